@@ -7,22 +7,26 @@ in theirs. Each name is imported on first use, so that ``import catlearn`` is qu
 import importlib as _importlib
 import typing as _typing
 
+from catlearn import _pickles
+
 if _typing.TYPE_CHECKING:
     from catlearn import datasets, interop, laws, lenses, losses, model, nn, ops, optim
-    from catlearn.categories.equation import Equation
-    from catlearn.categories.error_function import ErrorFunction
     from catlearn.categories.functor import L
     from catlearn.categories.learn import Learn
     from catlearn.categories.lens import Lens
     from catlearn.categories.para import Para
     from catlearn.categories.para_lens import ParaLens
     from catlearn.diagram.objects import Z2, R, Ty, Z
+    from catlearn.drawing.equation import Equation
     from catlearn.errors import CatlearnError, CompositionError, HypothesisError
-    from catlearn.interop.files import load, save
+    from catlearn.files import load, save
+    from catlearn.hypothesis.error_function import ErrorFunction
     from catlearn.proof import Verdict, prove, verify_theorem
     from catlearn.training import DivergenceError, InterruptedWarning, Run, train
 
 __version__ = "0.1.0"
+
+_pickles.register_former_modules()
 
 __all__ = [
     "Z2", "CatlearnError", "CompositionError", "DivergenceError", "Equation", "ErrorFunction",
@@ -33,8 +37,8 @@ __all__ = [
 
 # A public name that is not listed here is a module.
 _HOMES = {
-    "categories.equation": ("Equation",),
-    "categories.error_function": ("ErrorFunction",),
+    "drawing.equation": ("Equation",),
+    "hypothesis.error_function": ("ErrorFunction",),
     "categories.functor": ("L",),
     "categories.learn": ("Learn",),
     "categories.lens": ("Lens",),
@@ -42,7 +46,7 @@ _HOMES = {
     "categories.para_lens": ("ParaLens",),
     "diagram.objects": ("R", "Ty", "Z", "Z2"),
     "errors": ("CatlearnError", "CompositionError", "HypothesisError"),
-    "interop.files": ("load", "save"),
+    "files": ("load", "save"),
     "proof": ("Verdict", "prove", "verify_theorem"),
     "training": ("DivergenceError", "InterruptedWarning", "Run", "train"),
 }

@@ -10,7 +10,7 @@ import math
 
 import sympy as sp
 
-from catlearn.categories.error_function import QUADRATIC, ErrorFunction
+from catlearn.hypothesis.error_function import QUADRATIC, ErrorFunction
 from catlearn.lenses.loss import DOT, SOFTMAX_CROSS_ENTROPY, XOR, Loss
 
 __all__ = [

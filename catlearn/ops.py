@@ -14,17 +14,17 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from catlearn.categories.declarations import Scope, Symbols, restrictions
-from catlearn.categories.values import bare, evaluate
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Wire
 from catlearn.errors import KindError, counted, nonempty_text
-from catlearn.primitives import along_axes, convolution, operations
-from catlearn.primitives import einsum as einstein
+from catlearn.frontend.declarations import Declarations, Symbols, restrictions
+from catlearn.primitives.array_api import along_axes, convolution, operations
+from catlearn.primitives.array_api import einsum as einstein
 from catlearn.primitives.base import Array
-from catlearn.primitives.constants import entries
+from catlearn.primitives.entries import entries
 from catlearn.primitives.formula import Formula
-from catlearn.primitives.traced import Traced, finish, first_traced
+from catlearn.primitives.tracer import Tracer, finish, first_tracer
+from catlearn.run.values import bare, evaluate
 
 __all__ = [
     "abs",
@@ -106,7 +106,7 @@ def _also_on_values(function: Function, arrays: int = 1, *, listed: bool = False
 
     @wraps(function)
     def either(*args: Any, **options: Any) -> Any:
-        if (anchor := first_traced([*args, *options.values()])) is not None:
+        if (anchor := first_tracer([*args, *options.values()])) is not None:
             # A list of traced values is their stack, as it would be to NumPy.
             stacked = not listed and args and isinstance(args[0], list | tuple)
             return function(
@@ -115,9 +115,9 @@ def _also_on_values(function: Function, arrays: int = 1, *, listed: bool = False
         builder = Builder()
         given: list[Array] = []
 
-        def wire_for(value: Any) -> Traced:
+        def wire_for(value: Any) -> Tracer:
             given.append(entries(value, f"The argument of {function.__name__}"))
-            return Traced(builder, *builder.inputs([Wire("real", given[-1].shape)]))
+            return Tracer(builder, *builder.inputs([Wire("real", given[-1].shape)]))
 
         operands = [
             list(map(wire_for, arg)) if listed else None if arg is None else wire_for(arg)
@@ -132,7 +132,7 @@ def _also_on_values(function: Function, arrays: int = 1, *, listed: bool = False
 
 
 def _entrywise(name: str, doc: str, apply: Function, arity: int = 1) -> Function:
-    def function(*args: Any) -> Traced:
+    def function(*args: Any) -> Tracer:
         if len(args) != arity:
             raise KindError(f"{name} takes {counted(arity, 'argument')}, and got {len(args)}.")
         return apply(operations.anchor_of(*args), *args)
@@ -160,13 +160,13 @@ def primitive(name: str, formula: Any, inputs: Symbols, *, constants: Symbols = 
     >>> softsign([1, -3])
     array([1/2, -3/4], dtype=object)
     """
-    scope = Scope(constants, inputs=inputs)
+    scope = Declarations(constants, inputs=inputs)
     exprs = scope.in_slots(
         [formula], f"The formula of {nonempty_text(name, 'A name')!r}", ["inputs"]
     )
     domains = tuple(map(restrictions, scope.groups["inputs"]))
 
-    def apply(anchor: Traced, *args: Any) -> Traced:
+    def apply(anchor: Tracer, *args: Any) -> Tracer:
         values = list(map(anchor.constant, args))
         return Formula(name, exprs, tuple(value.type for value in values), 0, domains)(*values)
 
@@ -174,7 +174,7 @@ def primitive(name: str, formula: Any, inputs: Symbols, *, constants: Symbols = 
 
 
 @_also_on_values
-def leaky_relu(x: Traced, slope: Any = 0.01) -> Traced:
+def leaky_relu(x: Tracer, slope: Any = 0.01) -> Tracer:
     """x above zero, and ``slope * x`` elsewhere."""
     return x.combine("leaky_relu", x, slope)
 
@@ -217,16 +217,16 @@ elu = _built_in("elu", "x above zero and exp(x) - 1 elsewhere")
 silu = _built_in("silu", "x * sigmoid(x)")
 gelu = _built_in("gelu", "x times the normal distribution function of x")
 
-sum = _also_on_values(Traced.sum)
-mean = _also_on_values(Traced.mean)
-max = _also_on_values(Traced.max)
-min = _also_on_values(Traced.min)
+sum = _also_on_values(Tracer.sum)
+mean = _also_on_values(Tracer.mean)
+max = _also_on_values(Tracer.max)
+min = _also_on_values(Tracer.min)
 prod = _also_on_values(along_axes.prod)
 cumsum = _also_on_values(along_axes.cumsum)
 argmax = _also_on_values(along_axes.argmax)
 argmin = _also_on_values(along_axes.argmin)
 flip = _also_on_values(along_axes.flip)
-broadcast_to = _also_on_values(Traced.broadcast_to)
+broadcast_to = _also_on_values(Tracer.broadcast_to)
 softmax = _also_on_values(operations.softmax)
 log_softmax = _also_on_values(operations.log_softmax)
 logsumexp = _also_on_values(operations.logsumexp)

@@ -1,5 +1,14 @@
 """The functor L: Para -> Learn of Theorem III.2 in *Backprop as Functor*.
 
+Fix a step ε > 0, and an error e(x, y) for which y ↦ ∂e/∂x has an inverse f(x, ·). L keeps the
+objects, and sends (P, I) to the learner (P, I, U, r) that descends on the total error:
+
+    E(p, a, b) = Σⱼ e(I(p, a)ⱼ, bⱼ)
+    U(p, a, b) = p − ε ∇ₚE(p, a, b)
+    r(p, a, b) = f(a, ∇ₐE(p, a, b))
+
+The theorem is that L(f ; g) = L(f) ; L(g), which is backpropagation.
+
 >>> from catlearn import losses
 >>> p, a = sp.symbols("p a", real=True)
 >>> lin = Para.from_sympy("lin", p * a, params=[p], inputs=[a])
@@ -10,24 +19,67 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cache
+from functools import cached_property
 from typing import Any, final, overload
 
 import sympy as sp
 
-from catlearn.categories.declarations import expression
-from catlearn.categories.error_function import QUADRATIC, ErrorFunction, admissible
-from catlearn.categories.gradient import Descent, learner_of_box
+from catlearn._pickles import picklable
 from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
-from catlearn.diagram.boxes import Block, Box
+from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.objects import Ty, Wire
-from catlearn.diagram.wiring import Nested, Parameter, Wiring, prepares_parameters, unwind
+from catlearn.diagram.mapping import map_boxes
+from catlearn.diagram.objects import Ty
+from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, KindError, brief, whole_number
+from catlearn.frontend.declarations import expression
+from catlearn.frontend.layering import Layer, layers_of
+from catlearn.hypothesis.error_function import (
+    QUADRATIC,
+    ErrorFunction,
+    admissible,
+    error_gradient,
+    error_inverse,
+)
+from catlearn.morphism.gradient_learner import GradientLearner
+from catlearn.primitives.calculus import Tape
+from catlearn.primitives.formula import on_reals
+from catlearn.primitives.scalar.symbols import slot
+from catlearn.primitives.tracer import Tracer, finish, tracers
+
+_P, _GRADIENT = slot(0), slot(1)
 
 
+@final
+class Descent(GradientLearner, kind="descent"):
+    """L of a whole diagram I, from the definition. It knows nothing of how learners compose."""
+
+    def U(self, p: Tracer, gradient: Tracer) -> Tracer:
+        """p − ε ∇ₚE"""
+        return on_reals("descend", _P - self.step * _GRADIENT, p, gradient)
+
+    def r(self, a: Tracer, gradient: Tracer) -> Tracer:
+        """f(a, ∇ₐE)"""
+        return error_inverse(self.error, a, gradient)
+
+    @cached_property
+    def backward(self) -> Wiring:
+        builder = Builder(share=True)
+        p = tracers(builder, builder.parameters_of(self.original))
+        a = tracers(builder, builder.inputs(self.original.input_types))
+        b = tracers(builder, builder.inputs(self.original.target_types))
+        I = Tape(builder, self.original, p + a)
+        de_dx = [error_gradient(self.error, x, y) for x, y in zip(I.outputs, b, strict=True)]
+        gradient = I.pull_back(de_dx)  # of E, by the chain rule
+        by_p, by_a = gradient[: len(p)], gradient[len(p) :]
+        return finish(builder, [*map(self.U, p, by_p), *map(self.r, a, by_a)])
+
+
+Learn._descent = Descent
+
+
+@picklable
 @final
 class L:
     """Gradient descent with a fixed `step` on the total `error`, as a functor."""
@@ -61,58 +113,22 @@ class L:
         if isinstance(f, Ty):
             return f
         wiring = _plain(f)
-        return Learn._of(Wiring.of_box(Descent(wiring, self.step, self.error), wiring.parameters))
+        return Learn._from_wiring(
+            Wiring.of_box(Descent(wiring, self.step, self.error), wiring.parameters)
+        )
 
     def layerwise(self, f: Para, depth: int | None = None) -> Learn:
         """The wiring of `f` read in Learn, each box replaced by its own learner.
 
         Blocks are opened `depth` levels, by default all. One that stays closed is a single box.
         """
-        levels = -1 if depth is None else whole_number(depth, "depth")
-        wiring = _plain(f)
-        sides = [True] * wiring.n_params + [False] * wiring.n_inputs
-        return Learn._of(unwind(self._read(wiring, sides, wiring.parameters, levels)))
+        layers = layers_of(_plain(f), None if depth is None else whole_number(depth, "depth"))
+        return Learn._from_wiring(map_boxes(layers, self._of_layer, rename="L({})".format))
 
-    def _read(
-        self, wiring: Wiring, sides: Sequence[bool], parameters: Sequence[Parameter], levels: int
-    ) -> Nested[Wiring]:
-        """`wiring` in Learn. The sources on the parameter side are its parameters, and come first.
-
-        Whichever ports of a box such wires reach are the parameters of that box's learner.
-        """
-        builder, side, learner_of = Builder(), list(sides), cache(learner_of_box)
-        names = iter(parameters)
-        wires = [
-            builder.parameter(wire, next(names)) if is_parameter else builder.inputs([wire])[0]
-            for wire, is_parameter in zip(wiring.source_types, sides, strict=True)
-        ]
-        for box, sources, targets in wiring.steps:
-            ports = tuple(side[wire] for wire in sources)
-            prepares = prepares_parameters(box, ports)
-            learner: Box
-            if prepares:
-                # A parameter comes back as p − ε∇, which is what quadratic error requests.
-                learner = learner_of(box, (False,) * len(ports), self.step, QUADRATIC)
-            elif type(box) is Block and levels:
-                inner = _inner_parameters(box.inside.parameters, ports)
-                inside = yield self._read(box.inside, ports, inner, levels - 1)
-                learner = Block(f"L({box.name})", inside)
-            else:
-                learner = learner_of(box, ports, self.step, self.error)
-            wires += builder.apply(learner, [wires[sources[k]] for k in _params_first(ports)])
-            side += [prepares] * len(targets)
-        return builder.finish(
-            [
-                builder.apply(self._reader(wiring.types[wire]), [wires[wire]])[0]
-                if side[wire]
-                else wires[wire]
-                for wire in wiring.outputs
-            ]
-        )
-
-    def _reader(self, wire: Wire) -> Box:
-        """The learner whose output is its parameter."""
-        return Descent(Wiring((wire,), (Parameter("p"),), 0, (), (0,)), self.step, self.error)
+    def _of_layer(self, layer: Box) -> Descent:
+        assert type(layer) is Layer
+        # A parameter comes back as p − ε∇, which is what quadratic error requests.
+        return Descent(layer.inside, self.step, QUADRATIC if layer.prepares else self.error)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, L) and (self.step, self.error) == (other.step, other.error)
@@ -122,14 +138,6 @@ class L:
 
     def __repr__(self) -> str:
         return f"L({self.step}, {self.error.name})"
-
-
-def _params_first(ports: Sequence[bool]) -> list[int]:
-    return sorted(range(len(ports)), key=lambda k: not ports[k])
-
-
-def _inner_parameters(own: Sequence[Parameter], ports: Sequence[bool]) -> list[Parameter]:
-    return [own[k] if k < len(own) else Parameter("p") for k, flag in enumerate(ports) if flag]
 
 
 def _plain(f: object) -> Wiring:

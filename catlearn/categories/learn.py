@@ -12,36 +12,89 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, final
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, final
 
 import sympy as sp
 
-from catlearn.categories import structure
-from catlearn.categories.declarations import Scope, Symbols
-from catlearn.categories.error_function import QUADRATIC, ErrorFunction, admissible
-from catlearn.categories.gradient import Descent
 from catlearn.categories.lens import Lens, check_is_lens
-from catlearn.categories.morphism import Morphism
-from catlearn.categories.two_way import Stated, backward_part, forward_map, regrouped, stated
-from catlearn.categories.values import bare, evaluate, read_params, read_values
-from catlearn.categories.written import traced_map
-from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import UNIT, Ty, checked_wires
+from catlearn.diagram.two_way import (
+    backward_part,
+    forward_map,
+    regrouped,
+)
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import KindError, nonempty_text
-from catlearn.primitives.arbitrary import Arbitrary
+from catlearn.frontend import structure, written
+from catlearn.frontend.declarations import Declarations, Symbols
+from catlearn.hypothesis.error_function import QUADRATIC, ErrorFunction, admissible
+from catlearn.morphism.base import Morphism
+from catlearn.morphism.formulas import Map
+from catlearn.morphism.gradient_learner import GradientLearner
 from catlearn.primitives.base import Array
-from catlearn.symbolic.formulas import Map
+from catlearn.run.values import bare, evaluate, read_params, read_values
 
 if TYPE_CHECKING:
-    from catlearn.categories.watching.trace import Trace
+    from catlearn.watching.trace import Trace
+
+
+class Learner(NamedTuple):
+    """Definition II.1, with Python functions for the maps.
+
+    `compose` and `product` are the definition of the category. On diagrams, ``>>`` and ``@`` do the
+    same to any number of boxes in one loop, `diagram.passes`, which the tests prove equal to them.
+    """
+
+    I: Callable[[Any, Any], Any]
+    U: Callable[[Any, Any, Any], Any]
+    r: Callable[[Any, Any, Any], Any]
+
+
+IDENTITY = Learner(I=lambda p, a: a, U=lambda p, a, b: p, r=lambda p, a, b: b)
+
+
+def compose(first: Learner, second: Learner) -> Learner:
+    """(P, I, U, r): A -> B and then (Q, J, V, s): B -> C. The parameters are pairs (p, q)."""
+    (I, U, r), (J, V, s) = first, second
+
+    def implement(pq: Any, a: Any) -> Any:
+        p, q = pq
+        return J(q, I(p, a))
+
+    def update(pq: Any, a: Any, c: Any) -> Any:
+        p, q = pq
+        return U(p, a, s(q, I(p, a), c)), V(q, I(p, a), c)
+
+    def request(pq: Any, a: Any, c: Any) -> Any:
+        p, q = pq
+        return r(p, a, s(q, I(p, a), c))
+
+    return Learner(implement, update, request)
+
+
+def product(first: Learner, second: Learner) -> Learner:
+    """(P, I, U, r): A -> B beside (Q, J, V, s): C -> D. Every argument and result is a pair."""
+    (I, U, r), (J, V, s) = first, second
+    return Learner(
+        lambda pq, ac: (I(pq[0], ac[0]), J(pq[1], ac[1])),
+        lambda pq, ac, bd: (U(pq[0], ac[0], bd[0]), V(pq[1], ac[1], bd[1])),
+        lambda pq, ac, bd: (r(pq[0], ac[0], bd[0]), s(pq[1], ac[1], bd[1])),
+    )
 
 
 @final
-class Learn(Morphism):
+class Learn(Morphism, category="learn"):
     """A supervised learning algorithm, as a string diagram."""
 
     __slots__ = ()
+    _is_two_way = _is_learner = True
+    _bridges: ClassVar[dict[str, str]] = {
+        "para": "Apply the functor to the Para first: F = L(step, error); F(f).",
+        "lens": "Use Learn.from_lens(lens) or learner.to_lens() first.",
+        "para lens": "Use lenses.learn_to_para_lens or para_lens_to_learn first.",
+        "span": "Use lenses.learn_to_span or lenses.span_to_learn first.",
+    }
+    # Copy and sum are images under L, so `functor`, which builds on this module, supplies them.
+    _descent: ClassVar[type[GradientLearner]]
 
     @classmethod
     def from_sympy(
@@ -57,16 +110,8 @@ class Learn(Morphism):
         constants: Symbols = (),
     ) -> Learn:
         """Any learner on scalar wires, gradient or not, as one box."""
-        scope = Scope(constants, params=params, inputs=inputs, targets=targets)
-        name = nonempty_text(name, "The name of a box")
-        every = ["params", "inputs", "targets"]
-        forward = scope.formula("I", implement, "implement", every[:2])
-        scope.one_for_each(forward, "implement", "targets")
-        backward = [
-            scope.one_for_each(scope.formula("U", update, "update", every), "update", "params"),
-            scope.one_for_each(scope.formula("r", request, "request", every), "request", "inputs"),
-        ]
-        return cls._of(stated(name, forward, backward, scope.parameters))
+        scope = Declarations(constants, params=params, inputs=inputs, targets=targets)
+        return cls._from_wiring(written.sympy_learner(name, scope, implement, update, request))
 
     @classmethod
     def from_callable(
@@ -83,43 +128,24 @@ class Learn(Morphism):
 
         It traces ``implement(*p, *a)``, ``update(*p, *a, *b)`` and ``request(*p, *a, *b)``.
         """
-        name = nonempty_text(name, "The name of a box")
-        own, inputs = checked_wires(params, "params"), checked_wires(dom, "dom")
-        if own and update is None:
-            raise KindError(f"A learner with the parameters {params} needs update=.")
-        ahead = traced_map(implement, "implement", own, inputs)
-        inputs_and_targets = inputs + ahead.target_types
-        halves = [
-            traced_map(update or (lambda *_: ()), "update", own, inputs_and_targets, own),
-            traced_map(request, "request", own, inputs_and_targets, inputs),
-        ]
-        builder = Builder(share=True)
-        given = builder.parameters_of(ahead) + builder.inputs(inputs_and_targets)
-        back = builder.finish([wire for half in halves for wire in builder.inline(half, given)])
-        return cls._of(Wiring.of_box(Stated(name, ahead, back), ahead.parameters))
+        maps = implement, update, request
+        return cls._from_wiring(written.traced_learner(name, *maps, params, dom))
 
     @classmethod
     def box(cls, name: str, dom: Ty, cod: Ty, params: Ty = UNIT) -> Learn:
         """An arbitrary learner, for pictures and general proofs."""
-        sources, targets, parameters = structure.signature(name, dom, cod, params)
-        count = len(parameters)
-        unknown = partial(Arbitrary, n_params=count, tag=f"learner of {len(sources)}")
-        backward = [
-            unknown(f"U_{name}", sources + targets, sources[:count]),
-            unknown(f"r_{name}", sources + targets, sources[count:]),
-        ]
-        return cls._of(stated(name, unknown(f"I_{name}", sources, targets), backward, parameters))
+        return cls._from_wiring(written.arbitrary_learner(name, params, dom, cod))
 
     @classmethod
     def from_lens(cls, lens: Lens, params: Ty = UNIT) -> Learn:
         """The learner of a lens ``params @ dom -> cod``: I is get, and (U, r) is put."""
         check_is_lens(lens)
         checked_wires(lens.dom @ lens.cod, "A lens that becomes a learner")
-        return cls._of(lens._with_params(checked_wires(params, "params")))
+        return cls._from_wiring(lens._with_params(checked_wires(params, "params")))
 
     def to_lens(self) -> Lens:
         """The lens ``params @ dom -> cod`` whose get is I and whose put is (U, r)."""
-        return Lens._of(regrouped(self._wiring, ()))
+        return Lens._from_wiring(regrouped(self._wiring, ()))
 
     @classmethod
     def copy(cls, x: Ty, n: int = 2, error: ErrorFunction = QUADRATIC) -> Learn:
@@ -153,7 +179,7 @@ class Learn(Morphism):
 
     @classmethod
     def _under_l(cls, plain: Wiring, error: ErrorFunction) -> Learn:
-        return cls._of_each(plain, partial(Descent, step=sp.S.One, error=admissible(error)))
+        return cls._of_each(plain, partial(cls._descent, step=sp.S.One, error=admissible(error)))
 
     def implement(self, p: Any, a: Any) -> Any:
         """I(p, a)."""
@@ -169,7 +195,7 @@ class Learn(Morphism):
 
     def trace(self, p: Any, a: Any, b: Any, *, depth: Any = 0, **style: Any) -> Trace:
         """One learning step, to watch on the picture. The keywords are those of `draw`."""
-        from catlearn.categories.watching.trace import Trace
+        from catlearn.watching.trace import Trace
 
         return Trace(self._wiring, self._read(p, a, b), depth, style)
 

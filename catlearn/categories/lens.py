@@ -1,6 +1,7 @@
 """Lens: a morphism (A, A′) -> (B, B′) is get: A -> B with put: A × B′ -> A′.
 
-No lens law is required. An ordinary object A stands for (A, A).
+Two compose to get(a) = get₂(get₁(a)) and put(a, c′) = put₁(a, put₂(get₁(a), c′)): the law of
+learners without parameters. No lens law is required. An ordinary object A stands for (A, A).
 
 >>> import sympy as sp
 >>> a, v = sp.symbols("a v", real=True)
@@ -12,31 +13,56 @@ No lens law is required. An ordinary object A stands for (A, A).
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Self, final
+from functools import cached_property
+from typing import Any, ClassVar, Self, final
 
-from catlearn.categories import structure
-from catlearn.categories.declarations import Scope, Symbols
-from catlearn.categories.gradient import Reverse
-from catlearn.categories.morphism import Morphism
-from catlearn.categories.two_way import Stated, backward_map, forward_map, regrouped, stated
-from catlearn.categories.values import bare, evaluate, read_values
-from catlearn.categories.written import written_lens
-from catlearn.diagram.boxes import Box, Copy
-from catlearn.diagram.objects import UNIT, Ty, Wires, checked_wires, going, returning, ty_of
+from catlearn.diagram.boxes import Box
+from catlearn.diagram.objects import (
+    UNIT,
+    Ty,
+    Wires,
+    backward_types,
+    forward_types,
+    ty_of,
+)
+from catlearn.diagram.two_way import (
+    LiftedBox,
+    PlainWiring,
+    backward_map,
+    forward_map,
+    regrouped,
+)
 from catlearn.diagram.wiring import Parameter, Wiring
-from catlearn.errors import CompositionError, KindError, brief, nonempty_text
-from catlearn.primitives.arbitrary import Arbitrary
-from catlearn.symbolic.formulas import Map
+from catlearn.errors import CompositionError, KindError, brief
+from catlearn.frontend import structure, written
+from catlearn.frontend.declarations import Declarations, Symbols
+from catlearn.morphism.base import Morphism
+from catlearn.morphism.formulas import Map
+from catlearn.primitives.calculus import reverse_derivative
+from catlearn.run.values import bare, evaluate, read_values
+
+
+@final
+class Reverse(LiftedBox, kind="reverse"):
+    """The lens (f, R[f]) of a plain diagram f, whose put is the transposed Jacobian."""
+
+    def __init__(self, original: PlainWiring) -> None:
+        super().__init__("{}", original.with_parameters(()), 0)
+
+    @property
+    def forward(self) -> Wiring:
+        return self.original
+
+    @cached_property
+    def backward(self) -> Wiring:
+        return reverse_derivative(self.original)
 
 
 class LensLike(Morphism):
     """A category of lenses. Wires may be one-way, and copy and sum are reverse derivatives."""
 
     __slots__ = ()
-
-    @classmethod
-    def _wires(cls, x: object, what: str) -> Wires:
-        return checked_wires(x, what, one_way=True)
+    _is_two_way = _has_one_way_wires = True
 
     @classmethod
     def _of_structure(cls, copies_and_sums: Wiring) -> Self:
@@ -74,28 +100,18 @@ class LensLike(Morphism):
 
 
 def _structural(plain: Wiring) -> Box:
-    """The lens of one copy or sum. On a one-way wire, it keeps the half that travels that way."""
-    ((box, _, _),) = plain.steps
-    wire = plain.types[0]
-    if wire.flow == "both":
-        return Reverse(plain)
-    x, copies = ty_of([wire.plain]), type(box) is Copy
-    count = len(box.targets if copies else box.sources)
-    half = (structure.copy if copies == (wire.flow == "forward") else structure.total)(x, count)
-    if wire.flow == "forward":
-        maps = half, structure.copy(ty_of(half.source_types), 0)
-    else:
-        maps = Wiring.of_permutation((), ()), half
-    lens = Stated(box.name, *maps, box.sources, box.targets)
-    lens.role = box.role
-    return lens
+    return Reverse(plain) if plain.types[0].flow == "both" else structure.one_way_lens(plain)
 
 
 @final
-class Lens(LensLike):
+class Lens(LensLike, category="lens"):
     """A pair of maps, one forward and one back, as a string diagram."""
 
     __slots__ = ()
+    _has_parameters = False
+    _bridges: ClassVar[dict[str, str]] = {
+        "para": "Turn the Para into a lens first, with f.reverse()."
+    }
 
     @classmethod
     def from_sympy(
@@ -109,13 +125,8 @@ class Lens(LensLike):
         constants: Symbols = (),
     ) -> Lens:
         """One box on scalar wires. `changes` are the symbols that come back."""
-        scope = Scope(constants, inputs=inputs, changes=changes)
-        name = nonempty_text(name, "The name of a box")
-        forward = scope.formula("get", get, "get", ["inputs"])
-        backward = scope.formula("put", put, "put", ["inputs", "changes"])
-        scope.one_for_each(forward, "get", "changes")
-        scope.one_for_each(backward, "put", "inputs")
-        return cls._of(stated(name, forward, [backward], []))
+        scope = Declarations(constants, inputs=inputs, changes=changes)
+        return cls._from_wiring(written.sympy_lens(name, scope, get, put))
 
     @classmethod
     def from_callable(
@@ -131,23 +142,12 @@ class Lens(LensLike):
 
         Give `cod` if what comes back differs in type from what `get` returns.
         """
-        return cls._of(written_lens(name, get, put, UNIT, dom, cod))
+        return cls._from_wiring(written.traced_lens(name, get, put, UNIT, dom, cod))
 
     @classmethod
     def box(cls, name: str, dom: Ty, cod: Ty) -> Lens:
         """An arbitrary lens, for pictures and general proofs."""
-        name = nonempty_text(name, "The name of a box")
-        sources, targets = cls._wires(dom, "dom"), cls._wires(cod, "cod")
-        inputs = going(sources)
-        get = Arbitrary(f"get_{name}", inputs, going(targets), tag="lens")
-        put = Arbitrary(
-            f"put_{name}",
-            inputs + returning(targets),
-            returning(sources),
-            tag=f"lens of {len(inputs)}",
-        )
-        maps = Wiring.of_box(get), Wiring.of_box(put)
-        return cls._of(Wiring.of_box(Stated(name, *maps, sources, targets)))
+        return cls._from_wiring(written.arbitrary_lens(name, dom, cod))
 
     def get(self, a: Any) -> Any:
         """The forward map."""
@@ -157,8 +157,8 @@ class Lens(LensLike):
     def put(self, a: Any, b: Any) -> Any:
         """What goes back when `b` comes back at the input `a`."""
         wiring = self._wiring
-        given = read_values(going(wiring.input_types), a, "input")
-        given += read_values(returning(wiring.target_types), b, "change")
+        given = read_values(forward_types(wiring.input_types), a, "input")
+        given += read_values(backward_types(wiring.target_types), b, "change")
         return bare(evaluate(backward_map(wiring), given))
 
     def _with_params(self, params: Wires) -> Wiring:

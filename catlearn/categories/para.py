@@ -1,5 +1,8 @@
 """Para: a morphism A -> B is a parameter space P with a differentiable I: P × A -> B.
 
+(P, I) and then (Q, J) is (P × Q, (p, q, a) ↦ J(q, I(p, a))), and side by side they act on pairs.
+A diagram of plain boxes is such a map already, with P on its parameter wires.
+
 >>> import sympy as sp
 >>> p, a = sp.symbols("p a", real=True)
 >>> scale = Para.from_sympy("scale", p * a, params=[p], inputs=[a])
@@ -14,25 +17,24 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, final
 
-from catlearn.categories import structure
-from catlearn.categories.declarations import Scope, Symbols
-from catlearn.categories.gradient import Reverse
-from catlearn.categories.lens import Lens
-from catlearn.categories.morphism import Morphism
-from catlearn.categories.plain_graph import wiring_of_plain_graph
-from catlearn.categories.sharing import reparametrised, tied
-from catlearn.categories.tracing import call_in_trace, trace
-from catlearn.categories.values import bare, evaluate, read_params, read_values
+from catlearn.categories.lens import Lens, Reverse
 from catlearn.diagram.objects import UNIT, Ty, checked_wires
 from catlearn.diagram.terms import title
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import KindError, brief, nonempty_text
+from catlearn.frontend import structure
+from catlearn.frontend.declarations import Declarations, Symbols
+from catlearn.frontend.plain_graph import wiring_of_plain_graph
+from catlearn.frontend.sharing import reparametrised, tied
+from catlearn.frontend.tracing import call_in_trace, trace
+from catlearn.morphism.base import Morphism
+from catlearn.morphism.formulas import Map
 from catlearn.primitives.arbitrary import Arbitrary
-from catlearn.symbolic.formulas import Map
+from catlearn.run.values import bare, evaluate, read_params, read_values
 
 
 @final
-class Para(Morphism):
+class Para(Morphism, category="para"):
     """A parametrised function, as a string diagram."""
 
     __slots__ = ()
@@ -48,10 +50,10 @@ class Para(Morphism):
         constants: Symbols = (),
     ) -> Para:
         """One box with a scalar wire for each symbol, and for each expression in `outputs`."""
-        scope = Scope(constants, params=params, inputs=inputs)
+        scope = Declarations(constants, params=params, inputs=inputs)
         name = nonempty_text(name, "The name of a box")
         box = scope.formula(name, outputs, f"The formula of {name!r}", ["params", "inputs"])
-        return cls._of(Wiring.of_box(box, scope.parameters))
+        return cls._from_wiring(Wiring.of_box(box, scope.parameters))
 
     @classmethod
     def from_callable(
@@ -63,25 +65,27 @@ class Para(Morphism):
         >>> Para.from_callable(lambda W, x: ops.tanh(W @ x) + x, R(2), params=R(2, 2))
         <Para diagram of matmul, tanh: R(2) -> R(2), params R(2, 2)>
         """
-        traced = cls._of(trace(fn, checked_wires(params, "params"), checked_wires(dom, "dom")))
+        traced = cls._from_wiring(
+            trace(fn, checked_wires(params, "params"), checked_wires(dom, "dom"))
+        )
         return traced if name is None else traced.named(name)
 
     @classmethod
     def box(cls, name: str, dom: Ty, cod: Ty, params: Ty = UNIT) -> Para:
         """An arbitrary morphism, for pictures and general proofs."""
         sources, targets, parameters = structure.signature(name, dom, cod, params)
-        return cls._of(
+        return cls._from_wiring(
             Wiring.of_box(Arbitrary(name, sources, targets, len(parameters)), parameters)
         )
 
     @classmethod
     def _from_plain_graph(cls, graph: Any) -> Para:
-        return cls._of(wiring_of_plain_graph(graph))
+        return cls._from_wiring(wiring_of_plain_graph(graph))
 
     @classmethod
     def copy(cls, x: Ty, n: int = 2) -> Para:
         """``x -> x ** n``, repeating the value."""
-        return cls._of(structure.copy(x, n))
+        return cls._from_wiring(structure.copy(x, n))
 
     @classmethod
     def discard(cls, x: Ty) -> Para:
@@ -91,7 +95,7 @@ class Para(Morphism):
     @classmethod
     def sum(cls, x: Ty, n: int = 2) -> Para:
         """``x ** n -> x``, adding the values."""
-        return cls._of(structure.total(x, n))
+        return cls._from_wiring(structure.total(x, n))
 
     @classmethod
     def zero(cls, x: Ty) -> Para:
@@ -104,12 +108,12 @@ class Para(Morphism):
 
         A part may be ``R()``, so ``split(R() ** 3)`` takes a vector to three scalar wires.
         """
-        return cls._of(structure.split(parts))
+        return cls._from_wiring(structure.split(parts))
 
     @classmethod
     def concatenate(cls, *parts: int | Ty) -> Para:
         """``R(m) @ R(n) -> R(m + n)``, the inverse of `split`."""
-        return cls._of(structure.concatenate(parts))
+        return cls._from_wiring(structure.concatenate(parts))
 
     def implement(self, p: Any, a: Any) -> Any:
         """I(p, a)."""
@@ -123,17 +127,17 @@ class Para(Morphism):
 
     def tie(self, *params: int | str) -> Para:
         """Share parameter wires, given by position or name. The first keeps its place."""
-        return self._of(tied(self._wiring, params))
+        return self._from_wiring(tied(self._wiring, params))
 
     def reparam(self, g: Para) -> Para:
         """Feed the parameters from a parameter-free ``g: Q -> P``. The new parameters are Q."""
         if not isinstance(g, Para):
             raise KindError(f"reparam takes a Para morphism Q -> P, not {brief(g)}.")
-        return self._of(reparametrised(self._wiring, g._wiring))
+        return self._from_wiring(reparametrised(self._wiring, g._wiring))
 
     def reverse(self) -> Lens:
         """The lens ``params @ dom -> cod`` whose put is the transposed Jacobian."""
-        return Lens._of(Wiring.of_box(Reverse(self._wiring)))
+        return Lens._from_wiring(Wiring.of_box(Reverse(self._wiring)))
 
     def _maps(self) -> list[Map]:
         return [Map("implement", "I", self._wiring)]

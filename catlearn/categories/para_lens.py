@@ -16,36 +16,39 @@ A reparametrisation is a lens Q -> P on the parameter wires. Gradient descent is
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, final
+from typing import Any, ClassVar, final
 
-from catlearn.categories.gradient import Reverse
-from catlearn.categories.lens import Lens, LensLike, check_is_lens
-from catlearn.categories.sharing import tied
-from catlearn.categories.two_way import backward_map, backward_part, forward_map, regrouped
-from catlearn.categories.values import bare, evaluate, read_params, read_values
-from catlearn.categories.written import written_lens
+from catlearn.categories.lens import Lens, LensLike, Reverse, check_is_lens
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.objects import UNIT, Ty, returning, ty_of
+from catlearn.diagram.objects import UNIT, Ty, backward_types, ty_of
+from catlearn.diagram.two_way import backward_map, backward_part, forward_map, regrouped
 from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import CompositionError, KindError, brief
-from catlearn.symbolic.formulas import Map
+from catlearn.frontend.sharing import tied
+from catlearn.frontend.written import traced_lens
+from catlearn.morphism.formulas import Map
+from catlearn.run.values import bare, evaluate, read_params, read_values
 
 
 @final
-class ParaLens(LensLike):
+class ParaLens(LensLike, category="para lens"):
     """A parametric lens, as a string diagram."""
 
     __slots__ = ()
+    _bridges: ClassVar[dict[str, str]] = {
+        "para": "Differentiate the Para first, with lenses.reverse(f).",
+        "lens": "Use ParaLens.from_lens(lens), or f.reparam(lens).",
+    }
 
     @classmethod
     def from_lens(cls, lens: Lens, params: Ty = UNIT) -> ParaLens:
         """A lens ``params @ dom -> cod``, with its first wires as parameters."""
         check_is_lens(lens)
-        return cls._of(lens._with_params(cls._wires(params, "params")))
+        return cls._from_wiring(lens._with_params(cls._wires(params, "params")))
 
     def to_lens(self) -> Lens:
         """The lens ``params @ dom -> cod``."""
-        return Lens._of(regrouped(self._wiring, ()))
+        return Lens._from_wiring(regrouped(self._wiring, ()))
 
     @classmethod
     def from_callable(
@@ -62,7 +65,7 @@ class ParaLens(LensLike):
 
         `put` returns what goes back on the parameter wires, and then on the input wires.
         """
-        return cls._of(written_lens(name, get, put, params, dom, cod))
+        return cls._from_wiring(traced_lens(name, get, put, params, dom, cod))
 
     @classmethod
     def box(cls, name: str, dom: Ty, cod: Ty, params: Ty = UNIT) -> ParaLens:
@@ -98,11 +101,11 @@ class ParaLens(LensLike):
         new = list(map(builder.parameter, lens._wiring.input_types, parameters))
         inputs = builder.inputs(wiring.input_types)
         sources = builder.inline(lens._wiring, new) + inputs
-        return self._of(builder.finish(builder.inline(wiring, sources)))
+        return self._from_wiring(builder.finish(builder.inline(wiring, sources)))
 
     def init(self, seed: int = 0) -> tuple[Any, ...]:
         """Random starting parameters, one for each wire that goes forward."""
-        return LensLike.init(self._of(forward_map(self._wiring)), seed)
+        return LensLike.init(self._from_wiring(forward_map(self._wiring)), seed)
 
     def get(self, p: Any, a: Any) -> Any:
         """The forward map."""
@@ -114,8 +117,11 @@ class ParaLens(LensLike):
         """What goes back on the parameter wires and on the input wires, when `b` comes back."""
         wiring, ahead = self._wiring, forward_map(self._wiring)
         given = read_params(ahead, p) + read_values(ahead.input_types, a, "input")
-        given += read_values(returning(wiring.target_types), b, "change")
-        results, count = evaluate(backward_map(wiring), given), len(returning(wiring.param_types))
+        given += read_values(backward_types(wiring.target_types), b, "change")
+        results, count = (
+            evaluate(backward_map(wiring), given),
+            len(backward_types(wiring.param_types)),
+        )
         return results[:count], bare(results[count:])
 
     def _maps(self) -> list[Map]:
@@ -129,4 +135,4 @@ class ParaLens(LensLike):
 
 def differentiated(plain: Wiring) -> ParaLens:
     """The parametric lens of a plain diagram, whose put is its transposed Jacobian."""
-    return ParaLens._of(regrouped(Wiring.of_box(Reverse(plain)), plain.parameters))
+    return ParaLens._from_wiring(regrouped(Wiring.of_box(Reverse(plain)), plain.parameters))

@@ -12,30 +12,31 @@ from itertools import islice
 from typing import Any, Literal, final
 
 from catlearn.categories.lens import Lens, check_is_lens
-from catlearn.categories.morphism import Morphism
-from catlearn.categories.two_way import Stated, two_way
-from catlearn.categories.values import evaluate, read_params, read_values
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import UNIT, Ty, Wires, checked_wires
 from catlearn.diagram.terms import title
+from catlearn.diagram.two_way import ExplicitBox, two_way
 from catlearn.diagram.wiring import Wiring
-from catlearn.symbolic.formulas import Map
+from catlearn.morphism.base import Morphism
+from catlearn.morphism.formulas import Map
+from catlearn.run.values import evaluate, read_params, read_values
 
 Point = tuple[tuple[Any, ...], ...]
 
 
 @final
-class Span(Morphism):
+class Span(Morphism, category="span"):
     """A span of lenses, as a string diagram. Its `params` are the left leg's complement."""
 
     __slots__ = ()
+    _is_two_way = True
 
     @classmethod
     def from_lens(cls, right: Lens, params: Ty = UNIT) -> Span:
         """The span whose right leg is the lens ``params @ dom -> cod``."""
         check_is_lens(right)
         checked_wires(right.dom @ right.cod, "The leg of a span")
-        return cls._of(right._with_params(checked_wires(params, "params")))
+        return cls._from_wiring(right._with_params(checked_wires(params, "params")))
 
     @classmethod
     def box(cls, name: str, dom: Ty, cod: Ty, params: Ty = UNIT) -> Span:
@@ -141,4 +142,6 @@ class _Pullback:
 
 
 def _leg(name: str, get: Wiring, put: Wiring) -> Lens:
-    return Lens._of(Wiring.of_box(Stated(name, get.with_parameters(()), put.with_parameters(()))))
+    return Lens._from_wiring(
+        Wiring.of_box(ExplicitBox(name, get.with_parameters(()), put.with_parameters(())))
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from catlearn.cli.demo_findings import Findings
-from catlearn.symbolic.printing import html
+from catlearn.notation.printing import html
 
 _STYLE = """
 body { font: 16px/1.55 system-ui, sans-serif; color: #1f2430; background: #fff;

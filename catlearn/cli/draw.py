@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from catlearn.interop.files import load
+    from catlearn.files import load
     from catlearn.interop.onnx_import import from_onnx
 
     source, output = Path(args.file), Path(args.output)

@@ -12,7 +12,7 @@ from catlearn.errors import InputError, LimitError, brief
 if TYPE_CHECKING:
     import sympy as sp
 
-    from catlearn.categories.error_function import ErrorFunction
+    from catlearn.hypothesis.error_function import ErrorFunction
 
 _STATUS = {"proved": 0, "refuted": 1, "unknown": 3}  # 2 is for input that is refused
 _SECONDS_TO_READ = 5
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from catlearn.symbolic.deadline import OutOfTimeError, within
+    from catlearn._deadline import OutOfTimeError, within
 
     try:
         error = within(_SECONDS_TO_READ, lambda: _error(args))
@@ -60,8 +60,8 @@ def _error(args: argparse.Namespace) -> ErrorFunction | None:
     import sympy as sp
 
     from catlearn import losses
-    from catlearn.categories.error_function import ErrorFunction, admissible
-    from catlearn.symbolic.parsing import parse
+    from catlearn.cli.parsing import parse
+    from catlearn.hypothesis.error_function import ErrorFunction, admissible
 
     if args.error is None:
         if args.inverse is not None or args.domain is not None:
@@ -89,7 +89,7 @@ def _error(args: argparse.Namespace) -> ErrorFunction | None:
 def _interval(text: str) -> sp.Set:
     import sympy as sp
 
-    from catlearn.symbolic.parsing import parse
+    from catlearn.cli.parsing import parse
 
     def end(number: str) -> sp.Expr:
         if match := re.fullmatch(r"\s*(?:([-−])|\+)?\s*(?:inf|oo|∞)\s*", number):

@@ -2,28 +2,48 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+import inspect
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Literal, final
+from typing import Annotated, Any, ClassVar, Literal, final
 
+from catlearn._pickles import picklable
 from catlearn.diagram.objects import Wire, Wires, describe
 
-if TYPE_CHECKING:
-    from catlearn.diagram.wiring import Wiring
+# What a picture shows in place of a labelled rectangle. A "weight" is labelled by its parameter,
+# and an "opaque" box stands for an imported operation that has no meaning here.
+Role = Literal["box", "copy", "discard", "sum", "zero", "weight", "opaque"]
 
-# What a picture shows in place of a labelled rectangle. A "weight" is labelled by its parameter.
-Role = Literal["box", "copy", "discard", "sum", "zero", "weight"]
+# Types of fields that a file checks further than their plain type.
+Count = Annotated[int, "count"]
+Counts = tuple[Count, ...]
+WireCount = Annotated[int, "wire count"]
+
+KINDS: dict[str, type[Box]] = {}
 
 
 class Box:
     """A generator. Its first `n_params` sources are parameter ports, and the rest its inputs.
 
+    The arguments of a subclass's constructor are its `fields`, and it keeps each as an attribute of
+    that name. Equality and files read them. A class that names its `kind` can be saved, in files of
+    the version `since` and later.
+
     Boxes are never changed once built. Attributes that start with an underscore are caches.
     """
+
+    fields: ClassVar[tuple[str, ...]] = ()
+    kind: ClassVar[str | None] = None
+    since: ClassVar[int] = 1
 
     role: Role = "box"
     size = 1  # boxes that it stands for once every block is open
     _hash: int | None = None
+
+    def __init_subclass__(cls, kind: str | None = None, since: int = 1) -> None:
+        cls.fields = tuple(inspect.signature(cls.__init__).parameters)[1:]
+        cls.kind, cls.since = kind, since
+        if kind is not None:
+            KINDS[kind] = picklable(cls)
 
     def __init__(self, name: str, sources: Wires, targets: Wires, n_params: int = 0) -> None:
         self.name = name
@@ -32,14 +52,14 @@ class Box:
         self.n_params = n_params
 
     @property
-    def definition(self) -> Hashable:
-        """What must agree, besides class, name and types, for two boxes to be equal."""
-        return ()
+    def arguments(self) -> tuple[Any, ...]:
+        """What its constructor takes to build it again."""
+        return tuple([getattr(self, field) for field in self.fields])
 
     @property
-    def parts(self) -> tuple[Wiring, ...]:
-        """The wirings that it is made from."""
-        return ()
+    def definition(self) -> Hashable:
+        """What must agree, besides class, name and types, for two boxes to be equal."""
+        return self.arguments
 
     def _identity(self) -> object:
         return type(self), self.name, self.sources, self.targets, self.n_params, self.definition
@@ -64,45 +84,17 @@ class Box:
 
 
 @final
-class Copy(Box):
+class Copy(Box, kind="copy"):
     """One wire to `count` of the same. No copies at all is the discard."""
 
-    def __init__(self, wire: Wire, count: int) -> None:
+    def __init__(self, wire: Wire, count: WireCount) -> None:
         self.role = "copy" if count else "discard"
         super().__init__(self.role, (wire,), (wire,) * count)
 
-
-@final
-class Block(Box):
-    """A named diagram shown as one box. Every meaning sees through it."""
-
-    def __init__(self, name: str, inside: Wiring) -> None:
-        super().__init__(name, inside.source_types, inside.target_types, inside.n_params)
-        self.inside = inside
-        self.size = max(inside.size, 1)
+    @property
+    def wire(self) -> Wire:
+        return self.sources[0]
 
     @property
-    def definition(self) -> Hashable:
-        # Diagrams are compared with their blocks open, so nothing needs to look inside.
-        return id(self.inside)
-
-    @property
-    def parts(self) -> tuple[Wiring, ...]:
-        return (self.inside,)
-
-
-class TwoWayBox(Box, ABC):
-    """A generator of lenses or learners: two plain diagrams.
-
-    For a learner `forward` is I and `backward` is U beside r. For a lens they are get and put.
-    """
-
-    @property
-    @abstractmethod
-    def forward(self) -> Wiring:
-        """From the box's sources to its targets."""
-
-    @property
-    @abstractmethod
-    def backward(self) -> Wiring:
-        """From its sources and what comes back on its targets, to what goes back in turn."""
+    def count(self) -> int:
+        return len(self.targets)

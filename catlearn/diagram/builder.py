@@ -15,8 +15,8 @@ from catlearn.diagram.wiring import Parameter, Step, Wiring, add_step
 class Builder:
     """Collects boxes. `finish` copies each wire that was used twice, and discards the unused.
 
-    With `share`, only the function computed matters: a box applied to the same wires again gives
-    the same wires, and boxes that reach no output are dropped. That is sound for plain maps only.
+    With `share` it does hash-consing and drops dead boxes, so that only the function computed
+    matters. That is sound for plain maps only.
     """
 
     def __init__(self, *, share: bool = False) -> None:
@@ -63,7 +63,7 @@ class Builder:
         return [wires[wire] for wire in wiring.outputs]
 
     def finish(self, outputs: Sequence[int]) -> Wiring:
-        kept = self._live_steps(outputs) if self._share else self._steps
+        kept = self.live_steps(outputs) if self._share else self._steps
         uses: defaultdict[int, int] = defaultdict(int)
         for wires in (*(step.sources for step in kept), outputs):
             for wire in wires:
@@ -91,7 +91,8 @@ class Builder:
         parameters = tuple(self._parameters.values())
         return Wiring(tuple(types), parameters, len(self._inputs), tuple(steps), ends)
 
-    def _live_steps(self, outputs: Sequence[int]) -> list[Step]:
+    def live_steps(self, outputs: Sequence[int]) -> list[Step]:
+        """The steps so far that `outputs` depend on. A wire may be read any number of times."""
         needed = set(outputs)
         live = []
         for step in reversed(self._steps):

@@ -12,17 +12,17 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from catlearn.diagram.wiring import Wiring
+from catlearn.diagram.wiring import Wiring, memoised
 
 Port = tuple[int, int]  # a node, and a position among its sources followed by its targets
 
 
-class _Graph(NamedTuple):
+class _PortGraph(NamedTuple):
     labels: list[Hashable]
     far_ends: list[list[Port]]  # for each port of each node, the other end of its wire
 
 
-class _Walk(NamedTuple):
+class _Traversal(NamedTuple):
     record: Hashable
     nodes: list[int]
 
@@ -65,11 +65,9 @@ class CanonicalForm:
         return pairs
 
 
+@memoised
 def canonical_form(wiring: Wiring, *, ordered_params: bool = True) -> CanonicalForm:
-    key = ("canonical form", ordered_params)
-    if key not in wiring.cache:
-        wiring.cache[key] = CanonicalForm(wiring, ordered_params=ordered_params)
-    return wiring.cache[key]
+    return CanonicalForm(wiring, ordered_params=ordered_params)
 
 
 def parameter_permutation(left: Wiring, right: Wiring) -> tuple[int, ...] | None:
@@ -81,7 +79,7 @@ def parameter_permutation(left: Wiring, right: Wiring) -> tuple[int, ...] | None
     return tuple(pairs[1 + param] - 1 for param in range(left.n_params))
 
 
-def _graph(wiring: Wiring, ordered_params: bool) -> _Graph:
+def _graph(wiring: Wiring, ordered_params: bool) -> _PortGraph:
     """Node 0 is the boundary. Unordered parameters come next, a node each, and then the boxes."""
     loose = 0 if ordered_params else wiring.n_params
     fixed = range(loose, wiring.n_sources)
@@ -101,10 +99,10 @@ def _graph(wiring: Wiring, ordered_params: bool) -> _Graph:
             else:
                 far_ends[node][position] = other
                 far_ends[other[0]][other[1]] = node, position
-    return _Graph(labels, far_ends)
+    return _PortGraph(labels, far_ends)
 
 
-def _walk(graph: _Graph, root: int) -> _Walk:
+def _walk(graph: _PortGraph, root: int) -> _Traversal:
     nodes = [root]
     numbers = {root: 0}
     links = []
@@ -114,10 +112,10 @@ def _walk(graph: _Graph, root: int) -> _Walk:
                 numbers[neighbour] = len(nodes)
                 nodes.append(neighbour)
             links += [numbers[neighbour], position]
-    return _Walk((tuple(graph.labels[node] for node in nodes), tuple(links)), nodes)
+    return _Traversal((tuple(graph.labels[node] for node in nodes), tuple(links)), nodes)
 
 
-def _distinct_walks(graph: _Graph, component: list[int]) -> dict[Hashable, list[int]]:
+def _distinct_walks(graph: _PortGraph, component: list[int]) -> dict[Hashable, list[int]]:
     colours = {node: hash(graph.labels[node]) for node in component}
     for _ in range(3):
         colours = {

@@ -12,8 +12,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, zip_longest
-from typing import Any, Literal, NamedTuple, final
+from typing import Literal, NamedTuple, final
 
+from catlearn._pickles import picklable
 from catlearn.errors import (
     InputError,
     KindError,
@@ -30,6 +31,7 @@ MAX_WIRES = 5_000_000
 Shape = tuple[int, ...]
 
 
+@picklable
 class Wire(NamedTuple):
     """The type of one wire. An abstract wire has a name and, as far as anyone knows, no shape.
 
@@ -72,6 +74,13 @@ Wires = tuple[Wire, ...]
 SCALAR = Wire("real")
 
 
+class HasBoundary:
+    """A morphism, as far as objects know: they leave ``x @ f`` to it."""
+
+    __slots__ = ()
+
+
+@picklable
 @final
 class Ty:
     """An object. ``Ty("A")`` is one abstract wire, and ``Ty()`` is the unit."""
@@ -90,7 +99,7 @@ class Ty:
 
     def __matmul__(self, other: Ty) -> Ty:
         if not isinstance(other, Ty):
-            if hasattr(other, "dom"):
+            if isinstance(other, HasBoundary):
                 return NotImplemented
             raise KindError(f"An object goes beside an object or a morphism, not {brief(other)}.")
         if not other._length:
@@ -136,8 +145,8 @@ class Ty:
     def __hash__(self) -> int:
         return hash(wires_of(self))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ty_of, (wires_of(self),)
+    def __getstate__(self) -> tuple[None, dict[str, object]]:
+        return None, {"_content": wires_of(self), "_length": self._length, "_right": None}
 
     def __repr__(self) -> str:
         return describe(wires_of(self))
@@ -193,12 +202,12 @@ def pair(ahead: Ty, behind: Ty) -> Ty:
     return ty_of(wires)
 
 
-def going(wires: Iterable[Wire]) -> Wires:
+def forward_types(wires: Iterable[Wire]) -> Wires:
     """The types that travel forward along `wires`."""
     return tuple(wire.plain for wire in wires if wire.flow != "backward")
 
 
-def returning(wires: Iterable[Wire]) -> Wires:
+def backward_types(wires: Iterable[Wire]) -> Wires:
     """The types that travel back along `wires`."""
     return tuple(wire.plain for wire in wires if wire.flow != "forward")
 
@@ -242,6 +251,15 @@ def checked_wires(value: object, what: str, *, one_way: bool = False) -> Wires:
             "ParaLens only."
         )
     return wires
+
+
+def concrete(wire: Wire, operation: str) -> Wire:
+    """`wire`, for an operation that needs to know its shape."""
+    if wire.kind == "abstract":
+        raise InputError(
+            f"{operation} needs a shape, and {wire} is abstract. Use a wire such as R(3)."
+        )
+    return wire
 
 
 def describe(wires: Sequence[Wire], most: int = 8) -> str:

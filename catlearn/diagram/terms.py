@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self
 
+from catlearn import _pickles
 from catlearn._system import collector_paused
-from catlearn.diagram.boxes import Block
 from catlearn.diagram.equality import canonical_form, parameter_permutation
 from catlearn.diagram.objects import (
     MAX_WIRES,
+    HasBoundary,
     Ty,
     Wire,
     Wires,
@@ -20,7 +21,7 @@ from catlearn.diagram.objects import (
     ty_of,
     wires_of,
 )
-from catlearn.diagram.wiring import Parameter, Step, Wiring, add_step, check_size
+from catlearn.diagram.wiring import Block, Parameter, Step, Wiring, add_step, check_size
 from catlearn.errors import (
     CompositionError,
     InputError,
@@ -32,10 +33,13 @@ from catlearn.errors import (
     whole_number,
 )
 
+# By name. Importing `catlearn.categories` fills it.
+CATEGORIES: dict[str, type[Any]] = {}
+
 _new = object.__new__
 
 
-class Diagram:
+class Diagram(HasBoundary):
     """The syntax that every category shares: a free symmetric monoidal category with parameters."""
 
     __slots__ = (
@@ -55,21 +59,37 @@ class Diagram:
     _second: Diagram
     _serial: bool
 
+    # What a category declares of itself.
+    _category: ClassVar[str]  # its name in files
+    _is_two_way: ClassVar[bool] = False  # whether its boxes have a map back
+    _is_learner: ClassVar[bool] = False  # whether those maps are called U and r, and not put
+    _has_parameters: ClassVar[bool] = True
+    _has_one_way_wires: ClassVar[bool] = False
+    _bridges: ClassVar[dict[str, str]] = {}  # by category, how to bring the two together
+
     # NumPy then leaves `array @ f` to us.
     __array_ufunc__ = None
+
+    def __init_subclass__(cls, category: str | None = None) -> None:
+        if category is not None:
+            cls._category = category
+            CATEGORIES[category] = _pickles.picklable(cls)
 
     def __init__(self, *_: object, **__: object) -> None:
         name = type(self).__name__
         raise KindError(f"Build a {name} with {name}.from_sympy, {name}.box, {name}.id, ...")
 
     @classmethod
-    def _of(cls, wiring: Wiring) -> Self:
+    def _from_wiring(cls, wiring: Wiring) -> Self:
         leaf = _new(cls)
-        leaf._dom, leaf._cod = ty_of(wiring.input_types), ty_of(wiring.target_types)
-        leaf._n_inputs, leaf._n_outputs = wiring.n_inputs, len(wiring.outputs)
-        leaf._n_params, leaf._size = wiring.n_params, max(len(wiring.steps), 1)
-        leaf._lowered = wiring
+        leaf._become_leaf(wiring)
         return leaf
+
+    def _become_leaf(self, wiring: Wiring) -> None:
+        self._dom, self._cod = ty_of(wiring.input_types), ty_of(wiring.target_types)
+        self._n_inputs, self._n_outputs = wiring.n_inputs, len(wiring.outputs)
+        self._n_params, self._size = wiring.n_params, max(len(wiring.steps), 1)
+        self._lowered = wiring
 
     @property
     def _wiring(self) -> Wiring:
@@ -105,20 +125,20 @@ class Diagram:
     @classmethod
     def _wires(cls, x: object, what: str) -> Wires:
         """The wires of `x`, if it is an object of this category."""
-        return checked_wires(x, what)
+        return checked_wires(x, what, one_way=cls._has_one_way_wires)
 
     @classmethod
     def id(cls, x: Ty) -> Self:
         """The identity on the object `x`."""
         wires = cls._wires(x, "The argument of id")
-        return cls._of(Wiring.of_permutation(wires, range(len(wires))))
+        return cls._from_wiring(Wiring.of_permutation(wires, range(len(wires))))
 
     @classmethod
     def swap(cls, x: Ty, y: Ty) -> Self:
         """The crossing ``x @ y -> y @ x``."""
         wires = cls._wires(x, "Each argument of swap") + cls._wires(y, "Each argument of swap")
         order = [*range(len(x), len(wires)), *range(len(x))]
-        return cls._of(Wiring.of_permutation(wires, order))
+        return cls._from_wiring(Wiring.of_permutation(wires, order))
 
     @classmethod
     def permutation(cls, x: Ty, order: Iterable[int]) -> Self:
@@ -132,12 +152,12 @@ class Diagram:
                 f"The order must name each of the {counted(len(wires), 'wire')} once, counting "
                 f"from 0, and {brief(order)} does not. To repeat or drop one, use copy or discard."
             )
-        return cls._of(Wiring.of_permutation(wires, order))
+        return cls._from_wiring(Wiring.of_permutation(wires, order))
 
     def named(self, name: str) -> Self:
         """This diagram as one box, which a picture can open with ``depth=``."""
         block = Block(nonempty_text(name, "The name of a block"), self._wiring)
-        return self._of(Wiring.of_box(block, self._wiring.parameters))
+        return self._from_wiring(Wiring.of_box(block, self._wiring.parameters))
 
     def with_param_names(self, *names: str) -> Self:
         """The same diagram with new names for its parameter wires."""
@@ -150,7 +170,7 @@ class Diagram:
             parameter._replace(name=nonempty_text(name, "Each name"))
             for parameter, name in zip(self._wiring.parameters, names, strict=True)
         )
-        return self._of(self._wiring.with_parameters(renamed))
+        return self._from_wiring(self._wiring.with_parameters(renamed))
 
     def __rshift__(self, other: Self | Ty) -> Self:
         second = self._operand(other, ">>")
@@ -207,10 +227,10 @@ class Diagram:
         )
 
     def _refuse_category(self, other: Diagram, verb: str) -> NoReturn:
-        names = type(self).__name__, type(other).__name__
+        bridge = self._bridges.get(other._category) or other._bridges.get(self._category)
         raise CompositionError(
-            f"A {names[0]} and a {names[1]} cannot be {verb}: they are in different categories. "
-            + _BRIDGES.get(frozenset(names), "Bring both into one category first.")
+            f"A {type(self).__name__} and a {type(other).__name__} cannot be {verb}: they are in "
+            f"different categories. {bridge or 'Bring both into one category first.'}"
         )
 
     def __eq__(self, other: object) -> bool:
@@ -228,25 +248,17 @@ class Diagram:
         same_category = type(other) is type(self)
         return same_category and parameter_permutation(self._wiring, other._wiring) is not None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> list[Wiring]:
         # Inner wirings go first, so pickle finds each one in its memo and never descends far.
-        return _unpickle, (type(self), self._wiring.nested())
+        return self._wiring.nested()
+
+    def __setstate__(self, wirings: list[Wiring]) -> None:
+        self._become_leaf(wirings[-1])
 
     def __repr__(self) -> str:
         wiring = self._wiring
         params = f", params {describe(wiring.param_types)}" if wiring.n_params else ""
         return f"<{type(self).__name__} {title(wiring)}: {self.dom} -> {self.cod}{params}>"
-
-
-_BRIDGES = {
-    frozenset({"Para", "Learn"}): "Apply the functor to the Para first: F = L(step, error); F(f).",
-    frozenset({"Para", "Lens"}): "Turn the Para into a lens first, with f.reverse().",
-    frozenset({"Learn", "Lens"}): "Use Learn.from_lens(lens) or learner.to_lens() first.",
-    frozenset({"Para", "ParaLens"}): "Differentiate the Para first, with lenses.reverse(f).",
-    frozenset({"Lens", "ParaLens"}): "Use ParaLens.from_lens(lens), or f.reparam(lens).",
-    frozenset({"Learn", "ParaLens"}): "Use lenses.learn_to_para_lens or para_lens_to_learn first.",
-    frozenset({"Learn", "Span"}): "Use lenses.learn_to_span or lenses.span_to_learn first.",
-}
 
 
 def title(wiring: Wiring) -> str:
@@ -262,7 +274,9 @@ def title(wiring: Wiring) -> str:
         return _listed(names, "; ")
     if tuple(chain(*taken)) == inputs and tuple(chain(*given)) == wiring.outputs:
         return _listed(names, " ⊗ ")
-    labelled = [step.box.name for step in wiring.steps if step.box.role in ("box", "weight")]
+    labelled = [
+        step.box.name for step in wiring.steps if step.box.role in ("box", "weight", "opaque")
+    ]
     return f"diagram of {_listed(list(dict.fromkeys(labelled or names)), ', ')}"
 
 
@@ -272,7 +286,8 @@ def _listed(names: list[str], separator: str) -> str:
 
 
 def _unpickle(cls: type[Diagram], wirings: list[Wiring]) -> Diagram:
-    return cls._of(wirings[-1])
+    """Pickles of release 0.1 name this function."""
+    return cls._from_wiring(wirings[-1])
 
 
 def _boundary(diagram: Diagram, *, at_start: bool) -> Ty:
@@ -302,6 +317,7 @@ def _lower(diagram: Diagram) -> Wiring:
     steps: list[Step] = []
     waiting = list(reversed(range(n_params, len(types))))
     done: list[int] = []
+    names: dict[int, str] = {}
     pending: list[Diagram | int] = [diagram]
     while pending:
         term = pending.pop()
@@ -319,11 +335,14 @@ def _lower(diagram: Diagram) -> Wiring:
                 parameters += leaf.parameters
             for _ in range(leaf.n_inputs):
                 wires.append(waiting.pop())
+            if leaf.input_names:
+                names.update(zip(wires[leaf.n_params :], leaf.input_names, strict=True))
             renamed = wires.__getitem__
             for box, used, _targets in leaf.steps:
                 wires += add_step(steps, types, box, tuple(map(renamed, used)))
             done += map(renamed, leaf.outputs)
-    return Wiring(tuple(types), tuple(parameters), len(dom), tuple(steps), tuple(done))
+    called = tuple(names.get(n_params + k, "") for k in range(len(dom))) if names else ()
+    return Wiring(tuple(types), tuple(parameters), len(dom), tuple(steps), tuple(done), called)
 
 
 def _mismatch(first: Diagram, second: Diagram) -> CompositionError:

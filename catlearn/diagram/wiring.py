@@ -7,12 +7,13 @@ wire is used exactly once, by a later step or as an output, so copying and disca
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeVar
+from functools import cached_property, wraps
+from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar, final
 
-from catlearn.diagram.boxes import Block, Box, Copy
+from catlearn._pickles import picklable
+from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.depth import Depth, deeper, opens
 from catlearn.diagram.objects import Wire, Wires
 from catlearn.errors import LimitError
@@ -20,8 +21,10 @@ from catlearn.errors import LimitError
 MAX_BOXES = 5_000_000
 
 T = TypeVar("T")
+Options = ParamSpec("Options")
 
 
+@picklable
 class Start(NamedTuple):
     """How `init` draws a parameter: `centre`, plus noise of the given `spread`."""
 
@@ -30,6 +33,7 @@ class Start(NamedTuple):
     centre: float = 0.0
 
 
+@picklable
 class Parameter(NamedTuple):
     """What is known of a parameter wire besides its type. Equality of diagrams ignores it."""
 
@@ -37,12 +41,14 @@ class Parameter(NamedTuple):
     start: Start | None = None
 
 
+@picklable
 class Step(NamedTuple):
     box: Box
     sources: tuple[int, ...]
     targets: tuple[int, ...]
 
 
+@picklable
 @dataclass(frozen=True, eq=False, repr=False)
 class Wiring:
     types: Wires
@@ -50,8 +56,9 @@ class Wiring:
     n_inputs: int
     steps: tuple[Step, ...]
     outputs: tuple[int, ...]
-    # For what is derived from the wiring, such as compiled code. It is not pickled.
-    cache: dict[Any, Any] = field(default_factory=dict, init=False)
+    # What the user's function called the inputs: a name or "" for each, or none at all.
+    input_names: tuple[str, ...] = ()
+    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False)  # see `memoised`
 
     @staticmethod
     def of_box(box: Box, parameters: Iterable[Parameter] = ()) -> Wiring:
@@ -111,7 +118,11 @@ class Wiring:
     def with_parameters(self, parameters: Iterable[Parameter]) -> Wiring:
         """The same boxes, with the first ``len(parameters)`` sources as parameters."""
         parameters = tuple(parameters)
-        return replace(self, parameters=parameters, n_inputs=self.n_sources - len(parameters))
+        names = (
+            (*self.param_names, *self.input_names)[len(parameters) :] if self.input_names else ()
+        )
+        n_inputs = self.n_sources - len(parameters)
+        return replace(self, parameters=parameters, n_inputs=n_inputs, input_names=names)
 
     def run(self, sources: Sequence[T], apply: Callable[[Box, list[T]], Sequence[T]]) -> list[T]:
         """The outputs, where `apply` gives each box its meaning."""
@@ -157,7 +168,7 @@ class Wiring:
             return [wires[output] for output in wiring.outputs]
 
         outputs = unwind(inline(self, list(range(self.n_sources)), depth))
-        return Wiring(tuple(types), self.parameters, self.n_inputs, tuple(steps), tuple(outputs))
+        return replace(self, types=tuple(types), steps=tuple(steps), outputs=tuple(outputs))
 
     def parameter_side(self) -> list[bool]:
         """For each wire, whether it carries parameters that have not yet reached their box.
@@ -175,8 +186,8 @@ class Wiring:
 
         def visit(wiring: Wiring) -> Nested[None]:
             for step in wiring.steps:
-                for part in step.box.parts:
-                    if id(part) not in found:
+                for part in step.box.arguments:
+                    if type(part) is Wiring and id(part) not in found:
                         yield visit(part)
             found[id(wiring)] = wiring
 
@@ -184,7 +195,33 @@ class Wiring:
         return list(found.values())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Wiring, (self.types, self.parameters, self.n_inputs, self.steps, self.outputs)
+        boundary = self.types, self.parameters, self.n_inputs
+        return Wiring, (*boundary, self.steps, self.outputs, self.input_names)
+
+
+@final
+class Block(Box, kind="block"):
+    """A named diagram shown as one box. Every meaning sees through it."""
+
+    def __init__(self, name: str, inside: Wiring) -> None:
+        super().__init__(name, inside.source_types, inside.target_types, inside.n_params)
+        self.inside = inside
+        self.size = max(inside.size, 1)
+
+
+def memoised(
+    derive: Callable[Concatenate[Wiring, Options], T],
+) -> Callable[Concatenate[Wiring, Options], T]:
+    """Compute ``derive(wiring, ...)`` once, and keep it for as long as the wiring lives."""
+
+    @wraps(derive)
+    def remembered(wiring: Wiring, /, *args: Options.args, **named: Options.kwargs) -> T:
+        key = derive, args, *named.items()
+        if key not in wiring._memo:
+            wiring._memo[key] = derive(wiring, *args, **named)
+        return wiring._memo[key]
+
+    return remembered
 
 
 def prepares_parameters(box: Box, on_parameter_side: Sequence[bool]) -> bool:

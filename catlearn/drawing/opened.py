@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from catlearn.diagram.boxes import Box, TwoWayBox
+from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.depth import Depth
-from catlearn.diagram.objects import Wire, Wires, going, returning
+from catlearn.diagram.objects import Wire, Wires, backward_types, forward_types
+from catlearn.diagram.two_way import TwoWayBox
 from catlearn.diagram.wiring import Step, Wiring, unique_names
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.sheet import DOTS, Sheet, sheet_of
@@ -28,9 +29,9 @@ def law_sheet(wiring: Wiring, is_learner: bool, style: Style, budget: Budget) ->
     read = [wire for step in outer.steps for wire in step.sources] + list(outer.outputs)
     order = [wire for wire in read if wire < outer.n_sources]
     inputs = [before[k] for k in order if outer.types[k].flow != "backward"]
-    inputs += _names(returning(outer.target_types), words[0])
+    inputs += _names(backward_types(outer.target_types), words[0])
     outputs = [after[k] for k in order if outer.types[k].flow != "forward"]
-    outputs += _names(going(outer.target_types), words[1])
+    outputs += _names(forward_types(outer.target_types), words[1])
     named = replace(style, inputs=style.inputs or (*inputs,), outputs=style.outputs or (*outputs,))
     return sheet_of(_law(outer, order, is_learner, style), named, budget)
 
@@ -72,16 +73,20 @@ def _law(outer: Wiring, sources: list[int], is_learner: bool, style: Style) -> W
         shown = Box(map_name(maps, step, outer, style), types, targets)
         return builder.apply(shown, given) if targets else ()
 
-    ahead = along(sources, builder.inputs(going(outer.types[k] for k in sources)), "backward")
-    back = along(outer.outputs, builder.inputs(returning(outer.target_types)), "forward")
+    ahead = along(
+        sources, builder.inputs(forward_types(outer.types[k] for k in sources)), "backward"
+    )
+    back = along(outer.outputs, builder.inputs(backward_types(outer.target_types)), "forward")
     for step in outer.steps:
         given = [ahead[wire] for wire in step.sources if wire in ahead]
-        made = apply("I" if is_learner else "get", step, given, going(step.box.targets))
+        made = apply("I" if is_learner else "get", step, given, forward_types(step.box.targets))
         ahead |= along(step.targets, made, "backward")
     for step in reversed(outer.steps):
         given = [ahead[wire] for wire in step.sources if wire in ahead]
         given += [back[wire] for wire in step.targets if wire in back]
-        made = apply(backward_maps(step.box, is_learner), step, given, returning(step.box.sources))
+        made = apply(
+            backward_maps(step.box, is_learner), step, given, backward_types(step.box.sources)
+        )
         back |= along(step.sources, made, "forward")
     results = [ahead[wire] for wire in outer.outputs if wire in ahead]
     return builder.finish([back[wire] for wire in sources if wire in back] + results)

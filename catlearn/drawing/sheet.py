@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, final
 
-from catlearn.diagram.boxes import Block, Box, TwoWayBox
+from catlearn.diagram.boxes import Box
 from catlearn.diagram.depth import Depth, deeper, opens
 from catlearn.diagram.objects import Wire
-from catlearn.diagram.wiring import Nested, Wiring, prepares_parameters, unwind
+from catlearn.diagram.two_way import LiftedBox
+from catlearn.diagram.wiring import Block, Nested, Wiring, prepares_parameters, unwind
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.scene import Address
 from catlearn.drawing.style import Style
@@ -110,11 +111,10 @@ def inside_of(box: Box) -> tuple[str, Wiring] | None:
     """The title and content of the frame that a box opens into, if it opens."""
     if type(box) is Block:
         return box.name, box.inside
-    original: Wiring | None = getattr(box, "original", None)
-    if not isinstance(box, TwoWayBox) or original is None:
+    if not isinstance(box, LiftedBox):
         return None
-    if (only := original.only_box) is None:
-        return ("L" if box.name.startswith("L(") else ""), original
+    if (only := box.original.only_box) is None:
+        return box.frame_title, box.original
     return (box.name, only.inside) if type(only) is Block else None
 
 
@@ -210,7 +210,9 @@ class _Reader:
             first.source.outputs.remove(first)
             return first.source
         self.budget.spend("boxes", 1)
-        node = Node("box" if box.role == "weight" else box.role, "", step, box.name)
+        node = Node(
+            "box" if box.role == "weight" or box.role == "opaque" else box.role, "", step, box.name
+        )
         node.learned = not prepares and not all(map(_is_data, given))
         if node.kind == "box":
             node.label = self._label(box.name)

@@ -16,13 +16,13 @@ from types import ModuleType
 from typing import Any, final
 
 from catlearn._system import import_extra
-from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import UNIT, Ty, Wire, checked_wires, describe, ty_of, wires_of
 from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import CompositionError, InputError, KindError, LimitError, brief
+from catlearn.morphism.base import Morphism
 from catlearn.primitives.arbitrary import Arbitrary
 
 # DisCoPy lists every wire beside every box, and crosses two wires at a time.
@@ -192,7 +192,9 @@ class _Import:
                 raise InputError(
                     f"{brief(str(key))} is given a meaning, and is not in the diagram."
                 )
-        return self._category._of(self._builder.finish([w for each in open_wires for w in each]))
+        return self._category._from_wiring(
+            self._builder.finish([w for each in open_wires for w in each])
+        )
 
     def _type(self, objects: Any) -> Ty:
         ty = UNIT

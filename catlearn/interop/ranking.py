@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from catlearn.primitives.integers import as_integer
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.tracer import Tracer
 
 # Every pair of entries is compared, so a longer axis is left to an opaque box.
 MAX_LENGTH = 1024
 
 
-def top(x: Traced, k: int, axis: int, *, largest: bool) -> list[Traced]:
+def top(x: Tracer, k: int, axis: int, *, largest: bool) -> list[Tracer]:
     """The values and their positions, best first. Of equal entries, the earlier comes first."""
     order = [*(each for each in range(x.ndim) if each != axis), axis]
     rows, places = x.transpose(order), np.arange(x.shape[axis])

@@ -17,12 +17,12 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple, final
 
-from catlearn.diagram.boxes import Block, Box, Copy
+from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Wire
-from catlearn.diagram.wiring import Nested, Parameter, Start, Wiring, unwind
+from catlearn.diagram.wiring import Block, Nested, Parameter, Start, Wiring, unwind
 from catlearn.primitives.linear import Constant
-from catlearn.primitives.traced import Traced, wires_in
+from catlearn.primitives.tracer import Tracer, wires_in
 
 
 class Scope(NamedTuple):
@@ -51,22 +51,22 @@ class ScopedTrace:
         self._paths: dict[int, tuple[Scope, ...]] = {}  # by the first step that each applies to
         self._constants: dict[int, Box] = {}
 
-    def input(self, wire: Wire) -> Traced:
+    def input(self, wire: Wire) -> Tracer:
         self._inputs += self.builder.inputs([wire])
-        return Traced(self.builder, self._inputs[-1])
+        return Tracer(self.builder, self._inputs[-1])
 
-    def parameter(self, wire: Wire, name: str, start: Start | None = None) -> Traced:
+    def parameter(self, wire: Wire, name: str, start: Start | None = None) -> Tracer:
         """A new parameter wire, at any time. To share a weight, use the same value again."""
         parameter = Parameter(name, start)
         number = self.builder.parameter(wire, parameter)
         self._parameters[number] = parameter
-        return Traced(self.builder, number)
+        return Tracer(self.builder, number)
 
     def enter(self, path: Sequence[Scope]) -> None:
         """Put the operations from now on at `path`, outermost scope first."""
         self._paths[len(self.builder._steps)] = tuple(path)
 
-    def finish(self, outputs: Sequence[Traced]) -> Wiring:
+    def finish(self, outputs: Sequence[Tracer]) -> Wiring:
         """The diagram of what reaches `outputs`. Every parameter and input stays, in order."""
         operations, ends = self._operations(wires_in(self.builder, outputs))
         sources = [*self._parameters, *self._inputs]

@@ -8,16 +8,16 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from catlearn.categories.equation import Equation
-from catlearn.categories.error_function import ErrorFunction
-from catlearn.categories.gradient import Descent
-from catlearn.categories.morphism import Morphism
+from catlearn.categories.functor import Descent
 from catlearn.categories.para import Para
-from catlearn.categories.two_way import Regrouped
 from catlearn.diagram.objects import R, Ty
 from catlearn.diagram.terms import title
+from catlearn.diagram.two_way import Regrouped
 from catlearn.diagram.wiring import Wiring
+from catlearn.drawing.equation import Equation
 from catlearn.errors import InputError, KindError, brief, shorten
+from catlearn.hypothesis.error_function import ErrorFunction
+from catlearn.morphism.base import Morphism
 from catlearn.proof import Verdict, prove
 
 M = TypeVar("M", bound=Morphism)
@@ -70,7 +70,7 @@ def sealed(f: M) -> M:
     wiring = f._wiring
     if isinstance(f, Para):
         return f.named(title(wiring))
-    return f._of(Wiring.of_box(Regrouped(wiring, wiring.n_params), wiring.parameters))
+    return f._from_wiring(Wiring.of_box(Regrouped(wiring, wiring.n_params), wiring.parameters))
 
 
 def errors_in(f: Morphism) -> Sequence[ErrorFunction]:

@@ -55,7 +55,7 @@ def _plain(f: Para) -> Para:
         raise InputError(
             f"Integer wires carry no gradient, so the axioms do not apply to {brief(f)}."
         )
-    return Para._of(f._wiring.with_parameters(()))
+    return Para._from_wiring(f._wiring.with_parameters(()))
 
 
 def _plus(f: Para, g: Para) -> Para:

@@ -10,12 +10,12 @@ import sympy as sp
 
 from catlearn.categories.functor import L
 from catlearn.categories.learn import Learn
-from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import R, Ty, wires_of
 from catlearn.errors import KindError, brief
 from catlearn.laws.claims import M, all_judged, checked, in_own_terms, judged
 from catlearn.lenses import put_diagram
+from catlearn.morphism.base import Morphism
 from catlearn.proof import Verdict
 
 _STEP = sp.Rational(1, 10)

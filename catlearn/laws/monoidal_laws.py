@@ -6,12 +6,12 @@ from typing import Any
 
 from catlearn.categories.learn import Learn
 from catlearn.categories.lens import Lens
-from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
 from catlearn.diagram.objects import UNIT, Ty
 from catlearn.errors import KindError, brief
 from catlearn.laws.claims import M, all_judged, checked, sealed
+from catlearn.morphism.base import Morphism
 from catlearn.proof import Verdict
 
 

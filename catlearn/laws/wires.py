@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any, final
 
-from catlearn.categories.error_function import QUADRATIC, ErrorFunction, admissible
 from catlearn.categories.learn import Learn
 from catlearn.categories.lens import Lens
-from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import UNIT, R, Ty
 from catlearn.errors import InputError, KindError, brief
+from catlearn.hypothesis.error_function import QUADRATIC, ErrorFunction, admissible
 from catlearn.laws.claims import all_judged, checked, errors_in
+from catlearn.morphism.base import Morphism
 from catlearn.proof import Verdict
 
 _SCALAR = R()

@@ -6,15 +6,14 @@ from typing import TypeVar
 
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
-from catlearn.categories.two_way import Stated, backward_map, forward_map
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.objects import checked_wires
+from catlearn.diagram.objects import checked_wires, concrete
 from catlearn.diagram.terms import title
+from catlearn.diagram.two_way import ExplicitBox, backward_map, forward_map
 from catlearn.diagram.wiring import Wiring, check_size
 from catlearn.errors import KindError, brief, whole_number
-from catlearn.primitives.base import concrete
 from catlearn.primitives.calculus import batched
-from catlearn.primitives.traced import finish, inline, traced
+from catlearn.primitives.tracer import finish, inline, tracers
 
 Net = TypeVar("Net", Para, ParaLens)
 
@@ -31,7 +30,7 @@ def batch(f: Net, rows: int) -> Net:
         builder.inline(wiring, copies[k * count : (k + 1) * count] + row)
         for k, row in enumerate(inputs)
     ]
-    return f._of(builder.finish([wire for row in outputs for wire in row]))
+    return f._from_wiring(builder.finish([wire for row in outputs for wire in row]))
 
 
 def vectorise(f: Net, rows: int) -> Net:
@@ -41,16 +40,16 @@ def vectorise(f: Net, rows: int) -> Net:
         concrete(wire, "A batch")
     mapped = [False] * wiring.n_params + [True] * wiring.n_inputs
     if isinstance(f, Para):
-        return f._of(batched(wiring, rows, mapped))
+        return f._from_wiring(batched(wiring, rows, mapped))
     ahead = batched(forward_map(wiring), rows, mapped)
     each_row = batched(backward_map(wiring), rows, mapped + [True] * len(wiring.outputs))
     builder = Builder(share=True)
     sources = builder.parameters_of(each_row) + builder.inputs(each_row.input_types)
-    changes = inline(builder, each_row, traced(builder, sources))
+    changes = inline(builder, each_row, tracers(builder, sources))
     back = finish(
         builder, [c if flag else c.sum(0) for c, flag in zip(changes, mapped, strict=True)]
     )
-    return f._of(Wiring.of_box(Stated(title(wiring), ahead, back), wiring.parameters))
+    return f._from_wiring(Wiring.of_box(ExplicitBox(title(wiring), ahead, back), wiring.parameters))
 
 
 def _checked(f: object, rows: int, what: str) -> tuple[Wiring, int]:

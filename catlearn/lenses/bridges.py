@@ -8,7 +8,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, final, overload
 
 from catlearn.categories.learn import Learn
@@ -16,9 +15,10 @@ from catlearn.categories.lens import Lens
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens, differentiated
 from catlearn.categories.span import Span
-from catlearn.categories.two_way import Regrouped
-from catlearn.diagram.boxes import Block, Box
+from catlearn.diagram.boxes import Box
+from catlearn.diagram.mapping import map_boxes
 from catlearn.diagram.objects import Ty, checked_wires
+from catlearn.diagram.two_way import Regrouped
 from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import InputError, KindError, brief
 
@@ -68,25 +68,18 @@ class Bridge(Generic[Source, Target]):
         """An object unchanged, or the image of a morphism."""
         if isinstance(f, Ty):
             return f
-        return self.target._of(self._read(self._checked(f)))
+        return self.target._from_wiring(self._read(self._checked(f)))
 
     def layerwise(self, f: Source) -> Target:
         """The wiring of `f`, blocks and all, with each box replaced by its own image."""
         wiring = self._checked(f)
-        if self.source is not Para:
-            return self.target._of(wiring)  # the other categories have the same boxes
-        images: dict[int, Wiring] = {}
+        if self.source._is_two_way:
+            return self.target._from_wiring(wiring)  # all such categories have the same boxes
 
-        def image(box: Box) -> Box:
-            if type(box) is Block:
-                return Block(box.name, images[id(box.inside)])
-            ports = [Parameter("p")] * box.n_params
-            return self._read(Wiring.of_box(box, ports)).steps[0].box
+        def image(box: Box) -> Wiring:
+            return self._read(Wiring.of_box(box, [Parameter("p")] * box.n_params))
 
-        for part in wiring.nested():
-            steps = tuple(step._replace(box=image(step.box)) for step in part.steps)
-            images[id(part)] = replace(part, steps=steps)
-        return self.target._of(images[id(wiring)])
+        return self.target._from_wiring(map_boxes(wiring, image))
 
     def _checked(self, f: object) -> Wiring:
         if not isinstance(f, self.source):
@@ -122,7 +115,9 @@ class Bridge(Generic[Source, Target]):
         return f, g
 
     def _arbitrary(self, name: str, dom: Ty, cod: Ty, params: str) -> Source:
-        return self.source.box(name, dom, cod, *([] if self.source is Lens else [Ty(params)]))
+        return self.source.box(
+            name, dom, cod, *([Ty(params)] if self.source._has_parameters else [])
+        )
 
     def __repr__(self) -> str:
         return f"<{self._name}: {self.source.__name__} -> {self.target.__name__}>"

@@ -13,19 +13,19 @@ from __future__ import annotations
 from catlearn.categories.lens import Lens
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
-from catlearn.categories.two_way import backward_map, forward_map
+from catlearn.diagram.two_way import backward_map, forward_map
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import KindError, brief
 
 
 def get_diagram(lens: Lens | ParaLens) -> Para:
     """get: A -> B. The parameters of a parametric lens stay parameters."""
-    return Para._of(forward_map(_two_way(lens, "get_diagram")))
+    return Para._from_wiring(forward_map(_two_way(lens, "get_diagram")))
 
 
 def put_diagram(lens: Lens | ParaLens) -> Para:
     """put: A @ B′ -> A′, or P′ @ A′ for a parametric lens, whose parameters stay parameters."""
-    return Para._of(backward_map(_two_way(lens, "put_diagram")))
+    return Para._from_wiring(backward_map(_two_way(lens, "put_diagram")))
 
 
 def reverse_derivative(f: Para) -> Para:

@@ -27,7 +27,7 @@ def dreaming(net: Para) -> Para:
     wiring, builder = _wiring(net, "dreaming"), Builder()
     inputs = [builder.parameter(wire, Parameter("a")) for wire in wiring.input_types]
     weights = builder.inputs(wiring.param_types)
-    return Para._of(builder.finish(builder.inline(wiring, weights + inputs)))
+    return Para._from_wiring(builder.finish(builder.inline(wiring, weights + inputs)))
 
 
 def gan(generator: Para, discriminator: Para) -> Para:
@@ -74,7 +74,7 @@ def perceptron(m: int, n: int, step: Any = 1) -> Learn:
         params=R(n, m) @ R(n),
     )
     parameters = Parameter("W"), Parameter("b", Start("uniform", 0.0))
-    return Learn._of(learner._wiring.with_parameters(parameters))
+    return Learn._from_wiring(learner._wiring.with_parameters(parameters))
 
 
 def _wiring(net: object, what: str) -> Wiring:

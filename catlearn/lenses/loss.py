@@ -14,18 +14,18 @@ from typing import Any, TypeAlias, final
 import numpy as np
 import sympy as sp
 
-from catlearn.categories.error_function import ErrorFunction
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens, differentiated
-from catlearn.categories.values import read_wire
-from catlearn.categories.written import traced_map
 from catlearn.diagram.objects import SCALAR, Shape, Ty, Wire, Wires, checked_wires, ty_of
 from catlearn.errors import CompositionError, InputError, KindError, brief, counted, nonempty_text
+from catlearn.frontend.written import traced_map
+from catlearn.hypothesis.error_function import ErrorFunction
+from catlearn.primitives.array_api.operations import logsumexp
 from catlearn.primitives.base import Array
-from catlearn.primitives.constants import entries
+from catlearn.primitives.entries import entries
 from catlearn.primitives.formula import Formula
-from catlearn.primitives.operations import logsumexp
-from catlearn.primitives.traced import Traced, first_traced
+from catlearn.primitives.tracer import Tracer, first_tracer
+from catlearn.run.values import read_wire
 
 # Given an output wire and rows of labels: what a label must be, and which entries are not so.
 Check: TypeAlias = Callable[[Wire, Array], tuple[str, Array]]
@@ -59,7 +59,7 @@ class Loss:
         if not isinstance(error, ErrorFunction):
             raise KindError(f"Loss.of takes an ErrorFunction, not {brief(error)}.")
 
-        def total(x: Traced, y: Traced) -> Traced:
+        def total(x: Tracer, y: Tracer) -> Tracer:
             if x.type.kind == "bit":
                 raise InputError(f"The {error.name} loss is for real outputs. Use losses.xor.")
             errors = Formula(error.name, [error._value], (x.type, y.type), real=True)(x, y)
@@ -84,7 +84,7 @@ class Loss:
         >>> SOFTMAX_CROSS_ENTROPY([0, 0], 1)
         log(2)
         """
-        anchor = first_traced([output, label])
+        anchor = first_tracer([output, label])
         if anchor is None:
             x = Wire("bit" if self is XOR else "real", entries(output, "The output").shape)
             y = self._label_type(x, entries(label, "The label").shape)
@@ -92,7 +92,7 @@ class Loss:
             self._check_labels(x, y, labels[None])
             return self.to_para(ty_of([x]), ty_of([y])).implement((label,), output)
         output = anchor.constant(output)
-        if first_traced(label) is None:
+        if first_tracer(label) is None:
             shape = entries(label, "The label").shape
             label = output.constant(
                 label, whole=self._label_type(output.type, shape) != output.type
@@ -110,7 +110,7 @@ class Loss:
         ys = xs if labels is None else checked_wires(labels, "The labels")
         self._check_types(xs, ys)
 
-        def total(*wires: Traced) -> Any:
+        def total(*wires: Tracer) -> Any:
             terms = list(map(self._function, wires[len(ys) :], wires[: len(ys)]))
             for term in terms:
                 self._check_result(term)
@@ -119,7 +119,7 @@ class Loss:
             return sum(terms[1:], terms[0]).as_real()
 
         wiring = traced_map(total, f"the loss {self.name!r}", ys, xs)
-        return Para._of(wiring).with_param_names(*["y"] * len(ys)).named(self.name)
+        return Para._from_wiring(wiring).with_param_names(*["y"] * len(ys)).named(self.name)
 
     def to_lens(self, outputs: Ty, labels: Ty | None = None) -> ParaLens:
         """The reverse derivative of `to_para`."""
@@ -145,8 +145,8 @@ class Loss:
                 )
 
     def _check_result(self, term: object) -> None:
-        if not isinstance(term, Traced) or (term.shape and term.type.kind != "bit"):
-            given = term.type if isinstance(term, Traced) else brief(term)
+        if not isinstance(term, Tracer) or (term.shape and term.type.kind != "bit"):
+            given = term.type if isinstance(term, Tracer) else brief(term)
             raise InputError(
                 f"The loss {self.name!r} must return one scalar computed from its arguments, and "
                 f"returns {given}. Add up the entries with .sum()."
@@ -241,7 +241,7 @@ def _is_bit(_: Wire, ys: Array) -> tuple[str, Array]:
     return "that are 0 or 1", (ys != 0) & (ys != 1)
 
 
-def _softmax_cross_entropy(logits: Traced, label: Traced) -> Traced:
+def _softmax_cross_entropy(logits: Tracer, label: Tracer) -> Tracer:
     if not logits.ndim or logits.shape[-1] < 2:
         raise InputError(
             f"Softmax cross entropy needs a logit for each of two or more classes, not "
@@ -256,11 +256,11 @@ def _softmax_cross_entropy(logits: Traced, label: Traced) -> Traced:
     return surprise.sum() if surprise.ndim else surprise
 
 
-def _dot(output: Traced, label: Traced) -> Traced:
+def _dot(output: Tracer, label: Tracer) -> Tracer:
     return (output * label).sum()
 
 
-def _xor(output: Traced, label: Traced) -> Traced:
+def _xor(output: Tracer, label: Tracer) -> Tracer:
     if output.type.kind != "bit":
         raise InputError(f"The xor loss is for outputs on Z2(...) wires, not {output.type}.")
     return output + label

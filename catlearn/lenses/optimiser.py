@@ -14,13 +14,13 @@ from typing import Any, NamedTuple, TypeAlias, final
 
 import sympy as sp
 
-from catlearn.categories.declarations import expression
 from catlearn.categories.lens import Lens
 from catlearn.diagram.objects import SCALAR, UNIT, R, Ty, Wire, checked_wires, ty_of
 from catlearn.diagram.wiring import Parameter, Start, Wiring
 from catlearn.errors import InputError, KindError, brief, counted, nonempty_text, shorten
+from catlearn.frontend.declarations import expression
 from catlearn.primitives.formula import elementwise
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.tracer import Tracer
 
 # What a learning rate sends back: a constant, or a function of the loss.
 Rate: TypeAlias = sp.Expr | Callable[[Any], Any]
@@ -38,7 +38,7 @@ def learning_rate(rate: Any, loss: Ty | None = None) -> Lens:
 
 
 def rate_lens(sent: Rate, losses: Ty) -> Lens:
-    def change(loss: Traced) -> Any:
+    def change(loss: Tracer) -> Any:
         if not isinstance(sent, sp.Expr):
             return sent(loss)
         if loss.type.kind == "bit":
@@ -221,11 +221,11 @@ def _sent_back(rate: Any) -> Rate:
     return -setting(rate, "The learning rate", zero=False)
 
 
-def _adjusting(name: str, put: Callable[[Traced, Traced], Traced], x: Ty) -> Lens:
+def _adjusting(name: str, put: Callable[[Tracer, Tracer], Tracer], x: Ty) -> Lens:
     return Lens.from_callable(name, get=_first, put=put, dom=x)
 
 
-def _first(p: Traced, *_: Traced) -> Traced:
+def _first(p: Tracer, *_: Tracer) -> Tracer:
     return p
 
 

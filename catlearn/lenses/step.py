@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -12,18 +12,18 @@ from catlearn.categories.learn import Learn
 from catlearn.categories.lens import Lens
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens, differentiated
-from catlearn.categories.two_way import Stated, backward_map, forward_map, regrouped
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.objects import R, Shape, Wires, checked_wires
+from catlearn.diagram.objects import R, Shape, Wires, checked_wires, concrete
 from catlearn.diagram.terms import title
-from catlearn.diagram.wiring import Parameter, Wiring
+from catlearn.diagram.two_way import ExplicitBox, backward_map, forward_map, regrouped
+from catlearn.diagram.wiring import Parameter, Wiring, memoised
 from catlearn.errors import CompositionError, KindError, brief
 from catlearn.lenses.batching import vectorise
 from catlearn.lenses.loss import AnyLoss, Loss, as_loss, loss_map
 from catlearn.lenses.optimiser import AnyOptimizer, Rate, fitted, rate_lens
-from catlearn.primitives.base import Array, concrete
+from catlearn.primitives.base import Array
 from catlearn.primitives.linear import add_all
-from catlearn.primitives.traced import Traced, finish, inline, traced
+from catlearn.primitives.tracer import Tracer, finish, inline, tracers
 
 _KEPT_STEPS = 8
 
@@ -53,31 +53,31 @@ class Parts(NamedTuple):
         changes = self._changes(builder, rate, params + labels + inputs)[len(params + labels) :]
         requests = [value + change for value, change in zip(inputs, changes, strict=True)]
         back = finish(builder, self._updated(builder, state + labels + inputs) + requests)
-        box = Stated(title(self.model._wiring), ahead, back)
-        return Learn._of(Wiring.of_box(box, ahead.parameters))
+        box = ExplicitBox(title(self.model._wiring), ahead, back)
+        return Learn._from_wiring(Wiring.of_box(box, ahead.parameters))
 
     @property
     def _state_parameters(self) -> Sequence[Parameter]:
         return self.closed._wiring.parameters[: len(self.optimiser.dom)]
 
-    def _sources(self) -> tuple[Builder, list[Traced], list[Traced], list[Traced]]:
+    def _sources(self) -> tuple[Builder, list[Tracer], list[Tracer], list[Tracer]]:
         """A new plain diagram on the state, the inputs and the labels."""
         builder = Builder(share=True)
         types = self.optimiser._wiring.input_types
-        state = traced(builder, map(builder.parameter, types, self._state_parameters))
-        inputs = traced(builder, builder.inputs(self.model._wiring.input_types))
+        state = tracers(builder, map(builder.parameter, types, self._state_parameters))
+        inputs = tracers(builder, builder.inputs(self.model._wiring.input_types))
         return (
             builder,
             state,
             inputs,
-            traced(builder, builder.inputs(self.loss._wiring.param_types)),
+            tracers(builder, builder.inputs(self.loss._wiring.param_types)),
         )
 
-    def _updated(self, builder: Builder, sources: list[Traced]) -> list[Traced]:
+    def _updated(self, builder: Builder, sources: list[Tracer]) -> list[Tracer]:
         put = backward_map(self.closed._wiring)
         return inline(builder, put, sources)[: len(self.optimiser.dom)]
 
-    def _changes(self, builder: Builder, rate: Lens, sources: list[Traced]) -> list[Traced]:
+    def _changes(self, builder: Builder, rate: Lens, sources: list[Tracer]) -> list[Tracer]:
         """What comes back on the parameters, labels and inputs, before any optimiser."""
         unoptimised = self.model >> self.loss >> ParaLens.from_lens(rate)
         return inline(builder, backward_map(unoptimised._wiring), sources)
@@ -128,10 +128,10 @@ def _on_a_batch(loss: Para | ParaLens, rows: int) -> ParaLens:
     """
     wiring = loss._wiring
     if isinstance(loss, Para):
-        each_row = _as_lens(vectorise(Para._of(wiring.with_parameters(())), rows))
+        each_row = _as_lens(vectorise(Para._from_wiring(wiring.with_parameters(())), rows))
     else:
         each_row = vectorise(ParaLens.from_lens(loss.to_lens()), rows)
-    total = ParaLens._of(regrouped(each_row._wiring, wiring.parameters))
+    total = ParaLens._from_wiring(regrouped(each_row._wiring, wiring.parameters))
     if loss.cod == R():
         total >>= _as_lens(Para.from_callable(lambda each: each.sum(), total.cod))
     return total.named(title(wiring))
@@ -174,11 +174,17 @@ def training_step(
     parts, count = assemble(net, loss, optimizer, rows, labels), len(net.params)
     # Compiled code is kept with the wiring. The key is what was traced, not the users' functions.
     key = rows, parts.loss, parts.rate, parts.optimiser, parts.closed._wiring.parameters
-    recent = net._wiring.cache.setdefault("training steps", {})
+    recent = _recent_steps(net._wiring)
     wiring = recent[key] = recent.pop(key, None) or step_wiring(parts)
     if len(recent) > _KEPT_STEPS:
         del recent[next(iter(recent))]
     return TrainingStep(wiring, starting_state(wiring, count), wiring.param_names[count:])
+
+
+@memoised
+def _recent_steps(net: Wiring) -> dict[object, Any]:
+    """Those made for `net`, the latest last."""
+    return {}
 
 
 def starting_state(step: Wiring, n_weights: int) -> tuple[Array, ...]:

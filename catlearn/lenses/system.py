@@ -17,14 +17,21 @@ from typing import TYPE_CHECKING, Any, final
 
 import sympy as sp
 
-from catlearn.categories.error_function import QUADRATIC
 from catlearn.categories.functor import L
 from catlearn.categories.learn import Learn
 from catlearn.categories.lens import Lens
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
-from catlearn.categories.two_way import forward_map
-from catlearn.categories.values import (
+from catlearn.diagram.objects import Ty, checked_wires
+from catlearn.diagram.two_way import forward_map
+from catlearn.diagram.wiring import Wiring
+from catlearn.hypothesis.error_function import QUADRATIC
+from catlearn.lenses.loss import AnyLoss
+from catlearn.lenses.optimiser import AnyOptimizer, descent
+from catlearn.lenses.step import assemble, check_labels, starting_state, step_wiring
+from catlearn.primitives.base import Array, each
+from catlearn.primitives.scalar.functions import exact_number
+from catlearn.run.values import (
     evaluate,
     is_numeric,
     precision,
@@ -32,13 +39,6 @@ from catlearn.categories.values import (
     read_params,
     read_values,
 )
-from catlearn.diagram.objects import Ty, checked_wires
-from catlearn.diagram.wiring import Wiring
-from catlearn.lenses.loss import AnyLoss
-from catlearn.lenses.optimiser import AnyOptimizer, descent
-from catlearn.lenses.step import assemble, check_labels, starting_state, step_wiring
-from catlearn.primitives.base import Array, each
-from catlearn.primitives.functions import exact_number
 
 if TYPE_CHECKING:
     from catlearn.proof import Verdict

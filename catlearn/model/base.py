@@ -12,7 +12,6 @@ from catlearn._system import StrPath
 from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
-from catlearn.categories.values import evaluate
 from catlearn.errors import CatlearnError, KindError, brief, counted, whole_number
 from catlearn.model import calls, prediction, trees
 from catlearn.model.hints import type_parameters, unstated
@@ -20,7 +19,8 @@ from catlearn.model.methods import Method
 from catlearn.model.rule import UpdateRule, unchanged
 from catlearn.model.system import Net, System
 from catlearn.model.values import read_leaves
-from catlearn.symbolic.formulas import Formulas
+from catlearn.morphism.formulas import Formulas
+from catlearn.run.values import evaluate
 from catlearn.training.run import Run
 from catlearn.training.settings import Settings
 

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from catlearn.categories.para import Para
-from catlearn.categories.tracing import trace
-from catlearn.categories.values import evaluate
 from catlearn.diagram.objects import Shape
 from catlearn.errors import InputError, KindError, brief
+from catlearn.frontend.tracing import trace
 from catlearn.model import trees
 from catlearn.model.methods import Method, over, shape_of
 from catlearn.model.trees import Leaf, Structure, Tree
 from catlearn.model.values import as_stated, read_leaves, remembered
-from catlearn.primitives.traced import Traced, first_traced, inline
+from catlearn.primitives.tracer import Tracer, first_tracer, inline
+from catlearn.run.values import evaluate
 
 
 def op(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -51,7 +51,7 @@ def call(method: Method, args: Sequence[Any], options: dict[str, Any]) -> Any:
         values = read_leaves(Tree(Structure(), leaves))
     results: list[Tree] = []
 
-    def on_wires(*wires: Traced) -> list[Any]:
+    def on_wires(*wires: Tracer) -> list[Any]:
         traced = _replaced(given, dict(zip(map(id, leaves), wires, strict=True)))
         results.append(call_traced(method, traced))
         return [leaf.value for leaf in results[0].leaves]
@@ -59,7 +59,9 @@ def call(method: Method, args: Sequence[Any], options: dict[str, Any]) -> Any:
     wiring, _ = values.traced(lambda signature: trace(on_wires, (), signature.wires))
     with method.blamed():
         arrays = as_stated(values.arrays, wiring.source_types, method.number_types)
-        return results[0].structure.build(evaluate(remembered(Para._of(wiring))._wiring, arrays))
+        return results[0].structure.build(
+            evaluate(remembered(Para._from_wiring(wiring))._wiring, arrays)
+        )
 
 
 def bind(method: Method, args: Sequence[Any], options: dict[str, Any]) -> list[Any]:
@@ -72,8 +74,8 @@ def bind(method: Method, args: Sequence[Any], options: dict[str, Any]) -> list[A
     return list(bound.arguments.values())
 
 
-def anchor_in(given: Sequence[Tree]) -> Traced | None:
-    return first_traced([leaf.value for tree in given for leaf in tree.leaves])
+def anchor_in(given: Sequence[Tree]) -> Tracer | None:
+    return first_tracer([leaf.value for tree in given for leaf in tree.leaves])
 
 
 def build(tree: Tree) -> Any:
@@ -90,7 +92,7 @@ def call_traced(method: Method, given: Sequence[Tree]) -> Tree:
     extra = [_extra_axes(leaf) for leaf in leaves]
     results: list[Tree] = []
 
-    def on_wires(*inner: Traced) -> list[Any]:
+    def on_wires(*inner: Tracer) -> list[Any]:
         args = _replaced(given, dict(zip(map(id, leaves), inner, strict=True)))
         results.append(method.call(list(map(build, args)), trees.lists))
         return [leaf.value for leaf in results[0].leaves]
@@ -113,7 +115,7 @@ def _is_setting(leaf: Leaf) -> bool:
 
 
 def _is_array(value: Any) -> bool:
-    return isinstance(value, Traced | np.ndarray | list | tuple)
+    return isinstance(value, Tracer | np.ndarray | list | tuple)
 
 
 def _extra_axes(leaf: Leaf) -> Shape:

@@ -13,7 +13,7 @@ from catlearn.errors import InputError
 from catlearn.model.methods import Method, Signature, shape_of
 from catlearn.model.trees import Tree
 from catlearn.primitives.formula import Formula
-from catlearn.primitives.traced import finish, inline, traced
+from catlearn.primitives.tracer import finish, inline, tracers
 
 
 def trace_loss(loss: Method, ys_pred: Signature, ys: Signature) -> Wiring:
@@ -40,7 +40,7 @@ def trace_loss(loss: Method, ys_pred: Signature, ys: Signature) -> Wiring:
 def reshaping(wiring: Wiring, sources: Sequence[Wire]) -> Wiring:
     """The same map, on sources that hold the same entries in other shapes."""
     builder = Builder()
-    pairs = zip(traced(builder, builder.inputs(sources)), wiring.source_types, strict=True)
+    pairs = zip(tracers(builder, builder.inputs(sources)), wiring.source_types, strict=True)
     results = inline(builder, wiring, [value.reshape(wire.shape) for value, wire in pairs])
     return finish(builder, results).with_parameters(wiring.parameters)
 

@@ -12,15 +12,15 @@ from typing import Any, NamedTuple, TypeAlias, final
 import numpy as np
 import sympy as sp
 
-from catlearn.categories.tracing import trace
 from catlearn.diagram.objects import Shape, Wires
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import CatlearnError, InputError, KindError
+from catlearn.frontend.tracing import trace
 from catlearn.model import trees
 from catlearn.model.hints import Hint, Variables, check_shape, evaluated, hint, type_parameters
 from catlearn.model.trees import Leaf, Rule, Structure, Tree
 from catlearn.primitives.calculus import batched
-from catlearn.primitives.traced import Traced, first_traced
+from catlearn.primitives.tracer import Tracer, first_tracer
 
 Check: TypeAlias = Callable[[Tree], None]
 
@@ -123,7 +123,7 @@ class Method:
         wires = tuple(wire for position in order for wire in arguments[position].wires)
         results: list[Tree] = []
 
-        def on_wires(*values: Traced) -> list[Any]:
+        def on_wires(*values: Tracer) -> list[Any]:
             supply = iter(values)
             built = {position: arguments[position].structure.build(supply) for position in order}
             results.append(self.call([built[k] for k in sorted(built)], rule, check))
@@ -159,7 +159,7 @@ class Method:
 
 
 def shape_of(value: Any) -> Shape:
-    if isinstance(value, list | tuple) and first_traced(value) is not None:
+    if isinstance(value, list | tuple) and first_tracer(value) is not None:
         return (len(value), *shape_of(value[0]))
     return tuple(np.shape(value))
 

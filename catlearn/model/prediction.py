@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import Any, TypeAlias
 
 from catlearn.categories.para import Para
-from catlearn.categories.values import bare, evaluate, is_numeric
 from catlearn.diagram.objects import Shape
 from catlearn.errors import InputError, KindError, brief
 from catlearn.model import trees
 from catlearn.model.calls import anchor_in, build, call_traced
 from catlearn.model.methods import Method, Signature, Trace, over
 from catlearn.model.values import Values, as_stated, read_leaves, remembered
+from catlearn.run.values import bare, evaluate, is_numeric
 
 # The shapes of the leaves of one example, and of the parameters.
 Shapes: TypeAlias = tuple[tuple[Shape, ...], ...]
@@ -36,7 +36,7 @@ def predict(method: Method, x: Any, p: Any, many: bool | None, learnt: Container
         if axes and (len(leads) != 1 or len(min(leads)) != axes):
             raise InputError("many examples lie along a first axis, of one length for every input.")
     traced = trace_predict(method, data, params.signature(), axes)[0]
-    net, count = remembered(Para._of(traced.wiring)), len(params.arrays)
+    net, count = remembered(Para._from_wiring(traced.wiring)), len(params.arrays)
     with method.blamed():
         arrays = as_stated(
             params.arrays + data.arrays, net._wiring.source_types, method.number_types

@@ -8,17 +8,17 @@ from operator import matmul
 from typing import Any, final
 
 from catlearn.categories.lens import Lens
-from catlearn.categories.two_way import Stated
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import SCALAR, UNIT, Wire, ty_of
+from catlearn.diagram.two_way import ExplicitBox
 from catlearn.diagram.wiring import Parameter, Wiring, unique_names
 from catlearn.errors import InputError
 from catlearn.model import trees
 from catlearn.model.methods import Method, Signature, Trace, over, shape_of
 from catlearn.model.trees import Structure, Tree
+from catlearn.morphism.formulas import Formulas, Map
 from catlearn.primitives.formula import Formula
-from catlearn.primitives.symbols import slot
-from catlearn.symbolic.formulas import Formulas, Map
+from catlearn.primitives.scalar.symbols import slot
 
 _NUMBER = Signature(Structure(), (SCALAR,))
 
@@ -67,7 +67,7 @@ class UpdateRule:
                     "keep", get=lambda p: p, put=lambda p, g: p, dom=ty_of([wire])
                 )
             maps = over(self._deflate, wire.shape), over(self._update, wire.shape)
-            return Lens._of(Wiring.of_box(Stated("update", *maps)))
+            return Lens._from_wiring(Wiring.of_box(ExplicitBox("update", *maps)))
 
         lenses = {wire: on_leaf(wire) for wire in set(wires)}
         return reduce(matmul, map(lenses.__getitem__, wires), Lens.id(UNIT))

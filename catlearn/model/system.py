@@ -10,8 +10,6 @@ import numpy as np
 
 from catlearn.categories.lens import Lens
 from catlearn.categories.para import Para
-from catlearn.categories.rows import read_rows, read_table
-from catlearn.categories.values import as_numbers, evaluate
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Parameter, Wiring
@@ -25,7 +23,9 @@ from catlearn.model.prediction import trace_predict
 from catlearn.model.rule import UpdateRule
 from catlearn.model.values import Values, check_finite, precision, read_leaves, wire_of
 from catlearn.primitives.base import Array, each, exact_array
-from catlearn.primitives.functions import exact_number
+from catlearn.primitives.scalar.functions import exact_number
+from catlearn.run.rows import read_rows, read_table
+from catlearn.run.values import as_numbers, evaluate
 from catlearn.training.engine import fit
 from catlearn.training.run import Run
 from catlearn.training.settings import Settings
@@ -42,7 +42,7 @@ class Net:
         trace, self.example = trace_predict(predict, xs, self.params, skip)
         self.output = trace.result
         names = [trees.label(leaf, "p") for leaf in self.p.tree.leaves]
-        self.para = Para._of(trace.wiring).with_param_names(*names)
+        self.para = Para._from_wiring(trace.wiring).with_param_names(*names)
 
 
 @final
@@ -138,7 +138,7 @@ class System:
             wiring, _ = self.ys.traced(
                 lambda one: trace_loss(method, outputs, _rows_of(one, rows)), int(self._batched)
             )
-            self._losses[rows] = Para._of(wiring)
+            self._losses[rows] = Para._from_wiring(wiring)
         return self._losses[rows]
 
     def _converted(
@@ -171,7 +171,9 @@ def _rows_of(one: Signature, rows: int) -> Signature:
 def _on_one_row(loss: Para) -> Para:
     """The loss of a batch of one, on wires without the batch's axis."""
     wiring = loss._wiring
-    return Para._of(reshaping(wiring, [w.with_shape(w.shape[1:]) for w in wiring.source_types]))
+    return Para._from_wiring(
+        reshaping(wiring, [w.with_shape(w.shape[1:]) for w in wiring.source_types])
+    )
 
 
 def _same_rows(data: Sequence[Values]) -> int:

@@ -10,9 +10,9 @@ import sympy as sp
 
 from catlearn.errors import InputError, KindError, brief
 from catlearn.primitives.base import each
-from catlearn.primitives.constants import entries
-from catlearn.primitives.functions import exact_number
-from catlearn.primitives.traced import Traced, first_traced
+from catlearn.primitives.entries import entries
+from catlearn.primitives.scalar.functions import exact_number
+from catlearn.primitives.tracer import Tracer, first_tracer
 
 NUMBER_TYPES = (np.float32, np.float64, np.int64, np.int32, float, int)
 
@@ -43,7 +43,7 @@ class TensorType:
 @final
 class _AnyArray(type):
     def __instancecheck__(cls, value: object) -> bool:
-        return isinstance(value, np.ndarray | Traced)
+        return isinstance(value, np.ndarray | Tracer)
 
 
 @final
@@ -55,7 +55,7 @@ class Tensor(metaclass=_AnyArray):
     """
 
     def __new__(cls, data: Any, dtype: Any = None) -> Any:
-        if (anchor := first_traced(data)) is not None:
+        if (anchor := first_tracer(data)) is not None:
             return anchor.constant(data)
         if dtype is not None and dtype not in NUMBER_TYPES:
             raise KindError(f"A Tensor holds float32, float64 or int64, not {brief(dtype)}.")

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from catlearn.categories.morphism import Morphism
-from catlearn.categories.values import as_numbers, is_numeric, read_wire
 from catlearn.diagram.objects import Wire, Wires
 from catlearn.errors import InputError, KindError
 from catlearn.model.methods import Signature
 from catlearn.model.trees import Leaf, Tree
+from catlearn.morphism.base import Morphism
 from catlearn.primitives.base import Array
-from catlearn.primitives.constants import entries
+from catlearn.primitives.entries import entries
+from catlearn.run.values import as_numbers, is_numeric, read_wire
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Morphism)

@@ -16,9 +16,9 @@ from catlearn.diagram.objects import R, Shape, Ty
 from catlearn.errors import whole_number
 from catlearn.nn.initialisers import Initialiser, weight_start
 from catlearn.nn.layers import Activation, activated, array_shape, suited, weighted
-from catlearn.primitives import convolution
-from catlearn.primitives.convolution import Padding, PerAxis, per_axis
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.array_api import convolution
+from catlearn.primitives.array_api.convolution import Padding, PerAxis, per_axis
+from catlearn.primitives.tracer import Tracer
 
 _IMAGE = "R(channels, height, width)"
 
@@ -77,7 +77,7 @@ def global_avg_pool(x: Ty) -> Para:
 
 
 def _pooling(
-    pool: Callable[..., Traced], x: Ty, size: PerAxis, stride: PerAxis | None, padding: Padding
+    pool: Callable[..., Tracer], x: Ty, size: PerAxis, stride: PerAxis | None, padding: Padding
 ) -> Para:
     shape = array_shape(x, pool.__name__, 2, _IMAGE)
     size = per_axis(size, len(shape) - 1, "size")

@@ -65,7 +65,9 @@ def with_init(f: Para, /, **starts: Start) -> Para:
 def starting(f: Para, *starts: Start | None) -> Para:
     """`f`, with the way that `init` draws each of its parameters."""
     pairs = zip(f._wiring.parameters, starts, strict=True)
-    return Para._of(f._wiring.with_parameters(each._replace(start=start) for each, start in pairs))
+    return Para._from_wiring(
+        f._wiring.with_parameters(each._replace(start=start) for each, start in pairs)
+    )
 
 
 def weight_start(init: Initialiser, fan_in: int, fan_out: int) -> Start:

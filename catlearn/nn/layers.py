@@ -21,9 +21,9 @@ from catlearn.diagram.objects import R, Shape, Ty, Z, describe, wires_of
 from catlearn.diagram.wiring import Parameter, Start
 from catlearn.errors import CompositionError, InputError, KindError, brief, whole_number
 from catlearn.nn.initialisers import ONE, ZERO, Initialiser, normal, starting, weight_start
-from catlearn.primitives.convolution import linear, normalise
+from catlearn.primitives.array_api.convolution import linear, normalise
 from catlearn.primitives.formula import Formula
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.tracer import Tracer
 
 # A name, a function of a traced value, or a morphism: on the whole wire, or on one scalar.
 Activation = str | Callable[..., Any] | Para | None
@@ -122,7 +122,7 @@ def embedding(
 
 def flatten(x: Ty) -> Para:
     """An array as one vector, row by row."""
-    return Para.from_callable(Traced.flatten, R(*array_shape(x, "flatten", 0)), name="flatten")
+    return Para.from_callable(Tracer.flatten, R(*array_shape(x, "flatten", 0)), name="flatten")
 
 
 def reshape(x: int | Ty, *shape: int) -> Para:
@@ -157,7 +157,7 @@ def lettered(m: int | Ty, n: int, letter: str, init: Initialiser) -> Para:
 def weighted(layer: Para, start: Start) -> Para:
     """`layer`, whose parameters are a weight W and perhaps a bias b, which starts at zero."""
     described = [Parameter("W", start), Parameter("b", ZERO)]
-    return Para._of(layer._wiring.with_parameters(described[: len(layer.params)]))
+    return Para._from_wiring(layer._wiring.with_parameters(described[: len(layer.params)]))
 
 
 def activated(layer: Para, function: Activation) -> Para:

@@ -16,6 +16,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise, product
 from typing import TYPE_CHECKING, Any, final
 
+from catlearn._pickles import picklable
 from catlearn.categories.para import Para
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import SCALAR, R, Ty
@@ -35,7 +36,7 @@ from catlearn.errors import (
 from catlearn.nn import layers
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.linear import Sum
-from catlearn.primitives.symbols import slot
+from catlearn.primitives.scalar.symbols import slot
 
 if TYPE_CHECKING:
     import graphviz
@@ -54,14 +55,19 @@ _BIAS = Formula("bias", [slot(0)], (SCALAR,), 1, role="weight")
 
 def scale(name: str = "w") -> Para:
     """Scalar multiplication ``R() -> R()`` by a weight."""
-    return Para._of(Wiring.of_box(_SCALE, [Parameter(nonempty_text(name, "A weight's name"))]))
+    return Para._from_wiring(
+        Wiring.of_box(_SCALE, [Parameter(nonempty_text(name, "A weight's name"))])
+    )
 
 
 def bias(name: str = "b") -> Para:
     """``Ty() -> R()``, whose output is its weight."""
-    return Para._of(Wiring.of_box(_BIAS, [Parameter(nonempty_text(name, "A weight's name"))]))
+    return Para._from_wiring(
+        Wiring.of_box(_BIAS, [Parameter(nonempty_text(name, "A weight's name"))])
+    )
 
 
+@picklable
 @final
 class NNet(Pictured):
     """Layers of neurons: their `widths`, and the `edges` from each layer to the next.
@@ -137,7 +143,7 @@ class NNet(Pictured):
         squash = layers.activation(activation)._wiring
         net = Para.id(self.dom)
         for (m, n), edges in zip(pairwise(self._widths), self._edges, strict=True):
-            net >>= Para._of(_layer(m, n, edges, squash))
+            net >>= Para._from_wiring(_layer(m, n, edges, squash))
         return net
 
     def _scene(self, style: Style, budget: Budget) -> Scene:

@@ -18,7 +18,7 @@ from catlearn.errors import CompositionError, KindError, brief, whole_number
 from catlearn.nn.initialisers import ONE, Initialiser, with_init
 from catlearn.nn.layers import Activation, activated, affine, lettered
 from catlearn.primitives.layout import Split
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.tracer import Tracer
 
 
 def rnn_cell(m: int, n: int, activation: Activation = "tanh", *, init: Initialiser = None) -> Para:
@@ -39,7 +39,7 @@ def lstm_cell(m: int, n: int, *, init: Initialiser = None) -> Para:
     def gate(name: str, letter: str, activation: str = "sigmoid") -> Para:
         return activated(lettered(n + m, n, letter, init), activation).named(name)
 
-    def step(h: Traced, c: Traced, x: Traced) -> tuple[Traced, Traced]:
+    def step(h: Tracer, c: Tracer, x: Tracer) -> tuple[Tracer, Tracer]:
         both = ops.concatenate([h, x])
         kept = gate("forget gate", "f")(both) * c
         c = kept + gate("input gate", "i")(both) * gate("candidate", "c", "tanh")(both)
@@ -60,7 +60,7 @@ def unroll(cell: Para, steps: int, *, every_step: bool = False) -> Para:
     for _ in range(steps):
         carried = builder.inline(wiring, params + carried + builder.inputs(inputs))
         shown.append(carried[0])
-    return Para._of(builder.finish(shown if every_step else carried))
+    return Para._from_wiring(builder.finish(shown if every_step else carried))
 
 
 def recurrent(cell: Para, steps: int, *, every_step: bool = False) -> Para:

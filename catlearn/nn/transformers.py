@@ -15,10 +15,10 @@ from catlearn.diagram.objects import R, Shape, Ty
 from catlearn.errors import InputError, whole_number
 from catlearn.nn.initialisers import Initialiser, normal, starting, weight_start
 from catlearn.nn.layers import Activation, array_shape, dense, layer_norm, lettered, residual
-from catlearn.primitives.convolution import hide_the_future
+from catlearn.primitives.array_api.convolution import causal_mask
+from catlearn.primitives.array_api.operations import softmax
 from catlearn.primitives.linear import contract
-from catlearn.primitives.operations import softmax
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.tracer import Tracer
 
 _SEQUENCE = "R(length, width)"
 
@@ -41,11 +41,11 @@ def attention(
         )
     heads = string.ascii_uppercase[: len(q) - 2]
 
-    def attend(Q: Traced, K: Traced, V: Traced) -> Traced:
+    def attend(Q: Tracer, K: Tracer, V: Tracer) -> Tracer:
         scores = contract(heads + "id", heads + "jd", heads + "ij", Q, K)
         scores = scores.formula("scale", lambda score: score / sp.sqrt(q[-1]), scores)
         if causal:
-            scores = Para.from_callable(hide_the_future, R(*scores.shape), name="mask")(scores)
+            scores = Para.from_callable(causal_mask, R(*scores.shape), name="mask")(scores)
         return softmax(scores) @ V
 
     return Para.from_callable(attend, queries @ keys @ values, name="attention")

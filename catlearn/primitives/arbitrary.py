@@ -3,29 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, final
+from typing import final
 
 import numpy as np
 import sympy as sp
 
+from catlearn.diagram.boxes import Box, Count, Role
 from catlearn.diagram.objects import Wires
 from catlearn.errors import InputError
 from catlearn.primitives.base import Array, Changes, Emitter, Primitive, each
-from catlearn.primitives.symbols import call, coordinate, slot
-
-if TYPE_CHECKING:
-    from catlearn.primitives.traced import Traced
+from catlearn.primitives.scalar.symbols import call, coordinate, slot
+from catlearn.primitives.tracer import Tracer
 
 
 class _Unknown(Primitive):
+    @property
+    def takes_bits(self) -> bool:
+        return True
+
     def code(self, emit: Emitter, *args: str) -> list[str]:
         raise self._refusal()
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         raise self._refusal()
 
     def reverse(
-        self, args: Sequence[Traced], results: Sequence[Traced], changes: Changes
+        self, args: Sequence[Tracer], results: Sequence[Tracer], changes: Changes
     ) -> Changes:
         given = [r.zeros_like() if c is None else c for r, c in zip(results, changes, strict=True)]
         return results[0].apply(ArbitraryReverse(self), [*args, *given]) if args else []
@@ -57,13 +60,20 @@ class _Unknown(Primitive):
 
 
 @final
-class Arbitrary(_Unknown):
+class Arbitrary(_Unknown, kind="arbitrary"):
     """Any smooth map. Boxes of one name and type are one map, unless their `tag`s differ."""
 
     def __init__(
-        self, name: str, sources: Wires, targets: Wires, n_params: int = 0, tag: str = ""
+        self,
+        name: str,
+        sources: Wires,
+        targets: Wires,
+        n_params: Count = 0,
+        tag: str = "",
+        *,
+        role: Role = "box",
     ) -> None:
-        self.tag = tag
+        self.tag, self.role = tag, role
         super().__init__(name, sources, targets, n_params)
 
     @property
@@ -75,10 +85,12 @@ class Arbitrary(_Unknown):
 
 
 @final
-class ArbitraryReverse(_Unknown):
+class ArbitraryReverse(_Unknown, kind="arbitrary reverse"):
     """The reverse derivative of an arbitrary map: its inputs and changes in, changes out."""
 
-    def __init__(self, original: _Unknown) -> None:
+    def __init__(self, original: Box) -> None:
+        if not isinstance(original, _Unknown):
+            raise InputError(f"{original} is not an arbitrary box.")
         self.original = original
         super().__init__(
             f"R[{original.name}]", original.sources + original.targets, original.sources

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 import sympy as sp
@@ -12,15 +12,13 @@ from numpy.typing import NDArray
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.objects import Shape, Wire
-from catlearn.errors import InputError
-from catlearn.primitives.symbols import call
-
-if TYPE_CHECKING:
-    from catlearn.primitives.traced import Traced
+from catlearn.errors import KindError
+from catlearn.primitives.scalar.symbols import call
+from catlearn.primitives.tracer import Tracer
 
 Array = NDArray[Any]
 # A change that is known to be zero is None, so that nothing is computed from it.
-Changes = Sequence["Traced | None"]
+Changes = Sequence[Tracer | None]
 
 
 class Emitter(Protocol):
@@ -37,7 +35,35 @@ class Emitter(Protocol):
 
 
 class Primitive(Box, ABC):
-    """A box with a meaning. Its constructor is its shape rule."""
+    """A box with a meaning. Its constructor is its shape rule.
+
+    The attributes below are its traits, which the compiler and the prover read. Each default is
+    true of any box, so leaving a trait out costs speed or proving power, and never correctness.
+    """
+
+    # "linear" in its `operands` together, as a sum is, or in each alone, as a product is.
+    linearity: ClassVar[Literal["none", "linear", "multilinear"]] = "none"
+    # Whether each entry that it gives is one that it took, or with "pads" else a zero. Which one
+    # depends on its fields alone, so `exact` works on arrays of any objects.
+    movement: ClassVar[Literal["none", "selects", "pads"]] = "none"
+    # Whether its `code` always gives a "view" of its one source, or always a "new" array.
+    memory: ClassVar[Literal["unknown", "view", "new"]] = "unknown"
+    is_continuous: ClassVar[bool] = False  # on real wires, which a linear one is unasked
+
+    @property
+    def operands(self) -> range:
+        """The ports that it computes with. Any others hold indices."""
+        return range(len(self.sources))
+
+    @property
+    def takes_bits(self) -> bool:
+        """Whether it has a meaning when its operands are over Z₂."""
+        return self.linearity != "none"
+
+    @property
+    def multiplications(self) -> int:
+        """The work that it does beyond reading and writing each entry once."""
+        return 0
 
     @abstractmethod
     def exact(self, *args: Array) -> Sequence[Any]:
@@ -49,12 +75,12 @@ class Primitive(Box, ABC):
 
     @abstractmethod
     def reverse(
-        self, args: Sequence[Traced], results: Sequence[Traced], changes: Changes
+        self, args: Sequence[Tracer], results: Sequence[Tracer], changes: Changes
     ) -> Changes:
         """The transposed Jacobian times `changes`, of which at least one is not None."""
 
     @abstractmethod
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> Sequence[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> Sequence[Tracer]:
         """Its outputs for each row, where the `mapped` arguments have an extra first axis."""
 
     def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
@@ -63,7 +89,7 @@ class Primitive(Box, ABC):
             return [call(self.name, *args)]
         return [call(f"{self.name}_{k + 1}", *args) for k in range(len(self.targets))]
 
-    def __call__(self, *args: Traced) -> Traced:
+    def __call__(self, *args: Tracer) -> Tracer:
         """Apply a primitive of one output."""
         (result,) = args[0].apply(self, args)
         return result
@@ -73,23 +99,21 @@ class OneOutput(Primitive):
     """A primitive with a single output, whose change is therefore never missing."""
 
     @abstractmethod
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         """The reverse rule."""
 
     def reverse(
-        self, args: Sequence[Traced], results: Sequence[Traced], changes: Changes
+        self, args: Sequence[Tracer], results: Sequence[Tracer], changes: Changes
     ) -> Changes:
         (change,) = (change for change in changes if change is not None)
         return self.pull(change, results[0], *args)
 
 
-def concrete(wire: Wire, operation: str) -> Wire:
-    """`wire`, for an operation that needs to know its shape."""
-    if wire.kind == "abstract":
-        raise InputError(
-            f"{operation} needs a shape, and {wire} is abstract. Use a wire such as R(3)."
-        )
-    return wire
+def primitive(box: Box) -> Primitive:
+    """A box of a flat, plain diagram."""
+    if not isinstance(box, Primitive):
+        raise KindError(f"{box} is not an operation of a plain diagram.")
+    return box
 
 
 def exact_array(value: Any) -> Array:
@@ -116,11 +140,11 @@ def each(function: Callable[..., Any], *arrays: Any) -> Array:
     return result
 
 
-def batch_size(args: Sequence[Traced], mapped: Sequence[bool]) -> int:
+def batch_size(args: Sequence[Tracer], mapped: Sequence[bool]) -> int:
     return args[list(mapped).index(True)].shape[0]
 
 
-def all_mapped(args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+def all_mapped(args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
     """The arguments, with those that are the same for every row repeated."""
     rows = batch_size(args, mapped)
     return [
@@ -129,7 +153,7 @@ def all_mapped(args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
     ]
 
 
-def aligned(args: Sequence[Traced], mapped: Sequence[bool], rank: int) -> list[Traced]:
+def aligned(args: Sequence[Tracer], mapped: Sequence[bool], rank: int) -> list[Tracer]:
     """The arguments, so that rows of `rank` axes or fewer broadcast as single examples would."""
     return [
         arg.reshape(arg.shape[0], *[1] * (rank + 1 - arg.ndim), *arg.shape[1:])

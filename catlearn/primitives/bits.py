@@ -16,20 +16,18 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from catlearn.diagram.boxes import Box
+from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import Builder
+from catlearn.diagram.mapping import map_boxes
 from catlearn.diagram.objects import Wire, describe
-from catlearn.diagram.wiring import Wiring
+from catlearn.diagram.wiring import Wiring, memoised
 from catlearn.errors import InputError, brief
-from catlearn.primitives.base import Array
-from catlearn.primitives.catalogue import Operation
-from catlearn.primitives.constants import entries
-from catlearn.primitives.formula import Formula, used_slots
-from catlearn.primitives.functions import exact_number
-from catlearn.primitives.indexing import Scatter, Take
+from catlearn.primitives.base import Array, Primitive
+from catlearn.primitives.entries import entries
+from catlearn.primitives.formula import PARITY, Formula
 from catlearn.primitives.linear import Constant
-from catlearn.primitives.reductions import Reduction, Total
-from catlearn.primitives.symbols import slot
+from catlearn.primitives.scalar.catalogue import Operation
+from catlearn.primitives.scalar.functions import exact_number
 
 GATES = {
     "logical_and": Operation("and", lambda x, y: x * y),
@@ -37,8 +35,6 @@ GATES = {
     "logical_xor": Operation("xor", lambda x, y: x + y),
     "logical_not": Operation("not", lambda x: 1 + x),
 }
-
-_PARITY = sp.Mod(slot(0), 2)
 
 
 def reduced(expr: sp.Expr) -> sp.Expr:
@@ -53,7 +49,7 @@ def reduced(expr: sp.Expr) -> sp.Expr:
 
 def as_number(wire: Wire) -> Formula:
     """The box that reads bits as the real numbers 0 and 1. No change goes back through it."""
-    return Formula("real", [_PARITY], (wire,), real=True)
+    return Formula("real", [PARITY], (wire,), real=True)
 
 
 def constant_bits(value: Any) -> Constant:
@@ -72,48 +68,37 @@ def check_bits(array: Array, what: str) -> None:
             raise InputError(f"{what} is over Z₂, so it holds 0s and 1s, not {entry}.")
 
 
-def check_polynomial(box: Box) -> None:
+def check_polynomial(box: Primitive) -> None:
     """Refuse a box that reads bits and has no meaning over Z₂."""
-    operands = box.sources[:1] if isinstance(box, Take | Scatter) else box.sources
-    if any(wire.kind != "bit" for wire in operands):
+    if any(box.sources[port].kind != "bit" for port in box.operands):
         raise InputError(
             f"{box.name!r} mixes bits with other numbers: {describe(box.sources)}. Put every "
             "operand on a Z2(...) wire."
         )
-    if isinstance(box, Formula):
-        allowed = box == as_number(box.sources[0]) or (
-            box.targets[0].kind == "bit" and all(map(_is_polynomial, box.exprs))
-        )
-    else:
-        allowed = isinstance(box, Total) or not isinstance(box, Reduction)
-    if not allowed:
+    if not box.takes_bits:
         raise InputError(
             f"{box.name!r} is not a polynomial with whole coefficients, so it has no meaning on "
             f"{box.sources[0]}. Over Z₂ use +, *, @, .sum() and the gates &, |, ^ and ~."
         )
 
 
+@memoised
 def over_integers(wiring: Wiring) -> Wiring:
     """The same function on integer wires, with each result over Z₂ reduced to 0 or 1."""
-    flat = wiring.flat
-    if all(wire.kind != "bit" for wire in flat.types):
+    if all(wire.kind != "bit" for wire in wiring.flat.types):
         return wiring
-    if "over integers" not in wiring.cache:
-        builder = Builder(share=True)
+    return map_boxes(wiring.flat, _with_reduction, retype=_retyped)
 
-        def apply(box: Box, sources: list[int]) -> list[int]:
-            results = zip(builder.apply(_on_integers(box), sources), box.targets, strict=True)
-            return [
-                builder.apply(Formula("mod 2", [_PARITY], (_retyped(wire),)), [result])[0]
-                if wire.kind == "bit" and sources
-                else result
-                for result, wire in results
-            ]
 
-        sources = list(map(builder.parameter, _retyped(flat.param_types), flat.parameters))
-        sources += builder.inputs(_retyped(flat.input_types))
-        wiring.cache["over integers"] = builder.finish(flat.run(sources, apply))
-    return wiring.cache["over integers"]
+def _with_reduction(box: Box) -> Wiring:
+    builder = Builder()
+    results = list(builder.apply(_on_integers(box), builder.inputs(_retyped(box.sources))))
+    for k, wire in enumerate(box.targets):
+        if wire.kind == "bit" and box.sources and type(box) is not Copy:
+            (results[k],) = builder.apply(
+                Formula("mod 2", [PARITY], (_retyped(wire),)), [results[k]]
+            )
+    return builder.finish(results)
 
 
 def _on_integers(box: Box) -> Box:
@@ -128,11 +113,3 @@ def _retyped(value: Any) -> Any:
     if isinstance(value, Wire):
         return value._replace(kind="integer") if value.kind == "bit" else value
     return tuple(map(_retyped, value)) if type(value) is tuple else value
-
-
-def _is_polynomial(expr: sp.Expr) -> bool:
-    if expr.is_Pow:
-        return bool(expr.exp.is_Integer and expr.exp >= 0 and _is_polynomial(expr.base))
-    if expr.is_Add or expr.is_Mul:
-        return all(map(_is_polynomial, expr.args))
-    return bool(expr.is_Integer or (expr.is_Symbol and used_slots(expr)))

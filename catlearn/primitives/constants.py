@@ -1,47 +1,20 @@
-"""Reading what users pass as an array: nested lists, NumPy arrays, sympy matrices, numbers."""
+"""Putting what users pass among tracers on wires of its own."""
 
 from __future__ import annotations
 
-import numbers
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
+from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Wire
-from catlearn.errors import InputError, KindError, brief
-from catlearn.primitives.base import Array, each
-from catlearn.primitives.functions import exact_number
+from catlearn.errors import brief
+from catlearn.primitives.base import each
+from catlearn.primitives.entries import entries
+from catlearn.primitives.layout import join
 from catlearn.primitives.linear import Constant
-
-
-def entries(value: Any, what: str) -> Array:
-    """`value` as a numeric array if it was one, and otherwise as an object array of its entries."""
-    if isinstance(value, sp.MatrixBase | sp.NDimArray):
-        value = value.tolist()
-    if hasattr(value, "__array__"):
-        array = np.asarray(value.detach() if hasattr(value, "detach") else value)
-        if array.dtype.kind in "biuf":
-            return array
-    try:
-        array = np.array(value, dtype=object)
-    except ValueError:
-        raise _ragged(what) from None
-    for index, entry in np.ndenumerate(array):
-        if isinstance(entry, np.ndarray | np.bool_) and not entry.ndim:
-            array[index] = entry = float(entry) if entry.dtype == bool else np.asarray(entry)[()]
-        if isinstance(entry, list | tuple | np.ndarray):
-            raise _ragged(what)
-        is_complex = isinstance(entry, sp.Expr) and entry.is_number and entry.has(sp.I)
-        if is_complex or not isinstance(entry, numbers.Real | sp.Expr):
-            raise KindError(
-                f"{what} must hold real numbers or sympy expressions, not {brief(entry)}."
-            )
-    return array
-
-
-def _ragged(what: str) -> InputError:
-    return InputError(f"{what} has rows of different lengths, so it is not an array.")
+from catlearn.primitives.scalar.functions import exact_number
+from catlearn.primitives.tracer import Tracer, first_tracer
 
 
 def constant_box(value: Any, whole: bool) -> Constant:
@@ -60,3 +33,12 @@ def constant_box(value: Any, whole: bool) -> Constant:
         array = array.astype(np.int64)
     wire = Wire("integer" if whole and array.dtype.kind == "i" else "real", array.shape)
     return Constant(array, wire)
+
+
+def lift(builder: Builder, value: Any, *, whole: bool = False) -> Tracer:
+    """A traced value, a list of them or a constant, on one wire. `whole` keeps integers on Z."""
+    if isinstance(value, Tracer):
+        return value
+    if first_tracer(value) is not None:
+        return join([lift(builder, item, whole=whole) for item in value], 0, new_axis=True)
+    return Tracer(builder, *builder.apply(constant_box(value, whole), ()))

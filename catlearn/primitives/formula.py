@@ -5,32 +5,36 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, final
+from typing import Annotated, Any, Literal, final
 
 import numpy as np
 import sympy as sp
 
-from catlearn.diagram.boxes import Role
+from catlearn._pickles import released_tag
+from catlearn.diagram.boxes import Count, Role
 from catlearn.diagram.objects import SCALAR, Wire, Wires
 from catlearn.errors import InputError, LimitError
 from catlearn.primitives.base import Array, Changes, Emitter, Primitive, aligned, each
 from catlearn.primitives.formula_code import numpy_code
-from catlearn.primitives.functions import plain, slope, stabilised
-from catlearn.primitives.symbols import Slot, slot, written
-
-if TYPE_CHECKING:
-    from catlearn.primitives.traced import Traced
+from catlearn.primitives.scalar.functions import plain, slope, stabilised
+from catlearn.primitives.scalar.symbols import Slot, slot, written
+from catlearn.primitives.tracer import Tracer
 
 # The sympy assumptions, such as "positive", under which each argument was declared.
-Domains = tuple[tuple[str, ...], ...]
+Assumption = Annotated[str, "assumption"]
+Domains = tuple[tuple[Assumption, ...], ...]
+InSlots = Annotated[sp.Expr, "in slots"]
+# What the library made a box for. The prover goes by this, and never by a box's name.
+Tag = Literal["", "derivative", "error gradient", "error inverse"]
 
+PARITY = sp.Mod(slot(0), 2)
 MAX_DIGITS = 100_000
 
 _PARTIAL = (sp.Pow, sp.log, sp.asin, sp.acos, sp.acosh, sp.atanh, sp.tan, sp.gamma)
 
 
 @final
-class Formula(Primitive):
+class Formula(Primitive, kind="formula"):
     """One output for each of `exprs`, in which ``slot(k)`` stands for source k.
 
     On integer wires a formula that keeps integers whole gives integers, unless `real` is set.
@@ -39,14 +43,17 @@ class Formula(Primitive):
     def __init__(
         self,
         name: str,
-        exprs: Sequence[sp.Expr],
+        exprs: Sequence[InSlots],
         sources: Wires,
-        n_params: int = 0,
+        n_params: Count = 0,
         domains: Domains = (),
         role: Role = "box",
         real: bool = False,
         port_names: tuple[str, ...] = (),
+        *,
+        tag: Tag = "",
     ) -> None:
+        self.tag = tag
         self.port_names = port_names
         self.exprs = tuple(exprs)
         self.domains = domains if any(domains) else ()
@@ -58,7 +65,26 @@ class Formula(Primitive):
 
     @property
     def definition(self) -> Hashable:
-        return self.exprs, self.domains
+        return self.exprs, self.domains, self.tag
+
+    @property
+    def real(self) -> bool:
+        return any(wire.kind == "real" for wire in self.targets)
+
+    @property
+    def takes_bits(self) -> bool:
+        if self.exprs == (PARITY,) and self.real:
+            return True
+        return self.targets[0].kind == "bit" and all(map(_is_polynomial, self.exprs))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"tag": released_tag(state["name"], state["port_names"])} | state)
+
+    def on(self, sources: Wires) -> Formula:
+        """The same formulas on wires of other shapes."""
+        return Formula(
+            self.name, self.exprs, sources, 0, self.domains, real=self.real, tag=self.tag
+        )
 
     def exact(self, *args: Array) -> list[Array]:
         def entry(expr: sp.Expr) -> Array:
@@ -87,27 +113,23 @@ class Formula(Primitive):
         return code
 
     def reverse(
-        self, args: Sequence[Traced], results: Sequence[Traced], changes: Changes
+        self, args: Sequence[Tracer], results: Sequence[Tracer], changes: Changes
     ) -> Changes:
         arriving = tuple(k for k, change in enumerate(changes) if change is not None)
         known = [*args, *results, *(change for change in changes if change is not None)]
-        pulled: list[Traced | None] = []
+        pulled: list[Tracer | None] = []
         for position, arg in enumerate(args):
             rule = _reverse_rule(self.exprs, len(args), arriving, position)
             if rule == 0 or arg.type.kind == "integer" or arg.type.kind != results[0].type.kind:
                 pulled.append(None)
             else:
-                change = elementwise(f"R[{self.name}]", rule, known, self.domains)
+                change = elementwise(f"R[{self.name}]", rule, known, self.domains, tag="derivative")
                 pulled.append(change.sum_to(arg.type))
         return pulled
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> Sequence[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> Sequence[Tracer]:
         args = aligned(args, mapped, max(len(wire.shape) for wire in self.sources))
-        sources = tuple(arg.type for arg in args)
-        real = any(wire.kind == "real" for wire in self.targets)
-        return args[0].apply(
-            Formula(self.name, self.exprs, sources, 0, self.domains, real=real), args
-        )
+        return args[0].apply(self.on(tuple(arg.type for arg in args)), args)
 
     def notation(self, *args: sp.Expr) -> list[sp.Expr]:
         arrays = [slot(k) for k, wire in enumerate(self.sources) if wire.with_shape(()) != wire]
@@ -127,22 +149,31 @@ class Formula(Primitive):
         ]
 
 
-def elementwise(name: str, expr: sp.Expr, args: Sequence[Traced], domains: Domains = ()) -> Traced:
+def elementwise(
+    name: str, expr: sp.Expr, args: Sequence[Tracer], domains: Domains = (), *, tag: Tag = ""
+) -> Tracer:
     """Apply `expr` to those of `args` that it mentions. Its value has their joint shape."""
     if isinstance(expr, Slot):
         return args[expr.position]
     used = used_slots(expr) or [0]
     sources = tuple(args[k].type for k in used)
     kept = tuple(domains[k] if k < len(domains) else () for k in used)
-    return _compact_formula(name, expr, tuple(used), sources, kept)(*(args[k] for k in used))
+    return _compact_formula(name, expr, tuple(used), sources, kept, tag)(*(args[k] for k in used))
 
 
 @lru_cache(maxsize=4096)
 def _compact_formula(
-    name: str, expr: sp.Expr, used: tuple[int, ...], sources: Wires, domains: Domains
+    name: str, expr: sp.Expr, used: tuple[int, ...], sources: Wires, domains: Domains, tag: Tag
 ) -> Formula:
     renumbered = expr.xreplace({slot(old): slot(new) for new, old in enumerate(used) if new != old})
-    return Formula(name, [renumbered], sources, 0, domains)
+    return Formula(name, [renumbered], sources, 0, domains, tag=tag)
+
+
+def on_reals(name: str, expr: sp.Expr, value: Tracer, *others: Tracer, tag: Tag = "") -> Tracer:
+    """`expr`, entry by entry. An integer has no gradient, so it stays as it is."""
+    if value.type.kind == "integer":
+        return value
+    return elementwise(name, expr, [value, *others], tag=tag)
 
 
 @lru_cache(maxsize=4096)
@@ -235,3 +266,11 @@ def _whole(expr: sp.Expr) -> bool:
 
 def _is_divisor(factor: sp.Expr) -> bool:
     return bool(factor.is_Pow and factor.exp.is_negative)
+
+
+def _is_polynomial(expr: sp.Expr) -> bool:
+    if expr.is_Pow:
+        return bool(expr.exp.is_Integer and expr.exp >= 0 and _is_polynomial(expr.base))
+    if expr.is_Add or expr.is_Mul:
+        return all(map(_is_polynomial, expr.args))
+    return bool(expr.is_Integer or (expr.is_Symbol and used_slots(expr)))

@@ -12,9 +12,9 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from catlearn.errors import InputError
-from catlearn.primitives import functions
 from catlearn.primitives.base import Array, Emitter
-from catlearn.primitives.symbols import Applied, Slot
+from catlearn.primitives.scalar import functions
+from catlearn.primitives.scalar.symbols import Applied, Slot
 
 _UFUNCS = {
     **{getattr(sp, n): n for n in ("exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh")},

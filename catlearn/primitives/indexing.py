@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any, final
+from collections.abc import Sequence
+from typing import Any, final
 
 import numpy as np
 import sympy as sp
 
-from catlearn.diagram.objects import Shape, Wire, Wires
+from catlearn.diagram.objects import Shape, Wire, Wires, concrete
 from catlearn.errors import InputError, PositionError
 from catlearn.primitives.base import (
     Array,
@@ -18,15 +18,12 @@ from catlearn.primitives.base import (
     aligned,
     all_mapped,
     batch_size,
-    concrete,
     each,
     exact_full,
 )
 from catlearn.primitives.formula import broadcast_wire
-from catlearn.primitives.symbols import written
-
-if TYPE_CHECKING:
-    from catlearn.primitives.traced import Traced
+from catlearn.primitives.scalar.symbols import written
+from catlearn.primitives.tracer import Tracer
 
 # For each axis, the one position taken or the positions kept.
 Window = tuple[int | range, ...]
@@ -45,10 +42,6 @@ class _Windowed(OneOutput):
         return whole.with_shape(len(part) for part in window if isinstance(part, range))
 
     @property
-    def definition(self) -> Hashable:
-        return self.window
-
-    @property
     def key(self) -> tuple[int | slice, ...]:
         return tuple(part if isinstance(part, int) else _as_slice(part) for part in self.window)
 
@@ -65,7 +58,9 @@ class _Windowed(OneOutput):
 
 
 @final
-class Slice(_Windowed):
+class Slice(_Windowed, kind="slice"):
+    linearity, movement, memory = "linear", "selects", "view"
+
     def __init__(self, whole: Wire, window: Window) -> None:
         part = self._frame(whole, window)
         super().__init__(self.subscript, (whole,), (part,))
@@ -76,10 +71,10 @@ class Slice(_Windowed):
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [args[0] + self.subscript]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [Pad(self.whole, self.window)(change)]
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         return [Slice(args[0].type, (range(args[0].shape[0]), *self.window))(*args)]
 
     def notation(self, *args: sp.Expr) -> list[sp.Expr]:
@@ -87,8 +82,10 @@ class Slice(_Windowed):
 
 
 @final
-class Pad(_Windowed):
+class Pad(_Windowed, kind="pad"):
     """Zeros, with the argument in the window."""
+
+    linearity, movement = "linear", "pads"
 
     def __init__(self, whole: Wire, window: Window) -> None:
         super().__init__("pad", (self._frame(whole, window),), (whole,))
@@ -101,21 +98,37 @@ class Pad(_Windowed):
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [f"{emit.bind(pad, 'pad')}({self.whole.shape}, np.s_{self.subscript}, {args[0]})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [Slice(self.whole, self.window)(change)]
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         rows = args[0].shape[0]
         whole = self.whole.with_shape((rows, *self.whole.shape))
         return [Pad(whole, (range(rows), *self.window))(*args)]
 
 
+class _Indexed(OneOutput):
+    linearity = "linear"
+
+    @property
+    def operands(self) -> range:
+        return range(1)
+
+    @property
+    def indices(self) -> Wires:
+        return self.sources[1:]
+
+
 @final
-class Take(OneOutput):
+class Take(_Indexed, kind="take"):
     """``array[i, j, ...]``, where integer arrays, broadcast together, index the first axes."""
 
     def __init__(self, whole: Wire, indices: Wires) -> None:
         super().__init__("take", (whole, *indices), (_taken(whole, indices),))
+
+    @property
+    def whole(self) -> Wire:
+        return self.sources[0]
 
     def exact(self, *args: Array) -> list[Array]:
         whole, *indices = args
@@ -127,20 +140,24 @@ class Take(OneOutput):
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [f"{emit.bind(take, 'take')}({', '.join(args)})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [scatter(args[0].type, change, args[1:]), *[None] * (len(args) - 1)]
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
-        indices = _row_indices(self.sources[1:], args, mapped)
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
+        indices = _row_indices(self.indices, args, mapped)
         return [taken(args[0], indices if mapped[0] else indices[1:])]
 
 
 @final
-class Scatter(OneOutput):
+class Scatter(_Indexed, kind="scatter"):
     """Zeros, with values added where `Take` would find them."""
 
     def __init__(self, whole: Wire, indices: Wires) -> None:
         super().__init__("scatter", (_taken(whole, indices), *indices), (whole,))
+
+    @property
+    def whole(self) -> Wire:
+        return self.targets[0]
 
     def exact(self, *args: Array) -> list[Array]:
         values, *indices = args
@@ -152,20 +169,20 @@ class Scatter(OneOutput):
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [f"{emit.bind(add_at, 'add_at')}({self.targets[0].shape}, {', '.join(args)})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [taken(change, args[1:]), *[None] * (len(args) - 1)]
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         whole = self.targets[0].with_shape((batch_size(args, mapped), *self.targets[0].shape))
-        indices = _row_indices(self.sources[1:], args, mapped)
+        indices = _row_indices(self.indices, args, mapped)
         return [scatter(whole, all_mapped(args, mapped)[0], indices)]
 
 
-def taken(whole: Traced, indices: Sequence[Traced]) -> Traced:
+def taken(whole: Tracer, indices: Sequence[Tracer]) -> Tracer:
     return Take(whole.type, tuple(index.type for index in indices))(whole, *indices)
 
 
-def scatter(whole: Wire, values: Traced, indices: Sequence[Traced]) -> Traced:
+def scatter(whole: Wire, values: Tracer, indices: Sequence[Tracer]) -> Tracer:
     return Scatter(whole, tuple(index.type for index in indices))(values, *indices)
 
 
@@ -228,7 +245,7 @@ def _positions(shape: Shape, indices: Sequence[Array]) -> list[tuple[Shape, Shap
     ]
 
 
-def _row_indices(wires: Wires, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+def _row_indices(wires: Wires, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
     """An index that counts the rows, and then the given indices aligned with it."""
     rank = max(len(wire.shape) for wire in wires)
     rows = args[0].constant(

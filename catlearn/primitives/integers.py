@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, final
+from typing import final
 
 import sympy as sp
 
-from catlearn.diagram.objects import Wire
+from catlearn.diagram.objects import Wire, concrete
 from catlearn.errors import InputError
-from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, aligned, concrete, each
+from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, aligned, each
 from catlearn.primitives.formula import broadcast_wire
-
-if TYPE_CHECKING:
-    from catlearn.primitives.traced import Traced
+from catlearn.primitives.tracer import Tracer
 
 
 @final
-class Truncate(OneOutput):
+class Truncate(OneOutput, kind="truncate"):
     """Reals to integers, by dropping what follows the point."""
 
     def __init__(self, wire: Wire) -> None:
         super().__init__("integer", (concrete(wire, "Rounding"),), (Wire("integer", wire.shape),))
+
+    @property
+    def wire(self) -> Wire:
+        return self.sources[0]
+
+    @property
+    def takes_bits(self) -> bool:
+        return True
 
     def exact(self, *args: Array) -> list[Array]:
         return [each(lambda x: sp.sign(x) * sp.floor(abs(x)), args[0])]
@@ -29,15 +35,15 @@ class Truncate(OneOutput):
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [f"{args[0]}.astype({emit.dtype(self.targets[0])})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [None]
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         return [Truncate(args[0].type)(*args)]
 
 
 @final
-class Quotient(OneOutput):
+class Quotient(OneOutput, kind="quotient"):
     """Integer division, rounding down. It is exact where a float would lose digits."""
 
     def __init__(self, first: Wire, second: Wire) -> None:
@@ -45,23 +51,31 @@ class Quotient(OneOutput):
             raise InputError(f"Integer division takes integer wires, not {first} and {second}.")
         super().__init__("//", (first, second), (broadcast_wire("//", (first, second)),))
 
+    @property
+    def first(self) -> Wire:
+        return self.sources[0]
+
+    @property
+    def second(self) -> Wire:
+        return self.sources[1]
+
     def exact(self, *args: Array) -> list[Array]:
         return [each(lambda x, y: sp.floor(x / y), *args)]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [f"{args[0]} // {args[1]}"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [None, None]
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         first, second = aligned(args, mapped, len(self.targets[0].shape))
         return [Quotient(first.type, second.type)(first, second)]
 
 
-def as_integer(x: Traced) -> Traced:
+def as_integer(x: Tracer) -> Tracer:
     return x if x.type.kind == "integer" else Truncate(x.type)(x)
 
 
-def quotient(x: Traced, y: Traced) -> Traced:
+def quotient(x: Tracer, y: Tracer) -> Tracer:
     return Quotient(x.type, y.type)(x, y)

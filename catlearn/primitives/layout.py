@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, final
+from typing import Any, final
 
 import numpy as np
 import sympy as sp
 
-from catlearn.diagram.objects import Shape, Wire, Wires, describe
+from catlearn.diagram.boxes import Count, Counts
+from catlearn.diagram.objects import Shape, Wire, Wires, concrete, describe
 from catlearn.errors import InputError
 from catlearn.primitives.base import (
     Array,
@@ -20,45 +21,56 @@ from catlearn.primitives.base import (
     Primitive,
     aligned,
     all_mapped,
-    concrete,
 )
-from catlearn.primitives.symbols import written
+from catlearn.primitives.scalar.symbols import written
+from catlearn.primitives.tracer import Tracer
 
-if TYPE_CHECKING:
-    from catlearn.primitives.traced import Traced
+
+class _ToShape(OneOutput):
+    linearity, movement = "linear", "selects"
+
+    @property
+    def wire(self) -> Wire:
+        return self.sources[0]
+
+    @property
+    def shape(self) -> Shape:
+        return self.targets[0].shape
 
 
 @final
-class Reshape(OneOutput):
+class Reshape(_ToShape, kind="reshape"):
     def __init__(self, wire: Wire, shape: Shape) -> None:
         if math.prod(shape) != concrete(wire, "reshape").size or min(shape, default=0) < 0:
             raise InputError(f"Cannot reshape {wire}, with {wire.size} entries, to {shape}.")
         super().__init__("reshape", (wire,), (wire.with_shape(shape),))
 
     def exact(self, *args: Array) -> list[Array]:
-        return [args[0].reshape(self.targets[0].shape)]
+        return [args[0].reshape(self.shape)]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
-        return [f"{args[0]}.reshape({self.targets[0].shape})"]
+        return [f"{args[0]}.reshape({self.shape})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [change.reshape(args[0].shape)]
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
-        return [args[0].reshape(args[0].shape[0], *self.targets[0].shape)]
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
+        return [args[0].reshape(args[0].shape[0], *self.shape)]
 
 
 @final
-class Transpose(OneOutput):
-    def __init__(self, wire: Wire, axes: tuple[int, ...]) -> None:
+class Transpose(OneOutput, kind="transpose"):
+    linearity, movement, memory = "linear", "selects", "view"
+
+    def __init__(self, wire: Wire, axes: Counts) -> None:
         if sorted(axes) != list(range(len(concrete(wire, "transpose").shape))):
             raise InputError(f"To transpose {wire}, name each of its axes once, unlike {axes}.")
         self.axes = axes
         super().__init__("transpose", (wire,), (wire.with_shape(wire.shape[a] for a in axes),))
 
     @property
-    def definition(self) -> Hashable:
-        return self.axes
+    def wire(self) -> Wire:
+        return self.sources[0]
 
     def exact(self, *args: Array) -> list[Array]:
         return [args[0].transpose(self.axes)]
@@ -66,10 +78,10 @@ class Transpose(OneOutput):
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [f"{args[0]}.transpose({self.axes})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [change.transpose(*map(self.axes.index, range(len(self.axes))))]
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         return [args[0].transpose(0, *(axis + 1 for axis in self.axes))]
 
     def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
@@ -79,7 +91,9 @@ class Transpose(OneOutput):
 
 
 @final
-class Broadcast(OneOutput):
+class Broadcast(_ToShape, kind="broadcast"):
+    memory = "view"
+
     def __init__(self, wire: Wire, shape: Shape) -> None:
         own = concrete(wire, "broadcast").shape
         lengths = zip(reversed(own), reversed(shape), strict=False)
@@ -88,15 +102,15 @@ class Broadcast(OneOutput):
         super().__init__("broadcast", (wire,), (wire.with_shape(shape),))
 
     def exact(self, *args: Array) -> list[Array]:
-        return [np.broadcast_to(args[0], self.targets[0].shape)]
+        return [np.broadcast_to(args[0], self.shape)]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
-        return [f"np.broadcast_to({args[0]}, {self.targets[0].shape})"]
+        return [f"np.broadcast_to({args[0]}, {self.shape})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [change.sum_to(args[0].type)]
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         shape = self.targets[0].shape
         (rows,) = aligned(args, mapped, len(shape))
         return [rows.broadcast_to((rows.shape[0], *shape))]
@@ -104,6 +118,8 @@ class Broadcast(OneOutput):
 
 class _Pieces(Primitive):
     """An array and its pieces along an axis. A piece that lacks the axis is one slice thick."""
+
+    linearity, movement = "linear", "selects"
 
     def _arrange(self, pieces: Wires, axis: int, rank: int) -> Wire:
         self.pieces, self.axis = pieces, axis
@@ -121,16 +137,16 @@ class _Pieces(Primitive):
         return self.whole
 
     @property
-    def definition(self) -> Hashable:
-        return self.axis
+    def rank(self) -> int:
+        return len(self.whole.shape)
 
     def _is_thin(self, piece: int) -> bool:
         return len(self.pieces[piece].shape) < len(self.whole.shape)
 
 
 @final
-class Concatenate(_Pieces, OneOutput):
-    def __init__(self, pieces: Wires, axis: int, rank: int) -> None:
+class Concatenate(_Pieces, OneOutput, kind="concatenate"):
+    def __init__(self, pieces: Wires, axis: Count, rank: Count) -> None:
         whole = self._arrange(pieces, axis, rank)
         stacked = all(map(self._is_thin, range(len(pieces))))
         super().__init__("stack" if stacked else "concatenate", pieces, (whole,))
@@ -142,7 +158,7 @@ class Concatenate(_Pieces, OneOutput):
         return [np.concatenate(thick, self.axis)]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
-        if self.name == "stack":
+        if all(map(self._is_thin, range(len(args)))):
             return [f"np.stack([{', '.join(args)}], {self.axis})"]
         thick = (
             f"np.expand_dims({arg}, {self.axis})" if self._is_thin(k) else arg
@@ -150,16 +166,18 @@ class Concatenate(_Pieces, OneOutput):
         )
         return [f"np.concatenate([{', '.join(thick)}], {self.axis})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return change.apply(Split(self.pieces, self.axis, change.ndim), [change])
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
-        return [concatenate(all_mapped(args, mapped), self.axis + 1, len(self.whole.shape) + 1)]
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
+        return [concatenate(all_mapped(args, mapped), self.axis + 1, self.rank + 1)]
 
 
 @final
-class Split(_Pieces):
-    def __init__(self, pieces: Wires, axis: int, rank: int) -> None:
+class Split(_Pieces, kind="split"):
+    memory = "view"
+
+    def __init__(self, pieces: Wires, axis: Count, rank: Count) -> None:
         super().__init__("split", (self._arrange(pieces, axis, rank),), pieces)
 
     def exact(self, *args: Array) -> list[Any]:
@@ -174,17 +192,29 @@ class Split(_Pieces):
         return [f"{args[0]}[{':, ' * self.axis}{span}]" for span in spans]
 
     def reverse(
-        self, args: Sequence[Traced], results: Sequence[Traced], changes: Changes
+        self, args: Sequence[Tracer], results: Sequence[Tracer], changes: Changes
     ) -> Changes:
         pieces = [r.zeros_like() if c is None else c for r, c in zip(results, changes, strict=True)]
         return [concatenate(pieces, self.axis, args[0].ndim)]
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> Sequence[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> Sequence[Tracer]:
         (rows,) = args
         pieces = tuple(piece.with_shape((rows.shape[0], *piece.shape)) for piece in self.pieces)
         return rows.apply(Split(pieces, self.axis + 1, rows.ndim), args)
 
 
-def concatenate(pieces: Sequence[Traced], axis: int, rank: int) -> Traced:
+def concatenate(pieces: Sequence[Tracer], axis: int, rank: int) -> Tracer:
     """Join `pieces` into an array of `rank` axes."""
     return Concatenate(tuple(piece.type for piece in pieces), axis, rank)(*pieces)
+
+
+def join(pieces: Sequence[Tracer], axis: int, *, new_axis: bool) -> Tracer:
+    """``numpy.stack`` with `new_axis`, and otherwise ``numpy.concatenate``."""
+    if len({piece.ndim for piece in pieces}) > 1:
+        raise InputError(
+            f"Cannot join {', '.join(repr(piece.type) for piece in pieces[:6])}: they have "
+            "different numbers of axes. Give a scalar an axis with x[None]."
+        )
+    if len({piece.type.kind for piece in pieces}) > 1:
+        pieces = [piece.as_real() for piece in pieces]
+    return concatenate(pieces, pieces[0].axis(axis, new_axis), pieces[0].ndim + new_axis)

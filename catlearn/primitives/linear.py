@@ -6,12 +6,13 @@ import hashlib
 import math
 import string
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, final
+from typing import Annotated, Any, final
 
 import numpy as np
 import sympy as sp
 
-from catlearn.diagram.objects import Wire
+from catlearn.diagram.boxes import WireCount
+from catlearn.diagram.objects import Wire, concrete
 from catlearn.errors import InputError, shorten
 from catlearn.primitives.base import (
     Array,
@@ -19,21 +20,20 @@ from catlearn.primitives.base import (
     Emitter,
     OneOutput,
     aligned,
-    concrete,
     each,
     exact_full,
     folded,
 )
 from catlearn.primitives.formula_code import numpy_code
-from catlearn.primitives.functions import exact_number
-from catlearn.primitives.symbols import written
+from catlearn.primitives.scalar.functions import exact_number
+from catlearn.primitives.scalar.symbols import written
+from catlearn.primitives.tracer import Tracer
 
-if TYPE_CHECKING:
-    from catlearn.primitives.traced import Traced
+Letters = Annotated[str, "a letter for each axis"]
 
 
 @final
-class Constant(OneOutput):
+class Constant(OneOutput, kind="constant"):
     """A fixed array: of floats, of integers, or of exact sympy expressions."""
 
     def __init__(self, value: Array, wire: Wire, name: str | None = None) -> None:
@@ -42,6 +42,10 @@ class Constant(OneOutput):
         if name is None:
             name = shorten(str(self.value.tolist()), 24) if 0 < self.value.size <= 4 else "constant"
         super().__init__(name, (), (wire,))
+
+    @property
+    def wire(self) -> Wire:
+        return self.targets[0]
 
     @property
     def definition(self) -> Hashable:
@@ -61,10 +65,10 @@ class Constant(OneOutput):
         entries = ", ".join(numpy_code(e, (), dtype, emit, whole) for e in self.value.flat)
         return [f"np.array([{entries}], {dtype}).reshape({wire.shape})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return []
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> Sequence[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> Sequence[Tracer]:
         raise AssertionError("a box without inputs is the same for every row")
 
     def notation(self, *args: sp.Expr) -> list[sp.Expr]:
@@ -72,12 +76,22 @@ class Constant(OneOutput):
 
 
 @final
-class Sum(OneOutput):
+class Sum(OneOutput, kind="sum"):
     """`count` wires of one type, added. The sum of none is the zero."""
 
-    def __init__(self, wire: Wire, count: int) -> None:
+    linearity = "linear"
+
+    def __init__(self, wire: Wire, count: WireCount) -> None:
         self.role = "sum" if count else "zero"
         super().__init__(self.role, (wire,) * count, (wire,))
+
+    @property
+    def wire(self) -> Wire:
+        return self.targets[0]
+
+    @property
+    def count(self) -> int:
+        return len(self.sources)
 
     def exact(self, *args: Array) -> list[Array]:
         return [each(sp.Add, exact_full(self.targets[0].shape, sp.S.Zero), *args)]
@@ -89,10 +103,10 @@ class Sum(OneOutput):
             args = (emit.let(" + ".join(args[:100])), *args[100:])
         return [" + ".join(args) or f"np.zeros({wire.shape}, {emit.dtype(wire)})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [change] * len(args)
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         first, *rest = aligned(args, mapped, len(self.targets[0].shape))
         return [sum(rest, first)]
 
@@ -100,19 +114,23 @@ class Sum(OneOutput):
         return [sp.Add(*args)]
 
 
-def add_all(terms: Sequence[Traced]) -> Traced:
+def add_all(terms: Sequence[Tracer]) -> Tracer:
     """The sum of one or more values of one type."""
     return terms[0] if len(terms) == 1 else Sum(terms[0].type, len(terms))(*terms)
 
 
 @final
-class Contract(OneOutput):
+class Contract(OneOutput, kind="einsum"):
     """A product of two arrays in Einstein's notation: ``"ij", "j", "i"`` is matrix times vector.
 
     Each letter is in at least two of the three, so the reverse rule is two more of these.
     """
 
-    def __init__(self, left: str, right: str, result: str, first: Wire, second: Wire) -> None:
+    linearity, memory = "multilinear", "new"
+
+    def __init__(
+        self, left: Letters, right: Letters, result: Letters, first: Wire, second: Wire
+    ) -> None:
         self.letters = left, right, result
         pairs = [*zip(left, first.shape, strict=True), *zip(right, second.shape, strict=True)]
         self.lengths = dict(pairs)
@@ -133,8 +151,12 @@ class Contract(OneOutput):
         super().__init__(name, (concrete(first, name), concrete(second, name)), (target,))
 
     @property
-    def definition(self) -> Hashable:
-        return self.letters
+    def arguments(self) -> tuple[Any, ...]:
+        return *self.letters, *self.sources
+
+    @property
+    def multiplications(self) -> int:
+        return math.prod(self.lengths.values())
 
     def exact(self, *args: Array) -> list[Array]:
         return [self.of_objects(sp.Add, sp.Mul, *args)]
@@ -188,17 +210,21 @@ class Contract(OneOutput):
         shape = tuple(math.prod(self.lengths[letter] for letter in group) for group in groups)
         return f"{code}.reshape({shape})"
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         left, right, out = self.letters
         return [
             contract(out, right, left, change, args[1]),
             contract(left, out, right, args[0], change),
         ]
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         left, right, result = self.letters
         row = next(letter for letter in string.ascii_letters if letter not in self.lengths)
-        return [contract(row * mapped[0] + left, row * mapped[1] + right, row + result, *args)]
+        left, right = (
+            row + own if has_rows else own
+            for own, has_rows in zip((left, right), mapped, strict=True)
+        )
+        return [contract(left, right, row + result, *args)]
 
     def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
         left, right, result = self.letters
@@ -212,16 +238,18 @@ class Contract(OneOutput):
             left[0] not in result and (len(left) == 2 or not result),
             right[0] in result,
         )
-        text = "·".join(f"#{k}" + "ᵀ" * flip for k, flip in enumerate(flips))
-        latex = r" \, ".join(f"{{#{k}}}" + r"^\top" * flip for k, flip in enumerate(flips))
+        text = "·".join(f"#{k}ᵀ" if flip else f"#{k}" for k, flip in enumerate(flips))
+        latex = r" \, ".join(
+            rf"{{#{k}}}^\top" if flip else f"{{#{k}}}" for k, flip in enumerate(flips)
+        )
         return [written(text, latex, *args)]
 
 
-def contract(left: str, right: str, result: str, first: Traced, second: Traced) -> Traced:
+def contract(left: str, right: str, result: str, first: Tracer, second: Tracer) -> Tracer:
     return Contract(left, right, result, first.type, second.type)(first, second)
 
 
-def matmul(first: Traced, second: Traced) -> Traced:
+def matmul(first: Tracer, second: Tracer) -> Tracer:
     """``first @ second``, by NumPy's rules."""
     shapes = [concrete(operand.type, "A matrix product").shape for operand in (first, second)]
     if not all(shapes):
@@ -240,7 +268,7 @@ def matmul(first: Traced, second: Traced) -> Traced:
         ) from None
     names = string.ascii_uppercase[: len(batch)]
 
-    def lettered(operand: Traced, matrix: str) -> tuple[str, Traced]:
+    def lettered(operand: Tracer, matrix: str) -> tuple[str, Tracer]:
         own = operand.shape[:-2]
         axes = zip(range(len(batch) - len(own), len(batch)), own, strict=True)
         kept = [axis for axis, length in axes if length == batch[axis]]
@@ -248,7 +276,8 @@ def matmul(first: Traced, second: Traced) -> Traced:
         return letters, operand.reshape(*(batch[axis] for axis in kept), *operand.shape[-2:])
 
     (left, first), (right, second) = lettered(first, "ij"), lettered(second, "jk")
-    return contract(left, right, names + "i" * ("i" in left) + "k" * ("k" in right), first, second)
+    free = "".join(letter for letter in "ik" if letter in left + right)
+    return contract(left, right, names + free, first, second)
 
 
 def _transposed(code: str, letters: str, wanted: str) -> str:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, ClassVar, final
+from collections.abc import Sequence
+from typing import ClassVar, final
 
 import sympy as sp
 
-from catlearn.diagram.objects import Wire
+from catlearn.diagram.boxes import Counts
+from catlearn.diagram.objects import Wire, concrete
 from catlearn.errors import InputError
-from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, concrete, each, folded
+from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, each, folded
 from catlearn.primitives.formula import elementwise, substitute
-from catlearn.primitives.symbols import slot
-
-if TYPE_CHECKING:
-    from catlearn.primitives.traced import Traced
+from catlearn.primitives.scalar.symbols import slot
+from catlearn.primitives.tracer import Tracer
 
 
 class Reduction(OneOutput):
@@ -22,12 +21,13 @@ class Reduction(OneOutput):
 
     label: ClassVar[str]
     drops_axes: ClassVar[bool] = True
+    memory, is_continuous = "new", True
 
-    def __init__(self, wire: Wire, axes: tuple[int, ...]) -> None:
+    def __init__(self, wire: Wire, axes: Counts) -> None:
         shape = concrete(wire, self.label).shape
         if list(axes) != [axis for axis in range(len(shape)) if axis in axes]:
             raise InputError(f"{self.label} cannot work along the axes {axes} of {wire}.")
-        if type(self) is not Total and any(shape[axis] == 0 for axis in axes):
+        if self.linearity == "none" and any(shape[axis] == 0 for axis in axes):
             raise InputError(f"{self.label} needs at least one entry, and {wire} has none.")
         self.axes = axes
         self.kept_shape = tuple(1 if axis in axes else n for axis, n in enumerate(shape))
@@ -35,16 +35,17 @@ class Reduction(OneOutput):
         super().__init__(self.label, (wire,), (reduced if self.drops_axes else wire,))
 
     @property
-    def definition(self) -> Hashable:
-        return self.axes
+    def wire(self) -> Wire:
+        return self.sources[0]
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         return [type(self)(args[0].type, tuple(axis + 1 for axis in self.axes))(*args)]
 
 
 @final
-class Total(Reduction):
+class ReduceSum(Reduction, kind="total"):
     label = "Σ"
+    linearity = "linear"
 
     def exact(self, *args: Array) -> list[Array]:
         return [folded(sp.Add, args[0], self.axes)]
@@ -52,7 +53,7 @@ class Total(Reduction):
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [f"{args[0]}.sum({self.axes})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         leading = self.axes == tuple(range(len(self.axes)))
         return [
             (change if leading else change.reshape(self.kept_shape)).broadcast_to(args[0].shape)
@@ -60,7 +61,7 @@ class Total(Reduction):
 
 
 @final
-class Largest(Reduction):
+class ReduceMax(Reduction, kind="max"):
     """Entries that tie for the maximum share its change equally, as in ``torch.amax``."""
 
     label = "max"
@@ -74,13 +75,13 @@ class Largest(Reduction):
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [f"{args[0]}.max({self.axes})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         winners = args[0] >= result.reshape(self.kept_shape)
         return [winners * (change / winners.sum(self.axes)).reshape(self.kept_shape)]
 
 
 @final
-class Softmax(Reduction):
+class Softmax(Reduction, kind="softmax"):
     label = "softmax"
     drops_axes = False
 
@@ -92,13 +93,14 @@ class Softmax(Reduction):
         powers = emit.let(f"np.exp({args[0]} - {args[0]}.max({self.axes}, keepdims=True))")
         return [f"{powers} / {powers}.sum({self.axes}, keepdims=True)"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         mean = (result * change).sum(self.axes, keepdims=True)
-        return [elementwise("R[softmax]", slot(0) * (slot(1) - slot(2)), [result, change, mean])]
+        rule = slot(0) * (slot(1) - slot(2))
+        return [elementwise("R[softmax]", rule, [result, change, mean], tag="derivative")]
 
 
 @final
-class LogSoftmax(Reduction):
+class LogSoftmax(Reduction, kind="log softmax"):
     """Not x − logsumexp(x), which for large x would leave the small result few correct digits."""
 
     label = "log_softmax"
@@ -112,13 +114,13 @@ class LogSoftmax(Reduction):
         shifted = emit.let(f"{args[0]} - {args[0]}.max({self.axes}, keepdims=True)")
         return [f"{shifted} - np.log(np.exp({shifted}).sum({self.axes}, keepdims=True))"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         softmax = Softmax(args[0].type, self.axes)(*args)
         return [change - softmax * change.sum(self.axes, keepdims=True)]
 
 
 @final
-class LogSumExp(Reduction):
+class LogSumExp(Reduction, kind="logsumexp"):
     label = "logsumexp"
 
     def exact(self, *args: Array) -> list[Array]:
@@ -130,5 +132,5 @@ class LogSumExp(Reduction):
         total = f"np.exp({args[0]} - {shift}).sum({self.axes})"
         return [f"np.log({total}) + {shift}.reshape({self.targets[0].shape})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [Softmax(args[0].type, self.axes)(*args) * change.reshape(self.kept_shape)]

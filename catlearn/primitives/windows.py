@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any, final
+from collections.abc import Sequence
+from typing import Any, final
 
 import numpy as np
 import sympy as sp
 from numpy.lib.stride_tricks import as_strided
 
-from catlearn.diagram.objects import Shape, Wire
+from catlearn.diagram.boxes import Counts
+from catlearn.diagram.objects import Shape, Wire, concrete
 from catlearn.errors import InputError
-from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, concrete, each
-from catlearn.primitives.reductions import Largest, Reduction
-
-if TYPE_CHECKING:
-    from catlearn.primitives.traced import Traced
+from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, each
+from catlearn.primitives.reductions import ReduceMax, Reduction
+from catlearn.primitives.tracer import Tracer
 
 
 class _Sliding(OneOutput):
     """An array ``(*lead, *lengths)`` and its windows ``(*lead, *extent, *places)``."""
+
+    linearity = "linear"
 
     def _frame(self, whole: Wire, extent: Shape, stride: Shape, dilation: Shape) -> Wire:
         self.whole, self.extent, self.stride, self.dilation = whole, extent, stride, dilation
@@ -36,16 +37,14 @@ class _Sliding(OneOutput):
             )
         return whole.with_shape(shape[:-rank] + extent + places)
 
-    @property
-    def definition(self) -> Hashable:
-        return self.extent, self.stride, self.dilation
-
 
 @final
-class Windows(_Sliding):
+class Windows(_Sliding, kind="windows"):
     """Entry ``[..., k, i]`` is ``whole[..., k * dilation + i * stride]``, along each last axis."""
 
-    def __init__(self, whole: Wire, extent: Shape, stride: Shape, dilation: Shape) -> None:
+    movement = "selects"
+
+    def __init__(self, whole: Wire, extent: Counts, stride: Counts, dilation: Counts) -> None:
         super().__init__("windows", (whole,), (self._frame(whole, extent, stride, dilation),))
 
     def exact(self, *args: Array) -> list[Array]:
@@ -56,18 +55,18 @@ class Windows(_Sliding):
         helper = emit.bind(windows, "windows")
         return [f"{helper}({args[0]}, {self.extent}, {self.stride}, {self.dilation})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [OverlapAdd(self.whole, self.extent, self.stride, self.dilation)(change)]
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         return [Windows(args[0].type, self.extent, self.stride, self.dilation)(*args)]
 
 
 @final
-class OverlapAdd(_Sliding):
+class OverlapAdd(_Sliding, kind="overlap add"):
     """Zeros, with each entry added where `Windows` would find it."""
 
-    def __init__(self, whole: Wire, extent: Shape, stride: Shape, dilation: Shape) -> None:
+    def __init__(self, whole: Wire, extent: Counts, stride: Counts, dilation: Counts) -> None:
         super().__init__("overlap-add", (self._frame(whole, extent, stride, dilation),), (whole,))
 
     def exact(self, *args: Array) -> list[Array]:
@@ -77,27 +76,27 @@ class OverlapAdd(_Sliding):
         helper = emit.bind(overlap_add, "overlap_add")
         return [f"{helper}({self.whole.shape}, {args[0]}, {self.stride}, {self.dilation})"]
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [Windows(self.whole, self.extent, self.stride, self.dilation)(change)]
 
-    def batched(self, args: Sequence[Traced], mapped: Sequence[bool]) -> list[Traced]:
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         whole = self.whole.with_shape((args[0].shape[0], *self.whole.shape))
         return [OverlapAdd(whole, self.extent, self.stride, self.dilation)(*args)]
 
 
 @final
-class FirstLargest(Reduction):
+class ReduceMaxFirst(Reduction, kind="first max"):
     """The first entry to reach the maximum takes all its change, as in PyTorch's max pooling."""
 
     label = "max"
 
     def exact(self, *args: Array) -> list[Array]:
-        return Largest(self.sources[0], self.axes).exact(*args)
+        return ReduceMax(self.sources[0], self.axes).exact(*args)
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
-        return Largest(self.sources[0], self.axes).code(emit, *args)
+        return ReduceMax(self.sources[0], self.axes).code(emit, *args)
 
-    def pull(self, change: Traced, result: Traced, *args: Traced) -> Changes:
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         shape = [n if axis in self.axes else 1 for axis, n in enumerate(args[0].shape)]
         countdown = np.arange(math.prod(shape), 0, -1).reshape(shape)
         scores = (args[0] >= result.reshape(self.kept_shape)) * countdown

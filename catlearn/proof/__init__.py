@@ -9,7 +9,7 @@ At a = 2, the output I is 4 on the left and 2 on the right.
 """
 
 from catlearn.proof.prover import prove
+from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.theorem import verify_theorem
-from catlearn.proof.verdict import Counterexample, Step, Verdict
 
-__all__ = ["Counterexample", "Step", "Verdict", "prove", "verify_theorem"]
+__all__ = ["Counterexample", "ProofStep", "Verdict", "prove", "verify_theorem"]

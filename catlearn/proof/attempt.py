@@ -8,17 +8,17 @@ from functools import cached_property
 from typing import final
 
 from catlearn.errors import counted
-from catlearn.proof import explaining
-from catlearn.proof.bits import Bits
-from catlearn.proof.conditions import Condition, conditions_of, kinks_of
-from catlearn.proof.deciding import QUICK, Decider, Effort
-from catlearn.proof.examples import counterexample, described
-from catlearn.proof.floating import hold_in_floats
-from catlearn.proof.notes import Direction
-from catlearn.proof.reading import ArrayReading, CoordinateReading, Reading
-from catlearn.proof.refuting import Difference, Refuter
-from catlearn.proof.sides import Matched, Order, Sides
-from catlearn.proof.verdict import Counterexample, Step, Verdict
+from catlearn.proof.refute.examples import counterexample, described
+from catlearn.proof.refute.floating import hold_in_floats
+from catlearn.proof.refute.refuting import Difference, Refuter
+from catlearn.proof.report import explaining
+from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
+from catlearn.proof.search.bits import Bits
+from catlearn.proof.search.conditions import Condition, conditions_of, kinks_of
+from catlearn.proof.search.deciding import QUICK, Decider, Effort
+from catlearn.proof.search.notes import Direction
+from catlearn.proof.search.reading import ArrayReading, CoordinateReading, Reading
+from catlearn.proof.search.sides import Matched, Order, Sides
 
 _MOST_EXACT_WITNESS = 20_000  # operations, past which conditions are tried in floating point
 
@@ -102,14 +102,18 @@ class Attempt:
         return Verdict("unknown", residual=residual, definitions=definitions)
 
     def _refuted(self, found: Counterexample, method: str, check: str) -> Verdict:
-        steps = [Step(check)]
+        steps = [ProofStep(check)]
         if self.difference is not None and self.difference.gap < 1e-12:
             hint = "Python's 1/3 is read as a decimal; for a third write sympy.Rational(1, 3)."
-            steps.append(Step(f"So small a gap may come from rounding in a definition. {hint}"))
+            steps.append(
+                ProofStep(f"So small a gap may come from rounding in a definition. {hint}")
+            )
         if self.has_wide_wires:
-            steps.append(Step("Each abstract wire is given dimension 1."))
+            steps.append(ProofStep("Each abstract wire is given dimension 1."))
         if self.refutes_every_order and len(self._order) > 1:
-            steps.append(Step("The parameters are all equal, so no other order of them helps."))
+            steps.append(
+                ProofStep("The parameters are all equal, so no other order of them helps.")
+            )
         return Verdict("refuted", method=method, steps=tuple(steps), counterexample=found)
 
     def _refuted_in_bits(self) -> Verdict | None:

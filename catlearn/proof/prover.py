@@ -10,20 +10,20 @@ from dataclasses import replace
 from itertools import accumulate, permutations
 from typing import Any, final
 
-from catlearn.categories.error_function import ErrorFunction
-from catlearn.categories.morphism import Morphism
+from catlearn._deadline import OutOfTimeError, within
 from catlearn.diagram.objects import describe
 from catlearn.diagram.terms import title
 from catlearn.errors import CompositionError, InputError, KindError, LimitError, brief, shorten
+from catlearn.hypothesis.error_function import ErrorFunction
+from catlearn.morphism.base import Morphism
 from catlearn.proof.attempt import Attempt
-from catlearn.proof.deciding import QUICK, THOROUGH
-from catlearn.proof.notes import Direction
-from catlearn.proof.reading import ArrayReading, CoordinateReading
+from catlearn.proof.refute.uniform import UniformReading, stays_uniform
 from catlearn.proof.relabelling import Relabellings
-from catlearn.proof.sides import Order, Sides
-from catlearn.proof.uniform import UniformReading, stays_uniform
-from catlearn.proof.verdict import Counterexample, Step, Verdict
-from catlearn.symbolic.deadline import OutOfTimeError, within
+from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
+from catlearn.proof.search.deciding import QUICK, THOROUGH
+from catlearn.proof.search.notes import Direction
+from catlearn.proof.search.reading import ArrayReading, CoordinateReading
+from catlearn.proof.search.sides import Order, Sides
 
 MAX_OPERATIONS = 1_000_000  # of both sides together, for work in coordinates
 _LARGE = 20_000  # operations, past which a quick counterexample is sought first
@@ -128,7 +128,7 @@ class Prover:
         if self._furthest is not None:
             with suppress(OutOfTimeError, RecursionError):
                 verdict = within(timeout, self._furthest.unknown)
-        return replace(verdict, steps=tuple(map(Step, dict.fromkeys(self._tried))))
+        return replace(verdict, steps=tuple(map(ProofStep, dict.fromkeys(self._tried))))
 
     def _on_uniform_arrays(self, sides: Sides, order: Order) -> Verdict | None:
         if not all(stays_uniform(each.wiring) for maps in sides.maps for each in maps):
@@ -175,7 +175,7 @@ class Prover:
                 break
         if undecided:
             return None
-        ruled_out = Step("Every other order of the parameters has a counterexample too.")
+        ruled_out = ProofStep("Every other order of the parameters has a counterexample too.")
         return replace(verdict, steps=(*verdict.steps, ruled_out))
 
 
@@ -218,7 +218,7 @@ def _relabelled(verdict: Verdict, sides: Sides, runs: list[range]) -> Verdict:
             left, right = map(sides.coordinate_names, (0, 1))
             pairs = zip(left, (right[k] for run in runs for k in run), strict=True)
             note = "From left to right, " + ", ".join(f"{a} ↦ {b}" for a, b in pairs) + "."
-        steps = (Step(note, "relabelling"), *steps)
+        steps = (ProofStep(note, "relabelling"), *steps)
     return replace(verdict, steps=steps, _places=tuple(runs))
 
 
@@ -234,7 +234,7 @@ def _different_spaces(sides: Sides) -> Verdict:
         lhs=sides.morphisms[0].params,
         rhs=sides.morphisms[1].params,
     )
-    step = Step("No permutation of coordinates takes one space to the other.")
+    step = ProofStep("No permutation of coordinates takes one space to the other.")
     return Verdict("refuted", method="counting parameters", steps=(step,), counterexample=found)
 
 

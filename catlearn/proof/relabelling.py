@@ -13,10 +13,10 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import final
 
-from catlearn.proof.evaluation import Evaluator, Trial
-from catlearn.proof.graph import Node
-from catlearn.proof.intervals import Value
-from catlearn.proof.sides import Matched, Order, matched_by_label
+from catlearn.proof.refute.evaluation import Evaluator, Trial
+from catlearn.proof.refute.intervals import Value
+from catlearn.proof.search.graph import Node
+from catlearn.proof.search.sides import Matched, Order, matched_by_label
 
 _Effect = list[Value | None]
 

@@ -9,17 +9,17 @@ from typing import final
 
 import sympy as sp
 
-from catlearn.categories.error_function import ErrorFunction
 from catlearn.categories.functor import L
 from catlearn.categories.learn import Learn
-from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import R, Ty
 from catlearn.errors import KindError, brief
-from catlearn.proof.explaining import relation_step
-from catlearn.proof.notes import Direction
+from catlearn.hypothesis.error_function import ErrorFunction
+from catlearn.morphism.base import Morphism
 from catlearn.proof.prover import BOTH_RULES, Prover, seconds
-from catlearn.proof.verdict import Counterexample, Step, Verdict
+from catlearn.proof.report.explaining import relation_step
+from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
+from catlearn.proof.search.notes import Direction
 
 _LETTERS = "ABCDPQ"
 # Of A, B, C, D, P and Q: each of 0 to 4 throughout, and then mixtures.
@@ -28,7 +28,7 @@ _DIMENSIONS = (
     *((1, 2, 3, 4, 2, 1), (4, 1, 2, 3, 1, 3), (2, 0, 3, 1, 4, 0), (0, 3, 0, 2, 0, 4)),
 )
 _BY_INPUT = "R[I;J]_3(p, q, a, v) = R[I]_2(p, a, R[J]_2(q, I(p, a), v))"
-_CHAIN_RULE = Step(_BY_INPUT, "chain rule, and likewise for p and q", _BY_INPUT)
+_CHAIN_RULE = ProofStep(_BY_INPUT, "chain rule, and likewise for p and q", _BY_INPUT)
 _Sides = tuple[Morphism, Morphism]
 
 
@@ -64,7 +64,7 @@ class Theorem:
         whole = Verdict.of_parts(claim, parts)
         asked = map(relation_step, error._conditions(sp.Symbol("x", real=True)))
         reason = "x is any coordinate of an input, a hidden value or an output"
-        conditions = tuple(Step(step, reason, step.latex) for step in asked)
+        conditions = tuple(ProofStep(step, reason, step.latex) for step in asked)
         return replace(whole, conditions=conditions if whole else ())
 
     def _law(self, functor: L, claim: str, letters: str, law: Callable[..., _Sides]) -> Verdict:
@@ -92,7 +92,7 @@ class Theorem:
     def _checked(self, claim: str, sides: _Sides, *, in_coordinates: bool) -> Verdict:
         left = self._end - time.monotonic()
         if left <= 0:
-            return Verdict("unknown", claim, steps=(Step("Time ran out before this part."),))
+            return Verdict("unknown", claim, steps=(ProofStep("Time ran out before this part."),))
         prover = Prover(*sides, self._rules, in_coordinates=in_coordinates)
         return replace(prover.verdict(left), claim=claim)
 
@@ -127,7 +127,7 @@ def _relabelling(F: L, a: Ty, b: Ty, p: Ty, q: Ty) -> _Sides:
 
 def _faithfulness(F: L, a: Ty, b: Ty, p: Ty) -> _Sides:
     box = _box("I", a, b, p)
-    return Para._of(F(box)._maps()[0].wiring), box
+    return Para._from_wiring(F(box)._maps()[0].wiring), box
 
 
 _LAWS: dict[str, tuple[str, str, Callable[..., _Sides]]] = {
@@ -149,9 +149,11 @@ def _on_objects(F: L) -> Verdict:
                 wrong = Counterexample(f"L takes {expected} to {found}.", lhs=found, rhs=expected)
                 return Verdict("refuted", claim, "comparing objects", counterexample=wrong)
     steps = (
-        Step("L returns abstract spaces, their product and the unit unchanged.", "all dimensions"),
-        Step("It does the same for R(0) to R(4).", "coordinates"),
-        Step("On each of these, L(I) has the dom and cod of an arbitrary I."),
+        ProofStep(
+            "L returns abstract spaces, their product and the unit unchanged.", "all dimensions"
+        ),
+        ProofStep("It does the same for R(0) to R(4).", "coordinates"),
+        ProofStep("On each of these, L(I) has the dom and cod of an arbitrary I."),
     )
     return Verdict("proved", claim, "comparing objects", steps)
 
@@ -161,7 +163,7 @@ def _hypothesis(error: ErrorFunction) -> Verdict:
     witness = None
     if found.status == "refuted":
         witness = Counterexample(found.reason, "hypothesis", constants=dict(found.witness))
-    steps = tuple(map(Step, dict.fromkeys([*found.steps, found.reason])))
+    steps = tuple(map(ProofStep, dict.fromkeys([*found.steps, found.reason])))
     claim = "y ↦ ∂e/∂x is a bijection"
     claim += f" for x other than {', '.join(map(str, found.exceptions))}" * bool(found.exceptions)
     residual = found.reason if found.status == "unknown" else ""

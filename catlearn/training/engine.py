@@ -15,16 +15,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from catlearn._system import collector_paused
-from catlearn.categories.rows import all_finite
-from catlearn.categories.values import as_numbers, present
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import CatlearnError, InputError, brief, counted
-from catlearn.numeric.backends import compiled_loop
-from catlearn.numeric.loop import Loop
-from catlearn.numeric.program import evaluate_numerically
 from catlearn.primitives.base import Array, each
-from catlearn.primitives.functions import exact_number
+from catlearn.primitives.scalar.functions import exact_number
+from catlearn.run.backends.choice import compiled_loop
+from catlearn.run.backends.loop import Loop
+from catlearn.run.compiler.program import evaluate_numerically
+from catlearn.run.rows import all_finite
+from catlearn.run.values import as_numbers, present
 from catlearn.training.exact_loop import ExactLoop
 from catlearn.training.progress import Progress
 from catlearn.training.run import DivergenceError, InterruptedWarning, Position, Run, Status

@@ -9,11 +9,11 @@ from typing import final
 import numpy as np
 import sympy as sp
 
+from catlearn._deadline import OutOfTimeError, within
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import LimitError
 from catlearn.primitives.base import Array
-from catlearn.symbolic.deadline import OutOfTimeError, within
-from catlearn.symbolic.exact import check_operations, evaluate_exactly
+from catlearn.run.exact import check_operations, evaluate_exactly
 
 MAX_DIGITS = 4000  # Python refuses to print an integer of more than 4,300
 MAX_TERMS = 10_000

@@ -8,6 +8,7 @@ from typing import Any, final
 
 import numpy as np
 
+from catlearn._pickles import picklable
 from catlearn._system import StrPath, as_path, write_atomically
 from catlearn.drawing.svg import as_image
 from catlearn.errors import InputError, KindError, brief
@@ -22,6 +23,7 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 Ticks = list[tuple[float, str]]
 
 
+@picklable
 @final
 class Losses(list[Any]):
     """A list with the mean loss of each epoch. A notebook shows it as a curve."""

@@ -12,29 +12,34 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from catlearn.categories.error_function import QUADRATIC, ErrorFunction
-from catlearn.categories.gradient import Descent, on_reals
-from catlearn.categories.two_way import two_way
+from catlearn.categories.functor import Descent
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import SCALAR
-from catlearn.diagram.wiring import Wiring
+from catlearn.diagram.two_way import two_way
+from catlearn.diagram.wiring import Wiring, memoised
 from catlearn.errors import InputError
+from catlearn.hypothesis.error_function import (
+    QUADRATIC,
+    ErrorFunction,
+    error_gradient,
+    error_inverse,
+)
 from catlearn.primitives.calculus import Tape, batched
-from catlearn.primitives.formula import elementwise
+from catlearn.primitives.formula import elementwise, on_reals
 from catlearn.primitives.linear import Sum
-from catlearn.primitives.symbols import slot
-from catlearn.primitives.traced import Traced, finish, inline, traced
+from catlearn.primitives.scalar.symbols import slot
+from catlearn.primitives.tracer import Tracer, finish, inline, tracers
 
 
 class Gradient(NamedTuple):
     """The request f(x, slope) of an error, not yet computed."""
 
-    slope: Traced
+    slope: Tracer
     error: ErrorFunction
 
 
-Request = Traced | Gradient
+Request = Tracer | Gradient
 # Given the requests on a box's outputs, those on its sources.
 WayBack = Callable[[list[Request]], Sequence[Request]]
 
@@ -46,18 +51,14 @@ def check_batches(learner: Wiring) -> None:
             raise _cannot_batch(f"the learner {box.name!r} is hand-written")
 
 
-def learner_step(learner: Wiring, rows: int) -> Wiring:
+@memoised
+def learner_step(wiring: Wiring, rows: int) -> Wiring:
     """From the parameters, inputs and targets of a batch to new parameters and the summed loss."""
-    if ("step", rows) not in learner.cache:
-        learner.cache["step", rows] = _step(learner.flat, rows)
-    return learner.cache["step", rows]
-
-
-def _step(learner: Wiring, rows: int) -> Wiring:
+    learner = wiring.flat
     builder = Builder(share=True)
-    values = traced(builder, builder.parameters_of(learner))
+    values = tracers(builder, builder.parameters_of(learner))
     examples = learner.input_types + learner.target_types
-    data = traced(builder, builder.inputs(w.with_shape((rows, *w.shape)) for w in examples))
+    data = tracers(builder, builder.inputs(w.with_shape((rows, *w.shape)) for w in examples))
     if rows == 1:
         data = [batch.reshape(batch.shape[1:]) for batch in data]
     values += data[: learner.n_inputs]
@@ -70,7 +71,7 @@ def _step(learner: Wiring, rows: int) -> Wiring:
         if type(box) is Descent:
             mapped = [per_row[wire] for wire in sources]
             has_rows = any(per_row[len(values) : len(values) + len(box.targets)] + mapped)
-            forward = _batched(box.original, rows, mapped) if has_rows else box.original
+            forward = _batched(box.original, rows, tuple(mapped)) if has_rows else box.original
             outputs, way_back = _descent(box, Tape(builder, forward, args))
         else:
             outputs, way_back = _hand_written(box, builder, args)
@@ -92,10 +93,10 @@ def _step(learner: Wiring, rows: int) -> Wiring:
         for wire, target in zip(learner.outputs, targets, strict=True)
     ]
     loss = builder.apply(Sum(SCALAR, len(losses)), [each.wire for each in losses])
-    return finish(builder, updated + traced(builder, loss))
+    return finish(builder, updated + tracers(builder, loss))
 
 
-def _descent(box: Descent, tape: Tape) -> tuple[list[Traced], WayBack]:
+def _descent(box: Descent, tape: Tape) -> tuple[list[Tracer], WayBack]:
     def way_back(requests: list[Request]) -> list[Request]:
         slopes = [_slope(*pair, box.error) for pair in zip(tape.outputs, requests, strict=True)]
         pulled = tape.pull_back(slopes)
@@ -109,37 +110,33 @@ def _descent(box: Descent, tape: Tape) -> tuple[list[Traced], WayBack]:
     return tape.outputs, way_back
 
 
-def _hand_written(box: Box, builder: Builder, args: list[Traced]) -> tuple[list[Traced], WayBack]:
+def _hand_written(box: Box, builder: Builder, args: list[Tracer]) -> tuple[list[Tracer], WayBack]:
     outputs = inline(builder, two_way(box).forward, args)
 
-    def way_back(requests: list[Request]) -> list[Traced]:
+    def way_back(requests: list[Request]) -> list[Tracer]:
         return inline(builder, two_way(box).backward, [*args, *map(_target, outputs, requests)])
 
     return outputs, way_back
 
 
-def _target(value: Traced, request: Request) -> Traced:
+def _target(value: Tracer, request: Request) -> Tracer:
     if not isinstance(request, Gradient):
         return request
-    return on_reals("invert ∂e/∂x", request.error._inverse, value, request.slope)
+    return error_inverse(request.error, value, request.slope)
 
 
-def _slope(value: Traced, request: Request, error: ErrorFunction) -> Traced:
+def _slope(value: Tracer, request: Request, error: ErrorFunction) -> Tracer:
     if isinstance(request, Gradient) and request.error == error:
         return request.slope
-    slope = on_reals("∂e/∂x", error._gradient, value, _target(value, request))
+    slope = error_gradient(error, value, _target(value, request))
     return slope.sum_to(value.type)
 
 
-def _total(value: Traced) -> Traced:
+def _total(value: Tracer) -> Tracer:
     return value.sum() if value.ndim else value
 
 
-def _batched(wiring: Wiring, rows: int, mapped: list[bool]) -> Wiring:
-    key = "batched", rows, tuple(mapped)
-    if key not in wiring.cache:
-        wiring.cache[key] = batched(wiring, rows, mapped)
-    return wiring.cache[key]
+_batched = memoised(batched)
 
 
 def output_error(learner: Wiring) -> ErrorFunction:

@@ -7,6 +7,7 @@ from functools import cached_property
 from html import escape
 from typing import Any, Literal, NamedTuple, final
 
+from catlearn._pickles import picklable
 from catlearn.errors import CatlearnError, counted
 from catlearn.primitives.base import Array
 from catlearn.training.history import Losses
@@ -14,6 +15,7 @@ from catlearn.training.history import Losses
 Status = Literal["running", "finished", "stopped", "interrupted", "diverged"]
 
 
+@picklable
 class Position(NamedTuple):
     """How far a run has come. Resuming goes on from here."""
 
@@ -24,6 +26,7 @@ class Position(NamedTuple):
     kept_names: tuple[str, ...]  # of the optimiser's state
 
 
+@picklable
 @final
 class Run:
     """The result of `train`.
@@ -82,6 +85,7 @@ class Run:
         return f"<div><p>{escape(repr(self)[1:-1])}</p>{curve}</div>"
 
 
+@picklable
 @final
 class DivergenceError(CatlearnError, ArithmeticError):
     """Training left the finite numbers. `run` holds everything up to the step before."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, final
 import numpy as np
 
 from catlearn.errors import InputError, KindError, brief, whole_number
-from catlearn.numeric.backends import checked_backend
+from catlearn.run.backends.choice import checked_backend
 
 if TYPE_CHECKING:
     from catlearn.training.run import Run

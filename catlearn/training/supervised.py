@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
-from catlearn.categories.rows import read_rows, row_shapes, same_length
-from catlearn.categories.values import precision, read_params, read_wire
 from catlearn.diagram.objects import SCALAR, Wires
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, KindError, brief, shorten
@@ -18,6 +16,8 @@ from catlearn.lenses.loss import AnyLoss, Loss, as_loss
 from catlearn.lenses.optimiser import AnyOptimizer
 from catlearn.lenses.step import check_labels, label_types, training_step
 from catlearn.primitives.base import Array
+from catlearn.run.rows import read_rows, row_shapes, same_length
+from catlearn.run.values import precision, read_params, read_wire
 from catlearn.training.engine import fit
 from catlearn.training.learners import check_batches, learner_step, output_error
 from catlearn.training.run import Run

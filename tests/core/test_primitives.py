@@ -8,7 +8,7 @@ import sympy as sp
 
 from catlearn import CatlearnError, Para, R, Ty, Z, nn, ops
 from catlearn.primitives.calculus import batched, reverse_derivative
-from catlearn.primitives.catalogue import OPERATIONS
+from catlearn.primitives.scalar.catalogue import OPERATIONS
 from tests.support.random_diagrams import bare, coordinates
 
 UFUNCS = [
@@ -158,7 +158,7 @@ def test_reverse_rule_against_sympy_diff(name):
 @pytest.mark.parametrize("name", EVERY)
 def test_second_derivatives_against_finite_differences(name):
     f, values, rng = prepared(name)
-    back = Para._of(reverse_derivative(f._wiring))
+    back = Para._from_wiring(reverse_derivative(f._wiring))
     point = [*values, rng.normal(size=f.cod.shape)]
     direction = [rng.normal(size=value.shape) for value in point]
     weights = tuple(rng.normal(size=value.shape) for value in values)
@@ -173,7 +173,7 @@ def test_second_derivatives_against_finite_differences(name):
 
 def check_batching(f, rows, mapped):
     given = [value if flag else value[0] for value, flag in zip(rows, mapped, strict=True)]
-    together = Para._of(batched(f._wiring, 3, mapped)).implement((), bare(given))
+    together = Para._from_wiring(batched(f._wiring, 3, mapped)).implement((), bare(given))
     for row in range(3):
         one = [value[row * flag] for value, flag in zip(rows, mapped, strict=True)]
         got = tuple(part[row] for part in (together if len(f.cod) > 1 else [together]))
@@ -183,7 +183,7 @@ def check_batching(f, rows, mapped):
 @pytest.mark.parametrize("name", EVERY)
 def test_batch_rules_against_a_loop(name):
     forward, _, rng = prepared(name)
-    for f in (forward, Para._of(reverse_derivative(forward._wiring))):
+    for f in (forward, Para._from_wiring(reverse_derivative(forward._wiring))):
         rows = [rng.uniform(0.1, 0.9, (3, *wire.shape)) for wire in f.dom]
         for only in (None, *range(len(rows))):
             check_batching(f, rows, [only in (None, k) for k in range(len(rows))])
@@ -195,7 +195,7 @@ def test_batched_lookups(mapped):
     rng = np.random.default_rng(0)
     rows = [rng.normal(size=(3, 2, 4)), rng.integers(-3, 3, (3, 2)), rng.normal(size=(3, 2))]
     check_batching(f, rows[:2], mapped[:2])
-    check_batching(Para._of(reverse_derivative(f._wiring)), rows, mapped)
+    check_batching(Para._from_wiring(reverse_derivative(f._wiring)), rows, mapped)
 
 
 def test_further_positional_arguments_are_axes():

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from catlearn import CatlearnError, HypothesisError, Para, R, load, save
-from catlearn.interop.files import container
+from catlearn.files import container
 from tests.files.samples import samples, scale
 
 SAMPLES = samples()
@@ -112,7 +112,7 @@ def test_missing(tmp_path):
 
 def test_newer(path):
     document = document_of(path, scale)
-    assert "version 2" in refusal(path, {**document, "version": 2, "more": []})
+    assert "version 3" in refusal(path, {**document, "version": 3, "more": []})
     document["parts"][0]["kind"] = "os.system"
     assert "'os.system' is no kind of box" in refusal(path, document)
 

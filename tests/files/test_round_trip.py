@@ -16,12 +16,14 @@ import sympy as sp
 
 import catlearn
 from catlearn import CatlearnError, ErrorFunction, L, Learn, Lens, Para, R, Z, load, nn, save
-from catlearn.categories.morphism import Morphism
-from catlearn.diagram.boxes import Block, Box, Role
+from catlearn.diagram.boxes import KINDS, Box
 from catlearn.diagram.objects import Wire
-from catlearn.interop.files import container, fields, vocabulary
-from catlearn.interop.files.kinds import KINDS
-from catlearn.interop.files.writer import CATEGORIES
+from catlearn.diagram.terms import CATEGORIES
+from catlearn.diagram.wiring import Block
+from catlearn.files import container, fields, vocabulary
+from catlearn.files.kinds import fields_of
+from catlearn.frontend.layering import Layer
+from catlearn.morphism.base import Morphism
 from tests.files.samples import a, eps, p, samples, scale
 from tests.support.random_diagrams import bare, coordinates, random_diagram, random_values
 
@@ -258,15 +260,14 @@ def _concrete(base):
 
 
 def test_the_format_has_a_name_for_everything_in_the_library():
-    assert _concrete(Box) == {kind.box for kind in KINDS.values()}
+    assert _concrete(Box) == {*KINDS.values(), Layer}  # which lasts only while L reads it
     assert _concrete(Morphism) == set(CATEGORIES.values())
     assert Wire._fields == ("kind", "shape", "name", "flow")
     assert set(typing.get_args(typing.get_type_hints(Wire)["kind"])) == set(fields.WIRE_KINDS)
-    assert set(typing.get_args(Role)) == set(fields.LOOKS)
 
 
 def test_the_manual_names_every_kind_field_and_operation():
     manual = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
-    keys = {key for kind in KINDS.values() for key in kind.fields}
+    keys = {key for kind in KINDS for key in fields_of(kind)}
     names = {*KINDS, *keys, *CATEGORIES, *vocabulary.OPERATIONS, *vocabulary.CONSTANTS}
     assert not {name for name in names if f"`{name}`" not in manual}

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from catlearn import load
-from catlearn.categories.values import evaluate
-from catlearn.interop.files.kinds import KINDS
-from catlearn.interop.files.writer import CATEGORIES
+from catlearn.diagram.boxes import KINDS
+from catlearn.diagram.terms import CATEGORIES
+from catlearn.run.values import evaluate
 from tests.files.samples import samples
 from tests.support.random_diagrams import coordinates
 
@@ -54,5 +54,6 @@ def test_known_values():
 
 def test_there_is_a_file_for_each_kind_of_box_and_each_category():
     documents = [json.loads(path.read_bytes()) for path in FILES if path.suffix == ".json"]
-    assert {part["kind"] for each in documents for part in each["parts"]} == {*KINDS, "diagram"}
+    kinds = {name for name, kind in KINDS.items() if kind.since == 1}
+    assert {part["kind"] for each in documents for part in each["parts"]} == {*kinds, "diagram"}
     assert {each["category"] for each in documents} == set(CATEGORIES)

@@ -5,7 +5,7 @@ import pytest
 import sympy as sp
 
 from catlearn import CatlearnError, Para, R
-from catlearn.primitives import convolution as cv
+from catlearn.primitives.array_api import convolution as cv
 from catlearn.primitives.calculus import batched
 from tests.nn.against_torch import assert_matches, torch
 
@@ -66,7 +66,7 @@ def small_net():
 
 def test_second_derivatives_match_pytorch():
     f = Para.from_callable(lambda W, a: cv.conv(a, W, stride=2) ** 2, R(2, 5), R(3, 2, 2))
-    backward = Para._of(f.reverse()._maps()[1].wiring)
+    backward = Para._from_wiring(f.reverse()._maps()[1].wiring)
 
     def gradients(W, a, change):
         y = functional.conv1d(a, W, stride=2) ** 2
@@ -97,10 +97,12 @@ def test_a_batch_gives_what_each_row_gives(mapped):
     draw = np.random.default_rng(0)
     rows = [draw.standard_normal((3, *wire.shape)) for wire in backward.source_types]
     given = [value if flag else value[0] for value, flag in zip(rows, mapped, strict=True)]
-    together = Para._of(batched(backward, 3, mapped).with_parameters(())).implement((), given)
+    together = Para._from_wiring(batched(backward, 3, mapped).with_parameters(())).implement(
+        (), given
+    )
     for k in range(3):
         row = [value[k * flag] for value, flag in zip(rows, mapped, strict=True)]
-        alone = Para._of(backward.with_parameters(())).implement((), row)
+        alone = Para._from_wiring(backward.with_parameters(())).implement((), row)
         for whole, part in zip(together, alone, strict=True):
             np.testing.assert_allclose(whole[k], part, atol=1e-12)
 

@@ -3,7 +3,7 @@ import pytest
 import sympy as sp
 
 from catlearn import CatlearnError, Para, R, Ty, Z, nn, ops
-from catlearn.diagram.boxes import Block
+from catlearn.diagram.wiring import Block
 
 
 def inside(f):

@@ -10,13 +10,13 @@ import sympy as sp
 from catlearn import Learn, Para, R, Z, nn, ops
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Wire
-from catlearn.numeric.jax_loop import JaxLoop
-from catlearn.numeric.numpy_loop import NumPyLoop
-from catlearn.numeric.program import evaluate_numerically
 from catlearn.primitives.base import each
-from catlearn.primitives.catalogue import OPERATIONS
-from catlearn.primitives.traced import finish, traced
-from catlearn.symbolic.exact import evaluate_exactly
+from catlearn.primitives.scalar.catalogue import OPERATIONS
+from catlearn.primitives.tracer import finish, tracers
+from catlearn.run.backends.jax_loop import JaxLoop
+from catlearn.run.backends.numpy_loop import NumPyLoop
+from catlearn.run.compiler.program import evaluate_numerically
+from catlearn.run.exact import evaluate_exactly
 from catlearn.training.learners import learner_step
 from tests.support.random_diagrams import F, random_diagram
 
@@ -73,7 +73,7 @@ def check(kind, step, n_state, seed=0, oracle=exactly):
 def step_of(function, state, data):
     builder = Builder(share=True)
     wires = [Wire("real", shape) for shape in (*state, *data)]
-    return finish(builder, function(*traced(builder, builder.inputs(wires))))
+    return finish(builder, function(*tracers(builder, builder.inputs(wires))))
 
 
 @pytest.mark.parametrize("kind", KINDS)

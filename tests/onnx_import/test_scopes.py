@@ -5,8 +5,8 @@ import random
 import numpy as np
 
 from catlearn import Para
-from catlearn.diagram.boxes import Block
 from catlearn.diagram.objects import Wire
+from catlearn.diagram.wiring import Block
 from catlearn.interop.scopes import Scope, ScopedTrace
 
 PAIR = Wire("real", (2,))
@@ -89,7 +89,9 @@ def test_any_scopes_keep_the_function():
             values.append((np.sin(first) - second, np.sin(one) - other))
         outputs = [values[-1], *rng.choices(values, k=2)]
         wiring = trace.finish([traced for traced, _ in outputs])
-        np.testing.assert_allclose(Para._of(wiring).implement((w,), x), [v for _, v in outputs])
+        np.testing.assert_allclose(
+            Para._from_wiring(wiring).implement((w,), x), [v for _, v in outputs]
+        )
         for part in wiring.nested():
             assert all(step.box.inside.steps for step in part.steps if type(step.box) is Block)
             assert set(part.param_names) <= {"w"}

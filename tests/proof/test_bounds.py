@@ -7,9 +7,9 @@ import mpmath
 import pytest
 import sympy as sp
 
-from catlearn.proof.intervals import Arithmetic, NoValueError
-from catlearn.proof.ranges import Range
-from catlearn.proof.translation import ELEMENTARY
+from catlearn.proof.refute.intervals import Arithmetic, NoValueError
+from catlearn.proof.search.ranges import Range
+from catlearn.proof.search.translation import ELEMENTARY
 
 MEMBERS = [Fraction(n, 2) for n in range(-8, 9)]
 

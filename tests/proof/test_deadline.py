@@ -1,5 +1,6 @@
 import contextlib
 import gc
+import signal
 import sys
 import threading
 import time
@@ -7,28 +8,48 @@ import weakref
 
 import pytest
 
-from catlearn.symbolic.deadline import OutOfTimeError, within
+from catlearn import _deadline
+from catlearn._deadline import OutOfTimeError, within
 
 
 def spin():
     while True:
-        time.sleep(0.001)
+        nap()
+
+
+def nap():
+    time.sleep(0.001)
+
+
+@pytest.fixture(autouse=True, params=["timer", "tracing"])
+def clock(request, monkeypatch):
+    if request.param == "tracing":
+        monkeypatch.setattr(_deadline, "_is_timer_free", lambda: False)
 
 
 def spin_until_stopped(first):
     """Run `first` and then an endless loop under a time limit. True if the loop was stopped."""
-    stopped = threading.Event()
+    ended = []
 
     def work():
         try:
             first()
             spin()
         finally:
-            stopped.set()
+            ended.append(True)
 
     with pytest.raises(OutOfTimeError):
-        within(0.5, work)
-    return stopped.wait(30)
+        within(0.1, work)
+    return ended == [True]
+
+
+def test_a_loop_that_calls_nothing_is_stopped():
+    def count():
+        k = 0
+        while k >= 0:
+            k += 1
+
+    assert spin_until_stopped(count)
 
 
 def test_work_that_swallows_the_interrupt_is_interrupted_again():
@@ -104,27 +125,45 @@ def test_other_dropped_exceptions_are_still_printed(printed):
     assert printed == [ZeroDivisionError]
 
 
-def test_timeouts_do_not_pile_up_hooks(printed):
-    assert spin_until_stopped(lambda: None)
-    hook = sys.unraisablehook
-    assert spin_until_stopped(lambda: None)
-    assert sys.unraisablehook is hook
+def process_state():
+    hooks = sys.unraisablehook, sys.gettrace(), sys.getprofile(), threading.enumerate()
+    return *hooks, signal.getsignal(signal.SIGALRM), signal.getitimer(signal.ITIMER_REAL)
+
+
+def test_nothing_is_left_behind_and_no_thread_is_needed(monkeypatch):
+    monkeypatch.delattr(threading.Thread, "start")
+    before = process_state()
+    assert spin_until_stopped(lambda: in_a_destructor(spin))
+    assert within(10, lambda: 1) == 1
+    assert process_state() == before
+
+
+def test_a_users_own_alarm_goes_on():
+    previous = signal.signal(signal.SIGALRM, handler := lambda *_: None)
+    signal.alarm(1000)
+    try:
+        assert spin_until_stopped(lambda: None)
+        assert signal.getsignal(signal.SIGALRM) is handler and signal.alarm(0) > 900
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+def test_each_of_two_nested_limits_stops_its_own_work():
+    def inner():
+        with pytest.raises(OutOfTimeError):
+            within(0.05, spin)
+        return "went on"
+
+    def outer():
+        with contextlib.suppress(OutOfTimeError):
+            within(1000, spin)
+
+    assert within(1000, inner) == "went on"
+    with pytest.raises(OutOfTimeError):
+        within(0.05, outer)
 
 
 def test_an_exit_inside_the_work_reaches_the_caller():
     with pytest.raises(SystemExit):
         within(30, sys.exit)
-
-
-def test_a_thread_that_starts_late_is_stopped_quietly(monkeypatch):
-    run, escaped = threading.Thread.run, []
-
-    def run_late(thread):
-        time.sleep(0.8)
-        run(thread)
-
-    monkeypatch.setattr(threading.Thread, "run", run_late)
-    monkeypatch.setattr(threading, "excepthook", escaped.append)
-    began = threading.Event()
-    assert spin_until_stopped(began.set)
-    assert began.is_set() and escaped == []

@@ -7,7 +7,7 @@ import pytest
 import sympy as sp
 
 from catlearn import CatlearnError, Para, R, prove
-from catlearn.proof.polynomials import Algebra
+from catlearn.proof.search.polynomials import Algebra
 from tests.benchmarks.soundness import outcome
 from tests.support.claims import FALLACIES, IDENTITIES, KINDS, is_genuine
 from tests.support.wild_claims import suspects, wild_claim

@@ -2,7 +2,7 @@ import pytest
 import sympy as sp
 
 from catlearn import ErrorFunction, L, Learn, Para, R, losses, prove, verify_theorem
-from catlearn.categories import gradient
+from catlearn.categories.functor import Descent
 from catlearn.proof import theorem
 from catlearn.proof.theorem import Theorem
 from tests.support.claims import is_genuine
@@ -130,11 +130,7 @@ def test_planted_faults_are_refuted(fault):
 
 
 def test_the_theorem_runs_the_librarys_own_functor(monkeypatch, few_dimensions):
-    entrywise = gradient.on_reals
-
-    def scaled_request(name, expr, value, other):
-        return entrywise(name, expr, value, other / 10 if name.startswith("invert") else other)
-
-    monkeypatch.setattr(gradient, "on_reals", scaled_request)
+    request = Descent.r
+    monkeypatch.setattr(Descent, "r", lambda box, a, gradient: request(box, a, gradient / 10))
     for way in verify_theorem()["composition"].parts.values():
         assert way.status == "refuted"

@@ -7,7 +7,7 @@ import pytest
 import sympy as sp
 
 from catlearn import Para, prove
-from catlearn.symbolic.deadline import OutOfTimeError, within
+from catlearn._deadline import OutOfTimeError, within
 
 x = sp.Symbol("x", real=True)
 
@@ -47,7 +47,7 @@ def test_a_loop_in_sympy_is_stopped(off_main_thread):
     assert stopped.wait(30)
 
 
-def test_the_caller_goes_on_while_the_work_is_blocked():
+def test_work_that_is_blocked_is_stopped():
     release = threading.Event()
     lens = lens_whose_derivative_waits_for(release.wait)
     assert prove(lens, lens, timeout=0.2).status == "unknown"

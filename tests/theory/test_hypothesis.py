@@ -9,8 +9,8 @@ import pytest
 import sympy as sp
 
 from catlearn import CatlearnError, ErrorFunction, HypothesisError, L, Para, R, losses
-from catlearn.primitives.symbols import slot
-from catlearn.symbolic.hypothesis import decide
+from catlearn.hypothesis import decide
+from catlearn.primitives.scalar.symbols import slot
 
 x, y, g = sp.symbols("x y g", real=True)
 d = x - y
@@ -67,7 +67,7 @@ def assert_witnesses(e):
 @pytest.mark.parametrize("name", ACCEPTED)
 def test_an_accepted_error_has_the_inverse_of_the_table(name):
     shipped, (inverse, exceptions) = getattr(losses, name), ACCEPTED[name]
-    assert shipped._data().inverse is None
+    assert shipped._definition.inverse is None
     assert shipped.hypothesis.status == "proved"
     assert shipped.hypothesis.exceptions == exceptions
     assert sp.simplify(shipped.inverse() - inverse) == 0
@@ -282,10 +282,10 @@ def test_an_error_is_a_value():
     assert len({losses.quadratic, ErrorFunction(0.5 * (u - v) ** 2, u, v), losses.cosh}) == 2
     stated = error(d**2, inverse=lambda x, g: x - g / 2, domain=sp.Interval(0, 0.1), name="mine")
     for e in (stated, losses.poisson, losses.huber, ErrorFunction.arbitrary()):
-        for copy in (pickle.loads(pickle.dumps(e)), ErrorFunction._of(e._data())):
+        for copy in (pickle.loads(pickle.dumps(e)), ErrorFunction._of(e._definition)):
             assert (copy, copy.name, copy.hypothesis) == (e, e.name, e.hypothesis)
     with pytest.raises(CatlearnError):
-        ErrorFunction._of(stated._data()._replace(arbitrary=True))
+        ErrorFunction._of(stated._definition._replace(arbitrary=True))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 import sympy as sp
 
 from catlearn import CatlearnError, ErrorFunction, L, Learn, Lens, Para, R, Ty, laws, losses, nn
-from catlearn.categories import two_way
+from catlearn.diagram import two_way
 from catlearn.diagram.objects import Z, forward
 from catlearn.laws import derivatives
 from catlearn.lenses import ParaLens
@@ -71,7 +71,7 @@ def test_associativity_tests_the_composition_law(monkeypatch):
 
     def doubling(wiring):
         double = Para.id(R() ** wiring.n_params) @ (Para.copy(R()) >> Para.sum(R()))
-        return (Para._of(lawful(wiring)) >> double)._wiring
+        return (Para._from_wiring(lawful(wiring)) >> double)._wiring
 
     monkeypatch.setattr(two_way, "backward_map", doubling)
     f = F(scale)

@@ -7,9 +7,9 @@ import sympy as sp
 
 from catlearn import CatlearnError
 from catlearn.cli import main
+from catlearn.cli.parsing import parse
 from catlearn.errors import LimitError
-from catlearn.primitives.functions import sigmoid
-from catlearn.symbolic.parsing import parse
+from catlearn.primitives.scalar.functions import sigmoid
 
 x, y = sp.symbols("x y", real=True)
 

@@ -33,4 +33,4 @@ def from_onnx(
         wiring, weights = translate(read_model(file), Storage(file), dimensions)
     except MemoryError:
         raise LimitError(f"There is not enough memory to import {file}.") from None
-    return Para._of(wiring), weights
+    return Para._from_wiring(wiring), weights

@@ -12,14 +12,14 @@ from catlearn.diagram.objects import Shape
 from catlearn.errors import InputError, LimitError, brief
 from catlearn.interop.onnx_import.tensors import MAX_AXES, DType, Tensor
 from catlearn.primitives.base import Array
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.tracer import Tracer
 
 MAX_TABLE_ENTRIES = 2**25
 _MAX_LISTED = 2**16
 # These choose a precision or a seed, or matter only to training or to types that catlearn lacks.
 _IGNORED = frozenset({"stash_type", "saturate", "round_mode", "seed", "momentum"})
 
-Result = Traced | Tensor
+Result = Tracer | Tensor
 Operator = Callable[["Node"], Result | Sequence[Result]]
 OPERATORS: dict[str, Operator] = {}
 
@@ -66,7 +66,7 @@ class Node:
         attributes: dict[str, Any],
         defaults: dict[str, Any],
         n_outputs: int,
-        lift: Callable[[Tensor], Traced],
+        lift: Callable[[Tensor], Tracer],
         allowance: Allowance,
     ) -> None:
         self.op, self.version, self.inputs, self.n_outputs = op, version, inputs, n_outputs
@@ -104,19 +104,19 @@ class Node:
     def dtype(self, k: int) -> DType:
         return np.dtype(self.tensor(k).dtype)
 
-    def __getitem__(self, k: int) -> Traced:
+    def __getitem__(self, k: int) -> Tracer:
         return self._lift(self.tensor(k))
 
-    def optional(self, k: int) -> Traced | None:
+    def optional(self, k: int) -> Tracer | None:
         return self[k] if self.has(k) else None
 
-    def every(self) -> list[Traced]:
+    def every(self) -> list[Tracer]:
         return [self[k] for k in range(len(self.inputs))]
 
-    def constant(self, array: Any) -> Traced:
+    def constant(self, array: Any) -> Tracer:
         return self._lift(Tensor.of(array))
 
-    def fixed(self, k: int) -> Traced:
+    def fixed(self, k: int) -> Tracer:
         """An input that is never trained, such as a running mean."""
         stored = self.tensor(k).stored
         if stored is None:
@@ -124,7 +124,7 @@ class Node:
         self.spend(stored.size)
         return self.constant(stored)
 
-    def operand(self, k: int) -> Traced | float:
+    def operand(self, k: int) -> Tracer | float:
         """An input for a formula. A constant scalar is a number, which joins the box's label."""
         tensor = self.tensor(k)
         inputs_vary = any(each and not each.is_constant for each in self.inputs)

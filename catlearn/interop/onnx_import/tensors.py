@@ -14,7 +14,7 @@ from catlearn.diagram.objects import Shape, Wire
 from catlearn.errors import InputError, LimitError, brief
 from catlearn.primitives.base import Array
 from catlearn.primitives.linear import Constant
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.tracer import Tracer
 
 MAX_AXES = 24
 MAX_ENTRIES = 2**36
@@ -40,7 +40,7 @@ class Tensor:
     shape: Shape | None
     stored: Array | None = None  # the entries of a constant or of a weight
     weight: str = ""  # the name of a weight, which becomes a parameter when it is first used
-    traced: Traced | None = None
+    traced: Tracer | None = None
     fingerprint: str = ""  # of a constant whose entries cannot be read
 
     @staticmethod

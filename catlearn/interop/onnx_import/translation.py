@@ -7,7 +7,6 @@ from typing import Any, final
 
 import numpy as np
 
-from catlearn.categories.values import present
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.wiring import Wiring
 from catlearn.interop.onnx_import.node import Allowance, Node, Result, UnsupportedError
@@ -15,11 +14,12 @@ from catlearn.interop.onnx_import.operators import OPERATORS
 from catlearn.interop.onnx_import.specification import Signature
 from catlearn.interop.onnx_import.tensors import DType, Tensor, checked_shape, widened
 from catlearn.interop.scopes import ScopedTrace
-from catlearn.numeric.program import evaluate_numerically
 from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.integers import as_integer
 from catlearn.primitives.linear import Constant
-from catlearn.primitives.traced import Traced, finish, inline
+from catlearn.primitives.tracer import Tracer, finish, inline
+from catlearn.run.compiler.program import evaluate_numerically
+from catlearn.run.values import present
 
 # Larger constants than these stay as the boxes that compute them. Shapes are always small.
 _FOLDED_AT_ONCE = 2**22
@@ -37,18 +37,18 @@ class Translator:
         self.allowance = Allowance()
         self._folded = 0
 
-    def lift(self, tensor: Tensor) -> Traced:
+    def lift(self, tensor: Tensor) -> Tracer:
         """The wire of a tensor."""
         if tensor.traced is None:
             builder = self.trace.builder
             if tensor.stored is None:
                 box = Arbitrary("constant", (), (tensor.wire,), tag=tensor.fingerprint)
-                tensor.traced = Traced(builder, *builder.apply(box, ()))
+                tensor.traced = Tracer(builder, *builder.apply(box, ()))
             elif tensor.weight:
                 tensor.traced = self.trace.parameter(tensor.wire, tensor.weight)
                 self.weights.append(present(widened(tensor.stored)))
             else:
-                tensor.traced = Traced(builder, *builder.apply(tensor.box, ()))
+                tensor.traced = Tracer(builder, *builder.apply(tensor.box, ()))
         return tensor.traced
 
     def apply(
@@ -62,7 +62,7 @@ class Translator:
         """The outputs of a supported operator. Last ones that nothing needs may be absent."""
         scratch = Builder()
         constant = all(each is None or each.is_constant for each in inputs)
-        lift = (lambda t: Traced(scratch, *scratch.apply(t.box, ()))) if constant else self.lift
+        lift = (lambda t: Tracer(scratch, *scratch.apply(t.box, ()))) if constant else self.lift
         node = Node(
             op,
             signature.version,
@@ -74,7 +74,7 @@ class Translator:
             self.allowance,
         )
         given = OPERATORS[op](node)
-        results = [given] if isinstance(given, Traced | Tensor) else given
+        results = [given] if isinstance(given, Tracer | Tensor) else given
         if node.unread:
             raise UnsupportedError(min(node.unread))
         if any(needed[len(results) :]):
@@ -95,7 +95,7 @@ class Translator:
         builder = self.trace.builder
         wires = builder.apply(box, [source.wire for source in sources])
         for tensor, wire in zip(outputs, wires, strict=True):
-            tensor.traced = Traced(builder, wire)
+            tensor.traced = Tracer(builder, wire)
 
     def _fold(self, scratch: Builder, tensors: Sequence[Tensor]) -> None:
         pending = {

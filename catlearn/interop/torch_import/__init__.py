@@ -29,4 +29,4 @@ def from_torch(module: Any, example: Any) -> tuple[Para, tuple[Any, ...]]:
             f"{'; '.join(captured.altered_gradients[:4])}.",
             stacklevel=2,
         )
-    return Para._of(wiring), p
+    return Para._from_wiring(wiring), p

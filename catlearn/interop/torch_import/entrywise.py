@@ -9,10 +9,10 @@ from typing import Any
 import sympy as sp
 
 from catlearn.interop.torch_import.rules import Call, Rule, require, rule
-from catlearn.primitives.functions import exact_number, expm1, sigmoid, softplus
+from catlearn.primitives.array_api.operations import anchor_of
 from catlearn.primitives.integers import as_integer, quotient
-from catlearn.primitives.operations import anchor_of
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.scalar.functions import exact_number, expm1, sigmoid, softplus
+from catlearn.primitives.tracer import Tracer
 
 _SAME_NAME = (
     "ceil cos cosh erf exp exp2 expm1 floor hypot log log10 log1p log2 logical_and logical_not "
@@ -39,12 +39,12 @@ _IN_CATALOGUE = {
 }
 
 
-def _combined(name: str, *operands: Any) -> Traced:
+def _combined(name: str, *operands: Any) -> Tracer:
     return anchor_of(*operands).combine(name, *operands)
 
 
 def _from_catalogue(name: str, *, booleans_only: bool = False) -> Rule:
-    def apply(call: Call, *operands: Any) -> Traced:
+    def apply(call: Call, *operands: Any) -> Tracer:
         require(call.is_boolean or not booleans_only)
         return _combined(name, *operands)
 
@@ -61,7 +61,7 @@ rule("bitwise_or.Tensor")(_from_catalogue("logical_or", booleans_only=True))
 def _formula(name: str, label: str, build: Callable[..., sp.Expr]) -> None:
     """A rule of one formula in x. The other arguments are numbers, which stay out of the label."""
 
-    def apply(call: Call, x: Traced, *numbers: float) -> Traced:
+    def apply(call: Call, x: Tracer, *numbers: float) -> Tracer:
         return x.formula(label, lambda value: build(value, *map(exact_number, numbers)), x)
 
     rule(name)(apply)
@@ -105,7 +105,7 @@ _formula("log_sigmoid", "log_sigmoid", lambda x: -softplus(-x))
 
 
 @rule("gelu")
-def _gelu(call: Call, x: Traced, approximate: str = "none") -> Traced:
+def _gelu(call: Call, x: Tracer, approximate: str = "none") -> Tracer:
     def by_tanh(value: sp.Expr) -> sp.Expr:
         return value * sigmoid(sp.sqrt(8 / sp.pi) * (value + exact_number(0.044715) * value**3))
 
@@ -113,18 +113,18 @@ def _gelu(call: Call, x: Traced, approximate: str = "none") -> Traced:
 
 
 @rule("add.Tensor add.Scalar")
-def _add(call: Call, x: Any, y: Any, alpha: float = 1) -> Traced:
+def _add(call: Call, x: Any, y: Any, alpha: float = 1) -> Tracer:
     return _combined("logical_or" if call.is_boolean else "add", x, y if alpha == 1 else y * alpha)
 
 
 @rule("sub.Tensor sub.Scalar")
-def _subtract(call: Call, x: Any, y: Any, alpha: float = 1) -> Traced:
+def _subtract(call: Call, x: Any, y: Any, alpha: float = 1) -> Tracer:
     return _combined("subtract", x, y if alpha == 1 else y * alpha)
 
 
 @rule("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode")
-def _divide(call: Call, x: Traced, y: Any, rounding_mode: str | None = None) -> Traced:
-    if not isinstance(y, Traced) and y == 0:
+def _divide(call: Call, x: Tracer, y: Any, rounding_mode: str | None = None) -> Tracer:
+    if not isinstance(y, Tracer) and y == 0:
         y = x.constant(y)  # inside a formula, the quotient would lose its sign
     if rounding_mode is None:
         return _combined("divide", x, y)
@@ -137,29 +137,29 @@ def _divide(call: Call, x: Traced, y: Any, rounding_mode: str | None = None) -> 
 
 
 @rule("trunc")
-def _trunc(call: Call, x: Traced) -> Traced:
+def _trunc(call: Call, x: Tracer) -> Tracer:
     return x.formula("trunc", lambda value: sp.sign(value) * sp.floor(sp.Abs(value)), x)
 
 
 @rule("clamp clamp.Tensor")
-def _clamp(call: Call, x: Traced, min: Any = None, max: Any = None) -> Traced:
-    if min is not None and (isinstance(min, Traced) or min > -math.inf):
+def _clamp(call: Call, x: Tracer, min: Any = None, max: Any = None) -> Tracer:
+    if min is not None and (isinstance(min, Tracer) or min > -math.inf):
         x = x.formula("max", lambda v, low: sp.Piecewise((low, v < low), (v, True)), x, min)
-    if max is not None and (isinstance(max, Traced) or max < math.inf):
+    if max is not None and (isinstance(max, Tracer) or max < math.inf):
         x = x.formula("min", lambda v, high: sp.Piecewise((high, v > high), (v, True)), x, max)
     return x
 
 
 @rule("masked_fill.Scalar masked_fill.Tensor")
-def _masked_fill(call: Call, x: Traced, mask: Traced, value: Any) -> Traced:
+def _masked_fill(call: Call, x: Tracer, mask: Tracer, value: Any) -> Tracer:
     return x.combine("where", mask, value, x)
 
 
 @rule("_to_copy")
-def _cast(call: Call, x: Traced, **options: Any) -> Traced:
+def _cast(call: Call, x: Tracer, **options: Any) -> Tracer:
     return x != 0 if call.is_boolean else x
 
 
 @rule("copy")
-def _overwrite(call: Call, old: Traced, new: Traced, non_blocking: bool = False) -> Traced:
+def _overwrite(call: Call, old: Tracer, new: Tracer, non_blocking: bool = False) -> Tracer:
     return _cast(call, new).broadcast_to(call.shape)

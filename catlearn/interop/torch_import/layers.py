@@ -10,40 +10,40 @@ import numpy as np
 import sympy as sp
 
 from catlearn.interop.torch_import.rules import RULES, Call, require, rule
-from catlearn.primitives import convolution
-from catlearn.primitives.convolution import PerAxis, inverse_root, normalise
-from catlearn.primitives.functions import exact_number
+from catlearn.primitives.array_api import convolution
+from catlearn.primitives.array_api.convolution import PerAxis, inverse_root, normalise
+from catlearn.primitives.array_api.operations import softmax, swapaxes
 from catlearn.primitives.linear import contract
-from catlearn.primitives.operations import softmax, swapaxes
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.scalar.functions import exact_number
+from catlearn.primitives.tracer import Tracer
 
-Optional = Traced | None
+Optional = Tracer | None
 
 
 @rule("linear")
-def _linear(call: Call, x: Traced, weight: Traced, bias: Optional = None) -> Traced:
+def _linear(call: Call, x: Tracer, weight: Tracer, bias: Optional = None) -> Tracer:
     return (
         convolution.linear(x, weight, bias) if weight.ndim == 2 else _affine(x @ weight, None, bias)
     )
 
 
 @rule("bilinear")
-def _bilinear(call: Call, x: Traced, y: Traced, weight: Traced, bias: Optional = None) -> Traced:
+def _bilinear(call: Call, x: Tracer, y: Tracer, weight: Tracer, bias: Optional = None) -> Tracer:
     rows = string.ascii_uppercase[: x.ndim - 1]
     forms = contract("oij", rows + "j", rows + "oi", weight, y)
     return _affine(contract(rows + "oi", rows + "i", rows + "o", forms, x), None, bias)
 
 
 @rule("embedding")
-def _embedding(call: Call, weight: Traced, indices: Traced, *for_gradients: Any) -> Traced:
+def _embedding(call: Call, weight: Tracer, indices: Tracer, *for_gradients: Any) -> Tracer:
     return weight[indices]
 
 
 @rule("convolution")
 def _convolution(
     call: Call,
-    x: Traced,
-    weight: Traced,
+    x: Tracer,
+    weight: Tracer,
     bias: Optional,
     stride: list[int],
     padding: list[int],
@@ -51,7 +51,7 @@ def _convolution(
     transposed: bool,
     output_padding: list[int],
     groups: int,
-) -> Traced:
+) -> Tracer:
     options = _spread(stride=stride, padding=padding, dilation=dilation)
     if not transposed:
         return convolution.conv(x, weight, bias, groups=groups, **options)
@@ -73,26 +73,26 @@ def _pooling_rules(rank: int) -> None:
 
     def largest(
         call: Call,
-        x: Traced,
+        x: Tracer,
         size: list[int],
         stride: PerAxis = (),
         padding: PerAxis = 0,
         dilation: PerAxis = 1,
         ceil_mode: bool = False,
-    ) -> Traced:
+    ) -> Tracer:
         options = _spread(stride=stride or size, padding=padding, dilation=dilation)
         return convolution.max_pool(x, extent(size), ceil_mode=ceil_mode, **options)
 
     def mean(
         call: Call,
-        x: Traced,
+        x: Tracer,
         size: list[int],
         stride: PerAxis = (),
         padding: PerAxis = 0,
         ceil_mode: bool = False,
         count_padding: bool = True,
         divisor: int | None = None,
-    ) -> Traced:
+    ) -> Tracer:
         require(divisor is None)
         options = _spread(stride=stride or size, padding=padding)
         return convolution.avg_pool(
@@ -108,7 +108,7 @@ _pooling_rules(3)
 
 
 @rule("adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d")
-def _adaptive_mean(call: Call, x: Traced, size: Sequence[int]) -> Traced:
+def _adaptive_mean(call: Call, x: Tracer, size: Sequence[int]) -> Tracer:
     if set(size) == {1}:
         return x.mean(range(-len(size), 0), keepdims=True)
     for axis in range(-len(size), 0):
@@ -121,14 +121,14 @@ def _adaptive_mean(call: Call, x: Traced, size: Sequence[int]) -> Traced:
 
 
 @rule("adaptive_max_pool2d adaptive_max_pool3d")
-def _adaptive_max(call: Call, x: Traced, size: Sequence[int]) -> Traced:
+def _adaptive_max(call: Call, x: Tracer, size: Sequence[int]) -> Tracer:
     lengths = list(zip(x.shape[-len(size) :], size, strict=True))
     require(all(want and have % want == 0 for have, want in lengths))
     return convolution.max_pool(x, [have // want for have, want in lengths])
 
 
 @rule("upsample_bilinear2d.vec")
-def _resize(call: Call, x: Traced, *options: Any) -> Traced:
+def _resize(call: Call, x: Tracer, *options: Any) -> Tracer:
     """Resizing is a matrix along each axis. PyTorch gives it, if run on a line a channel."""
     lengths = x.shape[2:]
     for axis, (n, at) in enumerate(zip(lengths, np.indices(lengths), strict=True)):
@@ -139,16 +139,16 @@ def _resize(call: Call, x: Traced, *options: Any) -> Traced:
     return x
 
 
-def _affine(x: Traced, weight: Optional, bias: Optional) -> Traced:
+def _affine(x: Tracer, weight: Optional, bias: Optional) -> Tracer:
     x = x if weight is None else x * weight
     return x if bias is None else x + bias
 
 
-def _by_channel(x: Traced, *values: Optional) -> list[Any]:
+def _by_channel(x: Tracer, *values: Optional) -> list[Any]:
     return [None if value is None else value.reshape(-1, *[1] * (x.ndim - 2)) for value in values]
 
 
-def _normalised(call: Call, x: Traced, axes: Sequence[int], eps: float) -> Traced:
+def _normalised(call: Call, x: Tracer, axes: Sequence[int], eps: float) -> Tracer:
     call.part("normalise")
     x = normalise(x, axes, eps)
     call.part(None)
@@ -157,15 +157,15 @@ def _normalised(call: Call, x: Traced, axes: Sequence[int], eps: float) -> Trace
 
 @rule("native_layer_norm")
 def _layer_norm(
-    call: Call, x: Traced, shape: Sequence[int], weight: Optional, bias: Optional, eps: float
-) -> Traced:
+    call: Call, x: Tracer, shape: Sequence[int], weight: Optional, bias: Optional, eps: float
+) -> Tracer:
     return _affine(_normalised(call, x, range(-len(shape), 0), eps), weight, bias)
 
 
 @rule("native_group_norm")
 def _group_norm(
     call: Call,
-    x: Traced,
+    x: Tracer,
     weight: Optional,
     bias: Optional,
     n: int,
@@ -173,7 +173,7 @@ def _group_norm(
     area: int,
     groups: int,
     eps: float,
-) -> Traced:
+) -> Tracer:
     grouped = _normalised(call, x.reshape(n, groups, -1), [-1], eps)
     return _affine(grouped.reshape(x.shape), *_by_channel(x, weight, bias))
 
@@ -181,14 +181,14 @@ def _group_norm(
 @rule("_native_batch_norm_legit_no_training")
 def _stored_batch_norm(
     call: Call,
-    x: Traced,
+    x: Tracer,
     weight: Optional,
     bias: Optional,
-    mean: Traced,
-    variance: Traced,
+    mean: Tracer,
+    variance: Tracer,
     momentum: float,
     eps: float,
-) -> Traced:
+) -> Tracer:
     call.part("normalise")
     mean, factor = _by_channel(x, mean, inverse_root(variance, eps))
     normalised = (x - mean) * factor
@@ -197,7 +197,7 @@ def _stored_batch_norm(
 
 
 @rule("_native_batch_norm_legit_functional _native_batch_norm_legit.no_stats")
-def _batch_norm(call: Call, x: Traced, weight: Optional, bias: Optional, *rest: Any) -> Traced:
+def _batch_norm(call: Call, x: Tracer, weight: Optional, bias: Optional, *rest: Any) -> Tracer:
     *statistics, training, momentum, eps = rest
     if not training:
         mean, variance = statistics
@@ -209,15 +209,15 @@ def _batch_norm(call: Call, x: Traced, weight: Optional, bias: Optional, *rest: 
 @rule("scaled_dot_product_attention")
 def _attention(
     call: Call,
-    queries: Traced,
-    keys: Traced,
-    values: Traced,
+    queries: Tracer,
+    keys: Tracer,
+    values: Tracer,
     attn_mask: Optional = None,
     dropout_p: float = 0.0,
     is_causal: bool = False,
     scale: float | None = None,
     enable_gqa: bool = False,
-) -> Traced:
+) -> Tracer:
     require(not dropout_p)
     if enable_gqa:
         keys, values = (_for_each_head(x, queries.shape[-3]) for x in (keys, values))
@@ -228,7 +228,7 @@ def _attention(
     scores = scores.formula("scale", lambda score: score * factor, scores)
     call.part("mask")
     if is_causal:
-        scores = convolution.hide_the_future(scores)
+        scores = convolution.causal_mask(scores)
     blind = None
     if attn_mask is not None:
         scores, blind = _masked(call, scores, attn_mask)
@@ -237,7 +237,7 @@ def _attention(
     return weights @ values
 
 
-def _masked(call: Call, scores: Traced, mask: Traced) -> tuple[Traced, Optional]:
+def _masked(call: Call, scores: Tracer, mask: Tracer) -> tuple[Tracer, Optional]:
     """The scores, and which queries may see no key at all. PyTorch gives those zeros."""
     is_boolean, known = call.holds_booleans(mask), call.known(mask)
     hidden = 0 if is_boolean else -np.inf
@@ -248,7 +248,7 @@ def _masked(call: Call, scores: Traced, mask: Traced) -> tuple[Traced, Optional]
     return scores.combine("where", blind, 0, scores), blind
 
 
-def _for_each_head(x: Traced, heads: int) -> Traced:
+def _for_each_head(x: Tracer, heads: int) -> Tracer:
     *batch, groups, length, width = x.shape
     shared = x[..., None, :, :].broadcast_to((*batch, groups, heads // groups, length, width))
     return shared.reshape(*batch, heads, length, width)

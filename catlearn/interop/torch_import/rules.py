@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar, final
 
 from catlearn.diagram.objects import Shape
 from catlearn.primitives.base import Array
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.tracer import Tracer
 
 
 @final
@@ -21,14 +21,14 @@ class Call(NamedTuple):
     shape: Shape  # of the first result
     is_whole: bool  # whether that result holds integers or booleans
     is_boolean: bool
-    holds_booleans: Callable[[Traced], bool]  # asked of an argument
-    known: Callable[[Traced], Array | None]  # the value of a constant argument
+    holds_booleans: Callable[[Tracer], bool]  # asked of an argument
+    known: Callable[[Tracer], Array | None]  # the value of a constant argument
     run: Callable[..., Array]  # the operation itself, on NumPy arrays
     part: Callable[[str | None], None]  # puts what follows in a block of that name, or in none
 
 
 # It takes a Call and then the operation's arguments, and gives the first so many results.
-Rule = Callable[..., Traced | Sequence[Traced]]
+Rule = Callable[..., Tracer | Sequence[Tracer]]
 R = TypeVar("R", bound=Rule)
 
 RULES: dict[str, Rule] = {}
@@ -50,6 +50,6 @@ def require(condition: Any) -> None:
         raise Unsupported
 
 
-def axes_of(x: Traced, dim: int | Sequence[int] | None) -> tuple[int, ...]:
+def axes_of(x: Tracer, dim: int | Sequence[int] | None) -> tuple[int, ...]:
     """To ATen no axes means all of them, and a scalar has an axis 0."""
     return x.axes(None if dim == [] or not x.ndim else dim)

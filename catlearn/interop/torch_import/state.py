@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from catlearn.categories.morphism import Morphism
-from catlearn.categories.values import as_numbers, precision, read_params
 from catlearn.errors import InputError, KindError, brief, shorten
 from catlearn.interop.torch_import.tensors import check_module, pytorch, wire_of
+from catlearn.morphism.base import Morphism
+from catlearn.run.values import as_numbers, precision, read_params
 
 
 def to_state_dict(net: Morphism, p: Any, module: Any = None) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from typing import Any, final
 
 import numpy as np
 
-from catlearn.categories.values import present
 from catlearn.diagram.wiring import Start, Wiring
 from catlearn.errors import CatlearnError, InputError
 from catlearn.interop.scopes import Scope, ScopedTrace
@@ -28,7 +27,8 @@ from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.base import Array
 from catlearn.primitives.integers import as_integer
 from catlearn.primitives.linear import Constant
-from catlearn.primitives.traced import Traced, traced
+from catlearn.primitives.tracer import Tracer, tracers
+from catlearn.run.values import present
 
 __all__ = ["RULES", "translate"]
 
@@ -111,7 +111,7 @@ class _Translation:
         results = self._results(node, name)
         return results if isinstance(node.meta["val"], tuple | list) else results[0]
 
-    def _results(self, node: Any, name: str) -> list[Traced]:
+    def _results(self, node: Any, name: str) -> list[Tracer]:
         path = self._paths[node]
         self._trace.enter(path)
         expected = tensors_in(node.meta["val"])
@@ -127,7 +127,7 @@ class _Translation:
 
     def _by_rule(
         self, node: Any, name: str, lifted: dict[Any, Any], path: list[Scope]
-    ) -> list[Traced]:
+    ) -> list[Tracer]:
         torch, expected = pytorch(), tensors_in(node.meta["val"])
         given = tensors_in([each.meta.get("val") for each in lifted])
         require(name in RULES and not any(x.is_complex() for x in given + expected))
@@ -136,11 +136,11 @@ class _Translation:
         # Nor does a wire round. A module that works in half precision throughout is just widened.
         is_coarse = expected[0].is_floating_point() and expected[0].element_size() < 4
         require(not is_coarse or expected[0].dtype in self._given_types)
-        sources = {x.wire: each for each, x in lifted.items() if isinstance(x, Traced)}
+        sources = {x.wire: each for each, x in lifted.items() if isinstance(x, Tracer)}
 
-        def known(x: Traced) -> Array | None:
+        def known(x: Tracer) -> Array | None:
             value = self._values[sources[x.wire]]
-            if isinstance(value, Traced):
+            if isinstance(value, Tracer):
                 return None
             return array_of(value).astype(bool) if value.dtype == torch.bool else array_of(value)
 
@@ -163,17 +163,17 @@ class _Translation:
         except TypeError:
             raise Unsupported from None
         found = RULES[name](call, *args, **kwargs)
-        pairs = list(zip(expected, [found] if isinstance(found, Traced) else found, strict=False))
+        pairs = list(zip(expected, [found] if isinstance(found, Tracer) else found, strict=False))
         require(all(x.shape == tuple(tensor.shape) for tensor, x in pairs))
         # A condition may stay on a real wire: nothing but an output needs it on an integer one.
         return [x if tensor.dtype == torch.bool else _on_wire_of(tensor, x) for tensor, x in pairs]
 
-    def _opaque(self, node: Any, name: str, lifted: dict[Any, Any]) -> list[Traced]:
+    def _opaque(self, node: Any, name: str, lifted: dict[Any, Any]) -> list[Tracer]:
         """A box that is the same map as another only if operation, options and types all agree."""
-        sources: list[Traced] = []
+        sources: list[Tracer] = []
 
         def described(given: Any) -> Any:
-            if not isinstance(lifted[given], Traced):
+            if not isinstance(lifted[given], Tracer):
                 return lifted[given]
             sources.append(lifted[given])
             return given.meta["val"].dtype
@@ -188,7 +188,7 @@ class _Translation:
             tag=f"torch {name}{options}{draw}",
         )
         builder = self._trace.builder
-        return traced(builder, builder.apply(box, [source.wire for source in sources]))
+        return tracers(builder, builder.apply(box, [source.wire for source in sources]))
 
     def _on_wire(self, node: Any) -> Any:
         """A node's value, with a tensor that PyTorch computed made a constant of the diagram."""
@@ -196,7 +196,7 @@ class _Translation:
         if not isinstance(value, pytorch().Tensor):
             return value
         box = Constant(array_of(value), wire_of(value), self._constant_names.get(node))
-        return Traced(builder, *builder.apply(box, ()))
+        return Tracer(builder, *builder.apply(box, ()))
 
     def _check_noise_is_meant(self, node: Any) -> None:
         is_sampling = title(node).startswith(("rand", "normal", "uniform", "bernoulli", "multin"))
@@ -212,7 +212,7 @@ def _mapped(node: Any, value_of: Any) -> tuple[Any, Any]:
 
 
 def _is_traced(value: Any) -> bool:
-    return isinstance(value[0] if isinstance(value, list) and value else value, Traced)
+    return isinstance(value[0] if isinstance(value, list) and value else value, Tracer)
 
 
 def _is_random(node: Any) -> bool:
@@ -226,7 +226,7 @@ def _has_fixed_shape(value: Any) -> bool:
     return bool(tensors) and all(isinstance(n, int) for tensor in tensors for n in tensor.shape)
 
 
-def _on_wire_of(tensor: Any, x: Traced) -> Traced:
+def _on_wire_of(tensor: Any, x: Tracer) -> Tracer:
     return x.as_real() if wire_of(tensor).kind == "real" else as_integer(x)
 
 

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from catlearn.categories.error_function import ErrorFunction
-from catlearn.categories.morphism import Morphism
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, LimitError, shorten
+from catlearn.hypothesis.error_function import ErrorFunction
+from catlearn.morphism.base import Morphism
 from catlearn.primitives.formula import used_slots
-from catlearn.primitives.symbols import slot
+from catlearn.primitives.scalar.symbols import slot
 from catlearn.proof.lean.forecast import monomials, random_values
 from catlearn.proof.lean.source import Theorem, comment, identifier
 from catlearn.proof.lean.terms import Opaque, Term, Terms, check_count
-from catlearn.proof.sides import Sides
+from catlearn.proof.search.sides import Sides
 
 MAX_MONOMIALS = 1_000
 
@@ -147,6 +147,8 @@ def _error_boxes(errors: Sequence[ErrorFunction]) -> Hidden:
         if slots == used_slots(error._inverse):
             compact = {slot(old): slot(new) for new, old in enumerate(slots)}
             gradient, inverse = error._gradient.xreplace(compact), error._inverse.xreplace(compact)
-            hidden["∂e/∂x", gradient] = Opaque("de", "gradient", len(slots), error._gradient)
-            hidden["invert ∂e/∂x", inverse] = Opaque("f", "inverse", len(slots), error._gradient)
+            hidden["error gradient", gradient] = Opaque(
+                "de", "gradient", len(slots), error._gradient
+            )
+            hidden["error inverse", inverse] = Opaque("f", "inverse", len(slots), error._gradient)
     return hidden

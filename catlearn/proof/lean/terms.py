@@ -15,11 +15,10 @@ import sympy as sp
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import LimitError
-from catlearn.primitives.base import each, exact_array
-from catlearn.primitives.calculus import primitive
+from catlearn.primitives.base import each, exact_array, primitive
 from catlearn.primitives.formula import Formula, used_slots
-from catlearn.primitives.functions import NamedFunction, stabilised
-from catlearn.primitives.symbols import Applied, Slot, slot
+from catlearn.primitives.scalar.functions import NamedFunction, stabilised
+from catlearn.primitives.scalar.symbols import Applied, Slot, slot
 
 MAX_TERMS = 5_000
 
@@ -75,7 +74,7 @@ class Terms:
     def _apply(self, box: Box, wires: list[list[int]]) -> list[list[int]]:
         opaque = None
         if type(box) is Formula and len(box.exprs) == 1:
-            opaque = self._hidden.get((box.name, box.exprs[0]))
+            opaque = self._hidden.get((box.tag, box.exprs[0]))
         if opaque and opaque.arity == len(wires):
             arrays = (np.reshape(w, t.shape) for w, t in zip(wires, box.sources, strict=True))
             calls = each(lambda *args: self._call(opaque, [*map(int, args)]), *arrays)

@@ -9,7 +9,7 @@ import numpy as np
 from catlearn.errors import InputError
 from catlearn.interop.onnx_import.node import Node, UnsupportedError, operator
 from catlearn.interop.onnx_import.tensors import ELEMENT_TYPES, DType, Tensor, checked_shape
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.tracer import Tracer
 
 
 def element_type(number: int) -> DType:
@@ -29,7 +29,7 @@ def constant(node: Node) -> Tensor:
 
 
 @operator("ConstantOfShape")
-def constant_of_shape(node: Node) -> Traced:
+def constant_of_shape(node: Node) -> Tracer:
     value = node.attribute("value", Tensor.of(np.float32(0))).stored
     if value is None:
         raise UnsupportedError("element type")
@@ -63,14 +63,14 @@ def steps(node: Node) -> Tensor:
 
 
 @operator("EyeLike")
-def eye_like(node: Node) -> Traced:
+def eye_like(node: Node) -> Tracer:
     if (number := node.attribute("dtype")) is not None:
         node.gives = element_type(number)
     rows, columns = node.shape(0)
     return diagonals(node, rows, columns) == node.attribute("k")
 
 
-def diagonals(node: Node, rows: int, columns: int) -> Traced:
+def diagonals(node: Node, rows: int, columns: int) -> Tracer:
     """For each entry of a matrix, how far above the main diagonal it is."""
     node.spend(rows + columns)
     return node.constant(np.arange(columns)) - node.constant(np.arange(rows)[:, None])

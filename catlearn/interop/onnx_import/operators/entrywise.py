@@ -12,10 +12,10 @@ import sympy as sp
 from catlearn.interop.onnx_import.node import Node, Result, UnsupportedError, operator
 from catlearn.interop.onnx_import.operators.constants import element_type
 from catlearn.interop.onnx_import.tensors import DType, Tensor
-from catlearn.primitives.functions import exact_number, expm1, sigmoid, softplus
 from catlearn.primitives.integers import as_integer, quotient
 from catlearn.primitives.linear import add_all
-from catlearn.primitives.traced import Traced, first_traced
+from catlearn.primitives.scalar.functions import exact_number, expm1, sigmoid, softplus
+from catlearn.primitives.tracer import Tracer, first_tracer
 
 # Operators that are in catlearn's catalogue, with their names there.
 _UNARY = {
@@ -88,13 +88,13 @@ def finite(node: Node, name: str) -> float:
     return value
 
 
-def combine(name: str, *operands: Any) -> Traced:
-    anchor = first_traced(operands)
+def combine(name: str, *operands: Any) -> Tracer:
+    anchor = first_tracer(operands)
     assert anchor is not None
     return anchor.combine(name, *operands)
 
 
-def wrapped(x: Traced, dtype: DType) -> Traced:
+def wrapped(x: Tracer, dtype: DType) -> Tracer:
     """`x`, overflowing as the integers of a narrow type do."""
     if dtype.kind not in "iu" or dtype.itemsize == 8:
         return x
@@ -102,40 +102,40 @@ def wrapped(x: Traced, dtype: DType) -> Traced:
     return x.formula(dtype.name, lambda n: sp.Mod(n - least, count) + least, as_integer(x))
 
 
-def _operands(node: Node) -> list[Traced | float]:
+def _operands(node: Node) -> list[Tracer | float]:
     return [node.operand(k) for k in range(len(node.inputs))]
 
 
 @operator(*_UNARY)
-def unary(node: Node) -> Traced:
+def unary(node: Node) -> Tracer:
     return combine(_UNARY[node.op], node[0])
 
 
 @operator(*_ARITHMETIC)
-def arithmetic(node: Node) -> Traced:
+def arithmetic(node: Node) -> Tracer:
     return wrapped(combine(_ARITHMETIC[node.op], *_operands(node)), node.gives)
 
 
 @operator(*_TESTS)
-def comparison(node: Node) -> Traced:
+def comparison(node: Node) -> Tracer:
     node.gives = np.dtype(bool)
     return combine(_TESTS[node.op], *_operands(node))
 
 
 @operator(*_ACTIVATIONS)
-def activation(node: Node) -> Traced:
+def activation(node: Node) -> Tracer:
     formula, *names = _ACTIVATIONS[node.op]
     settings = [exact_number(finite(node, name)) for name in names]
     return node[0].formula(node.op.lower(), lambda x: formula(x, *settings), node[0])
 
 
 @operator("Relu")
-def relu(node: Node) -> Traced:
+def relu(node: Node) -> Tracer:
     return combine("relu", node[0]) if node.gives.kind == "f" else combine("maximum", node[0], 0)
 
 
 @operator("Gelu")
-def gelu(node: Node) -> Traced:
+def gelu(node: Node) -> Tracer:
     def approximate(x: sp.Expr) -> sp.Expr:
         return x * (1 + sp.tanh(sp.sqrt(2 / sp.pi) * (x + sp.Rational("0.044715") * x**3))) / 2
 
@@ -145,12 +145,12 @@ def gelu(node: Node) -> Traced:
 
 
 @operator("PRelu")
-def prelu(node: Node) -> Traced:
+def prelu(node: Node) -> Tracer:
     return combine("leaky_relu", *_operands(node))
 
 
 @operator("Div")
-def divide(node: Node) -> Traced:
+def divide(node: Node) -> Tracer:
     if node.gives.kind == "f":
         return combine("divide", node.operand(0), _divisor(node))
     x, y = node[0], node[1]
@@ -158,25 +158,25 @@ def divide(node: Node) -> Traced:
 
 
 @operator("Mod")
-def remainder(node: Node) -> Traced:
+def remainder(node: Node) -> Tracer:
     x, y = node[0], node[1]
     return combine("sign", x) * (abs(x) % abs(y)) if node.choice("fmod", 0, 1) else x % y
 
 
-def _divisor(node: Node) -> Traced | float:
+def _divisor(node: Node) -> Tracer | float:
     """Input 2. A zero stays on a wire, where dividing by it gives infinities as floats do."""
     divisor = node.operand(1)
-    return divisor if isinstance(divisor, Traced) or divisor else node[1]
+    return divisor if isinstance(divisor, Tracer) or divisor else node[1]
 
 
 @operator("Pow")
-def power(node: Node) -> Traced:
+def power(node: Node) -> Tracer:
     base, exponent = node[0], node.operand(1)
-    if not isinstance(exponent, Traced) and (abs(exponent) > 1024 or node.tensor(0).is_constant):
+    if not isinstance(exponent, Tracer) and (abs(exponent) > 1024 or node.tensor(0).is_constant):
         exponent = node[1]
     if node.gives.kind == "f":
         return base**exponent
-    if isinstance(exponent, Traced):
+    if isinstance(exponent, Tracer):
         # On reals, large powers of integers would lose their last digits.
         stored = node.tensor(1).stored
         if stored is None or stored.shape:
@@ -188,14 +188,14 @@ def power(node: Node) -> Traced:
 
 
 @operator("Max", "Min")
-def extreme(node: Node) -> Traced:
+def extreme(node: Node) -> Tracer:
     name = "maximum" if node.op == "Max" else "minimum"
     operands = _operands(node) if len(node.inputs) == 2 else node.every()
     return reduce(lambda x, y: combine(name, x, y), operands)  # type: ignore[return-value]
 
 
 @operator("Sum", "Mean")
-def total(node: Node) -> Traced:
+def total(node: Node) -> Tracer:
     terms = node.every()
     shape = np.broadcast_shapes(*(term.shape for term in terms))
     added = add_all([term.broadcast_to(shape) for term in terms])
@@ -203,7 +203,7 @@ def total(node: Node) -> Traced:
 
 
 @operator("Clip")
-def clip(node: Node) -> Traced:
+def clip(node: Node) -> Tracer:
     x = node[0]
     for k, name, operation in ((1, "min", "maximum"), (2, "max", "minimum")):
         bound = node.attribute(name)
@@ -215,20 +215,20 @@ def clip(node: Node) -> Traced:
 
 
 @operator("Where")
-def where(node: Node) -> Traced:
+def where(node: Node) -> Tracer:
     node.gives = node.dtype(1)
     return combine("where", node[0], node.operand(1), node.operand(2))
 
 
 @operator("IsNaN")
-def is_nan(node: Node) -> Traced:
+def is_nan(node: Node) -> Tracer:
     node.gives = np.dtype(bool)
     # As one formula, sympy would see that every real passes one of the two tests.
     return as_integer(node[0] >= 0) == as_integer(node[0] < 0)
 
 
 @operator("IsInf")
-def is_infinite(node: Node) -> Traced:
+def is_infinite(node: Node) -> Tracer:
     node.gives = np.dtype(bool)
     wanted = {np.inf: node.attribute("detect_positive"), -np.inf: node.attribute("detect_negative")}
     # Nothing equals nan, so it stands for an infinity that is not looked for.

@@ -9,15 +9,15 @@ from catlearn.interop.onnx_import.node import Node, operator, spread
 from catlearn.interop.onnx_import.operators.constants import diagonals
 from catlearn.interop.onnx_import.operators.entrywise import wrapped
 from catlearn.interop.onnx_import.tensors import Tensor
-from catlearn.primitives.along_axes import along
+from catlearn.primitives.array_api.along_axes import along
+from catlearn.primitives.array_api.operations import where
 from catlearn.primitives.indexing import scatter, taken
 from catlearn.primitives.integers import as_integer, quotient
-from catlearn.primitives.operations import where
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.tracer import Tracer
 
 
 @operator("Gather")
-def gather(node: Node) -> Traced | Tensor:
+def gather(node: Node) -> Tracer | Tensor:
     data, indices = node.tensor(0), node.tensor(1)
     if data.is_constant and indices.is_constant and max(data.wire.size, indices.wire.size) <= 16:
         # Reading a length from a shape is a third of some graphs, so it skips the tracing.
@@ -29,12 +29,12 @@ def gather(node: Node) -> Traced | Tensor:
 
 
 @operator("GatherElements")
-def gather_elements(node: Node) -> Traced:
+def gather_elements(node: Node) -> Tracer:
     return taken(node[0], _element_positions(node))
 
 
 @operator("GatherND")
-def gather_nd(node: Node) -> Traced:
+def gather_nd(node: Node) -> Tracer:
     shared, indices = node.attribute("batch_dims", 0), node[1]
     if not 0 <= shared < indices.ndim or node.shape(0)[:shared] != indices.shape[:shared]:
         raise InputError(f"Its inputs do not share {shared} batch axes.")
@@ -43,7 +43,7 @@ def gather_nd(node: Node) -> Traced:
 
 
 @operator("ScatterElements", "ScatterND")
-def scatter_into(node: Node) -> Traced:
+def scatter_into(node: Node) -> Tracer:
     x, updates = node[0], node[2]
     adds = node.choice("reduction", "none", "add") == "add"
     positions = _coordinates(node) if node.op == "ScatterND" else _element_positions(node)
@@ -62,7 +62,7 @@ def scatter_into(node: Node) -> Traced:
 
 
 @operator("OneHot")
-def one_hot(node: Node) -> Traced:
+def one_hot(node: Node) -> Tracer:
     indices, depth, values = as_integer(node[0]), int(node.number(1)), node.fixed(2)
     node.gives = node.dtype(2)
     axis = indices.axis(node.attribute("axis"), 1)
@@ -75,18 +75,18 @@ def one_hot(node: Node) -> Traced:
 
 
 @operator("Trilu")
-def triangle(node: Node) -> Traced:
+def triangle(node: Node) -> Tracer:
     offset = node.operand(1) if node.has(1) else 0
     above = diagonals(node, *node.shape(0)[-2:])
     return where(above >= offset if node.attribute("upper") else above <= offset, node[0], 0)
 
 
-def _counting(node: Node, length: int, axis: int, rank: int) -> Traced:
+def _counting(node: Node, length: int, axis: int, rank: int) -> Tracer:
     node.spend(length)
     return node.constant(spread(np.arange(length), axis, rank))
 
 
-def _element_positions(node: Node) -> list[Traced]:
+def _element_positions(node: Node) -> list[Tracer]:
     """An index for each axis: input 2 on the chosen one, and each entry's own on the others."""
     x, indices = node[0], node[1]
     if indices.ndim != x.ndim:
@@ -98,7 +98,7 @@ def _element_positions(node: Node) -> list[Traced]:
     ]
 
 
-def _coordinates(node: Node) -> list[Traced]:
+def _coordinates(node: Node) -> list[Tracer]:
     """An index for each entry along the last axis of input 2."""
     count = node.shape(1)[-1]
     if count > len(node.shape(0)):

@@ -11,10 +11,10 @@ import numpy as np
 from catlearn.errors import InputError, brief
 from catlearn.interop.onnx_import.node import Node, UnsupportedError, operator
 from catlearn.interop.onnx_import.operators.entrywise import combine, finite
-from catlearn.primitives import convolution
-from catlearn.primitives.convolution import Pairs, inverse_root, normalise
-from catlearn.primitives.operations import where
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.array_api import convolution
+from catlearn.primitives.array_api.convolution import Pairs, inverse_root, normalise
+from catlearn.primitives.array_api.operations import where
+from catlearn.primitives.tracer import Tracer
 
 
 def _frame(node: Node, size: Sequence[int]) -> dict[str, Any]:
@@ -64,14 +64,14 @@ def _kernel_size(node: Node) -> list[int]:
 
 
 @operator("Conv")
-def conv(node: Node) -> Traced:
+def conv(node: Node) -> Tracer:
     frame = _sliding(node, _kernel_size(node))
     groups = node.attribute("group")
     return convolution.conv(node[0], node[1], node.optional(2), groups=groups, **frame)
 
 
 @operator("ConvTranspose")
-def conv_transpose(node: Node) -> Traced:
+def conv_transpose(node: Node) -> Tracer:
     size, lengths = _kernel_size(node), node.shape(0)[2:]
     frame, mode = _frame(node, size), _auto_pad(node)
     extra = node.attribute("output_padding") or [0] * len(size)
@@ -98,7 +98,7 @@ def conv_transpose(node: Node) -> Traced:
 
 
 @operator("MaxPool", "AveragePool", "LpPool")
-def pool(node: Node) -> Traced:
+def pool(node: Node) -> Tracer:
     x, size = node[0], node.attribute("kernel_shape")
     frame = _sliding(node, size)
     frame["ceil_mode"] = bool(node.attribute("ceil_mode"))
@@ -125,7 +125,7 @@ def pool(node: Node) -> Traced:
 
 
 @operator("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool")
-def global_pool(node: Node) -> Traced:
+def global_pool(node: Node) -> Tracer:
     x = node[0]
     axes = range(2, x.ndim)
     if node.op == "GlobalLpPool":
@@ -137,12 +137,12 @@ def _order(node: Node) -> int:
     return node.choice("p", *range(1, 65))
 
 
-def _per_channel(x: Traced, values: Traced) -> Traced:
+def _per_channel(x: Tracer, values: Tracer) -> Tracer:
     return values.reshape(x.shape[1] if x.ndim > 1 else 1, *[1] * (x.ndim - 2))
 
 
 @operator("BatchNormalization")
-def batch_norm(node: Node) -> list[Traced]:
+def batch_norm(node: Node) -> list[Tracer]:
     x, epsilon = node[0], finite(node, "epsilon")
     node.choice("spatial", 1)
     mean, variance = (_per_channel(x, node.fixed(k)) for k in (3, 4))
@@ -159,19 +159,19 @@ def batch_norm(node: Node) -> list[Traced]:
     ]
 
 
-def _scaled(node: Node, x: Traced) -> Traced:
+def _scaled(node: Node, x: Tracer) -> Tracer:
     """`x` times input 2 plus input 3, channel by channel."""
     return x * _per_channel(x, node[1]) + _per_channel(x, node[2])
 
 
 @operator("InstanceNormalization")
-def instance_norm(node: Node) -> Traced:
+def instance_norm(node: Node) -> Tracer:
     x = node[0]
     return _scaled(node, normalise(x, range(2, x.ndim), finite(node, "epsilon")))
 
 
 @operator("GroupNormalization")
-def group_norm(node: Node) -> Traced:
+def group_norm(node: Node) -> Tracer:
     x, count = node[0], node.attribute("num_groups")
     if count < 1 or x.shape[1] % count:
         raise InputError(f"The channels of {x.type} make no {count} equal groups.")
@@ -183,7 +183,7 @@ def group_norm(node: Node) -> Traced:
 
 
 @operator("LayerNormalization", "RMSNormalization")
-def layer_norm(node: Node) -> list[Traced]:
+def layer_norm(node: Node) -> list[Tracer]:
     x = node[0]
     axes = range(x.axis(node.attribute("axis")), x.ndim)
     mean = x.mean(axes, keepdims=True)
@@ -196,7 +196,7 @@ def layer_norm(node: Node) -> list[Traced]:
 
 
 @operator("LpNormalization")
-def lp_norm(node: Node) -> Traced:
+def lp_norm(node: Node) -> Tracer:
     x, axis = node[0], node.attribute("axis")
     if node.choice("p", 1, 2) == 1:
         norm = abs(x).sum(axis, keepdims=True)
@@ -206,7 +206,7 @@ def lp_norm(node: Node) -> Traced:
 
 
 @operator("LRN")
-def local_response_norm(node: Node) -> Traced:
+def local_response_norm(node: Node) -> Tracer:
     x, size = node[0], node.attribute("size")
     node.spend((x.shape[1] + size) * size)
     squares = combine("square", x).transpose(0, *range(2, x.ndim), 1)

@@ -10,13 +10,13 @@ import numpy as np
 from catlearn.errors import InputError, brief
 from catlearn.interop.onnx_import.node import Node, UnsupportedError, operator
 from catlearn.interop.onnx_import.tensors import checked_shape
-from catlearn.primitives import operations
-from catlearn.primitives.along_axes import along
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.array_api import operations
+from catlearn.primitives.array_api.along_axes import along
+from catlearn.primitives.tracer import Tracer
 
 
 @operator("Reshape")
-def reshape(node: Node) -> Traced:
+def reshape(node: Node) -> Tracer:
     x, shape = node[0], node.per_axis(1)
     if not node.attribute("allowzero"):
         shape = [n or x.shape[axis] for axis, n in enumerate(shape)]
@@ -24,18 +24,18 @@ def reshape(node: Node) -> Traced:
 
 
 @operator("Flatten")
-def flatten(node: Node) -> Traced:
+def flatten(node: Node) -> Tracer:
     return as_matrix(node[0], node.attribute("axis"))
 
 
-def as_matrix(x: Traced, axis: int) -> Traced:
+def as_matrix(x: Tracer, axis: int) -> Tracer:
     """`x` with the axes before `axis` as its rows, and the rest as its columns."""
     axis = axis if axis == x.ndim else x.axis(axis)
     return x.reshape(math.prod(x.shape[:axis]), math.prod(x.shape[axis:]))
 
 
 @operator("Squeeze")
-def squeeze(node: Node) -> Traced:
+def squeeze(node: Node) -> Tracer:
     x, listed = node[0], node.ints(1, "axes")
     axes = x.axes(listed) if listed else [axis for axis, n in enumerate(x.shape) if n == 1]
     if listed == [] and node.has(1):
@@ -46,7 +46,7 @@ def squeeze(node: Node) -> Traced:
 
 
 @operator("Unsqueeze")
-def unsqueeze(node: Node) -> Traced:
+def unsqueeze(node: Node) -> Tracer:
     x, listed = node[0], node.per_axis(1, "axes")
     shape = list(x.shape)
     for axis in sorted(x.axis(axis, len(listed)) for axis in listed):
@@ -55,18 +55,18 @@ def unsqueeze(node: Node) -> Traced:
 
 
 @operator("Transpose")
-def transpose(node: Node) -> Traced:
+def transpose(node: Node) -> Tracer:
     return node[0].transpose(node.attribute("perm", ()))
 
 
 @operator("Concat")
-def concatenate(node: Node) -> Traced:
+def concatenate(node: Node) -> Tracer:
     pieces, axis = node.every(), node.attribute("axis")
     return operations.concatenate(pieces, axis) if pieces[1:] else pieces[0]
 
 
 @operator("Split")
-def split(node: Node) -> list[Traced]:
+def split(node: Node) -> list[Tracer]:
     x = node[0]
     axis, count = x.axis(node.attribute("axis")), node.attribute("num_outputs", node.n_outputs)
     length, lengths = x.shape[axis], node.ints(1, "split")
@@ -79,7 +79,7 @@ def split(node: Node) -> list[Traced]:
 
 
 @operator("Slice")
-def slices(node: Node) -> Traced:
+def slices(node: Node) -> Tracer:
     x, starts, ends = node[0], node.per_axis(1, "starts"), node.per_axis(2, "ends")
     axes = node.ints(3, "axes") or range(len(starts))
     steps = node.ints(4) or [1] * len(starts)
@@ -93,13 +93,13 @@ def slices(node: Node) -> Traced:
 
 
 @operator("Expand")
-def expand(node: Node) -> Traced:
+def expand(node: Node) -> Tracer:
     wanted = checked_shape(node.per_axis(1), "Its result")
     return node[0].broadcast_to(np.broadcast_shapes(node.shape(0), wanted))
 
 
 @operator("Tile")
-def tile(node: Node) -> Traced:
+def tile(node: Node) -> Tracer:
     x, repeats = node[0], node.per_axis(1)
     pairs = list(zip(checked_shape(repeats, "Its repeats"), x.shape, strict=True))
     if all(1 in pair for pair in pairs) and 0 not in repeats:
@@ -110,7 +110,7 @@ def tile(node: Node) -> Traced:
 
 
 @operator("Pad")
-def pad(node: Node) -> Traced:
+def pad(node: Node) -> Tracer:
     x, listed = node[0], node.per_axis(1, "pads")
     mode = node.choice("mode", "constant", "edge", "reflect", "wrap")
     axes = list(map(x.axis, node.ints(3) or range(x.ndim)))
@@ -130,14 +130,14 @@ def pad(node: Node) -> Traced:
     if node.has(2) and node.shape(2) != (0,):
         value = node[2].reshape(()) if node.tensor(2).stored is None else node.number(2)
     padded = operations.pad(x, widths) if x.ndim else x
-    if padded is x or (not isinstance(value, Traced) and value == 0):
+    if padded is x or (not isinstance(value, Tracer) and value == 0):
         return padded
     inside = operations.pad(node.constant(1).broadcast_to(x.shape), widths)
     return operations.where(inside, padded, value)
 
 
 @operator("DepthToSpace")
-def depth_to_space(node: Node) -> Traced:
+def depth_to_space(node: Node) -> Tracer:
     x, side = node[0], node.attribute("blocksize")
     batch, channels, height, width = x.shape
     depth = channels // side**2
@@ -149,7 +149,7 @@ def depth_to_space(node: Node) -> Traced:
 
 
 @operator("SpaceToDepth")
-def space_to_depth(node: Node) -> Traced:
+def space_to_depth(node: Node) -> Tracer:
     x, side = node[0], node.attribute("blocksize")
     batch, channels, height, width = x.shape
     tiles = x.reshape(batch, channels, height // side, side, width // side, side)

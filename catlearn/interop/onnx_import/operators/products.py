@@ -7,18 +7,18 @@ import string
 from catlearn.errors import InputError
 from catlearn.interop.onnx_import.node import Node, operator
 from catlearn.interop.onnx_import.operators.entrywise import finite, wrapped
-from catlearn.primitives import einsum as einstein
+from catlearn.primitives.array_api import einsum as einstein
 from catlearn.primitives.linear import contract
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.tracer import Tracer
 
 
 @operator("MatMul")
-def matmul(node: Node) -> Traced:
+def matmul(node: Node) -> Tracer:
     return wrapped(node[0] @ node[1], node.gives)
 
 
 @operator("Gemm")
-def gemm(node: Node) -> Traced:
+def gemm(node: Node) -> Tracer:
     rank, flipped = node[0].ndim, node.attribute("transA")
     rows = string.ascii_uppercase[: rank - 1]
     left = rows[:-1] + "j" + rows[-1:] if flipped else rows + "j"
@@ -36,7 +36,7 @@ def gemm(node: Node) -> Traced:
 
 
 @operator("Einsum")
-def einsum(node: Node) -> Traced:
+def einsum(node: Node) -> Tracer:
     arrays = node.every()
     node.spend(sum(sum(x.shape) for x in arrays))  # a diagonal is taken by its positions
     return wrapped(einstein.einsum(arrays, node.attribute("equation")), node.gives)

@@ -8,39 +8,39 @@ from typing import NamedTuple
 from catlearn.errors import InputError
 from catlearn.interop.onnx_import.node import Node, UnsupportedError, operator
 from catlearn.interop.onnx_import.operators.entrywise import combine
+from catlearn.primitives.array_api.operations import split, stack
 from catlearn.primitives.linear import contract
-from catlearn.primitives.operations import split, stack
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.tracer import Tracer
 
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 _USUAL = {"RNN": ["Tanh"], "GRU": ["Sigmoid", "Tanh"], "LSTM": ["Sigmoid", "Tanh", "Tanh"]}
 # The boxes of one step weigh about as much as this many entries of a table.
 _STEP_COST = 4096
 
-State = list[Traced]
+State = list[Tracer]
 
 
 class _Cell(NamedTuple):
     """One direction of a layer."""
 
-    recurrence: Traced
-    bias: Traced | None  # of the recurrence
-    peepholes: Traced | None
+    recurrence: Tracer
+    bias: Tracer | None  # of the recurrence
+    peepholes: Tracer | None
     activations: list[str]
 
-    def recur(self, hidden: Traced, rows: slice = slice(None)) -> Traced:
+    def recur(self, hidden: Tracer, rows: slice = slice(None)) -> Tracer:
         product = contract("bj", "ij", "bi", hidden, self.recurrence[rows])
         return product if self.bias is None else product + self.bias[rows]
 
-    def activate(self, which: int, x: Traced) -> Traced:
+    def activate(self, which: int, x: Tracer) -> Tracer:
         return combine(self.activations[which].lower(), x)
 
 
-def _rnn(cell: _Cell, driven: Traced, state: State) -> State:
+def _rnn(cell: _Cell, driven: Tracer, state: State) -> State:
     return [cell.activate(0, driven + cell.recur(state[0]))]
 
 
-def _gru(cell: _Cell, driven: Traced, state: State, *, reset_last: bool) -> State:
+def _gru(cell: _Cell, driven: Tracer, state: State, *, reset_last: bool) -> State:
     (hidden,) = state
     gates, rest = slice(2 * hidden.shape[1]), slice(2 * hidden.shape[1], None)
     update, reset = split(cell.activate(0, driven[:, gates] + cell.recur(hidden, gates)), 2, 1)
@@ -48,11 +48,11 @@ def _gru(cell: _Cell, driven: Traced, state: State, *, reset_last: bool) -> Stat
     return [(1 - update) * cell.activate(1, driven[:, rest] + memory) + update * hidden]
 
 
-def _lstm(cell: _Cell, driven: Traced, state: State) -> State:
+def _lstm(cell: _Cell, driven: Tracer, state: State) -> State:
     hidden, memory = state
     *gates, candidate = split(driven + cell.recur(hidden), 4, 1)
 
-    def gate(k: int, seen: Traced) -> Traced:
+    def gate(k: int, seen: Tracer) -> Tracer:
         if cell.peepholes is None:
             return cell.activate(0, gates[k])
         return cell.activate(0, gates[k] + cell.peepholes.reshape(3, -1)[k] * seen)
@@ -62,7 +62,7 @@ def _lstm(cell: _Cell, driven: Traced, state: State) -> State:
     return [gate(1, memory) * cell.activate(2, memory), memory]
 
 
-def _step(node: Node) -> Callable[[_Cell, Traced, State], State]:
+def _step(node: Node) -> Callable[[_Cell, Tracer, State], State]:
     if node.op == "GRU":
         reset_last = bool(node.attribute("linear_before_reset"))
         return lambda *arguments: _gru(*arguments, reset_last=reset_last)
@@ -79,12 +79,12 @@ def _activations(node: Node, directions: int) -> list[list[str]]:
 
 
 @operator(*_GATES)
-def recurrent(node: Node) -> list[Traced]:
+def recurrent(node: Node) -> list[Tracer]:
     direction = node.choice("direction", "forward", "reverse", "bidirectional")
     backwards = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}[direction]
     batch_first, step = node.choice("layout", 0, 1), _step(node)
 
-    def time_first(x: Traced) -> Traced:
+    def time_first(x: Tracer) -> Tracer:
         return x.transpose(1, 0, 2) if batch_first else x
 
     x = time_first(node[0])

@@ -12,32 +12,32 @@ from catlearn.interop.onnx_import.node import Node, UnsupportedError, operator, 
 from catlearn.interop.onnx_import.operators.entrywise import combine, wrapped
 from catlearn.interop.onnx_import.operators.layout import as_matrix
 from catlearn.interop.onnx_import.tensors import Tensor
-from catlearn.primitives import along_axes, operations
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.array_api import along_axes, operations
+from catlearn.primitives.tracer import Tracer
 
 Axes = tuple[int, ...]
 
 
-_ADDING: dict[str, Callable[[Traced, Axes], Traced]] = {
+_ADDING: dict[str, Callable[[Tracer, Axes], Tracer]] = {
     "ReduceL1": lambda x, axes: abs(x).sum(axes),
     "ReduceL2": lambda x, axes: combine("sqrt", combine("square", x).sum(axes)),
     "ReduceLogSum": lambda x, axes: combine("log", x.sum(axes)),
-    "ReduceSum": Traced.sum,
+    "ReduceSum": Tracer.sum,
     "ReduceSumSquare": lambda x, axes: combine("square", x).sum(axes),
 }
 # These have a value on an empty axis only by convention.
-_OTHERS: dict[str, Callable[[Traced, Axes], Traced]] = {
+_OTHERS: dict[str, Callable[[Tracer, Axes], Tracer]] = {
     "ReduceLogSumExp": operations.logsumexp,
-    "ReduceMax": Traced.max,
-    "ReduceMean": Traced.mean,
-    "ReduceMin": Traced.min,
+    "ReduceMax": Tracer.max,
+    "ReduceMean": Tracer.mean,
+    "ReduceMin": Tracer.min,
     "ReduceProd": along_axes.prod,
 }
 _OF_NOTHING = {"ReduceLogSumExp": -np.inf, "ReduceMax": -np.inf, "ReduceMin": np.inf}
 
 
 @operator(*_ADDING, *_OTHERS)
-def reduce(node: Node) -> Traced:
+def reduce(node: Node) -> Tracer:
     x, listed = node[0], node.ints(1, "axes")
     skips = node.attribute("noop_with_empty_axes")
     axes = x.axes(listed or (() if skips else None))
@@ -53,7 +53,7 @@ def reduce(node: Node) -> Traced:
 
 
 @operator("ArgMax", "ArgMin")
-def arg_extreme(node: Node) -> Traced:
+def arg_extreme(node: Node) -> Tracer:
     x = node[0]
     axis, node.gives = x.axis(node.attribute("axis")), np.dtype(np.int64)
     best = x.max(axis, keepdims=True) if node.op == "ArgMax" else x.min(axis, keepdims=True)
@@ -61,14 +61,14 @@ def arg_extreme(node: Node) -> Traced:
     return found.reshape(best.shape) if node.attribute("keepdims") else found
 
 
-def _position(node: Node, marked: Traced, axis: int, *, last: bool = False) -> Traced:
+def _position(node: Node, marked: Tracer, axis: int, *, last: bool = False) -> Tracer:
     """Where along an axis the first, or last, mark is."""
     node.spend(marked.shape[axis])
     return along_axes.marked_position(marked, axis, last=last)
 
 
 @operator("TopK")
-def top_k(node: Node) -> list[Traced | Tensor]:
+def top_k(node: Node) -> list[Tracer | Tensor]:
     x, k = node[0], node.number(1) if node.has(1) else node.attribute("k")
     axis = x.axis(node.attribute("axis"))
     length = x.shape[axis]
@@ -83,7 +83,7 @@ def top_k(node: Node) -> list[Traced | Tensor]:
 
 
 @operator("Softmax", "LogSoftmax", "Hardmax")
-def softmax(node: Node) -> Traced:
+def softmax(node: Node) -> Tracer:
     x = node[0]
     axis = x.axis(node.attribute("axis"))
     if not x.size:
@@ -102,7 +102,7 @@ def softmax(node: Node) -> Traced:
 
 
 @operator("CumSum")
-def cumulative_sum(node: Node) -> Traced:
+def cumulative_sum(node: Node) -> Tracer:
     x = node[0]
     axis, backwards = x.axis(node.number(1)), node.attribute("reverse")
     x = along_axes.flip(x, axis) if backwards else x

@@ -9,9 +9,9 @@ import numpy as np
 
 from catlearn.errors import InputError
 from catlearn.interop.onnx_import.node import Node, UnsupportedError, operator, spread
-from catlearn.primitives.along_axes import along
+from catlearn.primitives.array_api.along_axes import along
 from catlearn.primitives.base import Array
-from catlearn.primitives.traced import Traced
+from catlearn.primitives.tracer import Tracer
 
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "round_prefer_floor": lambda at: np.ceil(at - 0.5),
@@ -23,7 +23,7 @@ _CENTRED = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel")
 
 
 @operator("Resize", "Upsample")
-def resize(node: Node) -> Traced:
+def resize(node: Node) -> Tracer:
     x = node[0]
     mode = node.choice("mode", "nearest", "linear", "cubic")
     grid = node.choice("coordinate_transformation_mode", "asymmetric", "align_corners", *_CENTRED)
@@ -58,7 +58,7 @@ def resize(node: Node) -> Traced:
     return x
 
 
-def _targets(node: Node, x: Traced) -> dict[int, tuple[float, int]]:
+def _targets(node: Node, x: Tracer) -> dict[int, tuple[float, int]]:
     """The scale and new length of each axis."""
     axes = list(map(x.axis, node.attribute("axes") or range(x.ndim)))
     policy = node.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")

@@ -1,0 +1,102 @@
+"""Diagrams side by side.
+
+>>> from catlearn import Para, R
+>>> copy, swap = Para.copy(R()), Para.swap(R(), R())
+>>> Equation(copy >> swap, copy).to_svg().count('<g class="copy"')
+2
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
+from itertools import pairwise
+from typing import TYPE_CHECKING, final
+
+from catlearn._pickles import picklable
+from catlearn.drawing.picture import Pictured
+from catlearn.errors import InputError, KindError, brief, counted
+
+if TYPE_CHECKING:
+    import graphviz
+
+    from catlearn.drawing.limits import Budget
+    from catlearn.drawing.scene import Scene
+    from catlearn.drawing.style import Style
+
+
+@picklable
+@final
+class Equation(Pictured):
+    """A picture of `terms` with `symbol` between them. It claims nothing: `prove` does that.
+
+    `symbol` is one text for every gap, or a list with one for each. A term may be another
+    equation, so ``Equation(*laws, symbol="").draw(wrap=500)`` is a table of laws.
+    """
+
+    __slots__ = ("_symbols", "_terms")
+
+    def __init__(self, *terms: Pictured, symbol: str | Sequence[str] = "=") -> None:
+        if not terms:
+            raise InputError("An equation needs something to show, as in Equation(f, g).")
+        for term in terms:
+            if not isinstance(term, Pictured):
+                raise KindError(
+                    f"An equation shows morphisms, as in Equation(f, g), not {brief(term)}."
+                )
+        gaps = len(terms) - 1
+        symbols = [symbol] * gaps if isinstance(symbol, str) else symbol
+        if not isinstance(symbols, Sequence) or not all(isinstance(s, str) for s in symbols):
+            raise KindError(f'symbol is text such as "=", or a list of it, not {brief(symbol)}.')
+        if len(symbols) != gaps:
+            raise InputError(
+                f"Between {counted(len(terms), 'term')} go {counted(gaps, 'symbol')}, "
+                f"not {len(symbols)}."
+            )
+        self._terms, self._symbols = terms, tuple(symbols)
+
+    @property
+    def terms(self) -> tuple[Pictured, ...]:
+        """What it shows, from left to right."""
+        return self._terms
+
+    def _scene(self, style: Style, budget: Budget) -> Scene:
+        from catlearn.drawing.arrangement import side_by_side
+
+        if style.tidy is None:
+            trial = deepcopy(budget)
+            if self._is_about_dots([term._scene(style, trial) for term in self._terms]):
+                style = replace(style, tidy=False)
+        scenes = [term._scene(style, budget) for term in self._terms]
+        return side_by_side(scenes, self._symbols, style)
+
+    def _is_about_dots(self, tidied: list[Scene]) -> bool:
+        """Whether there is nothing but dots, or tidying makes different terms look the same."""
+        looks = [
+            ([shape.label for shape in scene.shapes], {tuple(s.path) for s in scene.strands})
+            for scene in tidied
+        ]
+        sides = pairwise(zip(self._terms, looks, strict=True))
+        return not any(shape.kind == "box" for scene in tidied for shape in scene.shapes) or any(
+            one == other and f != g for (f, one), (g, other) in sides
+        )
+
+    def _summary(self, style: Style) -> Scene:
+        from catlearn.drawing.arrangement import side_by_side, summary
+
+        if len(self._terms) > 4:
+            return summary("Equation", counted(len(self._terms), "term"), style)
+        return side_by_side([term._summary(style) for term in self._terms], self._symbols, style)
+
+    def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
+        from catlearn.drawing.dot import html_label
+
+        for k, (term, symbol) in enumerate(zip(self._terms, ("", *self._symbols), strict=True)):
+            with graph.subgraph(name=f"cluster_{prefix}{k}") as part:
+                part.attr(label=html_label(symbol), labeljust="l", peripheries="0")
+                term._add_to_graphviz(part, style, f"{prefix}{k}_")
+
+    def __repr__(self) -> str:
+        rest = zip(self._symbols, self._terms[1:], strict=True)
+        return f"<Equation: {self._terms[0]!r}{''.join(f' {s} {term!r}' for s, term in rest)}>"

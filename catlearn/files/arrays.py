@@ -1,0 +1,111 @@
+"""Arrays as entries of a file. Floats keep every bit, and exact entries stay exact."""
+
+from __future__ import annotations
+
+import base64
+import math
+import zlib
+from collections.abc import Mapping
+
+import numpy as np
+
+from catlearn.errors import InputError
+from catlearn.files import checks
+from catlearn.files.checks import Json
+from catlearn.files.expressions import ExpressionReader, ExpressionWriter
+from catlearn.primitives.base import Array
+
+TYPES = (
+    "bool",
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    *(f"float{bits}" for bits in (16, 32, 64)),
+)
+_MOST_IN_DECIMAL = 1000
+
+
+def array_record(
+    array: Array, expressions: ExpressionWriter, members: dict[str, bytes] | None
+) -> Json:
+    """The entry for `array`. Its bytes go to `members`, unless the file is text and has none."""
+    if array.dtype == object:
+        values = [
+            float(entry).hex() if _is_float(entry) else expressions.add(entry)
+            for entry in array.flat
+        ]
+        return {"type": "exact", "shape": array.shape, "values": values}
+    if array.dtype.name not in TYPES:
+        raise InputError(f"a file cannot hold {array.dtype} numbers. Convert them to float64.")
+    header = {"type": array.dtype.name, "shape": array.shape}
+    if array.size <= _MOST_IN_DECIMAL and _survives_json(array):
+        return {**header, "values": array.ravel().tolist()}
+    data = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
+    if members is None:
+        return {**header, "base64": base64.b64encode(data).decode(), "crc32": zlib.crc32(data)}
+    members[name := f"arrays/{len(members)}"] = data
+    return {**header, "member": name}
+
+
+def read_array(entry: Json, expressions: ExpressionReader, members: dict[str, bytes]) -> Array:
+    """The array of an entry. It takes its bytes out of `members`, so that none is used twice."""
+    keys = next((keys for keys in _STORES if keys[0] in entry), _STORES[0])
+    kind, lengths, stored, *checksum = checks.record(entry, "type", "shape", *keys)
+    shape = checks.shape(lengths)
+    if kind == "exact":
+        return _exact(checks.row(stored, math.prod(shape)), expressions).reshape(shape)
+    dtype = np.dtype(checks.one_of(kind, TYPES, "type of number"))
+    if "values" in keys:
+        return _from_decimals(checks.row(stored, math.prod(shape)), dtype).reshape(shape)
+    if "member" in keys:
+        data = _taken(members, checks.text(stored))
+    else:
+        data = base64.b64decode(checks.text(stored), validate=True)
+        if [zlib.crc32(data)] != checksum:
+            raise InputError("the data does not match its checksum.")
+    if len(data) != math.prod(shape) * dtype.itemsize:
+        raise InputError(f"{len(data):,} bytes are not an array of {dtype} with shape {shape}.")
+    return np.frombuffer(data, dtype.newbyteorder("<")).astype(dtype, copy=False).reshape(shape)
+
+
+def compact(array: Array) -> Array:
+    """A parameter given as Python floats, or lists of them, as the array that it stands for."""
+    if array.dtype == object and array.size:
+        kinds = set(map(type, array.flat))
+        if len(kinds) == 1 and issubclass(kind := kinds.pop(), float | np.number):
+            return array.astype(kind)
+    return array
+
+
+_STORES = (("values",), ("member",), ("base64", "crc32"))
+_DECIMALS: Mapping[str, tuple[type, ...]] = {"b": (bool,), "f": (int, float)}
+
+
+def _is_float(entry: object) -> bool:
+    return isinstance(entry, float | np.floating)
+
+
+def _survives_json(array: Array) -> bool:
+    """Whether any JSON tool keeps these numbers. Many drop the sign of zero, or round integers."""
+    if array.dtype.kind == "f":
+        return bool(np.isfinite(array).all() and not np.signbit(array[array == 0]).any())
+    return bool((np.abs(array.astype(np.float64)) < 2**53).all())
+
+
+def _from_decimals(values: list[Json], dtype: np.dtype[np.generic]) -> Array:
+    for value in values:
+        if type(value) not in _DECIMALS.get(dtype.kind, (int,)) or not math.isfinite(value):
+            raise checks.unexpected(f"a {dtype}", value)
+    with np.errstate(over="raise"):
+        return np.array(values, dtype)
+
+
+def _exact(values: list[Json], expressions: ExpressionReader) -> Array:
+    array = np.empty(len(values), dtype=object)
+    for k, value in enumerate(values):
+        array[k] = float.fromhex(value) if type(value) is str else expressions.take(value)
+    return array
+
+
+def _taken(members: dict[str, bytes], name: str) -> bytes:
+    if name not in members:
+        raise checks.unexpected("the name of an unused member of the archive", name)
+    return members.pop(name)

@@ -1,0 +1,167 @@
+"""The types of a box's fields, each with its way into JSON and its checked way back."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from types import NoneType, UnionType
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args, get_origin
+
+import sympy as sp
+
+from catlearn.diagram.boxes import Box, Count, WireCount
+from catlearn.diagram.objects import Shape, Wire
+from catlearn.diagram.two_way import PlainWiring, TwoWayWiring
+from catlearn.diagram.wiring import Wiring
+from catlearn.errors import nonempty_text
+from catlearn.files import checks
+from catlearn.files.checks import Json
+from catlearn.files.vocabulary import ASSUMPTIONS
+from catlearn.hypothesis.error_function import Definition, ErrorFunction
+from catlearn.primitives.base import Array
+from catlearn.primitives.formula import Assumption, InSlots
+from catlearn.primitives.linear import Letters
+
+# Whether a box belongs in a plain diagram, or in one of learners or lenses.
+Level = Literal["plain", "two-way"]
+
+WIRE_KINDS = ("real", "integer", "bit", "abstract")
+_DIRECTIONS = ("forward", "backward")
+
+
+# The DocumentWriter and DocumentReader that call a codec, and hold the tables that it refers to.
+Writer: TypeAlias = Any
+Reader: TypeAlias = Any
+
+
+class Codec(NamedTuple):
+    write: Callable[[Writer, Any], Json]
+    read: Callable[[Reader, Json], Any]
+
+
+def codec_of(annotation: Any) -> Codec:
+    """The codec of a constructor's argument, from its type."""
+    if annotation in _CODECS:
+        return _CODECS[annotation]
+    origin, args = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return _as_it_is(lambda value: checks.one_of(value, args, "choice for this field"))
+    if origin is UnionType and NoneType in args:  # None is a default, which the box fills in
+        return codec_of(args[0])
+    if origin in (tuple, Sequence):
+        item = codec_of(args[0])
+        return Codec(
+            lambda writer, values: [item.write(writer, value) for value in values],
+            lambda reader, values: tuple(item.read(reader, value) for value in checks.row(values)),
+        )
+    raise TypeError(f"The file format has no codec for a field of type {annotation}.")
+
+
+def _diagram(level: Level | None) -> Codec:
+    return Codec(
+        lambda writer, wiring: writer.diagram(wiring),
+        lambda reader, position: reader.diagram(position, level),
+    )
+
+
+def _as_it_is(check: Callable[[Json], Any]) -> Codec:
+    return Codec(lambda _, value: value, lambda _, value: check(value))
+
+
+def _write_wire(_: Writer, wire: Wire) -> Json:
+    one_way = [] if wire.flow == "both" else [wire.flow]
+    return [wire.kind, wire.name if wire.kind == "abstract" else wire.shape, *one_way]
+
+
+def _read_wire(_: Reader, value: Json) -> Wire:
+    kind, detail, *one_way = checks.row(value, 2 if len(checks.row(value)) < 3 else 3)
+    flow: Any = checks.one_of(one_way[0], _DIRECTIONS, "direction") if one_way else "both"
+    if checks.one_of(kind, WIRE_KINDS, "kind of wire") == "abstract":
+        return Wire(kind, (), nonempty_text(checks.text(detail), "the name of a wire"), flow)
+    return Wire(kind, checks.shape(detail), "", flow)
+
+
+def _write_positions(_: Writer, part: int | range) -> Json:
+    return part if isinstance(part, int) else [part.start, part.stop, part.step]
+
+
+def _read_positions(_: Reader, value: Json) -> int | range:
+    if type(value) is not list:
+        return checks.integer(value)
+    return range(*(checks.integer(each, -checks.MAX_ENTRIES) for each in checks.row(value, 3)))
+
+
+def _read_repeats(reader: Reader, value: Json) -> int:
+    reader.allowance.spend(checks.integer(value))
+    return value
+
+
+def _letters(value: Json) -> str:
+    if len(checks.text(value)) > checks.MAX_AXES:
+        raise checks.unexpected("a letter for each axis", value)
+    return value
+
+
+def _write_error(writer: Writer, error: ErrorFunction) -> Json:
+    stated, add, ends = error._definition, writer.expressions.add, error._label_range
+    return {
+        "name": stated.name,
+        "value": add(stated.value),
+        "inverse": None if stated.inverse is None else add(stated.inverse),
+        "domain": add(stated.domain),
+        "arbitrary": stated.arbitrary,
+        "targets": ends and [end if math.isfinite(end) else None for end in ends],
+    }
+
+
+def _read_error(reader: Reader, entry: Json) -> ErrorFunction:
+    """The hypothesis of L, and a stated inverse, are checked when the error is first used."""
+    take = reader.expressions.take
+    name, value, inverse, domain, arbitrary, targets = checks.record(
+        entry, "name", "value", "inverse", "domain", "arbitrary", "targets"
+    )
+    stated = Definition(
+        value=take(value, 2),
+        inverse=None if inverse is None else take(inverse, 2),
+        domain=take(domain, 0, "set"),
+        name=checks.text(name),
+        arbitrary=checks.flag(arbitrary),
+    )
+    if stated not in reader.errors:
+        reader.errors[stated] = error = ErrorFunction._of(stated)
+        if targets is not None:
+            ends = zip(checks.row(targets, 2), (-math.inf, math.inf), strict=True)
+            low, high = (open_end if end is None else checks.number(end) for end, open_end in ends)
+            error._label_range = low, high
+    return reader.errors[stated]
+
+
+def _expression(arguments: int) -> Codec:
+    return Codec(
+        lambda writer, expr: writer.expressions.add(expr),
+        lambda reader, position: reader.expressions.take(position, arguments),
+    )
+
+
+WIRE = Codec(_write_wire, _read_wire)
+
+_CODECS: dict[Any, Codec] = {
+    str: _as_it_is(checks.text),
+    bool: _as_it_is(checks.flag),
+    int: _as_it_is(lambda value: checks.integer(value, -checks.MAX_ENTRIES)),
+    int | range: Codec(_write_positions, _read_positions),
+    Count: _as_it_is(checks.integer),
+    WireCount: Codec(lambda _, count: count, _read_repeats),
+    Shape: _as_it_is(checks.shape),
+    Letters: _as_it_is(_letters),
+    Assumption: _as_it_is(lambda value: checks.one_of(value, ASSUMPTIONS, "assumption")),
+    Wire: WIRE,
+    sp.Expr: _expression(0),
+    InSlots: _expression(checks.MAX_ENTRIES),
+    ErrorFunction: Codec(_write_error, _read_error),
+    Wiring: _diagram(None),
+    PlainWiring: _diagram("plain"),
+    TwoWayWiring: _diagram("two-way"),
+    Box: Codec(lambda writer, box: writer.box(box), lambda reader, at: reader.box(at)),
+    Array: Codec(lambda writer, array: writer.array(array), lambda reader, at: reader.array(at)),
+}

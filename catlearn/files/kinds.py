@@ -1,0 +1,103 @@
+"""A box as a record of its kind and its fields, which are read off its constructor.
+
+Boxes are built by their constructors, which check that the types fit. What a constructor takes on
+trust from the library is checked here.
+"""
+
+from __future__ import annotations
+
+import inspect
+import typing
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from catlearn._pickles import released_tag
+from catlearn.diagram.boxes import KINDS, Box
+from catlearn.diagram.objects import backward_types, forward_types
+from catlearn.diagram.two_way import ExplicitBox
+from catlearn.errors import InputError
+from catlearn.files.fields import Codec, codec_of
+from catlearn.primitives.formula import Formula, used_slots
+from catlearn.primitives.linear import Constant
+
+# The format's names for fields, where they differ from the code's.
+_KEYS = {
+    "exprs": "outputs",
+    "n_params": "parameters",
+    "original": "of",
+    "port_names": "ports",
+    "role": "look",
+    "value": "array",
+}
+
+
+class Field(NamedTuple):
+    """A keyword-only field is `optional`: it is written only if it is not as `implied`."""
+
+    name: str
+    codec: Codec
+    optional: bool
+
+
+@cache
+def fields_of(kind_name: str) -> dict[str, Field]:
+    """By the key that each has in a file."""
+    kind = KINDS[kind_name]
+    types = typing.get_type_hints(kind.__init__, include_extras=True)
+    parameters = inspect.signature(kind.__init__).parameters
+    return {
+        _KEYS.get(name, name): Field(
+            name, codec_of(types[name]), parameters[name].kind is inspect.Parameter.KEYWORD_ONLY
+        )
+        for name in kind.fields
+    }
+
+
+def implied(kind: type[Box], name: str, others: dict[str, Any]) -> Any:
+    """The value of an optional field that a record leaves out, as all in version 1 do."""
+    if kind is Formula and name == "tag":
+        return released_tag(others["name"], others["port_names"])
+    return inspect.signature(kind.__init__).parameters[name].default
+
+
+def check(box: Box) -> None:
+    if box.n_params > len(box.sources):
+        raise InputError("the box has more parameters than sources.")
+    if type(box) in _CHECKS:
+        _CHECKS[type(box)](box)
+
+
+def _check_formula(box: Formula) -> None:
+    count = len(box.sources)
+    if any(position >= count for expr in box.exprs for position in used_slots(expr)):
+        raise InputError(f"a formula mentions more arguments than the box's {count}.")
+    if {len(box.domains), len(box.port_names)} - {0, count}:
+        raise InputError("domains and port names need one entry for each source, or none.")
+
+
+def _check_constant(box: Constant) -> None:
+    value, wire = box.value, box.wire
+    if value.dtype == object:
+        wanted = sp.Expr if wire.kind == "real" else sp.Integer
+        fits = all(isinstance(entry, wanted) for entry in value.flat)
+    else:
+        fits = wire.kind == "real" or value.dtype.kind != "f"
+    if not fits or value.shape != wire.shape or wire.kind == "abstract":
+        raise InputError(f"the constant does not fit the wire {wire}.")
+
+
+def _check_explicit(box: ExplicitBox) -> None:
+    given, arriving = forward_types(box.sources), backward_types(box.targets)
+    wanted = [(given, forward_types(box.targets)), (given + arriving, backward_types(box.sources))]
+    if [(each.source_types, each.target_types) for each in box.maps] != wanted:
+        raise InputError("the two maps do not fit the box's wires.")
+
+
+_CHECKS: dict[type[Box], Callable[[Any], None]] = {
+    Formula: _check_formula,
+    Constant: _check_constant,
+    ExplicitBox: _check_explicit,
+}

@@ -1,0 +1,81 @@
+"""The operations that a saved formula may hold. The names are the format's, and never change."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+import sympy as sp
+from sympy.functions.elementary.piecewise import ExprCondPair
+
+from catlearn.primitives.scalar import functions
+
+Sort = Literal["number", "condition", "piece", "set"]
+
+
+class SavedOperation(NamedTuple):
+    kind: Any
+    # The sort of each operand. With `repeats`, the last may come any number of times.
+    takes: tuple[Sort, ...]
+    gives: Sort = "number"
+    repeats: bool = False
+
+
+def _functions(arity: int, names: str, home: Any = sp) -> dict[str, SavedOperation]:
+    takes: tuple[Sort, ...] = ("number",)
+    return {
+        name.lower(): SavedOperation(getattr(home, name), takes * arity) for name in names.split()
+    }
+
+
+_TWO_NUMBERS: tuple[Sort, ...] = ("number", "number")
+_TWO_CONDITIONS: tuple[Sort, ...] = ("condition", "condition")
+
+OPERATIONS = {
+    **{
+        name.lower(): SavedOperation(getattr(sp, name), _TWO_NUMBERS, repeats=True)
+        for name in ("Add", "Mul", "Max", "Min")
+    },
+    **_functions(2, "Pow Mod atan2 Heaviside polygamma beta"),
+    **_functions(1, "exp log Abs sign floor ceiling frac re im sinc"),
+    **_functions(1, "sin cos tan cot sec csc asin acos atan acot asec acsc"),
+    **_functions(1, "sinh cosh tanh coth sech csch asinh acosh atanh acoth asech acsch"),
+    **_functions(1, "erf erfc erfi erfinv erfcinv gamma loggamma factorial LambertW"),
+    **_functions(1, "sigmoid softplus relu step log1p expm1", functions),
+    **{
+        name.lower(): SavedOperation(getattr(sp, name), _TWO_NUMBERS, "condition")
+        for name in ("Eq", "Ne", "Lt", "Le", "Gt", "Ge")
+    },
+    **{
+        name.lower(): SavedOperation(getattr(sp, name), _TWO_CONDITIONS, "condition", repeats=True)
+        for name in ("And", "Or")
+    },
+    "not": SavedOperation(sp.Not, ("condition",), "condition"),
+    "if": SavedOperation(sp.ITE, ("condition",) * 3, "condition"),
+    "piece": SavedOperation(ExprCondPair, ("number", "condition"), "piece"),
+    "piecewise": SavedOperation(sp.Piecewise, ("piece",), repeats=True),
+    "interval": SavedOperation(sp.Interval, _TWO_NUMBERS + _TWO_CONDITIONS, "set"),
+    "union": SavedOperation(sp.Union, ("set", "set"), "set", repeats=True),
+}
+
+CONSTANTS: dict[str, tuple[sp.Basic, Sort]] = {
+    "pi": (sp.pi, "number"),
+    "e": (sp.E, "number"),
+    "euler gamma": (sp.EulerGamma, "number"),
+    "golden ratio": (sp.GoldenRatio, "number"),
+    "catalan": (sp.Catalan, "number"),
+    "infinity": (sp.oo, "number"),
+    "-infinity": (-sp.oo, "number"),
+    "nan": (sp.nan, "number"),
+    "true": (sp.true, "condition"),
+    "false": (sp.false, "condition"),
+    "reals": (sp.S.Reals, "set"),
+}
+
+# What may be assumed of a symbol. The first ones say the most.
+ASSUMPTIONS = (
+    *("prime", "composite", "zero", "even", "odd", "integer", "rational", "irrational"),
+    *("algebraic", "transcendental", "positive", "negative", "nonnegative", "nonpositive"),
+    *("nonzero", "real", "imaginary", "complex", "noninteger", "finite", "infinite"),
+    *("extended_positive", "extended_negative", "extended_nonnegative", "extended_nonpositive"),
+    *("extended_nonzero", "extended_real", "hermitian", "antihermitian", "polar", "commutative"),
+)

@@ -1,0 +1,3 @@
+"""Wirings from what users write: sympy formulas, Python functions and networkx graphs."""
+
+__all__: list[str] = []

@@ -1,0 +1,85 @@
+"""Turning a Python function into a plain diagram by calling it on traced wires."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any
+
+from catlearn.diagram.builder import Builder
+from catlearn.diagram.objects import Wires, describe
+from catlearn.diagram.wiring import Parameter, Wiring
+from catlearn.errors import CompositionError, KindError, brief, counted
+from catlearn.primitives.constants import lift
+from catlearn.primitives.tracer import Tracer, finish, first_tracer, inline, tracers
+
+# Needed only by a morphism that is called with no traced argument, such as a bias.
+_current: ContextVar[Builder | None] = ContextVar("trace in progress", default=None)
+
+
+def trace(function: Callable[..., Any], params: Wires, dom: Wires) -> Wiring:
+    """The diagram of ``function(*params, *inputs)``. A tuple or list returned is several wires."""
+    names = _argument_names(function, len(params), len(dom))
+    builder = Builder()
+    wires = [*map(builder.parameter, params, map(Parameter, names)), *builder.inputs(dom)]
+    token = _current.set(builder)
+    try:
+        result = function(*tracers(builder, wires))
+    finally:
+        _current.reset(token)
+    if result is None:
+        raise KindError("The traced function returned None. Return its outputs, or () for none.")
+    outputs = result if isinstance(result, tuple | list) else [result]
+    wiring = finish(builder, [lift(builder, output) for output in outputs])
+    return replace(wiring, input_names=tuple(names[len(params) :]))
+
+
+def call_in_trace(
+    wiring: Wiring, name: str, args: Sequence[Any], into: Builder | None = None
+) -> Any:
+    """Add a morphism, with new parameter wires of its own, to the trace that `args` are from."""
+    anchor = first_tracer(args)
+    builder = into or _current.get() if anchor is None else anchor.builder
+    if builder is None:
+        raise KindError(
+            "A morphism is called like a function only inside Para.from_callable. To evaluate "
+            "it, write f.implement(p, a)."
+        )
+    needed = wiring.input_types
+    if len(args) != len(needed):
+        raise CompositionError(
+            f"{name} takes {counted(len(needed), 'input')}, {describe(needed)}, and was called "
+            f"with {len(args)}. Its parameters are added for you, so pass the inputs only."
+        )
+    given = [lift(builder, a, whole=w.kind == "integer") for a, w in zip(args, needed, strict=True)]
+    for k, (arg, wire) in enumerate(zip(given, needed, strict=True)):
+        if arg.type != wire:
+            raise CompositionError(
+                f"Input {k + 1} of {name} is on the wire {wire}, and it was given {arg.type}."
+            )
+    params: list[Tracer] = tracers(builder, builder.parameters_of(wiring))
+    results = inline(builder, wiring, params + given)
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def _argument_names(function: Callable[..., Any], n_params: int, n_inputs: int) -> list[str]:
+    """Check that `function` takes the wires, and name them after its arguments."""
+    if not callable(function):
+        raise KindError(f"Expected a function to trace, not {brief(function)}.")
+    try:
+        signature = inspect.signature(function)
+    except ValueError:
+        return ["p"] * n_params + [""] * n_inputs
+    try:
+        bound = signature.bind(*[None] * (n_params + n_inputs))
+    except TypeError:
+        raise KindError(
+            f"The function is called with {counted(n_params, 'parameter')} and then "
+            f"{counted(n_inputs, 'input')}, one argument a wire, and it takes {signature}."
+        ) from None
+    spread = (
+        [name] * (len(v) if isinstance(v, tuple) else 1) for name, v in bound.arguments.items()
+    )
+    return [name for names in spread for name in names]

@@ -1,0 +1,265 @@
+"""A real function of one variable, cut where it has a kink, a jump, a pole or a zero.
+
+Everything here is exact. What cannot be settled exactly raises `Undecided`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count, pairwise
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.core.evalf import PrecisionExhausted
+from sympy.core.relational import Relational
+from sympy.polys.polyerrors import NotAlgebraic
+
+from catlearn.primitives.formula import substitute
+from catlearn.primitives.scalar.functions import plain
+from catlearn.primitives.scalar.symbols import Applied, Slot, slot
+
+X, Y = slot(0), slot(1)
+
+_SMOOTH = (
+    *(sp.Add, sp.Mul, sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh, sp.asinh, sp.atan),
+    *(sp.erf, sp.erfc, Applied),
+)
+_QUOTIENTS = {
+    sp.tan: lambda u: sp.sin(u) / sp.cos(u),
+    sp.sech: lambda u: 1 / sp.cosh(u),
+}
+
+
+class Undecided(Exception):
+    """A question that could not be settled. The message says which."""
+
+
+class InfinitelyManyZeros(Undecided):
+    def __init__(self, expr: sp.Expr, example: sp.Expr) -> None:
+        super().__init__(f"{shown(expr)} has infinitely many zeros")
+        self.expr, self.example = expr, example
+
+
+class Piece(NamedTuple):
+    """An open interval on which a function is the smooth `expr`, or has no value if that is nan."""
+
+    low: sp.Expr
+    high: sp.Expr
+    expr: sp.Expr
+
+    @property
+    def inside(self) -> sp.Expr:
+        return between(self.low, self.high)
+
+
+def named(expr: sp.Basic, second: str = "y") -> sp.Basic:
+    """`expr` with ordinary symbols in its two slots."""
+    return expr.xreplace({X: sp.Symbol("x", real=True), Y: sp.Symbol(second, real=True)})
+
+
+def shown(expr: sp.Basic, second: str = "y") -> str:
+    return str(named(expr, second))
+
+
+def elementary(expr: sp.Expr) -> sp.Expr:
+    """`expr` in the functions that this module knows."""
+    return plain(expr).replace(
+        lambda e: type(e) in _QUOTIENTS, lambda e: _QUOTIENTS[e.func](*e.args)
+    )
+
+
+def is_polynomial(expr: sp.Expr) -> bool:
+    """Whether it is one in y. sympy's own test says so of a Piecewise of polynomials too."""
+    return all(
+        part == Y or part.is_Add or part.is_Mul or (part.is_Pow and _is_natural(part.exp))
+        for part in sp.preorder_traversal(expr)
+        if part.has(Y)
+    )
+
+
+def _is_natural(number: sp.Expr) -> bool:
+    return bool(number.is_Integer and number > 0)
+
+
+def sign_of(value: sp.Expr) -> int:
+    """−1, 0 or 1."""
+    if not value.is_number or value.is_Number:
+        for sign, holds in ((0, value.is_zero), (1, value.is_extended_positive)):
+            if holds:
+                return sign
+        if value.is_extended_negative:
+            return -1
+    else:
+        with suppress(PrecisionExhausted):
+            digits = value.evalf(30, strict=True, maxn=300)
+            if digits.is_Float and not digits.is_zero and _steady(value, digits):
+                return 1 if digits > 0 else -1
+        if _is_zero(value):
+            return 0
+    raise Undecided(f"the sign of {shown(value)} is not known")
+
+
+def _is_zero(value: sp.Expr) -> bool:
+    with suppress(NotAlgebraic):
+        return bool(sp.minimal_polynomial(value).is_Symbol)
+    return bool(sp.simplify(value) == 0)
+
+
+def _steady(value: sp.Expr, digits: sp.Float) -> bool:
+    # evalf does not track the error of every function, and rounding noise moves with precision.
+    return bool(abs(value.evalf(90, maxn=300) - digits) < abs(digits) / 10**20)
+
+
+def value_at(expr: sp.Expr, variable: Slot, point: sp.Expr) -> sp.Expr:
+    """`expr` at a point, or nan where it has no real value."""
+    values = [point if each == variable else each for each in (X, Y)]
+
+    def vanishes(part: sp.Basic) -> bool:
+        if (
+            isinstance(point, sp.CRootOf)
+            and part.is_Add
+            and _is_rational_polynomial(part, variable)
+        ):
+            return bool(sp.rem(part, point.poly.as_expr(variable), variable) == 0)
+        value = substitute(part, values) if part.is_Add and part.has(variable) else sp.nan
+        return bool(value is not sp.nan and value.is_number and sign_of(value) == 0)
+
+    # At an irrational point sympy may not see that a denominator is zero.
+    snapped = expr if point.is_Rational else expr.replace(vanishes, lambda _: sp.S.Zero)
+    value = substitute(snapped, values)
+    return sp.nan if value.has(sp.nan, sp.zoo) and value.is_number else value
+
+
+def between(low: sp.Expr, high: sp.Expr) -> sp.Expr:
+    """A simple number strictly between two others."""
+    if low < 0 < high:
+        return sp.S.Zero
+    if high <= 0:
+        return -between(-high, -low)
+    for halvings in count():
+        point = (sp.floor(low * 2**halvings) + 1) / 2**halvings
+        if point < high:
+            break
+    return point
+
+
+def pieces(
+    expr: sp.Expr,
+    variable: Slot,
+    low: sp.Expr = -sp.oo,
+    high: sp.Expr = sp.oo,
+    settled: frozenset[sp.Basic] = frozenset(),
+) -> list[Piece]:
+    """The intervals, in order, on which `expr` is one smooth formula.
+
+    >>> [tuple(piece) for piece in pieces(abs(X) / (X - 1), X)]
+    [(-oo, 0, -x0/(x0 - 1)), (0, 1, x0/(x0 - 1)), (1, oo, x0/(x0 - 1))]
+    """
+    # Innermost first, so that the argument whose zeros are sought is itself smooth.
+    unsettled = (found for found in critical_parts(expr, variable) if found[0] not in settled)
+    part, argument = next(unsettled, (None, None))
+    if part is None:
+        return [Piece(low, high, expr)]
+    found = []
+    for start, end in pairwise([low, *zeros(argument, variable, low, high), high]):
+        sign = sign_of(value_at(argument, variable, between(start, end)))
+        resolved = _resolved(part, sign)
+        found += pieces(expr.xreplace({part: resolved}), variable, start, end, settled | {resolved})
+    return found
+
+
+def critical_parts(expr: sp.Basic, variable: Slot) -> Iterator[tuple[sp.Basic, sp.Expr]]:
+    """Each part that may fail to be smooth, with the expression at whose zeros it does."""
+    for part in sp.postorder_traversal(expr):
+        if not isinstance(part, sp.Expr | Relational) or not (part.args and part.has(variable)):
+            continue
+        first = part.args[0]
+        if isinstance(part, (*_SMOOTH, sp.Piecewise)):
+            continue
+        if part.is_Pow:
+            if not _is_natural(part.exp):
+                yield part, first
+        elif isinstance(part, sp.Abs | sp.sign | sp.Heaviside | sp.log):
+            yield part, first
+        elif isinstance(part, sp.Max | sp.Min | Relational):
+            yield part, first - part.args[1]
+        elif isinstance(part, sp.asin | sp.acos | sp.atanh):
+            yield part, 1 - first**2
+        elif isinstance(part, sp.acosh):
+            yield part, first - 1
+        else:
+            raise Undecided(f"the shape of the function {type(part).__name__} is not known")
+
+
+def _resolved(part: sp.Basic, sign: int) -> sp.Basic:
+    """What `part` is wherever its critical expression has this sign."""
+    if isinstance(part, sp.Abs):
+        return sign * part.args[0]
+    if isinstance(part, Relational):
+        return part.func(sign, 0)
+    if isinstance(part, sp.sign | sp.Heaviside):
+        return part.func(sp.Integer(sign), *part.args[1:])
+    if isinstance(part, sp.Max | sp.Min):
+        first_wins = (sign > 0) == isinstance(part, sp.Max)
+        return part.func(part.args[0 if first_wins else 1], *part.args[2:])
+    return part if has_value(part, sign) else sp.nan
+
+
+def has_value(part: sp.Basic, sign: int) -> bool:
+    """Whether a critical part is real wherever its critical expression has this sign."""
+    if part.is_Pow:
+        return sign > 0 or bool(part.exp.is_positive if sign == 0 else part.exp.is_integer)
+    if isinstance(part, sp.log | sp.atanh):
+        return sign > 0
+    return sign >= 0 or not isinstance(part, sp.asin | sp.acos | sp.acosh)
+
+
+def zeros(expr: sp.Expr, variable: Slot, low: sp.Expr, high: sp.Expr) -> list[sp.Expr]:
+    """The isolated zeros, in order, of a function that is smooth on an open interval."""
+    if not expr.has(variable) or _has_one_sign(expr, variable, low, high):
+        return []
+    numerator = sp.factor_terms(sp.together(expr).as_numer_denom()[0])
+    found: list[sp.Expr] = []
+    for factor in sp.Mul.make_args(numerator):
+        base = factor.base if factor.is_Pow else factor
+        for root in _roots(base, variable, low, high):
+            is_inside = sign_of(root - low) > 0 and sign_of(high - root) > 0
+            if is_inside and all(sign_of(root - other) for other in found):
+                found.append(root)
+    return sorted(found)
+
+
+def _roots(expr: sp.Expr, variable: Slot, low: sp.Expr, high: sp.Expr) -> list[sp.Expr]:
+    if not expr.has(variable):
+        return []
+    if _is_rational_polynomial(expr, variable):
+        return expr.as_poly(variable).real_roots()
+    in_exponentials = sp.together(expr.rewrite(sp.exp)).as_numer_denom()[0]
+    forms = [expr] if in_exponentials.has(sp.I) else [expr, sp.expand(in_exponentials)]
+    if any(form == 0 or _has_one_sign(form, variable, low, high) for form in forms):
+        return []
+    if expr.free_symbols == {variable}:
+        for form in forms:
+            solutions = sp.solveset(form, variable, sp.Interval.open(low, high))
+            if isinstance(solutions, sp.FiniteSet) or solutions is sp.S.EmptySet:
+                return list(solutions)
+            periodic = solutions.args[0] if isinstance(solutions, sp.Union) else solutions
+            if isinstance(periodic, sp.ImageSet) and periodic.base_sets == (sp.S.Integers,):
+                raise InfinitelyManyZeros(expr, periodic.lamda(0))
+    raise Undecided(f"the zeros of {shown(expr)} are not known")
+
+
+def _is_rational_polynomial(expr: sp.Expr, variable: Slot) -> bool:
+    polynomial = expr.as_poly(variable)
+    return polynomial is not None and bool(polynomial.domain.is_ZZ or polynomial.domain.is_QQ)
+
+
+def _has_one_sign(expr: sp.Expr, variable: Slot, low: sp.Expr, high: sp.Expr) -> bool:
+    distance = sp.Dummy(positive=True)
+    forms = [expr]
+    if low.is_Rational:
+        forms.append(expr.xreplace({variable: low + distance}))
+    if high.is_Rational:
+        forms.append(expr.xreplace({variable: high - distance}))
+    return any(form.is_positive or form.is_negative for form in forms)

@@ -1,0 +1,33 @@
+"""Sentences with formulas in them: plain text in a terminal, and typeset in a notebook."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import final
+
+import sympy as sp
+
+from catlearn._pickles import picklable
+from catlearn.notation import printing
+
+
+@picklable
+@final
+class Sentence(str):
+    """
+    >>> Sentence("The slope is ", sp.Symbol("x") ** 2, ".")
+    'The slope is x**2.'
+    """
+
+    _parts: tuple[str | sp.Basic, ...]
+
+    def __new__(cls, *parts: str | sp.Basic) -> Sentence:
+        sentence = super().__new__(cls, "".join(map(str, parts)))
+        sentence._parts = parts
+        return sentence
+
+    def html(self) -> str:
+        return "".join(
+            escape(part) if isinstance(part, str) else printing.html(str(part))
+            for part in self._parts
+        )

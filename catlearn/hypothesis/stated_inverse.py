@@ -1,0 +1,70 @@
+"""Checking an inverse f(x, g) that a user supplied. g is in slot 1."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import product
+
+import sympy as sp
+
+from catlearn.hypothesis.bijections import is_total
+from catlearn.hypothesis.curves import Curve
+from catlearn.hypothesis.failures import Failure
+from catlearn.hypothesis.pieces import X, Y, critical_parts, elementary, sign_of
+from catlearn.primitives.formula import substitute
+
+_VALUES = [sp.Rational(value) for value in ("1", "-1", "0", "3", "-3", "1/3", "-1/3", "40", "-40")]
+
+
+def wrong_value(h: sp.Expr, f: sp.Expr, points: Iterable[sp.Expr]) -> Failure | None:
+    """An x among `points`, and a g, at which f does not invert h."""
+    h, f = elementary(h), elementary(f)
+    for x, g in product(points, _VALUES):
+        y, witness = substitute(f, [x, g]), {"x": x, "g": g}
+        if y.has(sp.nan, sp.zoo) or y.is_real is False:
+            return Failure(f"The inverse given has no real value at x = {x}, g = {g}.", witness)
+        back = substitute(h, [x, y])
+        if not back.has(sp.nan) and _is_plainly_nonzero(back - g):
+            reason = f"The inverse given is wrong: f({x}, {g}) = {y}, where ∂e/∂x is {back}"
+            return Failure(f"{reason} and not {g}.", witness)
+    return None
+
+
+def _is_plainly_nonzero(value: sp.Expr) -> bool:
+    if value.is_Rational or not value.is_number:
+        return bool(value.is_nonzero)
+    return bool(abs(value.evalf(30, maxn=60)) > 1e-45 and sign_of(value))
+
+
+def is_right_inverse(h: sp.Expr, f: sp.Expr, derived: sp.Expr | None) -> bool:
+    """Whether f is real and h(x, f(x, g)) = g, for positive, negative and zero g in turn."""
+    h, f = elementary(h), elementary(f)
+    size = sp.exp(Y)
+    for g in (size, -size, sp.S.Zero):
+        y = f.xreplace({Y: g})
+        agrees = derived is not None and _vanishes(y - elementary(derived).xreplace({Y: g}))
+        if not _is_real(y) or not (agrees or _vanishes(h.xreplace({Y: y}) - g)):
+            return False
+    return True
+
+
+def _is_real(expr: sp.Expr) -> bool:
+    if is_total(expr):
+        return True
+    free_of_x = {part for part, _ in critical_parts(expr, Y) if not part.has(X)}
+    return is_total(expr, but=free_of_x) and all(Curve(part).gap is None for part in free_of_x)
+
+
+def is_left_inverse(h: sp.Expr, f: sp.Expr) -> bool:
+    """Whether h is real and f(x, h(x, y)) = y."""
+    h = elementary(h)
+    return is_total(h) and _vanishes(elementary(f).xreplace({Y: h}) - Y)
+
+
+def _vanishes(expr: sp.Expr) -> bool:
+    return bool(
+        expr == 0
+        or sp.expand(expr) == 0
+        or sp.simplify(expr) == 0
+        or sp.simplify(expr.rewrite(sp.log).rewrite(sp.exp)) == 0
+    )

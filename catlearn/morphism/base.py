@@ -1,0 +1,88 @@
+"""What Para, Lens and Learn have in common beyond syntax."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn, Self
+
+import numpy as np
+
+from catlearn.diagram.boxes import Box
+from catlearn.diagram.mapping import map_boxes
+from catlearn.diagram.objects import Wire
+from catlearn.diagram.wiring import Start, Wiring
+from catlearn.errors import CatlearnError, InputError, LimitError, whole_number
+from catlearn.morphism.compiled import Compiled
+from catlearn.morphism.drawable import Drawable
+from catlearn.morphism.formulas import Formulas
+from catlearn.run.values import present
+
+MAX_WEIGHTS = 1_000_000_000
+
+_ELSEWHERE = {
+    **dict.fromkeys(
+        ["update", "request", "trace"],
+        "A learner has: for a Para f, apply the functor first, as in L(step, error)(f).",
+    ),
+    **dict.fromkeys(
+        ["get", "put"], "A lens has: use f.reverse() on a Para, or f.to_lens() on a learner."
+    ),
+    **dict.fromkeys(["tie", "reparam"], "A Para has: share parameters before applying L."),
+    "implement": "The forward map of a lens is get.",
+}
+
+
+class _NoSuchMethodError(CatlearnError, AttributeError):
+    pass
+
+
+class Morphism(Drawable, Compiled):
+    """A string diagram with a meaning. Morphisms are immutable, hashable and can be pickled."""
+
+    __slots__ = ()
+
+    @classmethod
+    def _of_each(cls, plain: Wiring, read: Callable[[Wiring], Box]) -> Self:
+        """The same wiring, with each box replaced by its reading in this category."""
+        return cls._from_wiring(map_boxes(plain, lambda box: read(Wiring.of_box(box))))
+
+    if not TYPE_CHECKING:  # so that a type checker still reports a misspelt method
+
+        def __getattr__(self, name: str) -> NoReturn:
+            missing = f"A {type(self).__name__} has no {name}."
+            raise _NoSuchMethodError(
+                f"{missing} {_ELSEWHERE.get(name, '')}".rstrip(), name=name, obj=self
+            )
+
+    def formulas(self) -> Formulas:
+        """Its maps as sympy expressions, shown as LaTeX in a notebook."""
+        return Formulas(self._maps())
+
+    def init(self, seed: int = 0) -> tuple[Any, ...]:
+        """Random starting parameters, the same for the same seed."""
+        random = np.random.default_rng(whole_number(seed, "The seed"))
+        wiring = self._wiring
+        if (count := sum(wire.size for wire in wiring.param_types)) > MAX_WEIGHTS:
+            raise LimitError(
+                f"init draws at most {MAX_WEIGHTS:,} numbers, and these parameters have "
+                f"{count:,}. Check the widths of the layers."
+            )
+        described = zip(wiring.param_types, wiring.parameters, wiring.param_names, strict=True)
+        return tuple(_draw(random, wire, each.start, name) for wire, each, name in described)
+
+
+def _draw(random: np.random.Generator, wire: Wire, start: Start | None, name: str) -> Any:
+    if wire.kind == "abstract":
+        raise InputError(
+            f"The parameter {name} is on the abstract wire {wire}, so it has no shape."
+        )
+    if wire.is_whole:
+        return present(np.zeros(wire.shape, np.int64))
+    # Keeps the outputs of W @ a about as large as its inputs.
+    start = start or Start("uniform", 1 / math.sqrt(max(math.prod(wire.shape[1:]), 1)))
+    if start.noise == "uniform":
+        noise = random.uniform(-1, 1, wire.shape)
+    else:
+        noise = random.standard_normal(wire.shape)
+    return present(np.asarray(start.centre + start.spread * noise))

@@ -1,0 +1,119 @@
+"""The methods by which a morphism is drawn, and goes to networkx and back."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Self
+
+from catlearn.diagram.terms import Diagram
+from catlearn.diagram.two_way import TwoWayBox
+from catlearn.drawing.picture import Pictured
+from catlearn.errors import CompositionError, InputError, KindError, brief, counted, shorten
+
+if TYPE_CHECKING:
+    import graphviz
+    import networkx as nx
+
+    from catlearn.diagram.wiring import Wiring
+    from catlearn.drawing.limits import Budget
+    from catlearn.drawing.scene import Scene
+    from catlearn.drawing.sheet import Sheet
+    from catlearn.drawing.style import Style
+
+
+class Drawable(Diagram, Pictured):
+    __slots__ = ()
+
+    def to_networkx(self) -> nx.MultiDiGraph[str]:
+        """The diagram as a graph with a node for each box and boundary, and an edge for each wire.
+
+        Every node has a `name` and a `kind`. A "parameter", "input" or "output" has its `index`
+        and its `type`, and one port. A "box", "copy", "discard", "sum" or "zero" has `dom` and
+        `cod`, with a wire for each port, `n_params` for how many of `dom` are parameter ports,
+        and `box`, its definition. An edge has a `source_port`, a `target_port` and a `type`.
+
+        >>> from catlearn import Para, R
+        >>> graph = Para.copy(R(3)).to_networkx()
+        >>> graph.edges["box 0", "output 1", 0]
+        {'source_port': 1, 'target_port': 0, 'type': R(3)}
+        >>> Para.from_networkx(graph) == Para.copy(R(3))
+        True
+        """
+        from catlearn.frontend.port_graph import to_graph
+
+        return to_graph(self._wiring, type(self).__name__)
+
+    @classmethod
+    def from_networkx(cls, graph: nx.DiGraph[Any]) -> Self:
+        """The diagram of a graph from `to_networkx`. `Para` also takes a plain graph."""
+        import networkx as nx
+
+        from catlearn.frontend.port_graph import from_graph, has_ports
+
+        if not isinstance(graph, nx.DiGraph):
+            raise KindError(
+                f"from_networkx takes a networkx DiGraph or MultiDiGraph, not {brief(graph)}."
+            )
+        if not has_ports(graph):
+            return cls._from_plain_graph(graph)
+        name, made_by = cls.__name__, graph.graph.get("category", cls.__name__)
+        if made_by != name:
+            raise CompositionError(
+                f"This is the graph of a {made_by}, not a {name}. Use {made_by}.from_networkx."
+            )
+        wiring = from_graph(graph)
+        for box, _, _ in wiring.flat.steps:
+            if isinstance(box, TwoWayBox) != cls._is_two_way:
+                raise CompositionError(f"The box {box} is from another category than {name}.")
+        return cls._from_wiring(wiring)
+
+    @classmethod
+    def _from_plain_graph(cls, graph: Any) -> Self:
+        raise InputError(
+            f"{cls.__name__}.from_networkx takes a graph from to_networkx(). Read a plain graph "
+            "with Para.from_networkx, and then apply L or .reverse()."
+        )
+
+    def _checked_wiring(self, style: Style, budget: Budget) -> Wiring:
+        budget.check_written_size(self._size, self._n_inputs + self._n_outputs, self._n_params)
+        if style.opened and not self._is_two_way:
+            raise InputError(
+                "opened= shows the maps inside a learner or a lens. To open the named blocks of a "
+                "Para, use depth=1."
+            )
+        return self._wiring
+
+    def _sheet(self, style: Style, budget: Budget) -> Sheet:
+        from catlearn.drawing.opened import law_sheet
+        from catlearn.drawing.sheet import sheet_of
+
+        wiring = self._checked_wiring(style, budget)
+        if style.opened:
+            return law_sheet(wiring, self._is_learner, style, budget)
+        return sheet_of(wiring, style, budget)
+
+    def _scene(self, style: Style, budget: Budget) -> Scene:
+        from catlearn.drawing.circuit import circuit
+        from catlearn.drawing.painting import paint
+
+        if style.opened is True:
+            wiring = self._checked_wiring(style, budget)
+            return circuit(wiring, self._is_learner, style, budget)
+        two_way = self._is_two_way and not style.opened
+        return paint(self._sheet(style, budget), style, two_way, budget)
+
+    def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
+        from catlearn.drawing.dot import add_sheet
+        from catlearn.drawing.limits import Budget
+
+        two_way = self._is_two_way and not style.opened
+        add_sheet(graph, self._sheet(style, Budget()), style, two_way, prefix)
+
+    def _summary(self, style: Style) -> Scene:
+        from catlearn.drawing.arrangement import summary
+
+        ends = [
+            shorten(repr(side), 40) if len(side) < 1000 else counted(len(side), "wire")
+            for side in (self.dom, self.cod)
+        ]
+        facts = f"About {counted(self._size, 'box')}, {counted(self._n_params, 'parameter wire')}"
+        return summary(f"{type(self).__name__}: {ends[0]} → {ends[1]}", facts, style)

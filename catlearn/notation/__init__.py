@@ -1,0 +1,3 @@
+"""Names and formulas as text, TeX and HTML."""
+
+__all__: list[str] = []

@@ -1,0 +1,61 @@
+"""Expressions as text, LaTeX and HTML in which users' names stay names."""
+
+from __future__ import annotations
+
+import re
+from html import escape
+
+import sympy as sp
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.str import StrPrinter
+
+from catlearn.notation.tex import latex_name
+
+
+def _added_first(printer: object, expr: sp.Add, order: object = None) -> list[sp.Expr]:
+    """``a*p - b`` and not ``-b + a*p``. sympy's own sort is slow on large expressions."""
+    return sorted(expr.args, key=lambda term: bool(term.as_coeff_Mul()[0].is_negative))
+
+
+class TextPrinter(StrPrinter):
+    _as_ordered_terms = _added_first
+
+    def __init__(self) -> None:
+        super().__init__({"order": "none"})
+
+
+class _Printer(LatexPrinter):
+    _as_ordered_terms = _added_first
+
+    def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
+        return latex_name(symbol.name)
+
+    _print_Dummy = _print_Symbol
+
+
+def latex(expr: sp.Basic) -> str:
+    return _Printer({"order": "none"}).doprint(expr)
+
+
+def text(expr: sp.Basic) -> str:
+    return TextPrinter().doprint(expr)
+
+
+def is_longer(expr: sp.Basic, nodes: int) -> bool:
+    """Whether `expr`, written out, has more than so many nodes. It stops counting there."""
+    return any(count > nodes for count, _ in enumerate(sp.preorder_traversal(expr), 1))
+
+
+def html(formula: str) -> str:
+    """A formula in text, as HTML with raised powers and lowered indices.
+
+    >>> html("1 - z_1**2 < W*a")
+    '1 − z<sub>1</sub><sup>2</sup> &lt; W·a'
+    """
+    powers = r"\*\*(\d+|\(-?[\d/]+\))"
+    raised = re.sub(powers, lambda match: f"<sup>{match[1].strip('()')}</sup>", escape(formula))
+    return subscripts(raised).replace("**", "^").replace("*", "·").replace("-", "−")
+
+
+def subscripts(escaped: str) -> str:
+    return re.sub(r"(?<=[^\s_])_([^\W_ᵀ]+)", r"<sub>\1</sub>", escaped)

@@ -1,3 +1,0 @@
-"""Wirings compiled to numeric code."""
-
-__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""NumPy's methods and functions on tracers, written with the primitives."""
+
+__all__: list[str] = []

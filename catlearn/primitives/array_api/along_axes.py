@@ -1,0 +1,70 @@
+"""Array functions that work along an axis, and are made of a few primitives each."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from catlearn.primitives.array_api.operations import concatenate, pad
+from catlearn.primitives.integers import as_integer
+from catlearn.primitives.tracer import Axes, Tracer
+
+
+def along(x: Tracer, axis: int, key: Any) -> Tracer:
+    """``x[key]`` on one axis."""
+    return x[(*[slice(None)] * x.axis(axis), key)]
+
+
+def flip(x: Tracer, axis: Axes = None) -> Tracer:
+    """`x` reversed along the given axes, by default all."""
+    flipped = x.axes(axis)
+    return x[tuple(slice(None, None, -1 if each in flipped else 1) for each in range(x.ndim))]
+
+
+def shifted(x: Tracer, axis: int, by: int) -> Tracer:
+    """`x` moved towards the end of an axis, with zeros coming in."""
+    widths = [(by * (each == x.axis(axis)), 0) for each in range(x.ndim)]
+    return pad(along(x, axis, slice(x.shape[axis] - by)), widths)
+
+
+def cumsum(x: Tracer, axis: int | None = None) -> Tracer:
+    """The running totals along an axis, by default of all entries in order."""
+    x, axis = (x.flatten(), 0) if axis is None else (x, x.axis(axis))
+    # Doubling the shift takes log n boxes, and unlike a triangular matrix never has 0 × inf.
+    for power in range(max(x.shape[axis] - 1, 0).bit_length()):
+        x = x + shifted(x, axis, 2**power)
+    return x
+
+
+def prod(x: Tracer, axis: Axes = None, *, keepdims: bool = False) -> Tracer:
+    """The product along the given axes, by default all."""
+    axes = x.axes(axis)
+    for each in axes:
+        if not x.shape[each]:
+            x = x.sum(each, keepdims=True) + 1
+        # By halves, so that an axis of length n takes about log n boxes.
+        while half := x.shape[each] // 2:
+            paired = along(x, each, slice(half)) * along(x, each, slice(half, 2 * half))
+            odd = along(x, each, slice(2 * half, None))
+            x = concatenate([paired, odd], each) if odd.shape[each] else paired
+    return x if keepdims else x.reshape([n for k, n in enumerate(x.shape) if k not in axes])
+
+
+def argmax(x: Tracer, axis: int | None = None) -> Tracer:
+    """The position of the first largest entry along an axis, by default among all entries."""
+    x, axis = (x.flatten(), 0) if axis is None else (x, x.axis(axis))
+    return marked_position(x >= x.max(axis, keepdims=True), axis)
+
+
+def argmin(x: Tracer, axis: int | None = None) -> Tracer:
+    """The position of the first smallest entry along an axis, by default among all entries."""
+    return argmax(-x, axis)
+
+
+def marked_position(marks: Tracer, axis: int, *, last: bool = False) -> Tracer:
+    """Where along an axis the first, or last, 1 is among 0s."""
+    top = marks.shape[axis] - 1
+    places = np.arange(top + 1).reshape(-1, *[1] * (marks.ndim - axis - 1))
+    scores = as_integer(marks) * (places if last else top - places)
+    return scores.max(axis) if last else top - scores.max(axis)

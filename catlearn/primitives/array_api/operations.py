@@ -1,0 +1,138 @@
+"""Array functions on traced values, of which at least one argument is traced."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from catlearn.errors import InputError, KindError, brief, whole_number
+from catlearn.primitives.indexing import Pad
+from catlearn.primitives.layout import Split, join
+from catlearn.primitives.linear import contract
+from catlearn.primitives.reductions import LogSoftmax, LogSumExp, Softmax
+from catlearn.primitives.tracer import Axes, Tracer, first_tracer
+
+
+def lifted(*values: Any) -> list[Tracer]:
+    """The values on wires of the diagram that one of them belongs to."""
+    return list(map(anchor_of(*values).constant, values))
+
+
+def stack(arrays: Sequence[Any], axis: int = 0) -> Tracer:
+    """Join arrays of one shape along a new axis."""
+    return join(lifted(*arrays), axis, new_axis=True)
+
+
+def concatenate(arrays: Sequence[Any], axis: int = 0) -> Tracer:
+    """Join arrays along an axis that they have."""
+    return join(lifted(*arrays), axis, new_axis=False)
+
+
+def split(x: Tracer, sections: int | Sequence[int], axis: int = 0) -> list[Tracer]:
+    """Cut `x` into that many equal pieces, or at the given positions."""
+    axis = x.axis(axis)
+    length = x.shape[axis]
+    if not isinstance(sections, Sequence):
+        if length % whole_number(sections, "The number of pieces", 1):
+            raise InputError(f"An axis of length {length} has no {sections} equal pieces.")
+        sections = [length // sections * k for k in range(1, sections)]
+    spans = zip([0, *sections], [*sections, length], strict=True)
+    lengths = [len(range(length)[start:stop]) for start, stop in spans]
+    pieces = tuple(x.type.with_shape((*x.shape[:axis], n, *x.shape[axis + 1 :])) for n in lengths)
+    if sum(lengths) != length:
+        raise InputError(f"The positions to cut at must increase, unlike {brief(sections)}.")
+    return x.apply(Split(pieces, axis, x.ndim), [x])
+
+
+def where(condition: Any, yes: Any, no: Any) -> Tracer:
+    """`yes` where `condition` holds, and `no` elsewhere."""
+    return anchor_of(condition, yes, no).combine("where", condition, yes, no)
+
+
+def clip(x: Any, low: Any, high: Any) -> Tracer:
+    """`x`, kept between `low` and `high`. Either may be None."""
+    anchor = anchor_of(x, low, high)
+    if low is None:
+        return anchor.constant(x) if high is None else anchor.combine("minimum", x, high)
+    return (
+        anchor.combine("maximum", x, low) if high is None else anchor.combine("clip", x, low, high)
+    )
+
+
+def matmul(first: Any, second: Any) -> Tracer:
+    """The matrix product, ``first @ second``."""
+    return anchor_of(first, second).combine("matmul", first, second)
+
+
+def dot(first: Any, second: Any) -> Tracer:
+    """The product that ``numpy.dot`` gives, for scalars, vectors and matrices."""
+    first, second = lifted(first, second)
+    if second.ndim > 2:
+        raise InputError(f"dot takes at most a matrix on the right, not {second.type}. Use @.")
+    return first @ second if first.ndim and second.ndim else first * second
+
+
+def outer(first: Any, second: Any) -> Tracer:
+    """The matrix of all products of an entry of `first` and one of `second`."""
+    return contract("i", "j", "ij", *(x.flatten() for x in lifted(first, second)))
+
+
+def take(array: Any, indices: Any, axis: int | None = 0) -> Tracer:
+    """The entries of `array` at `indices` along an axis."""
+    array = anchor_of(array, indices).constant(array)
+    if axis is None:
+        return array.flatten()[indices]
+    return array[(*[slice(None)] * array.axis(axis), indices)]
+
+
+def pad(x: Tracer, widths: Any) -> Tracer:
+    """`x` surrounded by zeros. `widths` is a number, or a (before, after) pair for each axis."""
+    try:
+        pairs = np.broadcast_to(widths, (x.ndim, 2)).tolist()
+    except ValueError:
+        raise InputError(f"{x.type} takes {x.ndim} pairs of widths, not {brief(widths)}.") from None
+    pairs = [[whole_number(width, "Each width") for width in pair] for pair in pairs]
+    window = tuple(range(a, a + n) for n, (a, _) in zip(x.shape, pairs, strict=True))
+    shape = tuple(a + n + b for n, (a, b) in zip(x.shape, pairs, strict=True))
+    return x if shape == x.shape else Pad(x.type.with_shape(shape), window)(x)
+
+
+def softmax(x: Tracer, axis: Axes = -1) -> Tracer:
+    """``exp(x) / sum(exp(x))`` along an axis, without overflow."""
+    return x.as_real().reduce(Softmax, axis, False)
+
+
+def logsumexp(x: Tracer, axis: Axes = None, keepdims: bool = False) -> Tracer:
+    """``log(sum(exp(x)))`` along axes, without overflow."""
+    return x.as_real().reduce(LogSumExp, axis, keepdims)
+
+
+def log_softmax(x: Tracer, axis: Axes = -1) -> Tracer:
+    """The logarithm of `softmax`, without overflow."""
+    return x.as_real().reduce(LogSoftmax, axis, False)
+
+
+def reshape(x: Tracer, shape: int | Sequence[int]) -> Tracer:
+    """The entries of `x` in another shape. One length may be -1."""
+    return x.reshape(shape)
+
+
+def transpose(x: Tracer, axes: Sequence[int] | None = None) -> Tracer:
+    """`x` with its axes in the given order, or reversed."""
+    return x.transpose(axes or ())
+
+
+def swapaxes(x: Tracer, first: int, second: int) -> Tracer:
+    """`x` with two axes exchanged."""
+    exchanged = {x.axis(first): x.axis(second), x.axis(second): x.axis(first)}
+    return x.transpose([exchanged.get(axis, axis) for axis in range(x.ndim)])
+
+
+def anchor_of(*values: Any) -> Tracer:
+    """One of the traced values, through which constants join its diagram."""
+    anchor = first_tracer(values)
+    if anchor is None:
+        raise KindError(f"Expected an array among {brief(values)}.")
+    return anchor

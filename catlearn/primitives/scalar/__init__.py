@@ -1,0 +1,3 @@
+"""Scalar formulas: their vocabulary, their derivatives, and their code."""
+
+__all__: list[str] = []

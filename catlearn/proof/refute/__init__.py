@@ -1,0 +1,3 @@
+"""Looking for a counterexample."""
+
+__all__: list[str] = []

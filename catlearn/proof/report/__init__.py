@@ -1,0 +1,3 @@
+"""A verdict, and how it is put to a reader."""
+
+__all__: list[str] = []

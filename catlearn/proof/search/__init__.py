@@ -1,0 +1,3 @@
+"""Looking for a proof."""
+
+__all__: list[str] = []

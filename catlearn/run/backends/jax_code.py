@@ -1,0 +1,166 @@
+"""Generated array code under JAX, with a stand-in for each helper that is written in NumPy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from catlearn._system import import_extra
+from catlearn.diagram.objects import Shape
+from catlearn.diagram.wiring import Wiring, memoised
+from catlearn.errors import InputError
+from catlearn.primitives import formula_code, indexing, windows
+from catlearn.primitives.base import Array
+from catlearn.run.compiler.program import Program, evaluate_numerically, program_of
+from catlearn.run.compiler.source import execute
+
+
+def import_jax() -> ModuleType:
+    return import_extra("jax", "jax", "The JAX back end")
+
+
+@contextmanager
+def wide_numbers() -> Iterator[None]:
+    """Let JAX use 64 bits, in this thread and for now. Its global settings stay as they are."""
+    jax = import_jax()
+    home = jax if hasattr(jax, "enable_x64") else import_extra("jax.experimental", "jax", "JAX")
+    with home.enable_x64(True):
+        yield
+
+
+def jax_function(program: Program, *more: str) -> dict[str, Any]:
+    """The namespace in which the program, and `more` lines after it, are defined with JAX."""
+    jax = import_jax()
+    scope = {
+        name: _stand_in(value) if callable(value) else value
+        for name, value in program.scope.items()
+    }
+    return execute([*program.definition, *more], scope | {"np": jax.numpy, "lax": jax.lax})
+
+
+def evaluate_with_jax(wiring: Wiring, sources: Sequence[Array], dtype: DTypeLike) -> list[Array]:
+    """Like `evaluate_numerically`, under `jit`."""
+    with wide_numbers():
+        outputs = list(map(np.asarray, _jitted(wiring, np.dtype(dtype).name, "int64")(*sources)))
+    if any(np.isnan(output).any() for output in outputs):
+        return evaluate_numerically(wiring, sources, dtype)  # which refuses an index out of range
+    return outputs
+
+
+def pure_function(wiring: Wiring) -> Callable[..., list[Any]]:
+    """A diagram as a function of its sources, which JAX can transform.
+
+    It works in float64 if given a float64 array, and otherwise in the precision of its arrays, or
+    in JAX's own if there are none.
+    """
+    jax, wires = import_jax(), wiring.source_types
+    program_of(wiring, "float64")  # what has no numeric value is refused now, not at the first call
+
+    def function(*sources: Any) -> list[Any]:
+        reals = (x for x, wire in zip(sources, wires, strict=True) if not wire.is_whole)
+        stated = {x.dtype.name for x in reals if hasattr(x, "dtype") and not _is_weak(x)}
+        with wide_numbers() if "float64" in stated else nullcontext():
+            real, integer = (jax.dtypes.canonicalize_dtype(kind).name for kind in (float, int))
+            real = "float32" if stated == {"float32"} else real
+            arrays = []
+            for source, wire in zip(sources, wires, strict=True):
+                arrays.append(jax.numpy.asarray(source, integer if wire.is_whole else real))
+                if arrays[-1].shape != wire.shape:
+                    raise InputError(
+                        f"A value on the wire {wire} has shape {arrays[-1].shape}. For a batch, "
+                        "use jax.vmap."
+                    )
+            return _jitted(wiring, real, integer)(*arrays)
+
+    return function
+
+
+def _is_weak(array: Any) -> bool:
+    """Whether JAX made it of a Python number, which takes the precision of what it meets."""
+    return bool(getattr(array, "weak_type", False))
+
+
+@memoised
+def _jitted(wiring: Wiring, real: str, integer: str) -> Callable[..., list[Any]]:
+    return import_jax().jit(jax_function(program_of(wiring, real, integer))["run"])
+
+
+def _stand_in(helper: Callable[..., Any]) -> Callable[..., Any]:
+    return _stand_ins().get(helper) or _on_the_host(helper)
+
+
+@cache
+def _stand_ins() -> dict[Callable[..., Any], Callable[..., Any]]:
+    jax = import_jax()
+    jnp = jax.numpy
+
+    def pad(shape: Shape, key: Any, values: Any) -> Any:
+        return jnp.zeros(shape, values.dtype).at[key].set(values)
+
+    def take(whole: Any, *indices: Any) -> Any:
+        # Traced code cannot raise, so an index out of range gives nan.
+        return jnp.asarray(whole).at[indices].get(mode="fill")
+
+    def add_at(shape: Shape, values: Any, *indices: Any) -> Any:
+        return jnp.zeros(shape, values.dtype).at[indices].add(values)
+
+    def sliding(whole: Any, extent: Shape, stride: Shape, dilation: Shape) -> Any:
+        lead = whole.shape[: whole.ndim - len(extent)]
+        places = windows.window_places(whole.shape[len(lead) :], extent, stride, dilation)
+        pieces = [
+            whole[windows.at_offset(at, places, stride, dilation)] for at in np.ndindex(extent)
+        ]
+        return jnp.stack(pieces, len(lead)).reshape(lead + extent + places)
+
+    def overlap_add(shape: Shape, pieces: Any, stride: Shape, dilation: Shape) -> Any:
+        rank = len(stride)
+        extent = pieces.shape[-2 * rank : -rank]
+        like = jax.ShapeDtypeStruct(shape, pieces.dtype)
+        back = jax.linear_transpose(lambda whole: sliding(whole, extent, stride, dilation), like)
+        return back(pieces)[0]
+
+    return {
+        formula_code.sigmoid: jax.nn.sigmoid,
+        formula_code.erf: jax.lax.erf,
+        indexing.pad: pad,
+        indexing.take: take,
+        indexing.add_at: add_at,
+        windows.windows: sliding,
+        windows.overlap_add: overlap_add,
+    }
+
+
+def _on_the_host(helper: Callable[..., Any]) -> Callable[..., Any]:
+    """Any other helper, called back in NumPy from inside the compiled code."""
+    jax = import_jax()
+
+    def stand_in(*args: Any) -> Any:
+        traced = {k: arg for k, arg in enumerate(args) if isinstance(arg, jax.Array)}
+        types = {k: (arg.shape, arg.dtype) for k, arg in traced.items()}
+        fixed = [None if k in traced else arg for k, arg in enumerate(args)]
+
+        def call(arrays: dict[int, Any]) -> Any:
+            with np.errstate(all="ignore"):
+                return np.asarray(helper(*(arrays.get(k, arg) for k, arg in enumerate(fixed))))
+
+        example = call({k: np.ones(*types[k]) for k in traced})
+        dtype = jax.dtypes.canonicalize_dtype(example.dtype)
+
+        # JAX calls back on a thread of its own, where it would cut numbers to 32 bits.
+        def on_bytes(given: dict[int, Any]) -> Any:
+            raw = {k: np.asarray(given[k]).tobytes() for k in given}
+            result = call({k: np.frombuffer(raw[k], types[k][1]).reshape(types[k][0]) for k in raw})
+            return np.frombuffer(result.astype(dtype).tobytes(), np.uint8)
+
+        size = jax.ShapeDtypeStruct((example.size * dtype.itemsize,), np.uint8)
+        as_bytes = {k: arg.ravel().view(np.uint8) for k, arg in traced.items()}
+        result = jax.pure_callback(on_bytes, size, as_bytes, vmap_method="sequential")
+        return result.view(dtype).reshape(example.shape)
+
+    return stand_in

@@ -1,0 +1,89 @@
+"""A plain diagram as straight-line array code, which NumPy and JAX both run.
+
+Whatever does not depend on the sources is computed once, ahead of the function. A large array is
+let go as soon as its last reader has run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from catlearn._system import collector_paused
+from catlearn.diagram.wiring import Step, Wiring, memoised
+from catlearn.primitives.base import Array, primitive
+from catlearn.run.compiler.graph import Graph, graph_of
+from catlearn.run.compiler.source import Source, block, execute, listed
+
+_LARGE = 1024  # entries
+
+
+def evaluate_numerically(wiring: Wiring, sources: Sequence[Array], dtype: DTypeLike) -> list[Array]:
+    """The outputs of a plain diagram. They may be views of the sources, or of its constants."""
+    with np.errstate(all="ignore"):
+        return program_of(wiring, np.dtype(dtype).name).function(*sources)
+
+
+@memoised
+def program_of(wiring: Wiring, real: str, integer: str = "int64") -> Program:
+    """The code for a diagram, whose wires carry the NumPy types named `real` and `integer`."""
+    with collector_paused():
+        return Program(graph_of(wiring), Source(real, integer))
+
+
+@final
+class Program:
+    """`setup` computes the constants, and `definition` defines ``run(*sources)``."""
+
+    def __init__(self, graph: Graph, source: Source) -> None:
+        self._graph, self._source = graph, source
+        self._names = {wire: f"a{wire}" for wire in range(graph.n_sources)}
+        varying = set(self._names)
+        constant_steps, steps = [], []
+        for step in graph.steps:
+            if varying.isdisjoint(step.sources):
+                constant_steps.append(step)
+            else:
+                steps.append(step)
+                varying.update(step.targets)
+        header = f"def run({', '.join(self._names.values())}):"
+        kept = {*graph.outputs, *(wire for step in steps for wire in step.sources)}
+        self.setup = self._lines(constant_steps, kept)
+        body = self._lines(steps, set(graph.outputs))
+        results = listed([self._names[wire] for wire in graph.outputs])
+        self.definition = block(header, [*body, f"return {results}"])
+
+    @property
+    def text(self) -> str:
+        parts = ["\n".join(lines) for lines in (self.setup, self.definition) if lines]
+        return "\n\n".join(parts) + "\n"
+
+    @cached_property
+    def scope(self) -> dict[str, Any]:
+        """The helpers and constants that `definition` refers to."""
+        return execute(self.setup, self._source.namespace)
+
+    @cached_property
+    def function(self) -> Callable[..., list[Array]]:
+        return execute(self.definition, dict(self.scope))["run"]
+
+    def _lines(self, steps: list[Step], kept: set[int]) -> list[str]:
+        source, names, types = self._source, self._names, self._graph.types
+        last_read = {wire: k for k, step in enumerate(steps) for wire in step.sources}
+        made: set[int] = set()
+        lines = []
+        for k, (box, sources, targets) in enumerate(steps):
+            codes = primitive(box).code(source, *(names[wire] for wire in sources))
+            passing = source.assignments()
+            names.update(zip(targets, map(source.let, codes), strict=True))
+            lines += [f"{name} = {code}" for name, code in passing + source.assignments()]
+            made.update(wire for wire in targets if types[wire].size >= _LARGE)
+            large = sorted(made.intersection(sources + targets))
+            dead = [names[w] for w in large if w not in kept and last_read.get(w, k) == k]
+            if large and (dead := dead + [name for name, _ in passing]):
+                lines.append(f"del {', '.join(dead)}")
+        return lines

@@ -1,0 +1,129 @@
+"""Users' values on the way in and out of a map: checked against the wires, exact or numeric."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from catlearn.diagram.objects import Wire, Wires, describe
+from catlearn.diagram.wiring import Wiring
+from catlearn.errors import InputError, KindError, brief, counted, shorten
+from catlearn.primitives.base import Array, each
+from catlearn.primitives.bits import check_bits
+from catlearn.primitives.entries import entries
+from catlearn.primitives.scalar.functions import exact_number
+from catlearn.run.compiler.program import evaluate_numerically
+from catlearn.run.exact import evaluate_exactly
+
+
+def read_params(wiring: Wiring, p: Any) -> list[Array]:
+    """An array for each parameter wire, from a tuple or from a dict by name."""
+    names = wiring.param_names
+    expected = f"{counted(len(names), 'parameter')} ({shorten(', '.join(names), 80)})"
+    if isinstance(p, Mapping):
+        if set(p) != set(names):
+            raise InputError(f"Expected {expected}, and got the names {brief(list(p))}.")
+        p = [p[name] for name in names]
+    if isinstance(getattr(p, "params", None), tuple):
+        raise KindError("p is the parameters, and this is a whole run. Pass run.params.")
+    if not _is_row(p):
+        raise KindError(
+            f"p is a tuple, one entry for each parameter wire: here {expected}, not {brief(p)}. "
+            "Write (w,) for one and () for none; f.init() makes a starting p."
+        )
+    if len(p) != len(names):
+        raise InputError(f"Expected {expected}, and p has {len(p)}. f.init() makes a starting p.")
+    given = zip(p, wiring.param_types, names, strict=True)
+    return [read_wire(value, wire, f"The parameter {name}") for value, wire, name in given]
+
+
+def read_values(wires: Wires, value: Any, what: str) -> list[Array]:
+    """An array for each wire: `value` is bare for exactly one wire, and otherwise a tuple."""
+    if len(wires) == 1:
+        return [read_wire(value, wires[0], f"The {what}")]
+    if not _is_row(value) or len(value) != len(wires):
+        raise InputError(
+            f"The {what} is a tuple with one entry for each wire of {describe(wires)}, so "
+            f"{len(wires)} in all, not {brief(value)}."
+        )
+    return [
+        read_wire(entry, wire, f"Wire {k + 1} of {len(wires)} of the {what}")
+        for k, (entry, wire) in enumerate(zip(value, wires, strict=True))
+    ]
+
+
+def read_wire(value: Any, wire: Wire, what: str) -> Array:
+    array = entries(value, what)
+    if isinstance(value, sp.MatrixBase) and len(wire.shape) == 1 and 1 in array.shape:
+        array = array.ravel()
+    if wire.kind == "abstract" and (array.ndim or _is_float(array[()])):
+        raise InputError(
+            f"{what} is on the abstract wire {wire}, which takes one symbol for its whole vector. "
+            "For numbers, use a wire such as R(3)."
+        )
+    if array.shape != wire.shape:
+        given = f"an array of shape {array.shape}" if array.ndim else "a single number"
+        wanted = f"have shape {wire.shape}" if wire.shape else "be a single number"
+        has_rows = what == "The input" and array.ndim and array.shape[1:] == wire.shape
+        hint = " For many rows, use f.predict(p, xs)." if has_rows else ""
+        raise InputError(f"{what} is on the wire {wire} and must {wanted}, but is {given}.{hint}")
+    if wire.kind == "bit":
+        check_bits(array, what)
+    if wire.kind == "integer" and array.dtype.kind in "fO":
+        for entry in array.flat:
+            if exact_number(entry).is_number and not exact_number(entry).is_Integer:
+                raise InputError(f"{what} is on the integer wire {wire}, and holds {entry}.")
+    return array
+
+
+def evaluate(wiring: Wiring, arrays: Sequence[Array]) -> tuple[Any, ...]:
+    """The outputs of a plain diagram: numeric if a float or NumPy value came in, else exact."""
+    if not is_numeric(arrays):
+        outputs = evaluate_exactly(wiring, [each(exact_number, array) for array in arrays])
+        return tuple(array.copy()[()] for array in outputs)
+    dtype = precision(arrays, wiring.source_types)
+    sources = [as_numbers(*pair, dtype) for pair in zip(arrays, wiring.source_types, strict=True)]
+    return tuple(map(present, evaluate_numerically(wiring, sources, dtype)))
+
+
+def is_numeric(arrays: Sequence[Array]) -> bool:
+    loose = [entry for array in arrays if array.dtype == object for entry in array.flat]
+    if any(isinstance(entry, sp.Expr) and not entry.is_number for entry in loose):
+        return False
+    return any(array.dtype != object for array in arrays) or any(map(_is_float, loose))
+
+
+def precision(arrays: Sequence[Array], wires: Wires) -> np.dtype[Any]:
+    """float32 if every NumPy value on a real wire is, and otherwise float64."""
+    stated = {a.dtype for a, wire in zip(arrays, wires, strict=True) if wire.kind == "real"}
+    only_single = stated - {np.dtype(object)} == {np.dtype(np.float32)}
+    return np.dtype(np.float32 if only_single else np.float64)
+
+
+def as_numbers(array: Array, wire: Wire, dtype: np.dtype[Any]) -> Array:
+    try:
+        return array.astype(np.int64 if wire.is_whole else dtype, copy=False)
+    except (OverflowError, TypeError):
+        raise InputError(f"The value {brief(array.tolist())} does not fit a {dtype}.") from None
+
+
+def present(array: Array) -> Any:
+    """An array of the user's own, or a plain number. Only NumPy has a float32 scalar."""
+    if array.ndim:
+        return np.array(array)
+    return array[()] if array.dtype == np.float32 else array.item()
+
+
+def bare(values: tuple[Any, ...]) -> Any:
+    return values[0] if len(values) == 1 else values
+
+
+def _is_float(entry: object) -> bool:
+    return isinstance(entry, float | np.number)
+
+
+def _is_row(value: object) -> bool:
+    return isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim == 1)

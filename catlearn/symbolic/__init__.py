@@ -1,3 +1,0 @@
-"""Wirings read as sympy expressions."""
-
-__all__: list[str] = []

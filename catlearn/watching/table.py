@@ -1,0 +1,59 @@
+"""A learning step as a table with a row for each wire."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import Any, NamedTuple, final
+
+from catlearn.diagram.wiring import unique_names
+from catlearn.notation.printing import subscripts
+from catlearn.watching.recording import Recording
+from catlearn.watching.stage import Stage
+from catlearn.watching.wording import summary
+
+
+class Row(NamedTuple):
+    """On an output the request is the target, and on a parameter the update."""
+
+    wire: str
+    value: Any
+    request: Any
+    gradient: Any  # None where no gradient learner is at either end
+
+
+@final
+class Table(tuple[Row, ...]):
+    """A tuple of rows, which ``pandas.DataFrame`` also takes."""
+
+    __slots__ = ()
+
+    def _cells(self) -> list[list[str]]:
+        rows = [[row.wire, *("" if x is None else summary(x, 40) for x in row[1:])] for row in self]
+        return [list(Row._fields), *rows]
+
+    def __repr__(self) -> str:
+        cells = self._cells()
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
+
+    def _repr_html_(self) -> str:
+        def line(row: list[str], tag: str) -> str:
+            cells = (f"<{tag}>{subscripts(escape(cell))}</{tag}>" for cell in row)
+            return f"<tr>{''.join(cells)}</tr>"
+
+        head, *rows = self._cells()
+        body = "".join(line(row, "td") for row in rows)
+        return f"<table><thead>{line(head, 'th')}</thead><tbody>{body}</tbody></table>"
+
+
+def table_of(stage: Stage, recording: Recording) -> Table:
+    names = {wire: stage.param_names.get(wire, "input") for wire in stage.sources}
+    names |= {wire: f"after {actor.name}" for actor in stage.actors for wire in actor.targets}
+    names |= {wire: "output" for wire in stage.outputs if wire not in stage.sources}
+    return Table(
+        Row(name, recording.values[wire], recording.requests[wire], recording.gradients.get(wire))
+        for wire, name in zip(names, unique_names(list(names.values())), strict=True)
+    )
