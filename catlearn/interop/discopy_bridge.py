@@ -13,7 +13,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from types import ModuleType
-from typing import Any, final
+from typing import Any, Protocol, final, runtime_checkable
+
+import sympy as sp
 
 from catlearn._system import import_extra
 from catlearn.categories.para import Para
@@ -31,8 +33,12 @@ MAX_LISTED_WIRES = 2_000_000
 # With a quote in front, it is the name of an abstract wire.
 _CONCRETE = re.compile(r"('*)(R|Z|Z2)\(((?:\d{1,15}(?:, \d{1,15})*)?)\)")
 _KINDS: dict[str, Any] = {"R": "real", "Z": "integer", "Z2": "bit"}
-# What DisCoPy has and a symmetric monoidal category with copy and sum has not.
-_BEYOND = ("Bubble", "Sum", "Cup", "Cap", "Spider", "Braid", "Twist", "Eval", "Curry")
+
+
+@runtime_checkable
+class _HasCopyAndSum(Protocol):
+    def copy(self, x: Ty, n: int) -> Morphism: ...
+    def sum(self, x: Ty, n: int) -> Morphism: ...
 
 
 @final
@@ -60,7 +66,7 @@ def to_discopy(f: Morphism) -> Any:
             "A Markov diagram has no one-way wires, and this lens does. Export its two maps, "
             "lenses.get_diagram(f) and lenses.put_diagram(f)."
         )
-    return _Export(import_extra("discopy.markov", "discopy", "to_discopy"), f).diagram()
+    return _Export(_discopy("markov"), f).diagram()
 
 
 def from_discopy(
@@ -75,22 +81,21 @@ def from_discopy(
     Objects become abstract wires and boxes arbitrary ones, unless `objects` and `boxes` give them
     a meaning. Their keys are DisCoPy's types and boxes, or the names of these.
     """
-    monoidal = import_extra("discopy.monoidal", "discopy", "from_discopy")
+    monoidal = _discopy("monoidal")
     if not isinstance(diagram, monoidal.Diagram):
         raise KindError(f"from_discopy takes a DisCoPy diagram, not {brief(diagram)}.")
     if not all(isinstance(each, Mapping | None) for each in (objects, boxes)):
         raise KindError('objects and boxes are dicts, as in objects={"x": R(3)}, boxes={"f": f}.')
-    layers = [(diagram,)] if _is_a(diagram, "Bubble", "Sum") else diagram.inside
+    layers = [(diagram,)] if _is_beyond(diagram) else diagram.inside
     inside = [box for layer in layers for box in layer if isinstance(box, monoidal.Box)]
     for box in inside:
-        if _is_a(box, *_BEYOND) and not _is_a(box, "Swap"):
+        if _is_beyond(box):
             raise InputError(
                 f"The diagram holds a {type(box).__name__}, {brief(str(box))}. from_discopy takes "
                 "boxes, swaps, copies, discards and merges; write it as an ordinary Box."
             )
     objects, boxes = dict(objects or {}), dict(boxes or {})
-    reading = _Import(_category(category, inside, boxes), objects, boxes)
-    return reading.morphism(diagram)
+    return _Import(_category(category, inside, boxes), objects, boxes).morphism(diagram)
 
 
 @final
@@ -192,9 +197,8 @@ class _Import:
                 raise InputError(
                     f"{brief(str(key))} is given a meaning, and is not in the diagram."
                 )
-        return self._category._from_wiring(
-            self._builder.finish([w for each in open_wires for w in each])
-        )
+        outputs = [wire for each in open_wires for wire in each]
+        return self._category._from_wiring(self._builder.finish(outputs))
 
     def _type(self, objects: Any) -> Ty:
         ty = UNIT
@@ -207,7 +211,7 @@ class _Import:
         return ty
 
     def _apply(self, box: Any, given: list[list[int]]) -> list[list[int]]:
-        if _is_a(box, "Swap"):
+        if isinstance(box, _discopy("symmetric").Swap):
             return given[::-1]
         wiring, dom, cod = self._wiring_of(box), self._type(box.dom), self._type(box.cod)
         if (wiring.input_types, wiring.target_types) != (wires_of(dom), wires_of(cod)):
@@ -226,11 +230,12 @@ class _Import:
             if key in self._boxes:
                 self._names_met.add(key)
                 return self._boxes[key]._wiring
-        if _is_a(box, "Copy", "Merge") and not hasattr(category, "copy"):
+        markov = _discopy("markov")
+        if isinstance(box, markov.Copy | markov.Merge) and not issubclass(category, _HasCopyAndSum):
             raise KindError(f"The diagram holds {box}, and {category.__name__} has no such box.")
-        if _is_a(box, "Copy"):
+        if isinstance(box, markov.Copy):
             return category.copy(dom, len(box.cod))._wiring
-        if _is_a(box, "Merge"):
+        if isinstance(box, markov.Merge):
             return category.sum(cod, len(box.dom))._wiring
         if not isinstance(box.data, _Meaning) or box.is_dagger:
             return category.box(_box_name(box), dom, cod)._wiring
@@ -255,10 +260,17 @@ def _category(stated: object, inside: list[Any], meanings: dict[Any, Morphism]) 
     return found.pop() if found else Para
 
 
-def _is_a(box: Any, *kinds: str) -> bool:
-    """DisCoPy defines each kind of box again in each of its categories, under the same name."""
-    ancestors = (cls for cls in type(box).__mro__ if cls.__module__.startswith("discopy."))
-    return any(cls.__name__ in kinds for cls in ancestors)
+def _discopy(module: str) -> ModuleType:
+    return import_extra(f"discopy.{module}", "discopy", "Working with DisCoPy's diagrams")
+
+
+def _is_beyond(box: Any) -> bool:
+    """Whether DisCoPy has it and a symmetric monoidal category with copy and sum has not."""
+    from discopy import balanced, braided, closed, frobenius, monoidal, rigid, symmetric
+
+    beyond = monoidal.Bubble, monoidal.Sum, rigid.Cup, rigid.Cap, frobenius.Spider, closed.Eval
+    is_knot = isinstance(box, braided.Braid | balanced.Twist)
+    return isinstance(box, beyond) or (is_knot and not isinstance(box, symmetric.Swap))
 
 
 def _object_name(wire: Wire) -> str:
@@ -276,10 +288,12 @@ def _wire_named(name: str) -> Wire:
 
 def _box_name(box: Any) -> str:
     """Arbitrary boxes of one name are one map, so the name shows all that tells two apart."""
-    name = (box.name or "box") + "†" * box.is_dagger
+    name = box.name or "box"
+    if box.is_dagger:
+        name += "†"
     if box.data is None:
         return name
-    if isinstance(box.data, numbers.Number | str) or hasattr(box.data, "free_symbols"):
+    if isinstance(box.data, numbers.Number | str | sp.Basic | sp.MatrixBase):
         return f"{name}({box.data!r})"
     try:
         return f"{name}#{hashlib.sha256(pickle.dumps(box.data)).hexdigest()[:12]}"

@@ -3,7 +3,7 @@
 >>> from catlearn.diagram.objects import Wire
 >>> trace = ScopedTrace()
 >>> x, w = trace.input(Wire("real", (3,))), trace.parameter(Wire("real", (3, 3)), "fc.weight")
->>> trace.enter([Scope("fc")])
+>>> trace.enter([BlockScope("fc")])
 >>> y = w @ x
 >>> trace.enter([])
 >>> [step.box.name for step in trace.finish([x + y]).steps]
@@ -14,18 +14,20 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple, final
 
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.objects import Wire
+from catlearn.diagram.objects import Wire, Wires
 from catlearn.diagram.wiring import Block, Nested, Parameter, Start, Wiring, unwind
+from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.linear import Constant
-from catlearn.primitives.tracer import Tracer, wires_in
+from catlearn.primitives.tracer import Tracer, tracers, wires_in
 
 
-class Scope(NamedTuple):
+class BlockScope(NamedTuple):
     """One level of a path. Operations whose paths agree up to here share a block called `name`."""
 
     name: str
@@ -33,22 +35,25 @@ class Scope(NamedTuple):
     optional: bool = False  # no block if it would hold one box, or be alone in its parent
 
 
-class _Operation(NamedTuple):
+Path = tuple[BlockScope, ...]
+
+
+class _ScopedStep(NamedTuple):
     box: Box
     sources: tuple[int, ...]
     targets: tuple[int, ...]
-    path: tuple[Scope, ...]
+    path: Path
 
 
 @final
 class ScopedTrace:
-    """Hands out traced values, and notes the scope in which each operation on them is made."""
+    """Hands out tracers, and notes the scope in which each operation on them is made."""
 
     def __init__(self) -> None:
         self.builder = Builder()
         self._parameters: dict[int, Parameter] = {}
         self._inputs: list[int] = []
-        self._paths: dict[int, tuple[Scope, ...]] = {}  # by the first step that each applies to
+        self._paths: dict[int, Path] = {}  # by the first step that each applies to
         self._constants: dict[int, Box] = {}
 
     def input(self, wire: Wire) -> Tracer:
@@ -62,9 +67,24 @@ class ScopedTrace:
         self._parameters[number] = parameter
         return Tracer(self.builder, number)
 
-    def enter(self, path: Sequence[Scope]) -> None:
+    def apply(self, box: Box, sources: Sequence[Tracer] = ()) -> list[Tracer]:
+        return tracers(self.builder, self.builder.apply(box, wires_in(self.builder, sources)))
+
+    def opaque(self, name: str, tag: str, given: Sequence[Tracer], targets: Wires) -> list[Tracer]:
+        """An operation that catlearn lacks. Two are one map only if their tags agree too."""
+        return self.apply(Arbitrary(name, tuple(x.type for x in given), targets, tag=tag), given)
+
+    def enter(self, path: Sequence[BlockScope]) -> None:
         """Put the operations from now on at `path`, outermost scope first."""
         self._paths[len(self.builder._steps)] = tuple(path)
+
+    @contextmanager
+    def block(self, name: str) -> Iterator[None]:
+        """Put the operations of a `with` statement one scope further in."""
+        path = next(reversed(self._paths.values()), ())
+        self.enter([*path, BlockScope(name)])
+        yield
+        self.enter(path)
 
     def finish(self, outputs: Sequence[Tracer]) -> Wiring:
         """The diagram of what reaches `outputs`. Every parameter and input stays, in order."""
@@ -72,11 +92,11 @@ class ScopedTrace:
         sources = [*self._parameters, *self._inputs]
         return unwind(self._wiring(operations, 0, sources, ends))
 
-    def _operations(self, outputs: list[int]) -> tuple[list[_Operation], list[int]]:
+    def _operations(self, outputs: list[int]) -> tuple[list[_ScopedStep], list[int]]:
         """The live operations and the outputs, with copies and constants left implicit."""
         original: dict[int, int] = {}
         operations = []
-        path: tuple[Scope, ...] = ()
+        path: Path = ()
         for position, (box, used, targets) in enumerate(self.builder._steps):
             path = self._paths.get(position, path)
             sources = tuple(original.get(wire, wire) for wire in used)
@@ -85,7 +105,7 @@ class ScopedTrace:
             elif type(box) is Constant:
                 self._constants[targets[0]] = box
             else:
-                operations.append(_Operation(box, sources, targets, path))
+                operations.append(_ScopedStep(box, sources, targets, path))
         outputs = [original.get(wire, wire) for wire in outputs]
         needed, live = set(outputs), []
         for operation in reversed(operations):
@@ -95,7 +115,7 @@ class ScopedTrace:
         return live[::-1], outputs
 
     def _wiring(
-        self, operations: list[_Operation], depth: int, sources: list[int], outputs: list[int]
+        self, operations: list[_ScopedStep], depth: int, sources: list[int], outputs: list[int]
     ) -> Nested[Wiring]:
         builder, types = Builder(), self.builder.types
         local = {
@@ -135,14 +155,14 @@ class ScopedTrace:
         return builder.finish(list(map(fetch, outputs)))
 
 
-_LOOSE = Scope("")
+_LOOSE = BlockScope("")
 
 
-def _scope(operation: _Operation, depth: int) -> Scope:
+def _scope(operation: _ScopedStep, depth: int) -> BlockScope:
     return operation.path[depth] if depth < len(operation.path) else _LOOSE
 
 
-def _groups(operations: list[_Operation], depth: int) -> list[list[_Operation]]:
+def _groups(operations: list[_ScopedStep], depth: int) -> list[list[_ScopedStep]]:
     """The operations by their scope at `depth`, in an order that runs. Loose ones stand alone.
 
     A scope is kept whole if possible. Where a wire leaves it and comes back, it is cut in two.

@@ -7,7 +7,7 @@ import numpy as np
 from catlearn import Para
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Block
-from catlearn.interop.scopes import Scope, ScopedTrace
+from catlearn.interop.scopes import BlockScope, ScopedTrace
 
 PAIR = Wire("real", (2,))
 
@@ -21,7 +21,7 @@ def inside(wiring, name):
 
 
 def at(trace, *path):
-    trace.enter([Scope(name) if isinstance(name, str) else name for name in path])
+    trace.enter([BlockScope(name) if isinstance(name, str) else name for name in path])
 
 
 def test_interleaved_scopes_stay_whole():
@@ -49,7 +49,7 @@ def test_a_shared_weight_is_copied_to_parameter_ports_and_a_constant_is_remade()
     x, w = trace.input(PAIR), trace.parameter(PAIR, "w")
     shift = x.constant([1, 2])
     for call in range(2):
-        at(trace, Scope("f", call))
+        at(trace, BlockScope("f", call))
         x = x * w + shift
     wiring = trace.finish([x])
     assert names(wiring) == ["copy", "f", "f"]
@@ -61,11 +61,11 @@ def test_a_shared_weight_is_copied_to_parameter_ports_and_a_constant_is_remade()
 def test_an_optional_scope_is_a_block_only_where_it_helps():
     trace = ScopedTrace()
     x = trace.input(PAIR)
-    at(trace, Scope("one box", optional=True))
+    at(trace, BlockScope("one box", optional=True))
     x = -x
-    at(trace, Scope("two boxes", optional=True))
+    at(trace, BlockScope("two boxes", optional=True))
     x = abs(-x)
-    at(trace, "module", Scope("alone", optional=True))
+    at(trace, "module", BlockScope("alone", optional=True))
     wiring = trace.finish([abs(-x)])
     assert names(wiring) == ["negate", "two boxes", "module"]
     assert names(inside(wiring, "module")) == ["negate", "abs"]

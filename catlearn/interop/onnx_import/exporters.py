@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from catlearn.errors import shorten
-from catlearn.interop.onnx_import.tensors import Tensor
+from catlearn.interop.onnx_import.tensors import OnnxValue
 
 MAX_SCOPES = 24
 
@@ -29,24 +30,24 @@ def module_paths(nodes: Sequence[Any]) -> list[Path]:
     made: dict[str, Path | None] = {}
     for node, path in zip(nodes, stated, strict=True):
         sources = [source for source in map(made.get, node.input) if source is not None]
-        before.append(_shared(sources) if path is None and sources else path)
+        before.append(_common_prefix(sources) if path is None and sources else path)
         made.update(dict.fromkeys(filter(None, node.output), before[-1]))
     paths: list[Path] = []
     wanted: dict[str, Path] = {}
     for node, path, source in reversed(list(zip(nodes, stated, before, strict=True))):
         if path is None:
             users = [wanted[name] for name in node.output if name and name in wanted] or [()]
-            path = _shared(users if source is None else [*users, source])
+            path = _common_prefix(users if source is None else [*users, source])
         for name in node.input:
-            wanted[name] = _shared([path, wanted.get(name, path)])
+            wanted[name] = _common_prefix([path, wanted.get(name, path)])
         paths.append(path)
     # A wrapper around the whole network would make its overview a single box.
     modules = [path for path in stated if path is not None] or [()]
-    wrappers = min(len(_shared(modules)), max(max(map(len, modules)) - 1, 0))
+    wrappers = min(len(_common_prefix(modules)), max(max(map(len, modules)) - 1, 0))
     return [path[wrappers:] for path in reversed(paths)]
 
 
-def weight_names(graph: Any, stored: dict[str, Tensor]) -> set[str]:
+def weight_names(graph: Any, stored: dict[str, OnnxValue]) -> set[str]:
     """The initializers that are trained, as opposed to masks, buffers and plain numbers."""
     floats = {
         name
@@ -105,10 +106,9 @@ def _relative(parent: str, module: str) -> str:
     return shorten(name or module)
 
 
-def _shared(paths: Sequence[Path]) -> Path:
-    first, last = min(paths), max(paths)
-    pairs = enumerate(zip(first, last, strict=False))
-    return first[: next((k for k, (one, other) in pairs if one != other), len(first))]
+def _common_prefix(paths: Sequence[Path]) -> Path:
+    pairs = zip(min(paths), max(paths), strict=False)
+    return tuple(one for one, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _metadata(proto: Any) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,48 +13,49 @@ import numpy as np
 
 from catlearn.diagram.wiring import Nested, Wiring, unwind
 from catlearn.errors import CatlearnError, FileError, InputError, LimitError, brief, shorten
+from catlearn.interop.importing import UnsupportedError
 from catlearn.interop.onnx_import import exporters, specification, structure
 from catlearn.interop.onnx_import.inputs import Dimensions
-from catlearn.interop.onnx_import.node import UnsupportedError
 from catlearn.interop.onnx_import.operators import BY_DEFINITION, OPERATORS
 from catlearn.interop.onnx_import.reading import domain_of, opsets_of
-from catlearn.interop.onnx_import.specification import NEWEST_OPSET, Signature
+from catlearn.interop.onnx_import.specification import NEWEST_OPSET, OpSchema
 from catlearn.interop.onnx_import.storage import Storage, fingerprint
-from catlearn.interop.onnx_import.tensors import Tensor
+from catlearn.interop.onnx_import.tensors import OnnxValue
 from catlearn.interop.onnx_import.translation import Translator
-from catlearn.interop.scopes import Scope
+from catlearn.interop.scopes import BlockScope
 
 _RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
+_DECIDING_INPUTS = {"If": 1, "Loop": 2}
 # How Python and NumPy report attributes and shapes that do not fit together.
 _MISFITS = (CatlearnError, ValueError, TypeError, LookupError, ArithmeticError)
 
-Inputs = Sequence[Tensor | None]
+Inputs = Sequence[OnnxValue | None]
 
 
 def translate(model: Any, storage: Storage, dims: Dimensions) -> tuple[Wiring, tuple[Any, ...]]:
     """The diagram of a model, and the values of its parameters."""
     with np.errstate(all="ignore"):
-        return _Walk(model, storage, dims).diagram(model.graph)
+        return _GraphWalk(model, storage, dims).diagram(model.graph)
 
 
 @dataclass(frozen=True)
-class _Frame:
+class _Context:
     """Where a list of nodes stands: in the model's graph, in a branch or in a function."""
 
     opsets: dict[str, int]
-    values: ChainMap[str, Tensor] = field(default_factory=ChainMap)
-    path: tuple[Scope, ...] = ()
+    values: ChainMap[str, OnnxValue] = field(default_factory=ChainMap)
+    path: tuple[BlockScope, ...] = ()
     arguments: dict[str, Any] = field(default_factory=dict)  # the attributes of a function's call
     declared: dict[str, Any] = field(default_factory=dict)
 
-    def value(self, name: str) -> Tensor:
+    def value(self, name: str) -> OnnxValue:
         if name not in self.values:
             raise InputError(f"The model is damaged: nothing gives {brief(name)} a value.")
         return self.values[name]
 
 
 @final
-class _Walk:
+class _GraphWalk:
     def __init__(self, model: Any, storage: Storage, dims: Dimensions) -> None:
         self._storage, self._dims = storage, dims
         self._opsets = opsets_of(model)
@@ -64,7 +66,7 @@ class _Walk:
 
     def diagram(self, graph: Any) -> tuple[Wiring, tuple[Any, ...]]:
         structure.check_size(graph, self._functions)
-        frame, translator = _Frame(self._opsets), self._translator
+        frame, translator = _Context(self._opsets), self._translator
         stored = _initializers(graph)
         infos = [info for info in graph.input if info.name not in stored]
         for info, tensor in zip(infos, self._dims.inputs(infos), strict=True):
@@ -76,7 +78,7 @@ class _Walk:
         wiring = translator.trace.finish(list(map(translator.lift, outputs)))
         return wiring, tuple(translator.weights)
 
-    def _graph(self, graph: Any, outer: _Frame) -> Nested[list[Tensor]]:
+    def _graph(self, graph: Any, outer: _Context) -> Nested[list[OnnxValue]]:
         outputs = [info.name for info in graph.output]
         nodes, used = structure.live_nodes(graph.node, outputs)
         protos = _initializers(graph)
@@ -88,15 +90,19 @@ class _Walk:
         yield self._nodes(nodes, used, frame)
         return list(map(frame.value, outputs))
 
-    def _nodes(self, nodes: Sequence[Any], used: set[str], frame: _Frame) -> Nested[None]:
+    def _nodes(self, nodes: Sequence[Any], used: set[str], frame: _Context) -> Nested[None]:
         for node, modules in zip(nodes, exporters.module_paths(nodes), strict=True):
             self._visited += 1
             if self._visited > structure.MAX_NODES:
                 raise structure.too_many_nodes()
-            own = Scope(shorten(node.op_type) or "?", self._visited, optional=True)
+            own = BlockScope(shorten(node.op_type) or "?", self._visited, optional=True)
             # The nodes in a branch or a function carry the names of modules that are already open.
             entered = {scope.name for scope in frame.path}
-            path = (*frame.path, *(Scope(name) for name in modules if name not in entered), own)
+            path = (
+                *frame.path,
+                *(BlockScope(name) for name in modules if name not in entered),
+                own,
+            )
             needed = [name in used for name in node.output]
             inputs = [frame.value(name) if name else None for name in node.input]
             _refuse_control_by_data(node, inputs)
@@ -121,8 +127,8 @@ class _Walk:
             ) from (None if is_ours else error)
 
     def _node(
-        self, node: Any, inputs: Inputs, needed: list[bool], frame: _Frame
-    ) -> Nested[list[Tensor]]:
+        self, node: Any, inputs: Inputs, needed: list[bool], frame: _Context
+    ) -> Nested[list[OnnxValue]]:
         op, domain = node.op_type, domain_of(node)
         if (function := structure.called(node, self._functions)) is not None:
             return (yield self._call(function, node, inputs, needed, frame, {}))
@@ -155,16 +161,16 @@ class _Walk:
             return self._storage.tensor(attribute.t)
         return specification.attribute_value(attribute)
 
-    def _identity(self, tensor: Tensor, node: Any) -> Tensor:
+    def _identity(self, tensor: OnnxValue, node: Any) -> OnnxValue:
         # PyTorch stores weights of equal value once, and restores their names in this way.
         name = node.output[0]
         is_small_weight = tensor.weight and tensor.wire.size <= 2**16
         if self._from_pytorch and is_small_weight and not exporters.is_made_up(name):
-            self._translator.allowance.spend(tensor.wire.size)
+            self._translator.budget.spend(tensor.wire.size)
             return replace(tensor, weight=name, traced=None)
         return tensor
 
-    def _branch(self, node: Any, inputs: Inputs, frame: _Frame) -> Nested[list[Tensor]]:
+    def _branch(self, node: Any, inputs: Inputs, frame: _Context) -> Nested[list[OnnxValue]]:
         condition = inputs[0].stored if inputs[0] else None
         if condition is None or condition.size != 1:
             raise InputError("Its condition must be a single value.")
@@ -178,22 +184,24 @@ class _Walk:
         node: Any,
         inputs: Inputs,
         needed: list[bool],
-        caller: _Frame,
+        caller: _Context,
         defaults: dict[str, Any],
-    ) -> Nested[list[Tensor]]:
+    ) -> Nested[list[OnnxValue]]:
         arguments = defaults | {a.name: a for a in (*function.attribute_proto, *node.attribute)}
         given = {name: each for name, each in zip(function.input, inputs, strict=False) if each}
         outputs = dict(enumerate(function.output))
         wanted = [outputs.get(k, "") for k in range(len(needed)) if needed[k]]
         body = [_without(inner, set(function.input) - set(given)) for inner in function.node]
-        frame = _Frame(caller.opsets | opsets_of(function), ChainMap(given), caller.path, arguments)
+        frame = _Context(
+            caller.opsets | opsets_of(function), ChainMap(given), caller.path, arguments
+        )
         yield self._nodes(*structure.live_nodes(body, wanted), frame)
         found = iter(map(frame.value, wanted))
-        return [next(found) if is_needed else Tensor(None, None) for is_needed in needed]
+        return [next(found) if is_needed else OnnxValue(None, None) for is_needed in needed]
 
     def _opaque(
-        self, node: Any, signature: Signature | None, inputs: Inputs, frame: _Frame, why: str = ""
-    ) -> list[Tensor]:
+        self, node: Any, signature: OpSchema | None, inputs: Inputs, frame: _Context, why: str = ""
+    ) -> list[OnnxValue]:
         captured = structure.captured(node.attribute)
         sources = [*filter(None, inputs), *map(frame.value, captured)]
         inferred = {}
@@ -203,7 +211,7 @@ class _Walk:
         for name in node.output:
             # What the file declares comes second, as it may be for other dims.
             found = [self._dims.tensor(ts[name]) for ts in (inferred, frame.declared) if name in ts]
-            outputs.append(next((t for t in found if t.shape is not None), Tensor(None, None)))
+            outputs.append(next((t for t in found if t.shape is not None), OnnxValue(None, None)))
         # Two boxes are one function only if everything that could change a number agrees.
         domain = domain_of(node)
         tag = [
@@ -218,7 +226,10 @@ class _Walk:
             tag += [self._storage.identity, self._visited]
         self._translator.trace.enter(frame.path)
         named = [each for each, name in zip(outputs, node.output, strict=True) if name]
-        self._translator.opaque(frame.path[-1].name + why, repr(tag), sources, named)
+        lifted, wires = list(map(self._translator.lift, sources)), tuple(y.wire for y in named)
+        results = self._translator.trace.opaque(frame.path[-1].name + why, repr(tag), lifted, wires)
+        for tensor, result in zip(named, results, strict=True):
+            tensor.traced = result
         return outputs
 
 
@@ -234,7 +245,7 @@ def _reaches_outside(attribute: Any) -> bool:
 
 
 def _refuse_control_by_data(node: Any, inputs: Inputs) -> None:
-    deciding = inputs[: {"If": 1, "Loop": 2}.get(node.op_type, 0)]
+    deciding = inputs[: _DECIDING_INPUTS.get(node.op_type, 0)]
     if any(each and each.stored is None for each in deciding):
         raise InputError(
             f"Control flow depends on data at {structure.describe(node)}, and a diagram has fixed "
@@ -242,11 +253,11 @@ def _refuse_control_by_data(node: Any, inputs: Inputs) -> None:
         )
 
 
-def _resolved(node: Any, frame: _Frame) -> Any:
+def _resolved(node: Any, frame: _Context) -> Any:
     """A node in a function, with the attributes that it takes from the call filled in."""
     if not any(each.ref_attr_name for each in node.attribute):
         return node
-    resolved = _copy(node)
+    resolved = copy.deepcopy(node)
     del resolved.attribute[:]
     for each in node.attribute:
         source = frame.arguments.get(each.ref_attr_name) if each.ref_attr_name else each
@@ -260,12 +271,6 @@ def _without(node: Any, absent: set[str]) -> Any:
     """A node in a function, with the optional inputs that the call left out."""
     if absent.isdisjoint(node.input):
         return node
-    shortened = _copy(node)
+    shortened = copy.deepcopy(node)
     shortened.input[:] = ["" if name in absent else name for name in node.input]
     return shortened
-
-
-def _copy(proto: Any) -> Any:
-    copy = type(proto)()
-    copy.CopyFrom(proto)
-    return copy

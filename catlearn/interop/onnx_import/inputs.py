@@ -7,7 +7,7 @@ from typing import Any, final
 
 from catlearn.diagram.objects import Shape
 from catlearn.errors import InputError, KindError, brief, shorten, whole_number
-from catlearn.interop.onnx_import.tensors import ELEMENT_TYPES, Tensor, checked_shape
+from catlearn.interop.onnx_import.tensors import ELEMENT_TYPES, OnnxValue, checked_shape
 
 # For each axis a length, a name, or None for neither.
 Declared = list[int | str | None]
@@ -28,28 +28,28 @@ class Dimensions:
             else:
                 self._lengths[name] = whole_number(value, what)
 
-    def inputs(self, infos: Sequence[Any]) -> list[Tensor]:
+    def inputs(self, infos: Sequence[Any]) -> list[OnnxValue]:
         """The inputs of the model. This fixes every name that their shapes mention."""
         declared = {info.name: _declared(info.type) for info in infos}
         names = [n for axes in declared.values() for n in axes or () if isinstance(n, str)]
-        for name in [*(self._lengths.keys() - names), *(self._shapes.keys() - declared)]:
+        if unused := [*(self._lengths.keys() - names), *(self._shapes.keys() - declared)]:
             raise InputError(
-                f"dims has {brief(name)}, which fits nothing in the model. Give a length to one of "
-                f"its symbolic dimensions ({_listed(names)}), or a shape to one of its inputs "
-                f"({_listed(list(declared))})."
+                f"dims has {brief(unused[0])}, which fits nothing in the model. Give a length to "
+                f"one of its symbolic dimensions ({_listed(names)}), or a shape to one of its "
+                f"inputs ({_listed(list(declared))})."
             )
         for name, shape in self._shapes.items():
             self._match(name, declared[name], shape)
         return [self._input(info, declared[info.name]) for info in infos]
 
-    def tensor(self, type_proto: Any) -> Tensor:
+    def tensor(self, type_proto: Any) -> OnnxValue:
         """A value inside the graph. It has no shape if a length is open, as data may decide it."""
         dtype, axes = ELEMENT_TYPES.get(type_proto.tensor_type.elem_type), _declared(type_proto)
         lengths = [self._lengths.get(n) if isinstance(n, str) else n for n in axes or ()]
         fixed = [n for n in lengths if n is not None]
         if axes is None or fixed != lengths:
-            return Tensor(dtype, None)
-        return Tensor(dtype, checked_shape(fixed, "A value in the graph"))
+            return OnnxValue(dtype, None)
+        return OnnxValue(dtype, checked_shape(fixed, "A value in the graph"))
 
     @property
     def hint(self) -> str:
@@ -70,13 +70,13 @@ class Dimensions:
             wanted = tuple(self._lengths.get(n, n) if isinstance(n, str) else n for n in axes)
             raise InputError(f"The input {brief(name)} has shape {brief(wanted)}, not {shape}.")
 
-    def _input(self, info: Any, axes: Declared | None) -> Tensor:
+    def _input(self, info: Any, axes: Declared | None) -> OnnxValue:
         what = f"The input {brief(info.name)}"
         dtype = ELEMENT_TYPES.get(info.type.tensor_type.elem_type)
         if info.name in self._shapes:
-            return Tensor(dtype, checked_shape(self._shapes[info.name], what))
+            return OnnxValue(dtype, checked_shape(self._shapes[info.name], what))
         if dtype is None:
-            return Tensor(None, None)
+            return OnnxValue(None, None)
         if axes is None:
             raise InputError(f"{what} has no shape. Give it one: dims={{{info.name!r}: (1, 3)}}.")
         shape = []
@@ -84,7 +84,7 @@ class Dimensions:
             if axis is None or (isinstance(axis, str) and axis not in self._lengths):
                 self._defaulted[axis or f"in {info.name}"] = None
             shape.append(self._lengths.setdefault(axis, 1) if isinstance(axis, str) else axis)
-        return Tensor(dtype, checked_shape((1 if n is None else n for n in shape), what))
+        return OnnxValue(dtype, checked_shape((1 if n is None else n for n in shape), what))
 
 
 def _declared(type_proto: Any) -> Declared | None:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, final
+from typing import Any, final
 
 import numpy as np
 
 from catlearn.diagram.objects import Shape
 from catlearn.errors import InputError, LimitError, brief
-from catlearn.interop.onnx_import.tensors import MAX_AXES, DType, Tensor
+from catlearn.interop.importing import RuleTable, UnsupportedError, require
+from catlearn.interop.onnx_import.specification import OpSchema, decimal
+from catlearn.interop.onnx_import.tensors import MAX_AXES, DType, OnnxValue
 from catlearn.primitives.base import Array
 from catlearn.primitives.tracer import Tracer
 
@@ -19,27 +21,14 @@ _MAX_LISTED = 2**16
 # These choose a precision or a seed, or matter only to training or to types that catlearn lacks.
 _IGNORED = frozenset({"stash_type", "saturate", "round_mode", "seed", "momentum"})
 
-Result = Tracer | Tensor
-Operator = Callable[["Node"], Result | Sequence[Result]]
-OPERATORS: dict[str, Operator] = {}
-
-Registered = TypeVar("Registered", bound=Operator)
-
-
-def operator(*names: str) -> Callable[[Registered], Registered]:
-    def register(function: Registered) -> Registered:
-        OPERATORS.update(dict.fromkeys(names, function))
-        return function
-
-    return register
-
-
-class UnsupportedError(Exception):
-    """A valid node that becomes an opaque box. The argument is what catlearn lacks."""
+Result = Tracer | OnnxValue
+# Each takes a node, and gives one result or the first so many.
+OPERATORS = RuleTable()
+operator = OPERATORS.register
 
 
 @final
-class Allowance:
+class TableBudget:
     """How many more entries of masks and index tables one import may make."""
 
     def __init__(self) -> None:
@@ -55,44 +44,49 @@ class Allowance:
 
 
 @final
-class Node:
+class OnnxNode:
     """Every input has a shape. An attribute that is set and never read makes the node opaque."""
 
     def __init__(
         self,
         op: str,
-        version: int,
-        inputs: Sequence[Tensor | None],
+        signature: OpSchema,
+        inputs: Sequence[OnnxValue | None],
         attributes: dict[str, Any],
-        defaults: dict[str, Any],
         n_outputs: int,
-        lift: Callable[[Tensor], Tracer],
-        allowance: Allowance,
+        lift: Callable[[OnnxValue], Tracer],
+        budget: TableBudget,
     ) -> None:
-        self.op, self.version, self.inputs, self.n_outputs = op, version, inputs, n_outputs
+        self.op, self.version = op, signature.version
+        self.inputs, self.n_outputs = inputs, n_outputs
         self.unread = set(attributes) - _IGNORED
-        self.spend = allowance.spend
-        self._attributes = defaults | attributes
+        self.spend = budget.spend
+        self._attributes = signature.defaults | attributes
         self._lift = lift
         # The element type of its traced results, which an operator may change.
-        self.gives: DType = self.dtype(0) if self.has(0) else np.dtype(np.float32)
+        self.out_type: DType = self.dtype(0) if self.has(0) else np.dtype(np.float32)
 
     def attribute(self, name: str, otherwise: Any = None) -> Any:
         """As the node sets it, or else the default of its opset, or else `otherwise`."""
         self.unread.discard(name)
         return self._attributes.get(name, otherwise)
 
+    def finite(self, name: str) -> float:
+        """A float attribute that is to become part of a formula."""
+        value = self.attribute(name)
+        require(math.isfinite(value), f"{name}={value}")
+        return value
+
     def choice(self, name: str, *known: Any) -> Any:
         """An attribute of which only some values are supported. The first is the fallback."""
         value = self.attribute(name, known[0])
-        if value not in known:
-            raise UnsupportedError(f"{name}={brief(value, 24)}")
+        require(value in known, f"{name}={brief(value, 24)}")
         return value
 
     def has(self, k: int) -> bool:
         return k < len(self.inputs) and self.inputs[k] is not None
 
-    def tensor(self, k: int) -> Tensor:
+    def tensor(self, k: int) -> OnnxValue:
         tensor = self.inputs[k] if self.has(k) else None
         if tensor is None:
             raise InputError(f"Its input {k + 1} is missing.")
@@ -114,7 +108,7 @@ class Node:
         return [self[k] for k in range(len(self.inputs))]
 
     def constant(self, array: Any) -> Tracer:
-        return self._lift(Tensor.of(array))
+        return self._lift(OnnxValue.of(array))
 
     def fixed(self, k: int) -> Tracer:
         """An input that is never trained, such as a running mean."""
@@ -147,6 +141,10 @@ class Node:
         (entry,) = self.array(k).ravel()
         return decimal(entry) if entry.dtype.kind == "f" else int(entry)
 
+    def scalar(self, k: int) -> Tracer | float:
+        """An input of one entry, as a number if it is stored."""
+        return self[k].reshape(()) if self.tensor(k).stored is None else self.number(k)
+
     def ints(self, k: int, attribute: str = "") -> list[int] | None:
         """A list that older opsets give as an attribute, and newer ones as an optional input."""
         if self.has(k):
@@ -159,13 +157,3 @@ class Node:
         if listed is None or len(listed) > 2 * MAX_AXES:
             raise InputError(f"Its input {k + 1} must list up to {MAX_AXES} axes.")
         return listed
-
-
-def decimal(number: Any) -> float:
-    """The shortest decimal that rounds to a NumPy float, so that 0.1 reads 0.1 in exact work."""
-    return float(str(number.astype(np.float32) if number.dtype == np.float16 else number))
-
-
-def spread(values: Array, axis: int, rank: int) -> Array:
-    """`values`, shaped to broadcast from `axis` on in an array of `rank` axes."""
-    return values.reshape(*values.shape, *[1] * (rank - axis - 1))

@@ -9,8 +9,7 @@ from typing import Any, final
 import numpy as np
 
 from catlearn.errors import InputError, brief
-from catlearn.interop.onnx_import.node import decimal
-from catlearn.interop.onnx_import.tensors import Tensor
+from catlearn.interop.onnx_import.tensors import OnnxValue
 
 # The operators here follow the specification up to this opset. Later versions are opaque.
 NEWEST_OPSET = 29
@@ -19,7 +18,7 @@ _KINDS = {"float": "f", "bfloat": "f", "double": "f", "int": "i", "uint": "u", "
 
 
 @final
-class Signature:
+class OpSchema:
     """One version of one operator."""
 
     def __init__(self, schema: Any) -> None:
@@ -45,14 +44,16 @@ class Signature:
     def knows(self, attributes: Sequence[Any]) -> bool:
         return all(each.name in self._types for each in attributes)
 
-    def check(self, attributes: Sequence[Any], inputs: Sequence[Tensor | None], n_out: int) -> None:
+    def check(
+        self, attributes: Sequence[Any], inputs: Sequence[OnnxValue | None], n_out: int
+    ) -> None:
         schema = self.schema
         if not schema.min_input <= len(inputs) <= schema.max_input:
             raise InputError(f"It cannot take {len(inputs)} inputs.")
         if not schema.min_output <= n_out <= schema.max_output:
             raise InputError(f"It cannot give {n_out} outputs.")
-        for name in sorted(self._required - {each.name for each in attributes}):
-            raise InputError(f"It lacks the attribute {name}.")
+        if missing := self._required - {each.name for each in attributes}:
+            raise InputError(f"It lacks the attribute {min(missing)}.")
         for each in attributes:
             if each.type != self._types.get(each.name, each.type):
                 raise InputError(f"Its attribute {brief(each.name)} is of the wrong type.")
@@ -68,13 +69,18 @@ class Signature:
 
 
 @lru_cache(maxsize=1024)
-def signature_of(op: str, domain: str, opset: int) -> Signature | None:
+def signature_of(op: str, domain: str, opset: int) -> OpSchema | None:
     from onnx import defs
 
     try:
-        return Signature(defs.get_schema(op, min(max(opset, 0), 2**31 - 1), domain))
+        return OpSchema(defs.get_schema(op, min(max(opset, 0), 2**31 - 1), domain))
     except defs.SchemaError:
         return None
+
+
+def decimal(number: Any) -> float:
+    """The shortest decimal that rounds to a NumPy float, so that 0.1 reads 0.1 in exact work."""
+    return float(str(number.astype(np.float32) if number.dtype == np.float16 else number))
 
 
 def attribute_value(attribute: Any) -> Any:
@@ -96,7 +102,7 @@ def attribute_value(attribute: Any) -> Any:
 
 
 def inferred_types(
-    signature: Signature, node: Any, inputs: Sequence[Tensor | None], opsets: dict[str, int]
+    signature: OpSchema, node: Any, inputs: Sequence[OnnxValue | None], opsets: dict[str, int]
 ) -> dict[str, Any]:
     """The types of those outputs of a node that its inputs settle, by name."""
     import onnx
@@ -117,7 +123,7 @@ def inferred_types(
         return {}
 
 
-def definition(signature: Signature, node: Any, inputs: Sequence[Tensor | None]) -> Any:
+def definition(signature: OpSchema, node: Any, inputs: Sequence[OnnxValue | None]) -> Any:
     """The function by which the specification defines a node in simpler operators, or None."""
     import onnx
 
@@ -132,7 +138,7 @@ def definition(signature: Signature, node: Any, inputs: Sequence[Tensor | None])
     return onnx.FunctionProto.FromString(body) if body else None
 
 
-def _type_proto(tensor: Tensor | None) -> Any:
+def _type_proto(tensor: OnnxValue | None) -> Any:
     from onnx import TypeProto, helper
 
     if tensor is None or tensor.dtype is None:

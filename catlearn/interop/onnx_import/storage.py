@@ -12,7 +12,7 @@ import numpy as np
 
 from catlearn.errors import FileError, InputError, LimitError, brief
 from catlearn.interop.onnx_import.reading import regular_size
-from catlearn.interop.onnx_import.tensors import ELEMENT_TYPES, Tensor, checked_shape
+from catlearn.interop.onnx_import.tensors import ELEMENT_TYPES, OnnxValue, checked_shape
 from catlearn.primitives.base import Array
 
 MAX_WEIGHT_BYTES = 8 * 2**30
@@ -33,10 +33,12 @@ class Storage:
         version = os.path.realpath(model), status.st_size, status.st_mtime_ns
         self.identity = hashlib.sha256(ascii(version).encode()).hexdigest()[:32]
 
-    def tensor(self, proto: Any) -> Tensor:
+    def tensor(self, proto: Any) -> OnnxValue:
         """A stored tensor. Of an element type that catlearn lacks, only a fingerprint is kept."""
-        if not hasattr(proto, "data_type") or proto.data_type not in ELEMENT_TYPES:
-            return Tensor(None, None, fingerprint=fingerprint(proto) + self.identity)
+        from onnx import SparseTensorProto
+
+        if isinstance(proto, SparseTensorProto) or proto.data_type not in ELEMENT_TYPES:
+            return OnnxValue(None, None, fingerprint=fingerprint(proto) + self.identity)
         what = f"The tensor {brief(proto.name)}"
         shape = checked_shape(proto.dims, what)
         dtype = ELEMENT_TYPES[proto.data_type]
@@ -46,7 +48,7 @@ class Storage:
             if isinstance(error, InputError):
                 raise
             raise InputError(f"{what} is damaged: its data does not fill {shape}.") from None
-        return Tensor.of(entries.astype(dtype, copy=False))
+        return OnnxValue.of(entries.astype(dtype, copy=False))
 
     def _entries(self, proto: Any, count: int) -> Array:
         from onnx import helper

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from catlearn.errors import InputError, LimitError, brief
+from catlearn.interop.importing import reachable
 
 MAX_NODES = 100_000
 MAX_CALL_DEPTH = 48
@@ -48,15 +49,10 @@ def live_nodes(nodes: Sequence[Any], outputs: Iterable[str]) -> tuple[list[Any],
             if name in makers:
                 raise InputError(f"The model is damaged: it gives {brief(name)} two values.")
             makers[name] = k
-    used = set(outputs)
-    needs: dict[int, list[int]] = {}
-    pending = [makers[name] for name in used if name in makers]
-    while pending:
-        if (k := pending.pop()) not in needs:
-            names = [*nodes[k].input, *captured(nodes[k].attribute)]
-            used.update(names)
-            needs[k] = [makers[name] for name in names if name in makers]
-            pending += needs[k]
+    reads = [[*node.input, *captured(node.attribute)] for node in nodes]
+    used = reachable(outputs, lambda name: reads[makers[name]] if name in makers else ())
+    live = {makers[name] for name in used if name in makers}
+    needs = {k: [makers[name] for name in reads[k] if name in makers] for k in live}
 
     # The format asks for sorted nodes, but some optimisers do not oblige and runtimes accept it.
     order: dict[int, None] = {}

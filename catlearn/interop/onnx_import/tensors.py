@@ -33,7 +33,7 @@ ELEMENT_TYPES: dict[int, DType] = {
 
 @final
 @dataclass(eq=False)
-class Tensor:
+class OnnxValue:
     """A constant, a weight or the result of a node. With no shape or no type, it is abstract."""
 
     dtype: DType | None
@@ -44,9 +44,9 @@ class Tensor:
     fingerprint: str = ""  # of a constant whose entries cannot be read
 
     @staticmethod
-    def of(array: Any) -> Tensor:
+    def of(array: Any) -> OnnxValue:
         array = np.asarray(array)
-        return Tensor(array.dtype, array.shape, array)
+        return OnnxValue(array.dtype, array.shape, array)
 
     @property
     def is_constant(self) -> bool:

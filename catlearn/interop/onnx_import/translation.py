@@ -9,13 +9,12 @@ import numpy as np
 
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.wiring import Wiring
-from catlearn.interop.onnx_import.node import Allowance, Node, Result, UnsupportedError
+from catlearn.interop.importing import UnsupportedError, cast_to, require
+from catlearn.interop.onnx_import.node import OnnxNode, Result, TableBudget
 from catlearn.interop.onnx_import.operators import OPERATORS
-from catlearn.interop.onnx_import.specification import Signature
-from catlearn.interop.onnx_import.tensors import DType, Tensor, checked_shape, widened
+from catlearn.interop.onnx_import.specification import OpSchema
+from catlearn.interop.onnx_import.tensors import DType, OnnxValue, checked_shape, widened
 from catlearn.interop.scopes import ScopedTrace
-from catlearn.primitives.arbitrary import Arbitrary
-from catlearn.primitives.integers import as_integer
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.tracer import Tracer, finish, inline
 from catlearn.run.compiler.program import evaluate_numerically
@@ -34,70 +33,47 @@ class Translator:
     def __init__(self) -> None:
         self.trace = ScopedTrace()
         self.weights: list[Any] = []
-        self.allowance = Allowance()
+        self.budget = TableBudget()
         self._folded = 0
 
-    def lift(self, tensor: Tensor) -> Tracer:
+    def lift(self, tensor: OnnxValue) -> Tracer:
         """The wire of a tensor."""
         if tensor.traced is None:
-            builder = self.trace.builder
             if tensor.stored is None:
-                box = Arbitrary("constant", (), (tensor.wire,), tag=tensor.fingerprint)
-                tensor.traced = Tracer(builder, *builder.apply(box, ()))
+                (tensor.traced,) = self.trace.opaque(
+                    "constant", tensor.fingerprint, (), (tensor.wire,)
+                )
             elif tensor.weight:
                 tensor.traced = self.trace.parameter(tensor.wire, tensor.weight)
                 self.weights.append(present(widened(tensor.stored)))
             else:
-                tensor.traced = Tracer(builder, *builder.apply(tensor.box, ()))
+                (tensor.traced,) = self.trace.apply(tensor.box)
         return tensor.traced
 
     def apply(
         self,
         op: str,
-        signature: Signature,
-        inputs: Sequence[Tensor | None],
+        signature: OpSchema,
+        inputs: Sequence[OnnxValue | None],
         attributes: dict[str, Any],
         needed: Sequence[bool],
-    ) -> list[Tensor]:
+    ) -> list[OnnxValue]:
         """The outputs of a supported operator. Last ones that nothing needs may be absent."""
         scratch = Builder()
         constant = all(each is None or each.is_constant for each in inputs)
         lift = (lambda t: Tracer(scratch, *scratch.apply(t.box, ()))) if constant else self.lift
-        node = Node(
-            op,
-            signature.version,
-            inputs,
-            attributes,
-            signature.defaults,
-            len(needed),
-            lift,
-            self.allowance,
-        )
+        node = OnnxNode(op, signature, inputs, attributes, len(needed), lift, self.budget)
         given = OPERATORS[op](node)
-        results = [given] if isinstance(given, Tracer | Tensor) else given
+        results = [given] if isinstance(given, Tracer | OnnxValue) else given
         if node.unread:
             raise UnsupportedError(min(node.unread))
-        if any(needed[len(results) :]):
-            raise UnsupportedError(f"output {len(results) + 1}")
-        tensors = [_typed(result, node.gives) for result in results[: len(needed)]]
+        require(not any(needed[len(results) :]), f"output {len(results) + 1}")
+        tensors = [_typed(result, node.out_type) for result in results[: len(needed)]]
         if constant:
             self._fold(scratch, tensors)
         return tensors
 
-    def opaque(
-        self, name: str, tag: str, inputs: Sequence[Tensor], outputs: Sequence[Tensor]
-    ) -> None:
-        """Put `outputs` on the wires of a box of which only the types are known."""
-        sources = list(map(self.lift, inputs))
-        box = Arbitrary(
-            name, tuple(x.type for x in sources), tuple(y.wire for y in outputs), tag=tag
-        )
-        builder = self.trace.builder
-        wires = builder.apply(box, [source.wire for source in sources])
-        for tensor, wire in zip(outputs, wires, strict=True):
-            tensor.traced = Tracer(builder, wire)
-
-    def _fold(self, scratch: Builder, tensors: Sequence[Tensor]) -> None:
+    def _fold(self, scratch: Builder, tensors: Sequence[OnnxValue]) -> None:
         pending = {
             tensor: tensor.traced
             for tensor in tensors
@@ -128,8 +104,9 @@ class Translator:
         return True
 
 
-def _typed(result: Result, dtype: DType) -> Tensor:
-    if isinstance(result, Tensor):
+def _typed(result: Result, dtype: DType) -> OnnxValue:
+    if isinstance(result, OnnxValue):
         return result
-    traced = result.as_real() if dtype.kind == "f" else as_integer(result)
-    return Tensor(dtype, checked_shape(traced.shape, "Its result"), traced=traced)
+    tensor = OnnxValue(dtype, checked_shape(result.shape, "Its result"))
+    tensor.traced = cast_to(tensor.wire, result)
+    return tensor

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
-from catlearn.interop import ranking
-from catlearn.interop.torch_import.rules import Call, axes_of, require, rule
+from catlearn.interop.array_ops import indexing, reductions
+from catlearn.interop.array_ops.entrywise import scaled
+from catlearn.interop.importing import require
+from catlearn.interop.torch_import.rules import Call, axes_of, rule
 from catlearn.primitives.array_api import along_axes, operations
 from catlearn.primitives.array_api.along_axes import along
-from catlearn.primitives.indexing import scatter
+from catlearn.primitives.indexing import taken
 from catlearn.primitives.integers import as_integer
 from catlearn.primitives.tracer import Axes, Tracer
 from catlearn.primitives.windows import ReduceMaxFirst
@@ -58,14 +59,13 @@ def _flip(call: Call, x: Tracer, dims: Sequence[int]) -> Tracer:
 
 @rule("split_with_sizes")
 def _split(call: Call, x: Tracer, sizes: Sequence[int], dim: int = 0) -> list[Tracer]:
-    return operations.split(x, list(accumulate(sizes))[:-1], dim)
+    return indexing.split(x, sizes, dim)
 
 
 @rule("cat")
 def _concatenate(call: Call, pieces: Sequence[Tracer], dim: int = 0) -> Tracer:
     # ATen lets an empty vector join arrays of any shape.
-    kept = [piece for piece in pieces if piece.size] or pieces[:1]
-    return kept[0] if len(kept) == 1 else operations.concatenate(kept, dim)
+    return indexing.concatenate([piece for piece in pieces if piece.size] or pieces[:1], dim)
 
 
 @rule("stack")
@@ -74,13 +74,14 @@ def _stack(call: Call, pieces: Sequence[Tracer], dim: int = 0) -> Tracer:
 
 
 @rule("constant_pad_nd")
-def _pad(call: Call, x: Tracer, pad: Sequence[int], value: float = 0) -> Tracer:
-    pairs = [(0, 0)] * (x.ndim - len(pad) // 2) + list(zip(pad[-2::-2], pad[::-2], strict=True))
-    cuts = zip(x.shape, pairs, strict=True)
-    kept = x[tuple(slice(max(-before, 0), n + min(after, 0)) for n, (before, after) in cuts)]
-    widths = np.maximum(pairs, 0)
-    padded = operations.pad(kept, widths)
-    return operations.where(np.pad(np.ones(kept.shape), widths), padded, value) if value else padded
+def _pad(call: Call, x: Tracer, widths: Sequence[int], value: float = 0) -> Tracer:
+    pairs = list(zip(widths[-2::-2], widths[::-2], strict=True))  # ATen lists the last axis first
+    return indexing.pad(x, [(0, 0)] * (x.ndim - len(pairs)) + pairs, "constant", value)
+
+
+@rule("repeat")
+def _repeat(call: Call, x: Tracer, repeats: Sequence[int]) -> Tracer:
+    return indexing.tile(x.reshape(*[1] * (len(repeats) - x.ndim), *x.shape), repeats)
 
 
 @rule("index.Tensor")
@@ -95,33 +96,29 @@ def _index_select(call: Call, x: Tracer, dim: int, index: Tracer) -> Tracer:
 
 @rule("gather")
 def _gather(call: Call, x: Tracer, dim: int, index: Tracer, sparse_grad: bool = False) -> Tracer:
-    key: list[Any] = list(np.indices(index.shape, sparse=True))
-    key[x.axis(dim)] = index
-    return x[tuple(key)]
+    return taken(x, indexing.positions_along(x.axis(dim), index))
 
 
 @rule("scatter_add")
 def _scatter_add(call: Call, x: Tracer, dim: int, index: Tracer, src: Tracer) -> Tracer:
-    require(not call.is_boolean)
-    return x + _placed(x, dim, index, src)
+    require(not call.is_boolean, "of booleans")
+    return indexing.add_at(x, *_scattered(x, dim, index, src))
 
 
 @rule("scatter.src scatter.value")
 def _scatter(call: Call, x: Tracer, dim: int, index: Tracer, src: Tracer | float) -> Tracer:
-    hits = _placed(x, dim, index, as_integer(index == index))
-    if not isinstance(src, Tracer):
-        return operations.where(hits, bool(src) if call.is_boolean else src, x)
-    # PyTorch leaves open which of several values for one position stays. Here it is their mean.
-    require(not call.is_whole)
-    return operations.where(hits, _placed(x, dim, index, src) / x.combine("maximum", hits, 1), x)
+    if isinstance(src, Tracer):
+        require(not call.is_whole, "of integers")
+    elif call.is_boolean:
+        src = bool(src)
+    return indexing.set_at(x, *_scattered(x, dim, index, src))
 
 
-def _placed(x: Tracer, dim: int, index: Tracer, src: Tracer) -> Tracer:
-    """Zeros like `x`, into which `src` is added at the positions that `index` gives along `dim`."""
-    require(x.ndim and index.ndim == x.ndim)
-    key = [x.constant(each, whole=True) for each in np.indices(index.shape, sparse=True)]
-    key[x.axis(dim)] = index
-    return scatter(src.type.with_shape(x.shape), src[tuple(map(slice, index.shape))], key)
+def _scattered(x: Tracer, dim: int, index: Tracer, src: Any) -> tuple[list[Tracer], Any]:
+    """The positions that `index` names, and the part of `src` that goes there."""
+    require(x.ndim and index.ndim == x.ndim, "of a scalar")
+    used = src[tuple(map(slice, index.shape))] if isinstance(src, Tracer) else src
+    return indexing.positions_along(x.axis(dim), index), used
 
 
 def _positions(x: Tracer, first: int = 0) -> Any:
@@ -129,7 +126,7 @@ def _positions(x: Tracer, first: int = 0) -> Any:
 
 
 @rule(
-    "repeat diagonal unfold reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d "
+    "diagonal unfold reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d "
     "replication_pad2d replication_pad3d upsample_nearest2d.vec"
 )
 def _rearrange(call: Call, x: Tracer, *args: Any) -> Tracer:
@@ -155,7 +152,8 @@ def _index_put(
         mask = mask.reshape(*mask.shape, *[1] * (x.ndim - mask.ndim))
         return operations.where(mask, values.reshape() + x if accumulate else values.reshape(), x)
     known = [None if index is None else call.known(index) for index in indices]
-    require(not accumulate and [k is None for k in known] == [i is None for i in indices])
+    require(not accumulate, "accumulating")
+    require([k is None for k in known] == [i is None for i in indices], "variable indices")
     return _chosen(x, values, call.run(_positions(x), known, _positions(values, x.size)))
 
 
@@ -165,47 +163,41 @@ def _chosen(x: Tracer, values: Tracer, positions: Any) -> Tracer:
 
 def _summand(call: Call, x: Tracer) -> Tracer:
     """ATen converts entries to the type of the total before it adds them."""
-    require(not call.is_boolean)
+    require(not call.is_boolean, "of booleans")
     return as_integer(x) if call.is_whole else x
 
 
-@rule("sum sum.dim_IntList")
-def _sum(
-    call: Call, x: Tracer, dim: Axes = None, keepdim: bool = False, dtype: Any = None
+def _reduction(reducer: reductions.Reducer) -> Callable[..., Tracer]:
+    def apply(
+        call: Call, x: Tracer, dim: Axes = None, keepdim: bool = False, dtype: Any = None
+    ) -> Tracer:
+        x = _summand(call, x) if reducer is Tracer.sum else x
+        return reductions.reduce(reducer, x, axes_of(x, dim), keepdim)
+
+    return apply
+
+
+rule("sum sum.dim_IntList")(_reduction(Tracer.sum))
+rule("mean mean.dim")(_reduction(Tracer.mean))
+rule("amax max")(_reduction(Tracer.max))
+rule("amin min")(_reduction(Tracer.min))
+rule("logsumexp")(_reduction(operations.logsumexp))
+
+
+def _arg_extreme(
+    largest: bool, call: Call, x: Tracer, dim: int | None = None, keepdim: bool = False
 ) -> Tracer:
-    return _summand(call, x).sum(axes_of(x, dim), keepdims=keepdim)
+    x, dim = (x, x.axis(dim)) if x.ndim and dim is not None else (x.flatten(), 0)
+    return reductions.arg_extreme(x, dim, largest=largest).reshape(call.shape)
 
 
-@rule("mean mean.dim")
-def _mean(
-    call: Call, x: Tracer, dim: Axes = None, keepdim: bool = False, dtype: Any = None
-) -> Tracer:
-    return x.mean(axes_of(x, dim), keepdims=keepdim)
-
-
-@rule("amax max")
-def _amax(call: Call, x: Tracer, dim: Axes = None, keepdim: bool = False) -> Tracer:
-    return x.max(axes_of(x, dim), keepdims=keepdim)
-
-
-@rule("amin min")
-def _amin(call: Call, x: Tracer, dim: Axes = None, keepdim: bool = False) -> Tracer:
-    return x.min(axes_of(x, dim), keepdims=keepdim)
-
-
-@rule("argmax")
-def _argmax(call: Call, x: Tracer, dim: int | None = None, keepdim: bool = False) -> Tracer:
-    return along_axes.argmax(x, dim if x.ndim else None).reshape(call.shape)
-
-
-@rule("argmin")
-def _argmin(call: Call, x: Tracer, dim: int | None = None, keepdim: bool = False) -> Tracer:
-    return _argmax(call, -x, dim)
+rule("argmax")(partial(_arg_extreme, True))
+rule("argmin")(partial(_arg_extreme, False))
 
 
 @rule("max.dim")
 def _max_along(call: Call, x: Tracer, dim: int, keepdim: bool = False) -> list[Tracer]:
-    return [x.reduce(ReduceMaxFirst, axes_of(x, dim), keepdim), _argmax(call, x, dim)]
+    return [x.reduce(ReduceMaxFirst, axes_of(x, dim), keepdim), _arg_extreme(True, call, x, dim)]
 
 
 @rule("min.dim")
@@ -218,8 +210,8 @@ def _min_along(call: Call, x: Tracer, dim: int, keepdim: bool = False) -> list[T
 def _topk(
     call: Call, x: Tracer, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
 ) -> list[Tracer]:
-    require(k and x.ndim and x.shape[dim] <= ranking.MAX_LENGTH)
-    return ranking.top(x, k, x.axis(dim), largest=largest)
+    require(x.ndim, "of a scalar")
+    return reductions.top(x, k, x.axis(dim), largest=largest)
 
 
 @rule("any any.dim any.dims")
@@ -233,7 +225,7 @@ def _variance(
 ) -> Tracer:
     axes = axes_of(x, dim)
     count = math.prod(x.shape[axis] for axis in axes) - (1 if correction is None else correction)
-    require(count > 0)
+    require(count > 0, "too few entries")
     return x.combine("square", x - x.mean(axes, keepdims=True)).sum(axes, keepdims=keepdim) / count
 
 
@@ -241,7 +233,7 @@ def _variance(
 def _variance_and_mean(
     call: Call, x: Tracer, dim: Axes = None, correction: float | None = None, keepdim: bool = False
 ) -> list[Tracer]:
-    return [_variance(call, x, dim, correction, keepdim), _mean(call, x, dim, keepdim)]
+    return [_variance(call, x, dim, correction, keepdim), x.mean(axes_of(x, dim), keepdims=keepdim)]
 
 
 @rule("linalg_vector_norm")
@@ -253,22 +245,8 @@ def _norm(
     keepdim: bool = False,
     dtype: Any = None,
 ) -> Tracer:
-    require(ord >= 1)
-    axes = axes_of(x, dim)
-    if ord == math.inf:
-        return abs(x).max(axes, keepdims=keepdim)
-
-    def root(total: sp.Expr, power: sp.Expr) -> sp.Expr:
-        # PyTorch takes the slope of a norm at zero to be zero.
-        return sp.Piecewise((0, sp.Eq(total, 0)), (total ** (1 / power), True))
-
-    powers = x.combine("square", x) if ord == 2 else abs(x) ** ord
-    return x.formula("root", root, powers.sum(axes, keepdims=keepdim), ord)
-
-
-@rule("logsumexp")
-def _logsumexp(call: Call, x: Tracer, dim: Axes, keepdim: bool = False) -> Tracer:
-    return operations.logsumexp(x, axes_of(x, dim), keepdim)
+    require(ord >= 1, "order below 1")
+    return reductions.vector_norm(x, ord, axes_of(x, dim), keepdim)
 
 
 @rule("_softmax")
@@ -295,5 +273,5 @@ def _matmul(call: Call, x: Tracer, y: Tracer) -> Tracer:
 def _addmm(
     call: Call, base: Tracer, x: Tracer, y: Tracer, beta: float = 1, alpha: float = 1
 ) -> Tracer:
-    product = x @ y if alpha == 1 else (x @ y) * alpha
-    return product + (base if beta == 1 else base * beta) if beta else product
+    product = scaled(x @ y, alpha)
+    return product + scaled(base, beta) if beta else product

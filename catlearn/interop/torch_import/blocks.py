@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from catlearn.interop.scopes import Scope
-from catlearn.interop.torch_import.capture import ROOT, operation_name
+from catlearn.interop.scopes import BlockScope
+from catlearn.interop.torch_import.capture import ROOT, operation_name, short_name
 from catlearn.interop.torch_import.rules import MOVES
 
 # Operations that are a box of their own even where they are all that a submodule does. Their
@@ -14,21 +14,21 @@ from catlearn.interop.torch_import.rules import MOVES
 _LAYERS = ("conv", "pool", "norm", "embedding", "attention")
 
 
-def paths(nodes: Sequence[Any]) -> dict[Any, list[Scope]]:
+def paths(nodes: Sequence[Any]) -> dict[Any, list[BlockScope]]:
     """For each operation, the submodules that are running and then the call as it was written.
 
     A run of reshapes and transposes is one block, which lies inside attention if it feeds that.
     """
     operations = [node for node in nodes if node.op == "call_function"]
     working = {_origin(node) for node in operations if not _only_moves(node)}
-    found: dict[Any, list[Scope]] = {}
+    found: dict[Any, list[BlockScope]] = {}
     for node in reversed(operations):
         modules = _submodules(node)
         if _origin(node) in working:
             is_layer = any(word in title(node) for word in _LAYERS)
-            found[node] = [*modules, Scope(title(node), _origin(node), optional=not is_layer)]
+            found[node] = [*modules, BlockScope(title(node), _origin(node), optional=not is_layer)]
             continue
-        run = Scope("reshape", node.name, optional=True)
+        run = BlockScope("reshape", node.name, optional=True)
         found[node] = [*modules, run]
         user = next(iter(node.users), None)
         if len(node.users) == 1 and user in found and _submodules(user) == modules:
@@ -42,8 +42,8 @@ def paths(nodes: Sequence[Any]) -> dict[Any, list[Scope]]:
 def title(node: Any) -> str:
     """The name of the operation that the module's code called."""
     written = [str(origin.target) for origin in node.meta.get("from_node") or ()]
-    name = next((each for each in written if each.startswith("aten.")), str(node.target))
-    return [*name.split("."), name][1].strip("_").removeprefix("scaled_dot_product_")
+    name = next((each for each in written if each.startswith("aten.")), node.target)
+    return short_name(name).strip("_").removeprefix("scaled_dot_product_")
 
 
 def _only_moves(node: Any) -> bool:
@@ -53,13 +53,14 @@ def _only_moves(node: Any) -> bool:
     return operation_name(node.target) in MOVES
 
 
-def _submodules(node: Any) -> list[Scope]:
+def _submodules(node: Any) -> list[BlockScope]:
     """Each is named as its parent calls it. A bare number says little, so it gains its class."""
     path, outer = [], ROOT
     for call, (inner, kind) in node.meta.get("nn_module_stack", {}).items():
         if inner.startswith(ROOT + "."):
             own = inner.removeprefix((outer if inner.startswith(outer + ".") else ROOT) + ".")
-            path.append(Scope(f"{own}: {kind.rpartition('.')[2]}" if own.isdigit() else own, call))
+            name = f"{own}: {kind.rpartition('.')[2]}" if own.isdigit() else own
+            path.append(BlockScope(name, call))
             outer = inner
     return path
 

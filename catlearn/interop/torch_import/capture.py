@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import io
 import logging
 import re
@@ -15,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from catlearn.errors import CatlearnError, InputError, KindError, brief, shorten
+from catlearn.interop.importing import reachable
 from catlearn.interop.torch_import.tensors import check_module, pytorch, tensors_in
 
 # The module is exported as this attribute of a wrapper that takes and gives flat tuples.
@@ -42,7 +44,7 @@ def capture(module: Any, example: Any, keep: Container[str]) -> Captured:
         wrapper, inputs = _flattened(module, example, custom)
         try:
             program = _exported(wrapper, inputs)
-            altered = [*custom, *dict.fromkeys(_stopped_gradients(program))]
+            altered = [*sorted(custom), *dict.fromkeys(_stopped_gradients(program))]
             table = torch.export.default_decompositions()
             whole = {op: rule for op, rule in table.items() if operation_name(op) not in keep}
             return Captured(module, program.run_decompositions(whole), altered)
@@ -54,18 +56,18 @@ def capture(module: Any, example: Any, keep: Container[str]) -> Captured:
 
 def operation_name(target: Any) -> str:
     """Such as ``add.Tensor``, ``relu``, or ``mylib.op`` for an operation outside ATen."""
-    name = str(target) if hasattr(target, "_schema") else getattr(target, "__name__", str(target))
+    name = target.__name__ if inspect.isroutine(target) else str(target)
     return name.removeprefix("aten.").removesuffix(".default")
+
+
+def short_name(target: Any) -> str:
+    """Without namespace or overload: ``add`` for ``aten.add.Tensor``."""
+    return str(target).split(".")[1] if "." in str(target) else operation_name(target)
 
 
 def ancestors(ends: Iterable[Any]) -> set[Any]:
     """These nodes, and all that they are computed from."""
-    found, pending = set(), list(ends)
-    while pending:
-        if (node := pending.pop()) not in found:
-            found.add(node)
-            pending += node.all_input_nodes
-    return found
+    return reachable(ends, lambda node: node.all_input_nodes)
 
 
 def place(node: Any) -> str:
@@ -74,7 +76,8 @@ def place(node: Any) -> str:
     inside = paths[-1].removeprefix(ROOT).lstrip(".") if paths else ""
     frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
     lines = [f"{file}, line {line}" for file, line in frames if _is_users(file)]
-    return ", ".join([f"the submodule {inside!r}"] * bool(inside) + lines[-1:]) or "the module"
+    submodule = [f"the submodule {inside!r}"] if inside else []
+    return ", ".join(submodule + lines[-1:]) or "the module"
 
 
 def _check_traceable(module: Any) -> None:
@@ -136,13 +139,12 @@ def _exported(wrapper: Any, inputs: tuple[Any, ...]) -> Any:
 
 
 def _custom_backwards(outputs: list[Any]) -> Iterator[str]:
-    seen, pending = {None}, [output.grad_fn for output in outputs]
-    while pending:
-        if (function := pending.pop()) not in seen:
-            seen.add(function)
-            pending += (earlier for earlier, _ in function.next_functions)
-            if isinstance(function, pytorch().autograd.function.BackwardCFunction):
-                yield f"the custom backward of {type(function).__name__.removesuffix('Backward')}"
+    def inputs(function: Any) -> list[Any]:
+        return [earlier for earlier, _ in function.next_functions] if function else []
+
+    for function in reachable([output.grad_fn for output in outputs], inputs):
+        if isinstance(function, pytorch().autograd.function.BackwardCFunction):
+            yield f"the custom backward of {type(function).__name__.removesuffix('Backward')}"
 
 
 def _stopped_gradients(program: Any) -> Iterator[str]:

@@ -8,15 +8,17 @@ from typing import Any
 
 import sympy as sp
 
-from catlearn.interop.torch_import.rules import Call, Rule, require, rule
+from catlearn.interop.array_ops import entrywise
+from catlearn.interop.array_ops.entrywise import combine, scaled
+from catlearn.interop.importing import require
+from catlearn.interop.torch_import.rules import RULES, Call, rule
 from catlearn.primitives.array_api.operations import anchor_of
-from catlearn.primitives.integers import as_integer, quotient
-from catlearn.primitives.scalar.functions import exact_number, expm1, sigmoid, softplus
+from catlearn.primitives.integers import as_integer
+from catlearn.primitives.scalar.functions import softplus
 from catlearn.primitives.tracer import Tracer
 
 _SAME_NAME = (
-    "ceil cos cosh erf exp exp2 expm1 floor hypot log log10 log1p log2 logical_and logical_not "
-    "logical_or maximum minimum reciprocal relu sigmoid sign silu sin sinh sqrt square tan tanh"
+    "exp2 hypot log10 log2 logical_and logical_not logical_or maximum minimum relu silu square"
 )
 _COMPARISONS = {
     "eq": "equal",
@@ -28,8 +30,9 @@ _COMPARISONS = {
 }
 _IN_CATALOGUE = {
     **{name: name for name in _SAME_NAME.split()},
-    **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
+    **entrywise.SCALAR_FUNCTIONS,
     **{f"{short}.Tensor {short}.Scalar": name for short, name in _COMPARISONS.items()},
+    "atan2": "arctan2",
     "abs": "absolute",
     "neg": "negative",
     "mul.Tensor mul.Scalar": "multiply",
@@ -39,14 +42,10 @@ _IN_CATALOGUE = {
 }
 
 
-def _combined(name: str, *operands: Any) -> Tracer:
-    return anchor_of(*operands).combine(name, *operands)
-
-
-def _from_catalogue(name: str, *, booleans_only: bool = False) -> Rule:
+def _from_catalogue(name: str, *, booleans_only: bool = False) -> Callable[..., Tracer]:
     def apply(call: Call, *operands: Any) -> Tracer:
-        require(call.is_boolean or not booleans_only)
-        return _combined(name, *operands)
+        require(call.is_boolean or not booleans_only, "of integers")
+        return combine(name, *operands)
 
     return apply
 
@@ -58,82 +57,55 @@ rule("bitwise_and.Tensor")(_from_catalogue("logical_and", booleans_only=True))
 rule("bitwise_or.Tensor")(_from_catalogue("logical_or", booleans_only=True))
 
 
-def _formula(name: str, label: str, build: Callable[..., sp.Expr]) -> None:
-    """A rule of one formula in x. The other arguments are numbers, which stay out of the label."""
-
-    def apply(call: Call, x: Tracer, *numbers: float) -> Tracer:
-        return x.formula(label, lambda value: build(value, *map(exact_number, numbers)), x)
-
-    rule(name)(apply)
-
-
-def _hardtanh(x: sp.Expr, low: Any = -1, high: Any = 1) -> sp.Expr:
-    return sp.Piecewise((low, x <= low), (high, x >= high), (x, True))
-
-
-def _elu(x: sp.Expr, alpha: Any = 1, scale: Any = 1, inner: Any = 1) -> sp.Expr:
-    return sp.Piecewise((scale * x, x > 0), (scale * alpha * expm1(inner * x), True))
-
-
-def _leaky_relu(x: sp.Expr, slope: Any = sp.S.One / 100) -> sp.Expr:
-    return sp.Piecewise((x, x > 0), (slope * x, True))
-
-
 def _softplus(x: sp.Expr, beta: Any = 1, threshold: Any = 20) -> sp.Expr:
     return sp.Piecewise((x, beta * x > threshold), (softplus(beta * x) / beta, True))
 
 
-def _hardswish(x: sp.Expr) -> sp.Expr:
-    return sp.Piecewise((0, x <= -3), (x, x >= 3), (x * (x + 3) / 6, True))
+def _from_formula(label: str, formula: Callable[..., sp.Expr]) -> Callable[..., Tracer]:
+    return lambda call, x, *settings: entrywise.activate(x, label, formula, *settings)
 
 
-def _round_to_even(x: sp.Expr) -> sp.Expr:
-    low = sp.floor(x)
-    return low + sp.Piecewise((0, x < low + sp.S.Half), (1, x > low + sp.S.Half), (low % 2, True))
-
-
-_formula("round", "round", _round_to_even)
-_formula("rsqrt", "1/√", lambda x: 1 / sp.sqrt(x))
-_formula("hardtanh", "hardtanh", _hardtanh)
-_formula("hardsigmoid", "hardsigmoid", lambda x: _hardtanh(x, -3, 3) / 6 + sp.S.Half)
-_formula("hardswish", "hardswish", _hardswish)
-_formula("elu", "elu", _elu)
-_formula("leaky_relu", "leaky_relu", _leaky_relu)
-_formula("softplus", "softplus", _softplus)
-_formula("mish", "mish", lambda x: x * sp.tanh(softplus(x)))
-_formula("log_sigmoid", "log_sigmoid", lambda x: -softplus(-x))
+# Each is a formula of the input, and then of the operation's other arguments.
+_FORMULAS: dict[str, Callable[..., sp.Expr]] = {
+    "elu": entrywise.elu,
+    "hardsigmoid": entrywise.hardsigmoid,
+    "hardswish": entrywise.hardswish,
+    "hardtanh": entrywise.hardtanh,
+    "leaky_relu": entrywise.leaky_relu,
+    "log_sigmoid": lambda x: -softplus(-x),
+    "mish": entrywise.mish,
+    "round": entrywise.round_to_even,
+    "softplus": _softplus,
+}
+RULES.update({name: _from_formula(name, formula) for name, formula in _FORMULAS.items()})
+RULES["rsqrt"] = _from_formula("1/√", lambda x: 1 / sp.sqrt(x))
 
 
 @rule("gelu")
 def _gelu(call: Call, x: Tracer, approximate: str = "none") -> Tracer:
-    def by_tanh(value: sp.Expr) -> sp.Expr:
-        return value * sigmoid(sp.sqrt(8 / sp.pi) * (value + exact_number(0.044715) * value**3))
-
-    return x.combine("gelu", x) if approximate == "none" else x.formula("gelu", by_tanh, x)
+    return entrywise.gelu(x, approximate)
 
 
 @rule("add.Tensor add.Scalar")
 def _add(call: Call, x: Any, y: Any, alpha: float = 1) -> Tracer:
-    return _combined("logical_or" if call.is_boolean else "add", x, y if alpha == 1 else y * alpha)
+    return combine("logical_or" if call.is_boolean else "add", x, scaled(y, alpha))
 
 
 @rule("sub.Tensor sub.Scalar")
 def _subtract(call: Call, x: Any, y: Any, alpha: float = 1) -> Tracer:
-    return _combined("subtract", x, y if alpha == 1 else y * alpha)
+    return combine("subtract", x, scaled(y, alpha))
 
 
 @rule("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode")
 def _divide(call: Call, x: Tracer, y: Any, rounding_mode: str | None = None) -> Tracer:
-    if not isinstance(y, Tracer) and y == 0:
-        y = x.constant(y)  # inside a formula, the quotient would lose its sign
     if rounding_mode is None:
-        return _combined("divide", x, y)
-    if not call.is_whole:
-        return _combined("floor_divide", x, y) if rounding_mode == "floor" else _trunc(call, x / y)
-    x, y = (as_integer(anchor_of(x, y).constant(each, whole=True)) for each in (x, y))
-    if rounding_mode == "floor":
-        return quotient(x, y)
-    return quotient(abs(x), abs(y)) * _combined("sign", x * y)
+        return entrywise.divide(x, y)
+    if call.is_whole:
+        x, y = (as_integer(anchor_of(x, y).constant(each, whole=True)) for each in (x, y))
+        return x // y if rounding_mode == "floor" else entrywise.truncated_quotient(x, y)
+    if rounding_mode == "trunc":
+        return _trunc(call, entrywise.divide(x, y))
+    return x // y if isinstance(y, Tracer) or y else entrywise.divide(x, y)
 
 
 @rule("trunc")

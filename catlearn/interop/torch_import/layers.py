@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from catlearn.interop.torch_import.rules import RULES, Call, require, rule
+from catlearn.interop.array_ops import reductions
+from catlearn.interop.array_ops.reductions import affine, channel_affine
+from catlearn.interop.importing import require
+from catlearn.interop.torch_import.rules import RULES, Call, rule
 from catlearn.primitives.array_api import convolution
-from catlearn.primitives.array_api.convolution import PerAxis, inverse_root, normalise
+from catlearn.primitives.array_api.convolution import PerAxis, normalise
 from catlearn.primitives.array_api.operations import softmax, swapaxes
 from catlearn.primitives.linear import contract
 from catlearn.primitives.scalar.functions import exact_number
@@ -22,16 +25,16 @@ Optional = Tracer | None
 
 @rule("linear")
 def _linear(call: Call, x: Tracer, weight: Tracer, bias: Optional = None) -> Tracer:
-    return (
-        convolution.linear(x, weight, bias) if weight.ndim == 2 else _affine(x @ weight, None, bias)
-    )
+    if weight.ndim == 2:
+        return convolution.linear(x, weight, bias)
+    return affine(x @ weight, None, bias)
 
 
 @rule("bilinear")
 def _bilinear(call: Call, x: Tracer, y: Tracer, weight: Tracer, bias: Optional = None) -> Tracer:
     rows = string.ascii_uppercase[: x.ndim - 1]
     forms = contract("oij", rows + "j", rows + "oi", weight, y)
-    return _affine(contract(rows + "oi", rows + "i", rows + "o", forms, x), None, bias)
+    return affine(contract(rows + "oi", rows + "i", rows + "o", forms, x), None, bias)
 
 
 @rule("embedding")
@@ -93,7 +96,7 @@ def _pooling_rules(rank: int) -> None:
         count_padding: bool = True,
         divisor: int | None = None,
     ) -> Tracer:
-        require(divisor is None)
+        require(divisor is None, "divisor_override")
         options = _spread(stride=stride or size, padding=padding)
         return convolution.avg_pool(
             x, extent(size), ceil_mode=ceil_mode, count_padding=count_padding, **options
@@ -123,7 +126,7 @@ def _adaptive_mean(call: Call, x: Tracer, size: Sequence[int]) -> Tracer:
 @rule("adaptive_max_pool2d adaptive_max_pool3d")
 def _adaptive_max(call: Call, x: Tracer, size: Sequence[int]) -> Tracer:
     lengths = list(zip(x.shape[-len(size) :], size, strict=True))
-    require(all(want and have % want == 0 for have, want in lengths))
+    require(all(want and have % want == 0 for have, want in lengths), "uneven windows")
     return convolution.max_pool(x, [have // want for have, want in lengths])
 
 
@@ -139,27 +142,16 @@ def _resize(call: Call, x: Tracer, *options: Any) -> Tracer:
     return x
 
 
-def _affine(x: Tracer, weight: Optional, bias: Optional) -> Tracer:
-    x = x if weight is None else x * weight
-    return x if bias is None else x + bias
-
-
-def _by_channel(x: Tracer, *values: Optional) -> list[Any]:
-    return [None if value is None else value.reshape(-1, *[1] * (x.ndim - 2)) for value in values]
-
-
 def _normalised(call: Call, x: Tracer, axes: Sequence[int], eps: float) -> Tracer:
-    call.part("normalise")
-    x = normalise(x, axes, eps)
-    call.part(None)
-    return x
+    with call.block("normalise"):
+        return normalise(x, axes, eps)
 
 
 @rule("native_layer_norm")
 def _layer_norm(
     call: Call, x: Tracer, shape: Sequence[int], weight: Optional, bias: Optional, eps: float
 ) -> Tracer:
-    return _affine(_normalised(call, x, range(-len(shape), 0), eps), weight, bias)
+    return affine(_normalised(call, x, range(-len(shape), 0), eps), weight, bias)
 
 
 @rule("native_group_norm")
@@ -174,8 +166,9 @@ def _group_norm(
     groups: int,
     eps: float,
 ) -> Tracer:
-    grouped = _normalised(call, x.reshape(n, groups, -1), [-1], eps)
-    return _affine(grouped.reshape(x.shape), *_by_channel(x, weight, bias))
+    with call.block("normalise"):
+        grouped = reductions.normalise_groups(x, groups, eps)
+    return channel_affine(grouped.reshape(x.shape), weight, bias)
 
 
 @rule("_native_batch_norm_legit_no_training")
@@ -189,11 +182,9 @@ def _stored_batch_norm(
     momentum: float,
     eps: float,
 ) -> Tracer:
-    call.part("normalise")
-    mean, factor = _by_channel(x, mean, inverse_root(variance, eps))
-    normalised = (x - mean) * factor
-    call.part(None)
-    return _affine(normalised, *_by_channel(x, weight, bias))
+    with call.block("normalise"):
+        normalised = reductions.standardise(x, mean, variance, eps)
+    return channel_affine(normalised, weight, bias)
 
 
 @rule("_native_batch_norm_legit_functional _native_batch_norm_legit.no_stats")
@@ -202,8 +193,8 @@ def _batch_norm(call: Call, x: Tracer, weight: Optional, bias: Optional, *rest: 
     if not training:
         mean, variance = statistics
         return _stored_batch_norm(call, x, weight, bias, mean, variance, momentum, eps)
-    normalised = _normalised(call, x, [0, *range(2, x.ndim)], eps)
-    return _affine(normalised, *_by_channel(x, weight, bias))
+    normalised = _normalised(call, x, reductions.batch_axes(x), eps)
+    return channel_affine(normalised, weight, bias)
 
 
 @rule("scaled_dot_product_attention")
@@ -218,7 +209,7 @@ def _attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Tracer:
-    require(not dropout_p)
+    require(not dropout_p, "dropout")
     if enable_gqa:
         keys, values = (_for_each_head(x, queries.shape[-3]) for x in (keys, values))
     factor = 1 / sp.sqrt(queries.shape[-1]) if scale is None else exact_number(scale)
@@ -226,13 +217,10 @@ def _attention(
     queries, keys = (x.broadcast_to(call.shape[:-2] + x.shape[-2:]) for x in (queries, keys))
     scores = contract(heads + "id", heads + "jd", heads + "ij", queries, keys)
     scores = scores.formula("scale", lambda score: score * factor, scores)
-    call.part("mask")
-    if is_causal:
-        scores = convolution.causal_mask(scores)
-    blind = None
-    if attn_mask is not None:
-        scores, blind = _masked(call, scores, attn_mask)
-    call.part(None)
+    with call.block("mask"):
+        if is_causal:
+            scores = convolution.causal_mask(scores)
+        scores, blind = (scores, None) if attn_mask is None else _masked(call, scores, attn_mask)
     weights = softmax(scores) if blind is None else softmax(scores) * ~blind
     return weights @ values
 

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar, final
+from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 from catlearn.diagram.objects import Shape
+from catlearn.interop.importing import Function, RuleTable
 from catlearn.primitives.base import Array
 from catlearn.primitives.tracer import Tracer
-
-
-@final
-class Unsupported(Exception):
-    """Options that a rule does not cover. The operation becomes an opaque box."""
 
 
 class Call(NamedTuple):
@@ -24,30 +21,19 @@ class Call(NamedTuple):
     holds_booleans: Callable[[Tracer], bool]  # asked of an argument
     known: Callable[[Tracer], Array | None]  # the value of a constant argument
     run: Callable[..., Array]  # the operation itself, on NumPy arrays
-    part: Callable[[str | None], None]  # puts what follows in a block of that name, or in none
+    block: Callable[[str], AbstractContextManager[None]]  # gathers boxes in a block of that name
 
 
-# It takes a Call and then the operation's arguments, and gives the first so many results.
-Rule = Callable[..., Tracer | Sequence[Tracer]]
-R = TypeVar("R", bound=Rule)
-
-RULES: dict[str, Rule] = {}
+# A rule takes a Call and then the operation's arguments, and gives the first so many results.
+RULES = RuleTable()
 # Those that only move entries about. A run of them is drawn as one block.
 MOVES: set[str] = set()
 
 
-def rule(names: str, *, moves: bool = False) -> Callable[[R], R]:
-    def register(function: R) -> R:
-        RULES.update(dict.fromkeys(names.split(), function))
-        MOVES.update(names.split() if moves else ())
-        return function
-
-    return register
-
-
-def require(condition: Any) -> None:
-    if not condition:
-        raise Unsupported
+def rule(names: str, *, moves: bool = False) -> Callable[[Function], Function]:
+    if moves:
+        MOVES.update(names.split())
+    return RULES.register(*names.split())
 
 
 def axes_of(x: Tracer, dim: int | Sequence[int] | None) -> tuple[int, ...]:

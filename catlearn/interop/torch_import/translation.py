@@ -10,7 +10,8 @@ import numpy as np
 
 from catlearn.diagram.wiring import Start, Wiring
 from catlearn.errors import CatlearnError, InputError
-from catlearn.interop.scopes import Scope, ScopedTrace
+from catlearn.interop.importing import UnsupportedError, cast_to, require
+from catlearn.interop.scopes import ScopedTrace
 from catlearn.interop.torch_import import arrays, entrywise, layers  # noqa: F401  (they fill RULES)
 from catlearn.interop.torch_import.blocks import paths, title
 from catlearn.interop.torch_import.capture import (
@@ -20,14 +21,13 @@ from catlearn.interop.torch_import.capture import (
     ancestors,
     operation_name,
     place,
+    short_name,
 )
-from catlearn.interop.torch_import.rules import MOVES, RULES, Call, Unsupported, require
+from catlearn.interop.torch_import.rules import MOVES, RULES, Call
 from catlearn.interop.torch_import.tensors import array_of, pytorch, tensors_in, wire_of
-from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.base import Array
-from catlearn.primitives.integers import as_integer
 from catlearn.primitives.linear import Constant
-from catlearn.primitives.tracer import Tracer, tracers
+from catlearn.primitives.tracer import Tracer
 from catlearn.run.values import present
 
 __all__ = ["RULES", "translate"]
@@ -40,11 +40,11 @@ _SHAPE_ONLY = ("full_like", "empty_like", "fill.Scalar")
 def translate(captured: Captured) -> tuple[Wiring, tuple[Any, ...]]:
     """The diagram, and the values of its parameters."""
     with pytorch().no_grad():
-        return _Translation(captured).run()
+        return _AtenWalk(captured).run()
 
 
 @final
-class _Translation:
+class _AtenWalk:
     """A node's value is traced if it depends on an input or a parameter. PyTorch computes the rest,
     so masks, positions and the like reach the diagram as finished constants."""
 
@@ -67,7 +67,7 @@ class _Translation:
             if node in live and node.op == "call_function":
                 self._values[node] = self._value(node)
         self._trace.enter([])
-        outputs = [_on_wire_of(end.meta["val"], self._on_wire(end)) for end in ends]
+        outputs = [cast_to(wire_of(end.meta["val"]), self._on_wire(end)) for end in ends]
         return self._trace.finish(outputs), p
 
     def _declare(self, nodes: list[Any]) -> tuple[Any, ...]:
@@ -97,7 +97,8 @@ class _Translation:
             return args[0][args[1]]
         if name in _SHAPE_ONLY and _has_fixed_shape(node.meta["val"]):
             like = node.meta["val"]
-            return pytorch().full(like.shape, [*args, 0][1], dtype=like.dtype, device=like.device)
+            fill = 0 if name == "empty_like" else args[1]
+            return pytorch().full(like.shape, fill, dtype=like.dtype, device=like.device)
         if _is_random(node):
             self._check_noise_is_meant(node)
         elif not any(_is_traced(self._values[given]) for given in node.all_input_nodes):
@@ -117,25 +118,25 @@ class _Translation:
         expected = tensors_in(node.meta["val"])
         lifted = {given: self._on_wire(given) for given in node.all_input_nodes}
         try:
-            results = self._by_rule(node, name, lifted, path)
-        except (Unsupported, CatlearnError):
+            results = self._by_rule(node, name, lifted)
+        except (UnsupportedError, CatlearnError):
             results = []
         self._trace.enter(path)
         if len(results) < len(expected):
             results += self._opaque(node, name, lifted)[len(results) :]
         return results
 
-    def _by_rule(
-        self, node: Any, name: str, lifted: dict[Any, Any], path: list[Scope]
-    ) -> list[Tracer]:
+    def _by_rule(self, node: Any, name: str, lifted: dict[Any, Any]) -> list[Tracer]:
         torch, expected = pytorch(), tensors_in(node.meta["val"])
         given = tensors_in([each.meta.get("val") for each in lifted])
-        require(name in RULES and not any(x.is_complex() for x in given + expected))
+        require(name in RULES, "a rule")
+        require(not any(x.is_complex() for x in given + expected), "complex numbers")
         # Arithmetic on narrow integers wraps around, and a wire's integers do not.
-        require(name in MOVES or expected[0].dtype not in (torch.uint8, torch.int8, torch.int16))
+        is_narrow = expected[0].dtype in (torch.uint8, torch.int8, torch.int16)
+        require(name in MOVES or not is_narrow, "narrow integers")
         # Nor does a wire round. A module that works in half precision throughout is just widened.
         is_coarse = expected[0].is_floating_point() and expected[0].element_size() < 4
-        require(not is_coarse or expected[0].dtype in self._given_types)
+        require(not is_coarse or expected[0].dtype in self._given_types, "half precision")
         sources = {x.wire: each for each, x in lifted.items() if isinstance(x, Tracer)}
 
         def known(x: Tracer) -> Array | None:
@@ -155,18 +156,20 @@ class _Translation:
             holds_booleans=lambda x: sources[x.wire].meta["val"].dtype == torch.bool,
             known=known,
             run=run,
-            part=lambda part: self._trace.enter([*path, Scope(part)] if part else path),
+            block=self._trace.block,
         )
         args, kwargs = _mapped(node, lifted.__getitem__)
         try:
             inspect.signature(RULES[name]).bind(call, *args, **kwargs)
         except TypeError:
-            raise Unsupported from None
+            raise UnsupportedError("options") from None
         found = RULES[name](call, *args, **kwargs)
         pairs = list(zip(expected, [found] if isinstance(found, Tracer) else found, strict=False))
-        require(all(x.shape == tuple(tensor.shape) for tensor, x in pairs))
+        require(all(x.shape == tuple(tensor.shape) for tensor, x in pairs), "this shape")
         # A condition may stay on a real wire: nothing but an output needs it on an integer one.
-        return [x if tensor.dtype == torch.bool else _on_wire_of(tensor, x) for tensor, x in pairs]
+        return [
+            x if tensor.dtype == torch.bool else cast_to(wire_of(tensor), x) for tensor, x in pairs
+        ]
 
     def _opaque(self, node: Any, name: str, lifted: dict[Any, Any]) -> list[Tracer]:
         """A box that is the same map as another only if operation, options and types all agree."""
@@ -181,22 +184,16 @@ class _Translation:
         expected = tensors_in(node.meta["val"])
         options = _mapped(node, described), [tensor.dtype for tensor in expected]
         draw = f", draw {node.name}" if _is_random(node) else ""
-        box = Arbitrary(
-            getattr(node.target, "_opname", name),
-            tuple(source.type for source in sources),
-            tuple(map(wire_of, expected)),
-            tag=f"torch {name}{options}{draw}",
-        )
-        builder = self._trace.builder
-        return tracers(builder, builder.apply(box, [source.wire for source in sources]))
+        label, tag = short_name(node.target), f"torch {name}{options}{draw}"
+        return self._trace.opaque(label, tag, sources, tuple(map(wire_of, expected)))
 
     def _on_wire(self, node: Any) -> Any:
         """A node's value, with a tensor that PyTorch computed made a constant of the diagram."""
-        value, builder = self._values[node], self._trace.builder
+        value = self._values[node]
         if not isinstance(value, pytorch().Tensor):
             return value
         box = Constant(array_of(value), wire_of(value), self._constant_names.get(node))
-        return Tracer(builder, *builder.apply(box, ()))
+        return self._trace.apply(box)[0]
 
     def _check_noise_is_meant(self, node: Any) -> None:
         is_sampling = title(node).startswith(("rand", "normal", "uniform", "bernoulli", "multin"))
@@ -224,10 +221,6 @@ def _is_random(node: Any) -> bool:
 def _has_fixed_shape(value: Any) -> bool:
     tensors = tensors_in(value)
     return bool(tensors) and all(isinstance(n, int) for tensor in tensors for n in tensor.shape)
-
-
-def _on_wire_of(tensor: Any, x: Tracer) -> Tracer:
-    return x.as_real() if wire_of(tensor).kind == "real" else as_integer(x)
 
 
 def _start(values: Array) -> Start | None:

@@ -7,70 +7,70 @@ import math
 import numpy as np
 
 from catlearn.errors import InputError
-from catlearn.interop.onnx_import.node import Node, UnsupportedError, operator
-from catlearn.interop.onnx_import.tensors import ELEMENT_TYPES, DType, Tensor, checked_shape
+from catlearn.interop.importing import UnsupportedError, require
+from catlearn.interop.onnx_import.node import OnnxNode, operator
+from catlearn.interop.onnx_import.tensors import ELEMENT_TYPES, DType, OnnxValue, checked_shape
 from catlearn.primitives.tracer import Tracer
 
 
 def element_type(number: int) -> DType:
-    if number not in ELEMENT_TYPES:
-        raise UnsupportedError(f"element type {number}")
+    require(number in ELEMENT_TYPES, f"element type {number}")
     return ELEMENT_TYPES[number]
 
 
 @operator("Constant")
-def constant(node: Node) -> Tensor:
+def constant(node: OnnxNode) -> OnnxValue:
     if (tensor := node.attribute("value")) is not None:
         return tensor
     for name, dtype in (("float", np.float32), ("int", np.int64)):
         if (value := node.attribute(f"value_{name}", node.attribute(f"value_{name}s"))) is not None:
-            return Tensor.of(np.array(value, dtype))
+            return OnnxValue.of(np.array(value, dtype))
     raise UnsupportedError("text or sparse")
 
 
 @operator("ConstantOfShape")
-def constant_of_shape(node: Node) -> Tracer:
-    value = node.attribute("value", Tensor.of(np.float32(0))).stored
+def constant_of_shape(node: OnnxNode) -> Tracer:
+    value = node.attribute("value", OnnxValue.of(np.float32(0))).stored
     if value is None:
         raise UnsupportedError("element type")
-    node.gives = value.dtype
+    node.out_type = value.dtype
     shape = checked_shape(node.per_axis(0), "Its result")
     return node.constant(value.reshape(())).broadcast_to(shape)
 
 
 @operator("Shape")
-def shape(node: Node) -> Tensor:
+def shape(node: OnnxNode) -> OnnxValue:
     lengths = node.shape(0)[node.attribute("start") : node.attribute("end")]
-    return Tensor.of(np.array(lengths, np.int64))
+    return OnnxValue.of(np.array(lengths, np.int64))
 
 
 @operator("Size")
-def size(node: Node) -> Tensor:
-    return Tensor.of(np.int64(math.prod(node.shape(0))))
+def size(node: OnnxNode) -> OnnxValue:
+    return OnnxValue.of(np.int64(math.prod(node.shape(0))))
 
 
 @operator("Range")
-def steps(node: Node) -> Tensor:
+def steps(node: OnnxNode) -> OnnxValue:
     start, limit, delta = (node.array(k).item() for k in range(3))
     if not delta:
         raise InputError("Its step is 0.")
-    if node.gives.kind == "f":
-        count = max(math.ceil(node.gives.type(limit - start) / node.gives.type(delta)), 0)
+    if node.out_type.kind == "f":
+        count = max(math.ceil(node.out_type.type(limit - start) / node.out_type.type(delta)), 0)
     else:
         count = len(range(start, limit, delta))
     node.spend(count)
-    return Tensor.of((start + np.arange(count) * delta).astype(node.gives))
+    return OnnxValue.of((start + np.arange(count) * delta).astype(node.out_type))
 
 
 @operator("EyeLike")
-def eye_like(node: Node) -> Tracer:
+def eye_like(node: OnnxNode) -> Tracer:
     if (number := node.attribute("dtype")) is not None:
-        node.gives = element_type(number)
+        node.out_type = element_type(number)
     rows, columns = node.shape(0)
     return diagonals(node, rows, columns) == node.attribute("k")
 
 
-def diagonals(node: Node, rows: int, columns: int) -> Tracer:
+def diagonals(node: OnnxNode, rows: int, columns: int) -> Tracer:
     """For each entry of a matrix, how far above the main diagonal it is."""
     node.spend(rows + columns)
     return node.constant(np.arange(columns)) - node.constant(np.arange(rows)[:, None])

@@ -5,23 +5,24 @@ from __future__ import annotations
 import numpy as np
 
 from catlearn.errors import InputError
-from catlearn.interop.onnx_import.node import Node, operator, spread
+from catlearn.interop.array_ops import indexing
+from catlearn.interop.array_ops.entrywise import wrapped
+from catlearn.interop.onnx_import.node import OnnxNode, operator
 from catlearn.interop.onnx_import.operators.constants import diagonals
-from catlearn.interop.onnx_import.operators.entrywise import wrapped
-from catlearn.interop.onnx_import.tensors import Tensor
+from catlearn.interop.onnx_import.tensors import OnnxValue
 from catlearn.primitives.array_api.along_axes import along
 from catlearn.primitives.array_api.operations import where
-from catlearn.primitives.indexing import scatter, taken
-from catlearn.primitives.integers import as_integer, quotient
+from catlearn.primitives.indexing import taken
+from catlearn.primitives.integers import as_integer
 from catlearn.primitives.tracer import Tracer
 
 
 @operator("Gather")
-def gather(node: Node) -> Tracer | Tensor:
+def gather(node: OnnxNode) -> Tracer | OnnxValue:
     data, indices = node.tensor(0), node.tensor(1)
     if data.is_constant and indices.is_constant and max(data.wire.size, indices.wire.size) <= 16:
         # Reading a length from a shape is a third of some graphs, so it skips the tracing.
-        return Tensor.of(np.take(node.array(0), node.array(1), node.attribute("axis")))
+        return OnnxValue.of(np.take(node.array(0), node.array(1), node.attribute("axis")))
     x = node[0]
     axis = x.axis(node.attribute("axis"))
     is_one = indices.stored is not None and indices.shape == ()
@@ -29,12 +30,12 @@ def gather(node: Node) -> Tracer | Tensor:
 
 
 @operator("GatherElements")
-def gather_elements(node: Node) -> Tracer:
+def gather_elements(node: OnnxNode) -> Tracer:
     return taken(node[0], _element_positions(node))
 
 
 @operator("GatherND")
-def gather_nd(node: Node) -> Tracer:
+def gather_nd(node: OnnxNode) -> Tracer:
     shared, indices = node.attribute("batch_dims", 0), node[1]
     if not 0 <= shared < indices.ndim or node.shape(0)[:shared] != indices.shape[:shared]:
         raise InputError(f"Its inputs do not share {shared} batch axes.")
@@ -43,28 +44,22 @@ def gather_nd(node: Node) -> Tracer:
 
 
 @operator("ScatterElements", "ScatterND")
-def scatter_into(node: Node) -> Tracer:
+def scatter_into(node: OnnxNode) -> Tracer:
     x, updates = node[0], node[2]
     adds = node.choice("reduction", "none", "add") == "add"
     positions = _coordinates(node) if node.op == "ScatterND" else _element_positions(node)
     shape = np.broadcast_shapes(*(each.shape for each in positions)) + x.shape[len(positions) :]
     if updates.shape != shape:
         raise InputError(f"Its indices call for updates of shape {shape}, not {updates.shape}.")
-    placed = scatter(x.type, updates, positions)
     if adds:
-        return wrapped(x + placed, node.gives)
-    ones = node.constant(1).broadcast_to(shape)
-    hits = scatter(ones.type.with_shape(x.shape), ones, positions)
-    # A position may be named only once, but exporters repeat one with the same value.
-    if node.gives.kind == "f":
-        return where(hits, placed / x.combine("maximum", hits, 1), x)
-    return where(hits, quotient(placed, x.combine("maximum", hits, 1)), x)
+        return wrapped(indexing.add_at(x, positions, updates), node.out_type)
+    return indexing.set_at(x, positions, updates)
 
 
 @operator("OneHot")
-def one_hot(node: Node) -> Tracer:
+def one_hot(node: OnnxNode) -> Tracer:
     indices, depth, values = as_integer(node[0]), int(node.number(1)), node.fixed(2)
-    node.gives = node.dtype(2)
+    node.out_type = node.dtype(2)
     axis = indices.axis(node.attribute("axis"), 1)
     indices = indices.reshape(*indices.shape[:axis], 1, *indices.shape[axis:])
     classes = _counting(node, depth, axis, indices.ndim)
@@ -75,30 +70,26 @@ def one_hot(node: Node) -> Tracer:
 
 
 @operator("Trilu")
-def triangle(node: Node) -> Tracer:
+def triangle(node: OnnxNode) -> Tracer:
     offset = node.operand(1) if node.has(1) else 0
     above = diagonals(node, *node.shape(0)[-2:])
     return where(above >= offset if node.attribute("upper") else above <= offset, node[0], 0)
 
 
-def _counting(node: Node, length: int, axis: int, rank: int) -> Tracer:
+def _counting(node: OnnxNode, length: int, axis: int, rank: int) -> Tracer:
     node.spend(length)
-    return node.constant(spread(np.arange(length), axis, rank))
+    return node.constant(indexing.spread(np.arange(length), axis, rank))
 
 
-def _element_positions(node: Node) -> list[Tracer]:
-    """An index for each axis: input 2 on the chosen one, and each entry's own on the others."""
+def _element_positions(node: OnnxNode) -> list[Tracer]:
     x, indices = node[0], node[1]
     if indices.ndim != x.ndim:
         raise InputError(f"{x.type} needs indices with as many axes, not {indices.type}.")
-    chosen = x.axis(node.attribute("axis"))
-    return [
-        indices if axis == chosen else _counting(node, length, axis, x.ndim)
-        for axis, length in enumerate(indices.shape)
-    ]
+    node.spend(sum(indices.shape))
+    return indexing.positions_along(x.axis(node.attribute("axis")), indices)
 
 
-def _coordinates(node: Node) -> list[Tracer]:
+def _coordinates(node: OnnxNode) -> list[Tracer]:
     """An index for each entry along the last axis of input 2."""
     count = node.shape(1)[-1]
     if count > len(node.shape(0)):

@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 
 from catlearn.errors import InputError, brief
-from catlearn.interop.onnx_import.node import Node, UnsupportedError, operator
-from catlearn.interop.onnx_import.operators.entrywise import combine, finite
+from catlearn.interop.array_ops import reductions
+from catlearn.interop.array_ops.reductions import channel_affine, mean_square, vector_norm
+from catlearn.interop.importing import UnsupportedError, require
+from catlearn.interop.onnx_import.node import OnnxNode, operator
 from catlearn.primitives.array_api import convolution
 from catlearn.primitives.array_api.convolution import Pairs, inverse_root, normalise
 from catlearn.primitives.array_api.operations import where
 from catlearn.primitives.tracer import Tracer
 
 
-def _frame(node: Node, size: Sequence[int]) -> dict[str, Any]:
+def _frame(node: OnnxNode, size: Sequence[int]) -> dict[str, Any]:
     """How a window of that size moves, as keywords. The padding is as the node lists it."""
     rank = len(size)
     stride = node.attribute("strides") or [1] * rank
@@ -27,8 +29,7 @@ def _frame(node: Node, size: Sequence[int]) -> dict[str, Any]:
         raise InputError(f"A window of size {brief(size)} and its steps do not fit {node[0].type}.")
     if min(*size, *stride, *dilation) < 1:
         raise InputError("Its sizes, strides and dilations must be at least 1.")
-    if min(pads) < 0:
-        raise UnsupportedError("negative pads")
+    require(min(pads) >= 0, "negative pads")
     padding = list(zip(pads[:rank], pads[rank:], strict=True))
     return {"stride": stride, "dilation": dilation, "padding": padding}
 
@@ -37,7 +38,7 @@ def _spans(size: Sequence[int], frame: dict[str, Any]) -> list[int]:
     return [(k - 1) * gap + 1 for k, gap in zip(size, frame["dilation"], strict=True)]
 
 
-def _auto_pad(node: Node) -> str:
+def _auto_pad(node: OnnxNode) -> str:
     return node.choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", "") or "NOTSET"
 
 
@@ -47,7 +48,7 @@ def _halved(totals: Sequence[int], mode: str) -> Pairs:
     return pairs if mode == "SAME_UPPER" else [(after, before) for before, after in pairs]
 
 
-def _sliding(node: Node, size: Sequence[int]) -> dict[str, Any]:
+def _sliding(node: OnnxNode, size: Sequence[int]) -> dict[str, Any]:
     frame, mode = _frame(node, size), _auto_pad(node)
     if mode != "NOTSET":
         axes = zip(node.shape(0)[2:], frame["stride"], _spans(size, frame), strict=True)
@@ -56,7 +57,7 @@ def _sliding(node: Node, size: Sequence[int]) -> dict[str, Any]:
     return frame
 
 
-def _kernel_size(node: Node) -> list[int]:
+def _kernel_size(node: OnnxNode) -> list[int]:
     size = list(node.shape(1)[2:])
     if node.attribute("kernel_shape", size) != size:
         raise InputError(f"Its kernel_shape is not that of its weight, {node[1].type}.")
@@ -64,14 +65,14 @@ def _kernel_size(node: Node) -> list[int]:
 
 
 @operator("Conv")
-def conv(node: Node) -> Tracer:
+def conv(node: OnnxNode) -> Tracer:
     frame = _sliding(node, _kernel_size(node))
     groups = node.attribute("group")
     return convolution.conv(node[0], node[1], node.optional(2), groups=groups, **frame)
 
 
 @operator("ConvTranspose")
-def conv_transpose(node: Node) -> Tracer:
+def conv_transpose(node: OnnxNode) -> Tracer:
     size, lengths = _kernel_size(node), node.shape(0)[2:]
     frame, mode = _frame(node, size), _auto_pad(node)
     extra = node.attribute("output_padding") or [0] * len(size)
@@ -87,18 +88,12 @@ def conv_transpose(node: Node) -> Tracer:
             raise UnsupportedError("negative pads")
         extra = [more + max(-total, 0) for more, total in zip(extra, totals, strict=True)]
         frame["padding"] = _halved([max(total, 0) for total in totals], mode)
-    return convolution.conv_transpose(
-        node[0],
-        node[1],
-        node.optional(2),
-        groups=node.attribute("group"),
-        output_padding=extra,
-        **frame,
-    )
+    frame |= {"groups": node.attribute("group"), "output_padding": extra}
+    return convolution.conv_transpose(node[0], node[1], node.optional(2), **frame)
 
 
 @operator("MaxPool", "AveragePool", "LpPool")
-def pool(node: Node) -> Tracer:
+def pool(node: OnnxNode) -> Tracer:
     x, size = node[0], node.attribute("kernel_shape")
     frame = _sliding(node, size)
     frame["ceil_mode"] = bool(node.attribute("ceil_mode"))
@@ -118,100 +113,80 @@ def pool(node: Node) -> Tracer:
         if counted and frame["ceil_mode"] and max(frame["dilation"]) > 1:
             raise UnsupportedError("dilated ceil_mode")  # Runtimes and the reference disagree.
         return convolution.avg_pool(x, size, count_padding=counted, **frame)
-    if frame["ceil_mode"]:
-        raise UnsupportedError("ceil_mode=1")
+    require(not frame["ceil_mode"], "ceil_mode=1")
     p = _order(node)
-    return (convolution.avg_pool(abs(x) ** p, size, **frame) * math.prod(size)) ** (1 / p)
+    return reductions.root(convolution.avg_pool(abs(x) ** p, size, **frame) * math.prod(size), p)
 
 
 @operator("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool")
-def global_pool(node: Node) -> Tracer:
+def global_pool(node: OnnxNode) -> Tracer:
     x = node[0]
     axes = range(2, x.ndim)
     if node.op == "GlobalLpPool":
-        return (abs(x) ** _order(node)).sum(axes, keepdims=True) ** (1 / _order(node))
+        return vector_norm(x, _order(node), axes, keepdims=True)
     return x.max(axes, keepdims=True) if node.op == "GlobalMaxPool" else x.mean(axes, keepdims=True)
 
 
-def _order(node: Node) -> int:
+def _order(node: OnnxNode) -> int:
     return node.choice("p", *range(1, 65))
 
 
-def _per_channel(x: Tracer, values: Tracer) -> Tracer:
-    return values.reshape(x.shape[1] if x.ndim > 1 else 1, *[1] * (x.ndim - 2))
-
-
 @operator("BatchNormalization")
-def batch_norm(node: Node) -> list[Tracer]:
-    x, epsilon = node[0], finite(node, "epsilon")
+def batch_norm(node: OnnxNode) -> list[Tracer]:
+    x, epsilon = node[0], node.finite("epsilon")
     node.choice("spatial", 1)
-    mean, variance = (_per_channel(x, node.fixed(k)) for k in (3, 4))
+    mean, variance = node.fixed(3), node.fixed(4)
     if not node.attribute("training_mode"):
-        if node.version < 14 and node.n_outputs > 1:
-            raise UnsupportedError("training")
-        return [_scaled(node, (x - mean) * inverse_root(variance, epsilon))]
-    axes, kept = (0, *range(2, x.ndim)), finite(node, "momentum")
-    centred = x - x.mean(axes, keepdims=True)
+        require(node.version >= 14 or node.n_outputs == 1, "training")
+        standardised = reductions.standardise(x, mean, variance, epsilon)
+        return [channel_affine(standardised, node[1], node[2])]
+    axes, kept = reductions.batch_axes(x), node.finite("momentum")
     return [
-        _scaled(node, normalise(x, axes, epsilon)),
-        mean.flatten() * kept + x.mean(axes) * (1 - kept),
-        variance.flatten() * kept + combine("square", centred).mean(axes) * (1 - kept),
+        channel_affine(normalise(x, axes, epsilon), node[1], node[2]),
+        mean * kept + x.mean(axes) * (1 - kept),
+        variance * kept + mean_square(x - x.mean(axes, keepdims=True), axes) * (1 - kept),
     ]
 
 
-def _scaled(node: Node, x: Tracer) -> Tracer:
-    """`x` times input 2 plus input 3, channel by channel."""
-    return x * _per_channel(x, node[1]) + _per_channel(x, node[2])
-
-
 @operator("InstanceNormalization")
-def instance_norm(node: Node) -> Tracer:
+def instance_norm(node: OnnxNode) -> Tracer:
     x = node[0]
-    return _scaled(node, normalise(x, range(2, x.ndim), finite(node, "epsilon")))
+    return channel_affine(normalise(x, range(2, x.ndim), node.finite("epsilon")), node[1], node[2])
 
 
 @operator("GroupNormalization")
-def group_norm(node: Node) -> Tracer:
+def group_norm(node: OnnxNode) -> Tracer:
     x, count = node[0], node.attribute("num_groups")
-    if count < 1 or x.shape[1] % count:
-        raise InputError(f"The channels of {x.type} make no {count} equal groups.")
-    groups = normalise(x.reshape(x.shape[0], count, -1), -1, finite(node, "epsilon"))
+    convolution.check_groups(x.shape[1], count)
+    groups = reductions.normalise_groups(x, count, node.finite("epsilon"))
     # The first version has a scale for each group, and later ones for each channel.
-    if node.version < 21:
-        return _scaled(node, groups).reshape(x.shape)
-    return _scaled(node, groups.reshape(x.shape))
+    scaled = groups if node.version < 21 else groups.reshape(x.shape)
+    return channel_affine(scaled, node[1], node[2]).reshape(x.shape)
 
 
 @operator("LayerNormalization", "RMSNormalization")
-def layer_norm(node: Node) -> list[Tracer]:
+def layer_norm(node: OnnxNode) -> list[Tracer]:
     x = node[0]
     axes = range(x.axis(node.attribute("axis")), x.ndim)
     mean = x.mean(axes, keepdims=True)
     centred = x - mean if node.op == "LayerNormalization" else x
-    factor = inverse_root(
-        combine("square", centred).mean(axes, keepdims=True), finite(node, "epsilon")
-    )
-    result = centred * factor * node[1]
-    return [result + node[2] if node.has(2) else result, mean, factor]
+    factor = inverse_root(mean_square(centred, axes, keepdims=True), node.finite("epsilon"))
+    return [reductions.affine(centred * factor, node[1], node.optional(2)), mean, factor]
 
 
 @operator("LpNormalization")
-def lp_norm(node: Node) -> Tracer:
-    x, axis = node[0], node.attribute("axis")
-    if node.choice("p", 1, 2) == 1:
-        norm = abs(x).sum(axis, keepdims=True)
-    else:
-        norm = combine("sqrt", combine("square", x).sum(axis, keepdims=True))
-    return x / where(norm, norm, 1)
+def lp_norm(node: OnnxNode) -> Tracer:
+    norm = vector_norm(node[0], node.choice("p", 1, 2), node.attribute("axis"), keepdims=True)
+    return node[0] / where(norm, norm, 1)
 
 
 @operator("LRN")
-def local_response_norm(node: Node) -> Tracer:
+def local_response_norm(node: OnnxNode) -> Tracer:
     x, size = node[0], node.attribute("size")
     node.spend((x.shape[1] + size) * size)
-    squares = combine("square", x).transpose(0, *range(2, x.ndim), 1)
+    squares = x.combine("square", x).transpose(0, *range(2, x.ndim), 1)
     padding = [((size - 1) // 2, size // 2)]
     nearby = convolution.avg_pool(squares, [size], stride=1, padding=padding)
     nearby = nearby.transpose(0, -1, *range(1, x.ndim - 1))
-    scale = nearby * finite(node, "alpha") + finite(node, "bias")
+    scale = nearby * node.finite("alpha") + node.finite("bias")
     return x / scale ** node.constant(np.float32(node.attribute("beta")))

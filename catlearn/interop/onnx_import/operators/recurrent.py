@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from catlearn.errors import InputError
-from catlearn.interop.onnx_import.node import Node, UnsupportedError, operator
-from catlearn.interop.onnx_import.operators.entrywise import combine
+from catlearn.interop.array_ops.entrywise import combine
+from catlearn.interop.importing import UnsupportedError, require
+from catlearn.interop.onnx_import.node import OnnxNode, operator
 from catlearn.primitives.array_api.operations import split, stack
 from catlearn.primitives.linear import contract
 from catlearn.primitives.tracer import Tracer
@@ -20,8 +21,8 @@ _STEP_COST = 4096
 State = list[Tracer]
 
 
-class _Cell(NamedTuple):
-    """One direction of a layer."""
+class _Weights(NamedTuple):
+    """One direction of a recurrent layer."""
 
     recurrence: Tracer
     bias: Tracer | None  # of the recurrence
@@ -36,11 +37,11 @@ class _Cell(NamedTuple):
         return combine(self.activations[which].lower(), x)
 
 
-def _rnn(cell: _Cell, driven: Tracer, state: State) -> State:
+def _rnn(cell: _Weights, driven: Tracer, state: State) -> State:
     return [cell.activate(0, driven + cell.recur(state[0]))]
 
 
-def _gru(cell: _Cell, driven: Tracer, state: State, *, reset_last: bool) -> State:
+def _gru(cell: _Weights, driven: Tracer, state: State, *, reset_last: bool) -> State:
     (hidden,) = state
     gates, rest = slice(2 * hidden.shape[1]), slice(2 * hidden.shape[1], None)
     update, reset = split(cell.activate(0, driven[:, gates] + cell.recur(hidden, gates)), 2, 1)
@@ -48,7 +49,7 @@ def _gru(cell: _Cell, driven: Tracer, state: State, *, reset_last: bool) -> Stat
     return [(1 - update) * cell.activate(1, driven[:, rest] + memory) + update * hidden]
 
 
-def _lstm(cell: _Cell, driven: Tracer, state: State) -> State:
+def _lstm(cell: _Weights, driven: Tracer, state: State) -> State:
     hidden, memory = state
     *gates, candidate = split(driven + cell.recur(hidden), 4, 1)
 
@@ -62,7 +63,7 @@ def _lstm(cell: _Cell, driven: Tracer, state: State) -> State:
     return [gate(1, memory) * cell.activate(2, memory), memory]
 
 
-def _step(node: Node) -> Callable[[_Cell, Tracer, State], State]:
+def _step(node: OnnxNode) -> Callable[[_Weights, Tracer, State], State]:
     if node.op == "GRU":
         reset_last = bool(node.attribute("linear_before_reset"))
         return lambda *arguments: _gru(*arguments, reset_last=reset_last)
@@ -70,16 +71,15 @@ def _step(node: Node) -> Callable[[_Cell, Tracer, State], State]:
     return _lstm if node.op == "LSTM" else _rnn
 
 
-def _activations(node: Node, directions: int) -> list[list[str]]:
+def _activations(node: OnnxNode, directions: int) -> list[list[str]]:
     count = len(_USUAL[node.op])
     names = node.attribute("activations") or _USUAL[node.op] * directions
-    if not {"Relu", "Sigmoid", "Tanh"}.issuperset(names):
-        raise UnsupportedError("activations")
+    require({"Relu", "Sigmoid", "Tanh"}.issuperset(names), "activations")
     return [names[k * count : (k + 1) * count] for k in range(directions)]
 
 
 @operator(*_GATES)
-def recurrent(node: Node) -> list[Tracer]:
+def recurrent(node: OnnxNode) -> list[Tracer]:
     direction = node.choice("direction", "forward", "reverse", "bidirectional")
     backwards = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}[direction]
     batch_first, step = node.choice("layout", 0, 1), _step(node)
@@ -90,7 +90,7 @@ def recurrent(node: Node) -> list[Tracer]:
     x = time_first(node[0])
     length, batch, _ = x.shape
     width = node.attribute("hidden_size", node.shape(2)[-1])
-    rows = _GATES[node.op] * width
+    rows, starts = _GATES[node.op] * width, (5, 6) if node.op == "LSTM" else (5,)
     if node.shape(2) != (len(backwards), rows, width) or node.shape(1)[:2] != node.shape(2)[:2]:
         raise InputError(f"Its weights do not fit a hidden size of {width}, going {direction}.")
     if not length or (node.has(4) and (node.array(4) != length).any()):
@@ -103,9 +103,8 @@ def recurrent(node: Node) -> list[Tracer]:
         if node.has(3):
             first, bias = split(node[3][k], 2)
             driven += first
-        cell = _Cell(node[2][k], bias, node[7][k] if node.has(7) else None, activations)
-        zeros = node.constant(node.gives.type(0)).broadcast_to((batch, width))
-        starts = (5, 6) if node.op == "LSTM" else (5,)
+        cell = _Weights(node[2][k], bias, node[7][k] if node.has(7) else None, activations)
+        zeros = node.constant(node.out_type.type(0)).broadcast_to((batch, width))
         state = [time_first(node[at])[k] if node.has(at) else zeros for at in starts]
         hidden = {}
         for time in reversed(range(length)) if backwards[k] else range(length):

@@ -8,7 +8,9 @@ from collections.abc import Callable
 import numpy as np
 
 from catlearn.errors import InputError
-from catlearn.interop.onnx_import.node import Node, UnsupportedError, operator, spread
+from catlearn.interop.array_ops.indexing import resample
+from catlearn.interop.importing import UnsupportedError, require
+from catlearn.interop.onnx_import.node import OnnxNode, operator
 from catlearn.primitives.array_api.along_axes import along
 from catlearn.primitives.base import Array
 from catlearn.primitives.tracer import Tracer
@@ -23,7 +25,7 @@ _CENTRED = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel")
 
 
 @operator("Resize", "Upsample")
-def resize(node: Node) -> Tracer:
+def resize(node: OnnxNode) -> Tracer:
     x = node[0]
     mode = node.choice("mode", "nearest", "linear", "cubic")
     grid = node.choice("coordinate_transformation_mode", "asymmetric", "align_corners", *_CENTRED)
@@ -31,8 +33,7 @@ def resize(node: Node) -> Tracer:
     sharpness, smooths = node.attribute("cubic_coeff_a"), node.attribute("antialias")
     inside_only = node.attribute("exclude_outside")
     node.attribute("extrapolation_value")  # only cropping uses it
-    if mode != "nearest" and node.gives.kind != "f":
-        raise UnsupportedError("of integers")
+    require(mode == "nearest" or node.out_type.kind == "f", "of integers")
     for axis, (scale, length) in _targets(node, x).items():
         old = x.shape[axis]
         if scale == 1 and length == old:
@@ -53,12 +54,11 @@ def resize(node: Node) -> Tracer:
         if inside_only:
             weights *= (taps >= 0) & (taps < old)
         weights /= weights.sum(1, keepdims=True)
-        nearby = along(x, axis, np.clip(taps, 0, old - 1))
-        x = (nearby * spread(weights, axis, x.ndim)).sum(axis + 1)
+        x = resample(x, axis, np.clip(taps, 0, old - 1), weights)
     return x
 
 
-def _targets(node: Node, x: Tracer) -> dict[int, tuple[float, int]]:
+def _targets(node: OnnxNode, x: Tracer) -> dict[int, tuple[float, int]]:
     """The scale and new length of each axis."""
     axes = list(map(x.axis, node.attribute("axes") or range(x.ndim)))
     policy = node.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")
