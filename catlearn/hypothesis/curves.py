@@ -1,6 +1,6 @@
 """Whether a function of the one variable y is a bijection of the real line.
 
-The line is cut into stretches on which the function is constant or strictly monotone. The limits at
+The line is cut into intervals on which the function is constant or strictly monotone. The limits at
 their ends give the image of each, and the function is a bijection when the images tile the line.
 """
 
@@ -17,18 +17,19 @@ from catlearn.hypothesis.pieces import (
     Undecided,
     Y,
     between,
+    domain_guard,
     is_polynomial,
     pieces,
-    shown,
     sign_of,
+    to_text,
     value_at,
     zeros,
 )
 from catlearn.primitives.scalar.functions import slope
 
 
-class Stretch(NamedTuple):
-    """A piece that rises (1), falls (−1) or is level (0), from `first` to `last`."""
+class MonotonePiece(NamedTuple):
+    """A piece that rises (1), falls (−1) or is constant (0), from `first` to `last`."""
 
     piece: Piece
     direction: int
@@ -52,68 +53,68 @@ class Curve:
 
     def __init__(self, expr: sp.Expr) -> None:
         self.expr = expr
-        self._pieces = pieces(expr, Y)
 
     @cached_property
-    def gap(self) -> sp.Expr | None:
-        """A y at which the function has no value."""
-        empty = [piece.inside for piece in self._pieces if piece.expr.has(sp.nan, sp.zoo)]
-        cuts = (piece.high for piece in self._pieces[:-1])
-        empty += [cut for cut in cuts if value_at(self.expr, Y, cut) is sp.nan]
-        return empty[0] if empty else None
-
-    @cached_property
-    def stretches(self) -> list[Stretch]:
-        """The whole line in order. The point between two pieces is a level stretch."""
-        found: list[Stretch] = []
-        for low, high, expr in self._pieces:
+    def monotone_pieces(self) -> list[MonotonePiece]:
+        """The whole line in order. The point between two pieces is a constant piece."""
+        found: list[MonotonePiece] = []
+        for low, high, expr in pieces(self.expr, Y):
             rate = slope(expr, Y)
             for start, end in pairwise([low, *zeros(rate, Y, low, high), high]):
                 if found:
                     value = value_at(self.expr, Y, start)
-                    found.append(Stretch(Piece(start, start, value), 0, value, value))
+                    found.append(MonotonePiece(Piece(start, start, value), 0, value, value))
                 direction = sign_of(value_at(rate, Y, between(start, end)))
                 ends = _limit(expr, start, "+"), _limit(expr, end, "-")
                 if sign_of(ends[1] - ends[0]) != direction:
-                    raise Undecided(f"the limits of {shown(expr)} do not fit its slope")
-                found.append(Stretch(Piece(start, end, expr), direction, *ends))
+                    raise Undecided(f"the limits of {to_text(expr)} do not fit its slope")
+                found.append(MonotonePiece(Piece(start, end, expr), direction, *ends))
         return found
 
     @cached_property
     def image(self) -> sp.Set:
-        return sp.Union(*(stretch.image for stretch in self.stretches))
+        return sp.Union(*(part.image for part in self.monotone_pieces))
 
     @cached_property
-    def missed(self) -> sp.Expr | None:
+    def missed_value(self) -> sp.Expr | None:
         """A value that the function never takes."""
         left_out = sp.S.Reals - self.image
-        return None if left_out is sp.S.EmptySet else member(left_out)
+        return None if left_out is sp.S.EmptySet else simple_element(left_out)
 
     @cached_property
-    def repeated(self) -> tuple[sp.Expr, Stretch, Stretch] | None:
-        """A value that the function takes twice, with the stretches where it does."""
-        for stretch in self.stretches[::2]:
-            if not stretch.direction:
-                return stretch.first, stretch, stretch
-        for one, other in combinations(self.stretches, 2):
+    def repeated_value(self) -> tuple[sp.Expr, MonotonePiece, MonotonePiece] | None:
+        """A value that the function takes twice, with the pieces where it does."""
+        for part in self.monotone_pieces[::2]:
+            if not part.direction:
+                return part.first, part, part
+        for one, other in combinations(self.monotone_pieces, 2):
             if (shared := one.image & other.image) is not sp.S.EmptySet:
-                return member(shared), one, other
+                return simple_element(shared), one, other
         return None
 
     @cached_property
     def is_bijection(self) -> bool:
         """Whether it is continuous, strictly monotone and unbounded both ways."""
-        if self.gap is not None:
+        if undefined_point(domain_guard(self.expr, Y)) is not None:
             return False
-        stretches = self.stretches
+        parts = self.monotone_pieces
         return (
-            {stretch.direction for stretch in stretches[::2]} in ({1}, {-1})
-            and bool(stretches[0].first.is_infinite and stretches[-1].last.is_infinite)
-            and all(sign_of(one.last - other.first) == 0 for one, other in pairwise(stretches))
+            {part.direction for part in parts[::2]} in ({1}, {-1})
+            and bool(parts[0].first.is_infinite and parts[-1].last.is_infinite)
+            and all(sign_of(one.last - other.first) == 0 for one, other in pairwise(parts))
         )
 
 
-def member(numbers: sp.Set) -> sp.Expr:
+def undefined_point(guard: sp.Expr) -> sp.Expr | None:
+    """A y at which a `domain_guard` may have no value. With None, it has one at every y."""
+    found = pieces(guard, Y)
+    for piece in found:
+        if piece.expr.has(sp.nan) or value_at(guard, Y, piece.inside).has(sp.nan):
+            return piece.inside
+    return next((cut for _, cut, _ in found[:-1] if value_at(guard, Y, cut).has(sp.nan)), None)
+
+
+def simple_element(numbers: sp.Set) -> sp.Expr:
     """A simple element of a set made of intervals and points, from an interval if there is one."""
     parts = numbers.args if isinstance(numbers, sp.Union) else [numbers]
     if not all(isinstance(part, sp.Interval | sp.FiniteSet) for part in parts):
@@ -127,7 +128,7 @@ def _limit(expr: sp.Expr, end: sp.Expr, side: str) -> sp.Expr:
     if value is sp.nan:
         value = _composed_limit(expr, end, side)
     if value.has(sp.Limit, sp.AccumBounds) or not value.is_extended_real:
-        raise Undecided(f"the limit of {shown(expr)} at {end} is not known")
+        raise Undecided(f"the limit of {to_text(expr)} at {end} is not known")
     return value
 
 

@@ -14,17 +14,18 @@ import sympy as sp
 from catlearn._deadline import OutOfTimeError, within
 from catlearn._pickles import picklable
 from catlearn.hypothesis import stated_inverse
-from catlearn.hypothesis.bijections import Bijection, as_line, by_layers, by_steepness
-from catlearn.hypothesis.curves import member
+from catlearn.hypothesis.bijections import Bijection, as_affine, by_decomposition, by_slope_bound
+from catlearn.hypothesis.curves import simple_element
 from catlearn.hypothesis.failures import (
     Failure,
-    described,
     failure_at,
-    where_zero,
-    without_value,
+    is_undefined_at,
+    set_to_text,
+    undefined_set,
+    zero_set,
 )
 from catlearn.hypothesis.inversion import implicit_inverse
-from catlearn.hypothesis.pieces import InfinitelyManyZeros, Undecided, X, Y, named, shown
+from catlearn.hypothesis.pieces import InfinitelyManyZeros, Undecided, X, Y, to_text, with_symbols
 from catlearn.hypothesis.sentences import Sentence
 from catlearn.primitives.scalar.functions import slope, stabilised
 
@@ -81,7 +82,7 @@ def gradient_of(error: sp.Expr) -> sp.Expr:
     h = slope(stabilised(error), X).replace(lambda e: e.is_Mul, _with_tanh)
     powers = [power.exp for power in h.atoms(sp.Pow)]
     is_small = sp.count_ops(h) < 40 and all(power in (-2, -1, 2) for power in powers)
-    if powers and is_small and as_line(h) is not None and h.is_rational_function(X):
+    if powers and is_small and as_affine(h) is not None and h.is_rational_function(X):
         return min(sp.factor(h), h, key=lambda form: form.is_Add)
     return h
 
@@ -121,21 +122,23 @@ def _decide(h: sp.Expr, domain: sp.Set, stated: sp.Expr | None) -> Decision:
 
 
 def _prove(h: sp.Expr, domain: sp.Set, stated: sp.Expr | None) -> Decision:
-    undefined = without_value([h], domain)
+    undefined = undefined_set(h, domain)
     if not _is_finite(undefined):
-        x = member(undefined)
+        x = _undefined_x(h, undefined)
         reason = (
-            f"∂e/∂x has no real value at x = {x}, nor anywhere in {described(undefined)}. Give a "
+            f"∂e/∂x has no real value at x = {x}, nor anywhere in {set_to_text(undefined)}. Give a "
             "domain that leaves those out."
         )
         return _refuted(h, Failure(reason, {"x": x}))
-    found = _bijection(h, domain, stated)
+    found = _bijection(h, domain - undefined, stated)
     try:
-        level = where_zero(found.rates, domain)
+        level = zero_set(found.rates, domain)
     except InfinitelyManyZeros as zeros:
-        return _refuted_on_many(h, zeros.example, f"every zero of {shown(zeros.expr)}", domain)
+        return _refuted_on_many(h, zeros.example, f"every zero of {to_text(zeros.expr)}", domain)
     if not _is_finite(level):
-        return _refuted_on_many(h, member(level), f"every x in {described(level)}", domain)
+        return _refuted_on_many(
+            h, simple_element(level), f"every x in {set_to_text(level)}", domain
+        )
     exceptions = undefined | level
     if found.inverse is not None and _wrong_value(h, found.inverse, domain - exceptions, 1):
         raise Undecided("the inverse derived for it did not pass its check")
@@ -148,22 +151,27 @@ def _prove(h: sp.Expr, domain: sp.Set, stated: sp.Expr | None) -> Decision:
         inverse = implicit_inverse(h)(X, Y, evaluate=False)
     else:
         how = "derived" if stated is None else "given, and checked,"
-        last = Sentence(f"The inverse {how} is f(x, g) = ", named(inverse, "g"), ".")
+        last = Sentence(f"The inverse {how} is f(x, g) = ", with_symbols(inverse, "g"), ".")
     points = tuple(sorted(exceptions))
-    where = "every x" if domain == sp.S.Reals else f"every x in {described(domain)}"
-    but = f" but {', '.join(map(str, points))}" if points else ""
-    reason = f"y ↦ ∂e/∂x is a bijection of the real line for {where}{but}."
-    steps = (Sentence("∂e/∂x = ", named(h), "."), *found.steps, last)
+    where = "every x" if domain == sp.S.Reals else f"every x in {set_to_text(domain)}"
+    if points:
+        where += f" but {', '.join(map(str, points))}"
+    reason = f"y ↦ ∂e/∂x is a bijection of the real line for {where}."
+    steps = (Sentence("∂e/∂x = ", with_symbols(h), "."), *found.steps, last)
     return Hypothesis("proved", reason, steps, points, one_to_one=True, onto=True), inverse
 
 
 def _bijection(h: sp.Expr, domain: sp.Set, stated: sp.Expr | None) -> Bijection:
     try:
-        return by_layers(h)
+        return by_decomposition(h)
     except Undecided:
         with suppress(Undecided):
-            return by_steepness(h, domain)
-        if stated is not None and stated_inverse.is_left_inverse(h, stated):
+            return by_slope_bound(h, domain)
+        if (
+            stated is not None
+            and stated_inverse.is_left_inverse(h, stated)
+            and stated_inverse.is_right_inverse(h, stated, None, domain)
+        ):
             step = Sentence("It is one-to-one, since the inverse given undoes it.")
             return Bijection([], None, [step])
         raise
@@ -171,19 +179,25 @@ def _bijection(h: sp.Expr, domain: sp.Set, stated: sp.Expr | None) -> Bijection:
 
 def _check(h: sp.Expr, f: sp.Expr, derived: sp.Expr | None, domain: sp.Set) -> Failure | None:
     """What is wrong with a stated inverse. It returns None only when `f` is shown to be right."""
-    undefined = without_value([f], domain)
+    undefined = undefined_set(f, domain)
     if undefined is not sp.S.EmptySet:
-        x = member(undefined)
+        x = _undefined_x(f, undefined)
         return Failure(f"The inverse given has no real value at x = {x}.", {"x": x})
     if f == derived:
         return None
     failure = _wrong_value(h, f, domain, 4)
-    if failure is None and not stated_inverse.is_right_inverse(h, f, derived):
+    if failure is None and not stated_inverse.is_right_inverse(h, f, derived, domain):
         raise Undecided(
             "the inverse given is right at every point tried, and could not be shown to be right "
             "everywhere; leave it out to have one derived"
         )
     return failure
+
+
+def _undefined_x(expr: sp.Expr, suspects: sp.Set) -> sp.Expr:
+    if not is_undefined_at(expr, x := simple_element(suspects)):
+        raise Undecided(f"{to_text(expr)} may have no value for x in {set_to_text(suspects)}")
+    return x
 
 
 def _wrong_value(h: sp.Expr, f: sp.Expr, domain: sp.Set, tries: int) -> Failure | None:
@@ -204,7 +218,7 @@ def _refuted(h: sp.Expr, failure: Failure) -> Decision:
     finding = Hypothesis(
         "refuted",
         given + failure.reason,
-        (Sentence("∂e/∂x = ", named(h), "."),),
+        (Sentence("∂e/∂x = ", with_symbols(h), "."),),
         witness={**numbers, **failure.witness},
         one_to_one=failure.one_to_one,
         onto=failure.onto,
@@ -232,11 +246,15 @@ def _with_numbers(expr: sp.Basic) -> sp.Basic:
 
 
 def _samples(domain: sp.Set) -> Iterator[sp.Expr]:
-    return (x for x in dict.fromkeys([*_SAMPLES, member(domain)]) if domain.contains(x) == sp.true)
+    return (
+        x
+        for x in dict.fromkeys([*_SAMPLES, simple_element(domain)])
+        if domain.contains(x) == sp.true
+    )
 
 
 def _beside(x: sp.Expr, domain: sp.Set) -> sp.Expr:
-    return member((domain & sp.Interval(x - _NUDGE, x + _NUDGE)) - sp.FiniteSet(x))
+    return simple_element((domain & sp.Interval(x - _NUDGE, x + _NUDGE)) - sp.FiniteSet(x))
 
 
 def _is_finite(numbers: sp.Set) -> bool:

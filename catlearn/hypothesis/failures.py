@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
 import sympy as sp
 
-from catlearn.hypothesis.curves import Curve, Stretch
-from catlearn.hypothesis.inversion import undone
+from catlearn.hypothesis.curves import Curve, MonotonePiece, undefined_point
+from catlearn.hypothesis.inversion import solve_for_y
 from catlearn.hypothesis.pieces import (
     Undecided,
     X,
     Y,
     between,
+    domain_guard,
     elementary,
     pieces,
     sign_of,
@@ -33,42 +34,46 @@ class Failure(NamedTuple):
     onto: bool | None = None
 
 
-def parts_in_x(expr: sp.Basic) -> Iterator[sp.Expr]:
-    """The largest parts of `expr` that depend on x and not on y."""
-    if isinstance(expr, sp.Expr) and not expr.has(Y):
-        yield from [expr] if expr.has(X) else []
-    else:
-        for arg in expr.args:
-            yield from parts_in_x(arg)
-
-
-def without_value(exprs: Iterable[sp.Expr], domain: sp.Set) -> sp.Set:
-    """The x of the domain at which some part in x alone has no real value."""
-    parts = {part for expr in exprs for part in parts_in_x(elementary(expr))}
-    return sp.Union(*(_where(part, domain, or_zero=False) for part in parts))
-
-
-def where_zero(rates: Iterable[sp.Expr], domain: sp.Set) -> sp.Set:
-    """The x of the domain at which one of `rates` is zero or has no value."""
-    return sp.Union(*(_where(elementary(rate), domain, or_zero=True) for rate in rates))
-
-
-def _where(expr: sp.Expr, domain: sp.Set, or_zero: bool) -> sp.Set:
-    def is_bad(value: sp.Expr) -> bool:
-        return value is sp.nan or (or_zero and not value.is_nonzero and sign_of(value) == 0)
-
-    if not expr.has(X):
-        return domain if is_bad(expr) else sp.S.EmptySet
+def undefined_set(expr: sp.Expr, domain: sp.Set) -> sp.Set:
+    """The x of the domain at which some part in x alone may have no real value."""
+    guard = domain_guard(elementary(expr), X)
     found = []
-    for low, high, smooth in pieces(expr, X, domain.inf, domain.sup):
-        cuts = zeros(smooth, X, low, high) if or_zero and smooth is not sp.nan else []
-        # A factor that is free of x, such as a constant of unknown sign, has no zeros to find.
-        typical = between(low, cuts[0] if cuts else high)
-        if smooth.has(sp.nan) or is_bad(value_at(smooth, X, typical)):
+    for low, high, smooth in pieces(guard, X, domain.inf, domain.sup):
+        if smooth.has(sp.nan) or is_undefined_at(guard, between(low, high)):
             found.append(sp.Interval.open(low, high))
-        ends = [end for end in (low, high) if end.is_finite and is_bad(value_at(expr, X, end))]
-        found.append(sp.FiniteSet(*cuts, *ends))
-    return sp.Union(*found) & domain if sp.Union(*found) is not sp.S.EmptySet else sp.S.EmptySet
+        ends = [end for end in (low, high) if end.is_finite and is_undefined_at(guard, end)]
+        found.append(sp.FiniteSet(*ends))
+    return _within(found, domain)
+
+
+def is_undefined_at(expr: sp.Expr, x: sp.Expr) -> bool:
+    """Whether `expr` has no value at this x, for some y at least."""
+    return value_at(elementary(expr), X, x).has(sp.nan)
+
+
+def zero_set(rates: Iterable[sp.Expr], domain: sp.Set) -> sp.Set:
+    """The x of the domain at which one of `rates` is zero or has no value."""
+    found = []
+    for rate in map(elementary, rates):
+        found.append(undefined_set(rate, domain))
+        for low, high, smooth in pieces(rate, X, domain.inf, domain.sup):
+            cuts = [] if smooth is sp.nan else zeros(smooth, X, low, high)
+            # A factor that is free of x, such as a constant of unknown sign, has no zeros to find.
+            if _is_zero_at(smooth, between(low, cuts[0] if cuts else high)):
+                found.append(sp.Interval.open(low, high))
+            ends = [end for end in (low, high) if end.is_finite and _is_zero_at(rate, end)]
+            found.append(sp.FiniteSet(*cuts, *ends))
+    return _within(found, domain)
+
+
+def _is_zero_at(expr: sp.Expr, x: sp.Expr) -> bool:
+    value = value_at(expr, X, x)
+    return value is not sp.nan and not value.is_nonzero and sign_of(value) == 0
+
+
+def _within(sets: list[sp.Set], domain: sp.Set) -> sp.Set:
+    union = sp.Union(*sets)
+    return union if union is sp.S.EmptySet else union & domain
 
 
 def failure_at(h: sp.Expr, x: sp.Expr) -> Failure | None:
@@ -78,15 +83,15 @@ def failure_at(h: sp.Expr, x: sp.Expr) -> Failure | None:
         try:
             return _failure_of(Curve(expr), x)
         except Undecided:
-            return _turn(expr, x)
+            return _turning_point(expr, x)
     return None
 
 
-def _turn(expr: sp.Expr, x: sp.Expr) -> Failure | None:
+def _turning_point(expr: sp.Expr, x: sp.Expr) -> Failure | None:
     """For a curve whose turning points have no formula: three points that show one."""
     for low, high, smooth in pieces(expr, Y):
         points = [y for y in _GRID if low < y < high and not smooth.has(sp.nan)]
-        values = [value_at(smooth, Y, y) for y in points]
+        values = [value_at(expr, Y, y) for y in points]
         trends = [sign_of(after - before) for before, after in pairwise(values)]
         for k, (before, after) in enumerate(pairwise(trends)):
             if before * after < 0:
@@ -101,60 +106,63 @@ def _turn(expr: sp.Expr, x: sp.Expr) -> Failure | None:
 
 
 def _failure_of(curve: Curve, x: sp.Expr) -> Failure | None:
-    if curve.gap is not None:
-        reason = f"At x = {x} and y = {curve.gap}, ∂e/∂x has no real value."
-        return Failure(reason, {"x": x, "y": curve.gap})
+    y = sp.S.Zero if curve.expr is sp.nan else undefined_point(domain_guard(curve.expr, Y))
+    if y is not None:
+        if value_at(curve.expr, Y, y) is not sp.nan:
+            raise Undecided("it may have no value at some y")
+        return Failure(f"At x = {x} and y = {y}, ∂e/∂x has no real value.", {"x": x, "y": y})
     reasons, witness = [], {"x": x}
-    if curve.repeated is not None:
+    if curve.repeated_value is not None:
         twice, points = _repetition(curve)
         reasons.append(twice)
         witness.update(points)
-    if curve.missed is not None:
-        reasons.append(
-            f"not onto: its values are {described(curve.image)}, so no y gives g = {curve.missed}"
-        )
-        witness["g"] = curve.missed
+    if curve.missed_value is not None:
+        image = set_to_text(curve.image)
+        reasons.append(f"not onto: its values are {image}, so no y gives g = {curve.missed_value}")
+        witness["g"] = curve.missed_value
     if not reasons:
         return None
     reason = f"At x = {x}, y ↦ ∂e/∂x is {'. It is also '.join(reasons)}."
-    return Failure(reason, witness, curve.repeated is None, curve.missed is None)
+    return Failure(reason, witness, curve.repeated_value is None, curve.missed_value is None)
 
 
 def _repetition(curve: Curve) -> tuple[str, dict[str, sp.Expr]]:
-    assert curve.repeated is not None
-    value, one, other = curve.repeated
+    assert curve.repeated_value is not None
+    value, one, other = curve.repeated_value
     first = _solution(one, value)
     second = between(first, one.piece.high) if one == other else _solution(other, value)
     if first is not None and second is not None:
         text = f"not one-to-one: y = {first} and y = {second} both give {value}"
         return text, {"y1": first, "y2": second}
-    places = [_place(stretch) for stretch in (one, other)]
+    places = [_place(part) for part in (one, other)]
     return f"not one-to-one: it is {value} once {places[0]} and again {places[1]}", {"twice": value}
 
 
-def _solution(stretch: Stretch, value: sp.Expr) -> sp.Expr | None:
-    low, high, expr = stretch.piece
-    if not stretch.direction:
-        return low if low == high else stretch.piece.inside
+def _solution(part: MonotonePiece, value: sp.Expr) -> sp.Expr | None:
+    low, high, expr = part.piece
+    if not part.direction:
+        return low if low == high else part.piece.inside
     with suppress(Undecided):
-        if (root := undone(expr, value, stretch.piece.inside)) is not None:
+        if (root := solve_for_y(expr, value, part.piece.inside)) is not None:
             return root
         return next(iter(zeros(expr - value, Y, low, high)), None)
     return None
 
 
-def _place(stretch: Stretch) -> str:
-    low, high, _ = stretch.piece
-    return f"at y = {low}" if low == high else f"for y in {described(sp.Interval.open(low, high))}"
+def _place(part: MonotonePiece) -> str:
+    low, high, _ = part.piece
+    return (
+        f"at y = {low}" if low == high else f"for y in {set_to_text(sp.Interval.open(low, high))}"
+    )
 
 
-def described(numbers: sp.Set) -> str:
+def set_to_text(numbers: sp.Set) -> str:
     """
-    >>> described(sp.Interval.Lopen(0, 1) | sp.Interval(2, sp.oo) | sp.FiniteSet(-1))
+    >>> set_to_text(sp.Interval.Lopen(0, 1) | sp.Interval(2, sp.oo) | sp.FiniteSet(-1))
     '{-1} ∪ (0, 1] ∪ [2, ∞)'
     """
     if isinstance(numbers, sp.Union):
-        return " ∪ ".join(map(described, sorted(numbers.args, key=lambda part: part.inf)))
+        return " ∪ ".join(map(set_to_text, sorted(numbers.args, key=lambda part: part.inf)))
     if isinstance(numbers, sp.Interval):
         ends = ", ".join(str(end).replace("oo", "∞") for end in (numbers.inf, numbers.sup))
         return f"{'(' if numbers.left_open else '['}{ends}{')' if numbers.right_open else ']'}"

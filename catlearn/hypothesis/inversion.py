@@ -31,17 +31,17 @@ def closed_inverse(curve: Curve) -> sp.Expr | None:
     >>> closed_inverse(Curve(Y**3))
     Abs(x1)**(1/3)*sign(x1)
     """
-    if (whole := undone(curve.expr, Y)) is not None:
+    if (whole := solve_for_y(curve.expr, Y)) is not None:
         return whole
     branches = []
-    for piece, direction, _, last in curve.stretches[::2]:
-        if (branch := undone(piece.expr, Y, piece.inside)) is None:
+    for piece, direction, _, last in curve.monotone_pieces[::2]:
+        if (branch := solve_for_y(piece.expr, Y, piece.inside)) is None:
             return None
         branches.append((branch, last.is_infinite or direction * (last - Y) >= 0))
     return sp.Piecewise(*branches)
 
 
-def undone(expr: sp.Expr, value: sp.Expr, inside: sp.Expr | None = None) -> sp.Expr | None:
+def solve_for_y(expr: sp.Expr, value: sp.Expr, inside: sp.Expr | None = None) -> sp.Expr | None:
     """The y at which `expr` is `value`, by undoing its operations from the outside in.
 
     Where there are two branches, it takes the one on which the point `inside` lies.
@@ -49,7 +49,7 @@ def undone(expr: sp.Expr, value: sp.Expr, inside: sp.Expr | None = None) -> sp.E
     while expr != Y:
         varying = [arg for arg in expr.args if arg.has(Y)]
         if len(varying) != 1:
-            return _undone_sum(expr, value, inside)
+            return _solve_sum(expr, value, inside)
         (inner,) = varying
         if expr.is_Add or expr.is_Mul:
             rest = expr.func(*(arg for arg in expr.args if arg != inner))
@@ -69,16 +69,16 @@ def undone(expr: sp.Expr, value: sp.Expr, inside: sp.Expr | None = None) -> sp.E
     return value
 
 
-def _undone_sum(expr: sp.Expr, value: sp.Expr, inside: sp.Expr | None) -> sp.Expr | None:
+def _solve_sum(expr: sp.Expr, value: sp.Expr, inside: sp.Expr | None) -> sp.Expr | None:
     """The cases in which y occurs more than once and there is a formula all the same."""
     if not is_polynomial(expr):
         hyperbolic = _as_sinh(expr)
-        return None if hyperbolic is None else undone(hyperbolic, value)
+        return None if hyperbolic is None else solve_for_y(hyperbolic, value)
     shift = centre(expr)
     centred = sp.Poly(expr.xreplace({Y: Y + shift}), Y)
     powers = {power for (power,) in centred.monoms()} - {0}
     if len(powers) == 1:
-        root = undone(centred.as_expr(), value, None if inside is None else inside - shift)
+        root = solve_for_y(centred.as_expr(), value, None if inside is None else inside - shift)
         return None if root is None else root + shift
     if powers != {1, 3} or not (centred.nth(1) / centred.LC()).is_positive:
         return None

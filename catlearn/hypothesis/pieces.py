@@ -37,7 +37,7 @@ class Undecided(Exception):
 
 class InfinitelyManyZeros(Undecided):
     def __init__(self, expr: sp.Expr, example: sp.Expr) -> None:
-        super().__init__(f"{shown(expr)} has infinitely many zeros")
+        super().__init__(f"{to_text(expr)} has infinitely many zeros")
         self.expr, self.example = expr, example
 
 
@@ -53,13 +53,13 @@ class Piece(NamedTuple):
         return between(self.low, self.high)
 
 
-def named(expr: sp.Basic, second: str = "y") -> sp.Basic:
+def with_symbols(expr: sp.Basic, second: str = "y") -> sp.Basic:
     """`expr` with ordinary symbols in its two slots."""
     return expr.xreplace({X: sp.Symbol("x", real=True), Y: sp.Symbol(second, real=True)})
 
 
-def shown(expr: sp.Basic, second: str = "y") -> str:
-    return str(named(expr, second))
+def to_text(expr: sp.Basic, second: str = "y") -> str:
+    return str(with_symbols(expr, second))
 
 
 def elementary(expr: sp.Expr) -> sp.Expr:
@@ -93,11 +93,11 @@ def sign_of(value: sp.Expr) -> int:
     else:
         with suppress(PrecisionExhausted):
             digits = value.evalf(30, strict=True, maxn=300)
-            if digits.is_Float and not digits.is_zero and _steady(value, digits):
+            if digits.is_Float and not digits.is_zero and _is_stable(value, digits):
                 return 1 if digits > 0 else -1
         if _is_zero(value):
             return 0
-    raise Undecided(f"the sign of {shown(value)} is not known")
+    raise Undecided(f"the sign of {to_text(value)} is not known")
 
 
 def _is_zero(value: sp.Expr) -> bool:
@@ -106,7 +106,7 @@ def _is_zero(value: sp.Expr) -> bool:
     return bool(sp.simplify(value) == 0)
 
 
-def _steady(value: sp.Expr, digits: sp.Float) -> bool:
+def _is_stable(value: sp.Expr, digits: sp.Float) -> bool:
     # evalf does not track the error of every function, and rounding noise moves with precision.
     return bool(abs(value.evalf(90, maxn=300) - digits) < abs(digits) / 10**20)
 
@@ -157,39 +157,67 @@ def pieces(
     [(-oo, 0, -x0/(x0 - 1)), (0, 1, x0/(x0 - 1)), (1, oo, x0/(x0 - 1))]
     """
     # Innermost first, so that the argument whose zeros are sought is itself smooth.
-    unsettled = (found for found in critical_parts(expr, variable) if found[0] not in settled)
+    unsettled = (found for found in _critical_parts(expr, variable) if found[0] not in settled)
     part, argument = next(unsettled, (None, None))
     if part is None:
         return [Piece(low, high, expr)]
     found = []
     for start, end in pairwise([low, *zeros(argument, variable, low, high), high]):
         sign = sign_of(value_at(argument, variable, between(start, end)))
-        resolved = _resolved(part, sign)
-        found += pieces(expr.xreplace({part: resolved}), variable, start, end, settled | {resolved})
+        resolved = expr.xreplace({part: _resolved(part, sign)})
+        found += pieces(resolved, variable, start, end, settled | {part})
     return found
 
 
-def critical_parts(expr: sp.Basic, variable: Slot) -> Iterator[tuple[sp.Basic, sp.Expr]]:
+def _critical_parts(expr: sp.Basic, variable: Slot) -> Iterator[tuple[sp.Basic, sp.Expr]]:
     """Each part that may fail to be smooth, with the expression at whose zeros it does."""
     for part in sp.postorder_traversal(expr):
-        if not isinstance(part, sp.Expr | Relational) or not (part.args and part.has(variable)):
-            continue
-        first = part.args[0]
-        if isinstance(part, (*_SMOOTH, sp.Piecewise)):
-            continue
-        if part.is_Pow:
-            if not _is_natural(part.exp):
-                yield part, first
-        elif isinstance(part, sp.Abs | sp.sign | sp.Heaviside | sp.log):
-            yield part, first
-        elif isinstance(part, sp.Max | sp.Min | Relational):
-            yield part, first - part.args[1]
-        elif isinstance(part, sp.asin | sp.acos | sp.atanh):
-            yield part, 1 - first**2
-        elif isinstance(part, sp.acosh):
-            yield part, first - 1
-        else:
-            raise Undecided(f"the shape of the function {type(part).__name__} is not known")
+        if part.has(variable) and (argument := _critical_argument(part)) is not None:
+            yield part, argument
+
+
+def _critical_argument(part: sp.Basic) -> sp.Expr | None:
+    is_operation = isinstance(part, sp.Expr | Relational) and part.args
+    if not is_operation or isinstance(part, (*_SMOOTH, sp.Piecewise)):
+        return None
+    first = part.args[0]
+    if part.is_Pow:
+        return None if _is_natural(part.exp) else first
+    if isinstance(part, sp.Abs | sp.sign | sp.Heaviside | sp.log):
+        return first
+    if isinstance(part, sp.Max | sp.Min | Relational):
+        return first - part.args[1]
+    if isinstance(part, sp.asin | sp.acos | sp.atanh):
+        return 1 - first**2
+    if isinstance(part, sp.acosh):
+        return first - 1
+    raise Undecided(f"the shape of the function {type(part).__name__} is not known")
+
+
+def domain_guard(expr: sp.Basic, variable: Slot) -> sp.Expr:
+    """A formula that lacks a value wherever `expr` does. It is 0 if `expr` plainly always has one.
+
+    Substituting into `expr` can cancel a pole, as in (2y − 2)/(y − 1) with y = t + 1. The guard
+    has a positive term for each partial operation, so nothing in it cancels. For y it covers the
+    parts that mention y, and for x those in x alone.
+
+    >>> domain_guard(sp.sqrt(1 + Y**2) + sp.log(X) / Y, Y)
+    erf(1/x1)**2
+    """
+    if not expr.has(variable):
+        return sp.S.Zero
+    if isinstance(expr, sp.Piecewise):
+        values, conditions = zip(*expr.args, strict=True)
+        guards = [domain_guard(value, variable) for value in values]
+        if variable == Y or not sp.Tuple(*conditions).has(Y):
+            guards = [sp.Piecewise(*zip(guards, conditions, strict=True))]
+        return sp.Add(*guards, *(domain_guard(each, variable) for each in conditions))
+    inner = sp.Add(*(domain_guard(arg, variable) for arg in expr.args))
+    if (variable == X and expr.has(Y)) or (argument := _critical_argument(expr)) is None:
+        return inner
+    is_total_at_zero = argument.is_nonzero or _has_value(expr, 0)
+    is_total_below = argument.is_nonnegative or _has_value(expr, -1)
+    return inner if is_total_at_zero and is_total_below else inner + sp.erf(expr) ** 2
 
 
 def _resolved(part: sp.Basic, sign: int) -> sp.Basic:
@@ -203,10 +231,10 @@ def _resolved(part: sp.Basic, sign: int) -> sp.Basic:
     if isinstance(part, sp.Max | sp.Min):
         first_wins = (sign > 0) == isinstance(part, sp.Max)
         return part.func(part.args[0 if first_wins else 1], *part.args[2:])
-    return part if has_value(part, sign) else sp.nan
+    return part if _has_value(part, sign) else sp.nan
 
 
-def has_value(part: sp.Basic, sign: int) -> bool:
+def _has_value(part: sp.Basic, sign: int) -> bool:
     """Whether a critical part is real wherever its critical expression has this sign."""
     if part.is_Pow:
         return sign > 0 or bool(part.exp.is_positive if sign == 0 else part.exp.is_integer)
@@ -247,7 +275,7 @@ def _roots(expr: sp.Expr, variable: Slot, low: sp.Expr, high: sp.Expr) -> list[s
             periodic = solutions.args[0] if isinstance(solutions, sp.Union) else solutions
             if isinstance(periodic, sp.ImageSet) and periodic.base_sets == (sp.S.Integers,):
                 raise InfinitelyManyZeros(expr, periodic.lamda(0))
-    raise Undecided(f"the zeros of {shown(expr)} are not known")
+    raise Undecided(f"the zeros of {to_text(expr)} are not known")
 
 
 def _is_rational_polynomial(expr: sp.Expr, variable: Slot) -> bool:

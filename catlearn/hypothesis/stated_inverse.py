@@ -7,10 +7,9 @@ from itertools import product
 
 import sympy as sp
 
-from catlearn.hypothesis.bijections import is_total
-from catlearn.hypothesis.curves import Curve
-from catlearn.hypothesis.failures import Failure
-from catlearn.hypothesis.pieces import X, Y, critical_parts, elementary, sign_of
+from catlearn.hypothesis.curves import undefined_point
+from catlearn.hypothesis.failures import Failure, undefined_set
+from catlearn.hypothesis.pieces import X, Y, domain_guard, elementary, sign_of
 from catlearn.primitives.formula import substitute
 
 _VALUES = [sp.Rational(value) for value in ("1", "-1", "0", "3", "-3", "1/3", "-1/3", "40", "-40")]
@@ -36,29 +35,31 @@ def _is_plainly_nonzero(value: sp.Expr) -> bool:
     return bool(abs(value.evalf(30, maxn=60)) > 1e-45 and sign_of(value))
 
 
-def is_right_inverse(h: sp.Expr, f: sp.Expr, derived: sp.Expr | None) -> bool:
+def is_right_inverse(h: sp.Expr, f: sp.Expr, derived: sp.Expr | None, domain: sp.Set) -> bool:
     """Whether f is real and h(x, f(x, g)) = g, for positive, negative and zero g in turn."""
     h, f = elementary(h), elementary(f)
     size = sp.exp(Y)
     for g in (size, -size, sp.S.Zero):
         y = f.xreplace({Y: g})
         agrees = derived is not None and _vanishes(y - elementary(derived).xreplace({Y: g}))
-        if not _is_real(y) or not (agrees or _vanishes(h.xreplace({Y: y}) - g)):
+        is_real = _has_value(substitute(domain_guard(f, Y), [X, g]), domain)
+        if not is_real or not (agrees or _vanishes(h.xreplace({Y: y}) - g)):
             return False
     return True
 
 
-def _is_real(expr: sp.Expr) -> bool:
-    if is_total(expr):
-        return True
-    free_of_x = {part for part, _ in critical_parts(expr, Y) if not part.has(X)}
-    return is_total(expr, but=free_of_x) and all(Curve(part).gap is None for part in free_of_x)
+def _has_value(guard: sp.Expr, domain: sp.Set) -> bool:
+    return (
+        not guard.has(sp.nan)
+        and undefined_point(domain_guard(guard, Y)) is None
+        and undefined_set(guard, domain) is sp.S.EmptySet
+    )
 
 
 def is_left_inverse(h: sp.Expr, f: sp.Expr) -> bool:
     """Whether h is real and f(x, h(x, y)) = y."""
     h = elementary(h)
-    return is_total(h) and _vanishes(elementary(f).xreplace({Y: h}) - Y)
+    return domain_guard(h, Y) == 0 and _vanishes(elementary(f).xreplace({Y: h}) - Y)
 
 
 def _vanishes(expr: sp.Expr) -> bool:

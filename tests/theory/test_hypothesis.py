@@ -147,6 +147,52 @@ def test_other_failures(expr):
     assert_witnesses(error(expr))
 
 
+ROOTS = sp.Piecewise((sp.sqrt(abs(y) - 5) - sp.sqrt(y - 5), y > 0), (0, True))
+
+
+@pytest.mark.parametrize(
+    "curve",
+    [
+        y + (2 * y - 2) / (y - 1),
+        (y - 1) ** 4 / (2 * y - 2),
+        sp.sqrt(y - 1) * sp.sqrt(4 * y - 4),
+        y + ROOTS,
+        y + 1 / (1 + 1 / sp.Heaviside(y, 1)) - sp.Heaviside(y, 1) / 2,
+        y + sp.sqrt(sp.sign(y)) * sp.sqrt(sp.sign(y + y**3)) - sp.sign(y),
+    ],
+    ids=str,
+)
+def test_a_gap_that_would_cancel_is_found(curve):
+    e = error(x * curve)
+    assert e.hypothesis.status == "refuted"
+    with pytest.raises(CatlearnError, match="no real value"):
+        e.gradient(e.hypothesis.witness["x"], e.hypothesis.witness["y"])
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        sp.Piecewise((y * x * sp.sqrt(x), x > 0), (y * x, True)),
+        x * sp.Piecewise((sp.sqrt(y), y > 1), (y, True)),
+        x * (y + (abs(y) - y) ** y**2),
+    ],
+    ids=str,
+)
+def test_what_has_a_value_is_not_said_to_lack_one(expr):
+    assert "no real value" not in error(expr).hypothesis.reason
+
+
+def test_every_kink_of_a_maximum_of_three_is_seen():
+    assert_inverts(error(x * (y + sp.Max(y, 2 * y, 1 - y / 2))))
+    capped = error(x * sp.Min(y, 2 * y, 7))
+    assert "its values are (-∞, 7]," in capped.hypothesis.reason
+
+
+def test_an_inverse_on_one_side_does_not_show_that_a_map_is_onto():
+    linex = error(sp.exp(d) - d, inverse=lambda x, g: x - sp.log(1 + g))
+    assert (linex.hypothesis.one_to_one, linex.hypothesis.onto) == (True, False)
+
+
 def random_curve(source):
     t = source.choice([1, -1, 2]) * y + source.randint(-2, 2)
     knot = source.randint(-2, 2)
@@ -235,6 +281,7 @@ def test_constants_stay_symbolic():
         (sp.log(sp.cosh(d)), lambda x, g: x - sp.atanh(g), "not onto"),
         (d**2 / 2, lambda x, g: (x**2 - 7 * x) / (x - 7) - g, "no real value at x = 7"),
         (d**2 / 2, lambda x, g: x - (g**2 - 7 * g) / (g - 7), "Could not decide"),
+        (d**2 / 2, lambda x, g: x - (g * (x - 7) ** 2 + g**3) / ((x - 7) ** 2 + g**2), "Could not"),
         (d**2 / 2, lambda x, g: x - g + sp.Max(0, half - abs(g - 700)), "Could not decide"),
     ],
 )
