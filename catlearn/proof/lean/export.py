@@ -13,9 +13,9 @@ from catlearn.hypothesis.error_function import ErrorFunction
 from catlearn.morphism.base import Morphism
 from catlearn.primitives.formula import used_slots
 from catlearn.primitives.scalar.symbols import slot
-from catlearn.proof.lean.forecast import monomials, random_values
-from catlearn.proof.lean.source import Theorem, comment, identifier
-from catlearn.proof.lean.terms import Opaque, Term, Terms, check_count
+from catlearn.proof.lean.forecast import finite_field_values, monomial_bound
+from catlearn.proof.lean.source import LeanTheorem, comment, identifier
+from catlearn.proof.lean.terms import Opaque, RingTerm, RingTerms, check_count
 from catlearn.proof.search.sides import Sides
 
 MAX_MONOMIALS = 1_000
@@ -41,10 +41,10 @@ set_option maxRecDepth 10000
 
 variable {α : Type} [Lean.Grind.CommRing α]"""
 
-Hidden = dict[tuple[str, sp.Expr], Opaque]
+OpaqueBoxes = dict[tuple[str, sp.Expr], Opaque]
 
 
-class Claim(NamedTuple):
+class LeanClaim(NamedTuple):
     """`lhs` equals `rhs`, whose k-th parameter coordinate is coordinate ``order[k]`` of `lhs`."""
 
     title: str
@@ -53,9 +53,9 @@ class Claim(NamedTuple):
     order: tuple[int, ...] | None = None
 
 
-def lean_file(claims: Sequence[Claim]) -> str:
+def lean_file(claims: Sequence[LeanClaim]) -> str:
     """A theorem for each map of each claim. It refuses a claim that ring algebra does not prove."""
-    titled: list[tuple[str, Theorem]] = []
+    titled: list[tuple[str, LeanTheorem]] = []
     for claim in claims:
         titled += [(f"{claim.title}: {method}", theorem) for method, theorem in _theorems(claim)]
     if not titled:
@@ -82,13 +82,13 @@ def lean_file(claims: Sequence[Claim]) -> str:
     return "\n\n".join([_HEADER, *notes, *blocks]) + "\n"
 
 
-def _theorems(claim: Claim) -> Iterator[tuple[str, Theorem]]:
+def _theorems(claim: LeanClaim) -> Iterator[tuple[str, LeanTheorem]]:
     for left, right in zip(claim.lhs._maps(), claim.rhs._maps(), strict=True):
         if any(wire.size for wire in left.wiring.target_types):
             yield left.method, _theorem(claim, left.method, left.wiring, right.wiring)
 
 
-def _theorem(claim: Claim, method: str, left: Wiring, right: Wiring) -> Theorem:
+def _theorem(claim: LeanClaim, method: str, left: Wiring, right: Wiring) -> LeanTheorem:
     forward = claim.lhs._maps()[0].wiring
     n_params, n_inputs, n_sources = (
         sum(wire.size for wire in wires)
@@ -101,19 +101,19 @@ def _theorem(claim: Claim, method: str, left: Wiring, right: Wiring) -> Theorem:
     others += [f"b{k + 1}" for k in range(n_sources - n_params - n_inputs)]
     errors = _error_boxes(Sides(claim.lhs, claim.rhs).errors)
     # Lean rewrites by a rule far faster than it multiplies out, or cancels a divisor.
-    for hidden, divides in ((errors, False), ({}, False), (errors, True), ({}, True)):
-        terms = Terms(hidden)
+    for opaque_boxes, divides in ((errors, False), ({}, False), (errors, True), ({}, True)):
+        terms = RingTerms(opaque_boxes)
         lhs = terms.run(left, params + others)
         rhs = terms.run(right, [params[k] for k in order] + others)
         if method == "update":
             lhs = [lhs[k] for k in order]
         if _follows(terms, lhs, rhs, divides):
-            if monomials(terms.all, lhs, rhs, MAX_MONOMIALS + 1) > MAX_MONOMIALS:
+            if monomial_bound(terms.all, lhs, rhs, MAX_MONOMIALS + 1) > MAX_MONOMIALS:
                 raise LimitError(
                     f"Lean would multiply the {method} equation out, into more than "
                     f"{MAX_MONOMIALS:,} monomials. Export the same claim for a smaller network."
                 )
-            return Theorem(terms.all, lhs, rhs, divides)
+            return LeanTheorem(terms.all, lhs, rhs, divides)
     functions = {term.value.label for term in terms.all if isinstance(term.value, Opaque)}
     about = shorten(", ".join(sorted(functions - {"inv"}))) or "the real numbers"
     raise InputError(
@@ -123,32 +123,34 @@ def _theorem(claim: Claim, method: str, left: Wiring, right: Wiring) -> Theorem:
     )
 
 
-def _follows(terms: Terms, lhs: Sequence[int], rhs: Sequence[int], divides: bool) -> bool:
-    values = random_values(terms.all, divides)
+def _follows(terms: RingTerms, lhs: Sequence[int], rhs: Sequence[int], divides: bool) -> bool:
+    values = finite_field_values(terms.all, divides)
     return [values[k] for k in lhs] == [values[k] for k in rhs]
 
 
-def _inverse_rules(error: ErrorFunction) -> Theorem | None:
+def _inverse_rules(error: ErrorFunction) -> LeanTheorem | None:
     """The two rules for an error's own formulas, if they are a matter of ring algebra."""
-    terms = Terms({})
-    x, y, g = (terms.add(Term("variable", name)) for name in "xyg")
+    terms = RingTerms({})
+    x, y, g = (terms.add(RingTerm("variable", name)) for name in "xyg")
     rules = (error._gradient, error._inverse, g), (error._inverse, error._gradient, y)
     lhs = [terms.fill(outer, [x, terms.fill(inner, [x, value])]) for outer, inner, value in rules]
     # With the product error both formulas are a bare variable, and there is nothing to check.
     is_exportable = lhs != [g, y] and _follows(terms, lhs, [g, y], divides=True)
-    return Theorem(terms.all, lhs, [g, y], divides=True) if is_exportable else None
+    return LeanTheorem(terms.all, lhs, [g, y], divides=True) if is_exportable else None
 
 
-def _error_boxes(errors: Sequence[ErrorFunction]) -> Hidden:
+def _error_boxes(errors: Sequence[ErrorFunction]) -> OpaqueBoxes:
     """The boxes that L makes for ∂e/∂x and f, as opaque functions."""
-    hidden: Hidden = {}
+    opaque_boxes: OpaqueBoxes = {}
     for error in errors:
         slots = used_slots(error._gradient)
         if slots == used_slots(error._inverse):
             compact = {slot(old): slot(new) for new, old in enumerate(slots)}
             gradient, inverse = error._gradient.xreplace(compact), error._inverse.xreplace(compact)
-            hidden["error gradient", gradient] = Opaque(
+            opaque_boxes["error gradient", gradient] = Opaque(
                 "de", "gradient", len(slots), error._gradient
             )
-            hidden["error inverse", inverse] = Opaque("f", "inverse", len(slots), error._gradient)
-    return hidden
+            opaque_boxes["error inverse", inverse] = Opaque(
+                "f", "inverse", len(slots), error._gradient
+            )
+    return opaque_boxes

@@ -10,12 +10,12 @@ import random
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
-from catlearn.proof.lean.terms import RECIPROCAL, Opaque, Term, Terms, needed
+from catlearn.proof.lean.terms import RECIPROCAL, Opaque, RingTerm, RingTerms, subterms
 
 _PRIME = 2**61 - 1
 
 
-def random_values(terms: Sequence[Term], divides: bool) -> list[int]:
+def finite_field_values(terms: Sequence[RingTerm], divides: bool) -> list[int]:
     """Each term in a finite field, where opaque functions are random but for the exported rules.
 
     Two terms with different values here cannot be shown equal from those rules. With `divides`, a
@@ -34,20 +34,22 @@ def random_values(terms: Sequence[Term], divides: bool) -> list[int]:
             result = pow(args[0], _PRIME - 2, _PRIME)
         else:
             result = table[value, *args]
-            if isinstance(value, Opaque) and (undoing := partner(value)):
-                table[undoing, *args[:-1], result] = args[-1]
+            if isinstance(value, Opaque) and (inverse := inverse_of(value)):
+                table[inverse, *args[:-1], result] = args[-1]
         values.append(result % _PRIME)
     return values
 
 
-def partner(function: Opaque) -> Opaque | None:
+def inverse_of(function: Opaque) -> Opaque | None:
     """f for ∂e/∂x, and ∂e/∂x for f."""
     if function.role == "gradient":
         return function._replace(label="f", role="inverse")
     return function._replace(label="de", role="gradient") if function.role == "inverse" else None
 
 
-def monomials(terms: Sequence[Term], lhs: Sequence[int], rhs: Sequence[int], cap: int) -> int:
+def monomial_bound(
+    terms: Sequence[RingTerm], lhs: Sequence[int], rhs: Sequence[int], cap: int
+) -> int:
     """At most how many monomials Lean meets, up to `cap`.
 
     It multiplies out only the equations whose sides still differ after the inverse rules.
@@ -63,16 +65,18 @@ def monomials(terms: Sequence[Term], lhs: Sequence[int], rhs: Sequence[int], cap
         sizes.append(min(size, cap))
     pairs = [(numbers[one], numbers[other]) for one, other in zip(lhs, rhs, strict=True)]
     roots = [root for pair in pairs if pair[0] != pair[1] for root in pair]
-    inner_sizes = (sizes[k] for k in needed(rewritten.all, roots))
+    inner_sizes = (sizes[k] for k in subterms(rewritten.all, roots))
     return min(max([sum(sizes[k] for k in roots), *inner_sizes]), cap)
 
 
-def bridges(terms: Sequence[Term], used: Sequence[int], divides: bool) -> list[tuple[int, int]]:
+def congruence_lemmas(
+    terms: Sequence[RingTerm], used: Sequence[int], divides: bool
+) -> list[tuple[int, int]]:
     """Pairs of arguments of opaque functions that are equal, and are written differently.
 
     Lean does no algebra under an opaque function unless it is asked to, so each becomes a lemma.
     """
-    values, (_, numbers) = random_values(terms, divides), _rewritten(terms)
+    values, (_, numbers) = finite_field_values(terms, divides), _rewritten(terms)
     first: dict[int, int] = {}
     pairs: dict[int, tuple[int, int]] = {}
     calls = [k for k in used if terms[k].kind == "call"]
@@ -84,15 +88,15 @@ def bridges(terms: Sequence[Term], used: Sequence[int], divides: bool) -> list[t
     return list(pairs.values())
 
 
-def _rewritten(terms: Sequence[Term]) -> tuple[Terms, list[int]]:
+def _rewritten(terms: Sequence[RingTerm]) -> tuple[RingTerms, list[int]]:
     """The terms after the inverse rules, and the new number of each."""
-    rewritten = Terms({})
+    rewritten = RingTerms({})
     numbers: list[int] = []
     for term in terms:
         term = term._replace(operands=tuple(numbers[k] for k in term.operands))
-        undoing = partner(term.value) if isinstance(term.value, Opaque) else None
-        inner = rewritten.all[term.operands[-1]] if undoing else None
-        if inner and inner.value == undoing and inner.operands[:-1] == term.operands[:-1]:
+        inverse = inverse_of(term.value) if isinstance(term.value, Opaque) else None
+        inner = rewritten.all[term.operands[-1]] if inverse else None
+        if inner and inner.value == inverse and inner.operands[:-1] == term.operands[:-1]:
             numbers.append(inner.operands[-1])
         else:
             numbers.append(rewritten.add(term))

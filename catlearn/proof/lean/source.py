@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, final
 
 from catlearn.errors import shorten
-from catlearn.proof.lean.forecast import bridges, partner
-from catlearn.proof.lean.terms import RECIPROCAL, Opaque, Term, needed
+from catlearn.proof.lean.forecast import congruence_lemmas, inverse_of
+from catlearn.proof.lean.terms import RECIPROCAL, Opaque, RingTerm, subterms
 
 # How tightly a piece of text binds.
 _SUM, _PRODUCT, _CALL, _ATOM = range(4)
@@ -38,16 +38,16 @@ class _Side(NamedTuple):
 
 
 @final
-class Theorem:
+class LeanTheorem:
     """The statement that two lists of terms agree, with its proof."""
 
     def __init__(
-        self, terms: Sequence[Term], lhs: Sequence[int], rhs: Sequence[int], divides: bool
+        self, terms: Sequence[RingTerm], lhs: Sequence[int], rhs: Sequence[int], divides: bool
     ) -> None:
         self._terms, self._sides, self._divides = terms, (lhs, rhs), divides
-        self._used = [terms[k] for k in needed(terms, [*lhs, *rhs])]
+        self._used = [terms[k] for k in subterms(terms, [*lhs, *rhs])]
         functions = [term.value for term in self._used if isinstance(term.value, Opaque)]
-        self._names = _names([*functions, *filter(None, map(partner, functions))])
+        self._names = _names([*functions, *filter(None, map(inverse_of, functions))])
 
     def lines(self, name: str) -> list[str]:
         rules = list(self._rules())
@@ -56,11 +56,12 @@ class Theorem:
         divisors = dict.fromkeys([*left.divisors, *right.divisors] if self._divides else [])
         pairs = zip(*self._sides, strict=True)
         equations = [f"{left.texts[one]} = {right.texts[other]}" for one, other in pairs]
+        binders = self._binders()
+        if divisors:  # to cancel a fraction, Lean must know that 6x = 0 only when x = 0
+            binders.insert(0, "[Lean.Grind.NoNatZeroDivisors α]")
         return [
             f"theorem {name}",
-            # To cancel a fraction, Lean must know that 6x = 0 only when x = 0.
-            *["    [Lean.Grind.NoNatZeroDivisors α]"] * bool(divisors),
-            *(f"    {binder}" for binder in self._binders()),
+            *(f"    {binder}" for binder in binders),
             *(f"    (h{k} : {rule})" for k, rule in enumerate(rules, 1)),
             "    :",
             *(f"    let {defined} : α := {text};" for defined, text in lets.items()),
@@ -70,12 +71,12 @@ class Theorem:
         ]
 
     def _proof(self, n_rules: int, introduced: list[str], texts: dict[int, str]) -> list[str]:
-        lemmas = bridges(self._terms, sorted(texts), self._divides)
+        lemmas = congruence_lemmas(self._terms, sorted(texts), self._divides)
         if not lemmas:
             rules = ", ".join(f"h{k + 1}" for k in range(n_rules))
             return [f"  (try simp only [{rules}]) <;> intros <;> and_intros <;> grind"]
         return [
-            *[f"  intro {' '.join(introduced)}"] * bool(introduced),
+            f"  intros {' '.join(introduced)}".rstrip(),
             *(f"  have : {texts[one]} = {texts[other]} := by grind" for one, other in lemmas),
             "  and_intros <;> grind",
         ]
@@ -94,13 +95,13 @@ class Theorem:
 
     def _rules(self) -> Iterable[str]:
         for function, name in self._names.items():
-            if (undoing := partner(function)) is not None:
+            if (inverse := inverse_of(function)) is not None:
                 x = "x " * (function.arity - 1)
                 last = "g" if function.role == "gradient" else "y"
-                yield f"∀ {x}{last}, {name} {x}({self._names[undoing]} {x}{last}) = {last}"
+                yield f"∀ {x}{last}, {name} {x}({self._names[inverse]} {x}{last}) = {last}"
 
     def _side(self, letter: str, roots: Sequence[int]) -> _Side:
-        order = needed(self._terms, roots)
+        order = subterms(self._terms, roots)
         uses = Counter([*roots, *(k for number in order for k in self._terms[number].operands)])
         written: dict[int, tuple[str, int]] = {}
         side = _Side({}, {}, [])
@@ -117,16 +118,17 @@ class Theorem:
             side.texts[number] = text if re.search("[a-zA-Z]", text) else f"({text} : α)"
         return side
 
-    def _text(self, term: Term, operands: list[tuple[str, int]]) -> tuple[str, int]:
+    def _text(self, term: RingTerm, operands: list[tuple[str, int]]) -> tuple[str, int]:
         if isinstance(term.value, Opaque):
             arguments = [_bracketed(operand, _ATOM) for operand in operands]
             return " ".join([self._names[term.value], *arguments]), _CALL if operands else _ATOM
         if term.kind == "power":
             return f"{_bracketed(operands[0], _ATOM)} ^ {term.value}", _PRODUCT
         if term.kind == "product":
-            negated = operands[0][0] == "-1"
-            factors = [_bracketed(operand, _CALL) for operand in operands[negated:]]
-            return "-" * negated + " * ".join(factors), _PRODUCT
+            factors = [_bracketed(operand, _CALL) for operand in operands]
+            if operands[0][0] == "-1":
+                return "-" + " * ".join(factors[1:]), _PRODUCT
+            return " * ".join(factors), _PRODUCT
         if term.kind == "sum":
             parts = [_bracketed(operand, _PRODUCT) for operand in operands]
             parts.sort(key=lambda part: part[0] == "-")

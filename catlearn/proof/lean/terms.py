@@ -21,6 +21,7 @@ from catlearn.primitives.scalar.functions import NamedFunction, stabilised
 from catlearn.primitives.scalar.symbols import Applied, Slot, slot
 
 MAX_TERMS = 5_000
+_SYMPY_FUNCTIONS = {each for each in vars(sp).values() if isinstance(each, type)}
 
 Role = Literal["builtin", "user", "gradient", "inverse"]
 
@@ -37,7 +38,7 @@ class Opaque(NamedTuple):
 RECIPROCAL = Opaque("inv", "builtin", 1)
 
 
-class Term(NamedTuple):
+class RingTerm(NamedTuple):
     """`value` is a variable's name, an integer, an exponent or an `Opaque`."""
 
     kind: Literal["variable", "number", "sum", "product", "power", "call"]
@@ -46,16 +47,16 @@ class Term(NamedTuple):
 
 
 @final
-class Terms:
-    """Terms, numbered so that each comes after its operands. `hidden` boxes become opaque."""
+class RingTerms:
+    """Terms, numbered so that each comes after its operands. `opaque_boxes` are never opened."""
 
-    def __init__(self, hidden: Mapping[tuple[str, sp.Expr], Opaque]) -> None:
-        self.all: list[Term] = []
-        self._hidden = hidden
-        self._numbers: dict[Term, int] = {}
+    def __init__(self, opaque_boxes: Mapping[tuple[str, sp.Expr], Opaque]) -> None:
+        self.all: list[RingTerm] = []
+        self._opaque_boxes = opaque_boxes
+        self._numbers: dict[RingTerm, int] = {}
         self._templates: dict[Box, list[list[sp.Expr]]] = {}
 
-    def add(self, term: Term) -> int:
+    def add(self, term: RingTerm) -> int:
         if term not in self._numbers:
             check_count(len(self.all))
             self._numbers[term] = len(self.all)
@@ -66,7 +67,7 @@ class Terms:
         """A term for each coordinate of the outputs, given a name for each of the sources'."""
         names = iter(variables)
         sources = [
-            [self.add(Term("variable", next(names))) for _ in range(wire.size)]
+            [self.add(RingTerm("variable", next(names))) for _ in range(wire.size)]
             for wire in wiring.source_types
         ]
         return [term for wire in wiring.flat.run(sources, self._apply) for term in wire]
@@ -74,7 +75,7 @@ class Terms:
     def _apply(self, box: Box, wires: list[list[int]]) -> list[list[int]]:
         opaque = None
         if type(box) is Formula and len(box.exprs) == 1:
-            opaque = self._hidden.get((box.tag, box.exprs[0]))
+            opaque = self._opaque_boxes.get((box.tag, box.exprs[0]))
         if opaque and opaque.arity == len(wires):
             arrays = (np.reshape(w, t.shape) for w, t in zip(wires, box.sources, strict=True))
             calls = each(lambda *args: self._call(opaque, [*map(int, args)]), *arrays)
@@ -85,7 +86,7 @@ class Terms:
         return [[self.fill(expr, given) for expr in wire] for wire in self._templates[box]]
 
     def _call(self, opaque: Opaque, operands: Sequence[int]) -> int:
-        return self.add(Term("call", opaque, tuple(operands)))
+        return self.add(RingTerm("call", opaque, tuple(operands)))
 
     def fill(self, expr: sp.Expr, given: Sequence[int]) -> int:
         """The term for `expr`, with the term ``given[k]`` in slot k."""
@@ -96,18 +97,19 @@ class Terms:
         if isinstance(expr, Slot):
             return given[expr.position]
         if expr.is_Integer:
-            return self.add(Term("number", int(expr)))
+            return self.add(RingTerm("number", int(expr)))
         if expr.is_Rational:
             share = self._call(RECIPROCAL, filled([sp.Integer(expr.q)]))
-            whole = filled([sp.Integer(expr.p)] * (expr.p != 1))
-            return self.add(Term("product", None, (*whole, share))) if whole else share
+            if expr.p == 1:
+                return share
+            return self.add(RingTerm("product", None, (*filled([sp.Integer(expr.p)]), share)))
         if expr.is_Add or expr.is_Mul:
-            return self.add(Term("sum" if expr.is_Add else "product", None, filled(expr.args)))
+            return self.add(RingTerm("sum" if expr.is_Add else "product", None, filled(expr.args)))
         if expr.is_Pow and expr.exp.is_Integer:
             (base,) = filled([expr.base])
             base = self._call(RECIPROCAL, [base]) if expr.exp < 0 else base
             exponent = abs(int(expr.exp))
-            return base if exponent == 1 else self.add(Term("power", exponent, (base,)))
+            return base if exponent == 1 else self.add(RingTerm("power", exponent, (base,)))
         opaque, arguments = _as_call(expr)
         return self._call(opaque, filled(arguments))
 
@@ -120,7 +122,7 @@ def _as_call(expr: sp.Expr) -> tuple[Opaque, Sequence[sp.Expr]]:
         return Opaque(str(expr), "user", 0, expr), ()
     name = type(expr).__name__.lower()
     if all(isinstance(arg, sp.Expr) for arg in expr.args):
-        is_known = isinstance(expr, NamedFunction | sp.Pow) or hasattr(sp, type(expr).__name__)
+        is_known = isinstance(expr, NamedFunction | sp.Pow) or expr.func in _SYMPY_FUNCTIONS
         return Opaque(name, "builtin" if is_known else "user", len(expr.args), expr.func), expr.args
     # A definition by cases is one opaque function of the wires that it reads.
     slots = [slot(k) for k in used_slots(expr)]
@@ -154,7 +156,7 @@ def check_count(terms: int) -> None:
         )
 
 
-def needed(terms: Sequence[Term], roots: Sequence[int]) -> list[int]:
+def subterms(terms: Sequence[RingTerm], roots: Sequence[int]) -> list[int]:
     """The terms that `roots` are made of, in order."""
     wanted = set(roots)
     for number in reversed(range(len(terms))):
