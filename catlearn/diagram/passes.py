@@ -8,39 +8,50 @@ the pass that it takes no part in.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import TypeVar
 
+from catlearn.diagram.objects import Wires
 from catlearn.diagram.wiring import Step, Wiring
 
 T = TypeVar("T")
+K = TypeVar("K")  # a wire: its number, or in a picture its address
+S = TypeVar("S")  # a step
 
 # Given a step and what reaches it on one side, what leaves it on the other.
-Through = Callable[[Step, list[T]], Iterable[T]]
+Through = Callable[[S, list[T]], Iterable[T]]
 
 
-def forward_pass(wiring: Wiring, sources: Iterable[T], through: Through[T]) -> dict[int, T]:
+def forward_pass(wiring: Wiring, sources: Iterable[T], through: Through[Step, T]) -> dict[int, T]:
     """By wire, what goes forward from these values on the sources."""
-    values = _dealt(wiring, range(wiring.n_sources), sources, "backward")
-    for step in wiring.steps:
-        results = through(step, carried(values, step.sources))
-        values |= _dealt(wiring, step.targets, results, "backward")
-    return values
+    live = partial(_without, wiring.types, "backward")
+    steps = ((step, step.sources, live(step.targets)) for step in wiring.steps)
+    return propagate(zip(live(range(wiring.n_sources)), sources, strict=True), steps, through)
 
 
-def backward_pass(wiring: Wiring, arriving: Iterable[T], through: Through[T]) -> dict[int, T]:
+def backward_pass(wiring: Wiring, arriving: Iterable[T], through: Through[Step, T]) -> dict[int, T]:
     """By wire, what goes back when these values come back on the outputs."""
-    values = _dealt(wiring, wiring.outputs, arriving, "forward")
-    for step in reversed(wiring.steps):
-        results = through(step, carried(values, step.targets))
-        values |= _dealt(wiring, step.sources, results, "forward")
+    live = partial(_without, wiring.types, "forward")
+    steps = ((step, step.targets, live(step.sources)) for step in reversed(wiring.steps))
+    return propagate(zip(live(wiring.outputs), arriving, strict=True), steps, through)
+
+
+def propagate(
+    start: Iterable[tuple[K, T]],
+    steps: Iterable[tuple[S, Sequence[K], Sequence[K]]],
+    through: Through[S, T],
+) -> dict[K, T]:
+    """Either pass. Each step comes with the wires that it reads, and those that it fills."""
+    values = dict(start)
+    for step, read, filled in steps:
+        values.update(zip(filled, through(step, carried(values, read)), strict=True))
     return values
 
 
-def carried(values: Mapping[int, T], wires: Iterable[int]) -> list[T]:
+def carried(values: Mapping[K, T], wires: Iterable[K]) -> list[T]:
     """What a pass put on those of `wires` that take part in it."""
     return [values[wire] for wire in wires if wire in values]
 
 
-def _dealt(wiring: Wiring, wires: Sequence[int], values: Iterable[T], idle: str) -> dict[int, T]:
-    types = wiring.types
-    return dict(zip([wire for wire in wires if types[wire].flow != idle], values, strict=True))
+def _without(types: Wires, flow: str, wires: Iterable[int]) -> list[int]:
+    return [wire for wire in wires if types[wire].flow != flow]

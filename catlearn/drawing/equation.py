@@ -15,15 +15,16 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, final
 
 from catlearn._pickles import picklable
+from catlearn.drawing.formats.dot import html_label
+from catlearn.drawing.layout.arrangement import side_by_side, summary
+from catlearn.drawing.layout.scene import Scene
+from catlearn.drawing.limits import Budget
 from catlearn.drawing.picture import Pictured
+from catlearn.drawing.style import Style
 from catlearn.errors import InputError, KindError, brief, counted
 
 if TYPE_CHECKING:
     import graphviz
-
-    from catlearn.drawing.limits import Budget
-    from catlearn.drawing.scene import Scene
-    from catlearn.drawing.style import Style
 
 
 @picklable
@@ -62,8 +63,6 @@ class Equation(Pictured):
         return self._terms
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
-        from catlearn.drawing.arrangement import side_by_side
-
         if style.tidy is None:
             trial = deepcopy(budget)
             if self._is_about_dots([term._scene(style, trial) for term in self._terms]):
@@ -83,15 +82,11 @@ class Equation(Pictured):
         )
 
     def _summary(self, style: Style) -> Scene:
-        from catlearn.drawing.arrangement import side_by_side, summary
-
         if len(self._terms) > 4:
             return summary("Equation", counted(len(self._terms), "term"), style)
         return side_by_side([term._summary(style) for term in self._terms], self._symbols, style)
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
-        from catlearn.drawing.dot import html_label
-
         for k, (term, symbol) in enumerate(zip(self._terms, ("", *self._symbols), strict=True)):
             with graph.subgraph(name=f"cluster_{prefix}{k}") as part:
                 part.attr(label=html_label(symbol), labeljust="l", peripheries="0")

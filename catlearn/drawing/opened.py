@@ -6,14 +6,15 @@ read copies of its parameters and inputs, and what has come back to its outputs.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.depth import Depth
 from catlearn.diagram.objects import Wire, Wires, backward_types, forward_types
-from catlearn.diagram.two_way import TwoWayBox
+from catlearn.diagram.passes import backward_pass, carried, forward_pass
+from catlearn.diagram.two_way import two_way
 from catlearn.diagram.wiring import Step, Wiring, unique_names
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.sheet import DOTS, Sheet, sheet_of
@@ -51,7 +52,8 @@ def backward_maps(box: Box, is_learner: bool) -> str:
     """Which maps send something back from `box`."""
     if not is_learner:
         return "put"
-    return ", ".join(["U"] * bool(box.n_params) + ["r"] * (len(box.sources) > box.n_params))
+    has = {"U": box.n_params > 0, "r": len(box.sources) > box.n_params}
+    return ", ".join(name for name, is_there in has.items() if is_there)
 
 
 def with_blocks_open(wiring: Wiring, depth: Depth, budget: Budget) -> Wiring:
@@ -62,34 +64,28 @@ def with_blocks_open(wiring: Wiring, depth: Depth, budget: Budget) -> Wiring:
 def _law(outer: Wiring, sources: list[int], is_learner: bool, style: Style) -> Wiring:
     builder = Builder()
 
-    def along(wires: Iterable[int], values: Sequence[int], skip: str) -> dict[int, int]:
-        return dict(zip((k for k in wires if outer.types[k].flow != skip), values, strict=True))
-
     def apply(maps: str, step: Step, given: list[int], targets: Wires) -> Sequence[int]:
-        is_forward, box = maps in ("I", "get"), step.box
-        if box.role in DOTS and isinstance(box, TwoWayBox) and (is_forward or not is_learner):
-            return (box.forward if is_forward else box.backward).run(given, builder.apply)
         types = tuple(builder.types[wire] for wire in given)
         shown = Box(map_name(maps, step, outer, style), types, targets)
         return builder.apply(shown, given) if targets else ()
 
-    ahead = along(
-        sources, builder.inputs(forward_types(outer.types[k] for k in sources)), "backward"
-    )
-    back = along(outer.outputs, builder.inputs(backward_types(outer.target_types)), "forward")
-    for step in outer.steps:
-        given = [ahead[wire] for wire in step.sources if wire in ahead]
-        made = apply("I" if is_learner else "get", step, given, forward_types(step.box.targets))
-        ahead |= along(step.targets, made, "backward")
-    for step in reversed(outer.steps):
-        given = [ahead[wire] for wire in step.sources if wire in ahead]
-        given += [back[wire] for wire in step.targets if wire in back]
-        made = apply(
-            backward_maps(step.box, is_learner), step, given, backward_types(step.box.sources)
-        )
-        back |= along(step.sources, made, "forward")
-    results = [ahead[wire] for wire in outer.outputs if wire in ahead]
-    return builder.finish([back[wire] for wire in sources if wire in back] + results)
+    def forward(step: Step, given: list[int]) -> Sequence[int]:
+        if step.box.role in DOTS:
+            return two_way(step.box).forward.run(given, builder.apply)
+        return apply("I" if is_learner else "get", step, given, forward_types(step.box.targets))
+
+    def backward(step: Step, arriving: list[int]) -> Sequence[int]:
+        box, given = step.box, carried(ahead, step.sources) + arriving
+        if box.role in DOTS and not is_learner:
+            return two_way(box).backward.run(given, builder.apply)
+        return apply(backward_maps(box, is_learner), step, given, backward_types(box.sources))
+
+    read = [k for k in sources if outer.types[k].flow != "backward"]
+    inputs = dict(zip(read, builder.inputs(outer.types[k].plain for k in read), strict=True))
+    targets = builder.inputs(backward_types(outer.target_types))
+    ahead = forward_pass(outer, carried(inputs, range(outer.n_sources)), forward)
+    back = backward_pass(outer, targets, backward)
+    return builder.finish(carried(back, sources) + carried(ahead, outer.outputs))
 
 
 def _names(wires: Sequence[Wire], word: str) -> list[str]:

@@ -15,10 +15,10 @@ from catlearn.diagram.objects import Wire
 from catlearn.diagram.two_way import LiftedBox
 from catlearn.diagram.wiring import Block, Nested, Wiring, prepares_parameters, unwind
 from catlearn.drawing.limits import Budget
-from catlearn.drawing.scene import Address
 from catlearn.drawing.style import Style
 from catlearn.errors import InputError, counted
 
+Address = tuple[int, ...]  # of a step or a wire, through the frames around it
 Notes = Callable[[Address], tuple[str, str]]
 Kind = Literal["box", "frame", "copy", "discard", "sum", "zero", "input", "output", "start", "tag"]
 

@@ -22,7 +22,7 @@ from catlearn.frontend.written import traced_map
 from catlearn.hypothesis.error_function import ErrorFunction
 from catlearn.primitives.array_api.operations import logsumexp
 from catlearn.primitives.base import Array
-from catlearn.primitives.entries import entries
+from catlearn.primitives.entries import entries, is_symbolic
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.tracer import Tracer, first_tracer
 from catlearn.run.values import read_wire
@@ -162,7 +162,7 @@ class Loss:
     def _check_labels(self, output: Wire, label: Wire, ys: Array) -> None:
         """Refuse the first row of `ys` that this loss has no meaning for."""
         check = self._check if label == output else _is_class_number
-        if check is None or (ys.dtype == object and any(map(_is_symbolic, ys.flat))):
+        if check is None or (ys.dtype == object and any(map(is_symbolic, ys.flat))):
             return
         wanted, wrong = check(output, np.asarray(ys, float) if ys.dtype == object else ys)
         if wrong.any():
@@ -216,10 +216,6 @@ def loss_map(loss: AnyLoss, outputs: Wires, labels: Sequence[Wire] | None) -> Pa
     if labels is not None and loss.params != ty_of(labels):
         raise CompositionError(f"The labels of this loss are {loss.params}, not {ty_of(labels)}.")
     return loss
-
-
-def _is_symbolic(entry: object) -> bool:
-    return bool(getattr(entry, "free_symbols", ()))
 
 
 def _class_numbers(output: Wire) -> Wire:

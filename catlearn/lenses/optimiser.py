@@ -10,10 +10,12 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from functools import reduce
-from typing import Any, NamedTuple, TypeAlias, final
+from typing import Any, NamedTuple, SupportsFloat, TypeAlias, final
 
+import numpy as np
 import sympy as sp
 
+from catlearn._pickles import picklable
 from catlearn.categories.lens import Lens
 from catlearn.diagram.objects import SCALAR, UNIT, R, Ty, Wire, checked_wires, ty_of
 from catlearn.diagram.wiring import Parameter, Start, Wiring
@@ -53,7 +55,8 @@ def rate_lens(sent: Rate, losses: Ty) -> Lens:
     )
 
 
-class Slot(NamedTuple):
+@picklable
+class StateSlot(NamedTuple):
     """One wire of an optimiser's state."""
 
     name: str
@@ -145,7 +148,7 @@ class Optimizer:
         return [Parameter(f"{s.name}[{name}]", Start("uniform", 0.0, s.start)) for s in slots]
 
     @staticmethod
-    def _slot_type(slot: Slot, wire: Wire) -> Wire:
+    def _slot_type(slot: StateSlot, wire: Wire) -> Wire:
         # Nothing broadcasts to an abstract wire, so there each coordinate counts for itself.
         return SCALAR if slot.is_scalar and wire.kind != "abstract" else wire
 
@@ -200,10 +203,7 @@ def side_by_side(lenses: Sequence[Lens]) -> Lens:
 
 def setting(value: Any, what: str, *, below_one: bool = False, zero: bool = True) -> sp.Expr:
     """A hyperparameter: a finite number that is not negative, or a symbol."""
-    if isinstance(value, bool | str) or not (
-        isinstance(value, sp.Expr)
-        or (hasattr(value, "__float__") and not getattr(value, "ndim", 0))
-    ):
+    if np.iterable(value) or isinstance(value, bool) or not isinstance(value, SupportsFloat):
         raise KindError(f"{what} must be a number or a symbol, not {brief(value)}.")
     number = expression(value, what)
     too_low = number.is_extended_negative or (number.is_zero and not zero)
@@ -229,7 +229,7 @@ def _first(p: Tracer, *_: Tracer) -> Tracer:
     return p
 
 
-def _slots(given: Mapping[str, float] | None, what: str, is_scalar: bool) -> list[Slot]:
+def _slots(given: Mapping[str, float] | None, what: str, is_scalar: bool) -> list[StateSlot]:
     given = {} if given is None else given
     if not isinstance(given, Mapping) or not all(
         expression(start, "A starting value").is_number for start in given.values()
@@ -237,7 +237,7 @@ def _slots(given: Mapping[str, float] | None, what: str, is_scalar: bool) -> lis
         raise KindError(
             f'{what} maps names to starting numbers, as {{"m": 0}}, not {brief(given)}.'
         )
-    return [Slot(nonempty_text(k, "Each name"), float(v), is_scalar) for k, v in given.items()]
+    return [StateSlot(nonempty_text(k, "Each name"), float(v), is_scalar) for k, v in given.items()]
 
 
 def _one_each(optimizer: AnyOptimizer, names: Sequence[str]) -> list[Optimizer]:

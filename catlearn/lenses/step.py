@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -66,12 +66,8 @@ class Parts(NamedTuple):
         types = self.optimiser._wiring.input_types
         state = tracers(builder, map(builder.parameter, types, self._state_parameters))
         inputs = tracers(builder, builder.inputs(self.model._wiring.input_types))
-        return (
-            builder,
-            state,
-            inputs,
-            tracers(builder, builder.inputs(self.loss._wiring.param_types)),
-        )
+        labels = tracers(builder, builder.inputs(self.loss._wiring.param_types))
+        return builder, state, inputs, labels
 
     def _updated(self, builder: Builder, sources: list[Tracer]) -> list[Tracer]:
         put = backward_map(self.closed._wiring)
@@ -105,7 +101,7 @@ def assemble(
     labels: Wires | None,
 ) -> Parts:
     """The system that users' choices describe, on one example or on a batch of `rows`."""
-    wiring = _wiring(net)
+    wiring = trainable(net)
     scorer = loss_map(loss, wiring.target_types, labels)
     lens, sent, state = fitted(optimizer, wiring)
     if rows is not None:
@@ -157,47 +153,42 @@ def step_wiring(parts: Parts, *, changes: bool = False) -> Wiring:
     return finish(builder, results)
 
 
-class TrainingStep(NamedTuple):
-    wiring: Wiring
-    state: tuple[Array, ...]  # the optimiser's, at the start
-    state_names: tuple[str, ...]
-
-
 def training_step(
     net: Para | ParaLens,
     loss: AnyLoss,
     optimizer: AnyOptimizer,
     rows: int | None,
     labels: Wires | None = None,
-) -> TrainingStep:
+) -> Wiring:
     """The step on `rows` examples, or on one without a batch axis. Gradients add over a batch."""
-    parts, count = assemble(net, loss, optimizer, rows, labels), len(net.params)
+    parts = assemble(net, loss, optimizer, rows, labels)
     # Compiled code is kept with the wiring. The key is what was traced, not the users' functions.
     key = rows, parts.loss, parts.rate, parts.optimiser, parts.closed._wiring.parameters
     recent = _recent_steps(net._wiring)
-    wiring = recent[key] = recent.pop(key, None) or step_wiring(parts)
+    wiring = recent[key] = recent.pop(key) if key in recent else step_wiring(parts)
     if len(recent) > _KEPT_STEPS:
         del recent[next(iter(recent))]
-    return TrainingStep(wiring, starting_state(wiring, count), wiring.param_names[count:])
+    return wiring
 
 
 @memoised
-def _recent_steps(net: Wiring) -> dict[object, Any]:
+def _recent_steps(net: Wiring) -> dict[object, Wiring]:
     """Those made for `net`, the latest last."""
     return {}
 
 
-def starting_state(step: Wiring, n_weights: int) -> tuple[Array, ...]:
-    described = zip(step.param_types[n_weights:], step.parameters[n_weights:], strict=True)
-    return tuple(
-        np.full(wire.shape, each.start.centre if each.start else 0, int if wire.is_whole else float)
-        for wire, each in described
-    )
+def starting_state(step: Wiring, n_weights: int) -> dict[str, Array]:
+    """The optimiser's own state before the first step, by name."""
+    described = list(zip(step.param_names, step.param_types, step.parameters, strict=True))
+    return {
+        name: np.full(wire.shape, p.start.centre if p.start else 0, int if wire.is_whole else float)
+        for name, wire, p in described[n_weights:]
+    }
 
 
-def label_types(net: Para | ParaLens, loss: AnyLoss, rows: Sequence[Shape | None] | None) -> Wires:
+def label_types(outputs: Wires, loss: AnyLoss, rows: Sequence[Shape | None] | None) -> Wires:
     """The wires of the labels, given the shape of one row of labels for each output."""
-    outputs, loss = _wiring(net).target_types, as_loss(loss)
+    loss = as_loss(loss)
     if not isinstance(loss, Loss):
         return loss._wiring.param_types
     if rows is None or len(rows) != len(outputs):
@@ -205,14 +196,14 @@ def label_types(net: Para | ParaLens, loss: AnyLoss, rows: Sequence[Shape | None
     return tuple(map(loss._label_type, outputs, rows))
 
 
-def check_labels(net: Para | ParaLens, loss: AnyLoss, labels: Wires, ys: Sequence[Array]) -> None:
+def check_labels(outputs: Wires, loss: AnyLoss, labels: Wires, ys: Sequence[Array]) -> None:
     """Refuse a label out of range, by its row. `ys` has an array of rows for each label wire."""
     if isinstance(loss := as_loss(loss), Loss):
-        for output, label, rows in zip(net._wiring.target_types, labels, ys, strict=True):
+        for output, label, rows in zip(outputs, labels, ys, strict=True):
             loss._check_labels(output, label, rows)
 
 
-def _wiring(net: object) -> Wiring:
+def trainable(net: object) -> Wiring:
     if not isinstance(net, Para | ParaLens):
         raise KindError(
             f"A loss and an optimiser train a Para morphism or a ParaLens, not {brief(net)}. A "

@@ -29,9 +29,9 @@ from catlearn.hypothesis.error_function import QUADRATIC
 from catlearn.lenses.loss import AnyLoss
 from catlearn.lenses.optimiser import AnyOptimizer, descent
 from catlearn.lenses.step import assemble, check_labels, starting_state, step_wiring
-from catlearn.primitives.base import Array, each
-from catlearn.primitives.scalar.functions import exact_number
+from catlearn.primitives.base import Array
 from catlearn.run.values import (
+    converted,
     evaluate,
     is_numeric,
     precision,
@@ -101,12 +101,9 @@ class System:
         """The starting state: `params`, by default ``net.init(seed)``, and the optimiser's."""
         wiring = self._net._wiring
         given = read_params(wiring, self._net.init(seed) if params is None else params)
-        state = starting_state(self._step, len(given))
-        if not is_numeric(given):
-            return tuple(each(exact_number, array)[()] for array in (*given, *state))
-        dtype = precision(given, wiring.param_types)
-        typed = zip((*given, *state), self._step.param_types, strict=True)
-        return tuple(present(x.astype(int if wire.is_whole else dtype)) for x, wire in typed)
+        state = starting_state(self._step, len(given)).values()
+        dtype = precision(given, wiring.param_types) if is_numeric(given) else None
+        return tuple(map(present, converted([*given, *state], self._step.param_types, dtype)))
 
     def step(self, state: Any, a: Any, b: Any) -> tuple[tuple[Any, ...], Any]:
         """The state after learning that `a` has the label `b`, and the loss before."""
@@ -143,7 +140,7 @@ class System:
         rows = labels if self._is_batch else [ys[None] for ys in labels]
         wires = zip(self.loss._wiring.param_types, rows, strict=True)
         one_row = tuple(wire.with_shape(ys.shape[1:]) for wire, ys in wires)
-        check_labels(self._net, self._loss, one_row, rows)
+        check_labels(self._net._wiring.target_types, self._loss, one_row, rows)
 
     def __repr__(self) -> str:
         return f"<System {repr(self.lens).removeprefix('<ParaLens ')}"

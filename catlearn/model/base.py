@@ -17,7 +17,7 @@ from catlearn.model import calls, prediction, trees
 from catlearn.model.hints import type_parameters, unstated
 from catlearn.model.methods import Method
 from catlearn.model.rule import UpdateRule, unchanged
-from catlearn.model.system import Net, System
+from catlearn.model.system import TracedModel, TracedPredict
 from catlearn.model.values import read_leaves
 from catlearn.morphism.formulas import Formulas
 from catlearn.run.values import evaluate
@@ -80,8 +80,8 @@ class Model:
         replaced by the two inputs of `update`, stacked with one row for each update. `options` are
         `backend`, `progress`, `callback` and `devices`, as for `catlearn.train`.
         """
-        settings = _settings(cls, "learn", revs, batch_size, seed=seed, exact=exact, **options)
-        system, run = _trained(cls, "learn", (xs, ys, p), settings, bool(debug))
+        options.update(seed=seed, exact=exact)
+        system, run = _trained(cls, "learn", (xs, ys, p, revs, batch_size), options, bool(debug))
         return (run.params, system.history(run)) if debug else run.params
 
     @classmethod
@@ -89,24 +89,23 @@ class Model:
         cls, xs: Any, ys: Any, p: Any, revs: int, batch_size: int | None = None, **options: Any
     ) -> Run:
         """As `learn`, but the result is a run, which has `.losses` as well as `.params`."""
-        settings = _settings(cls, "train", revs, batch_size, **options)
-        return _trained(cls, "train", (xs, ys, p), settings, False)[1]
+        return _trained(cls, "train", (xs, ys, p, revs, batch_size), options, False)[1]
 
     @classmethod
     def to_para(cls, x: Any, p: Any) -> Para:
         """`predict` as a morphism, for one example like `x`. It has a wire for each leaf of `p`."""
         predict = _method(cls, "predict", p)
-        return Net(predict, read_leaves(predict.read(0, x, trees.tables)), p, 0).para
+        return TracedPredict(predict, read_leaves(predict.read(0, x, trees.tables)), p, 0).para
 
     @classmethod
     def to_learner(cls, x: Any, y: Any, p: Any) -> Learn:
         """The learner whose update is one step on one example. Its parameters are the `state`."""
-        return System(_methods(cls, p), x, y, p, batched=False).parts(1).to_learner()
+        return TracedModel(_methods(cls, p), x, y, p, batched=False).parts(1).to_learner()
 
     @classmethod
     def to_step(cls, xs: Any, ys: Any, p: Any) -> ParaLens:
         """One step on all of `xs`: `predict` under `update`, then `loss`, as a parametric lens."""
-        system = System(_methods(cls, p), xs, ys, p)
+        system = TracedModel(_methods(cls, p), xs, ys, p)
         return system.parts(system.rows).closed
 
     @classmethod
@@ -122,8 +121,7 @@ class Model:
     @classmethod
     def leaves(cls, p: Any) -> tuple[Any, ...]:
         """The leaves of `p` in order: the parameters of `to_para`."""
-        tree = _method(cls, "predict", p).read(1, p, trees.never)
-        return tuple(leaf.value for leaf in tree.leaves)
+        return tuple(_method(cls, "predict", p).read(1, p, trees.never).values)
 
     @classmethod
     def state(cls, p: Any) -> tuple[Any, ...]:
@@ -231,24 +229,16 @@ def _methods(model: type[Model], p: Any) -> dict[str, Method]:
     return {name: _method(model, name, p) for name in ("predict", "loss")} | _rule_methods(model)
 
 
-def _settings(
-    model: type[Model], name: str, revs: Any, batch_size: Any, **options: Any
-) -> Settings:
-    where = f"In {model.__name__}.{name}:"
-    known = ("seed", "exact", "backend", "progress", "callback", "devices")
-    for option in options.keys() - set(known):
-        raise KindError(f"{where} there is no option {option!r}. There are {', '.join(known)}.")
-    try:
-        return Settings(epochs=whole_number(revs, "revs"), batch_size=batch_size, **options)
-    except CatlearnError as error:
-        raise type(error)(f"{where} {error}") from None
-
-
 def _trained(
-    model: type[Model], name: str, given: tuple[Any, Any, Any], settings: Settings, debug: bool
-) -> tuple[System, Run]:
+    model: type[Model], name: str, given: tuple[Any, ...], options: dict[str, Any], debug: bool
+) -> tuple[TracedModel, Run]:
+    xs, ys, p, revs, batch_size = given
+    known = ("seed", "exact", "backend", "progress", "callback", "devices")
     try:
-        system = System(_methods(model, given[2]), *given, exact=settings.exact)
+        if unknown := [option for option in options if option not in known]:
+            raise KindError(f"there is no option {unknown[0]!r}. There are {', '.join(known)}.")
+        settings = Settings(epochs=whole_number(revs, "revs"), batch_size=batch_size, **options)
+        system = TracedModel(_methods(model, p), xs, ys, p, exact=settings.exact)
         model._learnt_shapes.add(prediction.shapes(system.net.example, system.net.params))
         return system, system.train(settings, debug=debug)
     except CatlearnError as error:

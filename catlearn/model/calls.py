@@ -1,4 +1,4 @@
-"""Calling a method or a helper directly: on numbers or traced values, on one example or many."""
+"""Calling a method or a helper directly: on numbers or tracers, on one example or many."""
 
 from __future__ import annotations
 
@@ -12,10 +12,9 @@ import numpy as np
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import Shape
 from catlearn.errors import InputError, KindError, brief
-from catlearn.frontend.tracing import trace
 from catlearn.model import trees
-from catlearn.model.methods import Method, over, shape_of
-from catlearn.model.trees import Leaf, Structure, Tree
+from catlearn.model.methods import Method, over, shape_of, trace_pytree
+from catlearn.model.trees import Leaf, Pytree, TreeDef
 from catlearn.model.values import as_stated, read_leaves, remembered
 from catlearn.primitives.tracer import Tracer, first_tracer, inline
 from catlearn.run.values import evaluate
@@ -44,24 +43,20 @@ def op(function: Callable[..., Any]) -> Callable[..., Any]:
 def call(method: Method, args: Sequence[Any], options: dict[str, Any]) -> Any:
     given = [method.read(k, arg, trees.lists) for k, arg in enumerate(bind(method, args, options))]
     if anchor_in(given) is not None:
-        return build(call_traced(method, given))
+        return call_traced(method, given).build()
     # A Python int that is stated to be one may be a length, so it stays a number.
     leaves = [leaf for tree in given for leaf in tree.leaves if not _is_setting(leaf)]
     with method.blamed():
-        values = read_leaves(Tree(Structure(), leaves))
-    results: list[Tree] = []
+        values = read_leaves(Pytree(TreeDef(), leaves))
 
-    def on_wires(*wires: Tracer) -> list[Any]:
-        traced = _replaced(given, dict(zip(map(id, leaves), wires, strict=True)))
-        results.append(call_traced(method, traced))
-        return [leaf.value for leaf in results[0].leaves]
+    def on_wires(*wires: Tracer) -> Pytree:
+        return call_traced(method, _replaced(given, leaves, wires))
 
-    wiring, _ = values.traced(lambda signature: trace(on_wires, (), signature.wires))
+    (wiring, result), _ = values.traced(lambda types: trace_pytree(on_wires, (), types.wires))
     with method.blamed():
         arrays = as_stated(values.arrays, wiring.source_types, method.number_types)
-        return results[0].structure.build(
-            evaluate(remembered(Para._from_wiring(wiring))._wiring, arrays)
-        )
+        compiled = remembered(Para._from_wiring(wiring))._wiring
+        return result.structure.build(evaluate(compiled, arrays))
 
 
 def bind(method: Method, args: Sequence[Any], options: dict[str, Any]) -> list[Any]:
@@ -74,39 +69,34 @@ def bind(method: Method, args: Sequence[Any], options: dict[str, Any]) -> list[A
     return list(bound.arguments.values())
 
 
-def anchor_in(given: Sequence[Tree]) -> Tracer | None:
-    return first_tracer([leaf.value for tree in given for leaf in tree.leaves])
+def anchor_in(given: Sequence[Pytree]) -> Tracer | None:
+    return first_tracer([tree.values for tree in given])
 
 
-def build(tree: Tree) -> Any:
-    return tree.structure.build(leaf.value for leaf in tree.leaves)
-
-
-def call_traced(method: Method, given: Sequence[Tree]) -> Tree:
+def call_traced(method: Method, given: Sequence[Pytree]) -> Pytree:
     """Call `method` inside a trace, at each position along the axes that it does not state."""
     anchor = anchor_in(given)
     if anchor is None:
-        return method.call(list(map(build, given)), trees.lists)
+        return method.call([tree.build() for tree in given], trees.lists)
     leaves = [leaf for tree in given for leaf in tree.leaves if _is_array(leaf.value)]
     values = [anchor.constant(leaf.value, whole=leaf.hint.is_whole) for leaf in leaves]
     extra = [_extra_axes(leaf) for leaf in leaves]
-    results: list[Tree] = []
 
-    def on_wires(*inner: Tracer) -> list[Any]:
-        args = _replaced(given, dict(zip(map(id, leaves), inner, strict=True)))
-        results.append(method.call(list(map(build, args)), trees.lists))
-        return [leaf.value for leaf in results[0].leaves]
+    def on_wires(*inner: Tracer) -> Pytree:
+        return method.call([tree.build() for tree in _replaced(given, leaves, inner)], trees.lists)
 
     if not any(extra):
-        outputs = on_wires(*values)
+        result = on_wires(*values)
+        outputs = result.values
     else:
         lead = _joint(method, extra)
         wires = [x.type.with_shape(x.shape[len(e) :]) for x, e in zip(values, extra, strict=True)]
-        wiring = over(trace(on_wires, (), tuple(wires)), lead, list(map(bool, extra)))
+        one, result = trace_pytree(on_wires, (), tuple(wires))
+        wiring = over(one, lead, list(map(bool, extra)))
         spread = zip(values, wiring.source_types, strict=True)
         outputs = inline(anchor.builder, wiring, [x.broadcast_to(wire.shape) for x, wire in spread])
     outputs = [anchor.constant(x) if isinstance(x, list) else x for x in outputs]
-    return _replaced(results, dict(zip(map(id, results[0].leaves), outputs, strict=True)))[0]
+    return _replaced([result], result.leaves, outputs)[0]
 
 
 def _is_setting(leaf: Leaf) -> bool:
@@ -133,9 +123,7 @@ def _joint(method: Method, extra: Sequence[Shape]) -> Shape:
         ) from None
 
 
-def _replaced(given: Sequence[Tree], values: dict[int, Any]) -> list[Tree]:
-    """The trees with new values for some leaves, which are known by their `id`."""
-    return [
-        Tree(structure, [leaf._replace(value=values.get(id(leaf), leaf.value)) for leaf in leaves])
-        for structure, leaves in given
-    ]
+def _replaced(given: Sequence[Pytree], leaves: list[Leaf], values: Sequence[Any]) -> list[Pytree]:
+    """The pytrees with new `values` at some of their `leaves`."""
+    new = {id(leaf): leaf._replace(value=x) for leaf, x in zip(leaves, values, strict=True)}
+    return [tree._replace(leaves=[new.get(id(x), x) for x in tree.leaves]) for tree in given]

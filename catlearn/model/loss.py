@@ -10,13 +10,13 @@ from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError
-from catlearn.model.methods import Method, Signature, shape_of
-from catlearn.model.trees import Tree
+from catlearn.model.methods import Method, PytreeType, shape_of
+from catlearn.model.trees import Pytree
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.tracer import finish, inline, tracers
 
 
-def trace_loss(loss: Method, ys_pred: Signature, ys: Signature) -> Wiring:
+def trace_loss(loss: Method, ys_pred: PytreeType, ys: PytreeType) -> Wiring:
     """Its diagram, with the labels as parameters.
 
     If it fails on a column beside a flat vector, and has no annotations to insist on either, it is
@@ -45,7 +45,7 @@ def reshaping(wiring: Wiring, sources: Sequence[Wire]) -> Wiring:
     return finish(builder, results).with_parameters(wiring.parameters)
 
 
-def _trace(loss: Method, given: Sequence[Signature]) -> Wiring:
+def _trace(loss: Method, given: Sequence[PytreeType]) -> Wiring:
     wiring = loss.trace(given, params=1, check=partial(_check_scalar, given)).wiring
     with loss.blamed():
         _check_no_table_of_pairs(wiring)
@@ -56,7 +56,7 @@ def _are_column_and_vector(wires: Sequence[Wire]) -> bool:
     return {wire.shape[1:] for wire in wires} == {(), (1,)}
 
 
-def _check_scalar(given: Sequence[Signature], result: Tree) -> None:
+def _check_scalar(given: Sequence[PytreeType], result: Pytree) -> None:
     if result.structure.kind is not None:
         raise InputError(f"a loss is one number, a scalar, and this is a {result.structure}.")
     if shape := shape_of(result.leaves[0].value):

@@ -18,23 +18,23 @@ from catlearn.errors import CatlearnError, InputError, KindError
 from catlearn.frontend.tracing import trace
 from catlearn.model import trees
 from catlearn.model.hints import Hint, Variables, check_shape, evaluated, hint, type_parameters
-from catlearn.model.trees import Leaf, Rule, Structure, Tree
+from catlearn.model.trees import IsLeaf, Leaf, Pytree, TreeDef
 from catlearn.primitives.calculus import batched
 from catlearn.primitives.tracer import Tracer, first_tracer
 
-Check: TypeAlias = Callable[[Tree], None]
+Check: TypeAlias = Callable[[Pytree], None]
 
 
-class Signature(NamedTuple):
+class PytreeType(NamedTuple):
     """The containers of an argument or a result, and a wire for each leaf."""
 
-    structure: Structure
+    structure: TreeDef
     wires: Wires
 
 
-class Trace(NamedTuple):
+class TracedMethod(NamedTuple):
     wiring: Wiring
-    result: Signature
+    result: PytreeType
     leaves: list[Leaf]  # of the result
 
 
@@ -81,7 +81,7 @@ class Method:
                 error.add_note(note)
             raise
 
-    def read(self, position: int, value: Any, rule: Rule, place: str | None = None) -> Tree:
+    def read(self, position: int, value: Any, rule: IsLeaf, place: str | None = None) -> Pytree:
         """An argument, with what its annotation says of each leaf."""
         name = self.names[position]
         with self.blamed():
@@ -89,8 +89,8 @@ class Method:
         self.number_types.update(leaf.hint.number_type for leaf in tree.leaves)
         return tree
 
-    def call(self, args: Sequence[Any], rule: Rule, check: Check | None = None) -> Tree:
-        """The result on traced values. `check` sees it first, since it can give better advice."""
+    def call(self, args: Sequence[Any], rule: IsLeaf, check: Check | None = None) -> Pytree:
+        """The result on tracers. `check` sees it first, since it can give better advice."""
         known: dict[sp.Expr, int] = {}
         with self.blamed():
             given = [self.read(k, arg, trees.never).leaves for k, arg in enumerate(args)]
@@ -113,31 +113,28 @@ class Method:
 
     def trace(
         self,
-        arguments: Sequence[Signature],
+        arguments: Sequence[PytreeType],
         params: int | None = None,
-        rule: Rule = trees.lists,
+        rule: IsLeaf = trees.lists,
         check: Check | None = None,
-    ) -> Trace:
+    ) -> TracedMethod:
         """Its diagram, in which the argument at position `params` is on parameter wires."""
         order = sorted(range(len(arguments)), key=lambda position: position != params)
         wires = tuple(wire for position in order for wire in arguments[position].wires)
-        results: list[Tree] = []
 
-        def on_wires(*values: Tracer) -> list[Any]:
+        def on_wires(*values: Tracer) -> Pytree:
             supply = iter(values)
             built = {position: arguments[position].structure.build(supply) for position in order}
-            results.append(self.call([built[k] for k in sorted(built)], rule, check))
-            return [leaf.value for leaf in results[0].leaves]
+            return self.call([built[k] for k in sorted(built)], rule, check)
 
         count = 0 if params is None else len(arguments[params].wires)
         with self.blamed():
-            wiring = trace(on_wires, wires[:count], wires[count:])
+            wiring, (structure, leaves) = trace_pytree(on_wires, wires[:count], wires[count:])
             if wiring.n_params != count:
                 raise InputError(
                     "it calls a morphism that has parameters of its own. Keep every weight in p."
                 )
-        structure, leaves = results[0]
-        return Trace(wiring, Signature(structure, wiring.target_types), leaves)
+        return TracedMethod(wiring, PytreeType(structure, wiring.target_types), leaves)
 
     def _with_lengths(self, known: Mapping[sp.Expr, int]) -> Callable[..., Any]:
         """The function, in whose body a type parameter that names a length is that number."""
@@ -156,6 +153,19 @@ class Method:
         )
         copy.__kwdefaults__ = function.__kwdefaults__
         return copy
+
+
+def trace_pytree(
+    function: Callable[..., Pytree], params: Wires, inputs: Wires
+) -> tuple[Wiring, Pytree]:
+    """The diagram with an output for each leaf of the result, and that result."""
+    results = []
+
+    def leaves(*wires: Tracer) -> list[Any]:
+        results.append(function(*wires))
+        return results[0].values
+
+    return trace(leaves, params, inputs), results[0]
 
 
 def shape_of(value: Any) -> Shape:

@@ -10,8 +10,8 @@ from catlearn.categories.para import Para
 from catlearn.diagram.objects import Shape
 from catlearn.errors import InputError, KindError, brief
 from catlearn.model import trees
-from catlearn.model.calls import anchor_in, build, call_traced
-from catlearn.model.methods import Method, Signature, Trace, over
+from catlearn.model.calls import anchor_in, call_traced
+from catlearn.model.methods import Method, PytreeType, TracedMethod, over
 from catlearn.model.values import Values, as_stated, read_leaves, remembered
 from catlearn.run.values import bare, evaluate, is_numeric
 
@@ -19,7 +19,7 @@ from catlearn.run.values import bare, evaluate, is_numeric
 Shapes: TypeAlias = tuple[tuple[Shape, ...], ...]
 
 
-def shapes(*arguments: Signature) -> Shapes:
+def shapes(*arguments: PytreeType) -> Shapes:
     return tuple(tuple(wire.shape for wire in argument.wires) for argument in arguments)
 
 
@@ -28,7 +28,7 @@ def predict(method: Method, x: Any, p: Any, many: bool | None, learnt: Container
         raise KindError(f"In {method.title}: many is True or False, not {brief(many)}.")
     given = method.read(0, x, trees.tables), method.read(1, p, trees.never)
     if anchor_in(given) is not None:
-        return build(call_traced(method, given))
+        return call_traced(method, given).build()
     with method.blamed():
         data, params = map(read_leaves, given)
         axes = _extra_axes(method, data, params.signature(), learnt) if many is None else int(many)
@@ -51,13 +51,13 @@ def predict(method: Method, x: Any, p: Any, many: bool | None, learnt: Container
 
 
 def trace_predict(
-    method: Method, data: Values, params: Signature, skip: int
-) -> tuple[Trace, Signature]:
+    method: Method, data: Values, params: PytreeType, skip: int
+) -> tuple[TracedMethod, PytreeType]:
     """The diagram for one example, whose leaves lack the first `skip` axes of those of `data`."""
     return data.traced(lambda example: method.trace([example, params], params=1), skip)
 
 
-def _extra_axes(method: Method, data: Values, params: Signature, learnt: Container[Shapes]) -> int:
+def _extra_axes(method: Method, data: Values, params: PytreeType, learnt: Container[Shapes]) -> int:
     """By the annotation, or else by the examples that were learnt from, or else by what fits."""
     for leaf, array in zip(data.tree.leaves, data.arrays, strict=True):
         if leaf.hint.lengths is not None:
@@ -84,7 +84,7 @@ def _extra_axes(method: Method, data: Values, params: Signature, learnt: Contain
     )
 
 
-def _attempt(method: Method, data: Values, params: Signature, axes: int) -> Trace | None:
+def _attempt(method: Method, data: Values, params: PytreeType, axes: int) -> TracedMethod | None:
     with suppress(Exception):  # whatever the user's code makes of a shape it was not written for
         return trace_predict(method, data, params, axes)[0]
     return None

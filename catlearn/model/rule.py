@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from operator import matmul
 from typing import Any, final
@@ -14,13 +14,13 @@ from catlearn.diagram.two_way import ExplicitBox
 from catlearn.diagram.wiring import Parameter, Wiring, unique_names
 from catlearn.errors import InputError
 from catlearn.model import trees
-from catlearn.model.methods import Method, Signature, Trace, over, shape_of
-from catlearn.model.trees import Structure, Tree
+from catlearn.model.methods import Method, PytreeType, TracedMethod, over, shape_of
+from catlearn.model.trees import Pytree, TreeDef
 from catlearn.morphism.formulas import Formulas, Map
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.scalar.symbols import slot
 
-_NUMBER = Signature(Structure(), (SCALAR,))
+_NUMBER = PytreeType(TreeDef(), (SCALAR,))
 
 
 @final
@@ -32,7 +32,7 @@ class UpdateRule:
         self._state = inflated.result
         self._inflate = inflated.wiring
         self._deflate = _traced(
-            deflate, [self._state], Structure(), "It takes the state off, and leaves the parameter."
+            deflate, [self._state], TreeDef(), "It takes the state off, and leaves the parameter."
         ).wiring
         self._update = _traced(
             update,
@@ -44,9 +44,9 @@ class UpdateRule:
         labels = [trees.label(leaf, "s") for leaf in inflated.leaves]
         self._labels = [None if (k,) == self._deflate.outputs else n for k, n in enumerate(labels)]
 
-    def structure(self, wire: Wire) -> Structure:
+    def structure(self, wire: Wire) -> TreeDef:
         """That of the state of a leaf. An integer has no gradient, so it stays as it is."""
-        return self._state.structure if wire == SCALAR.with_shape(wire.shape) else Structure()
+        return self._state.structure if wire == SCALAR.with_shape(wire.shape) else TreeDef()
 
     def names(self, wire: Wire, name: str) -> list[str]:
         if wire.kind != "real":
@@ -100,13 +100,9 @@ def unchanged(p: Any) -> Any:
 
 
 def _traced(
-    method: Method, arguments: list[Signature], wanted: Structure | None, advice: str
-) -> Trace:
-    return method.trace(arguments, rule=trees.never, check=_result_check(wanted, advice))
-
-
-def _result_check(wanted: Structure | None, advice: str) -> Callable[[Tree], None]:
-    def check(result: Tree) -> None:
+    method: Method, arguments: list[PytreeType], wanted: TreeDef | None, advice: str
+) -> TracedMethod:
+    def check(result: Pytree) -> None:
         if wanted is not None and result.structure != wanted:
             raise InputError(f"it must return a {wanted}, not a {result.structure}. {advice}")
         for leaf in result.leaves:
@@ -116,4 +112,4 @@ def _result_check(wanted: Structure | None, advice: str) -> Callable[[Tree], Non
                     f"the shape {list(shape)}."
                 )
 
-    return check
+    return method.trace(arguments, rule=trees.never, check=check)

@@ -6,33 +6,29 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, final
 
-import numpy as np
-
 from catlearn.categories.lens import Lens
 from catlearn.categories.para import Para
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Parameter, Wiring
-from catlearn.errors import InputError, counted
+from catlearn.errors import InputError
 from catlearn.lenses.batching import vectorise
 from catlearn.lenses.step import Parts, compose, step_wiring
 from catlearn.model import trees
 from catlearn.model.loss import reshaping, trace_loss
-from catlearn.model.methods import Method, Signature
+from catlearn.model.methods import Method, PytreeType
 from catlearn.model.prediction import trace_predict
 from catlearn.model.rule import UpdateRule
 from catlearn.model.values import Values, check_finite, precision, read_leaves, wire_of
-from catlearn.primitives.base import Array, each, exact_array
-from catlearn.primitives.scalar.functions import exact_number
-from catlearn.run.rows import read_rows, read_table
-from catlearn.run.values import as_numbers, evaluate
-from catlearn.training.engine import fit
-from catlearn.training.run import Run
+from catlearn.primitives.entries import is_symbolic
+from catlearn.run.rows import read_rows, read_table, same_length
+from catlearn.run.values import converted, evaluate, python_entries
+from catlearn.training.engine import Training
+from catlearn.training.run import Position, Run
 from catlearn.training.settings import Settings
 
 
 @final
-class Net:
+class TracedPredict:
     """`predict`, traced for parameters like `p` and for one example of `xs`."""
 
     def __init__(self, predict: Method, xs: Values, p: Any, skip: int) -> None:
@@ -46,7 +42,7 @@ class Net:
 
 
 @final
-class System:
+class TracedModel:
     """A whole model, traced for some data. With `batched` unset, `xs` and `ys` are one example."""
 
     def __init__(
@@ -62,8 +58,8 @@ class System:
         self._methods, self._batched, self._exact = methods, batched, exact
         self.xs = self._data(methods["predict"], 0, xs, "xs" if batched else "x")
         self.ys = self._data(methods["loss"], 1, ys, "ys" if batched else "y")
-        self.rows = _same_rows([self.xs, self.ys]) if batched else 1
-        self.net = Net(methods["predict"], self.xs, p, int(batched))
+        self.rows = same_length(self.xs.by_place + self.ys.by_place) if batched else 1
+        self.net = TracedPredict(methods["predict"], self.xs, p, int(batched))
         check_finite(self.net.p)
         self.rule = UpdateRule(methods["update"], methods["inflate"], methods["deflate"])
         self._wires = self.net.params.wires
@@ -88,11 +84,14 @@ class System:
         self._loss(min(settings.batch_size or self.rows, self.rows))  # its annotations count too
         stated = set().union(*(method.number_types for method in self._methods.values()))
         dtype = precision(stated, [self.net.p, self.xs, self.ys])
-        start = self._converted(self.net.p.arrays, dtype)
+        numbers = None if self._exact else dtype
+        if not self._exact and any(map(is_symbolic, python_entries(self.net.p.arrays))):
+            raise InputError("p holds a symbol, so it has no numeric value. Pass exact=True.")
+        start = converted(self.net.p.arrays, self._wires, numbers)
         deflation = self.rule.deflation(self._wires)
 
         def params(state: Sequence[Any]) -> Any:
-            arrays = self._converted(state, dtype, deflation.source_types)
+            arrays = converted(state, deflation.source_types, numbers)
             return self.net.params.structure.build(evaluate(deflation, arrays))
 
         def step(rows: int) -> Wiring:
@@ -100,9 +99,10 @@ class System:
             return _step(net, self._loss(rows), self.rule.lens(self._wires), debug)
 
         inflation = self.rule.inflation(self._wires)
-        state = self._converted(evaluate(inflation, start), dtype, inflation.target_types)
+        state = converted(evaluate(inflation, start), inflation.target_types, numbers)
         data = self.xs.arrays + self.ys.arrays
-        run = fit(step, state, data, settings, dtype=dtype, params=params)
+        first = Position.first(settings.seed)
+        run = Training(step, state, data, settings, dtype, params, first).run()
         if not run.steps:  # deflate need not undo inflate to the last bit
             same = Wiring.of_permutation(self._wires, range(len(self._wires)))
             run.params = self.net.params.structure.build(evaluate(same, start))
@@ -141,16 +141,6 @@ class System:
             self._losses[rows] = Para._from_wiring(wiring)
         return self._losses[rows]
 
-    def _converted(
-        self, values: Sequence[Any], dtype: np.dtype[Any], wires: Sequence[Wire] | None = None
-    ) -> list[Array]:
-        if self._exact:
-            return [each(exact_number, exact_array(value)) for value in values]
-        pairs = zip(values, self._wires if wires is None else wires, strict=True)
-        for value in values:
-            _check_no_symbol(np.asarray(value))
-        return [as_numbers(np.asarray(value), wire, dtype) for value, wire in pairs]
-
 
 @lru_cache(maxsize=16)
 def _step(net: Para, loss: Para, optimiser: Lens, debug: bool) -> Wiring:
@@ -164,7 +154,7 @@ def _step(net: Para, loss: Para, optimiser: Lens, debug: bool) -> Wiring:
     return builder.finish([*results[: count + 1], *sources[:count], *results[count + 1 :]])
 
 
-def _rows_of(one: Signature, rows: int) -> Signature:
+def _rows_of(one: PytreeType, rows: int) -> PytreeType:
     return one._replace(wires=tuple(wire.with_shape((rows, *wire.shape)) for wire in one.wires))
 
 
@@ -174,23 +164,3 @@ def _on_one_row(loss: Para) -> Para:
     return Para._from_wiring(
         reshaping(wiring, [w.with_shape(w.shape[1:]) for w in wiring.source_types])
     )
-
-
-def _same_rows(data: Sequence[Values]) -> int:
-    (first, rows), *others = [
-        (leaf.place, len(array))
-        for values in data
-        for leaf, array in zip(values.tree.leaves, values.arrays, strict=True)
-    ]
-    for place, count in others:
-        if count != rows:
-            raise InputError(
-                f"{first} has {counted(rows, 'row')} and {place} has {count:,}. Each input needs "
-                "one target."
-            )
-    return rows
-
-
-def _check_no_symbol(array: Array) -> None:
-    if array.dtype == object and any(getattr(x, "free_symbols", None) for x in array.flat):
-        raise InputError("p holds a symbol, so it has no numeric value. Pass exact=True.")

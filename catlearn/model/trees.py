@@ -1,4 +1,4 @@
-"""Nested tuples, lists, dicts, named tuples and dataclasses, taken apart and put together."""
+"""Pytrees: nested tuples, lists, dicts, named tuples and dataclasses, flattened and rebuilt."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ from catlearn.model.hints import Hint
 MAX_DEPTH = 50
 
 # Whether a list or tuple that no annotation describes is one array, and not a container.
-Rule: TypeAlias = Callable[[Any], bool]
+IsLeaf: TypeAlias = Callable[[Any], bool]
 
 
-class Structure(NamedTuple):
+class TreeDef(NamedTuple):
     """The containers of a tree, without its leaves. A leaf has no `kind`."""
 
     kind: type | None = None
     keys: tuple[Hashable, ...] = ()
-    items: tuple[Structure, ...] = ()
+    items: tuple[TreeDef, ...] = ()
     factory: Any = None  # of a defaultdict
 
     @property
@@ -65,15 +65,22 @@ class Leaf(NamedTuple):
     path: tuple[Hashable, ...]
 
 
-class Tree(NamedTuple):
-    structure: Structure
+class Pytree(NamedTuple):
+    structure: TreeDef
     leaves: list[Leaf]
 
+    @property
+    def values(self) -> list[Any]:
+        return [leaf.value for leaf in self.leaves]
 
-def flatten(value: Any, stated: Hint, place: str, is_array: Rule) -> Tree:
+    def build(self) -> Any:
+        return self.structure.build(self.values)
+
+
+def flatten(value: Any, stated: Hint, place: str, is_array: IsLeaf) -> Pytree:
     leaves: list[Leaf] = []
 
-    def visit(node: Leaf) -> Structure:
+    def visit(node: Leaf) -> TreeDef:
         value, stated, place, path = node
         if len(path) > MAX_DEPTH:
             raise LimitError(f"{place[:30]}… is nested over {MAX_DEPTH} deep, or contains itself.")
@@ -81,7 +88,7 @@ def flatten(value: Any, stated: Hint, place: str, is_array: Rule) -> Tree:
         items = None if is_row and (stated.is_array or is_array(value)) else _items(value)
         if items is None:
             leaves.append(node)
-            return Structure()
+            return TreeDef()
         keys = tuple(items)
         hints = stated.parts(value, keys, place) if items else []
         by_name = not isinstance(value, dict)
@@ -90,9 +97,9 @@ def flatten(value: Any, stated: Hint, place: str, is_array: Rule) -> Tree:
             for (key, item), each in zip(items.items(), hints, strict=True)
         ]
         factory = value.default_factory if isinstance(value, defaultdict) else None
-        return Structure(type(value), keys, tuple(map(visit, parts)), factory)
+        return TreeDef(type(value), keys, tuple(map(visit, parts)), factory)
 
-    return Tree(visit(Leaf(value, stated, place, ())), leaves)
+    return Pytree(visit(Leaf(value, stated, place, ())), leaves)
 
 
 def never(_: Any) -> bool:

@@ -1,36 +1,41 @@
-"""The leaves of a tree as arrays on wires, and the precision to work in."""
+"""The leaves of a pytree as arrays on wires, and the precision to work in."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
+from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from catlearn.diagram.objects import Wire, Wires
 from catlearn.errors import InputError, KindError
-from catlearn.model.methods import Signature
-from catlearn.model.trees import Leaf, Tree
+from catlearn.model.methods import PytreeType
+from catlearn.model.trees import Leaf, Pytree
 from catlearn.morphism.base import Morphism
 from catlearn.primitives.base import Array
-from catlearn.primitives.entries import entries
-from catlearn.run.values import as_numbers, is_numeric, read_wire
+from catlearn.primitives.entries import entries, is_array
+from catlearn.run.values import converted, is_numeric, python_entries, read_wire
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Morphism)
 
 
 class Values(NamedTuple):
-    tree: Tree
+    tree: Pytree
     arrays: list[Array]
 
-    def signature(self, skip: int = 0) -> Signature:
+    @property
+    def by_place(self) -> list[tuple[str, Array]]:
+        return [(leaf.place, x) for leaf, x in zip(self.tree.leaves, self.arrays, strict=True)]
+
+    def signature(self, skip: int = 0) -> PytreeType:
         """Its wires, without the first so many axes. Only what is stated to be so is an integer."""
         pairs = zip(self.tree.leaves, self.arrays, strict=True)
-        return Signature(self.tree.structure, tuple(wire_of(*pair, skip) for pair in pairs))
+        return PytreeType(self.tree.structure, tuple(wire_of(*pair, skip) for pair in pairs))
 
-    def traced(self, trace: Callable[[Signature], T], skip: int = 0) -> tuple[T, Signature]:
+    def traced(self, trace: Callable[[PytreeType], T], skip: int = 0) -> tuple[T, PytreeType]:
         """Trace with these values as reals, or if that fails with the whole ones as integers.
 
         Integers that nothing is stated of may be measurements, which must not overflow, or indices.
@@ -49,7 +54,7 @@ class Values(NamedTuple):
         return trace(signature._replace(wires=wires)), signature._replace(wires=wires)
 
 
-def read_leaves(tree: Tree) -> Values:
+def read_leaves(tree: Pytree) -> Values:
     arrays = [entries(leaf.value, leaf.place) for leaf in tree.leaves]
     pairs = zip(tree.leaves, arrays, strict=True)
     return Values(tree, [read_wire(a, wire_of(leaf, a), leaf.place) for leaf, a in pairs])
@@ -60,10 +65,10 @@ def wire_of(leaf: Leaf, array: Array, skip: int = 0) -> Wire:
 
 
 def check_finite(values: Values) -> None:
-    for leaf, array in zip(values.tree.leaves, values.arrays, strict=True):
+    for place, array in values.by_place:
         floats = [x for x in array.flat if isinstance(x, float)] if array.dtype == object else array
         if not np.isfinite(floats).all():
-            raise InputError(f"{leaf.place} holds nan or an infinity.")
+            raise InputError(f"{place} holds nan or an infinity.")
 
 
 def _stated_precision(number_types: Collection[Any]) -> np.dtype[Any] | None:
@@ -78,7 +83,7 @@ def precision(number_types: Collection[Any], given: Iterable[Values]) -> np.dtyp
         array.dtype
         for values in given
         for leaf, array in zip(values.tree.leaves, values.arrays, strict=True)
-        if array.dtype.kind == "f" and hasattr(leaf.value, "__array__")
+        if array.dtype.kind == "f" and is_array(leaf.value)
     }
     usual = np.dtype(np.float32 if found == {np.dtype(np.float32)} else np.float64)
     return _stated_precision(number_types) or usual
@@ -87,10 +92,10 @@ def precision(number_types: Collection[Any], given: Iterable[Values]) -> np.dtyp
 def as_stated(arrays: list[Array], wires: Wires, number_types: Collection[Any]) -> list[Array]:
     """The arrays in the stated precision. Fractions and symbols stay exact, as in every map."""
     dtype = _stated_precision(number_types)
-    loose = (entry for array in arrays if array.dtype == object for entry in array.flat)
+    loose = python_entries(arrays)
     if dtype is None or not (is_numeric(arrays) or all(type(entry) is int for entry in loose)):
         return arrays
-    return [as_numbers(array, wire, dtype) for array, wire in zip(arrays, wires, strict=True)]
+    return converted(arrays, wires, dtype)
 
 
 @lru_cache(maxsize=64)
@@ -107,5 +112,5 @@ def _likeness_to_indices(leaf: Leaf, array: Array) -> int:
     if leaf.hint.number_type is not None:
         return 0
     if array.dtype.kind == "f":
-        return int(bool(((np.abs(array) < 2**24) & (array == np.round(array))).all()))
-    return 2 * (array.dtype != object or all(hasattr(entry, "__index__") for entry in array.flat))
+        return 1 if ((np.abs(array) < 2**24) & (array == np.round(array))).all() else 0
+    return 2 if all(isinstance(entry, Integral) for entry in python_entries([array])) else 0

@@ -13,7 +13,7 @@ import operator
 from collections.abc import Callable, Iterable
 from functools import reduce
 from itertools import pairwise
-from typing import Any
+from typing import Any, SupportsIndex
 
 from catlearn import ops
 from catlearn.categories.para import Para
@@ -174,7 +174,7 @@ def array_shape(x: int | Ty, layer: str, least_axes: int = 1, example: str = "R(
     """The shape on the one real wire that a layer takes. A number n stands for ``R(n)``."""
     if isinstance(x, Ty):
         wires = wires_of(x)
-    elif hasattr(x, "__index__"):
+    elif isinstance(x, SupportsIndex):
         wires = wires_of(R(whole_number(x, "The number of inputs")))
     else:
         raise KindError(

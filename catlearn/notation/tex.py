@@ -1,33 +1,93 @@
-"""Users' names in TeX, where nothing in them can act as a command."""
+r"""Users' text in TeX, where it stays text: nothing in it can act as a command.
+
+>>> print(text("50% & σ"), *map(latex_name, ["W_1[0,2]", "alpha", "50% & x"]))
+50\% \& \ensuremath{\sigma} W_{1,0,2} \alpha \mathrm{50\%\ \&\ x}
+"""
 
 from __future__ import annotations
 
 import re
+import unicodedata
+from collections.abc import Iterable
 
-_TEX_ESCAPES = {
-    **{sign: "\\" + sign for sign in "#$%&_{}"},
-    "\\": r"\backslash{}",
-    "^": r"\wedge{}",
-    "~": r"\sim{}",
-    " ": r"\ ",
-    "\n": r"\ ",
-    "<": "{<}",
-    ">": "{>}",
-    "-": r"\text{-}",
+
+def _pairs(table: str) -> dict[str, str]:
+    return {entry[0]: entry[1:] for entry in table.split()}
+
+
+_RESERVED = _pairs(r"%\% &\& #\# $\$ _\_ {\{ }\}")
+_IN_MATHEMATICS = _RESERVED | _pairs(r"\\backslash{} ^\wedge{} ~\sim{} <{<} >{>} -\text{-}")
+_IN_MATHEMATICS |= dict.fromkeys(" \n", r"\ ")
+_IN_TEXT = _RESERVED | _pairs(
+    r"""\\textbackslash{} ^\textasciicircum{} ~\textasciitilde{} <\textless{} >\textgreater{}
+    |\textbar{} …\ldots{} –-- —--- ‘` ’' “`` ”'' ß\ss{} æ\ae{} Æ\AE{} œ\oe{} Œ\OE{} ø\o{} Ø\O{}
+    ł\l{} Ł\L{} ı\i{} §\S{} ¶\P{} ©\copyright{} £\pounds{} €\texteuro{}
+    ΑA ΒB ΕE ΖZ ΗH ΙI ΚK ΜM ΝN ΟO ΡP ΤT ΧX οo"""
+)
+# Against ligatures and curled quotes, and against TikZ's own reading of brackets and braces.
+_VERBATIM = _pairs(
+    r"""-{-} `\`{} "{\ttfamily\char34} '\textquotesingle{} [{[} ]{]} {\textbraceleft{}
+    }\textbraceright{} _\textunderscore{}"""
+)
+_SIGNS = _pairs(
+    r"""α\alpha β\beta γ\gamma δ\delta ε\varepsilon ϵ\epsilon ζ\zeta η\eta θ\theta ϑ\vartheta ι\iota
+    κ\kappa λ\lambda μ\mu µ\mu ν\nu ξ\xi π\pi ϖ\varpi ρ\rho ϱ\varrho σ\sigma ς\varsigma τ\tau
+    υ\upsilon φ\varphi ϕ\phi χ\chi ψ\psi ω\omega Γ\Gamma Δ\Delta Θ\Theta Λ\Lambda Ξ\Xi Π\Pi Σ\Sigma
+    Υ\Upsilon Φ\Phi Ψ\Psi Ω\Omega ×\times ÷\div −- ±\pm ∓\mp ·\cdot ⋅\cdot ∘\circ •\bullet ∗\ast
+    ⋆\star ⊕\oplus ⊖\ominus ⊗\otimes ⊘\oslash ⊙\odot ∧\wedge ∨\vee ¬\neg ∩\cap ∪\cup ≤\leq ≥\geq
+    ≠\neq ≈\approx ≡\equiv ≅\cong ≃\simeq ∼\sim ∝\propto ≪\ll ≫\gg ∈\in ∉\notin ⊂\subset ⊃\supset
+    ⊆\subseteq ⊇\supseteq →\to ←\leftarrow ↔\leftrightarrow ↑\uparrow ↓\downarrow ↦\mapsto
+    ⇒\Rightarrow ⇐\Leftarrow ⇔\Leftrightarrow ⇌\rightleftharpoons ∂\partial ∇\nabla ∞\infty √\surd
+    ∑\sum ∏\prod ∫\int ∀\forall ∃\exists ∅\emptyset ⊤\top ⊥\bot ⊢\vdash ⊣\dashv ⟨\langle ⟩\rangle
+    ‖\| ∥\| ′{}' ″{}'' †\dagger ℓ\ell ℏ\hbar °{}^\circ ⋯\cdots ⌊\lfloor ⌋\rfloor ⌈\lceil ⌉\rceil
+    ≟\stackrel{?}{=} △\triangle ◇\diamond ★\star"""
+)
+_ACCENTS = _pairs(
+    "\u0300` \u0301' \u0302^ \u0303~ \u0304= \u0306u \u0307. \u0308\" \u030ar \u030bH \u030cv "
+    "\u0323d \u0327c"
+)
+_MATH_ACCENTS = _pairs("\u0302hat \u0303tilde \u0304bar \u0307dot \u20d7vec")
+_FACES = {"DOUBLE-STRUCK": "mathbb", "SCRIPT": "mathcal", "BOLD": "mathbf"}
+# In a name, each of these letters may also be spelled out.
+_GREEK = {letter: _SIGNS[letter] for letter in "αβγδεζηθικλμνξπρστυχψωΓΔΘΛΞΠΣΦΨΩ"} | {"φ": r"\phi"}
+_GREEK |= {command[1:].removeprefix("var"): command for command in _GREEK.values()}
+# What amsmath and amssymb define, made from what LaTeX has anyway. Loading them takes precedence.
+_STAND_INS = {
+    "mathbb": r"{\mathbf}",
+    "mathfrak": r"{\mathbf}",
+    "mathbfit": r"{\mathbf}",
+    "mathscr": r"{\mathcal}",
+    "boldsymbol": r"[1]{\mbox{\boldmath$#1$}}",
+    "text": r"{\mbox}",
+    "operatorname": r"[1]{\mathop{\mathrm{#1}}\nolimits}",
+    "dfrac": r"[2]{{\displaystyle\frac{#1}{#2}}}",
+    "binom": r"[2]{{#1\choose#2}}",
+    "overset": r"{\stackrel}",
+    "underset": r"[2]{\mathop{#2}\limits_{#1}}",
+    "intercal": r"{\top}",
 }
+_PLAIN = {"frac", "sqrt", "hat", "bar", "mathrm", "mathbf", "mathcal", "left", "right"}
+
+
+def text(words: str) -> str:
+    """Running text, for pdflatex with no package."""
+    return "".join(map(_letter, _clusters(" ".join(words.split()))))
+
+
+def verbatim(line: str) -> str:
+    """A line of text exactly as typed, with every space, dash and quote."""
+    written = "".join(_VERBATIM.get(each) or _letter(each) for each in _clusters(line))
+    return re.sub(r"^ |(?<= ) ", r"\\ ", written)
 
 
 def latex_name(name: str) -> str:
-    r"""A user's name in LaTeX mathematics. Nothing in it can act as a command.
-
-    >>> print(latex_name("W_1[0,2]"), latex_name("alpha"), latex_name("50% & x"))
-    W_{1,0,2} \alpha \mathrm{50\%\ \&\ x}
-    """
+    """The name of a variable or a function, in mathematics."""
     if match := re.fullmatch(r"U\[(.+)\]", name):
         return f"U_{{{latex_name(match[1])}}}"
-    match = re.fullmatch(r"([^\W\d_]+)('*)(?:_?(\d+)|_([^\W_]{1,3}))?(?:\[([\d,]+)\])?", name)
+    parts = r"([^\W\d_]+)('*)(?:_?(\d+)|_([^\W_]{1,3}))?(?:\[([\d,]+)\])?"
+    match = re.fullmatch(parts, name)
     if match is None:
-        return r"\mathrm{" + "".join(_TEX_ESCAPES.get(sign, sign) for sign in name) + "}"
+        return r"\mathrm{" + "".join(_IN_MATHEMATICS.get(sign, sign) for sign in name) + "}"
     stem, primes, *indices = match.groups()
     if stem in _GREEK:
         stem = _GREEK[stem]
@@ -37,12 +97,63 @@ def latex_name(name: str) -> str:
     return stem + primes + (f"_{{{subscript}}}" if subscript else "")
 
 
-_GREEK_NAMES = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
-)
-_GREEK = {
-    spelling: "\\" + name.replace("epsilon", "varepsilon")
-    for name, letter in zip(_GREEK_NAMES.split(), "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", strict=True)
-    for spelling in (name, letter)
-}
+def formula(source: str) -> str:
+    r"""TeX mathematics with its signs beyond ASCII spelled as commands, as pdflatex needs.
+
+    >>> print(formula(r"\frac{∂e}{2} ≠ é"))
+    \frac{{\partial}e}{2} {\neq} {\mbox{\'{e}}}
+    """
+
+    def spelled(match: re.Match[str]) -> str:
+        return "{" + _SIGNS.get(match[0], rf"\mbox{{{_letter(match[0])}}}") + "}"
+
+    return re.sub(r"[^\x00-\x7f]", spelled, source)
+
+
+def definitions(lines: Iterable[str]) -> list[str]:
+    """A stand-in for each command in `lines` that a bare document may lack."""
+    formulas = (formula for line in lines for formula in re.findall(r"\$.+?\$|\\mathbb", line))
+    used = {name for formula in formulas for name in re.findall(r"\\([A-Za-z]+)", formula)}
+    known = _PLAIN | {sign[1:] for sign in _SIGNS.values()}
+    return [
+        rf"\providecommand{{\{name}}}" + _STAND_INS.get(name, rf"{{\mathrm{{{name}}}}}")
+        for name in sorted(used - known)
+        if not name.startswith("text") or name == "text"
+    ]
+
+
+def _clusters(line: str) -> list[str]:
+    """Each letter with the combining accents on it."""
+    return re.findall(".[\u0300-\u036f\u20d7]*", line)
+
+
+def _letter(letter: str) -> str:
+    if letter in _IN_TEXT:
+        return _IN_TEXT[letter]
+    if letter.isascii():
+        return letter
+    if letter in _SIGNS:
+        return rf"\ensuremath{{{_SIGNS[letter]}}}"
+    base, *accents = list(unicodedata.normalize("NFD", letter))
+    if accents and base.isascii() and all(accent in _ACCENTS for accent in accents):
+        written = _letter(base)
+        for accent in accents:
+            written = rf"\{_ACCENTS[accent]}{{{written}}}"
+        return written
+    if len(accents) == 1 and accents[0] in _MATH_ACCENTS:
+        return rf"\ensuremath{{\{_MATH_ACCENTS[accents[0]]}{{{_letter(base)}}}}}"
+    return "".join(map(_letter, letter)) if len(letter) > 1 else _variant(letter)
+
+
+def _variant(letter: str) -> str:
+    """A superscript, a subscript or a letter in another face; failing those, its number."""
+    plain = unicodedata.normalize("NFKC", letter)
+    if plain == letter:
+        # XeLaTeX and LuaLaTeX, which define \Umathcode, take any letter that their font has.
+        return rf"\mbox{{\ifdefined\Umathcode {letter}\else\tiny[U+{ord(letter):04X}]\fi}}"
+    written, name = "".join(map(_letter, plain)), unicodedata.name(letter, "")
+    for tag, command in ("<super>", "textsuperscript"), ("<sub>", "textsubscript"):
+        if unicodedata.decomposition(letter).startswith(tag):
+            return rf"\{command}{{{written}}}"
+    face = next((command for word, command in _FACES.items() if word in name), None)
+    return rf"\ensuremath{{\{face}{{{written}}}}}" if face else written

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import numbers
+import sys
 from collections.abc import Iterable, Mapping, Sequence, Set
-from decimal import Decimal
 from itertools import accumulate
 from typing import Any
 
@@ -15,6 +15,14 @@ import sympy as sp
 from catlearn.diagram.objects import Shape, Wire, Wires, describe
 from catlearn.errors import InputError, KindError, brief, counted
 from catlearn.primitives.base import Array, each
+from catlearn.primitives.entries import (
+    NUMERIC,
+    is_array,
+    is_symbolic,
+    real_number,
+    stacked,
+    unwrapped,
+)
 from catlearn.primitives.scalar.functions import exact_number
 
 
@@ -52,16 +60,18 @@ def row_shapes(value: Any, wires: Wires, what: str, *, exact: bool = False) -> l
     return [_as_array(column, what, exact).shape[1:] for column in columns]
 
 
-def same_length(xs: Sequence[Array], ys: Sequence[Array]) -> int:
-    """The number of rows, on which inputs and targets must agree."""
-    if xs and ys and len(xs[0]) != len(ys[0]):
-        raise InputError(
-            f"xs has {counted(len(xs[0]), 'row')} and ys has {len(ys[0]):,}. Each input needs one "
-            "target."
-        )
-    if not xs and not ys:
+def same_length(tables: Sequence[tuple[str, Array]]) -> int:
+    """The number of rows, on which inputs and targets must agree. Each comes with its name."""
+    if not tables:
         raise InputError("There are no input wires and no output wires, so there is no data.")
-    return len([*xs, *ys][0])
+    first, rows = tables[0][0], len(tables[0][1])
+    for what, table in tables:
+        if len(table) != rows:
+            raise InputError(
+                f"{first} has {counted(rows, 'row')} and {what} has {len(table):,}. Each input "
+                "needs one target."
+            )
+    return rows
 
 
 def read_table(value: Any, what: str, *, exact: bool = False) -> Array:
@@ -71,7 +81,7 @@ def read_table(value: Any, what: str, *, exact: bool = False) -> Array:
         raise _not_rows(value, what)
     if not len(table):
         raise InputError(f"{what} has no rows.")
-    if table.dtype.kind not in "biuf":
+    if table.dtype.kind not in NUMERIC:
         table = _from_entries(table, value, what, exact)
     elif table.dtype.kind == "f" and not all_finite(table):
         index = tuple(np.argwhere(~np.isfinite(table))[0])
@@ -88,66 +98,54 @@ def all_finite(array: Array) -> bool:
 
 
 def _as_array(value: Any, what: str, exact: bool) -> Array:
-    if isinstance(value, sp.MatrixBase | sp.NDimArray):
-        value = value.tolist()
-    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        return np.where(np.ma.getmaskarray(value), None, value.data)  # type: ignore[call-overload]
-    if hasattr(value, "toarray"):  # a sparse matrix
-        return np.asarray(value.toarray())
-    if hasattr(value, "__array__"):
-        array = np.asarray(value.detach() if hasattr(value, "detach") else value)
-        if array.dtype != object or array.ndim != 1:
-            return array
-    if isinstance(value, str | bytes | Mapping | Set) or not isinstance(value, Iterable):
-        raise _not_rows(value, what)
-    rows = list(value)
-    try:
-        array = np.asarray(rows)
-    except ValueError:
-        raise _ragged(rows, what) from None
-    # NumPy turns every entry into text if one is, and a long integer beside a float into a float.
-    return np.array(rows, dtype=object) if exact or array.dtype.kind not in "biuf" else array
+    if not (is_array(value) or isinstance(value, sp.MatrixBase | sp.NDimArray)):
+        if isinstance(value, str | bytes | Mapping | Set) or not isinstance(value, Iterable):
+            raise _not_rows(value, what)
+        value = list(value)
+    rows = unwrapped(value, what)
+    if (table := stacked(rows, exact=exact)) is None:
+        raise _ragged(rows, what)
+    return table
 
 
 def _from_entries(table: Array, value: Any, what: str, exact: bool) -> Array:
     read = np.empty(table.shape, dtype=object)
     for index, entry in np.ndenumerate(table):
-        if isinstance(entry, Decimal) and entry.is_finite():
-            entry = sp.Rational(*entry.as_integer_ratio())
-        number = _as_float(entry)
-        if exact and number is None and isinstance(entry, sp.Expr) and not entry.is_number:
-            read[index] = entry
-        elif number is None:
+        number = math.nan if _is_missing(entry) else real_number(entry)
+        if number is None or (is_symbolic(number) and not exact):
             raise _not_a_number(entry, _place(value, index, what))
-        elif not math.isfinite(number) and not (exact and isinstance(entry, numbers.Rational)):
-            raise _not_finite(number, _place(value, index, what))
-        elif isinstance(entry, numbers.Integral | np.bool_) and (exact or abs(number) < 2**62):
-            read[index] = int(entry)
-        else:
-            read[index] = entry if exact else number
+        if not (exact and (is_symbolic(number) or isinstance(number, numbers.Rational))):
+            rounded = _as_float(number)
+            if not math.isfinite(rounded):
+                raise _not_finite(rounded, _place(value, index, what))
+            if not exact:
+                is_whole = isinstance(number, numbers.Integral) and abs(rounded) < 2**62
+                number = int(number) if is_whole else rounded
+        read[index] = number
     if exact:
         return read
     return read.astype(np.int64 if all(type(entry) is int for entry in read.flat) else np.float64)
 
 
-def _as_float(entry: Any) -> float | None:
-    """nan for a missing value, and None for what is not a real number."""
-    if entry is None or type(entry).__name__ in ("NAType", "NaTType"):
-        return math.nan
-    is_number = isinstance(entry, numbers.Real | np.bool_ | Decimal | sp.Expr)
+def _is_missing(entry: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return entry is None or (pandas is not None and (entry is pandas.NA or entry is pandas.NaT))
+
+
+def _as_float(number: Any) -> float:
     try:
-        return float(entry) if is_number and not isinstance(entry, np.timedelta64) else None
+        return float(number)
     except OverflowError:
         return math.inf
-    except (TypeError, ValueError):
-        return None
+    except TypeError:  # sympy's complex infinity, or a root of a negative number
+        return math.nan
 
 
 def _by_wire(value: Any, wires: Wires, what: str) -> Sequence[Any] | None:
     """The data of each wire, unless `value` is one table of numbers."""
     if not isinstance(value, list | tuple) or not value:
         return None
-    are_arrays = all(hasattr(part, "__array__") and np.ndim(part) for part in value)
+    are_arrays = all(is_array(part) and np.ndim(part) for part in value)
     if isinstance(value, tuple) and len(value) == len(wires) and are_arrays:
         return value
     if not isinstance(value[0], list | tuple) or len(value[0]) != len(wires):
@@ -195,7 +193,7 @@ def _on_wire(table: Array, wire: Wire, what: str) -> Array:
 
 def _check_whole(table: Array, wire: Wire, what: str) -> None:
     if table.dtype == object:  # a symbol may stand for any integer
-        table = each(lambda entry: entry if entry.is_number else 0, table)
+        table = each(lambda entry: 0 if is_symbolic(entry) else entry, table)
     if wire.kind == "bit":
         wanted, odd = "0s and 1s", (table != 0) & (table != 1)
     else:
@@ -214,10 +212,12 @@ def _amount(shape: Shape) -> str:
 
 def _place(value: Any, index: Shape, what: str) -> str:
     """Where an entry is, with the labels that pandas knows it by."""
-    notes = ["counting from 0"]
-    if hasattr(value, "iloc") and (label := value.index.tolist()[index[0]]) != index[0]:
+    notes, pandas = ["counting from 0"], sys.modules.get("pandas")
+    is_frame = pandas is not None and isinstance(value, pandas.DataFrame)
+    is_series = pandas is not None and isinstance(value, pandas.Series)
+    if (is_frame or is_series) and (label := value.index.tolist()[index[0]]) != index[0]:
         notes.append(f"index {brief(label)}")
-    if hasattr(value, "iloc") and hasattr(value, "columns"):
+    if is_frame:
         notes.append(f"column {brief(value.columns.tolist()[index[1]])}")
     elif len(index) == 2:
         notes.append(f"column {index[1]}")
@@ -235,7 +235,7 @@ def _not_a_number(entry: object, place: str) -> KindError:
             f"There is text, {brief(np.asarray(entry).item())}, in {place}. Convert it to numbers; "
             "a category becomes a class number or a one-hot row."
         )
-    advice = " Symbols need exact=True." if getattr(entry, "free_symbols", None) else ""
+    advice = " Symbols need exact=True." if is_symbolic(entry) else ""
     return KindError(f"{brief(entry)} in {place} is not a real number.{advice}")
 
 

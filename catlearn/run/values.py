@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, KindError, brief, counted, shorten
 from catlearn.primitives.base import Array, each
 from catlearn.primitives.bits import check_bits
-from catlearn.primitives.entries import entries
+from catlearn.primitives.entries import entries, is_symbolic
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.run.compiler.program import evaluate_numerically
 from catlearn.run.exact import evaluate_exactly
@@ -81,17 +81,21 @@ def read_wire(value: Any, wire: Wire, what: str) -> Array:
 
 def evaluate(wiring: Wiring, arrays: Sequence[Array]) -> tuple[Any, ...]:
     """The outputs of a plain diagram: numeric if a float or NumPy value came in, else exact."""
+    types = wiring.source_types
     if not is_numeric(arrays):
-        outputs = evaluate_exactly(wiring, [each(exact_number, array) for array in arrays])
-        return tuple(array.copy()[()] for array in outputs)
-    dtype = precision(arrays, wiring.source_types)
-    sources = [as_numbers(*pair, dtype) for pair in zip(arrays, wiring.source_types, strict=True)]
-    return tuple(map(present, evaluate_numerically(wiring, sources, dtype)))
+        return tuple(map(present, evaluate_exactly(wiring, converted(arrays, types, None))))
+    dtype = precision(arrays, types)
+    return tuple(map(present, evaluate_numerically(wiring, converted(arrays, types, dtype), dtype)))
+
+
+def python_entries(arrays: Iterable[Array]) -> list[Any]:
+    """The entries that did not come in a numeric array."""
+    return [entry for array in arrays if array.dtype == object for entry in array.flat]
 
 
 def is_numeric(arrays: Sequence[Array]) -> bool:
-    loose = [entry for array in arrays if array.dtype == object for entry in array.flat]
-    if any(isinstance(entry, sp.Expr) and not entry.is_number for entry in loose):
+    loose = python_entries(arrays)
+    if any(map(is_symbolic, loose)):
         return False
     return any(array.dtype != object for array in arrays) or any(map(_is_float, loose))
 
@@ -101,6 +105,15 @@ def precision(arrays: Sequence[Array], wires: Wires) -> np.dtype[Any]:
     stated = {a.dtype for a, wire in zip(arrays, wires, strict=True) if wire.kind == "real"}
     only_single = stated - {np.dtype(object)} == {np.dtype(np.float32)}
     return np.dtype(np.float32 if only_single else np.float64)
+
+
+def converted(
+    values: Iterable[Any], wires: Iterable[Wire], dtype: np.dtype[Any] | None
+) -> list[Array]:
+    """Each value in the type of number that its wire takes. Without a `dtype`, all are exact."""
+    if dtype is None:
+        return [each(exact_number, value) for value in values]
+    return [as_numbers(np.asarray(x), wire, dtype) for x, wire in zip(values, wires, strict=True)]
 
 
 def as_numbers(array: Array, wire: Wire, dtype: np.dtype[Any]) -> Array:

@@ -1,7 +1,7 @@
 """The loop around a compiled step: shuffling, losses, progress, divergence and Ctrl-C.
 
-Nothing is checked inside the compiled loop. It runs a stretch of steps from a state that it leaves
-untouched, so a stretch that ends badly is run again in halves to find the step that failed.
+Nothing is checked inside the compiled loop. It runs a chunk of steps from a state that it leaves
+untouched, so a chunk that ends badly is run again in halves to find the step that failed.
 """
 
 from __future__ import annotations
@@ -12,66 +12,45 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, final
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from catlearn._system import collector_paused
-from catlearn.diagram.objects import Wire
+from catlearn.diagram.objects import Wires
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import CatlearnError, InputError, brief, counted
-from catlearn.primitives.base import Array, each
-from catlearn.primitives.scalar.functions import exact_number
+from catlearn.primitives.base import Array
 from catlearn.run.backends.choice import compiled_loop
 from catlearn.run.backends.loop import Loop
 from catlearn.run.compiler.program import evaluate_numerically
 from catlearn.run.rows import all_finite
-from catlearn.run.values import as_numbers, present
+from catlearn.run.values import converted, present
 from catlearn.training.exact_loop import ExactLoop
 from catlearn.training.progress import Progress
 from catlearn.training.run import DivergenceError, InterruptedWarning, Position, Run, Status
-from catlearn.training.schedule import Schedule, Stretch
+from catlearn.training.schedule import Chunk, Schedule
 from catlearn.training.settings import Settings
 
-_STRETCH_SECONDS = 0.1  # the work that Ctrl-C may lose, and the pace of the progress bar
-_STRETCH_ROWS = 2**16
+_CHUNK_SECONDS = 0.1  # the work that Ctrl-C may lose, and the pace of the progress bar
+_CHUNK_ROWS = 2**16
 
 
-def fit(
-    step: Callable[[int], Wiring],
-    state: Sequence[Array],
-    data: Sequence[Array],
-    settings: Settings,
-    *,
-    dtype: DTypeLike = np.float64,
-    params: Callable[[tuple[Any, ...]], Any] = tuple,
-    resume: Run | None = None,
-    kept_names: tuple[str, ...] = (),
-) -> Run:
-    """Run ``step(rows)`` over the rows of `data`.
-
-    The step maps the state and a batch of each array in `data` to the new state, the summed loss,
-    and any further outputs, which the run records for every step. `params` picks the parameters
-    out of the state. With `resume`, the counts, losses and shuffling go on from that run.
-    `kept_names` names the optimiser's state, for a later run to check before it resumes.
-    """
-    if resume is None:
-        shuffling = np.random.default_rng(settings.seed).bit_generator.state
-        start = Position(0, 0, [], shuffling, kept_names)
-    else:
-        start = resume._position._replace(losses=list(resume.losses))
-    return _Training(step, state, data, settings, np.dtype(dtype), params, start).run()
-
-
-class _Moment(NamedTuple):
+class _Checkpoint(NamedTuple):
     """Everything that changes during a run. One assignment replaces it, so Ctrl-C is safe."""
 
     state: Sequence[Any]
     position: Position
     epoch_loss: Any = 0  # the sum so far, in the epoch under way
-    recorded: int = 0  # stretches
+    recorded: int = 0  # chunks
 
 
 @final
-class _Training:
+class Training:
+    """A run of ``step(rows)`` over the rows of `data`.
+
+    The step maps the state and a batch of each array in `data` to the new state, the summed loss,
+    and any further outputs, which the run records for every step. `params` picks the parameters
+    out of the state. `start` is where the counts, the losses and the shuffling go on from.
+    """
+
     def __init__(
         self,
         step: Callable[[int], Wiring],
@@ -93,17 +72,15 @@ class _Training:
 
         wiring = self._steps[self._schedule.batch_size]
         self._loop = self._loops[self._schedule.batch_size]
-        given = zip([*state, *data], wiring.source_types, strict=True)
-        arrays = [self._converted(np.asarray(array), wire) for array, wire in given]
+        arrays = self._converted([*state, *data], wiring.source_types)
         if not self._finite(arrays[: len(state)]):
             raise InputError("The starting parameters hold nan or an infinity.")
         self._data = arrays[len(state) :]
         self._loaded = self._loop.load(self._data)
-        self._now = _Moment(arrays[: len(state)], start)
-        self._records = [
-            [self._converted(np.zeros((0, *wire.shape)), wire)]
-            for wire in wiring.target_types[len(state) + 1 :]
-        ]
+        self._now = _Checkpoint(arrays[: len(state)], start._replace(losses=list(start.losses)))
+        recorded = wiring.target_types[len(state) + 1 :]
+        empty = [np.zeros((0, *wire.shape)) for wire in recorded]
+        self._records = [[array] for array in self._converted(empty, recorded)]
 
     def run(self) -> Run:
         try:
@@ -120,56 +97,56 @@ class _Training:
 
     def _epochs(self) -> Status:
         schedule, callback = self._schedule, self._settings.callback
-        most = min(_STRETCH_SECONDS / self._loop.seconds, _STRETCH_ROWS / schedule.batch_size)
+        most = min(_CHUNK_SECONDS / self._loop.seconds, _CHUNK_ROWS / schedule.batch_size)
         with Progress(schedule.steps, self._settings.progress) as progress:
-            for stretch in schedule.stretches(max(int(most), 1), join_epochs=callback is None):
-                if (problem := self._attempt(stretch)) is not None:
-                    raise self._failure(stretch, problem)
-                progress.advance(len(stretch.order), self._now.position)
-                if stretch.epochs and callback is not None:
+            for chunk in schedule.chunks(max(int(most), 1), join_epochs=callback is None):
+                if (problem := self._attempt(chunk)) is not None:
+                    raise self._failure(chunk, problem)
+                progress.advance(len(chunk.order), self._now.position)
+                if chunk.epochs and callback is not None:
                     answer = callback(self._so_far("running"))
                     if isinstance(answer, bool | np.bool_) and answer:
                         return "stopped"
         return "finished"
 
     @np.errstate(all="ignore")
-    def _attempt(self, stretch: Stretch) -> str | CatlearnError | None:
-        """Take the steps of a stretch, or else take none and say what went wrong."""
-        now, loop = self._now, self._loops[stretch.order.shape[1]]
+    def _attempt(self, chunk: Chunk) -> str | CatlearnError | None:
+        """Take the steps of a chunk, or else take none and say what went wrong."""
+        now, loop = self._now, self._loops[chunk.order.shape[1]]
         try:
-            state, (losses, *records) = loop.run(now.state, self._loaded, stretch.order)
+            state, (losses, *records) = loop.run(now.state, self._loaded, chunk.order)
         except CatlearnError as error:
             return error
         if not self._finite(state):
             return "a parameter"
         wide = np.promote_types(losses.dtype, np.float64)
-        totals = losses.reshape(max(stretch.epochs, 1), -1).sum(1, wide)
+        totals = losses.reshape(max(chunk.epochs, 1), -1).sum(1, wide)
         totals[0] += now.epoch_loss
         if not self._finite([totals]):
             return "the loss"
         before = now.position
-        before.losses.extend((totals[: stretch.epochs] / self._schedule.n_rows).tolist())
+        before.losses.extend((totals[: chunk.epochs] / self._schedule.n_rows).tolist())
         for kept, record in zip(self._records, records, strict=True):
             kept.append(record)
         position = Position(
-            before.steps + len(stretch.order),
-            before.epochs + stretch.epochs,
+            before.steps + len(chunk.order),
+            before.epochs + chunk.epochs,
             before.losses,
             self._random.bit_generator.state,
             before.kept_names,
         )
-        self._now = _Moment(state, position, 0 if stretch.epochs else totals[0], now.recorded + 1)
+        self._now = _Checkpoint(state, position, 0 if chunk.epochs else totals[0], now.recorded + 1)
         return None
 
-    def _failure(self, stretch: Stretch, problem: str | CatlearnError) -> CatlearnError:
-        """Take the steps of a failed stretch that do succeed, and describe the first to fail."""
-        while len(stretch.order) > 1:
-            early, late = stretch.halves()
+    def _failure(self, chunk: Chunk, problem: str | CatlearnError) -> CatlearnError:
+        """Take the steps of a failed chunk that do succeed, and describe the first to fail."""
+        while len(chunk.order) > 1:
+            early, late = chunk.halves()
             failed = self._attempt(early)
             if failed is None and len(late.order) == 1:
                 problem = self._attempt(late) or problem
-            stretch, problem = (late, problem) if failed is None else (early, failed)
-        (rows,) = stretch.order
+            chunk, problem = (late, problem) if failed is None else (early, failed)
+        (rows,) = chunk.order
         if not isinstance(problem, CatlearnError):
             problem = self._refusal(rows) or problem
         run = self._so_far("stopped" if isinstance(problem, CatlearnError) else "diverged")
@@ -201,8 +178,7 @@ class _Training:
 
     def _so_far(self, status: Status) -> Run:
         now = self._now
-        arrays = map(np.asarray, now.state)
-        state = tuple(a.copy()[()] if a.dtype == object else present(a) for a in arrays)
+        state = tuple(present(np.asarray(array)) for array in now.state)
         records = [] if status == "running" else self._records
         stacked = [np.concatenate(pieces[: now.recorded + 1]) for pieces in records]
         return Run(self._params(state), state, status, self._loop.source, now.position, stacked)
@@ -213,11 +189,9 @@ class _Training:
             return ExactLoop(step, n_state)
         return compiled_loop(step, n_state, self._dtype, settings.backend, settings.devices)
 
-    def _converted(self, array: Array, wire: Wire) -> Array:
-        if self._settings.exact:
-            return each(exact_number, array)
-        with np.errstate(over="ignore"):
-            return as_numbers(array, wire, self._dtype)
+    @np.errstate(over="ignore")
+    def _converted(self, arrays: Sequence[Any], wires: Wires) -> list[Array]:
+        return converted(arrays, wires, None if self._settings.exact else self._dtype)
 
     def _finite(self, arrays: Sequence[Any]) -> bool:
         return self._settings.exact or all(all_finite(np.asarray(array)) for array in arrays)

@@ -10,7 +10,7 @@ import numpy as np
 
 from catlearn._pickles import picklable
 from catlearn._system import StrPath, as_path, write_atomically
-from catlearn.drawing.svg import as_image
+from catlearn.drawing.formats.svg import as_image
 from catlearn.errors import InputError, KindError, brief
 from catlearn.primitives.base import Array
 

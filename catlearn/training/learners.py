@@ -1,7 +1,7 @@
 """One training step of a learner, as a plain diagram.
 
-This is the composition law of Learn, with one short cut. A gradient learner requests f(x, g), and
-the one before it, if it has the same error, at once recovers ∂e/∂x(x, f(x, g)) = g. That is the
+It takes the two passes of any composite, with lazy requests. A gradient learner requests f(x, g),
+and the one before it, if it has the same error, at once recovers ∂e/∂x(x, f(x, g)) = g. That is the
 heart of Theorem III.2. Handing g over directly is quicker, does not round a small gradient away,
 and lets the gradients of a batch add up. Wherever the errors differ, or a learner is hand-written,
 the request itself is computed.
@@ -9,15 +9,15 @@ the request itself is computed.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from catlearn.categories.functor import Descent
-from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import SCALAR
+from catlearn.diagram.passes import backward_pass, carried, forward_pass
 from catlearn.diagram.two_way import two_way
-from catlearn.diagram.wiring import Wiring, memoised
+from catlearn.diagram.wiring import Step, Wiring, memoised
 from catlearn.errors import InputError
 from catlearn.hypothesis.error_function import (
     QUADRATIC,
@@ -40,8 +40,7 @@ class Gradient(NamedTuple):
 
 
 Request = Tracer | Gradient
-# Given the requests on a box's outputs, those on its sources.
-WayBack = Callable[[list[Request]], Sequence[Request]]
+_batched = memoised(batched)
 
 
 def check_batches(learner: Wiring) -> None:
@@ -56,31 +55,34 @@ def learner_step(wiring: Wiring, rows: int) -> Wiring:
     """From the parameters, inputs and targets of a batch to new parameters and the summed loss."""
     learner = wiring.flat
     builder = Builder(share=True)
-    values = tracers(builder, builder.parameters_of(learner))
+    params = tracers(builder, builder.parameters_of(learner))
     examples = learner.input_types + learner.target_types
     data = tracers(builder, builder.inputs(w.with_shape((rows, *w.shape)) for w in examples))
     if rows == 1:
         data = [batch.reshape(batch.shape[1:]) for batch in data]
-    values += data[: learner.n_inputs]
-    targets = data[learner.n_inputs :]
-
+    inputs, targets = data[: learner.n_inputs], data[learner.n_inputs :]
     per_row = [rows > 1 and not side for side in learner.parameter_side()]
-    ways_back = []
-    for box, sources, _ in learner.steps:
-        args = [values[wire] for wire in sources]
-        if type(box) is Descent:
-            mapped = [per_row[wire] for wire in sources]
-            has_rows = any(per_row[len(values) : len(values) + len(box.targets)] + mapped)
-            forward = _batched(box.original, rows, tuple(mapped)) if has_rows else box.original
-            outputs, way_back = _descent(box, Tape(builder, forward, args))
-        else:
-            outputs, way_back = _hand_written(box, builder, args)
-        values += outputs
-        ways_back.append(way_back)
+    tapes: list[Tape] = []  # a stack, which the backward pass empties
 
-    requests: dict[int, Request] = dict(zip(learner.outputs, targets, strict=True))
-    for (_, sources, ends), way_back in zip(learner.steps[::-1], ways_back[::-1], strict=True):
-        requests.update(zip(sources, way_back([requests[end] for end in ends]), strict=True))
+    def forward(step: Step, args: list[Tracer]) -> list[Tracer]:
+        box = step.box
+        if type(box) is not Descent:
+            return inline(builder, two_way(box).forward, args)
+        mapped = tuple(per_row[wire] for wire in step.sources)
+        has_rows = any(per_row[wire] for wire in step.sources + step.targets)
+        implement = _batched(box.original, rows, mapped) if has_rows else box.original
+        tapes.append(Tape(builder, implement, args))
+        return tapes[-1].outputs
+
+    def backward(step: Step, requests: list[Request]) -> Sequence[Request]:
+        if type(step.box) is Descent:
+            return _descend(step.box, tapes.pop(), requests)
+        wanted = map(_target, carried(values, step.targets), requests)
+        given = [*carried(values, step.sources), *wanted]
+        return inline(builder, two_way(step.box).backward, given)
+
+    values = forward_pass(learner, params + inputs, forward)
+    requests: dict[int, Request] = backward_pass(learner, targets, backward)
     # p − Σ εg is the only request that means anything for a whole batch.
     shared = (requests[wire] for wire, has_rows in enumerate(per_row) if not has_rows)
     if rows > 1 and not all(isinstance(r, Gradient) and r.error == QUADRATIC for r in shared):
@@ -96,27 +98,14 @@ def learner_step(wiring: Wiring, rows: int) -> Wiring:
     return finish(builder, updated + tracers(builder, loss))
 
 
-def _descent(box: Descent, tape: Tape) -> tuple[list[Tracer], WayBack]:
-    def way_back(requests: list[Request]) -> list[Request]:
-        slopes = [_slope(*pair, box.error) for pair in zip(tape.outputs, requests, strict=True)]
-        pulled = tape.pull_back(slopes)
-        # p − εg is what quadratic error requests for the slope εg.
-        moves: list[Request] = [
-            Gradient(on_reals("ε ×", box.step * slot(0), slope), QUADRATIC)
-            for slope in pulled[: box.n_params]
-        ]
-        return moves + [Gradient(slope, box.error) for slope in pulled[box.n_params :]]
-
-    return tape.outputs, way_back
-
-
-def _hand_written(box: Box, builder: Builder, args: list[Tracer]) -> tuple[list[Tracer], WayBack]:
-    outputs = inline(builder, two_way(box).forward, args)
-
-    def way_back(requests: list[Request]) -> list[Tracer]:
-        return inline(builder, two_way(box).backward, [*args, *map(_target, outputs, requests)])
-
-    return outputs, way_back
+def _descend(box: Descent, tape: Tape, requests: list[Request]) -> list[Gradient]:
+    """U and r of a gradient learner, as requests that are not yet computed."""
+    slopes = [_slope(*pair, box.error) for pair in zip(tape.outputs, requests, strict=True)]
+    pulled = tape.pull_back(slopes)
+    # p − εg is what quadratic error requests for the slope εg.
+    scaled = [on_reals("ε ×", box.step * slot(0), slope) for slope in pulled[: box.n_params]]
+    updates = [Gradient(slope, QUADRATIC) for slope in scaled]
+    return updates + [Gradient(slope, box.error) for slope in pulled[box.n_params :]]
 
 
 def _target(value: Tracer, request: Request) -> Tracer:
@@ -134,9 +123,6 @@ def _slope(value: Tracer, request: Request, error: ErrorFunction) -> Tracer:
 
 def _total(value: Tracer) -> Tracer:
     return value.sum() if value.ndim else value
-
-
-_batched = memoised(batched)
 
 
 def output_error(learner: Wiring) -> ErrorFunction:

@@ -7,6 +7,8 @@ from functools import cached_property
 from html import escape
 from typing import Any, Literal, NamedTuple, final
 
+import numpy as np
+
 from catlearn._pickles import picklable
 from catlearn.errors import CatlearnError, counted
 from catlearn.primitives.base import Array
@@ -23,7 +25,11 @@ class Position(NamedTuple):
     epochs: int
     losses: list[Any]  # shared with later moments of the run, so only the first `epochs` count
     shuffling: Any  # the state of the random generator
-    kept_names: tuple[str, ...]  # of the optimiser's state
+    kept_names: tuple[str, ...]  # of the optimiser's state, which a run that resumes must share
+
+    @staticmethod
+    def first(seed: int, kept_names: tuple[str, ...] = ()) -> Position:
+        return Position(0, 0, [], np.random.default_rng(seed).bit_generator.state, kept_names)
 
 
 @picklable

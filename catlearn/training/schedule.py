@@ -1,4 +1,4 @@
-"""Which rows each step sees, cut into stretches that a compiled loop runs without a pause."""
+"""Which rows each step sees, cut into chunks that a compiled loop runs without a pause."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ import numpy as np
 from catlearn.primitives.base import Array
 
 
-class Stretch(NamedTuple):
+class Chunk(NamedTuple):
     """Consecutive steps on batches of one size: part of an epoch, or several whole epochs."""
 
     order: Array  # the row numbers, one line for each step
     epochs: int  # how many epochs it completes
 
-    def halves(self) -> list[Stretch]:
+    def halves(self) -> list[Chunk]:
         early = self.epochs // 2
         cut = len(self.order) // self.epochs * early if early else len(self.order) // 2
-        return [Stretch(self.order[:cut], early), Stretch(self.order[cut:], self.epochs - early)]
+        return [Chunk(self.order[:cut], early), Chunk(self.order[cut:], self.epochs - early)]
 
 
 @final
@@ -43,15 +43,15 @@ class Schedule:
 
     @property
     def steps(self) -> int:
-        return self.epochs * (self._full_batches + bool(self._left_over))
+        return self.epochs * (self._full_batches + (1 if self._left_over else 0))
 
-    def stretches(self, most_steps: int, *, join_epochs: bool) -> Iterator[Stretch]:
+    def chunks(self, most_steps: int, *, join_epochs: bool) -> Iterator[Chunk]:
         together = most_steps // self._full_batches if join_epochs and not self._left_over else 0
         if together:
             length = _even_length(self.epochs, together)
             for done in range(0, self.epochs, length):
                 count = min(length, self.epochs - done)
-                yield Stretch(self._orders(count).reshape(-1, self.batch_size), count)
+                yield Chunk(self._orders(count).reshape(-1, self.batch_size), count)
             return
         length = _even_length(self._full_batches, most_steps) * self.batch_size
         end = self.n_rows - self._left_over
@@ -60,9 +60,9 @@ class Schedule:
             for start in range(0, end, length):
                 stop = min(start + length, end)
                 completes = int(stop == self.n_rows)
-                yield Stretch(order[start:stop].reshape(-1, self.batch_size), completes)
+                yield Chunk(order[start:stop].reshape(-1, self.batch_size), completes)
             if self._left_over:
-                yield Stretch(order[None, end:], 1)
+                yield Chunk(order[None, end:], 1)
 
     def _orders(self, count: int) -> Array:
         orders = np.broadcast_to(np.arange(self.n_rows), (count, self.n_rows))

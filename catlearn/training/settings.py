@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, final
+from typing import Any, final
 
 import numpy as np
 
 from catlearn.errors import InputError, KindError, brief, whole_number
 from catlearn.run.backends.choice import checked_backend
-
-if TYPE_CHECKING:
-    from catlearn.training.run import Run
+from catlearn.training.run import Run
 
 
 @final

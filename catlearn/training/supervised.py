@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from catlearn.categories.learn import Learn
@@ -12,19 +13,19 @@ from catlearn.categories.para_lens import ParaLens
 from catlearn.diagram.objects import SCALAR, Wires
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, KindError, brief, shorten
-from catlearn.lenses.loss import AnyLoss, Loss, as_loss
+from catlearn.lenses.loss import AnyLoss
 from catlearn.lenses.optimiser import AnyOptimizer
-from catlearn.lenses.step import check_labels, label_types, training_step
+from catlearn.lenses.step import check_labels, label_types, starting_state, trainable, training_step
 from catlearn.primitives.base import Array
 from catlearn.run.rows import read_rows, row_shapes, same_length
 from catlearn.run.values import precision, read_params, read_wire
-from catlearn.training.engine import fit
+from catlearn.training.engine import Training
 from catlearn.training.learners import check_batches, learner_step, output_error
-from catlearn.training.run import Run
+from catlearn.training.run import Position, Run
 from catlearn.training.settings import Settings
 
 
-class _System(NamedTuple):
+class _Problem(NamedTuple):
     step: Callable[[int], Wiring]
     data: list[Array]
     label_types: Wires
@@ -90,7 +91,7 @@ def train(
                 "A learner has its own error and step, so it takes no loss or optimizer. Leave "
                 "them out, or pass the Para morphism itself."
             )
-        system = _of_learner(learner._wiring, xs, ys, settings)
+        problem = _of_learner(learner._wiring, xs, ys, settings)
     elif isinstance(learner, Para | ParaLens):
         if loss is None or optimizer is None:
             raise KindError(
@@ -98,39 +99,28 @@ def train(
                 "train(net, xs, ys, loss=losses.quadratic, optimizer=optim.sgd(0.1)), or train "
                 "the learner L(0.1, losses.quadratic)(net)."
             )
-        system = _of_network(learner, loss, optimizer, xs, ys, settings)
+        problem = _of_network(learner, loss, optimizer, xs, ys, settings)
     else:
         raise KindError(f"train takes a learner or a Para morphism, not {brief(learner)}.")
 
     wiring = learner._wiring
     if resume is None:
         state = read_params(wiring, learner.init(seed) if params is None else params)
-        optimiser_state = list(system.optimiser_state.values())
+        optimiser_state = list(problem.optimiser_state.values())
+        start = Position.first(seed, tuple(problem.optimiser_state))
     else:
-        state, optimiser_state = _resumed(resume, params, wiring, system)
-    return fit(
-        system.step,
-        state + optimiser_state,
-        system.data,
-        settings,
-        dtype=precision(state + system.data, wiring.source_types + system.label_types),
-        params=lambda whole: whole[: wiring.n_params],
-        resume=resume,
-        kept_names=tuple(system.optimiser_state),
-    )
+        state, optimiser_state = _resumed(resume, params, wiring, problem)
+        start = resume._position
+    dtype = precision(state + problem.data, wiring.source_types + problem.label_types)
+    whole, params_in = state + optimiser_state, itemgetter(slice(wiring.n_params))
+    return Training(problem.step, whole, problem.data, settings, dtype, params_in, start).run()
 
 
-def _of_learner(learner: Wiring, xs: Any, ys: Any, settings: Settings) -> _System:
+def _of_learner(learner: Wiring, xs: Any, ys: Any, settings: Settings) -> _Problem:
     if settings.batch_size != 1:
         check_batches(learner)
-    inputs = read_rows(xs, learner.input_types, "xs", exact=settings.exact)
-    targets = read_rows(ys, learner.target_types, "ys", exact=settings.exact)
-    same_length(inputs, targets)
-    error = output_error(learner.flat)
-    if error._label_range is not None and isinstance(loss := as_loss(error), Loss):
-        for wire, labels in zip(learner.target_types, targets, strict=True):
-            loss._check_labels(wire, wire, labels)
-    return _System(partial(learner_step, learner), inputs + targets, learner.target_types, {})
+    data, types = _examples(learner, output_error(learner.flat), xs, ys, settings.exact)
+    return _Problem(partial(learner_step, learner), data, types, {})
 
 
 def _of_network(
@@ -140,29 +130,35 @@ def _of_network(
     xs: Any,
     ys: Any,
     settings: Settings,
-) -> _System:
-    inputs = read_rows(xs, net._wiring.input_types, "xs", exact=settings.exact)
+) -> _Problem:
+    data, types = _examples(trainable(net), loss, xs, ys, settings.exact)
+    step, count = cache(lambda rows: training_step(net, loss, optimizer, rows, types)), len(data[0])
+    state = starting_state(step(min(settings.batch_size or count, count)), len(net.params))
+    return _Problem(step, data, types, state)
+
+
+def _examples(
+    net: Wiring, loss: AnyLoss, xs: Any, ys: Any, exact: bool
+) -> tuple[list[Array], Wires]:
+    """An array of rows for each input and then for each label, and the wires of the labels."""
+    inputs = read_rows(xs, net.input_types, "xs", exact=exact)
     ys = list(ys) if isinstance(ys, Iterator) else ys  # it is read twice
-    shapes = row_shapes(ys, net._wiring.target_types, "ys", exact=settings.exact)
-    types = label_types(net, loss, shapes)
-    labels = read_rows(ys, types, "ys", exact=settings.exact)
-    count = same_length(inputs, labels)
-    check_labels(net, loss, types, labels)
-    step = cache(lambda rows: training_step(net, loss, optimizer, rows, types))
-    first = step(min(settings.batch_size or count, count))
-    state = dict(zip(first.state_names, first.state, strict=True))
-    return _System(lambda rows: step(rows).wiring, inputs + labels, types, state)
+    types = label_types(net.target_types, loss, row_shapes(ys, net.target_types, "ys", exact=exact))
+    labels = read_rows(ys, types, "ys", exact=exact)
+    same_length([("xs", x) for x in inputs] + [("ys", y) for y in labels])
+    check_labels(net.target_types, loss, types, labels)
+    return inputs + labels, types
 
 
 def _resumed(
-    run: object, params: object, wiring: Wiring, system: _System
+    run: object, params: object, wiring: Wiring, problem: _Problem
 ) -> tuple[list[Array], list[Array]]:
     """The parameters and the optimiser's state with which `run` ended."""
     if not isinstance(run, Run):
         raise KindError(f"resume takes a run that train returned, not {brief(run)}.")
     if params is not None:
         raise InputError("Give params or resume, not both: a run brings its own parameters.")
-    kept, needed = run._position.kept_names, tuple(system.optimiser_state)
+    kept, needed = run._position.kept_names, tuple(problem.optimiser_state)
     if kept != needed:
         had, needs = (shorten(", ".join(names)) or "nothing" for names in (kept, needed))
         raise InputError(
@@ -173,6 +169,6 @@ def _resumed(
     return read_params(wiring, run.state[:count]), [
         read_wire(value, SCALAR.with_shape(fresh.shape), f"The optimiser's {name}")
         for value, (name, fresh) in zip(
-            run.state[count:], system.optimiser_state.items(), strict=True
+            run.state[count:], problem.optimiser_state.items(), strict=True
         )
     ]

@@ -5,15 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, final
 
-from catlearn.drawing.labels import typeset
+from catlearn.drawing.layout.labels import typeset
+from catlearn.drawing.layout.painting import scene_of
+from catlearn.drawing.layout.scene import LINE, Scene
 from catlearn.drawing.limits import Budget
-from catlearn.drawing.painting import scene_of
 from catlearn.drawing.picture import Pictured
-from catlearn.drawing.scene import LINE, Address, Scene
+from catlearn.drawing.sheet import Address
 from catlearn.drawing.style import Style
 from catlearn.errors import InputError
 from catlearn.watching.recording import Recording
-from catlearn.watching.stage import Stage
+from catlearn.watching.shown import ShownDiagram
 from catlearn.watching.wording import summary
 
 if TYPE_CHECKING:
@@ -31,19 +32,19 @@ class Moment(NamedTuple):
     step: Address | None = None
 
 
-def moments_of(stage: Stage) -> list[Moment]:
-    actors = stage.actors
+def moments_of(diagram: ShownDiagram) -> list[Moment]:
+    boxes = diagram.boxes
     return [
-        Moment("The input and the parameters", stage.sources),
+        Moment("The input and the parameters", diagram.sources),
         *(
             Moment(f"Forward through {a.name}", a.targets, False, a.step)
-            for a in actors
+            for a in boxes
             if a.targets
         ),
-        Moment("The target arrives", stage.outputs, True),
+        Moment("The target arrives", diagram.outputs, True),
         *(
             Moment(f"Back through {a.name}", a.sources, True, a.step)
-            for a in actors[::-1]
+            for a in boxes[::-1]
             if a.sources
         ),
     ]
@@ -53,9 +54,9 @@ def moments_of(stage: Stage) -> list[Moment]:
 class Film:
     """The pictures of one step. Every wire has room for its longest note, so nothing moves."""
 
-    def __init__(self, stage: Stage, recording: Recording) -> None:
-        self.stage = stage
-        self.moments = moments_of(stage)
+    def __init__(self, diagram: ShownDiagram, recording: Recording) -> None:
+        self.diagram = diagram
+        self.moments = moments_of(diagram)
         self._values, self._requests, self._gradients = (
             {wire: _note(value) for wire, value in part.items()} for part in recording
         )
@@ -98,7 +99,7 @@ class Film:
             return self._values[wire], max(choices, key=lambda note: typeset(note).extent.real)
 
         opened = replace(style, depth=None, tidy=False)
-        return scene_of(self.stage.picture, opened, two_way=True, notes=notes)
+        return scene_of(self.diagram.picture, opened, two_way=True, notes=notes)
 
 
 @final

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, final
 from catlearn.diagram.wiring import unique_names
 from catlearn.notation.printing import subscripts
 from catlearn.watching.recording import Recording
-from catlearn.watching.stage import Stage
+from catlearn.watching.shown import ShownDiagram
 from catlearn.watching.wording import summary
 
 
@@ -49,10 +49,10 @@ class Table(tuple[Row, ...]):
         return f"<table><thead>{line(head, 'th')}</thead><tbody>{body}</tbody></table>"
 
 
-def table_of(stage: Stage, recording: Recording) -> Table:
-    names = {wire: stage.param_names.get(wire, "input") for wire in stage.sources}
-    names |= {wire: f"after {actor.name}" for actor in stage.actors for wire in actor.targets}
-    names |= {wire: "output" for wire in stage.outputs if wire not in stage.sources}
+def table_of(diagram: ShownDiagram, recording: Recording) -> Table:
+    names = {wire: diagram.param_names.get(wire, "input") for wire in diagram.sources}
+    names |= {wire: f"after {box.name}" for box in diagram.boxes for wire in box.targets}
+    names |= {wire: "output" for wire in diagram.outputs if wire not in diagram.sources}
     return Table(
         Row(name, recording.values[wire], recording.requests[wire], recording.gradients.get(wire))
         for wire, name in zip(names, unique_names(list(names.values())), strict=True)

@@ -22,16 +22,15 @@ from typing import Any, final
 
 from catlearn._system import StrPath, as_path, write_atomically
 from catlearn.diagram.wiring import Wiring
+from catlearn.drawing.formats.svg import as_image, dotted, to_svg
 from catlearn.drawing.picture import NOTEBOOK_WIDTH
-from catlearn.drawing.scene import Address
 from catlearn.drawing.style import read_style
-from catlearn.drawing.svg import as_image, to_svg
 from catlearn.errors import InputError, counted
 from catlearn.notation.printing import html
 from catlearn.primitives.base import Array
 from catlearn.watching.frames import ACTIVE_WEIGHT, Film, Frame
 from catlearn.watching.recording import record
-from catlearn.watching.stage import Stage
+from catlearn.watching.shown import ShownDiagram
 from catlearn.watching.table import Table, table_of
 from catlearn.watching.wording import explain
 
@@ -45,13 +44,13 @@ class Trace:
     ) -> None:
         self._options = {"wrap": NOTEBOOK_WIDTH} | options
         self._style = read_style(self._options)
-        self._stage = Stage(learner, read_style({"depth": depth}).depth)
-        self._recording = record(self._stage, given)
-        self._film = Film(self._stage, self._recording)
+        self._diagram = ShownDiagram(learner, read_style({"depth": depth}).depth)
+        self._recording = record(self._diagram, given)
+        self._film = Film(self._diagram, self._recording)
 
     def table(self) -> Table:
         """The `value`, `request` and `gradient` on each `wire`, in full."""
-        return table_of(self._stage, self._recording)
+        return table_of(self._diagram, self._recording)
 
     def frames(self, *, gradients: bool = False) -> list[Frame]:
         """A picture of each moment, for slides. All have one layout."""
@@ -67,20 +66,20 @@ class Trace:
             "moments": [
                 {
                     "caption": moment.caption,
-                    "wires": list(map(_key, moment.wires)),
+                    "wires": list(map(dotted, moment.wires)),
                     "backward": moment.backward,
-                    "step": moment.step and _key(moment.step),
+                    "step": moment.step and dotted(moment.step),
                 }
                 for moment in self._film.moments
             ],
             "boxes": {
-                _key(actor.step): {
+                dotted(box.step): {
                     part: list(map(html, lines))
-                    for part, lines in explain(actor, self._stage, self._recording)
+                    for part, lines in explain(box, self._diagram, self._recording)
                     ._asdict()
                     .items()
                 }
-                for actor in self._stage.actors
+                for box in self._diagram.boxes
             },
             "theme": theme._asdict() | {"weight": ACTIVE_WEIGHT},
         }
@@ -110,7 +109,3 @@ class Trace:
 
     def __repr__(self) -> str:
         return f"<Trace of {counted(len(self._film.moments), 'frame')}>\n{self.table()}"
-
-
-def _key(address: Address) -> str:
-    return ".".join(map(str, address))

@@ -17,7 +17,7 @@ from catlearn.morphism.formulas import Map, equations, source_names
 from catlearn.notation.printing import TextPrinter, is_longer, text
 from catlearn.primitives.calculus import reverse_derivative
 from catlearn.watching.recording import Recording
-from catlearn.watching.stage import Actor, Stage
+from catlearn.watching.shown import ShownBox, ShownDiagram
 
 _MOST_ENTRIES = 4
 _MOST_LINES = 8
@@ -58,7 +58,7 @@ def _entry(value: Any, digits: int, width: int) -> str:
     return "…" if is_longer(value, 4 * width) else shorten(str(value), width)
 
 
-class Explanation(NamedTuple):
+class Working(NamedTuple):
     """A box's formulas with the numbers put in."""
 
     forward: list[str]
@@ -66,20 +66,20 @@ class Explanation(NamedTuple):
     gradients: list[str]
 
 
-def explain(actor: Actor, stage: Stage, recording: Recording) -> Explanation:
+def explain(box: ShownBox, diagram: ShownDiagram, recording: Recording) -> Working:
     values, requests, gradients = recording
-    ports = [wire in stage.parameter_side for wire in actor.sources]
-    if actor.under is None or actor.wiring is actor.under.original:
-        ports = [k < actor.wiring.n_params for k in range(len(ports))]
+    ports = [wire in diagram.parameter_side for wire in box.sources]
+    if box.under is None or box.wiring is box.under.original:
+        ports = [k < box.wiring.n_params for k in range(len(ports))]
     order = sorted(range(len(ports)), key=lambda k: not ports[k])
-    sources = [actor.sources[k] for k in order]
-    parameters = [Parameter(stage.param_names.get(wire, "p")) for wire in sources[: sum(ports)]]
-    if actor.under is None:
-        forward, backward = forward_map(actor.wiring), backward_map(actor.wiring)
+    sources = [box.sources[k] for k in order]
+    parameters = [Parameter(diagram.param_names.get(wire, "p")) for wire in sources[: sum(ports)]]
+    if box.under is None:
+        forward, backward = forward_map(box.wiring), backward_map(box.wiring)
     else:
-        alone = Block(actor.name, actor.wiring)
-        learner = type(actor.under)(
-            with_parameter_ports(alone, ports), actor.under.step, actor.under.error
+        alone = Block(box.name, box.wiring)
+        learner = type(box.under)(
+            with_parameter_ports(alone, ports), box.under.step, box.under.error
         )
         forward, backward = learner.forward, learner.backward
     forward = forward.with_parameters(parameters)
@@ -92,21 +92,21 @@ def explain(actor: Actor, stage: Stage, recording: Recording) -> Explanation:
         printer = _WithNumbers(dict(zip(called.sources, here + given, strict=True)))
         return _worked(*equations(maps, called, longest_repeat=20), printer, got) if maps else []
 
-    outputs = unique_names(["I"] * len(actor.targets))
+    outputs = unique_names(["I"] * len(box.targets))
     moves = [f"U[{name}]" for name in names.params] + [f"r[{name}]" for name in names.inputs]
-    ahead = lines(forward, outputs, (), [], [values[wire] for wire in actor.targets])
-    wanted = [requests[wire] for wire in actor.targets]
+    ahead = lines(forward, outputs, (), [], [values[wire] for wire in box.targets])
+    wanted = [requests[wire] for wire in box.targets]
     back = lines(backward, moves, names.targets, wanted, [requests[wire] for wire in sources])
-    if actor.under is None or not all(wire in gradients for wire in sources + actor.targets):
-        return Explanation(ahead, back, [])
+    if box.under is None or not all(wire in gradients for wire in sources + box.targets):
+        return Working(ahead, back, [])
     slopes = lines(
         reverse_derivative(forward),
         [f"∇{name}" for name in names.params + names.inputs],
         [f"∇{name}" for name in outputs],
-        [gradients[wire] for wire in actor.targets],
+        [gradients[wire] for wire in box.targets],
         [gradients[wire] for wire in sources],
     )
-    return Explanation(ahead, back, slopes)
+    return Working(ahead, back, slopes)
 
 
 def _worked(results: Any, definitions: Any, printer: TextPrinter, answers: Sequence[Any]) -> Any:

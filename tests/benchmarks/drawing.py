@@ -10,7 +10,7 @@ import pygraphviz
 from discopy import symmetric
 
 from catlearn import Para, Ty
-from catlearn.drawing import placement
+from catlearn.drawing.layout import placement
 
 
 def bricks(box, ty, count, seed=0):

@@ -137,11 +137,11 @@ def test_each_epoch_sees_each_row_once_in_a_seeded_order():
 @pytest.mark.parametrize(("rows", "batch_size"), [(12, 1), (12, 4), (13, 4), (3, 2)])
 def test_the_order_does_not_depend_on_how_steps_are_cut(rows, batch_size, most):
     schedule = Schedule(rows, batch_size, 7, np.random.default_rng(1))
-    stretches, random = list(schedule.stretches(most, join_epochs=True)), np.random.default_rng(1)
-    order = np.concatenate([stretch.order.ravel() for stretch in stretches])
+    chunks, random = list(schedule.chunks(most, join_epochs=True)), np.random.default_rng(1)
+    order = np.concatenate([chunk.order.ravel() for chunk in chunks])
     assert order.tolist() == np.ravel([random.permutation(rows) for _ in range(7)]).tolist()
-    assert sum(stretch.epochs for stretch in stretches) == 7
-    assert sum(len(stretch.order) for stretch in stretches) == schedule.steps
+    assert sum(chunk.epochs for chunk in chunks) == 7
+    assert sum(len(chunk.order) for chunk in chunks) == schedule.steps
 
 
 def test_a_hand_written_learner_refuses_a_batch():

@@ -5,20 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from html import escape
 from itertools import count, pairwise
-from typing import final
-
-import graphviz
+from typing import TYPE_CHECKING, final
 
 from catlearn.diagram.wiring import Nested, unwind
-from catlearn.drawing import fonts
-from catlearn.drawing.labels import lines_of, pieces
-from catlearn.drawing.painting import dot_colour, fill_of
-from catlearn.drawing.scene import Address
-from catlearn.drawing.sheet import DOTS, Link, Node, Sheet, Stub, type_label
+from catlearn.drawing.layout import fonts
+from catlearn.drawing.layout.labels import lines_of, pieces
+from catlearn.drawing.layout.painting import dot_colour, fill_of
+from catlearn.drawing.sheet import DOTS, Address, Link, Node, Sheet, Stub, type_label
 from catlearn.drawing.style import Style, ink_on
+
+if TYPE_CHECKING:
+    import graphviz
 
 
 def new_graph(style: Style) -> graphviz.Digraph:
+    import graphviz  # slow to import, and only DOT needs it
+
     theme = style.palette
     text = {"fontname": "Helvetica", "fontsize": "11", "fontcolor": theme.ink}
     page = {
@@ -43,7 +45,7 @@ def html_label(label: str) -> str:
 def add_sheet(
     graph: graphviz.Digraph, sheet: Sheet, style: Style, two_way: bool, prefix: str
 ) -> None:
-    writer = _Writer(graph, style, two_way, prefix)
+    writer = _DotWriter(graph, style, two_way, prefix)
     ends = [
         [f"{prefix}_{side}{k}" for k in range(len(nodes))]
         for side, nodes in (("in", sheet.inputs), ("out", sheet.outputs))
@@ -81,7 +83,7 @@ def add_circles(
 
 
 @final
-class _Writer:
+class _DotWriter:
     def __init__(self, graph: graphviz.Digraph, style: Style, two_way: bool, prefix: str) -> None:
         self._graph, self._style, self._two_way = graph, style, two_way
         self._names = (f"{prefix}{k}" for k in count())
@@ -92,7 +94,7 @@ class _Writer:
         for node in sheet.nodes:
             name = next(self._names)
             if node.inside:
-                frame = graphviz.Digraph(f"cluster_{name}")
+                frame = type(graph)(f"cluster_{name}")
                 frame.attr(label=html_label(node.label), labeljust="l", style="rounded,filled")
                 frame.attr(color=self._style.palette.faint, fillcolor=fill_of(node, self._style))
                 yield self.add(frame, node.inside)

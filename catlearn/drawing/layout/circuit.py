@@ -10,18 +10,18 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, final
 
 from catlearn.diagram.wiring import Wiring
-from catlearn.drawing import curves
-from catlearn.drawing.columns import grid_of
-from catlearn.drawing.curves import Path
+from catlearn.drawing.layout import curves
+from catlearn.drawing.layout.columns import grid_of
+from catlearn.drawing.layout.curves import Path
+from catlearn.drawing.layout.placement import place
+from catlearn.drawing.layout.routing import Plan, Router
+from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text, turned
+from catlearn.drawing.layout.stages import SPACING, Stage
+from catlearn.drawing.layout.tiles import BORDER, TURN, Tile, Tiler
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.opened import with_blocks_open
-from catlearn.drawing.placement import place
-from catlearn.drawing.routing import Plan, Router
-from catlearn.drawing.scene import LINE, MARGIN, Scene, Shape, Strand, Text, turned
 from catlearn.drawing.sheet import DOTS, Link, Node, Sheet, Stub, boundary_names, type_label
-from catlearn.drawing.stages import SPACING, Stage
 from catlearn.drawing.style import Style, ink_on
-from catlearn.drawing.tiles import BORDER, TURN, Tile, Tiler
 
 _ARROW_GAP = 8.5  # at the end of a wire, an arrow is clear of those that cross it
 _TAP = 10  # between the wires that take parameters over to I
@@ -128,7 +128,8 @@ class _Circuit:
         for node, corner in self._plan.corners.items():
             for link in node.inputs + node.outputs if node.step is None else ():
                 for shift in self._shifts(link):
-                    self._write(tiles[node].texts, self._origin + corner + shift)
+                    place = self._origin + corner + shift
+                    self._texts += [text.moved(place) for text in tiles[node].texts]
         for link, path in self._plan.paths.items():
             for shift in self._shifts(link):
                 back = bool(shift)
@@ -142,9 +143,8 @@ class _Circuit:
         return Scene(extent, *drawn, self._theme, self._style.transparent, extent.imag / 2)
 
     def _shifts(self, link: Link) -> list[complex]:
-        return {"both": [0j, self._below], "forward": [0j], "backward": [self._below]}[
-            link.type.flow
-        ]
+        rows = {"both": [0j, self._below], "forward": [0j], "backward": [self._below]}
+        return rows[link.type.flow]
 
     def _placed(self, stage: Stage) -> _Placed:
         corner = self._origin + self._plan.corners[stage.node]
@@ -292,7 +292,4 @@ class _Circuit:
 
     def _caption(self, text: Text, point: complex, side: int) -> None:
         """Write `text` over (-1) or under (1) a point."""
-        self._write([text], point + side * (self._size(text).imag / 2 + 4) * 1j)
-
-    def _write(self, texts: Sequence[Text], shift: complex) -> None:
-        self._texts += [text._replace(centre=text.centre + shift) for text in texts]
+        self._texts.append(text.moved(point + side * (self._size(text).imag / 2 + 4) * 1j))

@@ -1,4 +1,4 @@
-"""The distance between columns, and the path of every link.
+"""Edge routing: the distance between columns, and the path of every link.
 
 Wires are level while they pass a column and bend only in the gaps, where nothing else is.
 """
@@ -9,11 +9,11 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple, final
 
-from catlearn.drawing import curves
-from catlearn.drawing.columns import DROP, Cell, Grid, Hop
-from catlearn.drawing.curves import Path
+from catlearn.drawing.layout import curves
+from catlearn.drawing.layout.columns import DROP, Cell, Grid, Hop
+from catlearn.drawing.layout.curves import Path
+from catlearn.drawing.layout.tiles import TURN, Port, Tile
 from catlearn.drawing.sheet import DOTS, Link, Node
-from catlearn.drawing.tiles import TURN, Port, Tile
 
 # How close to a gap a dot must be for its branches to bend straight into it, and how far a branch
 # may stray from its port.
@@ -28,7 +28,7 @@ class Plan(NamedTuple):
     paths: dict[Link, Path]
 
 
-class _Row(NamedTuple):
+class _WrappedRow(NamedTuple):
     """Columns that stand side by side. A picture has more than one row only if it is wrapped."""
 
     shift: float  # added to the height of each cell
@@ -73,7 +73,7 @@ class Router:
             (k for k, cells in enumerate(grid.columns) if _has_box(cells)), default=0
         )
         self._lefts: list[float] = []
-        self._rows: list[_Row] = []
+        self._rows: list[_WrappedRow] = []
         self._extent = self._arrange(wrap or math.inf)
 
     def plan(self) -> Plan:
@@ -127,7 +127,7 @@ class Router:
             least = 14
         if self._descents[k]:
             least = max(least, 2 * TURN + 6 + max(self._descents[k].values()) * self._spacing)
-        return max(least, 15 + 0.45 * rise + 8 * self._two_way if rise > 0.01 else 0)
+        return max(least, 15 + 0.45 * rise + (8 if self._two_way else 0)) if rise > 0.01 else least
 
     def _arrange(self, wrap: float) -> complex:
         """Set where each column starts, and the row that it is in."""
@@ -149,7 +149,7 @@ class Router:
             bottom, along = lowest + shift, indent
             for k in range(start, stop):
                 self._lefts.append(along + self._gaps[k])
-                self._rows.append(_Row(shift, bottom))
+                self._rows.append(_WrappedRow(shift, bottom))
                 along = self._lefts[k] + self._lengths[k]
             turning = self._turning(len(self._returns[stop])) if stop in self._returns else 0
             length = max(length, along + turning)
@@ -159,12 +159,12 @@ class Router:
 
     def _next_row(self, start: int, wrap: float) -> int | None:
         """Where to break: in the later half of what fits, at a gap with the fewest wires."""
-        columns, along, choices, boxes = self._grid.columns, 0.0, [], 0
+        columns, along, choices, has_box = self._grid.columns, 0.0, [], False
         for k in range(start, self._last_box + 1):
-            if boxes:
+            if has_box:
                 after_tag = any(cell.node and cell.node.kind == "tag" for cell in columns[k - 1])
                 choices.append((along < wrap / 2, len(self._arriving[k]), after_tag, -k))
-            boxes += _has_box(columns[k])
+            has_box = has_box or _has_box(columns[k])
             along += self._gaps[k] + self._lengths[k]
             if along > wrap - 2 * self._turning(1) and choices:
                 return -min(choices)[-1]

@@ -1,7 +1,7 @@
-"""Sorting a sheet into columns, so that every piece of wire joins one column to the next.
+"""Layer assignment: a column for each node, so that every piece of wire joins neighbouring ones.
 
-A wire that passes a column gets a lane there, which takes up room as a box does. That is why no
-wire can run through a box.
+A wire that passes a column gets a dummy node there, a lane, which takes up room as a box does. That
+is why no wire can run through a box.
 """
 
 from __future__ import annotations
@@ -11,9 +11,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, final
 
+from catlearn.drawing.layout.tiles import Tile
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.sheet import DOTS, Link, Node, Sheet
-from catlearn.drawing.tiles import Tile
 
 
 @final
@@ -132,7 +132,7 @@ def _is_knot(node: Node, tiles: Mapping[Node, Tile]) -> bool:
 
 
 def _ranks(sheet: Sheet) -> dict[Node, int]:
-    """Each node as early as it can be, and then later wherever that shortens the wires."""
+    """Longest-path layering, and then each node later wherever that shortens the wires."""
     ranks = dict.fromkeys(sheet.inputs, 0)
     loose = set(sheet.inputs)  # fed by nothing that another branch of the diagram waits for
     users: dict[Node, dict[Node, int]] = {}  # each with its least distance

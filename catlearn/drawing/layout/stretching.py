@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from itertools import product
 
-from catlearn.drawing.columns import Cell, Grid, Hop
+from catlearn.drawing.layout.columns import Cell, Grid, Hop
+from catlearn.drawing.layout.tiles import Port, Tile, lowered
 from catlearn.drawing.sheet import Node
-from catlearn.drawing.tiles import Port, Tile, lowered
 
 _LARGEST_KINK = 22
 

@@ -29,11 +29,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, final
 
-from catlearn.drawing import curves
-from catlearn.drawing.labels import typeset
+from catlearn.drawing.layout import curves
+from catlearn.drawing.layout.labels import typeset
+from catlearn.drawing.sheet import Address
 from catlearn.drawing.style import Theme
-
-Address = tuple[int, ...]
 
 LABEL_SIZE = 11.0
 SMALL_SIZE = 9.5
@@ -55,6 +54,9 @@ class Text(NamedTuple):
     def extent(self) -> complex:
         return typeset(self.text).extent * self.size
 
+    def moved(self, by: complex) -> Text:
+        return self._replace(centre=self.centre + by)
+
 
 class Shape(NamedTuple):
     """A box or a frame is a rectangle, and the rest are circles."""
@@ -74,6 +76,10 @@ class Shape(NamedTuple):
     @property
     def corner(self) -> complex:
         return self.centre - self.extent / 2
+
+    @property
+    def weight(self) -> float:
+        return 0.7 if self.kind == "frame" else LINE
 
 
 class Strand(NamedTuple):
@@ -123,13 +129,13 @@ def collage(parts: Iterable[tuple[Scene, complex]], axis: float | None) -> Scene
     for scene, by in parts:
         first = len(shapes)
         for shape in scene.shapes:
-            label = shape.label and shape.label._replace(centre=shape.label.centre + by)
+            label = shape.label and shape.label.moved(by)
             shapes.append(shape._replace(centre=shape.centre + by, label=label))
         for strand in scene.strands:
             source, target = (k if k is None else k + first for k in (strand.source, strand.target))
             path = curves.moved(strand.path, by)
             strands.append(strand._replace(path=path, source=source, target=target))
-        texts += [text._replace(centre=text.centre + by) for text in scene.texts]
+        texts += [text.moved(by) for text in scene.texts]
     corners = [scene.extent + by for scene, by in parts]
     extent = complex(max(c.real for c in corners), max(c.imag for c in corners))
     like = parts[0][0]

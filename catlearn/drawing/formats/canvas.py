@@ -16,10 +16,10 @@ from matplotlib.patches import BoxStyle
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
-from catlearn.drawing import fonts
-from catlearn.drawing.curves import Segment
-from catlearn.drawing.labels import typeset
-from catlearn.drawing.scene import CORNER, LINE, Scene, Shape, Text
+from catlearn.drawing.layout import fonts
+from catlearn.drawing.layout.curves import Segment
+from catlearn.drawing.layout.labels import typeset
+from catlearn.drawing.layout.scene import CORNER, Scene, Shape, Text
 from catlearn.errors import LimitError
 
 MAX_PIXELS = 120_000_000
@@ -73,7 +73,7 @@ def _shape(shape: Shape) -> _Mark:
     else:
         x, y = shape.corner.real, shape.corner.imag
         path = BoxStyle.Round(0, CORNER)(x, y, shape.extent.real, shape.extent.imag, 1)
-    return path, shape.fill, shape.edge, 0.7 if shape.kind == "frame" else LINE
+    return path, shape.fill, shape.edge, shape.weight
 
 
 def _path(contours: Iterable[Iterable[Segment]]) -> Path:

@@ -7,9 +7,10 @@ import unicodedata
 from collections import Counter
 from typing import final
 
-from catlearn.drawing import tex
-from catlearn.drawing.scene import CORNER, LINE, Scene, Shape, Strand, Text, number
+from catlearn.drawing.layout.labels import lines_of, pieces
+from catlearn.drawing.layout.scene import CORNER, LINE, Scene, Shape, Strand, Text, number
 from catlearn.errors import LimitError
+from catlearn.notation import tex
 
 MAX_LENGTH = 16_000  # TeX's largest dimension is 16,383 points
 
@@ -44,11 +45,11 @@ def to_tikz(scene: Scene) -> str:
             f"This picture is {longest:,.0f} points long, and TeX stops at {MAX_LENGTH:,}. Break "
             "it into rows with wrap=, or open fewer blocks with depth=."
         )
-    return _Writer(scene).picture()
+    return _TikzWriter(scene).picture()
 
 
 @final
-class _Writer:
+class _TikzWriter:
     def __init__(self, scene: Scene) -> None:
         self._scene, self._theme = scene, scene.theme
         self._colours = {
@@ -121,7 +122,7 @@ class _Writer:
         options = [style, *self._paint("fill", shape.fill, fill)]
         options += self._paint("draw", shape.edge, theme.ink) + _size(shape)
         options += self._paint("text", shape.label.colour, theme.ink) if shape.label else []
-        text = tex.label(shape.label.text) if shape.label else ""
+        text = _label(shape.label.text) if shape.label else ""
         return rf"\node[{', '.join(options)}] ({name}) at {_point(shape.centre)} {{{text}}};"
 
     def _strand(self, strand: Strand) -> str:
@@ -131,7 +132,8 @@ class _Writer:
         )
         style, usual = ("backward wire", theme.backward) if strand.backward else (style, usual)
         options = [style, *self._paint("draw", strand.colour, usual)]
-        options += [f"line width={number(strand.weight)}pt"] * (strand.weight != LINE)
+        if strand.weight != LINE:
+            options.append(f"line width={number(strand.weight)}pt")
         steps = [self._on(strand.source, strand.path[0][0])]
         for k, (_, *handles, end) in enumerate(strand.path, 1):
             curve = f".. controls {' and '.join(map(_point, handles))} .." if handles else "--"
@@ -162,7 +164,20 @@ class _Writer:
         if text.role == "title":
             options.append("anchor=west")
             place -= text.extent.real / 2
-        return rf"\node[{', '.join(options)}] at {_point(place)} {{{tex.label(text.text)}}};"
+        return rf"\node[{', '.join(options)}] at {_point(place)} {{{_label(text.text)}}};"
+
+
+def _label(text: str) -> str:
+    lines = ("".join(_piece(*piece) for piece in pieces(line)) for line in lines_of(text))
+    return r"\\".join(line or "{}" for line in lines)
+
+
+def _piece(kind: str, text: str) -> str:
+    if kind == "mathematics":
+        escaped = re.sub(r"(?<!\\)([%#&])", r"\\\1", text).replace("^^", r"^{}^")
+        return f"${tex.formula(escaped)}$"
+    written = tex.verbatim(text)
+    return rf"\textsubscript{{{written}}}" if kind == "subscript" else written
 
 
 def _size(shape: Shape) -> list[str]:

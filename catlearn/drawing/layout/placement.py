@@ -1,4 +1,4 @@
-"""The order and height of the cells in each column, from Graphviz's `dot`.
+"""Crossing minimisation and coordinate assignment, by Graphviz's `dot`: cells' order and height.
 
 `dot` is told of every port, and that the inputs and the outputs keep their order. Its time for
 heights grows with the square of the size, so a long picture is ordered as a whole and then given
@@ -15,8 +15,8 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from statistics import fmean, median_low
 
-from catlearn.drawing.balancing import balance
-from catlearn.drawing.columns import BRANCH, Cell, Grid, Hop
+from catlearn.drawing.layout.balancing import balance
+from catlearn.drawing.layout.columns import BRANCH, Cell, Grid, Hop
 from catlearn.drawing.sheet import Node
 
 _SCALE = 2  # dot works in whole numbers, and a port is a cell of two units
@@ -51,7 +51,7 @@ def place(grid: Grid) -> None:
         centres = _ask(columns[first : last + 1], hops, pairs, "pos")
         tops = {cell: (x - cell.breadth * _SCALE // 2) // _SCALE for cell, x in centres.items()}
         shift = median_low([cell.top - tops[cell] for cell in columns[first]]) if first else 0
-        for column in columns[first + bool(first) : last + 1]:
+        for column in columns[first + 1 if first else 0 : last + 1]:
             column.sort(key=tops.__getitem__)
             for cell in column:
                 cell.top = tops[cell] + shift
@@ -117,7 +117,7 @@ def _ask(
 
 def _unconnected(columns: list[list[Cell]], hops: list[Hop]) -> Iterator[list[Cell]]:
     """Cells that share a column, where no wires say so. Naming every column would slow dot down."""
-    leader = {cell: cell for column in columns for cell in column}
+    leader = {cell: cell for column in columns for cell in column}  # a union-find
 
     def find(cell: Cell) -> Cell:
         while leader[cell] is not cell:
@@ -134,7 +134,7 @@ def _unconnected(columns: list[list[Cell]], hops: list[Hop]) -> Iterator[list[Ce
 
 
 def _stack(columns: list[list[Cell]], arriving: list[list[Hop]]) -> None:
-    """From the outputs back, each cell goes as near as it can to the cells that it feeds."""
+    """The barycentre heuristic: from the outputs back, each cell goes near those that it feeds."""
     for k in reversed(range(len(columns))):
         column, top = columns[k], -sum(cell.breadth for cell in columns[k]) // 2
         if 0 < k < len(columns) - 1:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from itertools import accumulate
 
-from catlearn.drawing.scene import (
+from catlearn.drawing.layout.scene import (
     LABEL_SIZE,
     MARGIN,
     SMALL_SIZE,
@@ -17,9 +17,9 @@ from catlearn.drawing.scene import (
     collage,
     turned,
 )
+from catlearn.drawing.layout.tiles import Tiler
 from catlearn.drawing.sheet import boundary_names
 from catlearn.drawing.style import Style
-from catlearn.drawing.tiles import Tiler
 
 _SIGN_SIZE = 16.0
 _ROW_GAP = 10

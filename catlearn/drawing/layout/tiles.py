@@ -10,17 +10,15 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple, final
 
-from catlearn.drawing import curves
-from catlearn.drawing.curves import Path
-from catlearn.drawing.labels import typeset
-from catlearn.drawing.scene import LABEL_SIZE, SMALL_SIZE, Text
+from catlearn.drawing.layout import curves
+from catlearn.drawing.layout.curves import Path
+from catlearn.drawing.layout.scene import LABEL_SIZE, SMALL_SIZE, Text
 from catlearn.drawing.sheet import DOTS, Link, Node, Stub
 from catlearn.drawing.style import Style
 
 STRAND_OFFSET = 3.5
 TURN = 9.0  # the radius with which a parameter wire turns down
 
-_PITCH = 28
 BORDER = 3  # between a box and the edge of its tile
 _FRAME_PADDING = 6
 
@@ -63,6 +61,7 @@ class Tiler:
         self.style, self.two_way, self.theme = style, two_way, style.palette
         self.lane_breadth = 20 if two_way else 14
         self.dot_size = 11.0 if two_way else 7.0
+        self._pitch = 32 if two_way else 28  # between the ports of a box
 
     def tile(self, node: Node) -> Tile:
         if node.kind == "box":
@@ -97,9 +96,7 @@ class Tiler:
 
     def size(self, text: Text) -> complex:
         """The extent of a text along and across the flow."""
-        if not text.text:
-            return 0j
-        extent = typeset(text.text).extent * text.size
+        extent = text.extent if text.text else 0j
         return extent if self.style.direction == "right" else complex(extent.imag, extent.real)
 
     def _box(self, node: Node) -> Tile:
@@ -107,7 +104,7 @@ class Tiler:
         size = self.size(label) + (14 + 8j if self.style.direction == "right" else 8 + 14j)
         ports = max(len(node.inputs), len(node.outputs), 1)
         is_dense = ports >= 8 or any(link.parameter is not None for link in node.outputs)
-        pitch = self.lane_breadth + 2 if is_dense else _PITCH + 4 * self.two_way
+        pitch = self.lane_breadth + 2 if is_dense else self._pitch
         pitch = max(pitch, 2 * math.ceil((size.imag + 2 * BORDER) / ports / 2))
         length, breadth = max(size.real, 22, sum(map(self._slot, node.above))), ports * pitch
         tile = Tile(length, breadth, centre=complex(length, breadth) / 2)
@@ -122,14 +119,13 @@ class Tiler:
         # A tidy dot has no order among its branches, which lets the layout undo crossings.
         pitch = 0 if self.style.tidy is not False or branches < 2 else self.lane_breadth + 10
         breadth = max(branches * pitch, self.lane_breadth + 6)
-        if len(node.outputs) > 2 - self.two_way and node.outputs[0].parameter is None:
-            breadth = max(
-                breadth, (self.lane_breadth + 4) * min(branches, 6)
-            )  # keeps neighbouring fans apart
+        if len(node.outputs) > (1 if self.two_way else 2) and node.outputs[0].parameter is None:
+            # This keeps neighbouring fans apart.
+            breadth = max(breadth, (self.lane_breadth + 4) * min(branches, 6))
         reach = 12 + breadth / 4 if pitch else 0
         half = max([self.dot_size, *map(self._slot, node.above)]) / 2
         forks, joins = len(node.outputs) > 1, len(node.inputs) > 1
-        before, after = max(half, reach * joins), max(half, reach * forks)
+        before, after = (max(half, reach) if fans else half for fans in (joins, forks))
         centre = complex(before, breadth // 2)
         tile = Tile(before + after, breadth, centre=centre, extent=self.dot_size * (1 + 1j))
         tile.align = 1 if forks or not node.incoming else 0
@@ -164,7 +160,8 @@ class Tiler:
             over = Text(node.label, 0j, SMALL_SIZE, theme.faint, "type", wire)
         under = Text(node.notes[1], 0j, SMALL_SIZE, theme.backward, "note", wire, True)
         high, low = self.size(over), self.size(under)
-        clear = 2 + self.two_way * (STRAND_OFFSET + 2) + (self.style.direction == "down")
+        clear = 4 + STRAND_OFFSET if self.two_way else 2
+        clear += 1 if self.style.direction == "down" else 0
         level = math.ceil(high.imag + clear + 3)
         length = max(high.real, low.real)
         breadth = level + math.ceil(max(low.imag + clear + 3, self.lane_breadth / 2))
@@ -198,7 +195,7 @@ class Tiler:
         slots = list(map(self._slot, node.above))
         spare = max(tile.extent.real - sum(slots), 0) / len(slots)
         along = tile.centre.real - (sum(slots) + spare * len(slots)) / 2
-        length = (18 if self.two_way else 13) + (node.kind != "box") * self.dot_size / 2
+        length = (18 if self.two_way else 13) + (0 if node.kind == "box" else self.dot_size / 2)
         drops: list[Port] = []
         highest = top - 3
         for port, slot in zip(node.above, slots, strict=True):
@@ -211,7 +208,7 @@ class Tiler:
                 drops.append(Port(level, lead, end))
                 continue
             tile.stubs.append((port, curves.line(end - length * 1j, end)))
-            edge = top - length - 1 - 2 * (self.style.direction == "down")
+            edge = top - length - (3 if self.style.direction == "down" else 1)
             for text in self._captions(port):
                 height = self.size(text).imag
                 tile.texts.append(text._replace(centre=complex(end.real, edge - height / 2)))
@@ -234,8 +231,8 @@ def lowered(tile: Tile, by: int) -> Tile:
     tile.breadth += by
     tile.centre += shift
     tile.inputs, tile.outputs = ports(tile.inputs), ports(tile.outputs)
-    tile.label = tile.label and tile.label._replace(centre=tile.label.centre + shift)
-    tile.texts = [text._replace(centre=text.centre + shift) for text in tile.texts]
+    tile.label = tile.label and tile.label.moved(shift)
+    tile.texts = [text.moved(shift) for text in tile.texts]
     tile.stubs = [(stub, curves.moved(path, shift)) for stub, path in tile.stubs]
     return tile
 

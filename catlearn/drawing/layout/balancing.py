@@ -1,4 +1,4 @@
-"""Where `dot` had a free choice of heights, taking the straight or the symmetric one."""
+"""Coordinate assignment, refined: where `dot` had a free choice, the straight or symmetric one."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections import defaultdict
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
-from catlearn.drawing.columns import DROP, PLAIN, Cell, Grid, Hop
+from catlearn.drawing.layout.columns import DROP, PLAIN, Cell, Grid, Hop
 
 _Run = dict[Cell, None]  # cells that straight wires join, in a fixed order
 _SWEEPS = 2
@@ -39,7 +39,7 @@ def balance(grid: Grid) -> None:
         runs, pulls = _runs(grid)
         for run in reversed(runs) if sweep % 2 else runs:
             wishes = [wish for cell in run for hop in pulls[cell] if (wish := _wish(hop, run))]
-            shift = _median(wishes)
+            shift = _weighted_median(wishes)
             light = set() if run.keys() <= constants else constants if shift > 0 else floating
             _move(run, shift, below if shift > 0 else above, light)
     _centre_crossings(grid)
@@ -90,10 +90,10 @@ def _wish(hop: Hop, run: _Run) -> _Wish | None:
         return _Wish(sign * (hop.end - hop.start), PLAIN - 1, False)
     # A dot cares more about being central among its branches than they care about it.
     spreads = hop.is_branch and bool(cell.node and cell.node.kind in ("copy", "sum"))
-    return _Wish(sign * (hop.end - hop.start), hop.weight * (1 + spreads), spreads)
+    return _Wish(sign * (hop.end - hop.start), 2 * hop.weight if spreads else hop.weight, spreads)
 
 
-def _median(wishes: list[_Wish]) -> int:
+def _weighted_median(wishes: list[_Wish]) -> int:
     wishes.sort()
     total = sum(wish.weight for wish in wishes)
     for k, so_far in enumerate(accumulate(wish.weight for wish in wishes)):

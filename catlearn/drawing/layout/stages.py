@@ -6,11 +6,11 @@ from itertools import accumulate
 from typing import final
 
 from catlearn.diagram.wiring import Step, Wiring
+from catlearn.drawing.layout.scene import LABEL_SIZE, SMALL_SIZE, Text
+from catlearn.drawing.layout.tiles import Port, Tile, Tiler
 from catlearn.drawing.opened import backward_maps, map_name
-from catlearn.drawing.scene import LABEL_SIZE, SMALL_SIZE, Text
 from catlearn.drawing.sheet import DOTS, Node, Stub, type_label
 from catlearn.drawing.style import Style
-from catlearn.drawing.tiles import Port, Tile, Tiler
 
 SPACING = 14
 _DUALS = {"copy": "sum", "sum": "copy", "discard": "zero", "zero": "discard"}
@@ -66,7 +66,8 @@ class Stage:
     def _measure(self) -> None:
         node, size = self.node, self._tiler.size
         slots = [max(SPACING, size(self.name(stub)).real + 5) for stub in self.read]
-        slots += [SPACING] * len(node.inputs) * self.saves
+        if self.saves:
+            slots += [SPACING] * len(node.inputs)
         returns = [
             max(SPACING, size(self.name(stub, returned=True)).real + 5) for stub in self.returned
         ]
@@ -87,12 +88,9 @@ class Stage:
             end = self.ahead_start + self.ahead_length + 6 + sum(returns)
             ports = len(self.drops) + len(self.risers)
             self.update_breadth = max(ports * SPACING, size(self.update).imag + 14)
+        typed, faint = node.outputs if self._style.types else [], self._style.palette.faint
         self.types = [
-            Text(
-                type_label(link.type), 0j, SMALL_SIZE, self._style.palette.faint, "type", link.wire
-            )
-            for link in node.outputs
-            if self._style.types
+            Text(type_label(link.type), 0j, SMALL_SIZE, faint, "type", link.wire) for link in typed
         ]
         self.types_start = end + 5
         end += max((size(text).real + 5 for text in self.types), default=0)

@@ -13,7 +13,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from catlearn.drawing import curves
+from catlearn.drawing.layout import curves
 
 Outline = tuple[curves.Path, ...]  # the closed contours of one filled mark
 
@@ -33,7 +33,7 @@ _COMMANDS_IN_TEXT = re.compile(r"\\text(?![A-Za-z])(?!\s*\{(?:[^\\{}^_~]|\\[%&#_
 _NUMBER_SETS = "ℂℕℚℝℤ"  # mathtext would slant them
 
 
-class Run(NamedTuple):
+class TextRun(NamedTuple):
     """Letters of one size and face, from `origin` on their baseline."""
 
     text: str
@@ -43,8 +43,8 @@ class Run(NamedTuple):
     bold: bool = False
 
 
-class Formula(NamedTuple):
-    runs: tuple[Run, ...]
+class Mathematics(NamedTuple):
+    runs: tuple[TextRun, ...]
     outlines: tuple[Outline, ...]  # fraction bars, and signs that no ordinary font has
     letters: tuple[tuple[str, str], ...]  # each with its place: text, subscript or superscript
     width: float
@@ -65,7 +65,7 @@ def shifted(outline: Outline, by: complex) -> Outline:
 
 
 @lru_cache(maxsize=4096)
-def mathematics(source: str) -> Formula | None:
+def mathematics(source: str) -> Mathematics | None:
     """The layout of TeX mathematics, or None if matplotlib's mathtext cannot read it."""
     if len(source) > MAX_FORMULA or _COMMANDS_IN_TEXT.search(source):
         return None
@@ -87,15 +87,15 @@ def mathematics(source: str) -> Formula | None:
             letters.append((place, chr(code)))
         name, origin = font.postscript_name, complex(x, -y) / _EM
         if chr(code) in _NUMBER_SETS:
-            runs.append(Run(chr(code), origin, size / _EM * 0.92))
+            runs.append(TextRun(chr(code), origin, size / _EM * 0.92))
         elif name.startswith("DejaVuSans") and "Display" not in name and chr(code).isalnum():
-            runs.append(Run(chr(code), origin, size / _EM, "Oblique" in name, "Bold" in name))
+            runs.append(TextRun(chr(code), origin, size / _EM, "Oblique" in name, "Bold" in name))
         elif name == "DejaVuSans" and not unicodedata.combining(chr(code)):
-            runs.append(Run(chr(code), origin, size / _EM))
+            runs.append(TextRun(chr(code), origin, size / _EM))
         else:
             outlines.append(shifted(_glyph(font, size, code), origin))
     length, height, depth = (float(each) / _EM for each in parsed[:3])
-    return Formula(tuple(runs), tuple(outlines), tuple(letters), length, height - depth, depth)
+    return Mathematics(tuple(runs), tuple(outlines), tuple(letters), length, height - depth, depth)
 
 
 def _bar(x: float, y: float, length: float, thickness: float) -> Outline:

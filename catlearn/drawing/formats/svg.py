@@ -6,9 +6,10 @@ import base64
 from collections.abc import Iterable, Iterator
 from html import escape
 
-from catlearn.drawing.curves import Segment
-from catlearn.drawing.labels import Line, lines_of, typeset
-from catlearn.drawing.scene import CORNER, LINE, Address, Scene, Shape, Strand, Text, number
+from catlearn.drawing.layout.curves import Segment
+from catlearn.drawing.layout.labels import TextLine, lines_of, typeset
+from catlearn.drawing.layout.scene import CORNER, Scene, Shape, Strand, Text, number
+from catlearn.drawing.sheet import Address
 
 PIXELS_PER_POINT = 4 / 3
 _FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', sans-serif"
@@ -44,18 +45,17 @@ def as_image(svg: str, alt: str) -> str:
 
 
 def _shape(shape: Shape) -> str:
-    paint = f'fill="{shape.fill}" stroke="{shape.edge}"'
+    paint = f'fill="{shape.fill}" stroke="{shape.edge}" stroke-width="{shape.weight}"'
     if shape.is_round:
         body = (
             f'<circle cx="{number(shape.centre.real)}" cy="{number(shape.centre.imag)}" '
-            f'r="{number(shape.extent.real / 2)}" {paint} stroke-width="{LINE}"/>'
+            f'r="{number(shape.extent.real / 2)}" {paint}/>'
         )
     else:
-        line = 'stroke-width="0.7"' if shape.kind == "frame" else f'stroke-width="{LINE}"'
         body = (
             f'<rect x="{number(shape.corner.real)}" y="{number(shape.corner.imag)}" '
             f'width="{number(shape.extent.real)}" height="{number(shape.extent.imag)}" '
-            f'rx="{CORNER}" {paint} {line}/>'
+            f'rx="{CORNER}" {paint}/>'
         )
     label = _text(shape.label) if shape.label else ""
     return f'<g class="{shape.kind}"{_address("step", shape.step)}>{body}{label}</g>'
@@ -103,21 +103,21 @@ def _text(text: Text) -> str:
     ) + "".join(f'<path class="glyph" d="{mark}" fill="{text.colour}"/>' for mark in marks)
 
 
-def _line(line: Line, text: Text) -> str:
+def _line(line: TextLine, text: Text) -> str:
     if line.flows:
         place = _place(text.centre + line.baseline * text.size * 1j)
         return f'<tspan {place} text-anchor="middle">{"".join(_flowing(line, text))}</tspan>'
     return "".join(
         f"<tspan {_place(text.centre + run.origin * text.size)} "
         f'font-size="{number(text.size * run.scale)}"'
-        + ' font-style="italic"' * run.italic
-        + ' font-weight="bold"' * run.bold
+        + (' font-style="italic"' if run.italic else "")
+        + (' font-weight="bold"' if run.bold else "")
         + f">{escape(run.text, quote=False)}</tspan>"
         for run in line.runs
     )
 
 
-def _flowing(line: Line, text: Text) -> Iterator[str]:
+def _flowing(line: TextLine, text: Text) -> Iterator[str]:
     level = line.baseline
     for run in line.runs:
         drop, level = (run.origin.imag - level) * text.size, run.origin.imag
@@ -144,8 +144,12 @@ def _place(point: complex) -> str:
     return f'x="{number(point.real)}" y="{number(point.imag)}"'
 
 
+def dotted(address: Address) -> str:
+    return ".".join(map(str, address))
+
+
 def _address(name: str, address: Address | None) -> str:
-    return "" if address is None else f' data-{name}="{".".join(map(str, address))}"'
+    return "" if address is None else f' data-{name}="{dotted(address)}"'
 
 
 def _flag(name: str, value: bool) -> str:

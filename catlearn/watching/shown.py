@@ -11,11 +11,11 @@ from catlearn.diagram.objects import Wire
 from catlearn.diagram.terms import title
 from catlearn.diagram.wiring import Block, Nested, Parameter, Wiring, prepares_parameters, unwind
 from catlearn.drawing.limits import Budget
-from catlearn.drawing.scene import Address
+from catlearn.drawing.sheet import Address
 from catlearn.morphism.gradient_learner import GradientLearner
 
 
-class Actor(NamedTuple):
+class ShownBox(NamedTuple):
     """A box on the picture. Under L, `wiring` is plain; otherwise it is a diagram of learners."""
 
     name: str
@@ -27,16 +27,16 @@ class Actor(NamedTuple):
 
 
 class Region(NamedTuple):
-    """Actors that run as one learner: all those under one L, or a single other box."""
+    """Boxes that run as one learner: all those under one L, or a single other box."""
 
     descent: GradientLearner | None
     sources: list[Address]
     targets: list[Address]
-    actors: list[Actor]
+    boxes: list[ShownBox]
 
 
 @final
-class Stage:
+class ShownDiagram:
     """L of a diagram is opened to show that diagram, and blocks as `depth` says."""
 
     def __init__(self, learner: Wiring, depth: Depth) -> None:
@@ -55,8 +55,8 @@ class Stage:
         self.picture, self.outputs = unwind(opening)
 
     @property
-    def actors(self) -> list[Actor]:
-        return [actor for region in self.regions for actor in region.actors]
+    def boxes(self) -> list[ShownBox]:
+        return [box for region in self.regions for box in region.boxes]
 
     def _open_descent(
         self,
@@ -94,14 +94,14 @@ class Stage:
                 shown = Block("L", inside)
             else:
                 targets = [(*path, wire) for wire in step.targets]
-                self._cast(box, here, sources, targets, region)
+                self._add_box(box, here, sources, targets, region)
                 shown = Box(box.name, box.sources, box.targets, box.n_params)
                 shown.role = box.role
             wires += targets
             steps.append(step._replace(box=shown))
         return replace(wiring, steps=tuple(steps)), [wires[wire] for wire in wiring.outputs]
 
-    def _cast(
+    def _add_box(
         self,
         box: Box,
         step: Address,
@@ -120,7 +120,7 @@ class Stage:
                 name, wiring = title(box.original), box.original
         if box.role == "weight":
             name = self.param_names.get(sources[0], name)
-        region.actors.append(Actor(name, step, wiring, sources, targets, region.descent))
+        region.boxes.append(ShownBox(name, step, wiring, sources, targets, region.descent))
 
 
 def _has_parts(wiring: Wiring, depth: Depth) -> bool:

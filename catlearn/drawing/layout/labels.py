@@ -15,8 +15,8 @@ import unicodedata
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from catlearn.drawing import fonts
-from catlearn.drawing.fonts import Outline, Run
+from catlearn.drawing.layout import fonts
+from catlearn.drawing.layout.fonts import Outline, TextRun
 
 Piece = tuple[Literal["text", "subscript", "mathematics"], str]
 
@@ -34,17 +34,17 @@ _SUBSCRIPT = re.compile(
 )
 
 
-class Line(NamedTuple):
+class TextLine(NamedTuple):
     """Places are measured from the centre of the whole label."""
 
-    runs: tuple[Run, ...]
+    runs: tuple[TextRun, ...]
     outlines: tuple[Outline, ...]
     baseline: float
     flows: bool  # whether each run simply follows the last, so that any font can set it
 
 
 class Typeset(NamedTuple):
-    lines: tuple[Line, ...]
+    lines: tuple[TextLine, ...]
     extent: complex
 
 
@@ -75,14 +75,14 @@ def typeset(label: str) -> Typeset:
         shift = complex(-width / 2, top + half + _AXIS)
         runs = tuple(run._replace(origin=run.origin + shift) for run in line.runs)
         outlines = tuple(fonts.shifted(outline, shift) for outline in line.outlines)
-        lines.append(Line(runs, outlines, shift.imag, line.flows))
+        lines.append(TextLine(runs, outlines, shift.imag, line.flows))
         top += 2 * half
     return Typeset(tuple(lines), complex(max(width for _, width, _ in rows), height))
 
 
-def _row(line: str) -> tuple[Line, float, float]:
+def _row(line: str) -> tuple[TextLine, float, float]:
     """A line that starts at the origin, its width, and half its height."""
-    runs: list[Run] = []
+    runs: list[TextRun] = []
     outlines: list[Outline] = []
     width, half, flows = 0.0, _HALF_LINE, True
     for kind, text in pieces(line):
@@ -93,9 +93,9 @@ def _row(line: str) -> tuple[Line, float, float]:
             width, flows = width + formula.width, False
         else:
             scale, drop = (0.74, 0.2) if kind == "subscript" else (1.0, 0.0)
-            runs.append(Run(text, complex(width, drop), scale))
+            runs.append(TextRun(text, complex(width, drop), scale))
             width += fonts.width(text) * scale
-    return Line(tuple(runs), tuple(outlines), 0, flows), width, half
+    return TextLine(tuple(runs), tuple(outlines), 0, flows), width, half
 
 
 def _with_subscripts(text: str) -> list[Piece]:

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from typing import Any, final
 
 from catlearn.diagram.wiring import Nested, Wiring, unwind
-from catlearn.drawing import curves
-from catlearn.drawing.arrangement import nothing
-from catlearn.drawing.columns import grid_of
+from catlearn.drawing.layout import curves
+from catlearn.drawing.layout.arrangement import nothing
+from catlearn.drawing.layout.columns import grid_of
+from catlearn.drawing.layout.placement import place
+from catlearn.drawing.layout.routing import Plan, Router
+from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text, turned
+from catlearn.drawing.layout.stretching import stretch
+from catlearn.drawing.layout.tiles import STRAND_OFFSET, Content, Tile, Tiler
 from catlearn.drawing.limits import Budget
-from catlearn.drawing.placement import place
-from catlearn.drawing.routing import Plan, Router
-from catlearn.drawing.scene import LINE, MARGIN, Address, Scene, Shape, Strand, Text, turned
-from catlearn.drawing.sheet import DOTS, Node, Notes, Sheet, sheet_of
-from catlearn.drawing.stretching import stretch
+from catlearn.drawing.sheet import DOTS, Address, Node, Notes, Sheet, sheet_of
 from catlearn.drawing.style import Style, ink_on
-from catlearn.drawing.tiles import STRAND_OFFSET, Content, Tile, Tiler
 
 _FRAME_ROOM = 50  # what each frame around a sheet takes from the length of its rows
 
@@ -71,7 +71,7 @@ def dot_colour(node: Node, style: Style) -> str:
 
 @final
 @dataclass(slots=True)
-class _Wire:
+class _DrawnWire:
     parameter: bool
     flow: str
     source: int | None = None
@@ -89,7 +89,7 @@ class _Painter:
         self.tiles: dict[Node, Tile] = {}
         self.shapes: list[Shape] = []
         self.texts: list[Text] = []
-        self.wires: dict[Address, _Wire] = {}
+        self.wires: dict[Address, _DrawnWire] = {}
 
     def lay_out(self, sheet: Sheet, frames: int) -> Nested[Plan]:
         for node in (*sheet.inputs, *sheet.nodes, *sheet.outputs):
@@ -118,21 +118,21 @@ class _Painter:
             index = len(self.shapes) if is_solid else None
             if is_solid or node.inside:
                 self.shapes.append(self._shape(node, tile, corner))
-            self.texts += [self._text(text, corner) for text in tile.texts]
+            self.texts += [text.moved(corner) for text in tile.texts]
             for stub, path in tile.stubs:
                 weight = 2 * LINE if stub.bundled else LINE
                 path = curves.moved(path, corner)
-                self.wires[stub.wire] = _Wire(True, stub.flow, None, index, weight, path)
+                self.wires[stub.wire] = _DrawnWire(True, stub.flow, None, index, weight, path)
             for link in node.incoming:
                 self.wires[link.wire].path += curves.moved(plan.paths[link], origin)
                 self.wires[link.wire].target = index
             if node.inside:
                 yield self.collect(node.inside, self._plans[node], corner + tile.content)
             for link in node.outputs:
-                begun = _Wire(link.parameter is not None, link.type.flow, index)
+                begun = _DrawnWire(link.parameter is not None, link.type.flow, index)
                 self.wires.setdefault(link.wire, begun)
 
-    def strands(self, address: Address, wire: _Wire) -> Iterator[Strand]:
+    def strands(self, address: Address, wire: _DrawnWire) -> Iterator[Strand]:
         theme, path = self._style.palette, curves.simplified(wire.path)
         colour = theme.parameter if wire.parameter else theme.ink
         ahead = Strand((), colour, wire.source, wire.target, address, wire.parameter)
@@ -142,7 +142,8 @@ class _Painter:
             return
         # What goes back lies under an ordinary wire, and to the right of one that comes down.
         side = -STRAND_OFFSET if path[0][0].real == path[-1][-1].real else STRAND_OFFSET
-        side *= wire.flow == "both"
+        if wire.flow != "both":
+            side = 0
         if wire.flow != "backward":
             yield ahead._replace(path=curves.beside(path, -side))
         if wire.flow != "forward":
@@ -150,13 +151,10 @@ class _Painter:
             path = curves.backwards(curves.beside(path, side))
             yield back._replace(path=path, colour=theme.backward)
 
-    def _text(self, text: Text, corner: complex) -> Text:
-        return text._replace(centre=corner + text.centre)
-
     def _shape(self, node: Node, tile: Tile, corner: complex) -> Shape:
         theme, fill = self._style.palette, fill_of(node, self._style)
         edge = theme.faint if node.kind == "frame" else theme.ink
-        label = tile.label and self._text(tile.label, corner)
+        label = tile.label and tile.label.moved(corner)
         if node.kind in DOTS:
             edge = dot_colour(node, self._style)
         elif label and fill not in theme:
