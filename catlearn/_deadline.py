@@ -102,7 +102,7 @@ def _trace_function(undo: ExitStack) -> Callable[..., Any]:
             # Python removes a trace function that raises, and the work might swallow the interrupt.
             if sys.getprofile() is None:
                 undo.callback(sys.setprofile, None)
-                sys.setprofile(lambda *_: _deadlines.get() and sys.settrace(on_event))
+                sys.setprofile(trace_again)
             raise _Interrupt(deadline)
         if event == "call":
             if (key := id(frame.f_code)) not in has_loop:
@@ -110,6 +110,10 @@ def _trace_function(undo: ExitStack) -> Callable[..., Any]:
             if not has_loop[key]:
                 return None
         return on_event
+
+    def trace_again(*_: Any) -> None:
+        if _deadlines.get():
+            sys.settrace(on_event)
 
     return on_event
 

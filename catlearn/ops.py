@@ -18,6 +18,7 @@ from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Wire
 from catlearn.errors import KindError, counted, nonempty_text
 from catlearn.frontend.declarations import Declarations, Symbols, restrictions
+from catlearn.primitives import roll as rolling
 from catlearn.primitives.array_api import along_axes, convolution, operations
 from catlearn.primitives.array_api import einsum as einstein
 from catlearn.primitives.base import Array
@@ -74,6 +75,7 @@ __all__ = [
     "prod",
     "relu",
     "reshape",
+    "roll",
     "sigmoid",
     "sign",
     "silu",
@@ -226,6 +228,7 @@ cumsum = _also_on_values(along_axes.cumsum)
 argmax = _also_on_values(along_axes.argmax)
 argmin = _also_on_values(along_axes.argmin)
 flip = _also_on_values(along_axes.flip)
+roll = _also_on_values(rolling.roll)
 broadcast_to = _also_on_values(Tracer.broadcast_to)
 softmax = _also_on_values(operations.softmax)
 log_softmax = _also_on_values(operations.log_softmax)

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import sympy as sp
 from sympy.functions.elementary.piecewise import ExprCondPair
 
-from catlearn.primitives.scalar import functions
+from catlearn.primitives.scalar import catalogue
 
 Sort = Literal["number", "condition", "piece", "set"]
 
@@ -20,11 +20,13 @@ class SavedOperation(NamedTuple):
     repeats: bool = False
 
 
-def _functions(arity: int, names: str, home: Any = sp) -> dict[str, SavedOperation]:
+def _functions(arity: int, names: str) -> dict[str, SavedOperation]:
+    return {name.lower(): _function(getattr(sp, name), arity) for name in names.split()}
+
+
+def _function(kind: Any, arity: int) -> SavedOperation:
     takes: tuple[Sort, ...] = ("number",)
-    return {
-        name.lower(): SavedOperation(getattr(home, name), takes * arity) for name in names.split()
-    }
+    return SavedOperation(kind, takes * arity)
 
 
 _TWO_NUMBERS: tuple[Sort, ...] = ("number", "number")
@@ -32,15 +34,16 @@ _TWO_CONDITIONS: tuple[Sort, ...] = ("condition", "condition")
 
 OPERATIONS = {
     **{
+        kind.__name__.lower(): _function(kind, catalogue.OPERATIONS[name].arity)
+        for kind, name in catalogue.NAMES.items()
+    },
+    **{
         name.lower(): SavedOperation(getattr(sp, name), _TWO_NUMBERS, repeats=True)
         for name in ("Add", "Mul", "Max", "Min")
     },
-    **_functions(2, "Pow Mod atan2 Heaviside polygamma beta"),
-    **_functions(1, "exp log Abs sign floor ceiling frac re im sinc"),
-    **_functions(1, "sin cos tan cot sec csc asin acos atan acot asec acsc"),
-    **_functions(1, "sinh cosh tanh coth sech csch asinh acosh atanh acoth asech acsch"),
-    **_functions(1, "erf erfc erfi erfinv erfcinv gamma loggamma factorial LambertW"),
-    **_functions(1, "sigmoid softplus relu step log1p expm1", functions),
+    **_functions(2, "Pow polygamma beta"),
+    **_functions(1, "frac re im sinc cot sec csc acot asec acsc coth sech csch acoth asech acsch"),
+    **_functions(1, "erfc erfi erfinv erfcinv gamma loggamma factorial LambertW"),
     **{
         name.lower(): SavedOperation(getattr(sp, name), _TWO_NUMBERS, "condition")
         for name in ("Eq", "Ne", "Lt", "Le", "Gt", "Ge")

@@ -30,10 +30,10 @@ from catlearn.primitives.scalar.catalogue import Operation
 from catlearn.primitives.scalar.functions import exact_number
 
 GATES = {
-    "logical_and": Operation("and", lambda x, y: x * y),
-    "logical_or": Operation("or", lambda x, y: x + y + x * y),
-    "logical_xor": Operation("xor", lambda x, y: x + y),
-    "logical_not": Operation("not", lambda x: 1 + x),
+    "logical_and": Operation(lambda x, y: x * y, 2, "and"),
+    "logical_or": Operation(lambda x, y: x + y + x * y, 2, "or"),
+    "logical_xor": Operation(lambda x, y: x + y, 2, "xor"),
+    "logical_not": Operation(lambda x: 1 + x, 1, "not"),
 }
 
 

@@ -15,7 +15,7 @@ from catlearn.diagram.boxes import Count, Role
 from catlearn.diagram.objects import SCALAR, Wire, Wires
 from catlearn.errors import InputError, LimitError
 from catlearn.primitives.base import Array, Changes, Emitter, Primitive, aligned, each
-from catlearn.primitives.formula_code import numpy_code
+from catlearn.primitives.scalar.expression import Expression, from_sympy, numpy_code, operation
 from catlearn.primitives.scalar.functions import plain, slope, stabilised
 from catlearn.primitives.scalar.symbols import Slot, slot, written
 from catlearn.primitives.tracer import Tracer
@@ -92,25 +92,23 @@ class Formula(Primitive, kind="formula"):
 
         return [entry(_plain(expr)) for expr in self.exprs]
 
-    def code(self, emit: Emitter, *args: str) -> list[str]:
-        return [
-            self._output_code(emit, _stable(expr), target, args)
-            for expr, target in zip(self.exprs, self.targets, strict=True)
-        ]
+    @property
+    def trees(self) -> list[Expression]:
+        """How each output is computed. It may still have to be broadcast to the output's shape."""
+        whole = any(wire.is_whole for wire in self.targets)
+        return _trees(self.exprs, tuple(wire.is_whole for wire in self.sources), whole)
 
-    def _output_code(self, emit: Emitter, expr: sp.Expr, target: Wire, args: Sequence[str]) -> str:
-        dtype, whole = emit.dtype(target), target.kind == "integer"
-        names = [
-            f"{arg}.astype({dtype})" if wire.kind == "integer" and not whole else arg
-            for arg, wire in zip(args, self.sources, strict=True)
-        ]
-        code = numpy_code(expr, names, dtype, emit, whole)
-        used = [self.sources[k].shape for k in used_slots(expr)]
-        if not used:
-            return f"np.full({target.shape}, {code}, {dtype})"
-        if np.broadcast_shapes(*used) != target.shape:
-            return f"np.broadcast_to({code}, {target.shape})"
-        return code
+    def code(self, emit: Emitter, *args: str) -> list[str]:
+        codes = []
+        for expr, tree, target in zip(self.exprs, self.trees, self.targets, strict=True):
+            code = numpy_code(tree, args, emit.dtype(target), emit.bind)
+            used = [self.sources[k].shape for k in used_slots(expr)]
+            if not used:
+                code = f"np.full({target.shape}, {code}, {emit.dtype(target)})"
+            elif np.broadcast_shapes(*used) != target.shape:
+                code = f"np.broadcast_to({code}, {target.shape})"
+            codes.append(code)
+        return codes
 
     def reverse(
         self, args: Sequence[Tracer], results: Sequence[Tracer], changes: Changes
@@ -236,6 +234,14 @@ def check_digits(number: sp.Rational, power: int = 1) -> None:
 
 _plain = lru_cache(maxsize=4096)(plain)
 _stable = lru_cache(maxsize=4096)(stabilised)
+
+
+@lru_cache(maxsize=4096)
+def _trees(exprs: tuple[sp.Expr, ...], integers: tuple[bool, ...], whole: bool) -> list[Expression]:
+    sources = [Expression("source", value=k) for k in range(len(integers))]
+    if not whole:
+        sources = [operation("real", x) if integers[x.value] else x for x in sources]
+    return [from_sympy(_stable(expr), sources, whole) for expr in exprs]
 
 
 @lru_cache(maxsize=4096)

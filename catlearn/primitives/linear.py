@@ -24,7 +24,7 @@ from catlearn.primitives.base import (
     exact_full,
     folded,
 )
-from catlearn.primitives.formula_code import numpy_code
+from catlearn.primitives.scalar.expression import from_sympy, numpy_code
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import written
 from catlearn.primitives.tracer import Tracer
@@ -61,8 +61,8 @@ class Constant(OneOutput, kind="constant"):
         dtype = emit.dtype(wire)
         if self.value.dtype != object:
             return [f"np.asarray({emit.bind(self.value, 'constant')}, {dtype})"]
-        whole = wire.kind == "integer"
-        entries = ", ".join(numpy_code(e, (), dtype, emit, whole) for e in self.value.flat)
+        trees = (from_sympy(entry, (), wire.is_whole) for entry in self.value.flat)
+        entries = ", ".join(numpy_code(tree, (), dtype, emit.bind) for tree in trees)
         return [f"np.array([{entries}], {dtype}).reshape({wire.shape})"]
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:

@@ -47,6 +47,7 @@ WITH_NUMPY = {
     "pad": (lambda x: np.pad(x, [(1, 0), (0, 2)]), (2, 2)),
     "where": (lambda x, y: np.where((x > y) | ~(y < 0.5), x * x, y), (3,), ()),
     "floor division": (lambda x: 3 // x + x // 0.25, (2,)),
+    "roll": (lambda x: np.roll(x, (1, -4), (0, 1)) * np.roll(x, 2), (2, 3)),
     "flip": (lambda x: np.flip(x) * np.flip(x, 0), (2, 3)),
     "cumsum": (lambda x: x.cumsum(1) + np.cumsum(x).reshape(2, 5), (2, 5)),
     "prod": (lambda x: x.prod(1, keepdims=True) + np.prod(x) + x[:0].prod(0), (2, 3)),

@@ -26,6 +26,7 @@ from catlearn.primitives.scalar import catalogue
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.tracer import (
+    NUMPY_FUNCTIONS,
     Axes,
     Tracer,
     first_tracer,
@@ -78,7 +79,7 @@ def combine(self: Tracer, name: str, *operands: Any) -> Tracer:
         return Sum(self.type, 2)(*operands)
     is_gate = self.type.kind == "bit" and name in bits.GATES
     operation = (bits.GATES if is_gate else catalogue.OPERATIONS)[name]
-    return self.formula(operation.label, operation.formula, *operands)
+    return self.formula(operation.label or name, operation.formula, *operands)
 
 
 @method
@@ -175,7 +176,7 @@ def __array_ufunc__(self: Tracer, ufunc: np.ufunc, use: str, *inputs: Any, **opt
             f"This use of numpy.{name} cannot be traced. Write `a = a + x` rather than "
             "`a += x` on a NumPy array, and reduce with .sum() or .max()."
         )
-    if name in catalogue.OPERATIONS or name == "matmul":
+    if name not in NUMPY_FUNCTIONS and (name in catalogue.OPERATIONS or name == "matmul"):
         return self.combine(name, *inputs)
     return traceable(name)(*inputs)
 

@@ -19,16 +19,18 @@ from catlearn.primitives.formula import Formula
 from catlearn.primitives.layout import Reshape
 from catlearn.primitives.linear import Constant, Contract, Sum
 from catlearn.primitives.reductions import ReduceMax, ReduceSum, Softmax
+from catlearn.primitives.scalar.catalogue import OPERATIONS
+from catlearn.primitives.scalar.expression import OPERATORS, Expression
 from catlearn.run.backends.array_code import Arrays, Value, buffer
 from catlearn.run.compiler.graph import Graph
-from catlearn.run.compiler.operations import Tree, trees_of
 from catlearn.run.compiler.source import Source, block, listed
 
-_OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "**"}
+# Those that take and give reals, and so can write to a buffer.
 _UFUNCS = {
-    *_OPERATORS,
-    *("negative", "square", "sqrt", "abs", "sign", "maximum", "minimum", "heaviside"),
-    *("exp", "expm1", "log", "log1p", "logaddexp", "sin", "cos", "tan", "sinh", "cosh", "tanh"),
+    name
+    for name in OPERATIONS
+    if isinstance(ufunc := getattr(np, name, None), np.ufunc)
+    and "d" * ufunc.nin + "->d" in ufunc.types
 }
 _CALL_NANOSECONDS = 60, 450, 800  # on scalars, on vectors, and on arrays of more axes
 _LARGE_RESULT = 4096  # from here matmul is quicker, since dot first clears its result
@@ -42,7 +44,7 @@ def array_seconds(graph: Graph) -> float:
         rank = max((len(wire.shape) for wire in box.sources + box.targets), default=0)
         calls = 1 if isinstance(box, Contract | ReduceSum) else 8
         if isinstance(box, Formula):
-            calls = sum(len(tree.names) for tree in trees_of(box))
+            calls = sum(len(tree.names) for tree in box.trees)
         elif isinstance(box, Sum | Constant):
             calls = len(box.sources[1:])
         elif isinstance(box, Reshape) or primitive(box).memory == "view":
@@ -121,8 +123,8 @@ class _Lowering:
         return self._by_own_code(box, args)
 
     def _in_place(self, box: Box, args: list[Value]) -> Sequence[Value] | None:
-        if isinstance(box, Formula) and all(map(_has_calls, trees := trees_of(box))):
-            results = [tree.fold(args, self._number, self._entrywise) for tree in trees]
+        if isinstance(box, Formula) and all(map(_has_calls, box.trees)):
+            results = [tree.fold(args, self._number, self._entrywise) for tree in box.trees]
             return results if tuple(x.wire.shape for x in results) == _shapes(box) else None
         if isinstance(box, Sum):
             total = args[0]
@@ -142,7 +144,7 @@ class _Lowering:
         for name, code in self._source.assignments():
             operands.append(self.arrays.expression(code, SCALAR, list(operands), name=name))
         new = primitive(box).memory == "new" or (
-            isinstance(box, Formula) and all(tree.names for tree in trees_of(box))
+            isinstance(box, Formula) and all(tree.names for tree in box.trees)
         )
         results = zip(codes, box.targets, strict=True)
         return [self.arrays.expression(code, wire, operands, new=new) for code, wire in results]
@@ -170,8 +172,8 @@ class _Lowering:
             result = self.arrays.into(call, wire, given, "entrywise")
         else:
             names = [operand.name for operand in operands]
-            if name in _OPERATORS or name == "square":
-                code = f"{names[0]} {_OPERATORS.get(name, '*')} {names[-1]}"
+            if name in OPERATORS:
+                code = OPERATORS[name][0].format(*names)
             elif name == "greater":
                 code = f"{self._real}({names[0]} > {names[1]})"
             else:
@@ -253,7 +255,7 @@ class _Lowering:
         return name
 
 
-def _has_calls(tree: Tree) -> bool:
+def _has_calls(tree: Expression) -> bool:
     """Whether every operation of a formula is one that can write to a buffer."""
     if tree.name == "real" and tree.operands[0].name == "greater":
         return all(map(_has_calls, tree.operands[0].operands))

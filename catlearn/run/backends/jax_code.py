@@ -15,8 +15,9 @@ from catlearn._system import import_extra
 from catlearn.diagram.objects import Shape
 from catlearn.diagram.wiring import Wiring, memoised
 from catlearn.errors import InputError
-from catlearn.primitives import formula_code, indexing, windows
+from catlearn.primitives import indexing, windows
 from catlearn.primitives.base import Array
+from catlearn.primitives.scalar import catalogue
 from catlearn.run.compiler.program import Program, evaluate_numerically, program_of
 from catlearn.run.compiler.source import execute
 
@@ -126,8 +127,8 @@ def _stand_ins() -> dict[Callable[..., Any], Callable[..., Any]]:
         return back(pieces)[0]
 
     return {
-        formula_code.sigmoid: jax.nn.sigmoid,
-        formula_code.erf: jax.lax.erf,
+        catalogue.numeric_sigmoid: jax.nn.sigmoid,
+        catalogue.numeric_erf: jax.lax.erf,
         indexing.pad: pad,
         indexing.take: take,
         indexing.add_at: add_at,

@@ -8,64 +8,30 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, final
 
+from catlearn.primitives.scalar.catalogue import OPERATIONS
+from catlearn.primitives.scalar.expression import ATOM, OPERATORS, PRODUCT, SIGNED, SUM
+
 _DEEPEST = 30  # Python's compiler recurses over nested expressions
-_SUM, _PRODUCT, _SIGNED, _ATOM = range(4)
 
 
 class _Template(NamedTuple):
     text: str
-    binding: int = _ATOM  # how tightly the result holds together
-    needs: tuple[int, ...] = (_SUM,) * 3  # and how tightly each operand must
+    binding: int = ATOM  # how tightly the result holds together
+    needs: tuple[int, ...] = (SUM,) * 3  # and how tightly each operand must
 
 
-_CALLS = {
-    **{name: name for name in ("exp", "log", "log1p", "expm1", "sqrt", "erf")},
-    **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
-    **{"arc" + name: "a" + name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
-}
-_COMPARISONS = {
-    "less": "<",
-    "less_equal": "<=",
-    "greater": ">",
-    "greater_equal": ">=",
-    "equal": "==",
-    "not_equal": "!=",
-    "logical_and": "and",
-    "logical_or": "or",
-}
-# Each agrees with NumPy, nan included, or else raises an exception.
 TEMPLATES = {
-    **{name: _Template(call + "({0})") for name, call in _CALLS.items()},
-    **{name: _Template(f"({{0}} {sign} {{1}})") for name, sign in _COMPARISONS.items()},
-    "add": _Template("{0} + {1}", _SUM, (_SUM, _PRODUCT)),
-    "subtract": _Template("{0} - {1}", _SUM, (_SUM, _PRODUCT)),
-    "multiply": _Template("{0} * {1}", _PRODUCT, (_PRODUCT, _SIGNED)),
-    "divide": _Template("{0} / {1}", _PRODUCT, (_PRODUCT, _SIGNED)),
-    "mod": _Template("{0} % {1}", _PRODUCT, (_PRODUCT, _SIGNED)),
-    "square": _Template("{0} * {0}", _PRODUCT, (_SIGNED,)),
-    "negative": _Template("-{0}", _SIGNED, (_ATOM,)),
-    "power": _Template("pow({0}, {1})"),
-    "whole power": _Template("{0} ** {1}", _SIGNED, (_ATOM, _ATOM)),
-    "arctan2": _Template("atan2({0}, {1})"),
-    "abs": _Template("abs({0})"),
+    **{name: _Template(*operator) for name, operator in OPERATORS.items()},
+    **{name: _Template(row.python) for name, row in OPERATIONS.items() if row.python},
+    "whole power": _Template(*OPERATORS["power"]),
+    "square": _Template("{0} * {0}", PRODUCT, (SIGNED,)),
+    "remainder": _Template("{0} % {1}", PRODUCT, (PRODUCT, SIGNED)),
     "real": _Template("float({0})"),
-    "floor": _Template("float(floor({0}))"),
-    "ceil": _Template("float(ceil({0}))"),
-    "logical_not": _Template("(not {0})"),
     "position": _Template("range({1})[{0}]"),  # of an index, on an axis of that length
-    "where": _Template("({1} if {0} else {2})"),
-    "maximum": _Template("({1} if {0} <= {1} or {1} != {1} else {0})"),
-    "minimum": _Template("({1} if {0} >= {1} or {1} != {1} else {0})"),
-    "sign": _Template("(1 if {0} > 0 else -1 if {0} < 0 else {0})"),
-    "heaviside": _Template("(1.0 if {0} > 0 else 0.0 if {0} < 0 else {1} if {0} == 0 else {0})"),
-    "sigmoid": _Template("(0.0 if {0} < -709.0 else 1.0 / (1.0 + exp(-{0})))"),
-    "logaddexp": _Template("(({0} if {0} > {1} else {1}) + log1p(exp(-abs({0} - {1}))))"),
-    "logsumexp": _Template(
-        "({1} if {1} in (inf, -inf) else log({0}) + {1})"
-    ),  # of a sum and its shift
+    # Of a sum and its shift.
+    "logsumexp": _Template("({1} if {1} in (inf, -inf) else log({0}) + {1})"),
 }
-_FROM_MATH = (*_CALLS.values(), "pow", "atan2", "floor", "ceil", "inf", "nan")
-FUNCTIONS = {name: getattr(math, name) for name in _FROM_MATH}
+FUNCTIONS = {name: value for name, value in vars(math).items() if not name.startswith("_")}
 
 
 @final
@@ -80,7 +46,7 @@ class Scalar:
 
 class _Code(NamedTuple):
     text: str
-    binding: int = _ATOM
+    binding: int = ATOM
     depth: int = 0
     reads: tuple[str, ...] = ()  # the variables among its leaves
 
@@ -130,7 +96,7 @@ class Scalars:
         def code(scalar: Scalar) -> _Code:
             if scalar.operands:
                 return codes[scalar]
-            binding = _SIGNED if scalar.text.startswith("-") else _ATOM
+            binding = SIGNED if scalar.text.startswith("-") else ATOM
             return _Code(scalar.text, binding, 0, (scalar.text,))
 
         for scalar in self._made.values():

@@ -27,9 +27,9 @@ from catlearn.primitives.reductions import (
     Reduction,
     Softmax,
 )
+from catlearn.primitives.scalar.expression import Expression
 from catlearn.run.backends.scalar_code import TEMPLATES, Scalar, Scalars
 from catlearn.run.compiler.graph import Graph
-from catlearn.run.compiler.operations import Tree, trees_of
 from catlearn.run.compiler.program import evaluate_numerically
 from catlearn.run.compiler.source import block, listed
 
@@ -39,7 +39,7 @@ def scalar_operations(graph: Graph) -> float:
     total = sum(wire.size for wire in graph.source_types)
     for box, _, _ in graph.steps:
         if isinstance(box, Formula):
-            names = [name for tree in trees_of(box) for name in tree.names]
+            names = [name for tree in box.trees for name in tree.names]
             if not TEMPLATES.keys() >= set(names):
                 return math.inf
             total += len(names) * sum(wire.size for wire in box.targets[:1])
@@ -128,10 +128,10 @@ def _formula(scalars: Scalars, box: Formula, args: list[Array]) -> list[Any]:
         keeps_whole = name == "power" and box.targets[0].is_whole
         return scalars.apply("whole power" if keeps_whole else name, operands)
 
-    def output(tree: Tree) -> Any:
+    def output(tree: Expression) -> Any:
         return _entrywise(lambda *entries: tree.fold(list(entries), scalars.number, apply), args)
 
-    return list(map(output, trees_of(box)))
+    return list(map(output, box.trees))
 
 
 def _entrywise(function: Callable[..., Scalar], args: list[Array]) -> Any:

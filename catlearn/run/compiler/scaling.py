@@ -17,11 +17,10 @@ from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Step, Wiring
 from catlearn.primitives.base import primitive
 from catlearn.primitives.formula import Formula
-from catlearn.primitives.scalar import functions
+from catlearn.primitives.scalar.catalogue import NAMES, OPERATIONS
 from catlearn.primitives.scalar.symbols import Slot, slot
 from catlearn.run.compiler.graph import Graph, as_graph, compiling, graph_of
 
-_JUMPS = (sp.Piecewise, sp.floor, sp.ceiling, sp.sign, sp.Mod, sp.Heaviside, functions.step)
 _ONE = sp.S.One
 
 
@@ -84,7 +83,8 @@ def _planned(step: Step, factor: sp.Expr) -> tuple[Box, dict[int, sp.Expr], sp.E
 
 @lru_cache(maxsize=4096)
 def _formula_jumps(box: Formula) -> bool:
-    return any(expr.has(*_JUMPS) for expr in box.exprs)
+    used = {type(each) for expr in box.exprs for each in expr.atoms(sp.Function)}
+    return any(kind not in NAMES or OPERATIONS[NAMES[kind]].jumps for kind in used)
 
 
 def _jumps(box: Box) -> bool:

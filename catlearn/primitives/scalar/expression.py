@@ -1,0 +1,229 @@
+"""A scalar formula as a tree of single operations, which every back end computes, and as code.
+
+Only numbers and what the catalogue lists reach the code as text.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import sympy as sp
+
+from catlearn.errors import InputError, brief
+from catlearn.primitives.scalar import functions
+from catlearn.primitives.scalar.catalogue import NAMES, OPERATIONS
+from catlearn.primitives.scalar.symbols import Applied, Slot
+
+T = TypeVar("T")
+
+# How tightly a piece of Python holds together.
+SUM, PRODUCT, SIGNED, ATOM = range(4)
+# Each operator's code, its own binding, and the least that each operand needs.
+OPERATORS = {
+    "add": ("{0} + {1}", SUM, (SUM, PRODUCT)),
+    "subtract": ("{0} - {1}", SUM, (SUM, PRODUCT)),
+    "multiply": ("{0} * {1}", PRODUCT, (PRODUCT, SIGNED)),
+    "divide": ("{0} / {1}", PRODUCT, (PRODUCT, SIGNED)),
+    "negative": ("-{0}", SIGNED, (ATOM,)),
+    "square": ("{0} ** 2", SIGNED, (ATOM,)),
+    "power": ("{0} ** {1}", SIGNED, (ATOM, ATOM)),
+}
+
+_LONGEST_CHAIN = 60  # of one operator: reading a tree recurses along it, as Python's compiler does
+_CONNECTIVES = {
+    sp.Lt: "less", sp.Le: "less_equal", sp.Gt: "greater", sp.Ge: "greater_equal", sp.Eq: "equal",
+    sp.Ne: "not_equal", sp.And: "logical_and", sp.Or: "logical_or", sp.Not: "logical_not",
+    sp.ITE: "where",
+}  # fmt: skip
+
+
+class Expression(NamedTuple):
+    """An operation of the catalogue on its operands, or one of these, with its `value`:
+
+    "source" (a position), "number", "real" (a cast), or "special" (a function that NumPy lacks).
+    """
+
+    name: str
+    operands: tuple[Expression, ...] = ()
+    value: Any = 0
+
+    @property
+    def names(self) -> list[str]:
+        """Those of all its operations."""
+        inner = [name for operand in self.operands for name in operand.names]
+        return [self.name, *inner] if self.operands else []
+
+    def fold(
+        self, sources: list[T], number: Callable[[float], T], apply: Callable[[str, list[T]], T]
+    ) -> T:
+        if self.name == "source":
+            return sources[self.value]
+        if self.name == "number":
+            return number(self.value)
+        return apply(self.name, [each.fold(sources, number, apply) for each in self.operands])
+
+
+def operation(name: str, *operands: Expression) -> Expression:
+    return Expression(name, operands)
+
+
+def from_sympy(expr: sp.Basic, sources: Sequence[Expression], whole: bool) -> Expression:
+    """`expr` with ``sources[k]`` for slot k. With `whole`, integers stay integers."""
+
+    def number(value: Any) -> Expression:
+        value = sp.S(value)
+        return Expression(
+            "number", value=int(value) if whole and value.is_Integer else _real(value)
+        )
+
+    def total(e: sp.Expr) -> Expression:
+        added = [tree(term) for term in e.args if not term.as_coeff_Mul()[0].is_negative]
+        taken = [term for term in e.args if term.as_coeff_Mul()[0].is_negative]
+        first = _chain("add", added) if added else tree(taken.pop(0))
+        return _chain("subtract", [first, *(tree(-term) for term in taken)])
+
+    def product(e: sp.Expr) -> Expression:
+        if e.as_coeff_Mul()[0] == -1:
+            return operation("negative", tree(-e))
+        above, below = [], []
+        for factor in sp.Mul.make_args(e):
+            # 49 * (1 / 49) falls short of 1, which a floor or a comparison would show.
+            is_unit_fraction = factor.is_Rational and abs(factor.p) == 1 and 1 < factor.q < 2**53
+            if is_unit_fraction or (_divides(factor) and not factor.is_number):
+                below.append(tree(1 / factor))
+            else:
+                above.append(tree(factor))
+        return _chain("divide", [_chain("multiply", above or [number(1)]), *below])
+
+    def tree(e: sp.Basic) -> Expression:
+        if isinstance(e, Slot):
+            return sources[e.position]
+        if isinstance(e, sp.Symbol | Applied):
+            raise _not_a_number(e)
+        if e in (sp.true, sp.false):
+            return number(int(bool(e)))
+        if isinstance(e, sp.Expr) and e.is_number:
+            return number(e)
+        if e.is_Add:
+            return total(e)
+        if e.is_Mul or _divides(e):
+            return product(e)
+        if e.is_Pow and e.exp in (2, sp.S.Half):
+            return operation("square" if e.exp == 2 else "sqrt", tree(e.base))
+        if isinstance(e, sp.Piecewise):
+            rest = number(sp.nan)
+            for value, when in reversed(e.args):
+                chosen = tree(value)
+                rest = chosen if when == sp.true else operation("where", tree(when), chosen, rest)
+            return rest
+        if functions.is_log_cosh(e):
+            size = operation("absolute", tree(e.args[0].args[0]))
+            far, near = operation("subtract", size, number(sp.log(2))), operation("cosh", size)
+            is_far = operation("greater", size, number(20))
+            return operation("where", is_far, far, operation("log", near))
+        if not isinstance(e, sp.Expr) and type(e) not in _CONNECTIVES:
+            return tree(_in_connectives(e))
+        return function(type(e), list(map(tree, e.args)))
+
+    def function(kind: type, given: list[Expression]) -> Expression:
+        name = "power" if kind is sp.Pow else _CONNECTIVES.get(kind) or NAMES.get(kind)
+        if name == "relu":
+            return operation("maximum", *given, number(0))
+        if name == "softplus":
+            return operation("logaddexp", number(0), *given)
+        if name == "step":
+            return operation("real", operation("greater", *given, number(0)))
+        if name is None:
+            return Expression("special", tuple(given), kind)
+        return _chain(name, given) if OPERATIONS[name].arity == 2 else operation(name, *given)
+
+    return tree(expr)
+
+
+def numpy_code(
+    tree: Expression, args: Sequence[str], dtype: str, bind: Callable[[object, str], str]
+) -> str:
+    """Code for `tree`, whose source k is ``args[k]``. `bind` names the helpers that it calls."""
+
+    def code(node: Expression, needed: int = SUM) -> str:
+        name, operands, value = node
+        if name in OPERATORS:
+            template, binding, needs = OPERATORS[name]
+            text = template.format(*map(code, operands, needs))
+        elif name == "number":
+            text = repr(value).replace("inf", "np.inf").replace("nan", "np.nan")
+            binding = SIGNED if text.startswith("-") else ATOM
+        else:
+            return args[value] if name == "source" else call(node)
+        return text if binding >= needed else f"({text})"
+
+    def call(node: Expression) -> str:
+        name, operands, value = node
+        if name == "real":
+            return f"{code(operands[0], ATOM)}.astype({dtype})"
+        given = list(map(code, operands))
+        if name == "special":
+            return f"{bind(_through_sympy(value), name)}({', '.join(given)}).astype({dtype})"
+        if name == "where":  # between two Python numbers, NumPy would choose in float64
+            typed = zip(given[1:], operands[1:], strict=True)
+            given[1:] = [f"{dtype}({text})" if x.name == "number" else text for text, x in typed]
+        how = OPERATIONS[name].numpy
+        if isinstance(how, str) and how:
+            return how.format(*given)
+        return f"{bind(how, name) if how else f'np.{name}'}({', '.join(given)})"
+
+    return code(tree)
+
+
+def _chain(name: str, operands: list[Expression]) -> Expression:
+    """The operands combined from left to right. Very many are first combined in groups."""
+    if len(operands) > _LONGEST_CHAIN:
+        first, *rest = operands
+        within = {"subtract": "add", "divide": "multiply"}.get(name, name)
+        starts = range(0, len(rest), _LONGEST_CHAIN)
+        return _chain(
+            name, [first, *(_chain(within, rest[k : k + _LONGEST_CHAIN]) for k in starts)]
+        )
+    return reduce(lambda left, right: operation(name, left, right), operands)
+
+
+def _divides(e: sp.Basic) -> bool:
+    return bool(e.is_Pow and e.exp.is_Number and e.exp < 0)
+
+
+def _in_connectives(condition: sp.Basic) -> sp.Basic:
+    if isinstance(condition, sp.Xor | sp.Implies | sp.Equivalent):
+        return condition.to_nnf(simplify=False)
+    raise InputError(
+        f"The condition {brief(condition)} has no numeric value. Use comparisons, & and |."
+    )
+
+
+def _real(number: sp.Expr) -> float:
+    try:
+        return number.p / number.q if number.is_Rational else float(number.evalf(20))
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+    except TypeError:
+        return math.nan
+
+
+def _through_sympy(function: Any) -> Callable[..., Any]:
+    """A special function that NumPy lacks, an entry at a time."""
+    return np.vectorize(lambda *xs: _real(function(*map(sp.Float, xs))), otypes=[float])
+
+
+def _not_a_number(unknown: sp.Expr) -> InputError:
+    if isinstance(unknown, Applied):
+        return InputError(
+            f"{unknown.head.label} is an arbitrary function, so it has no numeric value. Give it "
+            "a formula, or evaluate on ints, Fractions or symbols."
+        )
+    return InputError(
+        f"The constant {unknown} is a symbol, so there is no numeric value. Put a number in its "
+        "place, or evaluate exactly, on ints, Fractions or symbols."
+    )
