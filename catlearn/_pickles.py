@@ -18,6 +18,7 @@ C = TypeVar("C", bound=type)
 _RENAMED = {
     "categories.two_way": {"Stated": "ExplicitBox"},
     "diagram.boxes": {"Block": "Block"},
+    "lenses.optimiser": {"Slot": "StateSlot"},
     "primitives.reductions": {"Total": "ReduceSum", "Largest": "ReduceMax"},
     "primitives.windows": {"FirstLargest": "ReduceMaxFirst"},
     "proof.verdict": {"Step": "ProofStep"},

@@ -27,11 +27,11 @@ from catlearn.diagram.wiring import Wiring
 from catlearn.frontend import structure, written
 from catlearn.frontend.declarations import Declarations, Symbols
 from catlearn.hypothesis.error_function import QUADRATIC, ErrorFunction, admissible
-from catlearn.morphism.base import Morphism
+from catlearn.morphism.base import Morphism, read_point
 from catlearn.morphism.formulas import Map
 from catlearn.morphism.gradient_learner import GradientLearner
 from catlearn.primitives.base import Array
-from catlearn.run.values import bare, evaluate, read_params, read_values
+from catlearn.run.values import bare, evaluate, read_values
 
 if TYPE_CHECKING:
     from catlearn.watching.trace import Trace
@@ -201,7 +201,7 @@ class Learn(Morphism, category="learn"):
 
     def _read(self, p: Any, a: Any, *b: Any) -> list[Array]:
         wiring = self._wiring
-        given = read_params(wiring, p) + read_values(wiring.input_types, a, "input")
+        given = read_point(wiring, p, a)
         return given + (read_values(wiring.target_types, b[0], "target") if b else [])
 
     def _maps(self) -> list[Map]:

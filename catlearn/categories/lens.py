@@ -36,7 +36,7 @@ from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import CompositionError, KindError, brief
 from catlearn.frontend import structure, written
 from catlearn.frontend.declarations import Declarations, Symbols
-from catlearn.morphism.base import Morphism
+from catlearn.morphism.additive import Additive
 from catlearn.morphism.formulas import Map
 from catlearn.primitives.calculus import reverse_derivative
 from catlearn.run.values import bare, evaluate, read_values
@@ -58,45 +58,15 @@ class Reverse(LiftedBox, kind="reverse"):
         return reverse_derivative(self.original)
 
 
-class LensLike(Morphism):
+class LensLike(Additive):
     """A category of lenses. Wires may be one-way, and copy and sum are reverse derivatives."""
 
     __slots__ = ()
     _is_two_way = _has_one_way_wires = True
 
     @classmethod
-    def _of_structure(cls, copies_and_sums: Wiring) -> Self:
-        return cls._of_each(copies_and_sums, _structural)
-
-    @classmethod
-    def copy(cls, x: Ty, n: int = 2) -> Self:
-        """Copies forward, and adds what comes back."""
-        return cls._of_structure(structure.copy(x, n, one_way=True))
-
-    @classmethod
-    def discard(cls, x: Ty) -> Self:
-        """Discards forward, and sends zero back."""
-        return cls.copy(x, 0)
-
-    @classmethod
-    def sum(cls, x: Ty, n: int = 2) -> Self:
-        """Adds forward, and copies what comes back."""
-        return cls._of_structure(structure.total(x, n, one_way=True))
-
-    @classmethod
-    def zero(cls, x: Ty) -> Self:
-        """Sends zero forward, and discards what comes back."""
-        return cls.sum(x, 0)
-
-    @classmethod
-    def split(cls, *parts: int | Ty) -> Self:
-        """The reverse derivative of `Para.split`."""
-        return cls._of_each(structure.split(parts), Reverse)
-
-    @classmethod
-    def concatenate(cls, *parts: int | Ty) -> Self:
-        """The reverse derivative of `Para.concatenate`."""
-        return cls._of_each(structure.concatenate(parts), Reverse)
+    def _of_structure(cls, plain: Wiring) -> Self:
+        return cls._of_each(plain, _structural)
 
 
 def _structural(plain: Wiring) -> Box:

@@ -27,14 +27,15 @@ from catlearn.frontend.declarations import Declarations, Symbols
 from catlearn.frontend.plain_graph import wiring_of_plain_graph
 from catlearn.frontend.sharing import reparametrised, tied
 from catlearn.frontend.tracing import call_in_trace, trace
-from catlearn.morphism.base import Morphism
+from catlearn.morphism.additive import Additive
+from catlearn.morphism.base import read_point
 from catlearn.morphism.formulas import Map
 from catlearn.primitives.arbitrary import Arbitrary
-from catlearn.run.values import bare, evaluate, read_params, read_values
+from catlearn.run.values import bare, evaluate
 
 
 @final
-class Para(Morphism, category="para"):
+class Para(Additive, category="para"):
     """A parametrised function, as a string diagram."""
 
     __slots__ = ()
@@ -82,44 +83,9 @@ class Para(Morphism, category="para"):
     def _from_plain_graph(cls, graph: Any) -> Para:
         return cls._from_wiring(wiring_of_plain_graph(graph))
 
-    @classmethod
-    def copy(cls, x: Ty, n: int = 2) -> Para:
-        """``x -> x ** n``, repeating the value."""
-        return cls._from_wiring(structure.copy(x, n))
-
-    @classmethod
-    def discard(cls, x: Ty) -> Para:
-        """``x -> Ty()``."""
-        return cls.copy(x, 0)
-
-    @classmethod
-    def sum(cls, x: Ty, n: int = 2) -> Para:
-        """``x ** n -> x``, adding the values."""
-        return cls._from_wiring(structure.total(x, n))
-
-    @classmethod
-    def zero(cls, x: Ty) -> Para:
-        """``Ty() -> x``."""
-        return cls.sum(x, 0)
-
-    @classmethod
-    def split(cls, *parts: int | Ty) -> Para:
-        """``R(m + n) -> R(m) @ R(n)``, written ``split(m, n)`` or ``split(R(m) @ R(n))``.
-
-        A part may be ``R()``, so ``split(R() ** 3)`` takes a vector to three scalar wires.
-        """
-        return cls._from_wiring(structure.split(parts))
-
-    @classmethod
-    def concatenate(cls, *parts: int | Ty) -> Para:
-        """``R(m) @ R(n) -> R(m + n)``, the inverse of `split`."""
-        return cls._from_wiring(structure.concatenate(parts))
-
     def implement(self, p: Any, a: Any) -> Any:
         """I(p, a)."""
-        wiring = self._wiring
-        given = read_params(wiring, p) + read_values(wiring.input_types, a, "input")
-        return bare(evaluate(wiring, given))
+        return bare(evaluate(self._wiring, read_point(self._wiring, p, a)))
 
     def __call__(self, *inputs: Any) -> Any:
         """Use this morphism, with new parameters, inside a function that is being traced."""

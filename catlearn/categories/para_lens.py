@@ -26,8 +26,9 @@ from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import CompositionError, KindError, brief
 from catlearn.frontend.sharing import tied
 from catlearn.frontend.written import traced_lens
+from catlearn.morphism.base import read_point
 from catlearn.morphism.formulas import Map
-from catlearn.run.values import bare, evaluate, read_params, read_values
+from catlearn.run.values import bare, evaluate, read_values
 
 
 @final
@@ -110,14 +111,14 @@ class ParaLens(LensLike, category="para lens"):
     def get(self, p: Any, a: Any) -> Any:
         """The forward map."""
         ahead = forward_map(self._wiring)
-        given = read_params(ahead, p) + read_values(ahead.input_types, a, "input")
-        return bare(evaluate(ahead, given))
+        return bare(evaluate(ahead, read_point(ahead, p, a)))
 
     def put(self, p: Any, a: Any, b: Any = ()) -> tuple[tuple[Any, ...], Any]:
         """What goes back on the parameter wires and on the input wires, when `b` comes back."""
         wiring, ahead = self._wiring, forward_map(self._wiring)
-        given = read_params(ahead, p) + read_values(ahead.input_types, a, "input")
-        given += read_values(backward_types(wiring.target_types), b, "change")
+        given = read_point(ahead, p, a) + read_values(
+            backward_types(wiring.target_types), b, "change"
+        )
         results, count = (
             evaluate(backward_map(wiring), given),
             len(backward_types(wiring.param_types)),

@@ -17,9 +17,9 @@ from catlearn.diagram.objects import UNIT, Ty, Wires, checked_wires
 from catlearn.diagram.terms import title
 from catlearn.diagram.two_way import ExplicitBox, two_way
 from catlearn.diagram.wiring import Wiring
-from catlearn.morphism.base import Morphism
+from catlearn.morphism.base import Morphism, read_point
 from catlearn.morphism.formulas import Map
-from catlearn.run.values import evaluate, read_params, read_values
+from catlearn.run.values import evaluate, read_values
 
 Point = tuple[tuple[Any, ...], ...]
 
@@ -79,7 +79,7 @@ class Span(Morphism, category="span"):
 
     def _states(self, p: Any, a: Any, side: Literal["left", "right"] | None, new: Any) -> Point:
         wiring, point = self._wiring, _Pullback(self._wiring)
-        given = read_params(wiring, p) + read_values(wiring.input_types, a, "input")
+        given = read_point(wiring, p, a)
         if side is not None:
             types = point.put_left() if side == "left" else point.put_right()
             given += read_values(types, new, "new value")

@@ -83,17 +83,24 @@ class Box:
         return f"<{self.name}: {describe(self.sources)} -> {describe(self.targets)}>"
 
 
+def source(port: int) -> Any:
+    """A field that is the type of one of a box's sources."""
+    return property(lambda box: box.sources[port])
+
+
+def target(port: int) -> Any:
+    return property(lambda box: box.targets[port])
+
+
 @final
 class Copy(Box, kind="copy"):
     """One wire to `count` of the same. No copies at all is the discard."""
 
+    wire = source(0)
+
     def __init__(self, wire: Wire, count: WireCount) -> None:
         self.role = "copy" if count else "discard"
         super().__init__(self.role, (wire,), (wire,) * count)
-
-    @property
-    def wire(self) -> Wire:
-        return self.sources[0]
 
     @property
     def count(self) -> int:

@@ -176,7 +176,7 @@ def _leaf(name: str, details: list[Json]) -> _Measured:
         position = checks.integer(*checks.row(details, 1))
         return _Measured(slot(position), arguments=position + 1)
     if name in ("symbol", "dummy"):
-        label, facts, *index = checks.row(details, 2 + (name == "dummy"))
+        label, facts, *index = checks.row(details, 3 if name == "dummy" else 2)
         stated = {checks.one_of(f, ASSUMPTIONS, "assumption"): checks.flag(facts[f]) for f in facts}
         if index:
             return _Measured(sp.Dummy(checks.text(label), _integer(*index), **stated))

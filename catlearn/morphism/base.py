@@ -16,7 +16,8 @@ from catlearn.errors import CatlearnError, InputError, LimitError, whole_number
 from catlearn.morphism.compiled import Compiled
 from catlearn.morphism.drawable import Drawable
 from catlearn.morphism.formulas import Formulas
-from catlearn.run.values import present
+from catlearn.primitives.base import Array
+from catlearn.run.values import present, read_params, read_values
 
 MAX_WEIGHTS = 1_000_000_000
 
@@ -70,6 +71,11 @@ class Morphism(Drawable, Compiled):
             )
         described = zip(wiring.param_types, wiring.parameters, wiring.param_names, strict=True)
         return tuple(_draw(random, wire, each.start, name) for wire, each, name in described)
+
+
+def read_point(wiring: Wiring, p: Any, a: Any) -> list[Array]:
+    """An array for each source, from the arguments of a map."""
+    return read_params(wiring, p) + read_values(wiring.input_types, a, "input")
 
 
 def _draw(random: np.random.Generator, wire: Wire, start: Start | None, name: str) -> Any:

@@ -8,6 +8,7 @@ from typing import Any, final
 import numpy as np
 import sympy as sp
 
+from catlearn.diagram.boxes import source, target
 from catlearn.diagram.objects import Shape, Wire, Wires, concrete
 from catlearn.errors import InputError, PositionError
 from catlearn.primitives.base import (
@@ -123,12 +124,10 @@ class _Indexed(OneOutput):
 class Take(_Indexed, kind="take"):
     """``array[i, j, ...]``, where integer arrays, broadcast together, index the first axes."""
 
+    whole = source(0)
+
     def __init__(self, whole: Wire, indices: Wires) -> None:
         super().__init__("take", (whole, *indices), (_taken(whole, indices),))
-
-    @property
-    def whole(self) -> Wire:
-        return self.sources[0]
 
     def exact(self, *args: Array) -> list[Array]:
         whole, *indices = args
@@ -152,12 +151,10 @@ class Take(_Indexed, kind="take"):
 class Scatter(_Indexed, kind="scatter"):
     """Zeros, with values added where `Take` would find them."""
 
+    whole = target(0)
+
     def __init__(self, whole: Wire, indices: Wires) -> None:
         super().__init__("scatter", (_taken(whole, indices), *indices), (whole,))
-
-    @property
-    def whole(self) -> Wire:
-        return self.targets[0]
 
     def exact(self, *args: Array) -> list[Array]:
         values, *indices = args

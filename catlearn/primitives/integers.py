@@ -7,6 +7,7 @@ from typing import final
 
 import sympy as sp
 
+from catlearn.diagram.boxes import source
 from catlearn.diagram.objects import Wire, concrete
 from catlearn.errors import InputError
 from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, aligned, each
@@ -18,12 +19,10 @@ from catlearn.primitives.tracer import Tracer
 class Truncate(OneOutput, kind="truncate"):
     """Reals to integers, by dropping what follows the point."""
 
+    wire = source(0)
+
     def __init__(self, wire: Wire) -> None:
         super().__init__("integer", (concrete(wire, "Rounding"),), (Wire("integer", wire.shape),))
-
-    @property
-    def wire(self) -> Wire:
-        return self.sources[0]
 
     @property
     def takes_bits(self) -> bool:
@@ -46,18 +45,13 @@ class Truncate(OneOutput, kind="truncate"):
 class Quotient(OneOutput, kind="quotient"):
     """Integer division, rounding down. It is exact where a float would lose digits."""
 
+    first = source(0)
+    second = source(1)
+
     def __init__(self, first: Wire, second: Wire) -> None:
         if first.kind != "integer" or second.kind != "integer":
             raise InputError(f"Integer division takes integer wires, not {first} and {second}.")
         super().__init__("//", (first, second), (broadcast_wire("//", (first, second)),))
-
-    @property
-    def first(self) -> Wire:
-        return self.sources[0]
-
-    @property
-    def second(self) -> Wire:
-        return self.sources[1]
 
     def exact(self, *args: Array) -> list[Array]:
         return [each(lambda x, y: sp.floor(x / y), *args)]

@@ -10,7 +10,7 @@ from typing import Any, final
 import numpy as np
 import sympy as sp
 
-from catlearn.diagram.boxes import Count, Counts
+from catlearn.diagram.boxes import Count, Counts, source
 from catlearn.diagram.objects import Shape, Wire, Wires, concrete, describe
 from catlearn.errors import InputError
 from catlearn.primitives.base import (
@@ -28,10 +28,7 @@ from catlearn.primitives.tracer import Tracer
 
 class _ToShape(OneOutput):
     linearity, movement = "linear", "selects"
-
-    @property
-    def wire(self) -> Wire:
-        return self.sources[0]
+    wire = source(0)
 
     @property
     def shape(self) -> Shape:
@@ -61,16 +58,13 @@ class Reshape(_ToShape, kind="reshape"):
 @final
 class Transpose(OneOutput, kind="transpose"):
     linearity, movement, memory = "linear", "selects", "view"
+    wire = source(0)
 
     def __init__(self, wire: Wire, axes: Counts) -> None:
         if sorted(axes) != list(range(len(concrete(wire, "transpose").shape))):
             raise InputError(f"To transpose {wire}, name each of its axes once, unlike {axes}.")
         self.axes = axes
         super().__init__("transpose", (wire,), (wire.with_shape(wire.shape[a] for a in axes),))
-
-    @property
-    def wire(self) -> Wire:
-        return self.sources[0]
 
     def exact(self, *args: Array) -> list[Array]:
         return [args[0].transpose(self.axes)]
@@ -217,4 +211,5 @@ def join(pieces: Sequence[Tracer], axis: int, *, new_axis: bool) -> Tracer:
         )
     if len({piece.type.kind for piece in pieces}) > 1:
         pieces = [piece.as_real() for piece in pieces]
-    return concatenate(pieces, pieces[0].axis(axis, new_axis), pieces[0].ndim + new_axis)
+    extra = 1 if new_axis else 0
+    return concatenate(pieces, pieces[0].axis(axis, extra), pieces[0].ndim + extra)

@@ -11,7 +11,7 @@ from typing import Annotated, Any, final
 import numpy as np
 import sympy as sp
 
-from catlearn.diagram.boxes import WireCount
+from catlearn.diagram.boxes import WireCount, target
 from catlearn.diagram.objects import Wire, concrete
 from catlearn.errors import InputError, shorten
 from catlearn.primitives.base import (
@@ -36,16 +36,14 @@ Letters = Annotated[str, "a letter for each axis"]
 class Constant(OneOutput, kind="constant"):
     """A fixed array: of floats, of integers, or of exact sympy expressions."""
 
+    wire = target(0)
+
     def __init__(self, value: Array, wire: Wire, name: str | None = None) -> None:
         self.value = np.array(value)
         self.value.flags.writeable = False
         if name is None:
             name = shorten(str(self.value.tolist()), 24) if 0 < self.value.size <= 4 else "constant"
         super().__init__(name, (), (wire,))
-
-    @property
-    def wire(self) -> Wire:
-        return self.targets[0]
 
     @property
     def definition(self) -> Hashable:
@@ -80,14 +78,11 @@ class Sum(OneOutput, kind="sum"):
     """`count` wires of one type, added. The sum of none is the zero."""
 
     linearity = "linear"
+    wire = target(0)
 
     def __init__(self, wire: Wire, count: WireCount) -> None:
         self.role = "sum" if count else "zero"
         super().__init__(self.role, (wire,) * count, (wire,))
-
-    @property
-    def wire(self) -> Wire:
-        return self.targets[0]
 
     @property
     def count(self) -> int:

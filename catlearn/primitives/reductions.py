@@ -7,7 +7,7 @@ from typing import ClassVar, final
 
 import sympy as sp
 
-from catlearn.diagram.boxes import Counts
+from catlearn.diagram.boxes import Counts, source
 from catlearn.diagram.objects import Wire, concrete
 from catlearn.errors import InputError
 from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, each, folded
@@ -22,6 +22,7 @@ class Reduction(OneOutput):
     label: ClassVar[str]
     drops_axes: ClassVar[bool] = True
     memory, is_continuous = "new", True
+    wire = source(0)
 
     def __init__(self, wire: Wire, axes: Counts) -> None:
         shape = concrete(wire, self.label).shape
@@ -33,10 +34,6 @@ class Reduction(OneOutput):
         self.kept_shape = tuple(1 if axis in axes else n for axis, n in enumerate(shape))
         reduced = wire.with_shape(n for axis, n in enumerate(shape) if axis not in axes)
         super().__init__(self.label, (wire,), (reduced if self.drops_axes else wire,))
-
-    @property
-    def wire(self) -> Wire:
-        return self.sources[0]
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         return [type(self)(args[0].type, tuple(axis + 1 for axis in self.axes))(*args)]

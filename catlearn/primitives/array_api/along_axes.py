@@ -24,7 +24,7 @@ def flip(x: Tracer, axis: Axes = None) -> Tracer:
 
 def shifted(x: Tracer, axis: int, by: int) -> Tracer:
     """`x` moved towards the end of an axis, with zeros coming in."""
-    widths = [(by * (each == x.axis(axis)), 0) for each in range(x.ndim)]
+    widths = [(by if each == x.axis(axis) else 0, 0) for each in range(x.ndim)]
     return pad(along(x, axis, slice(x.shape[axis] - by)), widths)
 
 

@@ -207,7 +207,7 @@ def _wrong_channels(x: Tracer, weight: Tracer, wanted: int) -> InputError:
 def _letters(lead: int, groups: int, rank: int) -> tuple[str, str, str, str]:
     """Letters for the batch axes, the group, the offsets in a window and the places of windows."""
     free = string.ascii_uppercase
-    return free[2 * rank :][:lead], "g" * (groups > 1), free[:rank], free[rank : 2 * rank]
+    return free[2 * rank :][:lead], "g" if groups > 1 else "", free[:rank], free[rank : 2 * rank]
 
 
 def _grouped(x: Tracer, axis: int, groups: int) -> Tracer:

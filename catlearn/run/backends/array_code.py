@@ -133,7 +133,7 @@ def _homes(
             spent = value.operands if value.mode == "entrywise" else ()
             own = [x for x in spent if x in ending[k] and x.wire == value.wire]
             old = replaces.get(value)
-            if old is not None and last_read.get(old, -1) < k + (old in spent):
+            if old is not None and last_read.get(old, -1) < (k + 1 if old in spent else k):
                 homes[value] = old
             else:
                 if own:

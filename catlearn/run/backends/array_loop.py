@@ -224,7 +224,7 @@ class _Lowering:
             return self._product(array, ones) if axes[0] else self._product(ones, array)
         name, operands = self._operations.get(array, ("", ()))
         if name in ("multiply", "divide"):
-            factor = int(name == "divide" or not operands[1].wire.shape)
+            factor = 1 if name == "divide" or not operands[1].wire.shape else 0
             if not operands[factor].wire.shape:
                 total = self._total(operands[1 - factor], axes)
                 return self._entrywise(name, [total, operands[factor]])
