@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import importlib
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +27,7 @@ def as_path(path: object) -> Path:
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete."""
     target = Path(os.path.realpath(as_path(path)))
-    draft = target.with_name(f".catlearn-{secrets.token_hex(6)}.tmp")
+    draft = target.with_name(f".catlearn-{os.urandom(6).hex()}.tmp")
     try:
         if not target.parent.is_dir():
             raise FileNotFoundError(f"there is no folder {target.parent}; create it first")

@@ -15,7 +15,6 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, final
 
 from catlearn._pickles import picklable
-from catlearn.drawing.formats.dot import html_label
 from catlearn.drawing.layout.arrangement import side_by_side, summary
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.limits import Budget
@@ -87,6 +86,8 @@ class Equation(Pictured):
         return side_by_side([term._summary(style) for term in self._terms], self._symbols, style)
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
+        from catlearn.drawing.formats.dot import html_label  # graphviz is slow to import
+
         for k, (term, symbol) in enumerate(zip(self._terms, ("", *self._symbols), strict=True)):
             with graph.subgraph(name=f"cluster_{prefix}{k}") as part:
                 part.attr(label=html_label(symbol), labeljust="l", peripheries="0")

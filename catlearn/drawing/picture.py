@@ -6,16 +6,14 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, final
 
 from catlearn._system import StrPath, as_path, write_atomically
-from catlearn.drawing.formats.dot import new_graph
-from catlearn.drawing.formats.svg import as_image, to_svg
-from catlearn.drawing.formats.tikz import to_tikz
-from catlearn.drawing.layout.scene import Scene
-from catlearn.drawing.limits import Budget
-from catlearn.drawing.style import Style, read_style
 from catlearn.errors import InputError, LimitError
 
 if TYPE_CHECKING:
     import graphviz
+
+    from catlearn.drawing.layout.scene import Scene
+    from catlearn.drawing.limits import Budget
+    from catlearn.drawing.style import Style
 
 FORMATS = (".svg", ".png", ".pdf", ".tex", ".dot")
 NOTEBOOK_WIDTH = 760
@@ -33,12 +31,14 @@ class _Shown:
         return self._repr_mimebundle_()["text/html"]
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        from catlearn.drawing.formats.svg import as_image
+
         svg = self._repr_svg_()
         return {"image/svg+xml": svg, "text/html": as_image(svg, "String diagram")}
 
 
 class Pictured(_Shown):
-    """Each method takes the keywords of `draw`."""
+    """Each method takes the keywords of `draw`. Importing the rest waits, for start-up time."""
 
     __slots__ = ()
 
@@ -58,6 +58,7 @@ class Pictured(_Shown):
         """The picture, which a notebook shows. It is also written to `path`, if one is given.
 
         The suffix chooses the format: .svg, .png, .pdf, .tex (TikZ) or .dot. The keywords are:
+
         direction: "right" or "down".
         depth: how many levels of named blocks to open, a list of their names, or None for all.
         params: False hides parameter wires, and "all" names each one however many there are.
@@ -97,14 +98,21 @@ class Pictured(_Shown):
         return str(self.to_graphviz(**style).source)
 
     def _graphviz(self, style: Style) -> graphviz.Digraph:
+        from catlearn.drawing.formats.dot import new_graph
+
         graph = new_graph(style)
         self._add_to_graphviz(graph, style, "n")
         return graph
 
     def _style(self, options: dict[str, Any]) -> Style:
+        from catlearn.drawing.style import read_style
+
         return read_style(options)
 
     def _repr_svg_(self) -> str:
+        from catlearn.drawing.formats.svg import to_svg
+        from catlearn.drawing.limits import Budget
+
         style = self._style({"wrap": NOTEBOOK_WIDTH})
         try:
             return to_svg(self._scene(style, Budget(automatic=True)))
@@ -138,16 +146,22 @@ class Drawing(_Shown):
         if suffix == ".svg":
             return self._repr_svg_().encode()
         if suffix == ".tex":
+            from catlearn.drawing.formats.tikz import to_tikz
+
             return to_tikz(self._laid_out()).encode()
-        from catlearn.drawing.formats.canvas import to_bytes  # matplotlib is slow to import
+        from catlearn.drawing.formats.canvas import to_bytes
 
         return to_bytes(self._laid_out(), suffix[1:], self._style.dpi)
 
     def _laid_out(self) -> Scene:
+        from catlearn.drawing.limits import Budget
+
         self._scene = self._scene or self._subject._scene(self._style, Budget())
         return self._scene
 
     def _repr_svg_(self) -> str:
+        from catlearn.drawing.formats.svg import to_svg
+
         return to_svg(self._laid_out())
 
     def __repr__(self) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -154,13 +154,9 @@ def step_wiring(parts: Parts, *, changes: bool = False) -> Wiring:
 
 
 def training_step(
-    net: Para | ParaLens,
-    loss: AnyLoss,
-    optimizer: AnyOptimizer,
-    rows: int | None,
-    labels: Wires | None = None,
+    net: Para | ParaLens, loss: AnyLoss, optimizer: AnyOptimizer, labels: Wires, rows: int
 ) -> Wiring:
-    """The step on `rows` examples, or on one without a batch axis. Gradients add over a batch."""
+    """The step on a batch of `rows` examples, whose gradients add."""
     parts = assemble(net, loss, optimizer, rows, labels)
     # Compiled code is kept with the wiring. The key is what was traced, not the users' functions.
     key = rows, parts.loss, parts.rate, parts.optimiser, parts.closed._wiring.parameters
@@ -186,14 +182,13 @@ def starting_state(step: Wiring, n_weights: int) -> dict[str, Array]:
     }
 
 
-def label_types(outputs: Wires, loss: AnyLoss, rows: Sequence[Shape | None] | None) -> Wires:
-    """The wires of the labels, given the shape of one row of labels for each output."""
+def label_types(outputs: Wires, loss: AnyLoss, shapes: Callable[[], list[Shape] | None]) -> Wires:
+    """The wires of the labels. `shapes` is asked for that of one row of labels on each output."""
     loss = as_loss(loss)
     if not isinstance(loss, Loss):
         return loss._wiring.param_types
-    if rows is None or len(rows) != len(outputs):
-        return outputs
-    return tuple(map(loss._label_type, outputs, rows))
+    rows = shapes() if loss._classes else None
+    return outputs if rows is None else tuple(map(loss._label_type, outputs, rows))
 
 
 def check_labels(outputs: Wires, loss: AnyLoss, labels: Wires, ys: Sequence[Array]) -> None:

@@ -6,22 +6,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.two_way import TwoWayBox
-from catlearn.diagram.wiring import Wiring
-from catlearn.drawing.formats.dot import add_sheet
-from catlearn.drawing.layout.arrangement import summary
-from catlearn.drawing.layout.circuit import circuit
-from catlearn.drawing.layout.painting import paint
-from catlearn.drawing.layout.scene import Scene
-from catlearn.drawing.limits import Budget
-from catlearn.drawing.opened import law_sheet
 from catlearn.drawing.picture import Pictured
-from catlearn.drawing.sheet import Sheet, sheet_of
-from catlearn.drawing.style import Style
 from catlearn.errors import CompositionError, InputError, KindError, brief, counted, shorten
 
 if TYPE_CHECKING:
     import graphviz
     import networkx as nx
+
+    from catlearn.diagram.wiring import Wiring
+    from catlearn.drawing.layout.scene import Scene
+    from catlearn.drawing.limits import Budget
+    from catlearn.drawing.sheet import Sheet
+    from catlearn.drawing.style import Style
 
 
 class Drawable(Diagram, Pictured):
@@ -87,12 +83,18 @@ class Drawable(Diagram, Pictured):
         return self._wiring
 
     def _sheet(self, style: Style, budget: Budget) -> Sheet:
+        from catlearn.drawing.opened import law_sheet
+        from catlearn.drawing.sheet import sheet_of
+
         wiring = self._checked_wiring(style, budget)
         if style.opened:
             return law_sheet(wiring, self._is_learner, style, budget)
         return sheet_of(wiring, style, budget)
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
+        from catlearn.drawing.layout.circuit import circuit
+        from catlearn.drawing.layout.painting import paint
+
         if style.opened is True:
             wiring = self._checked_wiring(style, budget)
             return circuit(wiring, self._is_learner, style, budget)
@@ -100,10 +102,15 @@ class Drawable(Diagram, Pictured):
         return paint(self._sheet(style, budget), style, two_way, budget)
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
+        from catlearn.drawing.formats.dot import add_sheet
+        from catlearn.drawing.limits import Budget
+
         two_way = self._is_two_way and not style.opened
         add_sheet(graph, self._sheet(style, Budget()), style, two_way, prefix)
 
     def _summary(self, style: Style) -> Scene:
+        from catlearn.drawing.layout.arrangement import summary
+
         ends = [
             shorten(repr(side), 40) if len(side) < 1000 else counted(len(side), "wire")
             for side in (self.dom, self.cod)

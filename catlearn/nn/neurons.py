@@ -21,12 +21,7 @@ from catlearn.categories.para import Para
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import SCALAR, R, Ty
 from catlearn.diagram.wiring import Parameter, Start, Wiring
-from catlearn.drawing.formats.dot import add_circles
-from catlearn.drawing.layout.arrangement import circles_and_edges, summary
-from catlearn.drawing.layout.scene import Scene
-from catlearn.drawing.limits import Budget
 from catlearn.drawing.picture import Pictured
-from catlearn.drawing.style import Style
 from catlearn.errors import (
     CompositionError,
     InputError,
@@ -45,6 +40,10 @@ from catlearn.primitives.scalar.symbols import slot
 
 if TYPE_CHECKING:
     import graphviz
+
+    from catlearn.drawing.layout.scene import Scene
+    from catlearn.drawing.limits import Budget
+    from catlearn.drawing.style import Style
 
 MAX_EDGES = 200_000
 
@@ -148,14 +147,20 @@ class NNet(Pictured):
         return net
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
+        from catlearn.drawing.layout.arrangement import circles_and_edges
+
         budget.spend("boxes", sum(self._widths))
         budget.spend("wires", sum(map(len, self._edges)))
         return circles_and_edges(self._widths, self._edges, style)
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
+        from catlearn.drawing.formats.dot import add_circles
+
         add_circles(graph, self._widths, self._edges, prefix)
 
     def _summary(self, style: Style) -> Scene:
+        from catlearn.drawing.layout.arrangement import summary
+
         title = f"NNet {shorten('-'.join(map(str, self._widths)))}"
         return summary(title, counted(sum(map(len, self._edges)), "edge"), style)
 

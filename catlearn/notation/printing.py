@@ -54,7 +54,12 @@ def html(formula: str) -> str:
     """
     powers = r"\*\*(\d+|\(-?[\d/]+\))"
     raised = re.sub(powers, lambda match: f"<sup>{match[1].strip('()')}</sup>", escape(formula))
-    return subscripts(raised).replace("**", "^").replace("*", "·").replace("-", "−")
+    return signs(subscripts(raised))
+
+
+def signs(formula: str) -> str:
+    """Python's operators as mathematics writes them."""
+    return formula.replace("**", "^").replace("*", "·").replace("-", "−")
 
 
 def subscripts(escaped: str) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numbers
 import sys
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -23,10 +24,12 @@ _MAX_AXES = 64
 
 def entries(value: Any, what: str) -> Array:
     """`value` as a numeric array if it was one, and otherwise as an object array of its entries."""
+    if type(value) is np.ndarray and value.dtype.kind in NUMERIC:
+        return value
     array = stacked(unwrapped(value, what), exact=True)
     if array is None:
         raise InputError(f"{what} has rows of different lengths, so it is not an array.")
-    if array.dtype.kind in NUMERIC:
+    if array.dtype.kind in NUMERIC or _are_plain(array.flat):
         return array
     read = np.empty(array.shape, dtype=object)
     for index, entry in np.ndenumerate(array):
@@ -43,7 +46,7 @@ def unwrapped(value: Any, what: str, depth: int = 0) -> Any:
     if depth > _MAX_AXES:
         raise LimitError(f"{what} is nested over {_MAX_AXES} deep, or contains itself.")
     if isinstance(value, list | tuple):
-        if set(map(type, value)) <= {int, float}:
+        if _are_plain(value):
             return value
         return [unwrapped(item, what, depth + 1) for item in value]
     if isinstance(value, sp.MatrixBase | sp.NDimArray):
@@ -95,6 +98,10 @@ def real_number(entry: Any) -> Any:
 
 def is_symbolic(entry: object) -> bool:
     return isinstance(entry, sp.Expr) and not entry.is_number
+
+
+def _are_plain(items: Iterable[Any]) -> bool:
+    return set(map(type, items)) <= {int, float}
 
 
 def _to_numpy(value: Any) -> Array:

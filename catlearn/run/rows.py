@@ -6,6 +6,7 @@ import math
 import numbers
 import sys
 from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
@@ -102,10 +103,13 @@ def _as_array(value: Any, what: str, exact: bool) -> Array:
         if isinstance(value, str | bytes | Mapping | Set) or not isinstance(value, Iterable):
             raise _not_rows(value, what)
         value = list(value)
+        with suppress(TypeError, ValueError, RuntimeError):  # most lists need nothing but NumPy
+            if not exact and (table := np.asarray(value)).dtype.kind in NUMERIC:
+                return table
     rows = unwrapped(value, what)
-    if (table := stacked(rows, exact=exact)) is None:
+    if (array := stacked(rows, exact=exact)) is None:
         raise _ragged(rows, what)
-    return table
+    return array
 
 
 def _from_entries(table: Array, value: Any, what: str, exact: bool) -> Array:

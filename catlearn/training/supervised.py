@@ -5,31 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
-from catlearn.diagram.objects import SCALAR, Wires
+from catlearn.diagram.objects import Wires
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, KindError, brief, shorten
-from catlearn.lenses.loss import AnyLoss
+from catlearn.lenses.loss import AnyLoss, as_loss
 from catlearn.lenses.optimiser import AnyOptimizer
 from catlearn.lenses.step import check_labels, label_types, starting_state, trainable, training_step
 from catlearn.primitives.base import Array
 from catlearn.run.rows import read_rows, row_shapes, same_length
-from catlearn.run.values import precision, read_params, read_wire
+from catlearn.run.values import precision, read_params
 from catlearn.training.engine import Training
 from catlearn.training.learners import check_batches, learner_step, output_error
 from catlearn.training.run import Position, Run
 from catlearn.training.settings import Settings
-
-
-class _Problem(NamedTuple):
-    step: Callable[[int], Wiring]
-    data: list[Array]
-    label_types: Wires
-    optimiser_state: dict[str, Array]
 
 
 def train(
@@ -85,90 +78,71 @@ def train(
         callback=callback,
         devices=devices,
     )
+    wiring, loss, step_on = _stepping(learner, loss, optimizer, settings)
+    data, labels = _examples(wiring, loss, xs, ys, exact)
+    step, count = cache(partial(step_on, labels)), len(data[0])
+    first = step(min(batch_size or count, count))
+    kept = starting_state(first, wiring.n_params)
+    if resume is None:
+        state = read_params(wiring, learner.init(seed) if params is None else params)
+        state, start = [*state, *kept.values()], Position.first(seed, tuple(kept))
+    else:
+        _check_resumes(resume, params, wiring, tuple(kept))
+        state, start = read_params(first, resume.state), resume._position
+    weights_in = itemgetter(slice(wiring.n_params))
+    dtype = precision(weights_in(state) + data, wiring.source_types + labels)
+    return Training(step, state, data, settings, dtype, weights_in, start).run()
+
+
+def _stepping(
+    learner: object, loss: AnyLoss | None, optimizer: AnyOptimizer | None, settings: Settings
+) -> tuple[Wiring, AnyLoss, Callable[[Wires, int], Wiring]]:
+    """The diagram, its loss, and the step for labels on some wires and a number of rows."""
     if isinstance(learner, Learn):
         if loss is not None or optimizer is not None:
             raise KindError(
                 "A learner has its own error and step, so it takes no loss or optimizer. Leave "
                 "them out, or pass the Para morphism itself."
             )
-        problem = _of_learner(learner._wiring, xs, ys, settings)
-    elif isinstance(learner, Para | ParaLens):
-        if loss is None or optimizer is None:
-            raise KindError(
-                "A network does not say how to learn. Give both a loss and an optimiser, as in "
-                "train(net, xs, ys, loss=losses.quadratic, optimizer=optim.sgd(0.1)), or train "
-                "the learner L(0.1, losses.quadratic)(net)."
-            )
-        problem = _of_network(learner, loss, optimizer, xs, ys, settings)
-    else:
+        wiring = learner._wiring
+        if settings.batch_size != 1:
+            check_batches(wiring)
+        return wiring, output_error(wiring.flat), lambda _, rows: learner_step(wiring, rows)
+    if not isinstance(learner, Para | ParaLens):
         raise KindError(f"train takes a learner or a Para morphism, not {brief(learner)}.")
-
-    wiring = learner._wiring
-    if resume is None:
-        state = read_params(wiring, learner.init(seed) if params is None else params)
-        optimiser_state = list(problem.optimiser_state.values())
-        start = Position.first(seed, tuple(problem.optimiser_state))
-    else:
-        state, optimiser_state = _resumed(resume, params, wiring, problem)
-        start = resume._position
-    dtype = precision(state + problem.data, wiring.source_types + problem.label_types)
-    whole, params_in = state + optimiser_state, itemgetter(slice(wiring.n_params))
-    return Training(problem.step, whole, problem.data, settings, dtype, params_in, start).run()
-
-
-def _of_learner(learner: Wiring, xs: Any, ys: Any, settings: Settings) -> _Problem:
-    if settings.batch_size != 1:
-        check_batches(learner)
-    data, types = _examples(learner, output_error(learner.flat), xs, ys, settings.exact)
-    return _Problem(partial(learner_step, learner), data, types, {})
-
-
-def _of_network(
-    net: Para | ParaLens,
-    loss: AnyLoss,
-    optimizer: AnyOptimizer,
-    xs: Any,
-    ys: Any,
-    settings: Settings,
-) -> _Problem:
-    data, types = _examples(trainable(net), loss, xs, ys, settings.exact)
-    step, count = cache(lambda rows: training_step(net, loss, optimizer, rows, types)), len(data[0])
-    state = starting_state(step(min(settings.batch_size or count, count)), len(net.params))
-    return _Problem(step, data, types, state)
+    if loss is None or optimizer is None:
+        raise KindError(
+            "A network does not say how to learn. Give both a loss and an optimiser, as in "
+            "train(net, xs, ys, loss=losses.quadratic, optimizer=optim.sgd(0.1)), or train "
+            "the learner L(0.1, losses.quadratic)(net)."
+        )
+    return trainable(learner), loss, partial(training_step, learner, loss, optimizer)
 
 
 def _examples(
     net: Wiring, loss: AnyLoss, xs: Any, ys: Any, exact: bool
 ) -> tuple[list[Array], Wires]:
     """An array of rows for each input and then for each label, and the wires of the labels."""
-    inputs = read_rows(xs, net.input_types, "xs", exact=exact)
-    ys = list(ys) if isinstance(ys, Iterator) else ys  # it is read twice
-    types = label_types(net.target_types, loss, row_shapes(ys, net.target_types, "ys", exact=exact))
+    inputs, outputs = read_rows(xs, net.input_types, "xs", exact=exact), net.target_types
+    ys = list(ys) if isinstance(ys, Iterator) else ys  # it may be read twice
+    loss = as_loss(loss)
+    types = label_types(outputs, loss, partial(row_shapes, ys, outputs, "ys", exact=exact))
     labels = read_rows(ys, types, "ys", exact=exact)
     same_length([("xs", x) for x in inputs] + [("ys", y) for y in labels])
-    check_labels(net.target_types, loss, types, labels)
+    check_labels(outputs, loss, types, labels)
     return inputs + labels, types
 
 
-def _resumed(
-    run: object, params: object, wiring: Wiring, problem: _Problem
-) -> tuple[list[Array], list[Array]]:
-    """The parameters and the optimiser's state with which `run` ended."""
+def _check_resumes(run: object, params: object, net: Wiring, needed: tuple[str, ...]) -> None:
     if not isinstance(run, Run):
         raise KindError(f"resume takes a run that train returned, not {brief(run)}.")
     if params is not None:
         raise InputError("Give params or resume, not both: a run brings its own parameters.")
-    kept, needed = run._position.kept_names, tuple(problem.optimiser_state)
+    kept = run._position.kept_names
     if kept != needed:
         had, needs = (shorten(", ".join(names)) or "nothing" for names in (kept, needed))
         raise InputError(
             f"That run's optimiser kept {had}, and this one keeps {needs}. To start a different "
             "optimiser where the run ended, pass params=run.params."
         )
-    count = len(run.state) - len(kept)
-    return read_params(wiring, run.state[:count]), [
-        read_wire(value, SCALAR.with_shape(fresh.shape), f"The optimiser's {name}")
-        for value, (name, fresh) in zip(
-            run.state[count:], problem.optimiser_state.items(), strict=True
-        )
-    ]
+    read_params(net, run.state[: len(run.state) - len(kept)])

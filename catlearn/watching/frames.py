@@ -13,6 +13,7 @@ from catlearn.drawing.picture import Pictured
 from catlearn.drawing.sheet import Address
 from catlearn.drawing.style import Style
 from catlearn.errors import InputError
+from catlearn.notation.printing import signs
 from catlearn.watching.recording import Recording
 from catlearn.watching.shown import ShownDiagram
 from catlearn.watching.wording import summary
@@ -33,21 +34,11 @@ class Moment(NamedTuple):
 
 
 def moments_of(diagram: ShownDiagram) -> list[Moment]:
-    boxes = diagram.boxes
-    return [
-        Moment("The input and the parameters", diagram.sources),
-        *(
-            Moment(f"Forward through {a.name}", a.targets, False, a.step)
-            for a in boxes
-            if a.targets
-        ),
-        Moment("The target arrives", diagram.outputs, True),
-        *(
-            Moment(f"Back through {a.name}", a.sources, True, a.step)
-            for a in boxes[::-1]
-            if a.sources
-        ),
-    ]
+    ahead = [Moment(f"Forward through {b.name}", b.targets, False, b.step) for b in diagram.boxes]
+    back = [Moment(f"Back through {b.name}", b.sources, True, b.step) for b in diagram.boxes]
+    first = Moment("The input and the parameters", diagram.sources)
+    turn = Moment("The target arrives", diagram.outputs, True)
+    return [each for each in (first, *ahead, turn, *reversed(back)) if each.wires or not each.step]
 
 
 @final
@@ -58,7 +49,7 @@ class Film:
         self.diagram = diagram
         self.moments = moments_of(diagram)
         self._values, self._requests, self._gradients = (
-            {wire: _note(value) for wire, value in part.items()} for part in recording
+            {wire: signs(summary(value)) for wire, value in part.items()} for part in recording
         )
         self._layout: tuple[Style, Scene] | None = None
 
@@ -130,7 +121,3 @@ class Frame(Pictured):
 
     def __repr__(self) -> str:
         return f"<Frame {self._number}: {self.caption}>"
-
-
-def _note(value: object) -> str:
-    return summary(value).replace("-", "−").replace("**", "^").replace("*", "·")

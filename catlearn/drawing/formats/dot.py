@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from html import escape
 from itertools import count, pairwise
-from typing import TYPE_CHECKING, final
+from typing import final
+
+import graphviz
 
 from catlearn.diagram.wiring import Nested, unwind
 from catlearn.drawing.layout import fonts
@@ -14,13 +16,8 @@ from catlearn.drawing.layout.painting import dot_colour, fill_of
 from catlearn.drawing.sheet import DOTS, Address, Link, Node, Sheet, Stub, type_label
 from catlearn.drawing.style import Style, ink_on
 
-if TYPE_CHECKING:
-    import graphviz
-
 
 def new_graph(style: Style) -> graphviz.Digraph:
-    import graphviz  # slow to import, and only DOT needs it
-
     theme = style.palette
     text = {"fontname": "Helvetica", "fontsize": "11", "fontcolor": theme.ink}
     page = {
@@ -94,7 +91,7 @@ class _DotWriter:
         for node in sheet.nodes:
             name = next(self._names)
             if node.inside:
-                frame = type(graph)(f"cluster_{name}")
+                frame = graphviz.Digraph(f"cluster_{name}")
                 frame.attr(label=html_label(node.label), labeljust="l", style="rounded,filled")
                 frame.attr(color=self._style.palette.faint, fillcolor=fill_of(node, self._style))
                 yield self.add(frame, node.inside)

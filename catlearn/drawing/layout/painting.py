@@ -14,7 +14,7 @@ from catlearn.drawing.layout.placement import place
 from catlearn.drawing.layout.routing import Plan, Router
 from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text, turned
 from catlearn.drawing.layout.stretching import stretch
-from catlearn.drawing.layout.tiles import STRAND_OFFSET, Content, Tile, Tiler
+from catlearn.drawing.layout.tiles import STRAND_OFFSET, Tile, Tiler
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.sheet import DOTS, Address, Node, Notes, Sheet, sheet_of
 from catlearn.drawing.style import Style, ink_on
@@ -101,7 +101,7 @@ class _Painter:
                 [int(plan.corners[end].imag) + self.tiles[end].breadth // 2 for end in side]
                 for side in (node.inside.inputs, node.inside.outputs)
             )
-            self.tiles[node] = self._tiler.frame(node, Content(plan.extent, inputs, outputs))
+            self.tiles[node] = self._tiler.frame(node, plan.extent, inputs, outputs)
         grid = grid_of(sheet, self.tiles, self._tiler.lane_breadth, self._budget)
         place(grid)
         stretch(grid, self.tiles, self._tiler.lane_breadth)

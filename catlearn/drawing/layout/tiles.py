@@ -47,14 +47,6 @@ class Tile:
     content: complex = 0j  # the corner of what a frame holds
 
 
-class Content(NamedTuple):
-    """What a frame needs to know of the sheet inside it."""
-
-    extent: complex
-    inputs: list[int]
-    outputs: list[int]
-
-
 @final
 class Tiler:
     def __init__(self, style: Style, two_way: bool) -> None:
@@ -70,26 +62,27 @@ class Tiler:
             return self._crowned(node, self._dot(node))
         return self._tag(node) if node.kind == "tag" else self._end(node)
 
-    def frame(self, node: Node, content: Content) -> Tile:
+    def frame(self, node: Node, extent: complex, inputs: list[int], outputs: list[int]) -> Tile:
+        """Around a sheet of that `extent`, whose wires end at these levels."""
         title = Text(node.label, 0j, SMALL_SIZE, self.theme.faint, "title")
         size = self.size(title)
         if self.style.direction == "right":
             corner = complex(0, _FRAME_PADDING + math.ceil(size.imag))
-            corner += max(size.real + 2 * _FRAME_PADDING - content.extent.real, 0) / 2
-            length = content.extent.real + 2 * corner.real
+            corner += max(size.real + 2 * _FRAME_PADDING - extent.real, 0) / 2
+            length = extent.real + 2 * corner.real
             title = title._replace(centre=size / 2 + complex(_FRAME_PADDING, BORDER + 3))
         else:
             # The title sits in the corner, clear of the first wire that comes in.
-            clear = min(content.inputs, default=content.extent.imag) - self.lane_breadth / 2
+            clear = min(inputs, default=extent.imag) - self.lane_breadth / 2
             corner = complex(size.real, _FRAME_PADDING + math.ceil(max(size.imag - clear, 0)))
-            length = content.extent.real + corner.real
+            length = extent.real + corner.real
             title = title._replace(centre=size / 2 + complex(3, BORDER + _FRAME_PADDING))
         top = int(corner.imag) + BORDER
-        breadth = top + math.ceil(content.extent.imag) + _FRAME_PADDING + BORDER
-        left, right = corner.real, corner.real + content.extent.real
+        breadth = top + math.ceil(extent.imag) + _FRAME_PADDING + BORDER
+        left, right = corner.real, corner.real + extent.real
         tile = Tile(length, breadth, content=complex(left, top), label=title if size else None)
-        tile.inputs = [_level(top + level, 0, left) for level in content.inputs]
-        tile.outputs = [_level(top + level, right, length) for level in content.outputs]
+        tile.inputs = [_level(top + level, 0, left) for level in inputs]
+        tile.outputs = [_level(top + level, right, length) for level in outputs]
         tile.centre = complex(length, breadth) / 2
         tile.extent = complex(length, breadth - 2 * BORDER)
         return tile
