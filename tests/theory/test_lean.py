@@ -5,11 +5,17 @@ import shutil
 import subprocess
 from functools import cache
 
+import numpy as np
 import pytest
 import sympy as sp
 
-from catlearn import CatlearnError, L, Learn, Para, R, laws, losses, nn, prove, verify_theorem
+from catlearn import CatlearnError, L, Learn, Para, R, laws, losses, nn, ops, prove, verify_theorem
+from catlearn.categories import functor
+from catlearn.categories.functor import Descent
+from catlearn.diagram import two_way
+from catlearn.hypothesis.error_function import error_gradient, error_inverse
 from catlearn.proof.lean import Claim, lean_file
+from catlearn.proof.lean.all_dimensions import all_dimensions
 
 needs_lean = pytest.mark.skipif(shutil.which("lean") is None, reason="Lean is not installed")
 
@@ -26,6 +32,10 @@ def composition(error=losses.quadratic, f=FIRST, g=SECOND):
 def formulas(left, right, **declared):
     sides = (Para.from_sympy("side", side, inputs=[a], **declared) for side in (left, right))
     return prove(*sides)
+
+
+def traced(left, right, dom):
+    return prove(Para.from_callable(left, dom), Para.from_callable(right, dom))
 
 
 def complaints(source, folder):
@@ -59,6 +69,9 @@ EXPORTS = {
     "fractions": lambda: formulas((a + 1) ** 2 / 6, a**2 / 6 + a / 3 + sp.Rational(1, 6)),
     "a divisor": lambda: formulas((a**2 - 1) / (a - 1), a + 1),
     "inside a function": lambda: formulas(sp.exp((a + 1) ** 2), sp.exp(a**2 + 2 * a + 1)),
+    "a divisor made of functions": lambda: traced(
+        lambda x: x * (ops.sin(x) - ops.cos(x)) / (ops.sin(x) - ops.cos(x)), lambda x: x, R()
+    ),
     "a constant": lambda: formulas(sp.S(-3), sp.S(-3)),
 }
 
@@ -89,6 +102,145 @@ def test_lean_rejects_one_altered_term(old, new, tmp_path):
 def test_lean_rejects_an_altered_theorem(tmp_path):
     source = theorem()["identities"].to_lean()
     assert "error" in complaints(altered(source, "f a1 ", "f b1 "), tmp_path)
+
+
+COUNTS, MASK = np.array([2, 0]), np.full(2, -np.inf)
+# No real number meets d * inv d = 1 for every divisor d in these.
+GUARDED_DIVISIONS = {
+    "by a zero entry": lambda x: ops.where(COUNTS > 0, x / COUNTS, 0),
+    "by x - x": lambda x: ops.where(x * x < 0, 1 / (x - x), 0),
+    "by one of two relus": lambda x: ops.where(x > 0, 1 / ops.relu(x), 1 / ops.relu(-x)),
+    "by infinity": lambda x: 1 / (x + MASK),
+}
+
+
+@pytest.mark.parametrize("name", GUARDED_DIVISIONS)
+def test_only_divisors_that_must_be_nonzero_are_assumed_so(name):
+    guarded = GUARDED_DIVISIONS[name]
+    lhs = Para.from_callable(lambda x: guarded(x) + x / 2 + x / 2, R(2))
+    rhs = Para.from_callable(lambda x: guarded(x) + x, R(2))
+    source = lean_file([Claim(name, lhs, rhs)])
+    assert re.findall(r"(\S.*) = 1 →", source) == ["2 * inv 2"]
+
+
+def test_hypotheses_that_cannot_be_met_are_not_exported():
+    nowhere = Para.from_callable(lambda x: 1 / (x - x) + x / 2 + x / 2, R())
+    with pytest.raises(CatlearnError, match="hypotheses can be met"):
+        lean_file([Claim("", nowhere, Para.from_callable(lambda x: 1 / (x - x) + x, R()))])
+
+
+@needs_lean
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("a divisor", "(a1 - 1) * inv (a1 - 1) = 1", "(a1 - a1) * inv (a1 - a1) = 1"),
+        ("a tanh net", "∀ x y, f x (de x y) = y", "∀ x y, f x (de x y) = y + 1"),
+    ],
+)
+def test_lean_rejects_a_contradiction_among_the_hypotheses(name, old, new, tmp_path):
+    vacuous = altered(EXPORTS[name]().to_lean(), old, new)
+    assert "error" in complaints(vacuous, tmp_path)
+    assert complaints(re.sub(r"example := .*\n.*\n.*", "", vacuous), tmp_path) == ""
+
+
+@needs_lean
+def test_a_two_cell_is_exported(tmp_path):
+    one = Para.from_sympy("one", p * a, params=[p], inputs=[a])
+    h = Para.from_callable(lambda p, q: p * q, R() @ R())
+    source = lean_file([Claim("two layers are one", one >> one, one, via=h)])
+    assert complaints(source, tmp_path) == ""
+    with pytest.raises(CatlearnError, match="update equation does not follow"):
+        lean_file([Claim("and do not learn as one", L(1)(one >> one), L(1)(one), via=h)])
+
+
+def general_statement():
+    return "variable {α : Type} [Lean.Grind.CommRing α]\n" + all_dimensions()
+
+
+def rejected_theorems(source, folder):
+    lines = source.splitlines()
+    numbers = re.findall(r"proof.lean:(\d+):\d+: error", complaints(source, folder))
+    before = ("\n".join(lines[: int(number)]) for number in numbers)
+    return {re.findall(r"^(?:theorem|def) (\S+)", text, re.MULTILINE)[-1] for text in before}
+
+
+def hand_back_the_outputs(monkeypatch):
+    """Each learner gets its own output for a target, and not the next one's request."""
+    forward, backward, values = two_way.forward_pass, two_way.backward_pass, {}
+
+    def recording(wiring, sources, through):
+        values[wiring] = forward(wiring, sources, through)
+        return values[wiring]
+
+    def faulty(wiring, arriving, through):
+        def instead(step, targets):
+            if set(step.targets).isdisjoint(wiring.outputs):
+                targets = [values[wiring][wire] for wire in step.targets]
+            return through(step, targets)
+
+        return backward(wiring, arriving, instead)
+
+    monkeypatch.setattr(two_way, "forward_pass", recording)
+    monkeypatch.setattr(two_way, "backward_pass", faulty)
+
+
+def ascend(monkeypatch):
+    descend = Descent.U
+    monkeypatch.setattr(Descent, "U", lambda self, p, gradient: descend(self, p, -gradient))
+
+
+def put_the_step_in_the_request(monkeypatch):
+    step = sp.Symbol("ε", positive=True)
+    monkeypatch.setattr(Descent, "r", lambda self, a, g: error_inverse(self.error, a, step * g))
+
+
+def exchange_output_and_target(monkeypatch):
+    monkeypatch.setattr(functor, "error_gradient", lambda e, x, y: error_gradient(e, y, x))
+
+
+def weigh_by_the_number_of_outputs(monkeypatch):
+    pull_back = functor.Tape.pull_back
+
+    def faulty(tape, changes):
+        return pull_back(tape, [len(changes) * each for each in changes])
+
+    monkeypatch.setattr(functor.Tape, "pull_back", faulty)
+
+
+@needs_lean
+@pytest.mark.parametrize(
+    ("plant", "theorems"),
+    [
+        (hand_back_the_outputs, {"composition_law", "composition"}),
+        (ascend, {"definition"}),
+        (put_the_step_in_the_request, {"composition", "identities"}),
+        (exchange_output_and_target, {"composition", "identities"}),
+        (weigh_by_the_number_of_outputs, {"library_product"}),
+    ],
+)
+def test_a_fault_in_the_library_makes_lean_reject_the_theorem(
+    plant, theorems, monkeypatch, tmp_path
+):
+    plant(monkeypatch)
+    rejected = rejected_theorems(general_statement(), tmp_path)
+    assert rejected >= theorems
+    assert not any(name.startswith(("L", "Para")) for name in rejected)
+
+
+@needs_lean
+def test_the_theorem_needs_each_of_its_hypotheses(tmp_path):
+    source = general_statement()
+    assert rejected_theorems(source, tmp_path) == set()
+    for rule in ("de x (f x g) = g", "f x (de x y) = y"):
+        source = altered(source, rule, f"{rule[:-4]} = {rule[:-4]}")
+    source = altered(source, "dIJ = chainTensor dI dJ", "dIJ = dIJ")
+    assert rejected_theorems(source, tmp_path) >= {"composition", "identities", "monoidal_product"}
+
+
+@pytest.mark.xfail(strict=True, reason="Verdict.to_lean does not yet call export")
+def test_only_the_theorem_is_stated_for_all_dimensions():
+    assert all_dimensions() in theorem().to_lean()
+    assert "namespace" not in composition().to_lean()
 
 
 @needs_lean

@@ -1,9 +1,9 @@
-"""Equations between morphisms as one Lean file."""
+"""A proved verdict, or any equations between morphisms, as one Lean file."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 import sympy as sp
 
@@ -11,12 +11,13 @@ from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, LimitError, shorten
 from catlearn.hypothesis.error_function import ErrorFunction
 from catlearn.morphism.base import Morphism
+from catlearn.morphism.gradient_learner import GradientLearner
 from catlearn.primitives.formula import used_slots
 from catlearn.primitives.scalar.symbols import slot
+from catlearn.proof.lean.all_dimensions import all_dimensions
 from catlearn.proof.lean.forecast import finite_field_values, monomial_bound
 from catlearn.proof.lean.source import LeanTheorem, comment, identifier
-from catlearn.proof.lean.terms import Opaque, RingTerm, RingTerms, check_count
-from catlearn.proof.search.sides import Sides
+from catlearn.proof.lean.terms import Opaque, RingTerm, RingTerms, check_count, true_reciprocals
 
 MAX_MONOMIALS = 1_000
 
@@ -29,7 +30,8 @@ l1, l2, ... are the left side as it was computed, and r1, r2, ... the right side
 
 Functions are opaque variables. `de` is the error's derivative ∂e/∂x and `f` its inverse: the two
 inverse rules are hypotheses. Where a proof cancels a divisor d, it assumes `d * inv d = 1`, and
-that no positive whole number is a zero divisor.
+that no positive whole number is a zero divisor. The `example` after a theorem applies it to a
+model in the rationals, so its hypotheses can be met.
 
 Derivatives come from catlearn. Lean checks the algebra, and not that they are the derivatives. -/
 
@@ -45,12 +47,67 @@ OpaqueBoxes = dict[tuple[str, sp.Expr], Opaque]
 
 
 class LeanClaim(NamedTuple):
-    """`lhs` equals `rhs`, whose k-th parameter coordinate is coordinate ``order[k]`` of `lhs`."""
+    """`lhs` equals `rhs`, whose k-th parameter coordinate is coordinate ``order[k]`` of `lhs`.
+
+    With a 2-cell `via`, the parameters of `rhs` are its outputs.
+    """
 
     title: str
     lhs: Morphism
     rhs: Morphism
     order: tuple[int, ...] | None = None
+    via: Morphism | None = None
+
+
+class Exportable(Protocol):
+    """What is read of a verdict."""
+
+    @property
+    def status(self) -> str: ...
+    @property
+    def claim(self) -> str: ...
+    @property
+    def parts(self) -> Mapping[str, Exportable]: ...
+    @property
+    def sides(self) -> tuple[Morphism, Morphism] | None: ...
+    @property
+    def permutation(self) -> tuple[int, ...] | None: ...
+
+
+def export(verdict: Exportable, *, via: Morphism | None = None, is_theorem: bool = False) -> str:
+    """The equations of a verdict and its parts, and for the theorem a proof in all dimensions."""
+    if verdict.status != "proved":
+        raise InputError(f"Only a proved verdict goes to Lean, and this one is {verdict.status}.")
+    claims = list(_claims(verdict, via))
+    if not claims:
+        raise InputError("This verdict has no equation between morphisms to give to Lean.")
+    # These theorems are in coordinates, so abstract wires are left out if there are others.
+    source = lean_file([claim for claim in claims if _is_concrete(claim)] or claims)
+    return f"{source}\n{all_dimensions()}" if is_theorem else source
+
+
+def _claims(verdict: Exportable, via: Morphism | None) -> Iterator[LeanClaim]:
+    if verdict.sides is not None:
+        places = verdict.permutation or ()
+        order = tuple(sorted(range(len(places)), key=places.__getitem__))
+        yield LeanClaim(
+            verdict.claim, *verdict.sides, None if order == tuple(sorted(order)) else order, via
+        )
+    for part in verdict.parts.values():
+        yield from _claims(part, via)
+
+
+def _is_concrete(claim: LeanClaim) -> bool:
+    wirings = claim.lhs._wiring.flat, claim.rhs._wiring.flat
+    return all(wire.kind != "abstract" for wiring in wirings for wire in wiring.types)
+
+
+def _errors(*claims: LeanClaim) -> list[ErrorFunction]:
+    """Those that L was given in the making of the claims, and the arbitrary one."""
+    sides = (side._wiring for claim in claims for side in (claim.lhs, claim.rhs))
+    boxes = (step.box for side in sides for wiring in side.nested() for step in wiring.steps)
+    used = (box.error for box in boxes if isinstance(box, GradientLearner))
+    return list(dict.fromkeys([*used, ErrorFunction.arbitrary()]))
 
 
 def lean_file(claims: Sequence[LeanClaim]) -> str:
@@ -62,9 +119,7 @@ def lean_file(claims: Sequence[LeanClaim]) -> str:
         raise InputError(
             "There is nothing to export to Lean: these morphisms have no coordinates to compare."
         )
-    errors = dict.fromkeys(
-        error for claim in claims for error in Sides(claim.lhs, claim.rhs).errors
-    )
+    errors = _errors(*claims)
     notes = [
         comment(f"For the error {e.name}, de x y is {e.gradient()} and f x g is {e.inverse()}.")
         for e in errors
@@ -88,43 +143,54 @@ def _theorems(claim: LeanClaim) -> Iterator[tuple[str, LeanTheorem]]:
             yield left.method, _theorem(claim, left.method, left.wiring, right.wiring)
 
 
-def _theorem(claim: LeanClaim, method: str, left: Wiring, right: Wiring) -> LeanTheorem:
+def _sides(
+    terms: RingTerms, claim: LeanClaim, method: str, left: Wiring, right: Wiring
+) -> tuple[list[int], list[int]]:
     forward = claim.lhs._maps()[0].wiring
     n_params, n_inputs, n_sources = (
         sum(wire.size for wire in wires)
         for wires in (left.param_types, forward.input_types, left.source_types)
     )
     check_count(n_sources)
-    order = range(n_params) if claim.order is None else claim.order
-    params = [f"p{k + 1}" for k in range(n_params)]
-    others = [f"a{k + 1}" for k in range(n_inputs)]
-    others += [f"b{k + 1}" for k in range(n_sources - n_params - n_inputs)]
-    errors = _error_boxes(Sides(claim.lhs, claim.rhs).errors)
+    params = terms.variables("p", n_params)
+    others = terms.variables("a", n_inputs) + terms.variables("b", n_sources - n_params - n_inputs)
+
+    def on_the_right(mine: list[int]) -> list[int]:
+        if claim.via is not None:
+            return terms.run(claim.via._maps()[0].wiring, mine)
+        return mine if claim.order is None else [mine[k] for k in claim.order]
+
+    lhs, rhs = terms.run(left, params + others), terms.run(right, on_the_right(params) + others)
+    return on_the_right(lhs) if method == "update" else lhs, rhs
+
+
+def _theorem(claim: LeanClaim, method: str, left: Wiring, right: Wiring) -> LeanTheorem:
+    errors = _error_boxes(_errors(claim))
     # Lean rewrites by a rule far faster than it multiplies out, or cancels a divisor.
     for opaque_boxes, divides in ((errors, False), ({}, False), (errors, True), ({}, True)):
         terms = RingTerms(opaque_boxes)
-        lhs = terms.run(left, params + others)
-        rhs = terms.run(right, [params[k] for k in order] + others)
-        if method == "update":
-            lhs = [lhs[k] for k in order]
-        if _follows(terms, lhs, rhs, divides):
+        lhs, rhs = _sides(terms, claim, method, left, right)
+        reciprocals = true_reciprocals(terms.all, lhs + rhs) if divides else []
+        if _follows(terms, lhs, rhs, reciprocals):
             if monomial_bound(terms.all, lhs, rhs, MAX_MONOMIALS + 1) > MAX_MONOMIALS:
                 raise LimitError(
                     f"Lean would multiply the {method} equation out, into more than "
                     f"{MAX_MONOMIALS:,} monomials. Export the same claim for a smaller network."
                 )
-            return LeanTheorem(terms.all, lhs, rhs, divides)
+            return LeanTheorem(terms.all, lhs, rhs, reciprocals)
     functions = {term.value.label for term in terms.all if isinstance(term.value, Opaque)}
     about = shorten(", ".join(sorted(functions - {"inv"}))) or "the real numbers"
     raise InputError(
         f"Cannot export {shorten(claim.title)!r} to Lean: its {method} equation does not follow "
-        f"from ring algebra and the inverse rules. It needs facts about {about}, and in the export "
-        "functions are opaque."
+        f"from ring algebra and the inverse rules. It needs facts about {about}, or what the "
+        "claim was given. In the export functions are opaque, and nothing else is assumed."
     )
 
 
-def _follows(terms: RingTerms, lhs: Sequence[int], rhs: Sequence[int], divides: bool) -> bool:
-    values = finite_field_values(terms.all, divides)
+def _follows(
+    terms: RingTerms, lhs: Sequence[int], rhs: Sequence[int], reciprocals: Sequence[int]
+) -> bool:
+    values = finite_field_values(terms.all, set(reciprocals))
     return [values[k] for k in lhs] == [values[k] for k in rhs]
 
 
@@ -134,9 +200,10 @@ def _inverse_rules(error: ErrorFunction) -> LeanTheorem | None:
     x, y, g = (terms.add(RingTerm("variable", name)) for name in "xyg")
     rules = (error._gradient, error._inverse, g), (error._inverse, error._gradient, y)
     lhs = [terms.fill(outer, [x, terms.fill(inner, [x, value])]) for outer, inner, value in rules]
+    reciprocals = true_reciprocals(terms.all, lhs)
     # With the product error both formulas are a bare variable, and there is nothing to check.
-    is_exportable = lhs != [g, y] and _follows(terms, lhs, [g, y], divides=True)
-    return LeanTheorem(terms.all, lhs, [g, y], divides=True) if is_exportable else None
+    is_exportable = lhs != [g, y] and _follows(terms, lhs, [g, y], reciprocals)
+    return LeanTheorem(terms.all, lhs, [g, y], reciprocals) if is_exportable else None
 
 
 def _error_boxes(errors: Sequence[ErrorFunction]) -> OpaqueBoxes:

@@ -8,30 +8,30 @@ from __future__ import annotations
 import math
 import random
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 
 from catlearn.proof.lean.terms import RECIPROCAL, Opaque, RingTerm, RingTerms, subterms
 
 _PRIME = 2**61 - 1
 
 
-def finite_field_values(terms: Sequence[RingTerm], divides: bool) -> list[int]:
+def finite_field_values(terms: Sequence[RingTerm], reciprocals: Collection[int]) -> list[int]:
     """Each term in a finite field, where opaque functions are random but for the exported rules.
 
-    Two terms with different values here cannot be shown equal from those rules. With `divides`, a
-    reciprocal is a true one, and otherwise it is as opaque as the rest.
+    Two terms with different values here cannot be shown equal from those rules. The terms in
+    `reciprocals` are true ones, and any other reciprocal is as opaque as the rest.
     """
     source = random.Random(0)
     table: dict[Hashable, int] = defaultdict(lambda: source.randrange(_PRIME))
     values: list[int] = []
-    for kind, value, operands in terms:
+    for number, (kind, value, operands) in enumerate(terms):
         args = [values[k] for k in operands]
         if kind in ("sum", "product"):
             result = sum(args) if kind == "sum" else math.prod(args)
         elif isinstance(value, int):
             result = pow(args[0], value, _PRIME) if kind == "power" else value
-        elif value == RECIPROCAL and divides:
-            result = pow(args[0], _PRIME - 2, _PRIME)
+        elif number in reciprocals:
+            result = table[value, *args] = pow(args[0], _PRIME - 2, _PRIME)
         else:
             result = table[value, *args]
             if isinstance(value, Opaque) and (inverse := inverse_of(value)):
@@ -70,13 +70,13 @@ def monomial_bound(
 
 
 def congruence_lemmas(
-    terms: Sequence[RingTerm], used: Sequence[int], divides: bool
+    terms: Sequence[RingTerm], used: Sequence[int], reciprocals: Collection[int]
 ) -> list[tuple[int, int]]:
     """Pairs of arguments of opaque functions that are equal, and are written differently.
 
     Lean does no algebra under an opaque function unless it is asked to, so each becomes a lemma.
     """
-    values, (_, numbers) = finite_field_values(terms, divides), _rewritten(terms)
+    values, (_, numbers) = finite_field_values(terms, reciprocals), _rewritten(terms)
     first: dict[int, int] = {}
     pairs: dict[int, tuple[int, int]] = {}
     calls = [k for k in used if terms[k].kind == "call"]

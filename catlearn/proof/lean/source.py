@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple, final
 
 from catlearn.errors import shorten
 from catlearn.proof.lean.forecast import congruence_lemmas, inverse_of
+from catlearn.proof.lean.model import find_model
 from catlearn.proof.lean.terms import RECIPROCAL, Opaque, RingTerm, subterms
 
 # How tightly a piece of text binds.
@@ -39,12 +41,19 @@ class _Side(NamedTuple):
 
 @final
 class LeanTheorem:
-    """The statement that two lists of terms agree, with its proof."""
+    """The statement that two lists of terms agree, with its proof.
+
+    It assumes that the terms in `reciprocals` cancel their divisors.
+    """
 
     def __init__(
-        self, terms: Sequence[RingTerm], lhs: Sequence[int], rhs: Sequence[int], divides: bool
+        self,
+        terms: Sequence[RingTerm],
+        lhs: Sequence[int],
+        rhs: Sequence[int],
+        reciprocals: Sequence[int],
     ) -> None:
-        self._terms, self._sides, self._divides = terms, (lhs, rhs), divides
+        self._terms, self._sides, self._reciprocals = terms, (lhs, rhs), reciprocals
         self._used = [terms[k] for k in subterms(terms, [*lhs, *rhs])]
         functions = [term.value for term in self._used if isinstance(term.value, Opaque)]
         self._names = _names([*functions, *filter(None, map(inverse_of, functions))])
@@ -53,7 +62,7 @@ class LeanTheorem:
         rules = list(self._rules())
         left, right = self._side("l", self._sides[0]), self._side("r", self._sides[1])
         lets = left.lets | right.lets
-        divisors = dict.fromkeys([*left.divisors, *right.divisors] if self._divides else [])
+        divisors = dict.fromkeys([*left.divisors, *right.divisors])
         pairs = zip(*self._sides, strict=True)
         equations = [f"{left.texts[one]} = {right.texts[other]}" for one, other in pairs]
         binders = self._binders()
@@ -68,10 +77,21 @@ class LeanTheorem:
             *(f"    {divisor} * {self._names[RECIPROCAL]} {divisor} = 1 →" for divisor in divisors),
             "    " + " ∧\n    ".join(equations) + " := by",
             *self._proof(len(rules), [*lets, *"_" * len(divisors)], right.texts | left.texts),
+            *self._example(name, len(rules), len(divisors)),
         ]
 
+    def _example(self, name: str, n_rules: int, n_divisors: int) -> list[str]:
+        """The theorem applied to a model of its hypotheses, if it has any."""
+        if not n_rules + n_divisors:
+            return []
+        model = find_model(self._terms, self._reciprocals)
+        arguments = [model.text(symbol) for symbol in self._symbols()]
+        proofs = ["(by grind)"] * n_rules + ["(by decide +kernel)"] * n_divisors
+        lines = [f"example := {name} (α := Rat)", " ".join(arguments), " ".join(proofs)]
+        return ["", "\n  ".join(lines)]
+
     def _proof(self, n_rules: int, introduced: list[str], texts: dict[int, str]) -> list[str]:
-        lemmas = congruence_lemmas(self._terms, sorted(texts), self._divides)
+        lemmas = congruence_lemmas(self._terms, sorted(texts), self._reciprocals)
         if not lemmas:
             rules = ", ".join(f"h{k + 1}" for k in range(n_rules))
             return [f"  (try simp only [{rules}]) <;> intros <;> and_intros <;> grind"]
@@ -81,17 +101,17 @@ class LeanTheorem:
             "  and_intros <;> grind",
         ]
 
-    def _binders(self) -> list[str]:
-        by_arity: dict[int, list[str]] = {}
-        for function, name in self._names.items():
-            by_arity.setdefault(function.arity, []).append(name)
+    def _symbols(self) -> list[Opaque | str]:
+        """The functions, constants and variables, in the order in which the theorem takes them."""
         variables = [str(term.value) for term in self._used if term.kind == "variable"]
-        by_arity.setdefault(0, []).extend(variables)
-        return [
-            f"({' '.join(names)} : {' → '.join(['α'] * (arity + 1))})"
-            for arity, names in sorted(by_arity.items(), reverse=True)
-            if names
-        ]
+        return [*sorted(self._names, key=_arity, reverse=True), *variables]
+
+    def _binders(self) -> list[str]:
+        binders = []
+        for arity, symbols in groupby(self._symbols(), _arity):
+            names = (each if isinstance(each, str) else self._names[each] for each in symbols)
+            binders.append(f"({' '.join(names)} : {' → '.join(['α'] * (arity + 1))})")
+        return binders
 
     def _rules(self) -> Iterable[str]:
         for function, name in self._names.items():
@@ -108,7 +128,7 @@ class LeanTheorem:
         for number in order:
             term = self._terms[number]
             text, binding = self._text(term, [written[k] for k in term.operands])
-            if term.value == RECIPROCAL:
+            if number in self._reciprocals:
                 side.divisors.append(_bracketed(written[term.operands[0]], _ATOM))
             if len(text) > _LONGEST_INLINE or (uses[number] > 1 and len(text) > 8):
                 name = f"{letter}{len(side.lets) + 1}"
@@ -136,6 +156,10 @@ class LeanTheorem:
             return parts[0] + "".join(rest), _SUM
         text = str(term.value)
         return text, _PRODUCT if text[0] == "-" else _ATOM
+
+
+def _arity(symbol: Opaque | str) -> int:
+    return 0 if isinstance(symbol, str) else symbol.arity
 
 
 def _bracketed(operand: tuple[str, int], binding: int) -> str:

@@ -6,7 +6,7 @@ Nothing is simplified across boxes, so a cancellation such as x − (x − g) is
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import count
+from itertools import count, islice
 from typing import Literal, NamedTuple, final
 
 import numpy as np
@@ -27,12 +27,17 @@ Role = Literal["builtin", "user", "gradient", "inverse"]
 
 
 class Opaque(NamedTuple):
-    """A function or constant that Lean knows only by name. `key` tells it from its namesakes."""
+    """A function or constant that Lean knows only by name. `key` tells it from its namesakes.
+
+    A strict function has a value only where all its arguments do, unlike a definition by cases.
+    """
 
     label: str
     role: Role
     arity: int
     key: Hashable = None
+    is_strict: bool = True
+    is_finite: bool = True
 
 
 RECIPROCAL = Opaque("inv", "builtin", 1)
@@ -63,13 +68,13 @@ class RingTerms:
             self.all.append(term)
         return self._numbers[term]
 
-    def run(self, wiring: Wiring, variables: Sequence[str]) -> list[int]:
-        """A term for each coordinate of the outputs, given a name for each of the sources'."""
-        names = iter(variables)
-        sources = [
-            [self.add(RingTerm("variable", next(names))) for _ in range(wire.size)]
-            for wire in wiring.source_types
-        ]
+    def variables(self, letter: str, count: int) -> list[int]:
+        return [self.add(RingTerm("variable", f"{letter}{k + 1}")) for k in range(count)]
+
+    def run(self, wiring: Wiring, given: Sequence[int]) -> list[int]:
+        """A term for each coordinate of the outputs, given one for each of the sources'."""
+        remaining = iter(given)
+        sources = [list(islice(remaining, wire.size)) for wire in wiring.source_types]
         return [term for wire in wiring.flat.run(sources, self._apply) for term in wire]
 
     def _apply(self, box: Box, wires: list[list[int]]) -> list[list[int]]:
@@ -118,16 +123,18 @@ def _as_call(expr: sp.Expr) -> tuple[Opaque, Sequence[sp.Expr]]:
     if isinstance(expr, Applied):
         label = "".join(f"d{k + 1}" for k in expr.head.partials) + expr.head.label
         return Opaque(label, "user", len(expr.arguments), expr.head), expr.arguments
+    is_finite = not expr.has(sp.oo, -sp.oo, sp.zoo, sp.nan)
     if expr.is_Atom:
-        return Opaque(str(expr), "user", 0, expr), ()
+        return Opaque(str(expr), "user", 0, expr, is_finite=is_finite), ()
     name = type(expr).__name__.lower()
     if all(isinstance(arg, sp.Expr) for arg in expr.args):
         is_known = isinstance(expr, NamedFunction | sp.Pow) or expr.func in _SYMPY_FUNCTIONS
-        return Opaque(name, "builtin" if is_known else "user", len(expr.args), expr.func), expr.args
+        role: Role = "builtin" if is_known else "user"
+        return Opaque(name, role, len(expr.args), expr.func, is_strict=is_known), expr.args
     # A definition by cases is one opaque function of the wires that it reads.
     slots = [slot(k) for k in used_slots(expr)]
     shape = expr.xreplace({old: slot(k) for k, old in enumerate(slots)})
-    return Opaque(name, "user", len(slots), shape), slots
+    return Opaque(name, "user", len(slots), shape, is_strict=False, is_finite=is_finite), slots
 
 
 def _templates(box: Box) -> list[list[sp.Expr]]:
@@ -163,3 +170,27 @@ def subterms(terms: Sequence[RingTerm], roots: Sequence[int]) -> list[int]:
         if number in wanted:
             wanted.update(terms[number].operands)
     return sorted(wanted)
+
+
+def true_reciprocals(terms: Sequence[RingTerm], roots: Sequence[int]) -> list[int]:
+    """The reciprocals whose divisors are nonzero reals wherever the roots have values.
+
+    Only these may be assumed to cancel. A divisor in a branch may be 0 where that is not taken.
+    """
+    order = subterms(terms, roots)
+    evaluated = set(roots)
+    for k in reversed(order):
+        function = terms[k].value
+        if k in evaluated and (not isinstance(function, Opaque) or function.is_strict):
+            evaluated.update(terms[k].operands)
+    found, infinite = [], set[int]()
+    for k in order:
+        _, function, operands = terms[k]
+        is_finite = not isinstance(function, Opaque) or function.is_finite
+        if not is_finite or infinite.intersection(operands):
+            infinite.add(k)
+        elif function == RECIPROCAL:
+            divisor = terms[operands[0]]
+            if k in evaluated or (divisor.kind == "number" and divisor.value != 0):
+                found.append(k)
+    return found
