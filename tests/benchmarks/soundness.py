@@ -1,40 +1,94 @@
-"""Counts the prover's verdicts on generated claims whose truth is known.
+"""Counts the prover's verdicts on generated claims, and fails on any that is false.
 
-``python -m tests.benchmarks.soundness 10000`` runs so many, and fails on any false verdict.
-A second number says how many processes to use.
+``python -m tests.benchmarks.soundness 100000`` runs so many. Nine in ten are aimed at edges and
+judged by an oracle that shares nothing with catlearn. The truth of the others is known from how
+they were made.
 """
 
+import argparse
 import sys
+import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import partial
 
-from catlearn import prove
-from tests.support.claims import KINDS, claim, is_genuine
+from catlearn import CatlearnError, prove
+from tests.support import claims, edge_claims
+from tests.support.judge import Unconfirmed, fault, smaller
 
-COLUMNS = ("proved", "refuted", "unknown", "false verdict")
+COLUMNS = ("proved", "refuted", "unknown", "refused", "unconfirmed", "crash", "false verdict")
+FAILURES = ("crash", "false verdict")
 
 
-def outcome(seed):
-    """The kind of a claim, and the column in which its verdict counts."""
-    kind, is_true, lhs, rhs = claim(seed)
-    verdict = prove(lhs, rhs)
+def known_outcome(seed, timeout=30):
+    """The kind of a claim, the column in which its verdict counts, and a remark."""
+    kind, is_true, lhs, rhs = claims.claim(seed)
+    with warnings.catch_warnings(action="ignore"):  # that parameters were moved
+        verdict = prove(lhs, rhs, timeout=timeout)
     if verdict.status == "unknown":
-        return kind, "unknown"
-    is_right = is_true if verdict else not is_true and is_genuine(verdict)
-    return kind, verdict.status if is_right else "false verdict"
+        return kind, "unknown", ""
+    is_right = is_true if verdict else not is_true and claims.is_genuine(verdict)
+    return kind, verdict.status if is_right else "false verdict", ""
 
 
-def main(pairs=800, processes=2):
-    with ProcessPoolExecutor(processes) as pool:
-        outcomes = list(pool.map(outcome, range(pairs), chunksize=40))
-    counts = Counter(outcomes) + Counter(("all", column) for _, column in outcomes)
+def edge_outcome(claim, timeout=30):
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            verdict = edge_claims.verdict_on(claim, timeout)
+    except CatlearnError as refusal:
+        return claim.kind, "refused", str(refusal)
+    except Exception as crash:
+        return claim.kind, "crash", repr(crash)
+    try:
+        if verdict.status != "unknown" and (wrong := fault(claim, verdict)):
+            return claim.kind, "false verdict", f"{verdict.status}, but {wrong}"
+    except Unconfirmed as doubt:
+        return claim.kind, "unconfirmed", f"{verdict.status}, and {doubt}"
+    return claim.kind, verdict.status, ""
+
+
+def minimised(claim, column, timeout):
+    """A claim that fails in the same way, and has no smaller one that does."""
+    for candidate in smaller(claim):
+        with suppress(Exception):  # dropping a part may leave no claim at all
+            if edge_outcome(candidate, timeout)[1] == column:
+                return minimised(candidate, column, timeout)
+    return claim
+
+
+def outcome(seed, timeout):
+    if seed % 10 == 0:
+        return known_outcome(seed // 10, timeout)
+    claim = edge_claims.edge_claim(seed)
+    # A large claim must get far enough to meet the thresholds that it is aimed at.
+    timeout = max(timeout, 2) if claim.kind == "large arrays" else timeout
+    kind, column, remark = edge_outcome(claim, timeout)
+    if column == "false verdict":
+        claim = minimised(claim, column, timeout)
+        remark = edge_outcome(claim, timeout)[2]
+    return kind, column, f"{claim}: {remark}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", type=int, nargs="?", default=1000)
+    parser.add_argument("processes", type=int, nargs="?", default=2)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--timeout", type=float, default=0.5, help="seconds for each claim")
+    options = parser.parse_args()
+    seeds, counts = range(options.first, options.first + options.count), Counter()
+    with ProcessPoolExecutor(options.processes) as pool:
+        outcomes = pool.map(partial(outcome, timeout=options.timeout), seeds, chunksize=50)
+        for seed, (kind, column, remark) in zip(seeds, outcomes, strict=True):
+            counts.update([(kind, column), ("all", column)])
+            if column not in COLUMNS[:3]:
+                print(f"Seed {seed}, {column}. {remark}", flush=True)
     print(f"| claims | {' | '.join(COLUMNS)} |\n|---|{'---:|' * len(COLUMNS)}")
-    for kind in [*dict.fromkeys(KINDS), "all"]:
+    for kind in dict.fromkeys([*edge_claims.KINDS, "large arrays", *claims.KINDS, "all"]):
         print(f"| {kind} | {' | '.join(f'{counts[kind, column]:,}' for column in COLUMNS)} |")
-    print(f"\nUnknown: {counts['all', 'unknown'] / pairs:.2%}")
-    if wrong := [seed for seed, (_, column) in enumerate(outcomes) if column == "false verdict"]:
-        sys.exit(f"False verdicts at the seeds {wrong}")
+    sys.exit(any(counts["all", column] for column in FAILURES))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()
