@@ -1,11 +1,15 @@
-"""How catlearn touches its surroundings: files, optional packages and the garbage collector."""
+"""How catlearn touches its surroundings: files, optional packages, warnings, the collector."""
 
 from __future__ import annotations
 
 import gc
 import importlib
+import io
 import os
 import shutil
+import stat
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,29 +24,56 @@ StrPath = str | os.PathLike[str]
 def as_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise KindError(f"Expected a file name, not {brief(path)}.")
-    return Path(path).expanduser()
+    if "\0" in str(name := Path(path)):
+        raise FileError(f"A file name cannot hold a zero byte, as {brief(str(name))} does.")
+    return Path(os.path.expanduser(name))  # noqa: PTH111  (Path's own fails on "~$draft.svg")
 
 
 @contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete."""
-    target = Path(os.path.realpath(as_path(path)))
-    draft = target.with_name(f".catlearn-{os.urandom(6).hex()}.tmp")
+    """A file whose content reaches `path` only once it is complete."""
+    target = as_path(path)
     try:
-        if not target.parent.is_dir():
-            raise FileNotFoundError(f"there is no folder {target.parent}; create it first")
-        try:
-            with draft.open("xb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with _renamed_onto(target) if _is_replaceable(target) else _copied_into(target) as file:
+            yield file
     except OSError as error:
         raise FileError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _is_replaceable(path: Path) -> bool:
+    """Not a pipe, a device, an open descriptor, a file with other names or a protected file."""
+    try:
+        found = path.stat()
+    except FileNotFoundError:
+        return True
+    is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    is_plain = stat.S_ISREG(found.st_mode) and found.st_nlink == 1
+    return is_plain and not is_descriptor and os.access(path, os.W_OK)
+
+
+@contextmanager
+def _renamed_onto(path: Path) -> Iterator[BinaryIO]:
+    target = Path(os.path.realpath(path))  # a symbolic link stays, and its file changes
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"there is no folder {target.parent}; create it first")
+    draft = target.with_name(f".catlearn-{os.urandom(6).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _copied_into(path: Path) -> Iterator[BinaryIO]:
+    draft = io.BytesIO()
+    yield draft
+    path.write_bytes(draft.getbuffer())
 
 
 def write_atomically(path: StrPath, content: str | bytes) -> None:
@@ -62,13 +93,22 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
         ) from error
 
 
+def warn(warning: str | Warning) -> None:
+    """Warn at the user's own line, however deep in catlearn the call is."""
+    frame, depth = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("catlearn."):
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(warning, stacklevel=depth)
+
+
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """For building many objects that all stay alive, which the collector would scan repeatedly."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # by the user, or by another thread, which will start it again
+        yield
+        return
     try:
         gc.disable()
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()

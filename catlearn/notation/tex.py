@@ -87,7 +87,7 @@ def latex_name(name: str) -> str:
     parts = r"([^\W\d_]+)('*)(?:_?(\d+)|_([^\W_]{1,3}))?(?:\[([\d,]+)\])?"
     match = re.fullmatch(parts, name)
     if match is None:
-        return r"\mathrm{" + "".join(_IN_MATHEMATICS.get(sign, sign) for sign in name) + "}"
+        return r"\mathrm{" + "".join(_IN_MATHEMATICS.get(each, each) for each in name) + "}"
     stem, primes, *indices = match.groups()
     if stem in _GREEK:
         stem = _GREEK[stem]
@@ -95,6 +95,11 @@ def latex_name(name: str) -> str:
         stem = rf"\mathrm{{{stem}}}"
     subscript = ",".join(filter(None, indices))
     return stem + primes + (f"_{{{subscript}}}" if subscript else "")
+
+
+def sign(letter: str) -> str | None:
+    """The command for a Greek letter or a mathematical sign."""
+    return _SIGNS.get(letter)
 
 
 def formula(source: str) -> str:
@@ -114,7 +119,7 @@ def definitions(lines: Iterable[str]) -> list[str]:
     """A stand-in for each command in `lines` that a bare document may lack."""
     formulas = (formula for line in lines for formula in re.findall(r"\$.+?\$|\\mathbb", line))
     used = {name for formula in formulas for name in re.findall(r"\\([A-Za-z]+)", formula)}
-    known = _PLAIN | {sign[1:] for sign in _SIGNS.values()}
+    known = _PLAIN | {command[1:] for command in _SIGNS.values()}
     return [
         rf"\providecommand{{\{name}}}" + _STAND_INS.get(name, rf"{{\mathrm{{{name}}}}}")
         for name in sorted(used - known)

@@ -6,14 +6,12 @@ untouched, so a chunk that ends badly is run again in halves to find the step th
 
 from __future__ import annotations
 
-import sys
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, final
 
 import numpy as np
 
-from catlearn._system import collector_paused
+from catlearn._system import collector_paused, warn
 from catlearn.diagram.objects import Wires
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import CatlearnError, InputError, brief, counted
@@ -92,7 +90,7 @@ class Training:
             "The result holds the parameters from that step."
         )
         warning.run = run
-        warnings.warn(warning, stacklevel=_depth_of_caller())
+        warn(warning)
         return run
 
     def _epochs(self) -> Status:
@@ -199,11 +197,3 @@ class Training:
 
 def _named(rows: Array) -> str:
     return f"row {rows[0]}" if len(rows) == 1 else f"rows {brief(rows.tolist(), 30)}"
-
-
-def _depth_of_caller() -> int:
-    """The `stacklevel` at which a warning points to the user's own line."""
-    frame, depth = sys._getframe(1), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("catlearn."):
-        frame, depth = frame.f_back, depth + 1
-    return depth

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import importlib.util
 import sys
+import threading
 import time
+from functools import cache
 from typing import Any, Self, final
 
 from catlearn.training.history import Losses
@@ -44,15 +46,23 @@ class Progress:
 
 
 def _bar(**options: Any) -> Any:
-    options.update(desc="training", unit=" steps", unit_scale=True)
+    options.update(desc="training", miniters=1, unit=" steps", unit_scale=True)
     if _in_notebook() and importlib.util.find_spec("ipywidgets"):
         from tqdm.notebook import tqdm_notebook
 
-        return tqdm_notebook(**options)
+        return _without_side_effects(tqdm_notebook)(**options)
     from tqdm import tqdm
 
     # A notebook paints standard error red, as if something had gone wrong.
-    return tqdm(file=sys.stdout if _in_notebook() else sys.stderr, **options)
+    return _without_side_effects(tqdm)(file=sys.stdout if _in_notebook() else sys.stderr, **options)
+
+
+@cache
+def _without_side_effects(bar: type) -> Any:
+    """tqdm would leave a thread running, and its lock would fix multiprocessing's start method."""
+    own: Any = type(bar.__name__, (bar,), {"monitor_interval": 0})
+    own.set_lock(threading.RLock())
+    return own
 
 
 def _in_terminal() -> bool:
