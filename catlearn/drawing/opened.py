@@ -17,7 +17,7 @@ from catlearn.diagram.passes import backward_pass, carried, forward_pass
 from catlearn.diagram.two_way import two_way
 from catlearn.diagram.wiring import Step, Wiring, unique_names
 from catlearn.drawing.limits import Budget
-from catlearn.drawing.sheet import DOTS, Sheet, sheet_of
+from catlearn.drawing.sheet import DOTS, Sheet, is_opaque, sheet_of
 from catlearn.drawing.style import Style
 
 
@@ -67,6 +67,7 @@ def _law(outer: Wiring, sources: list[int], is_learner: bool, style: Style) -> W
     def apply(maps: str, step: Step, given: list[int], targets: Wires) -> Sequence[int]:
         types = tuple(builder.types[wire] for wire in given)
         shown = Box(map_name(maps, step, outer, style), types, targets)
+        shown.role = "opaque" if is_opaque(step.box) else "box"
         return builder.apply(shown, given) if targets else ()
 
     def forward(step: Step, given: list[int]) -> Sequence[int]:

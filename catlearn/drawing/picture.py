@@ -6,6 +6,7 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, final
 
 from catlearn._system import StrPath, as_path, write_atomically
+from catlearn.drawing.matplotlib_lock import using_matplotlib
 from catlearn.errors import InputError, LimitError
 
 if TYPE_CHECKING:
@@ -149,7 +150,8 @@ class Drawing(_Shown):
             from catlearn.drawing.formats.tikz import to_tikz
 
             return to_tikz(self._laid_out()).encode()
-        from catlearn.drawing.formats.canvas import to_bytes
+        with using_matplotlib():
+            from catlearn.drawing.formats.canvas import to_bytes
 
         return to_bytes(self._laid_out(), suffix[1:], self._style.dpi)
 

@@ -13,7 +13,7 @@ from catlearn.diagram.boxes import Box
 from catlearn.diagram.depth import Depth, deeper, opens
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.two_way import LiftedBox
-from catlearn.diagram.wiring import Block, Nested, Wiring, prepares_parameters, unwind
+from catlearn.diagram.wiring import Block, Nested, Wiring, memoised, prepares_parameters, unwind
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.style import Style
 from catlearn.errors import InputError, counted
@@ -64,6 +64,7 @@ class Node:
     step: Address | None = None
     name: str = ""
     learned: bool = False
+    opaque: bool = False
     inputs: list[Link] = field(default_factory=list)
     above: list[Link | Stub] = field(default_factory=list)
     outputs: list[Link] = field(default_factory=list)
@@ -116,6 +117,28 @@ def inside_of(box: Box) -> tuple[str, Wiring] | None:
     if (only := box.original.only_box) is None:
         return box.frame_title, box.original
     return (box.name, only.inside) if type(only) is Block else None
+
+
+def is_opaque(box: Box) -> bool:
+    """Whether it is an imported operation that has no definition here, or hides one."""
+    return box.role == "opaque" or any(map(_holds_opaque, _wirings_in(box)))
+
+
+@memoised
+def _holds_opaque(wiring: Wiring) -> bool:
+    pending, seen = [wiring], set()
+    while pending:
+        for box, _, _ in pending.pop().steps:
+            if box.role == "opaque":
+                return True
+            if id(box) not in seen:
+                seen.add(id(box))
+                pending += _wirings_in(box)
+    return False
+
+
+def _wirings_in(box: Box) -> list[Wiring]:
+    return [argument for argument in box.arguments if isinstance(argument, Wiring)]
 
 
 def type_label(wire: Wire) -> str:
@@ -210,9 +233,8 @@ class _Reader:
             first.source.outputs.remove(first)
             return first.source
         self.budget.spend("boxes", 1)
-        node = Node(
-            "box" if box.role == "weight" or box.role == "opaque" else box.role, "", step, box.name
-        )
+        kind: Kind = "box" if box.role == "weight" or box.role == "opaque" else box.role
+        node = Node(kind, "", step, box.name, opaque=is_opaque(box))
         node.learned = not prepares and not all(map(_is_data, given))
         if node.kind == "box":
             node.label = self._label(box.name)

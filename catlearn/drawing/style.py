@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, final
 
 from catlearn.diagram.depth import Depth
+from catlearn.drawing.matplotlib_lock import using_matplotlib
 from catlearn.errors import InputError, KindError, brief, whole_number
 
 
@@ -147,8 +148,8 @@ def _colours(name: str, value: object) -> dict[str, str]:
 def _colour(text: str) -> str:
     if re.fullmatch(r"#[0-9a-fA-F]{6}", text):
         return text.lower()
-    from matplotlib.colors import to_hex
-
+    with using_matplotlib():
+        from matplotlib.colors import to_hex
     try:
         return to_hex(text)
     except ValueError:

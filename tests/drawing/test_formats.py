@@ -128,6 +128,15 @@ def test_the_same_bytes_in_any_process_with_an_empty_path(tmp_path):
     assert len(written[0]) == 5 and written[0] == written[1]
 
 
+def test_graphviz_draws_every_wire_and_frames_in_a_row():
+    net = nn.dense(2, 2).named("a") >> nn.dense(2, 2).named("b")
+    graph = pygraphviz.AGraph(string=net.to_dot(depth=1))
+    graph.layout("dot")
+    for edge in graph.edges():
+        xs = [float(point.split(",")[0]) for point in edge.attr["pos"].split()]
+        assert xs[-1] - xs[0] > 10, edge
+
+
 @pytest.mark.parametrize("direction", ["right", "down"])
 def test_dot_stands_alone(direction, capfd):
     drawn = boxes(AS_TYPED).to_dot(direction=direction)

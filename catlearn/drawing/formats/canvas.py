@@ -3,29 +3,43 @@
 from __future__ import annotations
 
 import io
-import warnings
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-import matplotlib.style
 from matplotlib import font_manager
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_pdf import FigureCanvasPdf
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import BoxStyle
 from matplotlib.path import Path
+from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
 from catlearn.drawing.layout import fonts
 from catlearn.drawing.layout.curves import Segment
 from catlearn.drawing.layout.labels import typeset
-from catlearn.drawing.layout.scene import CORNER, Scene, Shape, Text
+from catlearn.drawing.layout.scene import CORNER, DASHES, Scene, Shape, Text
+from catlearn.drawing.matplotlib_lock import using_matplotlib
 from catlearn.errors import LimitError
 
 MAX_PIXELS = 120_000_000
 MAX_SIDE = 65_000
 
-_Mark = tuple[Path, str, str, float]  # with its fill, the colour of its edge, and that edge's width
+_USUAL = "DejaVu Sans"
+# Type 42 keeps text as text.
+_PDF_SETTINGS = {"pdf.fonttype": 42} | dict.fromkeys(
+    ["pdf.use14corefonts", "pdf.inheritcolor", "pdf.compression"]
+)
+
+
+class _Mark(NamedTuple):
+    path: Path
+    fill: str
+    edge: str = "none"
+    weight: float = 0
+    dashes: Any = "solid"
 
 
 def to_bytes(scene: Scene, format: str, dpi: float) -> bytes:
@@ -36,35 +50,41 @@ def to_bytes(scene: Scene, format: str, dpi: float) -> bytes:
             f"This PNG would be {width * dpi:,.0f} by {height * dpi:,.0f} pixels, which is too "
             "large. Lower dpi=, break it into rows with wrap=, or write an SVG or a PDF."
         )
-    # The user's own matplotlib settings must not change the picture. Type 42 keeps text as text.
-    with matplotlib.style.context(["default", {"pdf.fonttype": 42, "text.hinting": "none"}]):
-        figure = Figure((width, height), facecolor=scene.theme.paper)
-        page = Affine2D().scale(1 / 72, -1 / 72).translate(0, height) + figure.dpi_scale_trans
-        texts = [*(shape.label for shape in scene.shapes if shape.label), *scene.texts]
-        marks = [_shape(shape) for shape in scene.shapes if shape.kind == "frame"]
-        for strand in scene.strands:
-            marks.append((_path([strand.path]), "none", strand.colour, strand.weight))
-            if strand.arrow:
-                corners = [(point.real, point.imag) for point in strand.arrowhead]
-                marks.append((Path(corners), strand.colour, "none", 0))
-        marks += [_shape(shape) for shape in scene.shapes if shape.kind != "frame"]
-        for text in texts:
-            marks += _write(figure, page, text)
-        if marks:
-            paths, fills, edges, widths = zip(*marks, strict=True)
-            painted = PathCollection(
-                paths, facecolors=fills, edgecolors=edges, linewidths=widths, transform=page
-            )
-            painted.set_snap(False)
-            figure.add_artist(painted)
-        file = io.BytesIO()
-        metadata = {"CreationDate": None} if format == "pdf" else {"Software": None}
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from")
-            figure.savefig(
-                file, format=format, dpi=dpi, transparent=scene.transparent, metadata=metadata
-            )
+    file = io.BytesIO()
+    with using_matplotlib(_PDF_SETTINGS if format == "pdf" else {}):
+        # Outlines look the same, and unlike matplotlib's text they read no global setting.
+        figure = _figure(scene, dpi, outlined=format == "png")
+        if format == "pdf":
+            FigureCanvasPdf(figure).print_pdf(file, metadata={"CreationDate": None})  # type: ignore[no-untyped-call]
+        else:
+            FigureCanvasAgg(figure).print_png(file, metadata={"Software": None})  # type: ignore[no-untyped-call]
     return file.getvalue()
+
+
+def _figure(scene: Scene, dpi: float, *, outlined: bool) -> Figure:
+    """Every property is given, so that the user's own matplotlib settings change nothing."""
+    width, height = scene.extent.real / 72, scene.extent.imag / 72
+    paper = "none" if scene.transparent else scene.theme.paper
+    figure = Figure((width, height), dpi, facecolor=paper, edgecolor=paper, frameon=True)
+    figure.set_layout_engine("none")
+    page = Affine2D().scale(1 / 72, -1 / 72).translate(0, height) + figure.dpi_scale_trans
+    marks = [_shape(shape) for shape in scene.shapes if shape.kind == "frame"]
+    for strand in scene.strands:
+        marks.append(_Mark(_path([strand.path]), "none", strand.colour, strand.weight))
+        if strand.arrow:
+            corners = [(point.real, point.imag) for point in strand.arrowhead]
+            marks.append(_Mark(Path(corners), strand.colour))
+    marks += [_shape(shape) for shape in scene.shapes if shape.kind != "frame"]
+    for text in (*(shape.label for shape in scene.shapes if shape.label), *scene.texts):
+        marks += _write(figure, page, text, outlined)
+    if marks:
+        paths, fills, edges, widths, dashes = zip(*marks, strict=True)
+        painted = PathCollection(paths, facecolors=fills, edgecolors=edges, linewidths=widths)
+        painted.set(transform=page, antialiased=True, linestyle=list(dashes))
+        figure.add_artist(painted)
+    for artist in figure.findobj():
+        artist.set(snap=False, sketch_params=None, path_effects=[])
+    return figure
 
 
 def _shape(shape: Shape) -> _Mark:
@@ -73,7 +93,8 @@ def _shape(shape: Shape) -> _Mark:
     else:
         x, y = shape.corner.real, shape.corner.imag
         path = BoxStyle.Round(0, CORNER)(x, y, shape.extent.real, shape.extent.imag, 1)
-    return path, shape.fill, shape.edge, shape.weight
+    dashes = (0, tuple(length / shape.weight for length in DASHES)) if shape.opaque else "solid"
+    return _Mark(path, shape.fill, shape.edge, shape.weight, dashes)
 
 
 def _path(contours: Iterable[Iterable[Segment]]) -> Path:
@@ -87,41 +108,37 @@ def _path(contours: Iterable[Iterable[Segment]]) -> Path:
     return Path([(point.real, point.imag) for point in points], codes)
 
 
-def _write(figure: Figure, page: Any, text: Text) -> list[_Mark]:
-    """Add the letters of `text` to the figure, and return its other marks."""
-    marks: list[_Mark] = []
+def _write(figure: Figure, page: Any, text: Text, outlined: bool) -> list[_Mark]:
+    """The marks of `text`. Its letters are among them if `outlined`, and else go on the figure."""
+    paths = []
     for line in typeset(text.text).lines:
         for run in line.runs:
-            alone = line.flows and len(line.runs) == 1
-            origin = text.centre + (line.baseline * 1j if alone else run.origin) * text.size
-            figure.text(
-                origin.real,
-                origin.imag,
-                run.text,
-                family=_families(run.text),
-                size=text.size * run.scale,
-                style="oblique" if run.italic else "normal",
-                weight="bold" if run.bold else "normal",
-                color=text.colour,
-                ha="center" if alone else "left",
-                transform=page,
-                parse_math=False,
-            )
+            # matplotlib would warn of a letter that no font has.
+            letters = "".join(each if _family_with(each) else "\ufffd" for each in run.text)
+            families = list(dict.fromkeys([_USUAL, *filter(None, map(_family_with, letters))]))
+            font = fonts.face(families, text.size * run.scale, italic=run.italic, bold=run.bold)
+            origin = text.centre + run.origin * text.size
+            if line.flows and len(line.runs) == 1:
+                length, _, _ = text_to_path.get_text_width_height_descent(letters, font, False)
+                origin = complex(text.centre.real - length / 2, origin.imag)
+            if not outlined:
+                look: Any = {"color": text.colour, "usetex": False, "parse_math": False}
+                figure.text(origin.real, origin.imag, letters, font=font, transform=page, **look)
+            elif letters.strip():
+                scale = font.get_size() / text_to_path.FONT_SCALE
+                upright = Affine2D().scale(scale, -scale).translate(origin.real, origin.imag)
+                points, codes = text_to_path.get_text_path(font, letters)
+                paths.append(Path(points, codes).transformed(upright))
         place = Affine2D().scale(text.size).translate(text.centre.real, text.centre.imag)
-        marks += [
-            (_path(each).transformed(place), text.colour, "none", 0) for each in line.outlines
-        ]
-    return marks
-
-
-def _families(text: str) -> list[str]:
-    others = (_family_with(letter) for letter in text if not fonts.has_glyph(letter))
-    return ["DejaVu Sans", *dict.fromkeys(filter(None, others))]
+        paths += [_path(outline).transformed(place) for outline in line.outlines]
+    return [_Mark(path, text.colour) for path in paths]
 
 
 @lru_cache(maxsize=4096)
 def _family_with(letter: str) -> str | None:
-    """An installed font with a letter that DejaVu Sans lacks, such as a Chinese one."""
+    """DejaVu Sans, or for a letter that it lacks, such as a Chinese one, an installed font."""
+    if fonts.has_glyph(letter):
+        return _USUAL
     for entry in sorted(font_manager.fontManager.ttflist, key=lambda entry: entry.fname):
         if entry.style == "normal" and entry.weight == 400 and "Last Resort" not in entry.name:
             try:

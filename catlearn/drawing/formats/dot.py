@@ -51,7 +51,9 @@ def add_sheet(
         with graph.subgraph() as edge:
             edge.attr(rank=rank)
             for name, node in zip(names, nodes, strict=True):
-                edge.node(name, html_label(node.label), shape="plain", height="0.25")
+                # Without a label a "plain" node has no size, and Graphviz would drop its wire.
+                look = {"shape": "none", "margin": "0", "width": "0.02", "height": "0.25"}
+                edge.node(name, html_label(node.label), **look)
                 writer.tails.update((link.wire, name) for link in node.outputs)
             for upper, lower in pairwise(names):
                 edge.edge(upper, lower, style="invis")
@@ -99,11 +101,15 @@ class _DotWriter:
             elif node.kind != "tag":
                 self._add_node(graph, node, name)
 
-    def connect(self, link: Link, head: str) -> None:
+    def connect(self, link: Link, head: str, **look: str) -> None:
         label = html_label(type_label(link.type)) if self._style.types else None
-        self._edge(self.tails[link.wire], head, link.parameter is not None, link.type.flow, label)
+        self._edge(
+            self.tails[link.wire], head, link.parameter is not None, link.type.flow, label, **look
+        )
 
-    def _edge(self, tail: str, head: str, parameter: bool, flow: str, label: str | None) -> None:
+    def _edge(
+        self, tail: str, head: str, parameter: bool, flow: str, label: str | None, **more: str
+    ) -> None:
         theme = self._style.palette
         colour = theme.parameter if parameter else theme.ink
         look = {"color": colour} if parameter else {}
@@ -113,7 +119,7 @@ class _DotWriter:
                 "forward": {"color": colour},
                 "backward": {"color": theme.backward, "dir": "back"},
             }[flow] | {"arrowhead": "normal"}
-        self._graph.edge(tail, head, label, **look)
+        self._graph.edge(tail, head, label, **look, **more)
 
     def _add_node(self, graph: graphviz.Digraph, node: Node, name: str) -> None:
         ports = [*node.above, *node.inputs]
@@ -135,6 +141,8 @@ class _DotWriter:
             if isinstance(port, Stub):
                 graph.node(f"{name}_p{k}", html_label(port.name), shape="plain", fontcolor=blue)
                 self._edge(f"{name}_p{k}", head, True, port.flow, None)
+            elif node.above and graph is not self._graph:
+                self.connect(port, head, minlen="2")  # past the rank of the parameters in its frame
             else:
                 self.connect(port, head)
         self.tails.update(zip((link.wire for link in node.outputs), tails, strict=True))
@@ -153,7 +161,8 @@ class _DotWriter:
 
         ink, text = ink_on(fill, self._style.palette), html_label(node.label)[1:-1] or " "
         middle = f'<td><font color="{ink}">{text}</font></td>'
-        look = f'border="1" cellborder="0" style="rounded" bgcolor="{fill}"'
+        edge = "rounded,dashed" if node.opaque else "rounded"
+        look = f'border="1" cellborder="0" style="{edge}" bgcolor="{fill}"'
         return f"<{table([side('in', inputs), middle, side('out', outputs)], not across, look)}>"
 
 

@@ -8,7 +8,7 @@ from html import escape
 
 from catlearn.drawing.layout.curves import Segment
 from catlearn.drawing.layout.labels import TextLine, lines_of, typeset
-from catlearn.drawing.layout.scene import CORNER, Scene, Shape, Strand, Text, number
+from catlearn.drawing.layout.scene import CORNER, DASHES, Scene, Shape, Strand, Text, number
 from catlearn.drawing.sheet import Address
 
 PIXELS_PER_POINT = 4 / 3
@@ -46,6 +46,8 @@ def as_image(svg: str, alt: str) -> str:
 
 def _shape(shape: Shape) -> str:
     paint = f'fill="{shape.fill}" stroke="{shape.edge}" stroke-width="{shape.weight}"'
+    if shape.opaque:
+        paint += f' stroke-dasharray="{DASHES[0]} {DASHES[1]}"'
     if shape.is_round:
         body = (
             f'<circle cx="{number(shape.centre.real)}" cy="{number(shape.centre.imag)}" '
@@ -58,7 +60,8 @@ def _shape(shape: Shape) -> str:
             f'rx="{CORNER}" {paint}/>'
         )
     label = _text(shape.label) if shape.label else ""
-    return f'<g class="{shape.kind}"{_address("step", shape.step)}>{body}{label}</g>'
+    data = _address("step", shape.step) + _flag("opaque", shape.opaque)
+    return f'<g class="{shape.kind}"{data}>{body}{label}</g>'
 
 
 def _strand(strand: Strand) -> str:

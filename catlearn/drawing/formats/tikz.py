@@ -8,7 +8,7 @@ from collections import Counter
 from typing import final
 
 from catlearn.drawing.layout.labels import lines_of, pieces
-from catlearn.drawing.layout.scene import CORNER, LINE, Scene, Shape, Strand, Text, number
+from catlearn.drawing.layout.scene import CORNER, DASHES, LINE, Scene, Shape, Strand, Text, number
 from catlearn.errors import LimitError
 from catlearn.notation import tex
 
@@ -35,6 +35,8 @@ _STYLES = {
     "note": r"lettered, font=\sffamily\small",
     "sign": r"font=\Large",
 }
+# TikZ's own "opaque" is about transparency.
+_OPAQUE = {"opaque box": f"dash pattern=on {DASHES[0]}pt off {DASHES[1]}pt"}
 _USUAL_INK = {"title": "faint", "type": "faint", "parameter": "parameter"}
 
 
@@ -76,11 +78,12 @@ class _TikzWriter:
         body += ["  " + self._node(*each) for each in shapes if each[1].kind != "frame"]
         body += [r"\end{pgfonlayer}", *map(self._strand, scene.strands)]
         body += map(self._text, scene.texts)
+        styles = _STYLES | _OPAQUE if any(shape.opaque for shape in scene.shapes) else _STYLES
         settings = [
             r"x=1pt, y=-1pt, font=\sffamily\normalsize, text=clInk",
             f"baseline=-{number(scene.axis + 2.5)}pt",
             "every node/.style={inner sep=0pt, outer sep=0pt, align=center}",
-            *(f"{name}/.style={{{style}}}" for name, style in _STYLES.items()),
+            *(f"{name}/.style={{{style}}}" for name, style in styles.items()),
         ]
         lines = [
             r"% Needs \usepackage{tikz}.",
@@ -119,7 +122,8 @@ class _TikzWriter:
             learned = shape.fill == theme.learned
             style, fill = ("learned box", theme.learned) if learned else ("box", theme.box)
         fill = {"sum": theme.paper, "zero": theme.paper, "neuron": theme.learned}.get(style, fill)
-        options = [style, *self._paint("fill", shape.fill, fill)]
+        options = [style, "opaque box"] if shape.opaque else [style]
+        options += self._paint("fill", shape.fill, fill)
         options += self._paint("draw", shape.edge, theme.ink) + _size(shape)
         options += self._paint("text", shape.label.colour, theme.ink) if shape.label else []
         text = _label(shape.label.text) if shape.label else ""

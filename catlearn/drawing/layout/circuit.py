@@ -20,7 +20,16 @@ from catlearn.drawing.layout.stages import SPACING, Stage
 from catlearn.drawing.layout.tiles import BORDER, TURN, Tile, Tiler
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.opened import with_blocks_open
-from catlearn.drawing.sheet import DOTS, Link, Node, Sheet, Stub, boundary_names, type_label
+from catlearn.drawing.sheet import (
+    DOTS,
+    Link,
+    Node,
+    Sheet,
+    Stub,
+    boundary_names,
+    is_opaque,
+    type_label,
+)
 from catlearn.drawing.style import Style, ink_on
 
 _ARROW_GAP = 8.5  # at the end of a wire, an arrow is clear of those that cross it
@@ -86,7 +95,8 @@ def _sheet(outer: Wiring, style: Style) -> Sheet:
             ends.append(sheet.inputs[-1].emit((k,), wire, None))
     for k, (box, sources, targets) in enumerate(outer.steps):
         given = [ends[wire] for wire in sources]
-        node = Node("box", step=(k,), name=box.name, learned=bool(box.n_params))
+        node = Node("box", step=(k,), name=box.name)
+        node.learned, node.opaque = bool(box.n_params), is_opaque(box)
         node.inputs = [end for end in given if isinstance(end, Link)]
         node.above = [end for end in given if isinstance(end, Stub) and style.params]
         ends += [node.emit((wire,), outer.types[wire], None) for wire in targets]
@@ -249,7 +259,8 @@ class _Circuit:
         if kind == "box":
             fill = self._style.colors.get(node.name, theme.learned if node.learned else theme.box)
             label = label._replace(centre=centre, colour=ink_on(fill, theme))
-            self._shapes.append(Shape(kind, centre, size, fill, theme.ink, label, node.step))
+            shape = Shape(kind, centre, size, fill, theme.ink, label, node.step, node.opaque)
+            self._shapes.append(shape)
         else:
             fill = theme.paper if kind in ("sum", "zero") else theme.ink
             self._shapes.append(Shape(kind, centre, _DOT, fill, theme.ink, None, node.step))

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import re
 import unicodedata
-import warnings
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from catlearn.drawing.layout import curves
+from catlearn.drawing.matplotlib_lock import using_matplotlib
 
 Outline = tuple[curves.Path, ...]  # the closed contours of one filled mark
 
@@ -28,6 +28,9 @@ _ASCII = (
 )
 _WIDTHS = {chr(code): int(each) / 100 for code, each in enumerate(_ASCII.split(), 32)}
 _EM = 100
+_MATHTEXT_SETTINGS = dict.fromkeys(
+    ["mathtext.default", "mathtext.fallback", "font.style", "font.weight", "font.stretch"]
+)
 # mathtext prints whatever is inside \text{...}, and LaTeX would run it.
 _COMMANDS_IN_TEXT = re.compile(r"\\text(?![A-Za-z])(?!\s*\{(?:[^\\{}^_~]|\\[%&#_ ])*\})")
 _NUMBER_SETS = "ℂℕℚℝℤ"  # mathtext would slant them
@@ -69,16 +72,40 @@ def mathematics(source: str) -> Mathematics | None:
     """The layout of TeX mathematics, or None if matplotlib's mathtext cannot read it."""
     if len(source) > MAX_FORMULA or _COMMANDS_IN_TEXT.search(source):
         return None
-    import matplotlib.style
+    with using_matplotlib(_MATHTEXT_SETTINGS):
+        try:
+            parsed = _parser().parse(f"${source}$", 72, face(["DejaVu Sans"], _EM))
+        except (ValueError, RecursionError):
+            return None
+        return _laid_out(parsed)
+
+
+def face(families: list[str], size: float, *, italic: bool = False, bold: bool = False) -> Any:
+    """matplotlib's description of a font, with nothing left to the user's settings."""
     from matplotlib.font_manager import FontProperties
+
+    return FontProperties(
+        family=families,
+        style="oblique" if italic else "normal",
+        variant="normal",
+        weight="bold" if bold else "normal",
+        stretch="normal",
+        size=size,
+        math_fontfamily="dejavusans",
+    )
+
+
+@cache
+def _parser() -> Any:
     from matplotlib.mathtext import MathTextParser
 
-    face = FontProperties(family="DejaVu Sans", size=_EM, math_fontfamily="dejavusans")
-    try:
-        with matplotlib.style.context("default"), warnings.catch_warnings(action="ignore"):
-            parsed: Any = MathTextParser("path").parse(f"${source}$", 72, face)
-    except (ValueError, RecursionError):
-        return None
+    class OwnParser(MathTextParser):  # type: ignore[type-arg]
+        _parser = None  # matplotlib's has state, and the user's plots in other threads share it
+
+    return OwnParser("path")
+
+
+def _laid_out(parsed: Any) -> Mathematics:
     runs, outlines = [], [_bar(*rectangle) for rectangle in parsed.rects]
     letters = []
     for font, size, code, *_, x, y in parsed.glyphs:
@@ -124,6 +151,7 @@ def _glyph(font: Any, size: float, code: int) -> Outline:
 
 
 @cache
+@using_matplotlib()
 def _font() -> Any:
     from matplotlib import get_data_path
     from matplotlib.ft2font import FT2Font

@@ -160,4 +160,6 @@ class _Painter:
         elif label and fill not in theme:
             label = label._replace(colour=ink_on(fill, theme))
         kind: Any = node.kind
-        return Shape(kind, corner + tile.centre, tile.extent, fill, edge, label, node.step)
+        return Shape(
+            kind, corner + tile.centre, tile.extent, fill, edge, label, node.step, node.opaque
+        )

@@ -39,6 +39,7 @@ SMALL_SIZE = 9.5
 LINE = 1.1
 MARGIN = 8.0
 CORNER = 3.5
+DASHES = (3.5, 2.5)  # on and off
 
 
 class Text(NamedTuple):
@@ -68,6 +69,7 @@ class Shape(NamedTuple):
     edge: str
     label: Text | None = None
     step: Address | None = None
+    opaque: bool = False  # its edge is dashed
 
     @property
     def is_round(self) -> bool:
