@@ -13,6 +13,7 @@ from catlearn.model import trees
 from catlearn.model.calls import anchor_in, call_traced
 from catlearn.model.methods import Method, PytreeType, TracedMethod, over
 from catlearn.model.values import Values, as_stated, read_leaves, remembered
+from catlearn.run.alignment import check_alignment
 from catlearn.run.values import bare, evaluate, is_numeric
 
 # The shapes of the leaves of one example, and of the parameters.
@@ -31,6 +32,7 @@ def predict(method: Method, x: Any, p: Any, many: bool | None, learnt: Container
         return call_traced(method, given).build()
     with method.blamed():
         data, params = map(read_leaves, given)
+        check_alignment(params.arrays, xs=data.tables)
         axes = _extra_axes(method, data, params.signature(), learnt) if many is None else int(many)
         leads = {array.shape[:axes] for array in data.arrays}
         if axes and (len(leads) != 1 or len(min(leads)) != axes):

@@ -20,7 +20,9 @@ from catlearn.model.prediction import trace_predict
 from catlearn.model.rule import UpdateRule
 from catlearn.model.values import Values, check_finite, precision, read_leaves, wire_of
 from catlearn.primitives.entries import is_symbolic
-from catlearn.run.rows import read_rows, read_table, same_length
+from catlearn.run.alignment import check_alignment, remember_columns
+from catlearn.run.rows import on_wire, same_length
+from catlearn.run.tables import read_table
 from catlearn.run.values import converted, evaluate, python_entries
 from catlearn.training.engine import Training
 from catlearn.training.run import Position, Run
@@ -89,10 +91,13 @@ class TracedModel:
             raise InputError("p holds a symbol, so it has no numeric value. Pass exact=True.")
         start = converted(self.net.p.arrays, self._wires, numbers)
         deflation = self.rule.deflation(self._wires)
+        columns = check_alignment(self.net.p.arrays, xs=self.xs.tables, ys=self.ys.tables)
 
         def params(state: Sequence[Any]) -> Any:
             arrays = converted(state, deflation.source_types, numbers)
-            return self.net.params.structure.build(evaluate(deflation, arrays))
+            leaves = evaluate(deflation, arrays)
+            remember_columns(leaves, columns if settings.epochs else None)
+            return self.net.params.structure.build(leaves)
 
         def step(rows: int) -> Wiring:
             net = vectorise(self.net.para, rows)
@@ -125,11 +130,7 @@ class TracedModel:
         arrays = []
         for leaf in tree.leaves:
             table = read_table(leaf.value, leaf.place, exact=self._exact)
-            if leaf.hint.is_whole:
-                (table,) = read_rows(
-                    table, (wire_of(leaf, table, 1),), leaf.place, exact=self._exact
-                )
-            arrays.append(table)
+            arrays.append(on_wire(table, wire_of(leaf, table, 1), leaf.place, self._exact))
         return Values(tree, arrays)
 
     def _loss(self, rows: int) -> Para:

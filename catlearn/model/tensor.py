@@ -10,7 +10,7 @@ import sympy as sp
 
 from catlearn.errors import InputError, KindError, brief
 from catlearn.primitives.base import each
-from catlearn.primitives.entries import entries
+from catlearn.primitives.entries import entries, unwrapped
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.tracer import Tracer, first_tracer
 
@@ -59,10 +59,14 @@ class Tensor(metaclass=_AnyArray):
             return anchor.constant(data)
         if dtype is not None and dtype not in NUMBER_TYPES:
             raise KindError(f"A Tensor holds float32, float64 or int64, not {brief(dtype)}.")
-        array = entries(data, "A Tensor")
+        plain = unwrapped(data, "A Tensor")
+        array = entries(plain, "A Tensor")
         if array.dtype == object:
             is_plain = all(isinstance(entry, int | float | np.number) for entry in array.flat)
-            array = np.array(data) if is_plain else each(exact_number, array)
+            if not is_plain:
+                array = each(exact_number, array)
+            elif dtype is None:
+                array = np.array(plain)
         try:
             with np.errstate(all="ignore"):
                 converted = np.array(array, dtype)

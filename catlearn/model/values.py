@@ -15,7 +15,8 @@ from catlearn.model.methods import PytreeType
 from catlearn.model.trees import Leaf, Pytree
 from catlearn.morphism.base import Morphism
 from catlearn.primitives.base import Array
-from catlearn.primitives.entries import entries, is_array
+from catlearn.primitives.entries import entries
+from catlearn.primitives.foreign import is_array
 from catlearn.run.values import converted, is_numeric, python_entries, read_wire
 
 T = TypeVar("T")
@@ -29,6 +30,11 @@ class Values(NamedTuple):
     @property
     def by_place(self) -> list[tuple[str, Array]]:
         return [(leaf.place, x) for leaf, x in zip(self.tree.leaves, self.arrays, strict=True)]
+
+    @property
+    def tables(self) -> tuple[Any, ...]:
+        """The leaves as they were given, in an order that does not depend on that of a dict."""
+        return tuple(leaf.value for leaf in sorted(self.tree.leaves, key=lambda leaf: leaf.place))
 
     def signature(self, skip: int = 0) -> PytreeType:
         """Its wires, without the first so many axes. Only what is stated to be so is an integer."""

@@ -19,11 +19,12 @@ from catlearn.morphism.formulas import Map
 from catlearn.primitives.base import Array
 from catlearn.primitives.bits import over_integers
 from catlearn.primitives.calculus import batched
+from catlearn.run.alignment import check_alignment
 from catlearn.run.backends.choice import checked_backend
 from catlearn.run.backends.jax_code import evaluate_with_jax, import_jax, pure_function
 from catlearn.run.compiler.program import evaluate_numerically, program_of
 from catlearn.run.rows import read_rows
-from catlearn.run.values import as_numbers, bare, precision, read_params
+from catlearn.run.values import bare, converted, precision, read_params
 
 _CHUNK_ENTRIES = 2**17  # on the widest wire, so that the work stays in the processor's cache
 _CHUNK_ROWS = 4096
@@ -50,10 +51,9 @@ class Compiled(Diagram):
         if not forward.n_inputs:
             raise InputError("This morphism has no input wires, so there are no rows to map over.")
         given = read_params(forward, p) + read_rows(xs, forward.input_types, "xs")
+        check_alignment(given[: forward.n_params], xs=xs)
         dtype = precision(given, forward.source_types)
-        arrays = [
-            as_numbers(*pair, dtype) for pair in zip(given, forward.source_types, strict=True)
-        ]
+        arrays = converted(given, forward.source_types, dtype)
         evaluate = evaluate_with_jax if backend == "jax" else evaluate_numerically
         return bare(_on_rows(forward, arrays, partial(evaluate, dtype=dtype)))
 

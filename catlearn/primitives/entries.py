@@ -1,4 +1,4 @@
-"""The one reader of users' numbers: nested lists, and any library's arrays.
+"""The one reader of users' numbers: nested lists, iterators and any library's arrays.
 
 >>> entries([[1, sp.Rational(1, 2)]], "x"), entries(np.ones(2), "x")
 (array([[1, 1/2]], dtype=object), array([1., 1.]))
@@ -7,9 +7,9 @@
 from __future__ import annotations
 
 import numbers
-import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, ValuesView
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,16 @@ import sympy as sp
 
 from catlearn.errors import InputError, KindError, LimitError, brief
 from catlearn.primitives.base import Array
+from catlearn.primitives.foreign import (
+    NUMERIC,
+    is_array,
+    is_loader,
+    may_be_rounded,
+    to_numpy,
+    unbatched,
+)
 
-NUMERIC = "biuf"  # NumPy's kinds of real number
+MAX_ITEMS = 10_000_000  # from an iterator, which may never end
 _MAX_AXES = 64
 
 
@@ -52,26 +60,38 @@ def unwrapped(value: Any, what: str, depth: int = 0) -> Any:
     if isinstance(value, sp.MatrixBase | sp.NDimArray):
         return value.tolist()
     if is_array(value):
-        array = _to_numpy(value)
+        array = to_numpy(value, what)
         if not array.ndim:
             return array[()] if depth else array
         # Inside a list, NumPy would turn an array of dates into integers.
         if _holds_rows(array) or (depth and array.dtype.kind not in NUMERIC):
             return unwrapped(list(array), what, depth + 1)
         return array
+    if isinstance(value, Iterator | ValuesView) or is_loader(value):
+        return unwrapped(listed(value, what), what, depth + 1)
     return value
 
 
-def is_array(value: object) -> bool:
-    """Whether it follows NumPy's array protocol, or is one of SciPy's sparse arrays."""
-    return hasattr(type(value), "__array__") or _is_sparse(value)
+def listed(items: Iterable[Any], what: str) -> list[Any]:
+    """The items of a collection or an iterator, or the rows of a PyTorch `DataLoader`."""
+    if is_loader(items):
+        items = unbatched(items, what)
+    if not isinstance(items, Iterator):
+        return list(items)
+    found = list(islice(items, MAX_ITEMS + 1))
+    if len(found) > MAX_ITEMS:
+        raise LimitError(
+            f"{what} goes on for more than {MAX_ITEMS:,} items. Cut an endless iterator with "
+            "itertools.islice, and pass so many rows as an array."
+        )
+    return found
 
 
 def stacked(plain: Any, *, exact: bool) -> Array | None:
     """One array of what `unwrapped` gave, or None if it is ragged.
 
-    The entries of lists stay Python's objects if they are to be `exact`, and if one is no number:
-    beside text, NumPy would turn them all into text.
+    The entries of lists stay Python's objects if they are to be `exact`, and wherever NumPy would
+    change them: all into text if one is text, and a long integer beside a float into a float.
     """
     if isinstance(plain, np.ndarray):
         return plain
@@ -79,7 +99,7 @@ def stacked(plain: Any, *, exact: bool) -> Array | None:
         array = np.asarray(plain)
     except ValueError:
         return None
-    if exact or array.dtype.kind not in NUMERIC:
+    if exact or array.dtype.kind not in NUMERIC or may_be_rounded(array):
         return np.array(plain, dtype=object)
     return array
 
@@ -104,24 +124,10 @@ def _are_plain(items: Iterable[Any]) -> bool:
     return set(map(type, items)) <= {int, float}
 
 
-def _to_numpy(value: Any) -> Array:
-    if _is_sparse(value):
-        return np.asarray(value.toarray())
-    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        return np.where(np.ma.getmaskarray(value), None, value.data)  # type: ignore[call-overload]
-    is_tensor = isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
-    return np.asarray(value.detach() if is_tensor else value)
-
-
-def _is_sparse(value: object) -> bool:
-    sparse = sys.modules.get("scipy.sparse")  # whoever has such an array has imported it
-    return sparse is not None and bool(sparse.issparse(value))
-
-
 def _holds_rows(array: Array) -> bool:
     """Whether its entries are collections in turn, as in a pandas column of vectors."""
     return array.dtype == object and any(
-        isinstance(entry, list | tuple) or is_array(entry)
+        isinstance(entry, list | tuple | Iterator) or is_array(entry)
         for entry in {type(entry): entry for entry in array.flat}.values()
         if not isinstance(entry, np.generic)
     )

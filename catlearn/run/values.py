@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -117,10 +118,18 @@ def converted(
 
 
 def as_numbers(array: Array, wire: Wire, dtype: np.dtype[Any]) -> Array:
-    try:
-        return array.astype(np.int64 if wire.is_whole else dtype, copy=False)
-    except (OverflowError, TypeError):
-        raise InputError(f"The value {brief(array.tolist())} does not fit a {dtype}.") from None
+    wanted = np.dtype(np.int64) if wire.is_whole else dtype
+    with suppress(OverflowError, TypeError):
+        # NumPy would wrap around, where Python's own numbers raise.
+        if not wire.is_whole or array.dtype.kind in "biO" or not outside_int64(array).any():
+            return array.astype(wanted, copy=False)
+    kind = "a 64-bit integer, from −2⁶³ to 2⁶³ − 1" if wire.is_whole else f"a {dtype}"
+    raise InputError(f"The value {brief(array.tolist())} does not fit {kind}.")
+
+
+def outside_int64(array: Array) -> Array:
+    wide = array.astype(np.float64) if array.dtype == np.float16 else array
+    return np.asarray((wide < -(2**63)) | (wide >= 2**63), bool)
 
 
 def present(array: Array) -> Any:

@@ -19,7 +19,7 @@ from catlearn.primitives.base import Array
 from catlearn.run.backends.choice import compiled_loop
 from catlearn.run.backends.loop import Loop
 from catlearn.run.compiler.program import evaluate_numerically
-from catlearn.run.rows import all_finite
+from catlearn.run.tables import all_finite
 from catlearn.run.values import converted, present
 from catlearn.training.exact_loop import ExactLoop
 from catlearn.training.progress import Progress
@@ -126,12 +126,10 @@ class Training:
         before.losses.extend((totals[: chunk.epochs] / self._schedule.n_rows).tolist())
         for kept, record in zip(self._records, records, strict=True):
             kept.append(record)
-        position = Position(
-            before.steps + len(chunk.order),
-            before.epochs + chunk.epochs,
-            before.losses,
-            self._random.bit_generator.state,
-            before.kept_names,
+        position = before._replace(
+            steps=before.steps + len(chunk.order),
+            epochs=before.epochs + chunk.epochs,
+            shuffling=self._random.bit_generator.state,
         )
         self._now = _Checkpoint(state, position, 0 if chunk.epochs else totals[0], now.recorded + 1)
         return None

@@ -12,6 +12,7 @@ import numpy as np
 from catlearn._pickles import picklable
 from catlearn.errors import CatlearnError, counted
 from catlearn.primitives.base import Array
+from catlearn.run.alignment import Columns, remember_columns
 from catlearn.training.history import Losses
 
 Status = Literal["running", "finished", "stopped", "interrupted", "diverged"]
@@ -26,6 +27,7 @@ class Position(NamedTuple):
     losses: list[Any]  # shared with later moments of the run, so only the first `epochs` count
     shuffling: Any  # the state of the random generator
     kept_names: tuple[str, ...]  # of the optimiser's state, which a run that resumes must share
+    columns: Columns | None = None  # of the tables that it learnt from
 
     @staticmethod
     def first(seed: int, kept_names: tuple[str, ...] = ()) -> Position:
@@ -65,6 +67,15 @@ class Run:
         self.source = source
         self._position = position
         self._records = list(records)
+        self._remember_columns()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._remember_columns()
+
+    def _remember_columns(self) -> None:
+        if self.steps:
+            remember_columns(self.params, self._position.columns)
 
     @property
     def steps(self) -> int:

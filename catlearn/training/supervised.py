@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from operator import itemgetter
 from typing import Any
@@ -17,7 +17,9 @@ from catlearn.lenses.loss import AnyLoss, as_loss
 from catlearn.lenses.optimiser import AnyOptimizer
 from catlearn.lenses.step import check_labels, label_types, starting_state, trainable, training_step
 from catlearn.primitives.base import Array
+from catlearn.run.alignment import check_alignment
 from catlearn.run.rows import read_rows, row_shapes, same_length
+from catlearn.run.tables import rows_of
 from catlearn.run.values import precision, read_params
 from catlearn.training.engine import Training
 from catlearn.training.learners import check_batches, learner_step, output_error
@@ -52,7 +54,7 @@ def train(
     [2.0, 1.0]
 
     Args:
-        xs, ys: Inputs and targets, a row for each example: lists, NumPy arrays or pandas tables.
+        xs, ys: Inputs and targets, a row for each example: lists, arrays, tensors or tables.
         params: Where to start, by default ``learner.init(seed)``.
         batch_size: Rows in a step, whose gradients add. None is all of them.
         shuffle: Whether each epoch takes the rows in a fresh order, drawn from `seed`.
@@ -90,6 +92,8 @@ def train(
         _check_resumes(resume, params, wiring, tuple(kept))
         state, start = read_params(first, resume.state), resume._position
     weights_in = itemgetter(slice(wiring.n_params))
+    columns = check_alignment(weights_in(state), xs=xs, ys=ys)
+    start = start._replace(columns={**(start.columns or {}), **columns})
     dtype = precision(weights_in(state) + data, wiring.source_types + labels)
     return Training(step, state, data, settings, dtype, weights_in, start).run()
 
@@ -124,7 +128,7 @@ def _examples(
 ) -> tuple[list[Array], Wires]:
     """An array of rows for each input and then for each label, and the wires of the labels."""
     inputs, outputs = read_rows(xs, net.input_types, "xs", exact=exact), net.target_types
-    ys = list(ys) if isinstance(ys, Iterator) else ys  # it may be read twice
+    ys = ys if ys is None else rows_of(ys, "ys")  # it may be read twice
     loss = as_loss(loss)
     types = label_types(outputs, loss, partial(row_shapes, ys, outputs, "ys", exact=exact))
     labels = read_rows(ys, types, "ys", exact=exact)
