@@ -8,7 +8,6 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from catlearn.categories.functor import Descent
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import R, Ty
 from catlearn.diagram.terms import title
@@ -18,14 +17,19 @@ from catlearn.drawing.equation import Equation
 from catlearn.errors import InputError, KindError, brief, shorten
 from catlearn.hypothesis.error_function import ErrorFunction
 from catlearn.morphism.base import Morphism
-from catlearn.proof import Verdict, prove
+from catlearn.proof import Verdict
+from catlearn.proof.arguments import seconds, statement
+from catlearn.proof.prover import Prover
+from catlearn.proof.report.reports import sign_of
 
 M = TypeVar("M", bound=Morphism)
 Law: TypeAlias = tuple[Morphism, Morphism]
 
 
-def judged(claim: str, law: Law, timeout: float) -> Verdict:
-    return replace(prove(*law, timeout=timeout), claim=claim)
+def judged(claim: str, law: Law, timeout: float, errors: Sequence[ErrorFunction] = ()) -> Verdict:
+    """`errors` are those whose maps the sides hold as plain boxes, outside any learner."""
+    asked = replace(statement(*law), other_errors=tuple(errors))
+    return replace(Prover(asked).verdict(seconds(timeout)), claim=claim)
 
 
 def all_judged(claim: str, laws: Mapping[str, Law], timeout: float) -> Verdict:
@@ -73,14 +77,8 @@ def sealed(f: M) -> M:
     return f._from_wiring(Wiring.of_box(Regrouped(wiring, wiring.n_params), wiring.parameters))
 
 
-def errors_in(f: Morphism) -> Sequence[ErrorFunction]:
-    """The errors that L was given in the making of `f`."""
-    boxes = (step.box for wiring in f._wiring.nested() for step in wiring.steps)
-    return list(dict.fromkeys(box.error for box in boxes if type(box) is Descent))
-
-
 def picture(verdict: Verdict) -> Equation:
-    """The equations of a verdict as string diagrams, with = where proved and ≠ where refuted.
+    """The equations of a verdict as string diagrams, with =, ≅ (relabelled) or ≠ between them.
 
     To lay many out in rows, draw it with ``wrap=``.
     """
@@ -91,8 +89,7 @@ def picture(verdict: Verdict) -> Equation:
         part = pending.pop()
         pending += reversed(list(part.parts.values()))
         if part.sides is not None:
-            symbol = {"proved": "=", "refuted": "≠", "unknown": "?"}[part.status]
-            equations.append(Equation(*part.sides, symbol=symbol))
+            equations.append(Equation(*part.sides, symbol=sign_of(part)))
     if not equations:
         raise InputError("This verdict has no equation between morphisms to draw.")
     return equations[0] if len(equations) == 1 else Equation(*equations, symbol="")

@@ -5,18 +5,16 @@ A learner is read as the lens ``params @ dom -> cod`` whose get is I and whose p
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from catlearn.categories.learn import Learn
 from catlearn.categories.lens import Lens
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
 from catlearn.diagram.objects import wires_of
 from catlearn.errors import InputError, KindError, brief
-from catlearn.laws.claims import Law, errors_in, in_own_terms
+from catlearn.laws.claims import in_own_terms, judged
 from catlearn.lenses import get_diagram, put_diagram
 from catlearn.proof import Verdict
-from catlearn.proof.prover import Prover, seconds
+from catlearn.proof.kernel.claim import errors_in
 
 TwoWay = Lens | Learn | ParaLens
 
@@ -25,14 +23,14 @@ def get_put(f: TwoWay, *, timeout: float = 30) -> Verdict:
     """put(a, get(a)) = a: asking for the output that it gives already changes nothing."""
     get, put = _maps(f)
     a = get.dom
-    verdict = _judged("GetPut", f, (Para.copy(a) >> a @ get >> put, Para.id(a)), timeout)
+    verdict = judged("GetPut", (Para.copy(a) >> a @ get >> put, Para.id(a)), timeout, errors_in(f))
     return in_own_terms(verdict, "put(a, get(a))", "a", a=a)
 
 
 def put_get(f: TwoWay, *, timeout: float = 30) -> Verdict:
     """get(put(a, b)) = b: one put reaches the target."""
     get, put = _maps(f)
-    verdict = _judged("PutGet", f, (put >> get, Para.discard(get.dom) @ get.cod), timeout)
+    verdict = judged("PutGet", (put >> get, Para.discard(get.dom) @ get.cod), timeout, errors_in(f))
     return in_own_terms(verdict, "get(put(a, b))", "b", a=get.dom, b=get.cod)
 
 
@@ -40,7 +38,9 @@ def put_put(f: TwoWay, *, timeout: float = 30) -> Verdict:
     """put(put(a, b), c) = put(a, c): a second put erases the first."""
     get, put = _maps(f)
     a, b = get.dom, get.cod
-    verdict = _judged("PutPut", f, (put @ b >> put, a @ Para.discard(b) @ b >> put), timeout)
+    verdict = judged(
+        "PutPut", (put @ b >> put, a @ Para.discard(b) @ b >> put), timeout, errors_in(f)
+    )
     return in_own_terms(verdict, "put(put(a, b), c)", "put(a, c)", a=a, b=b, c=b)
 
 
@@ -68,7 +68,3 @@ def _maps(f: TwoWay) -> tuple[Para, Para]:
             f"of what goes forward. This lens is {whole.dom} -> {whole.cod}."
         )
     return get_diagram(whole).named("get"), put_diagram(whole).named("put")
-
-
-def _judged(claim: str, f: TwoWay, law: Law, timeout: float) -> Verdict:
-    return replace(Prover(*law, errors=errors_in(f)).verdict(seconds(timeout)), claim=claim)

@@ -10,9 +10,10 @@ from catlearn.categories.para import Para
 from catlearn.diagram.objects import UNIT, R, Ty
 from catlearn.errors import InputError, KindError, brief
 from catlearn.hypothesis.error_function import QUADRATIC, ErrorFunction, admissible
-from catlearn.laws.claims import all_judged, checked, errors_in
+from catlearn.laws.claims import all_judged, checked
 from catlearn.morphism.base import Morphism
 from catlearn.proof import Verdict
+from catlearn.proof.kernel.claim import errors_in
 
 _SCALAR = R()
 

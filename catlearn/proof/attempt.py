@@ -2,165 +2,168 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from fractions import Fraction
+from dataclasses import replace
 from functools import cached_property
-from typing import final
+from typing import Any, final
 
 from catlearn.errors import counted
-from catlearn.proof.refute.examples import counterexample, described
-from catlearn.proof.refute.floating import hold_in_floats
-from catlearn.proof.refute.refuting import Difference, Refuter
+from catlearn.proof.kernel.certificate import check
+from catlearn.proof.kernel.context import RejectedError
+from catlearn.proof.kernel.reading import Goal, Reading
+from catlearn.proof.refute.bits import in_bits
+from catlearn.proof.refute.confirming import Difference, has_one_order
+from catlearn.proof.refute.refuting import Refuter, ScalarReading
 from catlearn.proof.report import explaining
+from catlearn.proof.report.examples import counterexample
+from catlearn.proof.report.naming import Naming
+from catlearn.proof.report.relabelling import with_order
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
-from catlearn.proof.search.bits import Bits
-from catlearn.proof.search.conditions import Condition, conditions_of, kinks_of
-from catlearn.proof.search.deciding import QUICK, Decider, Effort
-from catlearn.proof.search.notes import Direction
-from catlearn.proof.search.reading import ArrayReading, CoordinateReading, Reading
-from catlearn.proof.search.sides import Matched, Order, Sides
+from catlearn.proof.search.cases import QUICK, Effort
+from catlearn.proof.search.certifying import Search
+from catlearn.proof.search.witness import witness
 
-_MOST_EXACT_WITNESS = 20_000  # operations, past which conditions are tried in floating point
+MAX_OPERATIONS = 1_000_000  # of both sides together, for work in coordinates
 
 
 @final
 class Attempt:
-    """Each method returns a verdict, or None after adding a line to `tried`."""
+    """Each method returns a verdict, or None after adding a line to `tried`.
+
+    `on_wires` is the same claim in the same order on whole wires, whose formulas are the shorter.
+    """
 
     def __init__(
-        self,
-        sides: Sides,
-        reading: Reading,
-        order: Order,
-        rules: Collection[Direction],
-        tried: list[str],
+        self, reading: Reading, naming: Naming, tried: list[str], on_wires: Reading | None = None
     ) -> None:
-        self._sides, self._order, self._tried = sides, order, tried
-        self.matched = sides.read(reading, order)
-        self._on_arrays = type(reading) is ArrayReading
-        self._bits = Bits(reading.graph)
-        # Over Z₂ more is equal than over the reals, so in coordinates bits are compared apart.
-        self._unequal_bits = [
-            output
-            for output in self.matched.outputs
-            if output.kind == "bit" and not self._on_arrays
-            if self._bits.polynomial(output.left) != self._bits.polynomial(output.right)
-        ]
-        pairs = [o[-2:] for o in self.matched.outputs if self._on_arrays or o.kind != "bit"]
-        self._decider = Decider(reading.graph, pairs, rules)
+        self.reading, self._naming, self._tried, self._on_wires = reading, naming, tried, on_wires
+        self.has_wide_wires = any(term.wide for term in reading.graph.terms)
         self.difference: Difference | None = None
-        self.has_wide_wires = any(node.wide for node in reading.graph.nodes)
+        self._open = [goal for goal in reading.goals if goal.left is not goal.right]
+        self._is_vacuous = False
 
     @property
     def refutes_every_order(self) -> bool:
-        general = self.difference is not None and self.difference.for_every_order
-        return general or len(self._order) < 2
-
-    @cached_property
-    def _refuter(self) -> Refuter:
-        return Refuter(self.matched)
+        is_general = self.difference is not None and self.difference.for_every_order
+        return is_general or has_one_order(self.reading.claim)
 
     @property
     def _level(self) -> str:
-        return "on whole wires" if self.has_wide_wires and self._on_arrays else "in coordinates"
+        is_by_wire = self.has_wide_wires and not self.reading.in_coordinates
+        return "on whole wires" if is_by_wire else "in coordinates"
 
-    def by_arithmetic(self, effort: Effort) -> Verdict | None:
-        self._tried.append(f"Algebra {self._level}.")
-        return self._proved() if self._decider.by_arithmetic(effort) else None
+    def by_proof(self, effort: Effort, *, identities: bool) -> Verdict | None:
+        if self._is_vacuous:
+            return None
+        self._tried.append(
+            f"{'Identities and case analysis' if identities else 'Algebra'} {self._level}."
+        )
+        try:
+            search = Search(self.reading, effort, identities=identities)
+            if search.run():
+                return self._certified(search)
+            self._open = search.open
+        except RejectedError as failure:
+            self._tried.append(f"The kernel rejected a step: {failure}.")
+        return None
 
-    def by_identities(self, effort: Effort) -> Verdict | None:
-        self._tried.append(f"Identities and case analysis {self._level}.")
-        shown = self._decider.by_identities(effort) or self._decider.by_cases(effort)
-        return self._proved() if shown else None
+    def _certified(self, search: Search) -> Verdict | None:
+        point: dict[str, Any] | None = None
+        if conditions := search.conditions():
+            point = witness(self.reading, conditions, MAX_OPERATIONS)
+            if point is None:
+                self._is_vacuous = True
+                self._tried.append(
+                    "The sides agree wherever both have a value, but no such point was found."
+                )
+                return None
+        certificate = search.certificate(point)
+        proof = check(self.reading.claim, certificate)
+        means = ["algebra", "identities"] if search.used_identities else ["algebra"]
+        means += [counted(search.cases, "case")] if search.cases else []
+        steps, listed, definitions = explaining.proof(self._naming, proof, search)
+        verdict = Verdict(
+            "proved",
+            method=f"{', '.join(means)} {self._level}, with shared subexpressions",
+            steps=steps,
+            conditions=listed,
+            definitions=definitions,
+            lemmas=explaining.lemmas(proof),
+            certificate=certificate,
+            _statement=self.reading.claim,
+        )
+        return with_order(verdict, self._naming, proof.reading)
+
+    @cached_property
+    def _refuter(self) -> Refuter:
+        reading = self.reading
+        is_abstract = reading.in_coordinates and self.has_wide_wires
+        return Refuter(ScalarReading(reading.claim, reading.order) if is_abstract else reading)
 
     def by_example(self, effort: Effort) -> Verdict | None:
-        if self._unequal_bits:
-            return self._refuted_in_bits()
-        if not self._decider.argument.open:
+        bits = [goal for goal in self._open if goal.wire.kind == "bit"]
+        for goal in bits if self.reading.in_coordinates else ():
+            if (verdict := self._in_bits(goal)) is not None:
+                return verdict
+        if len(bits) == len(self._open) and self.reading.in_coordinates:
             return None
-        self.difference = self._refuter.search(
+        found = self._refuter.search(
             effort.products, effort.points, near_switches=effort is not QUICK
         )
-        if self.difference is None:
+        if found is None:
             if effort is not QUICK:
                 self._tried.append(f"No difference at {counted(self._refuter.tried, 'point')}.")
             return None
-        found = described(self._sides, self.matched, self.difference)
-        is_exact = found.lhs.is_Rational and found.rhs.is_Rational
-        if is_exact:
+        if all(value.number.is_Rational for value in found.values):
             return self._refuted(found, "exact evaluation", "Both values are exact.")
-        check = "Intervals that enclose the two values do not overlap."
-        return self._refuted(found, "interval arithmetic", check)
+        return self._refuted(
+            found, "interval arithmetic", "Intervals that enclose the two values do not overlap."
+        )
 
     def unknown(self) -> Verdict:
-        left_open = set(self._decider.argument.open)
-        outputs = self._unequal_bits + [o for o in self.matched.outputs if o[-2:] in left_open]
-        outputs = outputs or self.matched.outputs
-        if not outputs:
+        goals = self._open or self.reading.goals
+        if not goals:
             return Verdict("unknown")
-        residual, definitions = explaining.residual(self._sides, self.matched, outputs[0])
+        residual, definitions = explaining.residual(self._naming, self.reading, goals[0])
         return Verdict("unknown", residual=residual, definitions=definitions)
 
-    def _refuted(self, found: Counterexample, method: str, check: str) -> Verdict:
-        steps = [ProofStep(check)]
-        if self.difference is not None and self.difference.gap < 1e-12:
+    def _in_bits(self, goal: Goal) -> Verdict | None:
+        found = in_bits(self.reading, goal, self._naming.names.sources)
+        method, step = "polynomials modulo 2", "Both sides are reduced modulo 2."
+        if found is None or isinstance(found, Difference):
+            return found and self._refuted(found, method, step)
+        name = self._naming.output(goal.map, goal.position)
+        example = Counterexample(
+            f"{name} is the polynomial {self._naming.both(*found)}.",
+            self.reading.claim.maps[0][goal.map].method,
+            position=goal.position,
+            lhs=found[0],
+            rhs=found[1],
+        )
+        verdict = Verdict(
+            "refuted", method=method, steps=(ProofStep(step),), counterexample=example
+        )
+        return with_order(verdict, self._naming, self.reading)
+
+    def _refuted(self, found: Difference, method: str, check: str) -> Verdict:
+        self.difference, claim = found, self.reading.claim
+        readings = filter(None, (self._on_wires, self.reading))
+        formulas = (
+            explaining.difference(self._naming, each, found.suspect.map, found.suspect.position)
+            for each in readings
+        )
+        formula = next(filter(None, formulas), None)
+        steps = [ProofStep(check)] if formula is None else [formula, ProofStep(check)]
+        if found.gap < 1e-12:
             hint = "Python's 1/3 is read as a decimal; for a third write sympy.Rational(1, 3)."
             steps.append(
                 ProofStep(f"So small a gap may come from rounding in a definition. {hint}")
             )
-        if self.has_wide_wires:
+        if self.has_wide_wires and self.reading.in_coordinates:
             steps.append(ProofStep("Each abstract wire is given dimension 1."))
-        if self.refutes_every_order and len(self._order) > 1:
+        if found.for_every_order and not has_one_order(claim):
             steps.append(
                 ProofStep("The parameters are all equal, so no other order of them helps.")
             )
-        return Verdict("refuted", method=method, steps=tuple(steps), counterexample=found)
-
-    def _refuted_in_bits(self) -> Verdict | None:
-        bits, output = self._bits, self._unequal_bits[0]
-        left, right = map(bits.polynomial, (output.left, output.right))
-        if not bits.is_explicit(left | right):
-            return None
-        ones = bits.ones_where_nonzero(left ^ right)
-        values = bits.as_sympy(left, ones), bits.as_sympy(right, ones)
-        if ones is None:
-            text = "{} is the polynomial {} on the left and {} on the right.".format(
-                output.name, *values
-            )
-            found = Counterexample(
-                text, output.method, position=output.position, lhs=values[0], rhs=values[1]
-            )
-        else:
-            variables = (node for array in self.matched.sources for node in array.flat)
-            point = {node: Fraction(node.index in ones) for node in variables}
-            found = counterexample(self._sides, self.matched, point, output, values, {})
-        return self._refuted(found, "polynomials modulo 2", "Both sides are reduced modulo 2.")
-
-    def _proved(self) -> Verdict | None:
-        if self._unequal_bits:
-            return None
-        matched, argument = self.matched, self._decider.argument
-        conditions = conditions_of(matched.roots)
-        if (conditions or argument.kinks) and not self._can_be_met(conditions):
-            self._tried.append(
-                "The sides agree wherever both have a value, but no such point was found."
-            )
-            return None
-        conditions += kinks_of(matched.reading.graph, matched.roots, argument.kinks)
-        steps, listed, definitions = explaining.proof(self._sides, matched, argument, conditions)
-        means = ["algebra", *["identities"] * argument.identities]
-        means += [counted(argument.cases, "case")] * bool(argument.cases)
-        method = f"{', '.join(means)} {self._level}, with shared subexpressions"
-        lemmas = explaining.lemmas(argument)
-        return Verdict("proved", "", method, steps, listed, definitions=definitions, lemmas=lemmas)
-
-    def _can_be_met(self, conditions: list[Condition]) -> bool:
-        """Whether there is a point at which the proof says anything."""
-        sides, off_kinks = self._sides, bool(self._decider.argument.kinks)
-        if self._on_arrays and not off_kinks and sides.operations > _MOST_EXACT_WITNESS:
-            return hold_in_floats(sides, self.matched, conditions)
-        matched: Matched = self.matched
-        if self._on_arrays:
-            order = sides.coordinate_order(self._order)
-            matched = sides.read(CoordinateReading(sides.errors), order)
-        return Refuter(matched).has_values_somewhere(400_000, off_kinks=off_kinks)
+        verdict = Verdict("refuted", method=method, steps=tuple(steps))
+        verdict = replace(verdict, counterexample=counterexample(self._naming, found))
+        return with_order(verdict, self._naming, self.reading)

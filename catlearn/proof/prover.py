@@ -2,42 +2,65 @@
 
 from __future__ import annotations
 
-import numbers
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate, permutations
-from typing import Any, final
+from itertools import permutations
+from typing import Any, Literal, final
 
 from catlearn._deadline import OutOfTimeError, within
+from catlearn.categories.para import Para
 from catlearn.diagram.objects import describe
 from catlearn.diagram.terms import title
-from catlearn.errors import CompositionError, InputError, KindError, LimitError, brief, shorten
-from catlearn.hypothesis.error_function import ErrorFunction
+from catlearn.errors import LimitError
 from catlearn.morphism.base import Morphism
+from catlearn.proof import attempt as attempts
+from catlearn.proof.arguments import seconds, side_names, statement
 from catlearn.proof.attempt import Attempt
-from catlearn.proof.refute.uniform import UniformReading, stays_uniform
-from catlearn.proof.relabelling import Relabellings
+from catlearn.proof.kernel.claim import Order, Statement
+from catlearn.proof.kernel.extended import UnreadableError
+from catlearn.proof.kernel.reading import CoordinateReading, Reading
+from catlearn.proof.kernel.wires import WireReading
+from catlearn.proof.refute.refuting import ScalarReading
+from catlearn.proof.refute.relabelling import Relabellings
+from catlearn.proof.report.naming import SIDES, Naming
+from catlearn.proof.report.relabelling import has_moved_own_names
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
-from catlearn.proof.search.deciding import QUICK, THOROUGH
-from catlearn.proof.search.notes import Direction
-from catlearn.proof.search.reading import ArrayReading, CoordinateReading
-from catlearn.proof.search.sides import Order, Sides
+from catlearn.proof.search.cases import QUICK, THOROUGH
+from catlearn.proof.search.orders import (
+    dimensions,
+    kinds,
+    matched_by_label,
+    operations,
+    wire_orders,
+)
 
-MAX_OPERATIONS = 1_000_000  # of both sides together, for work in coordinates
 _LARGE = 20_000  # operations, past which a quick counterexample is sought first
-BOTH_RULES: tuple[Direction, ...] = ("gradient", "inverse")
 _TIME_TO_REPORT = 1  # second at least, to write out the residual
-_MOST_NAMED = 12  # parameter coordinates, in a relabelling that is spelled out
 _MOST_UNDECIDED = 3  # orders of the parameters
 
 
-def prove(lhs: Morphism, rhs: Morphism, *, timeout: float = 30) -> Verdict:
-    """Decide whether two morphisms are equal, up to a permutation of parameter coordinates.
+def prove(
+    lhs: Morphism,
+    rhs: Morphism,
+    *,
+    relabel: bool | Literal["names"] = True,
+    given: Callable[..., Any] | None = None,
+    via: Para | None = None,
+    constant_tolerance: float = 0,
+    names: tuple[str, str] = SIDES,
+    timeout: float = 30,
+) -> Verdict:
+    """Decide whether two morphisms are equal, by default up to a permutation of their parameters.
 
-    The verdict is proved only by exact reasoning, and refuted only with a counterexample. If
-    neither is found within `timeout` seconds, it is unknown.
+    `relabel=False` compares them at the same parameters, and `"names"` pairs wires by name. `via`
+    is a map from the left side's parameters to the right's. `given` is a traced function of the
+    left side's parameters, inputs and any targets, which returns comparisons to assume. Constants
+    that agree to the relative `constant_tolerance` count as equal. `names` are what the verdict
+    calls the sides. It is proved only if the kernel accepts a certificate, and refuted only with a
+    counterexample. If neither is found within `timeout` seconds, it is unknown.
 
     >>> from catlearn import L, losses, nn
     >>> F = L(0.1, losses.quadratic)
@@ -45,39 +68,34 @@ def prove(lhs: Morphism, rhs: Morphism, *, timeout: float = 30) -> Verdict:
     >>> prove(F(f >> g), F(f) >> F(g)).status
     'proved'
     """
-    _check_parallel(lhs, rhs)
-    return Prover(lhs, rhs).verdict(seconds(timeout))
-
-
-def seconds(timeout: Any) -> float:
-    if isinstance(timeout, bool) or not isinstance(timeout, numbers.Real):
-        raise KindError(f"timeout is a number of seconds, not {brief(timeout)}.")
-    if not float(timeout) > 0:
-        raise InputError(f"timeout must be more than 0 seconds, not {timeout}.")
-    return float(timeout)
+    limit, sides = seconds(timeout), side_names(names)
+    claim = statement(lhs, rhs, relabel, given, via, constant_tolerance)
+    verdict = Prover(claim, sides).verdict(limit)
+    if relabel is True and verdict.relabelled and has_moved_own_names(verdict, Naming(claim)):
+        warnings.warn(
+            f"The sides are equal only after parameters are relabelled ({verdict._moves}), "
+            "although both name them alike. To compare them at the same parameters, pass relabel=False.",
+            stacklevel=2,
+        )
+    return verdict
 
 
 @final
 class Prover:
-    """One claim. It may use the inverse `rules` only, and may be kept `in_coordinates`.
-
-    `errors` are those whose maps the sides hold as plain boxes, outside any learner.
-    """
+    """One claim, which may be kept `in_coordinates`."""
 
     def __init__(
-        self,
-        lhs: Morphism,
-        rhs: Morphism,
-        rules: Collection[Direction] = BOTH_RULES,
-        *,
-        in_coordinates: bool = False,
-        errors: Sequence[ErrorFunction] = (),
+        self, claim: Statement, sides: tuple[str, str] = SIDES, *, in_coordinates: bool = False
     ) -> None:
-        self._morphisms, self._rules, self._in_coordinates = (lhs, rhs), rules, in_coordinates
-        self._errors = errors
+        self._claim, self._naming, self._in_coordinates = (
+            claim,
+            Naming(claim, sides),
+            in_coordinates,
+        )
         # Kept up to date, so that there is something to report when time runs out.
         self._tried: list[str] = []
         self._furthest: Attempt | None = None
+        self._on_wires: dict[Order, Reading] = {}
 
     def verdict(self, timeout: float) -> Verdict:
         verdict, end = None, time.monotonic() + timeout
@@ -89,85 +107,94 @@ class Prover:
             self._tried.append(f"Stopped at a limit: {failure}")
         if verdict is None:
             verdict = self._unknown(max(end - time.monotonic(), _TIME_TO_REPORT))
-        return replace(verdict, claim=_claim(*self._morphisms), sides=self._morphisms)
+        sides = self._claim.lhs, self._claim.rhs
+        return replace(verdict, claim=self._title("≅" if verdict.relabelled else "="), sides=sides)
 
     def _decide(self) -> Verdict | None:
-        sides = Sides(*self._morphisms, self._errors)
-        wire_orders = sides.wire_orders()
-        if (
-            not sides.updates_match_params
-            and sides.morphisms[0].params != sides.morphisms[1].params
-        ):
+        verdict, claim = self._in_any_order(), self._claim
+        if verdict is None and claim.equal_constants:  # merging constants can spoil a true claim
+            return Prover(replace(claim, tolerance=0), self._naming.sides)._in_any_order() or None
+        return verdict
+
+    def _in_any_order(self) -> Verdict | None:
+        claim = self._claim
+        left, right = claim.params
+        if not claim.updates_match_params and claim.lhs.params != claim.rhs.params:
             self._tried.append("One-way parameter wires are compared in the order written only.")
             return None
-        if sides.dimensions[0] != sides.dimensions[1]:
-            return _different_spaces(sides)
-        for order in () if self._in_coordinates else wire_orders:
-            attempt = Attempt(sides, ArrayReading(sides.errors), order, self._rules, self._tried)
-            self._furthest = self._furthest or attempt
-            verdict = attempt.by_arithmetic(QUICK)
-            # Identities are for the likeliest order only. On scalars they can wait for a search.
-            if verdict is None and order == wire_orders[0] and attempt.has_wide_wires:
-                verdict = attempt.by_identities(QUICK)
-            if verdict is not None:
-                return _relabelled(verdict, sides, _runs(sides, order))
-        if sides.operations > _LARGE and wire_orders:
-            verdict = self._on_uniform_arrays(sides, wire_orders[0])
-            if verdict is not None:
-                return verdict
-        if sides.operations > MAX_OPERATIONS:
+        if claim.via is None and dimensions(left) != dimensions(right):
+            return self._different_spaces(
+                "No permutation of coordinates takes one space to the other."
+            )
+        if claim.pairing is not None and not claim.allows(claim.pairing, False):
+            return self._different_spaces("They are compared wire by wire, with no relabelling.")
+        orders = wire_orders(claim)
+        if not self._in_coordinates and (verdict := self._by_wire(orders)) is not None:
+            return verdict
+        if (count := operations(claim)) > attempts.MAX_OPERATIONS:
             self._tried.append(
-                f"Coordinates were not tried: they take {sides.operations:,} operations, and the "
-                f"limit is {MAX_OPERATIONS:,}."
+                f"Coordinates were not tried: they take {count:,} operations, and the limit is "
+                f"{attempts.MAX_OPERATIONS:,}."
             )
             return None
-        return self._over_orders(sides, sides.coordinate_order(next(iter(wire_orders), None)))
+        first = (
+            claim.by_coordinate(orders[0])
+            if orders
+            else matched_by_label(kinds(left), kinds(right))
+        )
+        return self._over_orders(first, self._on_wires.get(orders[0]) if orders else None)
 
-    def _unknown(self, timeout: float) -> Verdict:
-        verdict = Verdict("unknown")
-        if self._furthest is not None:
-            with suppress(OutOfTimeError, RecursionError):
-                verdict = within(timeout, self._furthest.unknown)
-        return replace(verdict, steps=tuple(map(ProofStep, dict.fromkeys(self._tried))))
-
-    def _on_uniform_arrays(self, sides: Sides, order: Order) -> Verdict | None:
-        if not all(stays_uniform(each.wiring) for maps in sides.maps for each in maps):
-            return None
-        attempt = Attempt(sides, UniformReading(sides.errors), order, self._rules, self._tried)
-        verdict = attempt.by_example(QUICK)
-        if verdict is None or not attempt.refutes_every_order:
+    def _by_wire(self, orders: list[Order]) -> Verdict | None:
+        first = None
+        for order in orders:
+            try:
+                self._on_wires[order] = reading = WireReading(self._claim, order)
+            except UnreadableError:
+                return None
+            attempt = Attempt(reading, self._naming, self._tried)
+            first = self._furthest = first or attempt
+            # Identities are for the likeliest order only. On scalars they can wait for a search.
+            verdict = attempt.by_proof(
+                QUICK, identities=attempt is first and attempt.has_wide_wires
+            )
+            if verdict is not None:
+                return verdict
+        if first is not None and operations(self._claim) > _LARGE:
+            verdict = first.by_example(QUICK)
+            if verdict is not None and first.refutes_every_order:
+                return verdict
             self._tried.append("Looked for a counterexample among arrays of equal entries.")
-            return None
-        return _relabelled(verdict, sides, _runs(sides, order))
+        return None
 
-    def _in_one_order(self, sides: Sides, order: Order) -> tuple[Attempt, Verdict | None]:
-        attempt = Attempt(sides, CoordinateReading(sides.errors), order, self._rules, self._tried)
+    def _in_one_order(
+        self, order: Order, on_wires: Reading | None = None
+    ) -> tuple[Attempt, Verdict | None]:
+        attempt = Attempt(
+            CoordinateReading(self._claim, order), self._naming, self._tried, on_wires
+        )
         if self._furthest is None or self._furthest.difference is not None:
             self._furthest = attempt
         stages: list[Callable[[], Verdict | None]] = [
             lambda: attempt.by_example(QUICK),
-            lambda: attempt.by_arithmetic(QUICK),
-            lambda: attempt.by_identities(QUICK),
+            lambda: attempt.by_proof(QUICK, identities=True),
             lambda: attempt.by_example(THOROUGH),
-            lambda: attempt.by_arithmetic(THOROUGH),
-            lambda: attempt.by_identities(THOROUGH),
+            lambda: attempt.by_proof(THOROUGH, identities=True),
         ]
-        for stage in stages:
-            if (verdict := stage()) is not None:
-                return attempt, _relabelled(verdict, sides, [range(k, k + 1) for k in order])
-        return attempt, None
+        if self._in_coordinates:  # the claim is expected to hold
+            stages.insert(0, lambda: attempt.by_proof(QUICK, identities=False))
+        return attempt, next((found for stage in stages if (found := stage()) is not None), None)
 
-    def _over_orders(self, sides: Sides, first: Order) -> Verdict | None:
-        attempt, verdict = self._in_one_order(sides, first)
+    def _over_orders(self, first: Order, on_wires: Reading | None) -> Verdict | None:
+        attempt, verdict = self._in_one_order(first, on_wires)
         if verdict is None or verdict or attempt.refutes_every_order:
             return verdict
         self._tried.append(f"In the first order of the parameters: {verdict.counterexample}")
-        if not sides.updates_match_params:
+        if not self._claim.updates_match_params:
             return None
         self._tried.append("Looked through the other orders of the parameters.")
         undecided = 0
-        for order in _other_orders(sides, attempt):
-            other = verdict if order == first else self._in_one_order(sides, order)[1]
+        for order in self._other_orders(attempt):
+            other = verdict if order == first else self._in_one_order(order)[1]
             if other:
                 return other
             undecided += other is None
@@ -178,79 +205,48 @@ class Prover:
         ruled_out = ProofStep("Every other order of the parameters has a counterexample too.")
         return replace(verdict, steps=(*verdict.steps, ruled_out))
 
+    def _other_orders(self, attempt: Attempt) -> Iterator[Order]:
+        """Every order that a search by values does not rule out."""
+        left, right = map(kinds, self._claim.params)
+        found = attempt.difference
+        if found is None or any(goal.wire.kind == "bit" for goal in attempt.reading.goals):
+            every = permutations(range(len(left)))
+            return (order for order in every if [right[k] for k in order] == left)
+        return Relabellings(ScalarReading(self._claim, None), found.suspect).survivors(left + right)
 
-def _claim(lhs: Morphism, rhs: Morphism) -> str:
-    """An equation between the sides' titles, unless those leave something out."""
-    left, right = title(lhs._wiring), title(rhs._wiring)
-    if left != right and not any(
-        sign in left + right for sign in ("diagram of", "permutation", "…")
-    ):
-        return f"{left} = {right}"
-    return f"lhs = rhs, as morphisms {lhs.dom} → {lhs.cod} of {type(lhs).__name__}"
+    def _unknown(self, timeout: float) -> Verdict:
+        verdict = Verdict("unknown")
+        if self._furthest is not None:
+            with suppress(OutOfTimeError, RecursionError):
+                verdict = within(timeout, self._furthest.unknown)
+        return replace(verdict, steps=tuple(map(ProofStep, dict.fromkeys(self._tried))))
 
-
-def _other_orders(sides: Sides, attempt: Attempt) -> Iterator[Order]:
-    """Every order that a search by values does not rule out."""
-    left, right = sides.kinds(0), sides.kinds(1)
-    found = attempt.difference
-    if found is None or any(output.kind == "bit" for output in attempt.matched.outputs):
-        every = permutations(range(len(left)))
-        return (order for order in every if [right[k] for k in order] == left)
-    apart = sides.read(attempt.matched.reading, None)
-    return Relabellings(apart, found.point, found.trial.seed).survivors(left + right)
-
-
-def _runs(sides: Sides, order: Order) -> list[range]:
-    starts = list(accumulate((wire.size for wire in sides.params[1]), initial=0))
-    return [range(starts[wire], starts[wire + 1]) for wire in order]
-
-
-def _relabelled(verdict: Verdict, sides: Sides, runs: list[range]) -> Verdict:
-    """`verdict`, with the order of the parameters in which it was reached."""
-    starts = [run.start for run in runs if run]
-    steps = verdict.steps
-    if starts != sorted(starts):
-        places = ", ".join(
-            str(run.start) if len(run) == 1 else f"{run[0]}…{run[-1]}" for run in runs[:40] if run
+    def _title(self, sign: str) -> str:
+        """An equation between the sides' names or titles, unless those leave something out."""
+        lhs, rhs = self._claim.lhs, self._claim.rhs
+        left, right = self._naming.sides
+        if (left, right) == SIDES:
+            left, right = title(lhs._wiring), title(rhs._wiring)
+            if left == right or any(x in left + right for x in ("diagram of", "permutation", "…")):
+                return f"lhs {sign} rhs, as morphisms {lhs.dom} → {lhs.cod} of {type(lhs).__name__}"
+        via = self._claim.via
+        return (
+            f"{left} {sign} {right}" if via is None else f"{left} {sign} {right}, via {title(via)}"
         )
-        note = f"The left side's parameter coordinates are the right side's {shorten(places, 80)}."
-        if sum(map(len, runs)) <= _MOST_NAMED:
-            left, right = map(sides.coordinate_names, (0, 1))
-            pairs = zip(left, (right[k] for run in runs for k in run), strict=True)
-            note = "From left to right, " + ", ".join(f"{a} ↦ {b}" for a, b in pairs) + "."
-        steps = (ProofStep(note, "relabelling"), *steps)
-    return replace(verdict, steps=steps, _places=tuple(runs))
 
-
-def _different_spaces(sides: Sides) -> Verdict:
-    left, right = (
-        f"{describe(wires)}"
-        + f", of dimension {sum(count.values()):,}" * all(w.kind != "abstract" for w in wires)
-        for wires, count in zip(sides.params, sides.dimensions, strict=True)
-    )
-    found = Counterexample(
-        f"The parameter space on the left is {left}; on the right it is {right}.",
-        "params",
-        lhs=sides.morphisms[0].params,
-        rhs=sides.morphisms[1].params,
-    )
-    step = ProofStep("No permutation of coordinates takes one space to the other.")
-    return Verdict("refuted", method="counting parameters", steps=(step,), counterexample=found)
-
-
-def _check_parallel(lhs: object, rhs: object) -> None:
-    if not isinstance(lhs, Morphism) or not isinstance(rhs, Morphism):
-        stray = rhs if isinstance(lhs, Morphism) else lhs
-        raise KindError(
-            f"prove compares two morphisms, and {brief(stray)} is not one. For an object write "
-            "Para.id(x), for a formula Para.from_sympy, and for a system its .lens or "
-            ".to_learner()."
+    def _different_spaces(self, reason: str) -> Verdict:
+        left, right = (
+            describe(wires)
+            if any(wire.kind == "abstract" for wire in wires)
+            else f"{describe(wires)}, of dimension {sum(wire.size for wire in wires):,}"
+            for wires in self._claim.params
         )
-    if type(lhs) is not type(rhs):
-        lhs._refuse_category(rhs, "compared")
-    for end, left, right in (("inputs", lhs.dom, rhs.dom), ("outputs", lhs.cod, rhs.cod)):
-        if left != right:
-            raise CompositionError(
-                f"Cannot compare: the {end} are {left} on the left and {right} on the right. Only "
-                "morphisms with the same dom and cod can be equal."
-            )
+        place = self._naming.place
+        found = Counterexample(
+            f"The parameter space {place(0)} is {left}; {place(1)} it is {right}.",
+            "params",
+            lhs=self._claim.lhs.params,
+            rhs=self._claim.rhs.params,
+        )
+        steps = (ProofStep(reason),)
+        return Verdict("refuted", method="counting parameters", steps=steps, counterexample=found)

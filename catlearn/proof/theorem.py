@@ -14,12 +14,15 @@ from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import R, Ty
 from catlearn.errors import KindError, brief
-from catlearn.hypothesis.error_function import ErrorFunction
+from catlearn.hypothesis.error_function import ErrorFunction, error_gradient, error_inverse
 from catlearn.morphism.base import Morphism
-from catlearn.proof.prover import BOTH_RULES, Prover, seconds
+from catlearn.primitives.tracer import Tracer
+from catlearn.proof.arguments import seconds
+from catlearn.proof.kernel.claim import Direction, Statement
+from catlearn.proof.kernel.inverses import has_formula
+from catlearn.proof.prover import Prover
 from catlearn.proof.report.explaining import relation_step
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
-from catlearn.proof.search.notes import Direction
 
 _LETTERS = "ABCDPQ"
 # Of A, B, C, D, P and Q: each of 0 to 4 throughout, and then mixtures.
@@ -46,7 +49,10 @@ def verify_theorem(error: ErrorFunction | None = None, *, timeout: float = 120) 
 @final
 class Theorem:
     def __init__(
-        self, error: ErrorFunction, timeout: float, rules: Collection[Direction] = BOTH_RULES
+        self,
+        error: ErrorFunction,
+        timeout: float,
+        rules: Collection[Direction] = ("gradient", "inverse"),
     ) -> None:
         self._error, self._rules = error, rules
         self._end = time.monotonic() + timeout
@@ -55,17 +61,19 @@ class Theorem:
         error = self._error
         subject = "any error" if error._is_arbitrary else f"the error {error.name}"
         claim = f"Theorem III.2, for {subject} and any step"
-        parts = {} if error._is_arbitrary else {"hypothesis": _hypothesis(error)}
+        parts = {} if error._is_arbitrary else {"hypothesis": self._hypothesis()}
         if not all(parts.values()):
             return Verdict.of_parts(claim, parts)
         functor = L(sp.Symbol("ε", positive=True), error)
         parts |= {name: self._law(functor, *law) for name, law in _LAWS.items()}
-        parts["injective on objects"] = _on_objects(functor)
+        parts["injective on objects"] = self._on_objects(functor)
         whole = Verdict.of_parts(claim, parts)
         asked = map(relation_step, error._conditions(sp.Symbol("x", real=True)))
         reason = "x is any coordinate of an input, a hidden value or an output"
         conditions = tuple(ProofStep(step, reason, step.latex) for step in asked)
-        return replace(whole, conditions=conditions if whole else ())
+        if not error._is_arbitrary and not has_formula(error):
+            conditions += tuple(each for each in whole.conditions if "bijection" in each)
+        return replace(whole, conditions=conditions if whole else (), _is_theorem=True)
 
     def _law(self, functor: L, claim: str, letters: str, law: Callable[..., _Sides]) -> Verdict:
         abstract = self._checked(
@@ -93,8 +101,60 @@ class Theorem:
         left = self._end - time.monotonic()
         if left <= 0:
             return Verdict("unknown", claim, steps=(ProofStep("Time ran out before this part."),))
-        prover = Prover(*sides, self._rules, in_coordinates=in_coordinates)
-        return replace(prover.verdict(left), claim=claim)
+        statement = Statement(*sides, other_errors=(self._error,), rules=tuple(self._rules))
+        return replace(Prover(statement, in_coordinates=in_coordinates).verdict(left), claim=claim)
+
+    def _on_objects(self, F: L) -> Verdict:
+        claim = "L(A) = A, so different objects stay different"
+        for x in (Ty("A"), Ty("A", "B"), Ty(), *map(R, range(5))):
+            learner = F(Para.box("I", x, x @ x))
+            for found, expected in ((F(x), x), (learner.dom, x), (learner.cod, x @ x)):
+                if found != expected:
+                    wrong = Counterexample(
+                        f"L takes {expected} to {found}.", lhs=found, rhs=expected
+                    )
+                    return Verdict("refuted", claim, "comparing objects", counterexample=wrong)
+        # The kernel takes only sides of one type, so to it this says that L(A) is A.
+        x = Ty("A", "B") @ R(0) @ R(1) @ R(2) @ R(3) @ R(4)
+        verdict = self._checked(claim, (Para.id(F(x)), Para.id(x)), in_coordinates=False)
+        steps = (
+            ProofStep(
+                "L returns abstract spaces, their product and the unit unchanged.", "all dimensions"
+            ),
+            ProofStep("It does the same for R(0) to R(4).", "coordinates"),
+            ProofStep("On each of these, L(I) has the dom and cod of an arbitrary I."),
+        )
+        return (
+            replace(verdict, method="comparing objects", steps=steps, sides=None)
+            if verdict
+            else verdict
+        )
+
+    def _hypothesis(self) -> Verdict:
+        """The analysis of the error finds its inverse. That it is one is for the kernel to say."""
+        error, found = self._error, self._error.hypothesis
+        steps = tuple(map(ProofStep, dict.fromkeys([*found.steps, found.reason])))
+        claim = "y ↦ ∂e/∂x is a bijection"
+        if found.exceptions:
+            claim += f" for x other than {', '.join(map(str, found.exceptions))}"
+        if found.status == "refuted":
+            witness = Counterexample(found.reason, "hypothesis", constants=dict(found.witness))
+            return Verdict("refuted", claim, steps=steps, counterexample=witness)
+        if not found:
+            return Verdict("unknown", claim, steps=steps, residual=found.reason)
+
+        def there_and_back(x: Tracer, y: Tracer, g: Tracer) -> tuple[Tracer, Tracer]:
+            return (
+                error_gradient(error, x, error_inverse(error, x, g)),
+                error_inverse(error, x, error_gradient(error, x, y)),
+            )
+
+        sides = (
+            Para.from_callable(there_and_back, R() ** 3),
+            Para.from_callable(lambda x, y, g: (g, y), R() ** 3),
+        )
+        verdict = self._checked(claim, sides, in_coordinates=False)
+        return replace(verdict, steps=steps, definitions=(), sides=None) if verdict else verdict
 
 
 def _box(name: str, dom: Ty, cod: Ty, params: Ty) -> Para:
@@ -138,33 +198,3 @@ _LAWS: dict[str, tuple[str, str, Callable[..., _Sides]]] = {
     "relabelling": ("L(I) = L(I with its parameters permuted)", "ABPQ", _relabelling),
     "faithfulness": ("I is the implementation of L(I), so L(I) determines I", "ABP", _faithfulness),
 }
-
-
-def _on_objects(F: L) -> Verdict:
-    claim = "L(A) = A, so different objects stay different"
-    for x in (Ty("A"), Ty("A", "B"), Ty(), *map(R, range(5))):
-        learner = F(Para.box("I", x, x @ x))
-        for found, expected in ((F(x), x), (learner.dom, x), (learner.cod, x @ x)):
-            if found != expected:
-                wrong = Counterexample(f"L takes {expected} to {found}.", lhs=found, rhs=expected)
-                return Verdict("refuted", claim, "comparing objects", counterexample=wrong)
-    steps = (
-        ProofStep(
-            "L returns abstract spaces, their product and the unit unchanged.", "all dimensions"
-        ),
-        ProofStep("It does the same for R(0) to R(4).", "coordinates"),
-        ProofStep("On each of these, L(I) has the dom and cod of an arbitrary I."),
-    )
-    return Verdict("proved", claim, "comparing objects", steps)
-
-
-def _hypothesis(error: ErrorFunction) -> Verdict:
-    found = error.hypothesis
-    witness = None
-    if found.status == "refuted":
-        witness = Counterexample(found.reason, "hypothesis", constants=dict(found.witness))
-    steps = tuple(map(ProofStep, dict.fromkeys([*found.steps, found.reason])))
-    claim = "y ↦ ∂e/∂x is a bijection"
-    claim += f" for x other than {', '.join(map(str, found.exceptions))}" * bool(found.exceptions)
-    residual = found.reason if found.status == "unknown" else ""
-    return Verdict(found.status, claim, "", steps, counterexample=witness, residual=residual)

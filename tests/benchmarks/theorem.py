@@ -11,6 +11,7 @@ from itertools import product
 import sympy as sp
 
 from catlearn import ErrorFunction, L, R
+from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.prover import Prover
 from catlearn.proof.theorem import _LAWS
 
@@ -19,7 +20,7 @@ F = L(sp.Symbol("ε", positive=True), ErrorFunction.arbitrary())
 
 def status(name, sizes):
     sides = _LAWS[name][-1](F, *map(R, sizes))
-    return Prover(*sides, in_coordinates=True).verdict(120).status
+    return Prover(Statement(*sides), in_coordinates=True).verdict(120).status
 
 
 def main(processes=2):

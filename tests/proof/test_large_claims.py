@@ -5,7 +5,7 @@ import pytest
 import sympy as sp
 
 from catlearn import L, Learn, Para, R, losses, nn, ops, prove
-from catlearn.proof import prover
+from catlearn.proof import attempt, prover
 from tests.support.claims import is_genuine
 
 F, G = L(sp.Rational(1, 10)), L(sp.Rational(1, 5))
@@ -33,7 +33,7 @@ def test_a_scaled_request_in_a_large_classifier_is_refuted():
 @pytest.fixture
 def only_uniform_arrays(monkeypatch):
     monkeypatch.setattr(prover, "_LARGE", 0)
-    monkeypatch.setattr(prover, "MAX_OPERATIONS", 0)
+    monkeypatch.setattr(attempt, "MAX_OPERATIONS", 0)
 
 
 @pytest.mark.parametrize(

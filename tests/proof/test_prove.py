@@ -331,7 +331,8 @@ def test_bits_are_polynomials_modulo_two():
     assert prove(traced(lambda a: a + 1, Z2()), Para.id(Z2())).counterexample.inputs == 0
     lhs = traced(lambda p, q, a: p * a + q, Z2(), Z2() ** 2)
     rhs = traced(lambda p, q, a: q * a - p, Z2(), Z2() ** 2)
-    assert prove(lhs, rhs).permutation == (1, 0)
+    with pytest.warns(UserWarning, match="relabel=False"):
+        assert prove(lhs, rhs).permutation == (1, 0)
 
 
 def test_bits_are_reduced_before_they_become_reals():

@@ -237,7 +237,6 @@ def test_the_theorem_needs_each_of_its_hypotheses(tmp_path):
     assert rejected_theorems(source, tmp_path) >= {"composition", "identities", "monoidal_product"}
 
 
-@pytest.mark.xfail(strict=True, reason="Verdict.to_lean does not yet call export")
 def test_only_the_theorem_is_stated_for_all_dimensions():
     assert all_dimensions() in theorem().to_lean()
     assert "namespace" not in composition().to_lean()

@@ -1,22 +1,32 @@
-"""Looking for a point where both sides have values, and those values certainly differ."""
+"""Looking for a point where the sides differ. What it finds counts only once it is `confirmed`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import reduce
 from itertools import chain, islice
-from typing import NamedTuple, final
+from typing import Any, final
 
-from catlearn.proof.refute.evaluation import Evaluator, Trial, Values
-from catlearn.proof.refute.intervals import Arithmetic, Value, is_infinite
-from catlearn.proof.refute.sampling import Sampler, respects_assumptions
-from catlearn.proof.search.graph import Node, below
-from catlearn.proof.search.notes import Need
-from catlearn.proof.search.sides import Matched, Output
-from catlearn.proof.search.sweep import Domain
-
-Point = dict[Node, Fraction]
+from catlearn.diagram.objects import Wire
+from catlearn.primitives.base import Array, Primitive, each
+from catlearn.proof.kernel.conditions import conditions_of
+from catlearn.proof.kernel.points import Evaluation
+from catlearn.proof.kernel.ranges import NONZERO, REALS, Range
+from catlearn.proof.kernel.reading import CoordinateReading, Goal, Reading
+from catlearn.proof.kernel.terms import Term, below, gap
+from catlearn.proof.refute.confirming import (
+    Difference,
+    Suspect,
+    confirmed,
+    differ,
+    has_one_order,
+    is_level,
+    precision,
+    relative_gap,
+    totals_differ,
+)
+from catlearn.proof.refute.replay import in_dimension_one
+from catlearn.proof.search.sampling import Sample, Sampler, Values, repaired
 
 _PATIENCE = 5  # further points, in the hope of a better counterexample
 _VISIBLE = 0.001  # a gap that a reader sees, as a share of the values
@@ -24,127 +34,150 @@ _HALVINGS = 64
 _MOST_CROSSINGS = 12
 
 
-class Difference(NamedTuple):
-    point: Point
-    trial: Trial
-    output: Output
-    values: tuple[Value, Value]
-    gap: float  # as a share of the values, and at most `_VISIBLE`
-    for_every_order: bool
+@final
+class ScalarReading(CoordinateReading):
+    """Each abstract wire has dimension 1. Nothing is ever proved from this reading."""
+
+    def _is_wide(self, wire: Wire) -> bool:
+        return False
+
+    def _array_operation(self, box: Primitive, args: list[Array]) -> Sequence[Any]:
+        return super()._array_operation(in_dimension_one(box), args)
+
+
+def suspect_at(reading: Reading, point: Values, seed: int, goal: Goal) -> Suspect:
+    constants = {v.label.symbol: x for v, x in point.items() if v.label.symbol is not None}
+    sources = [each(point.__getitem__, array) for array in reading.sources]
+    return Suspect(sources, constants, seed, goal.map, goal.position)
+
+
+def ties(reading: Reading, at: Evaluation) -> set[Term]:
+    """The kinks that a point may be on. There a derivative is only a convention."""
+    return {
+        kink
+        for kink in reading.kinks
+        if (value := at(kink)) is not None and not value.inside(NONZERO)
+    }
 
 
 @final
 class Refuter:
-    """Samples one matching of the two sides, in coordinates. Each search goes on from the last."""
+    """Samples one reading. On whole wires, the entries of each array are all equal."""
 
-    def __init__(self, matched: Matched) -> None:
-        self._params = matched.params[0]
-        self._outputs = [output for output in matched.outputs if output.kind != "bit"]
-        variables = [node for array in matched.sources for node in array.flat]
-        self._roots = [node for output in self._outputs for node in output[-2:]] + variables
-        self._nodes = below(self._roots)
-        self._sampler = Sampler(self._nodes, Domain(self._roots))
-        self._points = self._sampler.points()
+    def __init__(self, reading: Reading) -> None:
+        self._reading, self._claim = reading, reading.claim
+        self._params = [
+            term for array in reading.sources[: len(self._claim.params[0])] for term in array.flat
+        ]
+        self._goals = [goal for goal in reading.goals if goal.wire.kind != "bit"]
+        self._terms = below(reading.roots())
+        self._sampler = Sampler(reading, conditions_of(reading.roots(), reading.given))
+        self._samples = self._sampler.samples()
         self.tried = 0
 
     def search(self, work: int, most: int, *, near_switches: bool) -> Difference | None:
-        """Try up to `most` points, or as many as take about `work` operations."""
-        points: Iterator[tuple[Point, Trial]] = islice(self._points, self._affordable(work, most))
+        """Try up to `most` more points, or as many as take about `work` operations."""
+        samples: Iterator[Sample] = islice(self._samples, self._affordable(work, most))
         if near_switches:
-            points = chain(islice(self._near_switches(), self._affordable(work, 4 * most)), points)
-        found: list[Difference] = []
+            samples = chain(
+                islice(self._near_switches(), self._affordable(work, 2 * most)), samples
+            )
+        found: list[tuple[tuple[bool, float], Suspect]] = []
         patience = _PATIENCE
-        for point, trial in points:
+        for sample in samples:
             self.tried += 1
-            for candidate in [self._levelled(point), point][len(self._params) < 2 :]:
-                difference = self._difference(candidate, trial)
-                if difference is not None and difference[-2:] == (_VISIBLE, True):
-                    return difference
-                found += [difference] if difference else []
+            with precision(256 if sample.seed % 32 < 31 else 2048):
+                for merit, suspect in self._suspects(sample):
+                    if merit < (True, _VISIBLE):
+                        found.append((merit, suspect))
+                    elif (difference := self._confirmed(suspect)) is not None:
+                        return difference
             patience -= bool(found)
             if patience < 0:
                 break
-        return max(found, key=lambda each: (each.for_every_order, each.gap), default=None)
+        found.sort(key=lambda pair: pair[0], reverse=True)
+        return next(filter(None, (self._confirmed(suspect) for _, suspect in found)), None)
 
-    def has_values_somewhere(self, work: int, *, off_kinks: bool) -> bool:
-        """Points are moved a little, so that conditions such as x² ≤ 0 do not count as met."""
-        must_be_whole = any(type(node.label) is Need and node.label.whole for node in self._nodes)
-        for point, trial in islice(self._sampler.points(), self._affordable(work, 400)):
-            for k, node in enumerate(() if must_be_whole else point):
-                point[node] += Fraction(k * k % 997 + 1, 2**60) * (node.label.kind == "real")
-            if respects_assumptions(point):
-                evaluator = Evaluator(self._nodes, Trial(*trial[:2], not off_kinks, rough=True))
-                values = evaluator.at(point)
-                if all(values[root] is not None for root in self._roots):
-                    return True
-        return False
+    def _confirmed(self, suspect: Suspect) -> Difference | None:
+        reading = self._reading
+        return confirmed(
+            self._claim, reading.order or (), suspect, by_wire=not reading.in_coordinates
+        )
 
     def _affordable(self, work: int, most: int) -> int:
-        return max(4, min(most, work // max(len(self._nodes), 1)))
+        return max(4, min(most, work // max(len(self._terms), 1)))
 
-    def _near_switches(self) -> Iterator[tuple[Point, Trial]]:
+    def _suspects(self, sample: Sample) -> Iterator[tuple[tuple[bool, float], Suspect]]:
+        """With equal parameters first, since then their order does not matter."""
+        reading, points = self._reading, [sample.point]
+        if not has_one_order(self._claim):
+            first: dict[str, Fraction] = {}
+            level = {p: first.setdefault(p.label.kind, sample.point[p]) for p in self._params}
+            points.insert(0, sample.point | level)
+        lasting = (
+            ties(reading, Evaluation(sample.point, sample.seed)) if sample.is_generic else set()
+        )
+        for start in points:
+            point = repaired(start, reading.given, sample.seed) if reading.given else start
+            if point is not None and (found := self._best(point, sample.seed, lasting)) is not None:
+                yield found
+
+    def _best(
+        self, point: Values, seed: int, lasting: set[Term]
+    ) -> tuple[tuple[bool, float], Suspect] | None:
+        at = Evaluation(point, seed)
+        values: dict[Goal, tuple[Range, Range]] = {}
+        lost = set()
+        for goal in self._goals:
+            left, right = at(goal.left), at(goal.right)
+            if left is None or right is None:
+                lost.add(goal.map)
+            else:
+                values[goal] = left, right
+        differing = [
+            goal for goal, pair in values.items() if goal.map not in lost and differ(*pair)
+        ]
+        if any(goal.map for goal in differing) and not ties(self._reading, at) <= lasting:
+            differing = [goal for goal in differing if not goal.map]
+        if 0 in lost or not differing:
+            return None
+        suspect = suspect_at(self._reading, point, seed, differing[0])
+        general = differing if has_one_order(self._claim) else []
+        if not general and is_level(self._claim, suspect.sources):
+            methods = [each.method for each in self._claim.maps[0]]
+            updates = {
+                goal.position: pair
+                for goal, pair in values.items()
+                if methods[goal.map] == "update"
+            }
+            moves = "update" in methods and totals_differ(
+                self._claim, methods.index("update"), updates
+            )
+            general = [goal for goal in differing if moves or methods[goal.map] != "update"]
+        gaps = {goal: min(relative_gap(*values[goal]), _VISIBLE) for goal in general or differing}
+        best = max(gaps, key=gaps.__getitem__)
+        return (bool(general), gaps[best]), suspect._replace(map=best.map, position=best.position)
+
+    def _near_switches(self) -> Iterator[Sample]:
         """Points that close in on where a comparison changes. Narrow differences hide there."""
-        switches = {node.args[:2]: None for node in self._nodes if node.op == "switch"}
-        starts = [point for point, _ in islice(self._sampler.points(), 16)]
-        for operands in list(switches)[:_MOST_CROSSINGS]:
-            evaluator = Evaluator(operands, Trial(0, 256))
-            ends = {_side(evaluator, operands, point): point for point in reversed(starts)}
+        gaps = dict.fromkeys(gap(term) for term in self._terms if term.op == "switch")
+        starts = [sample.point for sample in islice(self._sampler.samples(), 16)]
+        for term in list(gaps)[:_MOST_CROSSINGS]:
+            ends = {_side(term, point): point for point in reversed(starts)}
             for halving in range(_HALVINGS if -1 in ends and 1 in ends else 0):
-                middle = {node: (value + ends[1][node]) / 2 for node, value in ends[-1].items()}
-                if not (side := _side(evaluator, operands, middle)):
-                    yield middle, evaluator.trial
+                middle = {v: _halfway(v, value, ends[1][v]) for v, value in ends[-1].items()}
+                if not (side := _side(term, middle)) or middle == ends[side]:
+                    yield Sample(middle, 0, False)
                     break
                 ends[side] = middle
                 if halving % 8 == 7:
-                    yield from ((ends[end], evaluator.trial) for end in (-1, 1))
-
-    def _levelled(self, point: Point) -> Point:
-        """`point` with all parameters of a kind equal, so that permuting them changes nothing."""
-        first: dict[str, Fraction] = {}
-        return point | {p: first.setdefault(p.label.kind, point[p]) for p in self._params}
-
-    def _difference(self, point: Point, trial: Trial) -> Difference | None:
-        if not respects_assumptions(point):
-            return None
-        evaluator = Evaluator(self._nodes, trial)
-        arithmetic, defined = evaluator.arithmetic, self._defined(evaluator.at(point))
-        differing = [output for output in defined if arithmetic.compare(*defined[output])]
-        if not differing:
-            return None
-        is_level = self._levelled(point) == point
-        general = [output for output in differing if is_level and output.method != "update"]
-        if len(self._params) < 2 or (is_level and _totals_differ(defined, arithmetic)):
-            general = differing
-        gaps = {o: min(arithmetic.gap(*defined[o]), _VISIBLE) for o in general or differing}
-        best = max(gaps, key=gaps.__getitem__)
-        return Difference(point, trial, best, defined[best], gaps[best], bool(general))
-
-    def _defined(self, values: Values) -> dict[Output, tuple[Value, Value]]:
-        """The outputs of those maps that have a value on both sides, so a user can check them."""
-        found, lost = {}, set()
-        for output in self._outputs:
-            left, right = values[output.left], values[output.right]
-            if left is None or right is None or is_infinite(left) or is_infinite(right):
-                lost.add(output.method)
-            else:
-                found[output] = left, right
-        if not lost.isdisjoint(("implement", "get")):
-            return {}  # outside the domain, although 1/x, the derivative of log x, has a value
-        return {output: pair for output, pair in found.items() if output.method not in lost}
+                    yield from (Sample(ends[end], 0, False) for end in (-1, 1))
 
 
-def _totals_differ(defined: dict[Output, tuple[Value, Value]], arithmetic: Arithmetic) -> bool:
-    """The sum of the updated parameters does not depend on their order."""
-    updates = [
-        [arithmetic.multiply(Fraction(output.wire.size), value) for value in pair]
-        for output, pair in defined.items()
-        if output.method == "update"
-    ]
-    totals = [reduce(arithmetic.add, side) for side in zip(*updates, strict=True)]
-    return bool(totals and arithmetic.compare(*totals))
+def _halfway(variable: Term, first: Fraction, second: Fraction) -> Fraction:
+    return Fraction((first + second) // 2) if variable.whole else (first + second) / 2
 
 
-def _side(evaluator: Evaluator, operands: tuple[Node, ...], point: Point) -> int | None:
-    values = evaluator.at(point)
-    a, b = (values[operand] for operand in operands)
-    return None if a is None or b is None else evaluator.arithmetic.compare(a, b)
+def _side(term: Term, point: Values) -> int | None:
+    signs = (Evaluation(point, 0)(term) or REALS).signs
+    return signs[0] if len(signs) == 1 else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -15,20 +15,26 @@ from catlearn.categories.para import Para
 from catlearn.errors import counted
 from catlearn.morphism.base import Morphism
 from catlearn.notation.printing import latex, text
-from catlearn.notation.tex import latex_name
 from catlearn.primitives.scalar.functions import stabilised
 from catlearn.primitives.scalar.symbols import slot
+from catlearn.notation.tex import latex_name
+from catlearn.proof.kernel.certificate import Proof
+from catlearn.proof.kernel.claim import Direction
+from catlearn.proof.kernel.conditions import Condition
+from catlearn.proof.kernel.inverses import error_formula
+from catlearn.proof.kernel.ranges import REALS, Range
+from catlearn.proof.kernel.reading import Goal, Reading
+from catlearn.proof.kernel.terms import Term, below, by_age
+from catlearn.proof.report.naming import Naming
 from catlearn.proof.report.verdict import ProofStep
-from catlearn.proof.report.writing import Writer, bare, error_map
-from catlearn.proof.search.conditions import Condition, relations
-from catlearn.proof.search.deciding import Argument
-from catlearn.proof.search.graph import Node, below, by_age
-from catlearn.proof.search.notes import Direction, ErrorMap
-from catlearn.proof.search.sides import Matched, Output, Sides
+from catlearn.proof.report.writing import TermWriter, error_map, readable
+from catlearn.proof.search.certifying import Search
 
 _MOST_OUTPUTS = 2  # of each map
 _MOST_USES = 2  # of the inverse rules
-_SIGNS = {"!=": ("≠", r"\neq"), ">=": ("≥", r"\geq"), "<=": ("≤", r"\leq")}
+_LONGEST_SIDES = 120  # symbols and operations, of sides whose difference is worked out
+_LONGEST_DIFFERENCE = 100  # characters
+_SIGNS = {"==": ("=", "="), "!=": ("≠", r"\neq"), ">=": ("≥", r"\geq"), "<=": ("≤", r"\leq")}
 
 _x, _y, _g = sp.symbols("x y g", real=True)
 RULES: dict[Direction, tuple[sp.Expr, sp.Expr]] = {
@@ -41,7 +47,7 @@ RULE_NAMES: dict[Direction, str] = {
 }
 
 
-class Explanation(NamedTuple):
+class ProofText(NamedTuple):
     steps: tuple[ProofStep, ...]
     conditions: tuple[ProofStep, ...]
     definitions: tuple[ProofStep, ...]
@@ -67,79 +73,125 @@ def relation_step(relation: sp.Basic, reason: str = "") -> ProofStep:
     )
 
 
-def lemmas(argument: Argument) -> tuple[ProofStep, ...]:
+def lemmas(proof: Proof) -> tuple[ProofStep, ...]:
     """The inverse rules that a proof used, and the grounds for each."""
     found = []
-    for node, rule in sorted(argument.undone.items(), key=lambda use: use[1]):
-        error = node.label.error
-        grounds = "assumed of the error" if error._is_arbitrary else "by the error's hypothesis"
+    for _, rule, is_assumed in sorted(proof.lemmas, key=lambda lemma: lemma.direction):
+        grounds = "assumed of the error" if is_assumed else "proved from the error's formulas"
         found.append(equation(*RULES[rule], f"{RULE_NAMES[rule]}, {grounds}"))
     return tuple(dict.fromkeys(found))
 
 
-def proof(
-    sides: Sides, matched: Matched, argument: Argument, conditions: Sequence[Condition]
-) -> Explanation:
-    shown: list[Output] = []
-    counts: Counter[str] = Counter()
-    for output in matched.outputs:
-        counts[output.method] += 1
-        shown += [output] * (counts[output.method] <= _MOST_OUTPUTS)
-    uses = [node for node in sorted(argument.undone, key=by_age) if _undoes_directly(node)]
-    roots = [node for output in shown for node in output[-2:]] + uses[:_MOST_USES]
-    results = [bare(node.args[-1]).args[-1] for node in uses[:_MOST_USES]]
-    writer = _writer(sides, matched, roots, [*results, *(c.node for c in conditions)])
+def proof(naming: Naming, proof: Proof, search: Search) -> ProofText:
+    """The terms are the kernel's. The search only says where it used an inverse rule."""
+    reading, claim = proof.reading, naming.claim
+    undone = {
+        reading.graph.terms[t.index]: rule
+        for t, rule in search.undone.items()
+        if t.index < reading.size
+    }
+    shown: list[Goal] = []
+    counts: Counter[int] = Counter()
+    for goal in {goal[:2]: goal for goal in reading.goals}.values():
+        counts[goal.map] += 1
+        shown += [goal] if counts[goal.map] <= _MOST_OUTPUTS else []
+    inner = {
+        term: reading.error_maps.get(reading.error_maps[term].args[-1])
+        for term in sorted(undone, key=by_age)
+    }
+    direct = [
+        (term, each.args[-1])
+        for term, each in inner.items()
+        if each and each.direction != undone[term]
+    ]
+    uses = dict(direct[:_MOST_USES])
+    roots = [term for goal in shown for term in goal[-2:]] + list(uses)
+    writer = TermWriter(naming, reading, roots, [*uses.values(), *map(_subject, proof.conditions)])
 
-    steps = []
-    for node, result in zip(uses, results, strict=False):
-        rule = RULE_NAMES[argument.undone[node]]
-        steps.append(equation(writer.in_full(node), writer.briefly(result), rule))
-    if len(argument.undone) > len(steps):
-        more = counted(len(argument.undone) - len(steps), "more place" if steps else "place")
+    steps = [
+        equation(writer.in_full(term), writer.briefly(result), RULE_NAMES[undone[term]])
+        for term, result in uses.items()
+    ]
+    if len(undone) > len(steps):
+        more = counted(len(undone) - len(steps), "more place" if steps else "place")
         steps.append(ProofStep(f"An inverse rule applies in {more}."))
-    left, right = map(_origin, sides.morphisms)
-    for k, output in enumerate(shown):
-        first, second = map(writer.in_full, (output.left, output.right))
+    left, right = map(_origin, (claim.lhs, claim.rhs))
+    for k, goal in enumerate(shown):
+        name, how = naming.output(*goal[:2]), _how(goal, undone, search)
+        first, second = map(writer.in_full, (goal.left, goal.right))
         if first == second:
-            how = "as computed" if output.left is output.right else f"by {_how(output, argument)}"
-            steps.append(equation(output.name, first, f"both sides, {how}"))
+            how = "as computed" if goal.left is goal.right else f"by {how}"
+            steps.append(equation(name, first, f"both sides, {how}"))
         else:
-            reason = f"{_how(output, argument)}: the right side, by {right}"
-            steps.append(equation(output.name, first, f"left side, by {left}"))
-            steps.append(equation("", second, reason))
-        rest = counts[output.method] - _MOST_OUTPUTS
-        if rest > 0 and (k + 1 == len(shown) or shown[k + 1].method != output.method):
-            steps.append(
-                ProofStep(f"Likewise for {counted(rest, 'more output')} of {output.method}.")
-            )
+            other = naming.side(1) if naming.side(1) in naming.sides else "the right side"
+            steps.append(equation(name, first, f"{naming.side(0)}, by {left}"))
+            steps.append(equation("", second, f"{how}: {other}, by {right}"))
+        rest = counts[goal.map] - _MOST_OUTPUTS
+        if rest > 0 and (k + 1 == len(shown) or shown[k + 1].map != goal.map):
+            method = claim.maps[0][goal.map].method
+            steps.append(ProofStep(f"Likewise for {counted(rest, 'more output')} of {method}."))
     steps = steps or [ProofStep("Neither side has any output.")]
-    listed = tuple(dict.fromkeys(step for c in conditions for step in _condition(writer, c)))
-    return Explanation(tuple(steps), listed, _definitions(writer))
+    listed = [step for each in proof.conditions for step in _condition(writer, each)]
+    listed += _assumptions(naming, proof)
+    return ProofText(tuple(steps), tuple(dict.fromkeys(listed)), _definitions(naming, writer))
 
 
 def residual(
-    sides: Sides, matched: Matched, output: Output
+    naming: Naming, reading: Reading, goal: Goal
 ) -> tuple[ProofStep, tuple[ProofStep, ...]]:
     """The difference that was not shown to vanish, and the names in it."""
-    writer = _writer(sides, matched, [output.left, output.right], [])
-    left, right = map(writer.in_full, (output.left, output.right))
+    writer, name = TermWriter(naming, reading, goal[-2:]), naming.output(*goal[:2])
+    left, right = map(writer.in_full, goal[-2:])
     step = ProofStep(
         f"({text(left)}) - ({text(right)})",
-        f"{output.name} on the left minus {output.name} on the right",
+        f"{name} {naming.place(0)} minus {name} {naming.place(1)}",
         rf"\left({latex(left)}\right) - \left({latex(right)}\right)",
     )
-    return step, _definitions(writer)
+    return step, _definitions(naming, writer)
 
 
-def _writer(sides: Sides, matched: Matched, shown: list[Node], mentioned: list[Node]) -> Writer:
-    targets = matched.sources[len(sides.names.params) + len(sides.names.inputs) :]
-    changes = [node for array in targets for node in array.flat]
-    return Writer(matched.reading, shown, mentioned, changes, sides.names.taken)
+def difference(
+    naming: Naming, reading: Reading, k: int, position: Sequence[int]
+) -> ProofStep | None:
+    """Left minus right at an output, as one formula, if that is short."""
+    goals = [g for g in reading.goals if g.map == k and g.position == position[: len(g.position)]]
+    if len(goals) != 1:
+        return None
+    writer = TermWriter(naming, reading, goals[0][-2:], inline=True)
+    if writer.length > _LONGEST_SIDES:
+        return None
+    forms = [writer.in_full(goals[0].left) - writer.in_full(goals[0].right)]
+    powers = [abs(p.exp) if p.exp.is_Rational else 99 for p in forms[0].atoms(sp.Pow)]
+    if sum(power for power in powers if power > 1) <= 12 and not forms[0].has(sp.Piecewise):
+        forms.append(sp.expand(forms[0], power_exp=False, log=False))
+        forms.append(sp.factor_terms(forms[-1]))
+    formula = min(map(readable, forms), key=lambda form: len(text(form)))
+    if formula == 0 or len(text(formula)) > _LONGEST_DIFFERENCE or "…" in text(formula):
+        return None
+    left, right = naming.sides
+    return ProofStep(
+        f"{left} - {right} = {text(formula)}",
+        f"the difference in {naming.output(*goals[0][:2])}",
+        f"{latex_name(left)} - {latex_name(right)} = {latex(formula)}",
+    )
 
 
-def _undoes_directly(node: Node) -> bool:
-    inner = bare(node.args[-1]).label
-    return type(inner) is ErrorMap and inner.direction != node.label.direction
+def _assumptions(naming: Naming, proof: Proof) -> Iterator[ProofStep]:
+    """Constants that were counted as equal, and inverse rules that have no formula to check."""
+    claim = naming.claim
+    reason = f"counted as equal, to a relative tolerance of {claim.tolerance:g}"
+    for pair in claim.equal_constants:
+        left, right = (sp.Float(c, 17) if c.is_Rational and c.q > 999 else c for c in pair)
+        left, right = (
+            sp.Symbol(repr(float(c))) if c.is_Float else readable(c) for c in (left, right)
+        )
+        yield ProofStep(
+            f"{text(left)} ≈ {text(right)}", reason, rf"{latex(left)} \approx {latex(right)}"
+        )
+    for k, _, is_assumed in proof.lemmas:
+        if is_assumed and not claim.errors[k]._is_arbitrary:
+            reason = f"assumed of the error {claim.errors[k].name}, whose inverse has no formula"
+            yield ProofStep("y ↦ ∂e/∂x is a bijection", reason)
 
 
 def _origin(side: Morphism) -> str:
@@ -154,36 +206,73 @@ def _origin(side: Morphism) -> str:
     )
 
 
-def _how(output: Output, argument: Argument) -> str:
-    used = {argument.undone.get(node) for node in below(output[-2:])}
+def _how(goal: Goal, undone: dict[Term, Direction], search: Search) -> str:
+    used = {undone.get(term) for term in below(goal[-2:])} if undone else set()
     reasons = [name for rule, name in RULE_NAMES.items() if rule in used]
-    reasons += ["identities"] * argument.identities + ["cases"] * bool(argument.cases)
+    reasons += ["identities"] if search.used_identities else []
+    reasons += ["cases"] if search.cases else []
     return ", ".join([*reasons, "algebra"])
 
 
-def _condition(writer: Writer, condition: Condition) -> list[ProofStep]:
-    expr = writer.briefly(condition.node)
-    reason = condition.reason + "; in every entry" * condition.node.wide
-    if expr is sp.nan:
-        return [ProofStep("Some piece of each piecewise formula applies.")]
-    if expr.is_Rational and not condition.whole and condition.range.holds(Fraction(expr.p, expr.q)):
-        return []
-    if condition.whole:
-        return [ProofStep(f"{text(expr)} ∈ ℤ", reason, rf"{latex(expr)} \in \mathbb{{Z}}")]
-    steps = [relation_step(each, reason) for each in relations(expr, condition.range)]
-    return steps or [ProofStep(f"{text(expr)} ∈ ℝ", reason, rf"{latex(expr)} \in \mathbb{{R}}")]
+def _subject(condition: Condition) -> Term:
+    """That x is whole is the condition x − floor(x) = 0."""
+    term = condition.term
+    if condition.range.point == 0 and term.op == "add" and term.args[1].op == "multiply":
+        floor = term.args[1].args[0]
+        if floor.op == "function" and floor.label == "floor" and term is floor.args[0] - floor:
+            return floor.args[0]
+    return term
 
 
-def _definitions(writer: Writer) -> tuple[ProofStep, ...]:
+def _condition(writer: TermWriter, condition: Condition) -> list[ProofStep]:
+    if condition.reason.endswith("."):
+        return [ProofStep(condition.reason)]
+    expr, reason = writer.briefly(_subject(condition)), condition.reason
+    reason += "" if condition.always else ", where its value is used"
+    reason += "; in every entry" if condition.term.wide and condition.always else ""
+    if _subject(condition) is not condition.term or condition.range == REALS:
+        name, letter = ("ℝ", "R") if condition.range == REALS else ("ℤ", "Z")
+        return [
+            ProofStep(f"{text(expr)} ∈ {name}", reason, rf"{latex(expr)} \in \mathbb{{{letter}}}")
+        ]
+    if expr.is_Rational:  # such as the logarithm of a − a, in a branch that is not taken
+        holds = condition.range.holds(Fraction(int(expr.p), int(expr.q)))
+        return (
+            [] if holds else [ProofStep("No branch that has no value is taken.", condition.reason)]
+        )
+    return [relation_step(each, reason) for each in _relations(expr, condition.range)]
+
+
+def _relations(expr: sp.Expr, allowed: Range) -> Iterator[sp.Basic]:
+    """`allowed` as inequalities, with the numbers moved to the right."""
+    shift, rest = expr.as_coeff_Add() if expr.is_Add else (sp.S.Zero, expr)
+    is_negated = rest.could_extract_minus_sign() and not rest.is_number
+    if allowed.point is not None:
+        ends = [(allowed.low, sp.Eq, sp.Eq)]
+    else:
+        ends = [
+            (allowed.low, *((sp.Gt, sp.Lt) if allowed.low_open else (sp.Ge, sp.Le))),
+            (allowed.high, *((sp.Lt, sp.Gt) if allowed.high_open else (sp.Le, sp.Ge))),
+        ]
+    for end, relation, flipped in [*ends, (0, sp.Ne, sp.Ne)] if allowed.nonzero else ends:
+        if not isinstance(end, float):
+            bound = sp.Rational(end) - shift
+            yield (
+                flipped(-rest, -bound, evaluate=False)
+                if is_negated
+                else relation(rest, bound, evaluate=False)
+            )
+
+
+def _definitions(naming: Naming, writer: TermWriter) -> tuple[ProofStep, ...]:
     steps = [equation(name, value) for name, value in writer.definitions()]
-    for role in writer.errors:
-        if not role.error._is_arbitrary:
-            formula = stabilised(getattr(role.error, "_" + role.direction))
-            values = {slot(0): _x, slot(1): _y if role.direction == "gradient" else _g}
-            formula = formula.xreplace(values)
+    for k, direction in writer.errors:
+        if not (error := naming.claim.errors[k])._is_arbitrary:
+            values = {slot(0): _x, slot(1): _y if direction == "gradient" else _g}
+            formula = stabilised(error_formula(error, direction)).xreplace(values)
             used = [symbol for symbol in values.values() if formula.has(symbol)]
             steps.append(
-                equation(writer.error_map(role, *used), formula, f"{role.error.name} error")
+                equation(writer.error_map(k, direction, *used), formula, f"{error.name} error")
             )
     if writer.has_reverse:
         steps.append(ProofStep("R[I]_k(x, v) is v times the Jacobian of I at x by its k-th input."))

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from html import escape
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from catlearn.errors import counted
-from catlearn.notation import printing
+from catlearn.notation import printing, tex
 
-if TYPE_CHECKING:
-    from catlearn.proof.report.verdict import Verdict
-
+_MOST_EQUATIONS = 12  # parts of a part, past which LaTeX gives each its line only
 _MOST_LINES = 14  # of a section, past which the rest is folded
 _MOST_BOXES = 60  # of a picture shown unasked
 _COLOURS = {"proved": "#1a7f37", "refuted": "#cf222e", "unknown": "#9a6700"}
@@ -19,20 +17,15 @@ _MATHS = "font-family:'STIX Two Math','Cambria Math','Times New Roman',serif;fon
 _CELL = (
     "text-align:left;vertical-align:baseline;border:0;background:none;padding:.12em 1.2em .12em 0"
 )
-_TEX_TEXT = {
-    **{sign: "\\" + sign for sign in "#$%&_{}"},
-    **{"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "<": "$<$", ">": "$>$", "|": "$|$"},
-}
-_TEX_SIGNS = {
-    **{"∂": r"\partial", "ε": r"\varepsilon", "δ": r"\delta", "σ": r"\sigma", "Σ": r"\Sigma"},
-    **{"≠": r"\neq", "≤": r"\leq", "≥": r"\geq", "∈": r"\in", "↦": r"\mapsto", "→": r"\to"},
-    **{"⊗": r"\otimes", "⊙": r"\odot", "×": r"\times", "·": r"\cdot", "−": "-", "√": r"\surd"},
-    **{"ℝ": r"\mathbb{R}", "ℤ": r"\mathbb{Z}", "∞": r"\infty", "∇": r"\nabla", "…": r"\ldots"},
-    **{"₁": "{}_1", "₂": "{}_2", "²": "{}^2", "ᵀ": r"{}^\top", "ₓ": "{}_x", "′": "{}'"},
-}
 
 
-def _sections(verdict: Verdict) -> list[tuple[str, Sequence[str]]]:
+class Reported(Protocol):
+    """A verdict, whose attributes are all read here."""
+
+    def __getattribute__(self, name: str, /) -> Any: ...
+
+
+def _sections(verdict: Reported) -> list[tuple[str, Sequence[str]]]:
     """The headings and lines of a verdict, apart from its parts."""
     found = verdict.counterexample
     sections: list[tuple[str, Sequence[str]]] = [
@@ -50,33 +43,53 @@ def _reason(line: str) -> str:
     return getattr(line, "reason", "")
 
 
-def _headline(verdict: Verdict) -> str:
-    return ": ".join(filter(None, (verdict.status.capitalize(), verdict.claim)))
+def _status(verdict: Reported) -> str:
+    """A proof that moved parameters says so before anything else."""
+    if not verdict.relabelled or verdict.parts:  # each part speaks for itself
+        return verdict.status
+    return (
+        f"proved up to relabelling ({verdict._moves})"
+        if verdict._moves
+        else "proved up to relabelling"
+    )
 
 
-def text(verdict: Verdict) -> str:
+def _headline(verdict: Reported) -> str:
+    return ": ".join(filter(None, (_capitalised(_status(verdict)), verdict.claim)))
+
+
+def _capitalised(words: str) -> str:
+    return words[0].upper() + words[1:]
+
+
+def text(verdict: Reported) -> str:
     lines = [_headline(verdict), *([f"Method: {verdict.method}"] if verdict.method else [])]
     lines += _text_of_parts(verdict, "  ")
     for heading, section in _sections(verdict):
-        lines += [heading] * bool(heading)
+        lines += [heading] if heading else []
         shown = section[:_MOST_LINES] if heading else section
         indent = 0
         for line in shown:
             indent = min(indent, 12) if line.startswith("=") else line.find(" = ") + 1
-            padded = " " * indent * line.startswith("=") + line
+            padded = " " * indent + line if line.startswith("=") else line
             lines.append(f"  {padded}    [{_reason(line)}]" if _reason(line) else f"  {padded}")
         if len(shown) < len(section):
             lines.append(f"  and {counted(len(section) - len(shown), 'more line')}")
     return "\n".join(lines)
 
 
-def _text_of_parts(verdict: Verdict, indent: str) -> list[str]:
+def _text_of_parts(verdict: Reported, indent: str) -> list[str]:
     lines = []
     width = max(map(len, verdict.parts), default=0)
     for name, part in verdict.parts.items():
         claim = "" if part.claim == name else part.claim
         used = [_reason(lemma).partition(",")[0] for lemma in part.lemmas]
-        claim += f"    [{', '.join(used)}]" * bool(used)
+        if part.relabelled:
+            used.append(
+                f"up to relabelling ({part._moves})" if part._moves else "up to relabelling"
+            )
+        if used:
+            claim += f"    [{', '.join(used)}]"
         lines.append(f"{indent}{part.status:8} {name:{width}}  {claim}".rstrip())
         # A few parts are worth listing, and of many only those that went wrong.
         if part.parts and (not part or any(inner.parts for inner in part.parts.values())):
@@ -87,33 +100,33 @@ def _text_of_parts(verdict: Verdict, indent: str) -> list[str]:
     return lines
 
 
-def html(verdict: Verdict, *, picture: bool = False) -> str:
+def html(verdict: Reported, *, picture: bool = False) -> str:
     shown = _picture(verdict) if picture else ""
     inside = _html_headline(verdict, "") + shown + _html_body(verdict)
     return f'<div class="catlearn-verdict">{inside}</div>'
 
 
-def _html_headline(verdict: Verdict, name: str) -> str:
+def _html_headline(verdict: Reported, name: str) -> str:
     badge = (
         f'<b style="color:#fff;background:{_COLOURS[verdict.status]};border-radius:4px;'
-        f'padding:.1em .5em">{verdict.status}</b>'
+        f'padding:.1em .5em">{escape(_status(verdict))}</b>'
     )
-    title = f"<b>{escape(name)}</b> " * bool(name) + escape(verdict.claim) * (verdict.claim != name)
-    return f"{badge} {title}"
+    title = f"<b>{escape(name)}</b> " if name else ""
+    return f"{badge} {title}{'' if verdict.claim == name else escape(verdict.claim)}"
 
 
-def _html_body(verdict: Verdict) -> str:
+def _html_body(verdict: Reported) -> str:
     blocks = [f'<div style="opacity:.7;margin:.4em 0">Method: {escape(verdict.method)}</div>']
     blocks = blocks if verdict.method else []
     for name, part in verdict.parts.items():
         blocks.append(
-            f'<details style="margin:.35em 0 .35em 1em"{" open" * (not part)}><summary '
+            f'<details style="margin:.35em 0 .35em 1em"{"" if part else " open"}><summary '
             f'style="display:list-item">{_html_headline(part, name)}</summary>'
             f"{_html_body(part)}</details>"
         )
     for heading, section in _sections(verdict):
         cut = _MOST_LINES if heading else len(section)
-        blocks += [f'<div style="margin-top:.4em"><i>{heading}</i></div>'] * bool(heading)
+        blocks += [f'<div style="margin-top:.4em"><i>{heading}</i></div>'] if heading else []
         blocks.append(_html_table(section[:cut]))
         if section[cut:]:
             more = counted(len(section) - cut, "more line")
@@ -130,7 +143,7 @@ def _html_table(lines: Sequence[str]) -> str:
         if getattr(line, "latex", None) is None:
             cell = f'<td style="{_CELL}">{printing.subscripts(escape(line))}</td>'
         else:
-            indent = ";padding-left:1.6em" * line.startswith("=")
+            indent = ";padding-left:1.6em" if line.startswith("=") else ""
             cell = f'<td style="{_CELL};{_MATHS}{indent}">{printing.html(line)}</td>'
         rows.append(f'<tr style="background:none">{cell}{reason}</tr>')
     style = (
@@ -139,61 +152,66 @@ def _html_table(lines: Sequence[str]) -> str:
     return f'<table style="{style}">{"".join(rows)}</table>'
 
 
-def _picture(verdict: Verdict) -> str:
+def sign_of(verdict: Reported) -> str:
+    """What stands between the sides in a picture."""
+    return (
+        "≅"
+        if verdict.relabelled
+        else {"proved": "=", "refuted": "≠", "unknown": "≟"}[verdict.status]
+    )
+
+
+def _picture(verdict: Reported) -> str:
     if verdict.sides is None or sum(side._wiring.size for side in verdict.sides) > _MOST_BOXES:
         return ""
     from catlearn.drawing.equation import Equation
 
-    sign = {"proved": "=", "refuted": "≠", "unknown": "≟"}[verdict.status]
-    image = Equation(*verdict.sides, symbol=sign)._repr_html_()
+    image = Equation(*verdict.sides, symbol=sign_of(verdict))._repr_html_()
     return f'<div style="overflow-x:auto;margin:.5em 0">{image}</div>'
 
 
-def latex(verdict: Verdict) -> str:
-    blocks = [
-        rf"\noindent\textbf{{{_tex_text(verdict.status.capitalize())}.}} {_tex_text(verdict.claim)}"
-    ]
-    blocks += [f"Method: {_tex_text(verdict.method)}."] * bool(verdict.method)
+def latex(verdict: Reported) -> str:
+    status = tex.text(_capitalised(_status(verdict)))
+    return (
+        rf"\noindent\textbf{{{status}.}} {tex.text(verdict.claim)}" + f"\n\n{_tex_body(verdict)}\n"
+    )
+
+
+def _tex_part(name: str, part: Reported, in_full: bool) -> str:
+    claim = "" if part.claim == name else tex.text(part.claim)
+    title = rf"\item \textbf{{{tex.text(name)}}} ({tex.text(_status(part))}). {claim}".rstrip()
+    return f"{title}\n\n{_tex_body(part)}" if in_full else title
+
+
+def _tex_body(verdict: Reported) -> str:
+    blocks = [f"Method: {tex.text(verdict.method)}."] if verdict.method else []
     if verdict.parts:
+        # Of cases that differ in their dimensions only, the equations of a failed one are enough.
+        are_cases = len({part.claim.partition(",")[0] for part in verdict.parts.values()}) == 1
+        is_short = len(verdict.parts) <= (2 if are_cases else _MOST_EQUATIONS)
         items = (
-            rf"\item \textbf{{{_tex_text(name)}}} ({part.status}). "
-            + _tex_text(" ".join(map(str, filter(None, (part.claim, part.counterexample)))))
-            for name, part in verdict.parts.items()
+            _tex_part(name, part, is_short or not part) for name, part in verdict.parts.items()
         )
         blocks.append("\n".join([r"\begin{itemize}", *items, r"\end{itemize}"]))
     for heading, section in _sections(verdict):
         if all(getattr(line, "latex", None) is None for line in section):
             sentences = (" ".join(filter(None, (line, _reason(line)))) for line in section)
-            blocks.append(f"{heading}: " * bool(heading) + _tex_text(" ".join(sentences)))
+            blocks.append((f"{heading}: " if heading else "") + tex.text(" ".join(sentences)))
         else:
             rows = " \\\\\n".join(map(_tex_row, section))
             blocks.append(f"{heading}\n\\begin{{align*}}\n{rows}\n\\end{{align*}}".lstrip())
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(blocks)
 
 
 def _tex_row(line: str) -> str:
     formula = getattr(line, "latex", None)
     if formula is None:
-        row = rf"&\text{{{_tex_text(line)}}}"
+        row = rf"&\text{{{tex.text(line)}}}"
     else:
-        row = "&" + r"\qquad {}" * line.startswith("=") + "".join(map(_tex_sign, formula))
+        row = (r"&\qquad {}" if line.startswith("=") else "&") + tex.formula(formula)
     # On a line of its own, a reason does not push a long formula off the page.
     return row + (
-        rf" \\* &\qquad\qquad\text{{\footnotesize({_tex_text(_reason(line))})}}"
+        rf" \\* &\qquad\qquad\text{{\footnotesize({tex.text(_reason(line))})}}"
         if _reason(line)
         else ""
-    )
-
-
-def _tex_sign(sign: str) -> str:
-    """A character of a formula, in what pdflatex can read."""
-    if sign.isascii():
-        return sign
-    return f"{{{_TEX_SIGNS[sign]}}}" if sign in _TEX_SIGNS else rf"\mathtt{{U{ord(sign):04X}}}"
-
-
-def _tex_text(words: str) -> str:
-    return "".join(
-        _TEX_TEXT.get(sign, sign) if sign.isascii() else f"${_tex_sign(sign)}$"
-        for sign in " ".join(words.split())
     )

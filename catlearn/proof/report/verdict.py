@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, final
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, final
 
 from catlearn._pickles import picklable
 from catlearn._system import StrPath, write_atomically
+from catlearn.categories.para import Para
 from catlearn.errors import InputError, brief
+from catlearn.morphism.base import Morphism
+from catlearn.proof.kernel.certificate import check
+from catlearn.proof.kernel.claim import Statement
+from catlearn.proof.kernel.context import RejectedError
 from catlearn.proof.report import reports
-
-if TYPE_CHECKING:
-    from catlearn.morphism.base import Morphism
 
 Status = Literal["proved", "refuted", "unknown"]
 
@@ -64,7 +66,8 @@ class Verdict:
     """Proved, refuted or unknown, with the evidence. It is true only when proved.
 
     A proof uses its `lemmas` and holds under its `conditions`. `definitions` explain its names.
-    Of an unknown claim, `steps` say what was tried and `residual` what is left.
+    Its `certificate` is plain data for the kernel to `check`. Of an unknown claim, `steps` say
+    what was tried and `residual` what is left.
     """
 
     status: Status
@@ -80,6 +83,10 @@ class Verdict:
     lemmas: tuple[ProofStep, ...] = ()
     # Runs of parameter coordinates, in the left side's order, as their places on the right.
     _places: tuple[range, ...] | None = None
+    certificate: Any = None
+    _statement: Statement | None = None  # what the kernel was asked
+    _moves: str = ""  # the wires that a proof relabelled
+    _is_theorem: bool = False  # whether it is the whole of Theorem III.2
 
     @classmethod
     def of_parts(cls, claim: str, parts: Mapping[str, Verdict]) -> Verdict:
@@ -98,7 +105,8 @@ class Verdict:
         steps = tuple(ProofStep(part.claim or name, part.method) for name, part in parts.items())
         conditions = dict.fromkeys(c for part in parts.values() for c in part.conditions)
         lemmas = tuple(dict.fromkeys(lemma for part in parts.values() for lemma in part.lemmas))
-        return cls("proved", claim, "", steps, tuple(conditions), parts=dict(parts), lemmas=lemmas)
+        whole = cls("proved", claim, "", steps, tuple(conditions), parts=dict(parts), lemmas=lemmas)
+        return replace(whole, certificate={name: part.certificate for name, part in parts.items()})
 
     def __bool__(self) -> bool:
         return self.status == "proved"
@@ -116,6 +124,29 @@ class Verdict:
         """For each parameter coordinate of the left side, its place on the right."""
         return None if self._places is None else tuple(k for run in self._places for k in run)
 
+    @property
+    def relabelled(self) -> bool:
+        """Whether the proof moved any parameter coordinate."""
+        starts = [run.start for run in self._places or () if run]
+        is_moved = starts != sorted(starts) or any(part.relabelled for part in self.parts.values())
+        return bool(self) and is_moved
+
+    def check(self, certificate: Any = None) -> bool:
+        """Whether the kernel alone accepts a certificate, by default its own, for this claim."""
+        certificate = self.certificate if certificate is None else certificate
+        if not self or not isinstance(certificate, dict):
+            return False
+        if self._statement is None:
+            is_matched = bool(self.parts) and certificate.keys() == self.parts.keys()
+            return is_matched and all(
+                self[name].check(part or {}) for name, part in certificate.items()
+            )
+        try:
+            check(self._statement, certificate)
+        except RejectedError:
+            return False
+        return True
+
     def to_latex(self) -> str:
         """The verdict for a paper. It needs amsmath and amssymb."""
         return reports.latex(self)
@@ -126,35 +157,14 @@ class Verdict:
 
     def to_lean(self, path: StrPath | None = None) -> str:
         """A Lean 4 file that checks the proved equations again. It is saved at `path`, if any."""
-        from catlearn.proof.lean import Claim, lean_file
+        from catlearn.proof.lean import export
 
-        if not self:
-            raise InputError(f"Only a proved verdict goes to Lean, and this one is {self.status}.")
-        leaves, pending = [], [self]
-        while pending:
-            verdict = pending.pop()
-            pending += reversed(list(verdict.parts.values()))
-            leaves += [verdict] * (verdict.sides is not None)
-        # Lean works in coordinates, so parts on abstract wires are left out if there are others.
-        leaves = [leaf for leaf in leaves if leaf._is_concrete()] or leaves
-        claims = []
-        for leaf in leaves:
-            assert leaf.sides is not None
-            places = leaf.permutation or ()
-            order = tuple(sorted(range(len(places)), key=places.__getitem__))
-            claims.append(
-                Claim(leaf.claim, *leaf.sides, None if order == tuple(sorted(order)) else order)
-            )
-        if not claims:
-            raise InputError("This verdict has no equation between morphisms to give to Lean.")
-        source = lean_file(claims)
+        via = self._statement and self._statement.via
+        cell = None if via is None else Para._from_wiring(via)
+        source = export(self, via=cell, is_theorem=self._is_theorem)
         if path is not None:
             write_atomically(path, source)
         return source
-
-    def _is_concrete(self) -> bool:
-        wirings = (side._wiring.flat for side in self.sides or ())
-        return all(wire.kind != "abstract" for wiring in wirings for wire in wiring.types)
 
     def __repr__(self) -> str:
         return reports.text(self)

@@ -1,68 +1,75 @@
-"""Nodes as a reader would write them, with shared parts named and long ones folded."""
+"""Terms as a reader would write them, with shared parts named and long ones folded."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import count, filterfalse
 from typing import final
 
 import sympy as sp
 
+from catlearn.diagram.boxes import Box
 from catlearn.primitives.arbitrary import ArbitraryReverse
 from catlearn.primitives.base import primitive
 from catlearn.primitives.formula import Formula, used_slots
 from catlearn.primitives.scalar.functions import stabilised
 from catlearn.primitives.scalar.symbols import Applied, call, slot
-from catlearn.proof.search.graph import Node, below
-from catlearn.proof.search.notes import Direction, ErrorMap
-from catlearn.proof.search.reading import Reading
-from catlearn.proof.search.translation import ELEMENTARY
+from catlearn.proof.kernel.claim import Direction, flat
+from catlearn.proof.kernel.reading import Reading
+from catlearn.proof.kernel.terms import Term, below
+from catlearn.proof.report.naming import Naming
 
 _LONG, _LONG_IF_SHARED = 14, 3  # symbols and operations, past which an expression gets a name
 _MOST_OPERANDS = 6
 _MOST_DEFINITIONS = 60
+_MOST_BITS = 300  # of a number that is written out
 _DOTS = sp.Symbol("…")
 
 
 @final
-class Writer:
+class TermWriter:
     """Writes `shown` in full, or by name if it is `mentioned`. Changes are named δ, values z."""
 
     def __init__(
         self,
+        naming: Naming,
         reading: Reading,
-        shown: Sequence[Node],
-        mentioned: Sequence[Node],
-        targets: Collection[Node],
-        taken: Collection[str],
+        shown: Sequence[Term],
+        mentioned: Sequence[Term] = (),
+        *,
+        inline: bool = False,
     ) -> None:
-        self._origins = reading.origins
+        """With `inline` nothing is named, not even an error's maps."""
+        self._naming, self._reading = naming, reading
+        self._error_maps = {} if inline else reading.error_maps
+        bare, taken = self.bare, naming.names.taken
+        targets = flat(reading.sources[len(naming.names.params) + len(naming.names.inputs) :])
         roots = [*map(bare, shown), *map(bare, mentioned)]
-        nodes = below(roots, self._parts)
-        uses = Counter(part for node in nodes for part in self._parts(node))
-        sizes: dict[Node, int] = {}
+        terms = below(roots, self._parts)
+        uses = Counter(part for term in terms for part in self._parts(term))
+        sizes: dict[Term, int] = {}
         long, changes = set(), set(targets)
-        for node in nodes:
-            parts = self._parts(node)
-            sizes[node] = 1 + sum(1 if part in long else sizes[part] for part in parts)
-            if sizes[node] > (_LONG_IF_SHARED if uses[node] > 1 else _LONG):
-                long.add(node)
+        for term in terms:
+            parts = self._parts(term)
+            sizes[term] = 1 + sum(1 if part in long else sizes[part] for part in parts)
+            if not inline and sizes[term] > (_LONG_IF_SHARED if uses[term] > 1 else _LONG):
+                long.add(term)
             if not changes.isdisjoint(parts):
-                changes.add(node)
+                changes.add(term)
 
-        def named_in(parts: Sequence[Node]) -> list[Node]:
-            inline = below(parts, lambda node: () if node in long else self._parts(node))
-            return [node for node in reversed(inline) if node in long]
+        def named_in(parts: Sequence[Term]) -> list[Term]:
+            inline = below(parts, lambda term: () if term in long else self._parts(term))
+            return [term for term in reversed(inline) if term in long]
 
-        starts = [part for node in shown for part in self._parts(bare(node))]
+        starts = [part for term in shown for part in self._parts(bare(term))]
         needed = dict.fromkeys(named_in([*starts, *map(bare, mentioned)]))
-        self._defined: list[Node] = []
+        self._defined: list[Term] = []
         queue = list(needed)
-        for node in queue:
+        for term in queue:
             if len(self._defined) < _MOST_DEFINITIONS:
-                self._defined.append(node)
-                queue += [part for part in named_in(self._parts(node)) if part not in needed]
+                self._defined.append(term)
+                queue += [part for part in named_in(self._parts(term)) if part not in needed]
                 needed.update(dict.fromkeys(queue[len(needed) :]))
         self.folded = len(needed) - len(self._defined)
         fresh = {
@@ -70,90 +77,104 @@ class Writer:
             for stem in "zδ"
         }
         self._names = {
-            node: sp.Symbol(next(fresh["δ" if node in changes else "z"]), real=True)
-            for node in nodes
-            if node in needed
+            term: sp.Symbol(next(fresh["δ" if term in changes else "z"]), real=True)
+            for term in terms
+            if term in needed
         }
         self.has_reverse = False  # whether an arbitrary box's derivative has been written
-        self.errors: dict[ErrorMap, None] = {}  # those of which something has been written
+        self.errors: dict[tuple[int, Direction], None] = {}  # the maps that have been written
+        self.length = sum(sizes[root] for root in roots)
 
     def definitions(self) -> list[tuple[sp.Symbol, sp.Expr]]:
-        ordered = sorted(self._defined, key=lambda node: node.index)
-        return [(self._names[node], self.in_full(node)) for node in ordered]
+        ordered = sorted(self._defined, key=lambda term: term.index)
+        return [(self._names[term], self.in_full(term)) for term in ordered]
 
-    def error_map(self, role: ErrorMap, *args: sp.Expr) -> sp.Expr:
+    def error_map(self, error: int, direction: Direction, *args: sp.Expr) -> sp.Expr:
         """A map of an error that has been written. The second such error has a prime, and so on."""
-        errors = list(dict.fromkeys(each.error for each in self.errors))
-        return error_map(role.direction, *args, primes=errors.index(role.error))
+        errors = list(dict.fromkeys(each for each, _ in self.errors))
+        return error_map(direction, *args, primes=errors.index(error))
 
-    def briefly(self, node: Node) -> sp.Expr:
-        node = bare(node)
-        return self._names[node] if node in self._names else self.in_full(node)
+    def bare(self, term: Term) -> Term:
+        """`term` without the conditions that say nothing of how it is written."""
+        while term.op == "provided" and term not in self._error_maps and not self._origin(term):
+            term = term.args[0]
+        return term
 
-    def in_full(self, node: Node) -> sp.Expr:
-        node = bare(node)
-        args = list(map(self.briefly, self._parts(node)))
-        if type(node.label) is ErrorMap:
-            self.errors[node.label] = None
-            return self.error_map(node.label, *args)
-        if node in self._origins:
-            return self._as_written(node, args)
-        folded = [_DOTS] * (len(args) < len(node.args))
-        match node.op:
+    def briefly(self, term: Term) -> sp.Expr:
+        term = self.bare(term)
+        return self._names[term] if term in self._names else self.in_full(term)
+
+    def in_full(self, term: Term) -> sp.Expr:
+        term = self.bare(term)
+        args = list(map(self.briefly, self._parts(term)))
+        if term in self._error_maps:
+            self.errors[which := self._error_maps[term][:2]] = None
+            return self.error_map(*which, *args)
+        if origin := self._origin(term):
+            return self._as_written(term, *origin[:2], args)
+        folded = [_DOTS] if len(args) < len(term.args) else []
+        match term.op:
             case "number":
-                return sp.Rational(node.label)
+                return readable(sp.Rational(term.label))
             case "variable":
-                return sp.Symbol(node.label.name, real=True)
+                return sp.Symbol(self._naming.variable(term.label), real=True)
             case "add":
                 return sp.Add(*args, *folded)
             case "multiply":
                 return sp.Mul(*args, *folded)
             case "power":
-                return sp.Pow(_inert(args[0]), sp.Rational(node.label))
+                return sp.Pow(_inert(args[0]), sp.Rational(term.label))
             case "function":
-                return ELEMENTARY[node.label](*args, evaluate=False) if args else sp.pi
+                return getattr(sp, term.label)(*args, evaluate=False) if args else sp.pi
             case "switch":
                 return _switch(*args)
             case "call":
-                return Applied(node.label, *args, *folded)
-            case "box" if not folded:
-                return primitive(node.label[0]).notation(*args)[node.label[1]]
+                return Applied(term.label, *args, *folded)
+            case "box" if len(args) == len(term.label.box.sources):
+                return term.label.box.notation(*args)[term.label.output]
             case "box":
-                return call(node.label[0].name, *args, *folded)
+                return call(term.label.box.name, *args, *folded)
             case "tensor":
-                return call(f"R[{node.label.name}]" if node.label.legs else node.label.name, *args)
-        return node.label.xreplace({slot(k): _inert(arg) for k, arg in enumerate(args)})
+                return call(f"R[{term.label.name}]" if term.label.legs else term.label.name, *args)
+        return term.label.xreplace({slot(k): _inert(arg) for k, arg in enumerate(args)})
 
-    def _as_written(self, node: Node, args: list[sp.Expr]) -> sp.Expr:
-        box, k, sources = self._origins[node]
+    def _as_written(self, term: Term, box: Box, k: int, args: list[sp.Expr]) -> sp.Expr:
         self.has_reverse |= type(box) is ArbitraryReverse
         if type(box) is not Formula:
             return primitive(box).notation(*args)[k]
         expr = box.exprs[k]
-        if any(not power.exp.is_Rational or abs(power.exp) > 99 for power in expr.atoms(sp.Pow)):
+        is_risky = any(not p.exp.is_Rational or abs(p.exp) > 99 for p in expr.atoms(sp.Pow))
+        if is_risky or not expr.is_polynomial():  # sympy would work out 9**9**9, or compare 1/0
             args = list(map(_inert, args))
         values = dict(zip(map(slot, used_slots(expr)), args, strict=True))
-        if node.wide:
-            return box.notation(*(values.get(slot(j), _DOTS) for j in range(len(sources))))[k]
-        return stabilised(expr).xreplace(values)
+        if term.wide:
+            slots = (values.get(slot(j), _DOTS) for j in range(len(box.sources)))
+            return readable(box.notation(*slots)[k])
+        return readable(stabilised(expr).xreplace(values))
 
-    def _parts(self, node: Node) -> list[Node]:
-        if type(node.label) is ErrorMap:
-            return list(map(bare, node.args[1:]))
-        if node in self._origins:
-            box, k, sources = self._origins[node]
-            if type(box) is Formula:
-                sources = [sources[j] for j in used_slots(box.exprs[k])]
-            return list(map(bare, sources))
-        may_fold = node.op in ("add", "multiply", "call", "box") and len(node.args) > _MOST_OPERANDS
-        return list(map(bare, node.args[: _MOST_OPERANDS - 2] if may_fold else node.args))
+    def _origin(self, term: Term) -> tuple[Box, int, list[Term]] | None:
+        """The box that a term came from, and what it read, unless that is infinite or newer."""
+        if term not in self._reading.origins:
+            return None
+        box, k, values = self._reading.origins[term]
+        used = [values[j] for j in used_slots(box.exprs[k])] if type(box) is Formula else values
+        sources = [value for value in used if isinstance(value, Term) and value.index < term.index]
+        is_constant = term.op == "provided" and term.args[0].op == "variable"
+        return (box, k, sources) if len(sources) == len(used) and not is_constant else None
+
+    def _parts(self, term: Term) -> list[Term]:
+        if term in self._error_maps:
+            return list(map(self.bare, self._error_maps[term].args))
+        if origin := self._origin(term):
+            return list(map(self.bare, origin[2]))
+        may_fold = term.op in ("add", "multiply", "call", "box") and len(term.args) > _MOST_OPERANDS
+        return list(map(self.bare, term.args[: _MOST_OPERANDS - 2] if may_fold else term.args))
 
 
-def bare(node: Node) -> Node:
-    """`node` without the notes that say nothing of how it is written."""
-    while node.op == "note" and type(node.label) is not ErrorMap:
-        node = node.args[0]
-    return node
+def readable(expr: sp.Expr) -> sp.Expr:
+    """`expr` with each very long number as a name that gives its first digits."""
+    long = (n for n in expr.atoms(sp.Rational) if max(abs(n.p), n.q).bit_length() > _MOST_BITS)
+    return expr.xreplace({n: sp.Symbol(f"≈{n.evalf(15)}", real=True) for n in long})
 
 
 def error_map(direction: Direction, *args: sp.Expr, primes: int = 0) -> sp.Expr:
@@ -163,6 +184,8 @@ def error_map(direction: Direction, *args: sp.Expr, primes: int = 0) -> sp.Expr:
 
 
 def _switch(a: sp.Expr, b: sp.Expr, less: sp.Expr, equal: sp.Expr, greater: sp.Expr) -> sp.Expr:
+    if (b, less, equal, greater) == (0, -1, 0, 1):
+        return sp.sign(a, evaluate=False)
     if equal == less:
         pieces = [(greater, sp.Gt(a, b, evaluate=False))]
     elif equal == greater:

@@ -1,226 +1,205 @@
 """The ordinary identities, as a way of writing each elementary function.
 
-Exponentials become products of powers of exp(m), one for each monomial m of the argument. The
-hyperbolic and circular functions become exponentials. Logarithms and roots are spread over the
-factors of their argument, with absolute values. What is left is the algebra of a field.
-
-Each rule holds wherever the function that it rewrites has a value.
+An exponential becomes a product of powers of exp(m), one for each monomial m of its argument, and
+a sine or cosine a polynomial in those of one base angle for each. Logarithms and roots are spread
+over the factors of their argument. What is left is the algebra of a field.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from fractions import Fraction
 from typing import final
 
-import sympy as sp
+from catlearn.proof.kernel.algebra import Polynomial
+from catlearn.proof.kernel.functions import FUNCTIONS
+from catlearn.proof.kernel.ranges import Number
+from catlearn.proof.kernel.rules import Equal
+from catlearn.proof.kernel.terms import Term, function
+from catlearn.proof.search.factoring import Factoring
+from catlearn.proof.search.rewriting import Rewriter
+from catlearn.proof.search.signs import Signs, is_sign
 
-from catlearn.primitives.scalar.symbols import slot
-from catlearn.proof.search.graph import Node
-from catlearn.proof.search.polynomials import Number, Polynomial
-from catlearn.proof.search.ranges import POSITIVE, exactly
-from catlearn.proof.search.terms import Terms
-
-_HALF = Fraction(1, 2)
-_MOST_TO_FACTOR = 60  # terms times variables
-_ODD = ("erf", "asin", "atan")
+_MOST_ANGLES = 8  # in a sum
+_HIGHEST_MULTIPLE = 32
 
 
 @final
 class Identities:
-    def __init__(self, terms: Terms, absolute: Callable[[Node], Node]) -> None:
-        self._terms, self._absolute = terms, absolute
+    """Each method takes a term whose arguments are in normal form. None leaves it as it is."""
 
-    def function(self, name: str, *args: Node) -> Node:
-        terms = self._terms
-        if not args:
-            return terms.function(name)
-        (u,), one, half = args, terms.one, terms.number(_HALF)
+    def __init__(self, rewriter: Rewriter, factoring: Factoring, signs: Signs) -> None:
+        self._rewriter, self._factoring, self._signs = rewriter, factoring, signs
+        self._transcript, self._context = rewriter.transcript, rewriter.context
+        self._sizes: set[Term] = set()  # bases of roots, which are not factored again
+        self._angles: dict[Term, Fraction] = {}  # the multiple of each monomial that is its base
+        self.has_finer_angle = False  # so that earlier normal forms are out of date
+
+    def _by(self, term: Term, rule: str, *args: Term | Number) -> Term | None:
+        found = self._rewriter.by(term, rule, *args)
+        return None if found is None else self._rewriter.normal(found)
+
+    def function(self, term: Term) -> Term | None:
+        name, (x,) = term.label, term.args
+        polynomial = self._rewriter.expansion(x)
         match name:
             case "exp":
-                return self._exp(u)
-            case "log" | "log|":
-                return self._log(u)
+                return self._exp(term, polynomial)
+            case "log":
+                return self._log(term, x)
             case "sin" | "cos":
-                return self._wave(name, u)
-            case "sigmoid":
-                return terms.power(terms.add(one, self._exp(u, -1)), -1)
-            case "softplus":
-                return self._log(terms.add(one, self._exp(u)))
-            case "sinh":
-                return terms.multiply(half, terms.subtract(self._exp(u), self._exp(u, -1)))
-            case "cosh":
-                return terms.multiply(half, terms.add(self._exp(u), self._exp(u, -1)))
-            case "tanh":
-                below_one = terms.power(terms.add(one, self._exp(u, 2)), -1)
-                return terms.add(one, terms.multiply(terms.number(-2), below_one))
-            case "asinh" | "acosh":
-                square = terms.add(terms.power(u, 2), terms.number(1 if name == "asinh" else -1))
-                if name == "asinh" and terms.affine(u).scale < 0:
-                    return terms.negate(self.function(name, terms.negate(u)))
-                inside = terms.add(u, self.power(square, _HALF))
-                terms.assume(inside, POSITIVE)
-                return self._log(inside)
-            case "atanh":
-                ratio = terms.subtract(
-                    self._log(terms.add(one, u)), self._log(terms.subtract(one, u))
-                )
-                return terms.multiply(half, ratio)
+                return self._wave(term, polynomial)
             case "floor":
-                return self._floor(u)
-        if name in _ODD and u is terms.zero:
-            return u
-        if name in _ODD and terms.affine(u).scale < 0:
-            return terms.negate(terms.function(name, terms.negate(u)))
-        return terms.function(name, u)
+                return self._floor(term, polynomial)
+        if (
+            name in ("asin", "asinh", "atan", "erf")
+            and polynomial
+            and polynomial[max(polynomial)] < 0
+        ):
+            return self._by(term, f"{name} is odd", self._rewriter.normal(-x))
+        if name == "asinh":
+            self._rewriter.apply("asinh has a logarithm", x)
+        if name in ("asin", "atan"):
+            return self._arc(term, x)
+        return self._by(term, f"{name} by definition", x) if FUNCTIONS[name].definition else None
 
-    def power(self, base: Node, exponent: Number) -> Node:
-        """A power that has a value, so that the base of a fractional one is its own modulus."""
-        return (
-            self._terms.power(base, exponent)
-            if exponent.denominator == 1
-            else self._modulus(base, exponent)
-        )
+    def power(self, term: Term) -> Term | None:
+        (base,), exponent = term.args, term.label
+        if exponent.denominator == 1 and exponent > 0:
+            return None
+        if not self._context.in_domain(term):
+            self._signs.of(base)
+        if exponent.denominator == 1:
+            factors = self._factoring(base) if self._context.in_domain(term) else {base: 1}
+            spread = self._factoring.product({f: k * int(exponent) for f, k in factors.items()})
+            is_spread = factors != {base: 1} and self._transcript.by_algebra(term, spread)
+            return self._rewriter.normal(spread) if is_spread else None
+        if base in self._sizes:
+            return None
 
-    def _modulus(self, base: Node, exponent: Number) -> Node:
-        """|base| ** exponent."""
-        terms = self._terms
-        if base is terms.zero:
-            return terms.power(base, exponent)
-        powers = ((factor, k * exponent) for factor, k in self._factors(base))
-        return terms.multiply(
-            *(terms.power(self._absolute(factor) if k % 2 else factor, k) for factor, k in powers)
-        )
-
-    def _exp(self, u: Node, times: int = 1) -> Node:
-        terms, factors = self._terms, []
-        for monomial, c in terms.algebra.expansion(u).items():
-            inner = terms.monomial(monomial)
-            if inner.op == "function" and inner.label == "log|":
-                factors.append(self._modulus(inner.args[0], c * times))
-            else:
-                # Not settled: a fractional power needs this very node, which is positive.
-                factors.append(terms.power(terms.graph.function("exp", inner), c * times))
-        return terms.multiply(*factors)
-
-    def _log(self, u: Node) -> Node:
-        """log |u|, where u is not zero."""
-        terms = self._terms
-        logarithms = [
-            terms.multiply(
-                terms.number(k),
-                factor.args[0]
-                if factor.op == "function" and factor.label == "exp"
-                else terms.function("log|", factor),
+        def root(whole: Term, factor: Term, k: Number) -> Term:
+            rule = ("root of a size", factor) if k == 1 else ("root of a power", factor, k)
+            found = self._rewriter.by(whole, *rule, exponent)
+            assert found is not None
+            self._sizes.add(modulus := self._signs.size(factor))
+            self._transcript.by_congruence(found, raised := found.with_args([modulus]))
+            return (
+                self._rewriter.normal(raised) if raised is not term else self._rewriter.settle(term)
             )
-            for factor, k in self._factors(u)
-        ]
-        return terms.add(*logarithms)
 
-    def _factors(self, u: Node, depth: int = 3) -> list[tuple[Node, Number]]:
-        """Nodes and exponents such that |u| is the product of the |node| ** exponent."""
-        terms = self._terms
-        if u.op == "multiply" and depth:
-            return [pair for arg in u.args for pair in self._factors(arg, depth - 1)]
-        if u.op == "power" and depth:
-            return [(factor, k * u.label) for factor, k in self._factors(u.args[0], depth - 1)]
-        expansion = terms.algebra.expansion(u)
-        if not expansion or not depth:
-            return [(u, 1)]
-        common, rest = terms.algebra.cleared(expansion)
-        scale = Fraction(rest[max(rest)])
-        factors: list[tuple[Node, Number]] = [
-            (terms.number(int(prime)), sign * int(k))
-            for whole, sign in ((abs(scale.numerator), 1), (scale.denominator, -1))
-            for prime, k in (sp.factorint(whole) if whole < 2**48 else {whole: 1}).items()
-        ]
-        if len(rest) > 1:
-            primitive = terms.polynomial({m: c / scale for m, c in rest.items()})
-            # Multiplying out hides a sign that the original form showed.
-            known = terms.ranges.of(u).times(exactly(scale))
-            if known.inside(POSITIVE) and terms.ranges.of(terms.monomial(common)).inside(POSITIVE):
-                terms.assume(primitive, POSITIVE)
-            factors += self._irreducible(primitive)
-        for index, k in common:
-            node = terms.graph.nodes[index]
-            inner = [(node, 1)] if node is u else self._factors(node, depth - 1)
-            factors += [(factor, k * power) for factor, power in inner]
-        return factors
-
-    def _irreducible(self, u: Node) -> list[tuple[Node, Number]]:
-        """The factors of a small polynomial whose leading coefficient is 1. sympy finds them."""
-        terms = self._terms
-        polynomial = terms.algebra.expansion(u)
-        indices = sorted({index for monomial in polynomial for index, _ in monomial}, reverse=True)
-        rows = [[dict(monomial).get(index, 0) for index in indices] for monomial in polynomial]
-        powers = {power for row in rows for power in row}
-        if len(rows) * len(indices) > _MOST_TO_FACTOR or not indices or not powers <= {*range(9)}:
-            return [(u, 1)]
-        coefficients = {
-            tuple(map(int, row)): sp.Rational(c)
-            for row, c in zip(rows, polynomial.values(), strict=True)
-        }
-        whole = sp.Poly.from_dict(coefficients, *map(slot, range(len(indices))))
-        if whole.LC() != 1:
-            return [(u, 1)]
-        factors: list[tuple[Node, Number]] = []
-        for factor, power in whole.factor_list()[1]:
-            found: Polynomial = {
-                tuple(pair for pair in zip(indices, row, strict=True) if pair[1]): Fraction(
-                    c.p, c.q
-                )
-                for row, c in factor.monic().terms()
-            }
-            factors.append((terms.polynomial(found), power))
-        return factors
-
-    def _wave(self, name: str, angle: Node) -> Node:
-        """A sine or cosine. Its complex form stays inside one node, away from signs and bounds."""
-        terms, graph = self._terms, self._terms.graph
-        if angle.op == "function" and angle.label in ("asin", "atan"):
-            x = angle.args[0]
-            square = terms.power(x, 2)
-            if angle.label == "asin":
-                return x if name == "sin" else self.power(terms.subtract(terms.one, square), _HALF)
-            cosine = self.power(terms.add(terms.one, square), -_HALF)
-            return terms.multiply(x, cosine) if name == "sin" else cosine
-        i, turns = graph.function("i"), []
-        for monomial, c in terms.algebra.expansion(angle).items():
-            inner = terms.monomial(monomial)
-            if inner is graph.function("pi") and (12 * c).denominator == 1:
-                turns += self._turn(int(12 * c))
-            else:
-                turns.append(graph.power(graph.function("cis", inner), c))
-        forth = graph.multiply(*turns)
-        back = graph.power(forth, -1)
-        twice = (
-            graph.add(forth, back)
-            if name == "cos"
-            else graph.multiply(i, graph.subtract(back, forth))
-        )
-        if not turns:
-            return terms.one if name == "cos" else terms.zero
-        return terms.settle(
-            graph.node("wave", name, (graph.multiply(graph.number(_HALF), twice), angle))
+        return self._factoring.spread(
+            term, self._factoring(base), "root of a product", root, exponent
         )
 
-    def _turn(self, twelfths: int) -> list[Node]:
-        """The factors of exp(iπk/12), from an eighth of a turn and a twelfth: 1/12 = 1/4 − 1/6."""
-        graph = self._terms.graph
-        i, half = graph.function("i"), graph.number(_HALF)
-        if twelfths % 6 == 0:
-            return [graph.power(i, twelfths // 6 % 4)]
-        root_two, root_three = (graph.power(graph.number(n), _HALF) for n in (2, 3))
-        eighth = graph.multiply(half, root_two, graph.add(graph.one, i))
-        twelfth = graph.multiply(half, graph.add(root_three, i))
-        return [graph.power(eighth, twelfths % 8), graph.power(twelfth, -twelfths % 12)]
+    def _exp(self, term: Term, polynomial: Polynomial) -> Term | None:
+        rewriter = self._rewriter
+        if len(polynomial) != 1:
+            return self._by(term, "exp of a sum", *self._halves(polynomial)) if polynomial else None
+        ((monomial, c),) = polynomial.items()
+        inner = rewriter.monomial(monomial)
+        if c != 1:
+            return self._by(term, "exp of a multiple", inner, c)
+        is_log = inner.op == "function" and inner.label == "log"
+        if is_log and rewriter.by(term, "exp of log", inner.args[0]) is not None:
+            return self._signs.size(inner.args[0])
+        return None
 
-    def _floor(self, u: Node) -> Node:
-        terms = self._terms
-        whole = terms.number(math.floor(terms.algebra.expansion(u).get((), 0)))
-        rest = terms.subtract(u, whole)
-        is_whole = rest.label == "floor" or (rest.op == "variable" and rest.label.kind == "integer")
-        if u.op == "number":
-            return whole
-        return u if is_whole else terms.add(whole, terms.function("floor", rest))
+    def _log(self, term: Term, x: Term) -> Term | None:
+        rewriter = self._rewriter
+        if x.op == "function" and x.label == "exp":
+            return rewriter.by(term, "log of exp", x.args[0])
+        if is_sign(x) or x is rewriter.graph.minus_one:
+            inner = x.args[0] if x.args else x
+            self._signs.of(inner)
+            return self._by(term, "log of a sign", inner)
+        self._signs.of(x)
+        if self._context.range(x).holds(0) or (factors := self._factoring(x)) == {x: 1}:
+            return None
+
+        def logarithm(whole: Term, factor: Term, k: Number) -> Term:
+            found = None if k == 1 else self._by(whole, "log of a power", factor, k)
+            return found or rewriter.normal(whole)
+
+        return self._factoring.spread(term, factors, "log of a product", logarithm)
+
+    def _wave(self, term: Term, polynomial: Polynomial) -> Term | None:
+        rewriter, name, pi = self._rewriter, term.label, self._rewriter.graph.pi
+        if not 0 < len(polynomial) <= _MOST_ANGLES:
+            return self._on_the_circle(term)
+        if len(polynomial) > 1:
+            return self._by(term, f"{name} of a sum", *self._halves(polynomial))
+        ((monomial, c),) = polynomial.items()
+        inner = rewriter.normal(rewriter.monomial(monomial))
+        if c < 0:
+            return self._by(term, "sin is odd" if name == "sin" else "cos is even", inner * -c)
+        if inner is pi and (12 * c).denominator == 1:
+            return self._of_twelfths(term, int(12 * c))
+        if name == "sin" and (pi.index, 1) in monomial:
+            turns = rewriter.monomial(tuple(pair for pair in monomial if pair[0] != pi.index), c)
+            if (zero := self._by(term, "sin of whole turns", turns)) is not None:
+                return zero
+        is_arc = inner.op == "function" and inner.label in ("asin", "atan")
+        before = self._angles.get(inner, Fraction(1 if is_arc else c))
+        base = Fraction(
+            math.gcd(c.numerator, before.numerator), math.lcm(c.denominator, before.denominator)
+        )
+        if max(c, before) > _HIGHEST_MULTIPLE * base:
+            return self._on_the_circle(term)
+        self.has_finer_angle |= base != before
+        self._angles[inner] = base
+        if (half := c / base // 2 * base) > 0:
+            return self._by(term, f"{name} of a sum", inner * half, inner * (c - half))
+        if is_arc and c == 1:
+            return self._by(term, f"{name} of {inner.label}", inner.args[0])
+        return self._on_the_circle(term)
+
+    def _of_twelfths(self, term: Term, k: int) -> Term | None:
+        """At kπ/12, from π/4 and π/6."""
+        pi = self._rewriter.graph.pi
+        if k in (2, 3):
+            return self._by(term, f"{term.label} of π/{12 // k}", term.args[0])
+        first = 3 if k == 1 else k // 2
+        angles = (pi * Fraction(part, 12) for part in (first, k - first))
+        return self._by(term, f"{term.label} of a sum", *angles)
+
+    def _on_the_circle(self, term: Term) -> Term:
+        """From now on algebra takes the newer of sin² and cos² to 1 minus the other."""
+        rewriter, (angle,) = self._rewriter, term.args
+        other = function("cos" if term.label == "sin" else "sin", angle)
+        older, newer = sorted((term, other), key=lambda each: each.index)
+        if newer not in self._transcript.relations and angle is not rewriter.graph.zero:
+            circle = rewriter.apply("Pythagoras", angle)
+            assert isinstance(circle, Equal)
+            one = rewriter.graph.one
+            value = self._transcript.replace(newer**2, circle.left, one, one, -(older**2))
+            if value is not None:
+                self._transcript.relations[newer] = 2, value
+        return rewriter.settle(term)
+
+    def _arc(self, term: Term, x: Term) -> Term | None:
+        rewriter, name = self._rewriter, term.label
+        polynomial = rewriter.expansion(x)
+        atoms = [(rewriter.graph.terms[k], power) for m in polynomial for k, power in m]
+        if len(polynomial) == 1 and atoms and all(a.label in ("sin", "cos") for a, _ in atoms):
+            rule = "asin of sin" if name == "asin" else "atan of tan"
+            if (angle := self._by(term, rule, atoms[0][0].args[0])) is not None:
+                return angle
+        if name == "asin":
+            return self._by(term, "asin by atan", x)
+        if len(polynomial) == 1 and atoms and atoms[0][1] < 0 and atoms[0][1].denominator == 1:
+            return self._by(term, "atan of a reciprocal", rewriter.normal(x**-1))
+        return None
+
+    def _floor(self, term: Term, polynomial: Polynomial) -> Term | None:
+        rewriter = self._rewriter
+        whole = {m: math.floor(c) for m, c in polynomial.items() if rewriter.monomial(m).whole}
+        whole = {monomial: c for monomial, c in whole.items() if c}
+        rest = {m: left for m, c in polynomial.items() if (left := c - whole.get(m, 0))}
+        if not whole:
+            return None
+        return self._by(term, "floor of a shift", rewriter.polynomial(rest), rewriter.polynomial(whole))
+
+    def _halves(self, polynomial: Polynomial) -> list[Term]:
+        items = sorted(polynomial.items())
+        middle = len(items) // 2
+        return [self._rewriter.polynomial(dict(part)) for part in (items[:middle], items[middle:])]

@@ -13,28 +13,40 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import final
 
-from catlearn.proof.refute.evaluation import Evaluator, Trial
-from catlearn.proof.refute.intervals import Value
-from catlearn.proof.search.graph import Node
-from catlearn.proof.search.sides import Matched, Order, matched_by_label
+from catlearn.proof.kernel.certificate import variables_of
+from catlearn.proof.kernel.claim import Order, flat
+from catlearn.proof.kernel.points import Evaluation
+from catlearn.proof.kernel.ranges import REALS, Range
+from catlearn.proof.kernel.reading import Reading
+from catlearn.proof.kernel.terms import Term
+from catlearn.proof.refute.confirming import Suspect, differ
+from catlearn.proof.refute.refuting import ties
+from catlearn.proof.search.orders import matched_by_label
 
-_Effect = list[Value | None]
+_Effect = list[Range | None]
 
 
 @final
 class Relabellings:
-    """`apart` gives each side its own parameters. `point` has a value for every other variable."""
+    """`apart` gives each side its own parameters. The other variables are as at `start`."""
 
-    def __init__(self, apart: Matched, point: dict[Node, Fraction], seed: int) -> None:
-        self._params = apart.params[0] + apart.params[1]
-        self._count = len(apart.params[0])
-        self._point = point
-        self._evaluator = Evaluator(apart.roots + self._params, Trial(seed, 128))
-        fixed = [output for output in apart.outputs if output.method != "update"]
-        updates = [output for output in apart.outputs if output.method == "update"]
+    def __init__(self, apart: Reading, start: Suspect) -> None:
+        self._apart, self._seed = apart, start.seed
+        self._params = flat([*apart.sources[: len(apart.claim.params[0])], *apart.theirs])
+        self._count = len(self._params) // 2
+        self._point = dict(zip(flat(apart.sources), flat(start.sources), strict=True))
+        constants = (v for v in variables_of(apart) if v.label.symbol is not None)
+        self._point |= {v: start.constants[v.label.symbol] for v in constants}
+        methods = [each.method for each in apart.claim.maps[0]]
+        # An output that may be infinite has two goals, which cannot be compared one by one.
+        counts = Counter(goal[:2] for goal in apart.goals)
+        goals = [goal for goal in apart.goals if counts[goal[:2]] == 1]
+        fixed = [goal for goal in goals if methods[goal.map] != "update"]
+        updates = [goal for goal in goals if methods[goal.map] == "update"]
+        updates = updates if len(updates) == self._count else []
         # For each coordinate, the outputs of its side that no permutation moves, and its update.
         self._watched = [
-            [output[-2:][side] for output in fixed + updates[k : k + 1]]
+            [(goal.map, goal[-2:][side]) for goal in fixed + updates[k : k + 1]]
             for side in (0, 1)
             for k in range(self._count)
         ]
@@ -62,17 +74,15 @@ class Relabellings:
 
     def _refined(self, colours: list[int]) -> list[int] | None:
         while True:
-            point = {node: _value(node, c) for node, c in zip(self._params, colours, strict=True)}
-            values = self._evaluator.at(self._point | point)
+            point = {term: _value(term, c) for term, c in zip(self._params, colours, strict=True)}
+            at = Evaluation(self._point | point, self._seed)
             sizes, groups = Counter(colours), list(colours)
             for colour in sizes:
                 members = [k for k, each in enumerate(colours) if each == colour]
-                effects = []
-                for k in members:
-                    node, moved = self._params[k], values
-                    if len(members) > 2:
-                        moved = self._evaluator.moved(values, node, _value(node, len(sizes) + 1))
-                    effects.append([moved[output] for output in self._watched[k]])
+                moved = _value(self._params[members[0]], len(sizes) + 1)
+                effects = [
+                    self._effect(k, at, moved if len(members) > 2 else None) for k in members
+                ]
                 for group in self._alike(effects):
                     for member in group:
                         groups[members[member]] = members[group[0]]
@@ -82,6 +92,17 @@ class Relabellings:
             if len(set(finer)) == len(sizes):
                 return finer
             colours = finer
+
+    def _effect(self, k: int, at: Evaluation, moved_to: Fraction | None) -> _Effect:
+        """What coordinate k watches. On a kink only the forward map counts."""
+        apart = self._apart
+        if moved_to is not None:
+            at = at.moved(self._params[k], moved_to)
+        # The hypotheses are about the left side's parameters, so only there can they be tested.
+        if k < self._count and not all(at.lies(each.term, each.range) for each in apart.given):
+            return [None] * len(self._watched[k])
+        is_smooth = not ties(apart, at)
+        return [at(term) if is_smooth or not which else REALS for which, term in self._watched[k]]
 
     def _alike(self, effects: list[_Effect]) -> list[list[int]]:
         """Groups of positions such that effects in different groups certainly differ."""
@@ -93,12 +114,8 @@ class Relabellings:
         return groups
 
     def _differ(self, first: _Effect, second: _Effect) -> bool:
-        compare = self._evaluator.arithmetic.compare
-        pairs = [
-            (a, b) for a, b in zip(first, second, strict=True) if a is not None and b is not None
-        ]
         # A point where any output has no value is outside the domain, and shows nothing.
-        return len(pairs) == len(first) and any(compare(a, b) for a, b in pairs)
+        return None not in first + second and any(map(differ, first, second))
 
 
 def _numbered(labels: Sequence[object]) -> list[int]:
@@ -106,7 +123,7 @@ def _numbered(labels: Sequence[object]) -> list[int]:
     return [numbers.setdefault(label, len(numbers)) for label in labels]
 
 
-def _value(variable: Node, colour: int) -> Fraction:
+def _value(variable: Term, colour: int) -> Fraction:
     """Positive, which suits most domains, and below 1, which keeps activations from saturating."""
     if variable.label.kind in ("integer", "bit"):
         return Fraction(colour)

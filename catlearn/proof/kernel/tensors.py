@@ -6,35 +6,25 @@ term is linear in each vector, and symmetric in the legs of one port.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.objects import Wire
 from catlearn.primitives.arbitrary import Arbitrary, ArbitraryReverse
-from catlearn.proof.search.graph import Graph, Node
+from catlearn.proof.kernel.terms import Multilinear, Port, Term, TermGraph
 
-Port = tuple[str, int]  # "in" or "out", and a position
-_Term = tuple[tuple[tuple[Port, int], ...], Port]  # legs, each with the source it takes; free leg
-
-
-class Tensor(NamedTuple):
-    """The label of a node whose arguments are a point, and then a vector for each of `legs`."""
-
-    key: Hashable
-    name: str
-    n_outputs: int
-    legs: tuple[Port, ...]
-    free: Port
+_Derivative = tuple[
+    tuple[tuple[Port, int], ...], Port
+]  # legs, each with the source it takes; free leg
 
 
 def outputs_of(
-    graph: Graph,
+    graph: TermGraph,
     box: Arbitrary | ArbitraryReverse,
-    sources: Sequence[Node],
+    sources: Sequence[Term],
     ports: Callable[[Sequence[Wire]], list[bool]],
-) -> list[Node]:
-    """A node for each output port. `ports` lists, for some wires, whether each port is wide."""
+) -> list[Term]:
+    """A term for each output port. `ports` lists, for some wires, whether each port is wide."""
     reversals: list[Box] = []
     root: Box = box
     while isinstance(root, ArbitraryReverse):
@@ -42,25 +32,29 @@ def outputs_of(
         reversals.append(root)
     assert type(root) is Arbitrary
     n_point, n_outputs = len(ports(root.sources)), len(ports(root.targets))
-    outputs: list[list[_Term]] = [[((), ("out", k))] for k in range(n_outputs)]
+    outputs: list[list[_Derivative]] = [[((), ("out", k))] for k in range(n_outputs)]
     for original in reversed(reversals):
         outputs = _reversed(outputs, len(ports(original.sources)), n_point)
 
-    def node(term: _Term, wide: bool) -> Node:
-        legs, free = term
-        label = Tensor(root.key, root.name, n_outputs, tuple(port for port, _ in legs), free)
+    def term(derivative: _Derivative, wide: bool) -> Term:
+        legs, free = sorted(derivative[0]), derivative[1]
+        label = Multilinear(
+            root.key, root.name, n_outputs, tuple(port for port, _ in legs), free, wide
+        )
         vectors = (sources[position] for _, position in legs)
-        return graph.node("tensor", label, [*sources[:n_point], *vectors], wide)
+        return graph.term("tensor", label, [*sources[:n_point], *vectors])
 
     return [
-        graph.add(*(node(term, wide) for term in terms))
-        for terms, wide in zip(outputs, ports(box.targets), strict=True)
+        graph.add(*(term(derivative, wide) for derivative in derivatives))
+        for derivatives, wide in zip(outputs, ports(box.targets), strict=True)
     ]
 
 
-def _reversed(outputs: list[list[_Term]], n_sources: int, n_point: int) -> list[list[_Term]]:
+def _reversed(
+    outputs: list[list[_Derivative]], n_sources: int, n_point: int
+) -> list[list[_Derivative]]:
     """The gradient, by each source, of the outputs paired with their changes."""
-    gradient: list[list[_Term]] = [[] for _ in range(n_sources)]
+    gradient: list[list[_Derivative]] = [[] for _ in range(n_sources)]
     for change, terms in enumerate(outputs, n_sources):
         for legs, free in terms:
             closed = (*legs, (free, change))

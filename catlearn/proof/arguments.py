@@ -1,0 +1,144 @@
+"""The arguments of `prove`, checked and put together as a statement for the kernel."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+from catlearn.categories.para import Para
+from catlearn.diagram.objects import describe
+from catlearn.diagram.wiring import Wiring
+from catlearn.errors import CompositionError, InputError, KindError, brief, counted, shorten
+from catlearn.frontend.tracing import trace
+from catlearn.morphism.base import Morphism
+from catlearn.proof.kernel.bounds import bounds
+from catlearn.proof.kernel.claim import Order, Statement
+from catlearn.proof.kernel.ranges import between
+from catlearn.proof.kernel.wires import WireReading
+
+
+def statement(
+    lhs: Any, rhs: Any, relabel: Any = True, given: Any = None, via: Any = None, tolerance: Any = 0
+) -> Statement:
+    _check_parallel(lhs, rhs)
+    if not isinstance(relabel, bool) and not (isinstance(relabel, str) and relabel == "names"):
+        raise InputError(f'relabel is True, False or "names", not {brief(relabel)}.')
+    if isinstance(tolerance, bool) or not isinstance(tolerance, numbers.Real):
+        raise KindError(f"constant_tolerance is a number such as 1e-6, not {brief(tolerance)}.")
+    if not 0 <= float(tolerance) < 1:
+        raise InputError(
+            f"constant_tolerance is relative: at least 0 and below 1, not {tolerance}."
+        )
+    if via is not None and relabel == "names":
+        raise InputError(
+            'via already says how the parameters correspond. Leave out relabel="names".'
+        )
+    pairing = None
+    if via is None and relabel is not True:
+        pairing = _by_name(lhs, rhs) if relabel else tuple(range(lhs._maps()[0].wiring.n_params))
+    hypotheses = None if given is None else _hypotheses(given, lhs)
+    cell = None if via is None else _two_cell(via, lhs, rhs)
+    return Statement(lhs, rhs, pairing, hypotheses, cell, float(tolerance))
+
+
+def seconds(timeout: Any) -> float:
+    if isinstance(timeout, bool) or not isinstance(timeout, numbers.Real):
+        raise KindError(f"timeout is a number of seconds, not {brief(timeout)}.")
+    if not float(timeout) > 0:
+        raise InputError(f"timeout must be more than 0 seconds, not {timeout}.")
+    return float(timeout)
+
+
+def side_names(names: Any) -> tuple[str, str]:
+    usage = 'names is a pair of different names for the sides, such as ("yours", "expected")'
+    if not isinstance(names, tuple | list) or not all(isinstance(name, str) for name in names):
+        raise KindError(f"{usage}, not {brief(names)}.")
+    if len(names) != 2 or names[0] == names[1] or not all(name.strip() for name in names):
+        raise InputError(f"{usage}, not {brief(names)}.")
+    return names[0], names[1]
+
+
+def _check_parallel(lhs: object, rhs: object) -> None:
+    if not isinstance(lhs, Morphism) or not isinstance(rhs, Morphism):
+        stray = rhs if isinstance(lhs, Morphism) else lhs
+        raise KindError(
+            f"prove compares two morphisms, and {brief(stray)} is not one. For an object write "
+            "Para.id(x), for a formula Para.from_sympy, and for a system its .lens or "
+            ".to_learner()."
+        )
+    if type(lhs) is not type(rhs):
+        lhs._refuse_category(rhs, "compared")
+    for end, left, right in (("inputs", lhs.dom, rhs.dom), ("outputs", lhs.cod, rhs.cod)):
+        if left != right:
+            raise CompositionError(
+                f"Cannot compare: the {end} are {left} on the left and {right} on the right. Only "
+                "morphisms with the same dom and cod can be equal."
+            )
+
+
+def _by_name(lhs: Morphism, rhs: Morphism) -> Order:
+    left, right = (side._maps()[0].wiring for side in (lhs, rhs))
+    places = {name: k for k, name in enumerate(right.param_names)}
+    for side, mine, theirs in (("left", left, right), ("right", right, left)):
+        if unpaired := sorted(set(mine.param_names) - set(theirs.param_names)):
+            raise InputError(
+                f'relabel="names" pairs parameters of the same name, and only the {side} side has '
+                f"{shorten(', '.join(unpaired), 200)}. Rename them with with_param_names, or "
+"pass via=."
+            )
+    for name, wire in zip(left.param_names, left.param_types, strict=True):
+        if (other := right.param_types[places[name]]) != wire:
+            raise InputError(
+                f'relabel="names" pairs parameters of the same name, and {name} is {wire} on the '
+                f"left and {other} on the right. To reshape or transpose it, pass via=."
+            )
+    return tuple(places[name] for name in left.param_names)
+
+
+def _two_cell(via: Any, lhs: Morphism, rhs: Morphism) -> Wiring:
+    usage = (
+        "via is a Para morphism without parameters, from the left side's parameters to the right's"
+    )
+    if not isinstance(via, Para):
+        raise KindError(f"{usage}, not {brief(via)}. Make one with Para.from_callable.")
+    if via._wiring.n_params:
+        raise InputError(f"{usage}, and this one has the parameters {via.params}.")
+    claim = Statement(lhs, rhs)
+    if not claim.updates_match_params:
+        raise InputError(
+            "via needs parameter wires that run both ways, and these have one-way ones."
+        )
+    if (via._wiring.input_types, via._wiring.target_types) != claim.params:
+        raise CompositionError(
+            f"{usage}: {describe(claim.params[0])} -> {describe(claim.params[1])}. This one is "
+            f"{via.dom} -> {via.cod}."
+        )
+    return via._wiring
+
+
+def _hypotheses(given: Callable[..., Any], lhs: Morphism) -> Wiring:
+    """The diagram of `given`, whose outputs are 1 where it holds and 0 elsewhere."""
+    if isinstance(given, Morphism) or not callable(given):
+        raise KindError(
+            "given is a function that returns a comparison or a list of them, such as "
+            f"lambda x: x > 0, not {brief(given)}."
+        )
+    maps = lhs._maps()
+    wiring = trace(
+        given, maps[0].wiring.param_types, maps[-1].wiring.source_types[maps[0].wiring.n_params :]
+    )
+    if wiring.n_params != maps[0].wiring.n_params:
+        raise InputError("given may not call a morphism that has parameters of its own.")
+    test = Para._from_wiring(wiring)
+    reading = WireReading(Statement(test, test), tuple(range(wiring.n_params)))
+    for goal in reading.goals:
+        if goal.wire.kind == "bit" or not (
+            goal.left.whole and bounds(goal.left).inside(between(0, 1))
+        ):
+            raise InputError(
+                f"given must return comparisons, and its result {goal.position[0] + 1} of "
+                f"{counted(len(wiring.outputs), 'result')} is not one. Write x > 0 or "
+"x.sum() == 1, say."
+            )
+    return wiring

@@ -1,0 +1,171 @@
+"""The laws of a field: that a difference vanishes, shown by opening as few terms as possible.
+
+The difference is a polynomial in terms. Its newest term is either replaced by its definition, or
+kept as an unknown whose coefficients must all vanish. Either is sound, so the choice is a hint.
+Whatever the two sides share then cancels before it is ever opened.
+
+A term has a negative exponent only if it is known to be nonzero, and a fractional one only if it
+is known not to be negative. So exponents add.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from fractions import Fraction
+from typing import final
+
+from catlearn.proof.kernel.ranges import Number
+from catlearn.proof.kernel.terms import Term
+
+Monomial = tuple[tuple[int, Number], ...]  # the index and exponent of each term, newest first
+Polynomial = dict[Monomial, Number]
+# The hints. To open a term that may be zero, a common factor of it must stay.
+KEEP, OPEN, OPEN_ALL = "k", "o", "a"
+
+_MOST_BITS = 400_000  # of a power of a coefficient
+
+
+class TooLargeError(Exception):
+    """An expansion would take more work than it was allowed."""
+
+
+@final
+class Algebra:
+    """It may multiply `budget` pairs of monomials.
+
+    `in_domain` says whether a power is known to have its base in its domain. `relations` give, for
+    some terms t, a whole k and a term that is known to equal t ** k.
+    """
+
+    def __init__(
+        self,
+        in_domain: Callable[[Term], bool],
+        budget: int,
+        relations: Mapping[Term, tuple[int, Term]] | None = None,
+    ) -> None:
+        self._in_domain, self._budget, self._relations = in_domain, budget, relations or {}
+
+    def equal(
+        self,
+        first: Term,
+        second: Term,
+        hint: Callable[[Term, Iterable[Polynomial]], str],
+        *,
+        modulo_two: bool = False,
+    ) -> bool:
+        """True only if they are equal. `hint` sees a term that can be opened, and its cofactors."""
+        goals = [added([variable(first), self.product(variable(second), {(): -1})])]
+        while goals:
+            goal = goals.pop()
+            if modulo_two:
+                goal = {monomial: c for monomial, c in goal.items() if c % 2}
+            if set(goal) == {()}:
+                return False
+            if goal:
+                self._spend(len(goal))
+                newest = max(monomial[0][0] for monomial in goal if monomial)
+                goals += self._sufficient(goal, first.graph.terms[newest], hint)
+        return True
+
+    def _sufficient(
+        self, goal: Polynomial, term: Term, hint: Callable[[Term, Iterable[Polynomial]], str]
+    ) -> list[Polynomial]:
+        """Polynomials without `term` whose vanishing implies that of `goal`."""
+        cofactors: defaultdict[Number, Polynomial] = defaultdict(dict)
+        for monomial, c in goal.items():
+            if monomial and monomial[0][0] == term.index:
+                cofactors[monomial[0][1]][monomial[1:]] = c
+            else:
+                cofactors[0][monomial] = c
+        if term in self._relations:
+            degree, inside = self._relations[term][0], variable(self._relations[term][1])
+        elif (definition := self.definition(term)) is not None:
+            degree, inside = 1, definition
+        else:
+            return list(cofactors.values())
+        choice = hint(term, cofactors.values())
+        if choice == KEEP:
+            return list(cofactors.values())
+        # Powers that differ by multiples of the degree go together, and the lowest is divided out.
+        families: defaultdict[Number, list[Number]] = defaultdict(list)
+        for exponent in cofactors:
+            families[exponent % degree].append(exponent)
+        return [
+            added(
+                self.product(cofactors[k], self.power(inside, (k - lowest) // degree))
+                for k in exponents
+            )
+            for rest, exponents in families.items()
+            for lowest in [min(exponents) if choice == OPEN else min(*exponents, rest)]
+        ]
+
+    def definition(self, term: Term) -> Polynomial | None:
+        """A term as a polynomial in its arguments, if it is one."""
+        if term.op == "number":
+            return variable(term)
+        if term.op == "add":
+            return added(map(variable, term.args))
+        if term.op == "multiply":
+            result: Polynomial = {(): 1}
+            for arg in term.args:
+                result = self.product(result, variable(arg))
+            return result
+        if term.op == "power" and self._in_domain(term):
+            return {((term.args[0].index, plain(term.label)),) if term.label else (): 1}
+        return None
+
+    def product(self, first: Polynomial, second: Polynomial) -> Polynomial:
+        self._spend(len(first) * len(second))
+        result: Polynomial = {}
+        for left, a in first.items():
+            for right, b in second.items():
+                monomial = times(left, right)
+                result[monomial] = result.get(monomial, 0) + a * b
+        return {monomial: c for monomial, c in result.items() if c}
+
+    def power(self, base: Polynomial, exponent: int) -> Polynomial:
+        """For an exponent that is not negative."""
+        if exponent and len(base) == 1:
+            ((monomial, c),) = base.items()
+            if (max(abs(c.numerator), c.denominator).bit_length() - 1) * exponent > _MOST_BITS:
+                raise TooLargeError
+            return {tuple((k, e * exponent) for k, e in monomial): c**exponent}
+        result: Polynomial = {(): 1}
+        for _ in range(exponent):
+            self._spend(1)
+            result = self.product(result, base)
+        return result
+
+    def _spend(self, work: int) -> None:
+        self._budget -= work
+        if self._budget < 0:
+            raise TooLargeError
+
+
+def variable(term: Term) -> Polynomial:
+    if term.op == "number":
+        return {(): plain(term.label)} if term.label else {}
+    return {((term.index, 1),): 1}
+
+
+def added(polynomials: Iterable[Polynomial]) -> Polynomial:
+    result: Polynomial = {}
+    for polynomial in polynomials:
+        for monomial, c in polynomial.items():
+            result[monomial] = result.get(monomial, 0) + c
+    return {monomial: c for monomial, c in result.items() if c}
+
+
+def times(left: Monomial, right: Monomial) -> Monomial:
+    if not left or not right:
+        return left or right
+    exponents = dict(left)
+    for index, exponent in right:
+        exponents[index] = exponents.get(index, 0) + exponent
+    return tuple(sorted((pair for pair in exponents.items() if pair[1]), reverse=True))
+
+
+def plain(number: Fraction) -> Number:
+    """An int where possible, which is many times faster."""
+    return number.numerator if number.denominator == 1 else number

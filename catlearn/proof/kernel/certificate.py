@@ -1,0 +1,210 @@
+"""Checking a certificate against a claim. It reads the claim itself, and believes nothing else.
+
+A certificate is a dict of plain data:
+
+    claim      a digest of the claim's terms
+    reading    "wires" or "coordinates"
+    order      how the parameters are matched
+    terms      further terms, each [operation, label, arguments...], numbered on from the claim's
+    lemmas     the inverse rules used, each [error, direction, steps]; no steps means it is assumed
+    forward    steps that show the forward maps equal, assuming only that those have values
+    backward   steps for the other maps
+    bits       for each output over Z₂, hints for algebra modulo 2
+    witness    a point that meets the conditions, if there are any
+
+In a step, an int is the number of a term.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from catlearn.errors import CatlearnError
+from catlearn.proof.kernel.algebra import Algebra, TooLargeError
+from catlearn.proof.kernel.claim import Direction, Statement
+from catlearn.proof.kernel.conditions import Condition, conditions_of
+from catlearn.proof.kernel.context import (
+    MOST_PRODUCTS,
+    Context,
+    RejectedError,
+    Setting,
+    equal_by,
+    require,
+)
+from catlearn.proof.kernel.functions import FUNCTIONS
+from catlearn.proof.kernel.inverses import has_formula, inverse_rule
+from catlearn.proof.kernel.points import Evaluation
+from catlearn.proof.kernel.ranges import NONZERO
+from catlearn.proof.kernel.reading import CoordinateReading, Reading
+from catlearn.proof.kernel.rules import Lies
+from catlearn.proof.kernel.terms import Term, TermGraph, below
+from catlearn.proof.kernel.wires import WireReading
+
+READINGS: dict[str, type[Reading]] = {"wires": WireReading, "coordinates": CoordinateReading}
+KINK = "off a kink, where there is no derivative"
+# How plain data of the wrong form fails.
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError)
+
+
+class Lemma(NamedTuple):
+    error: int  # its place among the claim's
+    direction: Direction
+    is_assumed: bool
+
+
+class Proof(NamedTuple):
+    """The claim holds at every point that meets `conditions`, and there is such a point."""
+
+    reading: Reading
+    conditions: list[Condition]
+    lemmas: list[Lemma]
+
+
+def check(claim: Statement, certificate: Any) -> Proof:
+    """The proof, or RejectedError."""
+    try:
+        return _checked(claim, **certificate)
+    except (*_MALFORMED, TooLargeError, CatlearnError) as failure:
+        raise RejectedError(f"the certificate is malformed: {failure}") from failure
+
+
+def _checked(claim: Statement, /, **certificate: Any) -> Proof:
+    require((claim.lhs.dom, claim.lhs.cod) == (claim.rhs.dom, claim.rhs.cod), "the types differ")
+    order = tuple(certificate["order"])
+    kind = READINGS[certificate["reading"]]
+    require(claim.allows(order, kind.in_coordinates), "the parameters may not be matched so")
+    reading = kind(claim, order)
+    require(certificate["claim"] == digest(reading), "it is for another claim")
+    terms = list(reading.graph.terms)
+    for op, label, *args in certificate["terms"]:
+        terms.append(_term(reading.graph, op, _decoded(label, terms), _decoded(args, terms)))
+
+    context = opening(reading)
+    lemmas = [
+        add_lemma(context.setting, reading, int(error), direction, _decoded(steps, terms))
+        for error, direction, steps in certificate["lemmas"]
+    ]
+    bits = iter(certificate["bits"])
+    for stage in ("forward", "backward"):
+        context.assume_values(reading.roots(forward_only=stage == "forward"))
+        context.run(_decoded(certificate[stage], terms))
+        for goal in reading.goals:
+            if (goal.map == 0) == (stage == "forward") and not context.same(goal.left, goal.right):
+                require(goal.wire.kind == "bit", "an output is not shown equal")
+                algebra = Algebra(lambda power: power.whole, MOST_PRODUCTS)
+                require(equal_by(algebra, goal.left, goal.right, next(bits, "?"), True), "bits")
+
+    kinks = [Condition(term, NONZERO, KINK) for term in context.setting.off_kinks]
+    conditions = conditions_of(reading.roots(), reading.given) + kinks
+    witness = certificate["witness"]
+    if conditions:
+        require(_is_met(reading, conditions, kinks, **witness), "the point misses a condition")
+    return Proof(reading, conditions, lemmas)
+
+
+def opening(reading: Reading) -> Context:
+    """The context in which only the user's hypotheses are known."""
+    context = Context(Setting(reading.kinks, set(below(each.term for each in reading.given))))
+    for each in reading.given:
+        context.assume(Lies(each.term, each.range))
+    return context
+
+
+def add_lemma(setting: Setting, reading: Reading, k: int, direction: Any, steps: Any) -> Lemma:
+    """An inverse rule is proved from nothing but its premises. One with no formula is assumed."""
+    require(direction in reading.claim.rules and k >= 0, "this inverse rule is withheld")
+    error, variables = reading.claim.errors[k], reading.lemma_variables
+    *premises, conclusion = rule = inverse_rule(error, direction, *variables)
+    if has_formula(error):
+        context = Context(Setting())
+        for premise in premises:
+            context.assume(premise)
+        context.run(steps)
+        require(context.holds(conclusion), "an inverse rule is not shown")
+    setting.lemmas[f"{direction} {k}"] = variables, rule
+    return Lemma(k, direction, not has_formula(error))
+
+
+def meets(at: Evaluation, reading: Reading, conditions: list[Condition]) -> bool:
+    """Whether both sides have values at a point, and the conditions that always apply hold."""
+    if not all(at.lies(each.term, each.range) for each in conditions if each.always):
+        return False
+    return all(at.lies(each.term, each.range) for each in conditions) or all(
+        at(root) is not None for root in reading.roots()
+    )
+
+
+def _is_met(
+    reading: Reading, conditions: list[Condition], kinks: list[Condition], /, **witness: Any
+) -> bool:
+    if witness["reading"] == "coordinates" and not reading.in_coordinates:
+        # Both readings have values at the same points, and in this one the entries may differ.
+        require(not kinks, "a kink is a term of the first reading")
+        reading = CoordinateReading(reading.claim, reading.claim.by_coordinate(reading.order or ()))
+        conditions = conditions_of(reading.roots(), reading.given)
+    point = dict(zip(variables_of(reading), map(number, witness["point"]), strict=True))
+    return meets(Evaluation(point, int(witness["seed"])), reading, conditions)
+
+
+def variables_of(reading: Reading) -> list[Term]:
+    terms = reading.graph.terms[: reading.size]
+    return [term for term in terms if term.op == "variable" and term not in reading.lemma_variables]
+
+
+def digest(reading: Reading) -> str:
+    def label(term: Term) -> object:
+        if term.op == "box":
+            box = term.label.box
+            return box.name, box.sources, box.definition, term.label.output
+        if term.op == "provided":
+            return term.label.reason
+        return hexadecimal(term.label) if term.op in ("number", "power") else term.label
+
+    terms = reading.graph.terms[: reading.size]
+    outline = [(term.op, label(term), *(arg.index for arg in term.args)) for term in terms]
+    ends = [root.index for root in reading.roots()], reading.claim.source_types
+    return hashlib.sha256(repr((outline, ends)).encode()).hexdigest()[:32]
+
+
+def hexadecimal(value: Fraction) -> str:
+    return f"{value.numerator:x}/{value.denominator:x}"
+
+
+def number(text: str) -> Fraction:
+    """A fraction in hexadecimal, in which Python reads integers of any length."""
+    top, bottom = text.split("/")
+    return Fraction(int(top, 16), int(bottom, 16))
+
+
+def _term(graph: TermGraph, op: str, label: Any, args: list[Any]) -> Term:
+    """An operation that plain data cannot name is "like" that of an earlier term."""
+    require(all(isinstance(arg, Term) for arg in args), "an argument is not a term")
+    match op, len(args):
+        case "like", count if count == len(label.args):
+            return label.with_args(args)
+        case "number", 0:
+            return graph.number(number(label))
+        case "power", 1:
+            return args[0] ** number(label)
+        case "function", count if (label in FUNCTIONS and count == 1) or (
+            label == "pi" and not count
+        ):
+            return graph.term("function", label, args)
+        case "add", _:
+            return graph.add(*args)
+        case "multiply", _:
+            return graph.multiply(*args)
+        case "switch", 5:
+            return graph.switch(*args)
+    raise RejectedError(f"there is no such term as {op}")
+
+
+def _decoded(data: Any, terms: list[Term]) -> Any:
+    if type(data) is int and data >= 0:
+        return terms[data]
+    if isinstance(data, list | tuple):
+        return [_decoded(each, terms) for each in data]
+    require(isinstance(data, str), "a step holds something other than terms, text and lists")
+    return data

@@ -1,0 +1,155 @@
+"""What is claimed: which maps of two morphisms are equal, at which parameters, and given what."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, Literal, final
+
+import numpy as np
+
+from catlearn._pickles import picklable
+from catlearn.categories.functor import Descent
+from catlearn.diagram.objects import Shape, Wires
+from catlearn.diagram.wiring import Wiring
+from catlearn.hypothesis.error_function import ErrorFunction
+from catlearn.morphism.base import Morphism
+from catlearn.morphism.formulas import Map
+from catlearn.primitives.base import Array
+from catlearn.proof.kernel.tolerance import Identified, identified
+
+# For each parameter of the left side, its place on the right: by wire, or by coordinate.
+Order = tuple[int, ...]
+# An inverse rule is named by the map of the error that is applied last.
+Direction = Literal["gradient", "inverse"]
+Run = Callable[[Wiring, Sequence[Array]], list[Array]]
+
+
+@picklable
+@final
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """Each map of `lhs` equals that of `rhs`, wherever every output of `given` is nonzero.
+
+    The right side's parameters are `via` of the left's, or else the left's in some order: by wire
+    that of `pairing`, if there is one. Constants within `tolerance` of each other count as equal.
+    A proof may use the inverse `rules` of the sides' errors, and of `other_errors`.
+    """
+
+    lhs: Morphism
+    rhs: Morphism
+    pairing: Order | None = None
+    given: Wiring | None = None
+    via: Wiring | None = None
+    tolerance: float = 0
+    other_errors: tuple[ErrorFunction, ...] = ()
+    rules: tuple[Direction, ...] = ("gradient", "inverse")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _identified(self) -> Identified:
+        return identified(self.lhs._maps(), self.rhs._maps(), self.tolerance)
+
+    @property
+    def maps(self) -> tuple[Sequence[Map], Sequence[Map]]:
+        return self._identified.maps
+
+    @property
+    def equal_constants(self) -> list[tuple[Any, Any]]:
+        return self._identified.pairs
+
+    @property
+    def params(self) -> tuple[Wires, Wires]:
+        return self.maps[0][0].wiring.param_types, self.maps[1][0].wiring.param_types
+
+    @property
+    def source_types(self) -> Wires:
+        """The left side's parameters, then the inputs, then any targets or changes."""
+        return self.maps[0][-1].wiring.source_types
+
+    @cached_property
+    def errors(self) -> list[ErrorFunction]:
+        used = (error for side in (self.lhs, self.rhs) for error in errors_in(side))
+        return list(dict.fromkeys([*used, *self.other_errors, ErrorFunction.arbitrary()]))
+
+    @property
+    def updates_match_params(self) -> bool:
+        """False for parametric lenses with one-way parameter wires, which are never permuted."""
+        return all(
+            each.wiring.target_types == params
+            for maps, params in zip(self.maps, self.params, strict=True)
+            for each in maps
+            if each.method == "update"
+        )
+
+    def by_coordinate(self, wires: Order) -> Order:
+        starts = list(accumulate((wire.size for wire in self.params[1]), initial=0))
+        return tuple(k for wire in wires for k in range(starts[wire], starts[wire + 1]))
+
+    def allows(self, order: Order, in_coordinates: bool) -> bool:
+        """Whether the parameters may be matched in this order."""
+        if self.via is not None:
+            return not order
+        left, right = (
+            [w.with_shape(()) for w in wires for _ in range(w.size)] if in_coordinates else [*wires]
+            for wires in self.params
+        )
+        if sorted(order) != list(range(len(right))) or [right[k] for k in order] != left:
+            return False
+        if not self.updates_match_params:
+            return self.lhs.params == self.rhs.params and list(order) == sorted(order)
+        if self.pairing is None:
+            return True
+        return order == (self.by_coordinate(self.pairing) if in_coordinates else self.pairing)
+
+    def right_params(
+        self, run: Run, params: Sequence[Array], order: Order, shapes: Iterable[Shape]
+    ) -> list[Array]:
+        if self.via is not None:
+            return run(self.via, params)
+        placed = sorted(zip(order, flat(params), strict=True), key=lambda pair: pair[0])
+        return shaped((entry for _, entry in placed), shapes)
+
+    def compared(
+        self, run: Run, k: int, sources: Sequence[Array], theirs: list[Array], order: Order | None
+    ) -> Iterator[tuple[tuple[int, ...], Any, Any]]:
+        """For map k, each position and the two values there. `run` gives the boxes a meaning."""
+        left, right = (maps[k] for maps in self.maps)
+        values = run(left.wiring, sources)
+        others = flat(run(right.wiring, [*theirs, *sources[len(self.params[0]) :]]))
+        if left.method == "update" and self.via is not None:
+            values = run(self.via, values)
+        elif left.method == "update" and order is not None and self.updates_match_params:
+            others = [others[place] for place in order]
+        places = [
+            (k, *index) for k, array in enumerate(values) for index in np.ndindex(array.shape)
+        ]
+        return zip(places, flat(values), others, strict=True)
+
+    def output_types(self, k: int) -> Wires:
+        is_moved = self.via is not None and self.maps[0][k].method == "update"
+        return self.maps[is_moved][k].wiring.target_types
+
+
+def errors_in(f: Morphism) -> list[ErrorFunction]:
+    """The errors that L was given in the making of `f`."""
+    boxes = (step.box for wiring in f._wiring.nested() for step in wiring.steps)
+    return list(dict.fromkeys(box.error for box in boxes if type(box) is Descent))
+
+
+def flat(arrays: Iterable[Array]) -> list[Any]:
+    return [entry for array in arrays for entry in array.flat]
+
+
+def shaped(entries: Iterable[Any], shapes: Iterable[Shape]) -> list[Array]:
+    """The entries dealt out, in order, into object arrays of these shapes."""
+    remaining = iter(entries)
+    arrays = [np.empty(shape, dtype=object) for shape in shapes]
+    for array in arrays:
+        for index in np.ndindex(array.shape):
+            array[index] = next(remaining)
+    return arrays

@@ -1,0 +1,214 @@
+"""Terms, hash-consed so that each is stored once. Building one simplifies nothing.
+
+A term is a real number at every point, even outside its domain: 1/0 is 0, log 0 is 0, and
+logarithms and roots ignore the sign of their argument. Where the morphism itself has a value is a
+separate question, which `conditions` answers. So x − x is 0 outright, and x/x is 1 only if x ≠ 0.
+
+A `wide` term is an array. Choose one position on each axis, the same for axes that broadcast
+together: every term is then one number, and a fact about terms is a fact for every such choice.
+Only a "box" or a "tensor" looks at other entries of its arguments.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from fractions import Fraction
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple, TypeVar, final
+
+import sympy as sp
+
+from catlearn.primitives.base import Primitive
+from catlearn.proof.kernel.ranges import Number, Range
+
+T = TypeVar("T")
+
+Op = Literal[
+    "number",  # label: a Fraction
+    "variable",  # label: a Variable
+    "add",
+    "multiply",
+    "power",  # label: the exponent, a Fraction
+    "function",  # label: a name in FUNCTIONS, or "pi"
+    "switch",  # arguments a, b, and the values for a < b, a = b and a > b
+    "provided",  # its first argument; label: what the second must meet, a Need
+    "call",  # label: the Head of an arbitrary function
+    "foreign",  # label: a sympy expression in slots, of which nothing is known
+    "box",  # label: an ArrayOperation on whole arrays
+    "tensor",  # label: a Multilinear, a derivative of an arbitrary box
+]
+Port = tuple[str, int]  # "in" or "out", and a position
+
+
+class Variable(NamedTuple):
+    """A source wire or one coordinate of it, or else the `symbol` of a constant such as a step."""
+
+    place: Hashable
+    kind: str = "real"
+    wide: bool = False
+    symbol: sp.Symbol | None = None
+
+
+class Need(NamedTuple):
+    range: Range
+    reason: str
+
+
+class ArrayOperation(NamedTuple):
+    box: Primitive
+    output: int
+    wide: bool
+    whole: bool  # whether it gives integers when it is given them
+
+
+class Multilinear(NamedTuple):
+    """Its arguments are a point, and then a vector for each of `legs`. It is linear in those."""
+
+    key: Hashable
+    name: str
+    n_outputs: int
+    legs: tuple[Port, ...]
+    free: Port
+    wide: bool
+
+
+@final
+class Term:
+    """Equal terms of one graph are identical. `index` is greater than that of every argument."""
+
+    __slots__ = ("args", "graph", "index", "label", "op", "whole", "wide")
+
+    def __init__(self, graph: TermGraph, op: Op, label: Any, args: tuple[Term, ...]) -> None:
+        self.graph, self.op, self.label, self.args = graph, op, label, args
+        self.index = len(graph.terms)
+        is_declared = op in ("variable", "box", "tensor")
+        self.wide: bool = label.wide if is_declared else any(arg.wide for arg in args)
+        self.whole: bool = _is_whole(op, label, args)
+
+    @property
+    def is_entrywise(self) -> bool:
+        return self.op not in ("box", "tensor")
+
+    def with_args(self, args: Iterable[Term]) -> Term:
+        return self.graph.term(self.op, self.label, args)
+
+    def __add__(self, other: Term | Number) -> Term:
+        return self.graph.add(self, self.graph.lifted(other))
+
+    def __mul__(self, other: Term | Number) -> Term:
+        return self.graph.multiply(self, self.graph.lifted(other))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __neg__(self) -> Term:
+        return self.graph.number(-self.label) if self.op == "number" else self * -1
+
+    def __sub__(self, other: Term | Number) -> Term:
+        return self if other is self.graph.zero else self + -other
+
+    def __rsub__(self, other: Number) -> Term:
+        return -self + other
+
+    def __pow__(self, exponent: Number) -> Term:
+        return self.graph.term("power", Fraction(exponent), (self,))
+
+    def __truediv__(self, other: Term | int) -> Term:
+        return self * (other**-1 if isinstance(other, Term) else Fraction(1, other))
+
+
+@final
+class TermGraph:
+    def __init__(self) -> None:
+        self.terms: list[Term] = []
+        self._known: dict[tuple[Any, ...], Term] = {}
+        self.bounds: dict[Term, Range] = {}  # those worked out so far
+        self.zero, self.one, self.minus_one = map(self.number, (0, 1, -1))
+
+    def term(self, op: Op, label: Any = None, args: Iterable[Term] = ()) -> Term:
+        args = tuple(args)
+        term = self._known.get(key := (op, label, args))
+        if term is None:
+            term = self._known[key] = Term(self, op, label, args)
+            self.terms.append(term)
+        return term
+
+    def number(self, value: Number) -> Term:
+        return self.term("number", Fraction(value))
+
+    def lifted(self, value: Term | Number) -> Term:
+        return value if isinstance(value, Term) else self.number(value)
+
+    def add(self, *terms: Term) -> Term:
+        if len(terms) < 2:
+            return terms[0] if terms else self.zero
+        return self.term("add", None, terms)
+
+    def multiply(self, *factors: Term) -> Term:
+        if len(factors) < 2:
+            return factors[0] if factors else self.one
+        return self.term("multiply", None, factors)
+
+    def switch(self, *args: Term | Number) -> Term:
+        return self.term("switch", None, map(self.lifted, args))
+
+    @property
+    def pi(self) -> Term:
+        return self.term("function", "pi")
+
+
+def function(name: str, x: Term) -> Term:
+    return x.graph.term("function", name, (x,))
+
+
+def sign(x: Term) -> Term:
+    return x.graph.switch(x, 0, -1, 0, 1)
+
+
+def gap(switch: Term) -> Term:
+    """The term whose sign picks a branch."""
+    return switch.args[0] - switch.args[1]
+
+
+def _is_whole(op: Op, label: Any, args: Sequence[Term]) -> bool:
+    """Whether a term is an integer everywhere."""
+    match op:
+        case "number":
+            return label.denominator == 1
+        case "variable":
+            return label.kind in ("integer", "bit")
+        case "add" | "multiply":
+            return all(arg.whole for arg in args)
+        case "power":
+            return args[0].whole and label.denominator == 1 and label >= 0
+        case "switch":
+            return all(arg.whole for arg in args[2:])
+        case "provided":
+            return args[0].whole
+        case "box":
+            return label.whole and all(arg.whole for arg in args)
+    return op == "function" and label == "floor"
+
+
+by_age = attrgetter("index")
+
+
+def below(
+    roots: Iterable[Term], parts: Callable[[Term], Sequence[Term]] = attrgetter("args")
+) -> list[Term]:
+    """The roots and all that they are made of, each after its arguments."""
+    seen = set(roots)
+    pending = list(seen)
+    while pending:
+        for part in parts(pending.pop()):
+            if part not in seen:
+                seen.add(part)
+                pending.append(part)
+    return sorted(seen, key=by_age)
+
+
+def memoised(memo: dict[Term, T], term: Term, compute: Callable[[Term], T]) -> T:
+    """``memo[term]``, filled in without recursion. `compute` finds its arguments in `memo`."""
+    if term not in memo:
+        for each in below([term], lambda above: [arg for arg in above.args if arg not in memo]):
+            memo[each] = compute(each)
+    return memo[term]

@@ -1,0 +1,57 @@
+"""Outputs on Z₂ wires differ when they are different polynomials, as the morphisms compute them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from fractions import Fraction
+
+import sympy as sp
+
+from catlearn.diagram.wiring import Wiring
+from catlearn.primitives.base import Array
+from catlearn.primitives.bits import reduced
+from catlearn.proof.kernel.certificate import variables_of
+from catlearn.proof.kernel.claim import flat
+from catlearn.proof.kernel.reading import Goal, Reading
+from catlearn.proof.refute.confirming import Difference, confirmed
+from catlearn.proof.refute.refuting import suspect_at
+from catlearn.run.exact import exact_values, symbols_for
+
+
+def in_bits(
+    reading: Reading, goal: Goal, names: Sequence[str]
+) -> Difference | tuple[sp.Expr, sp.Expr] | None:
+    """A point where one output differs, or else polynomials that no point tells apart."""
+    claim, order = reading.claim, reading.order or ()
+    sources = list(map(symbols_for, names, claim.source_types))
+    variables = dict(zip(flat(sources), flat(reading.sources), strict=True))
+    shapes = (wire.shape for wire in claim.params[1])
+    theirs = claim.right_params(_run, sources[: len(claim.params[0])], order, shapes)
+    rows = claim.compared(_run, goal.map, sources, theirs, order)
+    left, right = next(pair for position, *pair in rows if position == goal.position)
+    difference = reduced(left - right)
+    bits = [
+        s for s in difference.free_symbols if s in variables and variables[s].label.kind == "bit"
+    ]
+    if (
+        difference == 0
+        or difference.free_symbols - set(bits)
+        or not difference.is_polynomial(*bits)
+    ):
+        return None
+    # As a function x² is x. Setting just the variables of a least monomial makes the sum 1.
+    counts = Counter(frozenset(term.free_symbols) for term in sp.Add.make_args(difference))
+    monomials = [sorted(map(str, each)) for each, count in counts.items() if count % 2]
+    if not monomials:
+        return (left, right) if claim.given is None else None
+    ones = {
+        variables[s] for s in bits if str(s) in min(monomials, key=lambda each: (len(each), each))
+    }
+    point = {v: Fraction(v in ones or v.label.kind != "bit") for v in variables_of(reading)}
+    return confirmed(claim, order, suspect_at(reading, point, 0, goal), by_wire=False)
+
+
+def _run(wiring: Wiring, sources: Sequence[Array]) -> list[Array]:
+    values = exact_values(wiring, sources[: wiring.n_sources])
+    return [values[wire] for wire in wiring.flat.outputs]

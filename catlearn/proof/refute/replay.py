@@ -1,0 +1,299 @@
+"""The two sides at a point, by each primitive's own exact meaning. No term is involved.
+
+Every value is a rigorous enclosure, ±∞, or None where there may be no value. An abstract wire has
+dimension 1, and each arbitrary function is a polynomial.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from fractions import Fraction
+from functools import lru_cache, reduce
+from typing import Any, final
+
+import numpy as np
+import sympy as sp
+
+from catlearn.diagram.boxes import Box
+from catlearn.diagram.objects import Wire, Wires
+from catlearn.diagram.wiring import Wiring
+from catlearn.errors import PositionError
+from catlearn.primitives.arbitrary import Arbitrary, ArbitraryReverse
+from catlearn.primitives.base import Array, Primitive, each, exact_array, primitive
+from catlearn.primitives.formula import Formula
+from catlearn.primitives.indexing import Scatter, Take
+from catlearn.primitives.integers import Quotient, Truncate
+from catlearn.primitives.linear import Contract, Sum
+from catlearn.primitives.scalar.symbols import Applied, Head, Slot, slot
+from catlearn.proof.kernel.bounds import of_arrays
+from catlearn.proof.kernel.claim import flat, shaped
+from catlearn.proof.kernel.functions import FUNCTIONS, enclose, pi, power
+from catlearn.proof.kernel.points import StandIn, as_sympy, foreign_value, stand_in
+from catlearn.proof.kernel.ranges import REALS, ZERO, Range, exactly
+from catlearn.proof.kernel.reading import in_slots
+
+Value = Range | float | None
+
+_IN_OTHER_FUNCTIONS: dict[type, Callable[..., sp.Expr]] = {
+    sp.tan: lambda x: sp.Mul(sp.sin(x), 1 / sp.cos(x), evaluate=False),
+    sp.cot: lambda x: sp.Mul(sp.cos(x), 1 / sp.sin(x), evaluate=False),
+    sp.coth: lambda x: sp.Mul(sp.cosh(x), 1 / sp.sinh(x), evaluate=False),
+    sp.sec: lambda x: 1 / sp.cos(x),
+    sp.csc: lambda x: 1 / sp.sin(x),
+    sp.sech: lambda x: 1 / sp.cosh(x),
+    sp.csch: lambda x: 1 / sp.sinh(x),
+    sp.acos: lambda x: sp.pi / 2 - sp.asin(x),
+    sp.erfc: lambda x: 1 - sp.erf(x),
+    sp.ceiling: lambda x: -sp.floor(-x, evaluate=False),
+    sp.Mod: lambda x, y: x - y * sp.floor(x / y),
+    sp.atan2: lambda y, x: sp.Piecewise(
+        (sp.pi, sp.Eq(y, 0) & (x < 0)), (2 * sp.atan(y / (sp.sqrt(x**2 + y**2) + x)), True)
+    ),
+}
+_ELEMENTARY = {getattr(sp, name): name for name in FUNCTIONS}
+_LIMITS: dict[str, tuple[Value, Value]] = {"exp": (ZERO, math.inf), "tanh": (exactly(-1), exactly(1))}  # at −∞ and +∞
+
+
+class _UndecidedError(Exception):
+    """A comparison has no value, or the enclosures leave it open."""
+
+
+@final
+class Replay:
+    """With `by_wire`, each array has one value, which encloses all its entries."""
+
+    def __init__(
+        self, constants: Mapping[sp.Symbol, Fraction], seed: int, *, by_wire: bool
+    ) -> None:
+        self._constants, self._seed, self._by_wire = constants, seed, by_wire
+        self.stand_ins: dict[tuple[str, str, int], StandIn] = {}
+
+    def run(self, wiring: Wiring, sources: Sequence[Array]) -> list[Array]:
+        return wiring.flat.run(sources[: wiring.n_sources], self._apply)
+
+    def _apply(self, box: Box, args: list[Array]) -> list[Array]:
+        results = map(exact_array, self._outputs(primitive(box), args))
+        return [
+            each(_on, array, exact_array(wire.kind))
+            for array, wire in zip(results, box.targets, strict=True)
+        ]
+
+    def _outputs(self, box: Primitive, args: list[Array]) -> Sequence[Any]:
+        if isinstance(box, Formula | Truncate | Quotient | Sum) and args:
+            return [
+                each(lambda *xs, e=expr: self._entry(box, e, xs), *args) for expr in _scalar(box)
+            ]
+        if self._by_wire:
+            values = flat(args)
+            is_known = all(isinstance(x, Range) for x in values) and all(
+                w.size for w in box.targets
+            )
+            found = (
+                of_arrays(box, values)
+                if is_known and not isinstance(box, Take | Scatter)
+                else REALS
+            )
+            return [None if found is REALS else copy(found)] * len(box.targets)
+        if type(box) is Contract:
+            return [box.of_objects(lambda *xs: reduce(_add, [ZERO, *xs]), _multiply, *args)]
+        if isinstance(box, Take | Scatter):
+            return [self._indexed(box, args)]
+        values = flat(args)
+        return [each(lambda e: self._value(e, values), a) for a in in_slots(in_dimension_one(box))]
+
+    def _entry(self, box: Primitive, expr: sp.Expr, values: Sequence[Value]) -> Value:
+        for value, facts in zip(values, box.domains if type(box) is Formula else (), strict=False):
+            if facts and not (isinstance(value, Range) and _meets(value, facts)):
+                return None
+        return self._value(expr, values)
+
+    def _indexed(self, box: Take | Scatter, args: list[Array]) -> Array:
+        (slots,) = shaped(map(slot, range(args[0].size)), [args[0].shape])
+        if all(isinstance(index, Range) and index.point is not None for index in flat(args[1:])):
+            try:
+                sums = box.exact(
+                    slots, *(each(lambda i: sp.Rational(i.point), a) for a in args[1:])
+                )
+                return each(lambda total: self._value(total, flat(args[:1])), sums[0])
+            except PositionError:
+                pass
+        return np.full(box.targets[0].shape, None)
+
+    def _value(self, expr: sp.Expr, values: Sequence[Value]) -> Value:
+        if isinstance(expr, Slot):
+            return values[expr.position]
+        try:
+            return self._computed(expr, values)
+        except _UndecidedError:
+            return None
+
+    def _computed(self, expr: sp.Expr, values: Sequence[Value]) -> Value:
+        kind: Any = type(expr)
+        if expr.is_Rational:
+            return exactly(Fraction(int(expr.p), int(expr.q)))
+        if expr.is_Symbol:
+            return exactly(self._constants[expr]) if expr in self._constants else None
+        if expr in (sp.oo, -sp.oo, sp.pi, sp.E):
+            return (
+                float(expr)
+                if expr.is_infinite
+                else pi()
+                if expr == sp.pi
+                else enclose("exp", exactly(1))
+            )
+        if kind is sp.Piecewise:
+            pieces = (value for value, when in expr.args if self._holds(when, values))
+            return self._value(next(pieces, sp.nan), values)
+        if not expr.args or not all(isinstance(arg, sp.Expr) for arg in expr.args):
+            return None
+        args = [
+            self._value(arg, values) for arg in (expr.arguments if kind is Applied else expr.args)
+        ]
+        if None in args:
+            return None
+        if kind in _IN_OTHER_FUNCTIONS:
+            return self._value(_rewritten(kind, len(args)), args)
+        if kind is sp.Add or kind is sp.Mul:
+            return copy(reduce(_add if kind is sp.Add else _multiply, args))
+        if kind is sp.Max or kind is sp.Min:
+            return reduce(lambda a, b: _extreme(a, b, 1 if kind is sp.Max else -1), args)
+        if kind is sp.Abs:
+            return abs(args[0]) if isinstance(args[0], Range) else math.inf
+        if kind is sp.sign:
+            return exactly(_order(args[0], ZERO))
+        if kind is sp.Heaviside:
+            return [ZERO, args[1] if args[1:] else exactly(Fraction(1, 2)), exactly(1)][
+                1 + _order(args[0], ZERO)
+            ]
+        if kind is sp.Pow:
+            return copy(_power(*args))
+        if kind in _ELEMENTARY and len(args) == 1:
+            return copy(_function(_ELEMENTARY[kind], args[0]))
+        ranges = [arg for arg in args if isinstance(arg, Range)]
+        if len(ranges) < len(args):
+            return None
+        if kind is Applied:
+            return self._stand_in(expr.head, len(args)).derivative(ranges, expr.head.partials)
+        return foreign_value(expr.func(*map(slot, range(len(args))), evaluate=False), ranges)
+
+    def _stand_in(self, head: Head, arity: int) -> StandIn:
+        key = head.key, head.label, arity
+        return self.stand_ins.setdefault(key, stand_in(*key, self._seed))
+
+    def _holds(self, condition: sp.Basic, values: Sequence[Value]) -> bool:
+        if condition.is_Relational:
+            order = _order(*(self._value(side, values) for side in condition.args))
+            return bool(condition.func(order, 0))
+        if not isinstance(
+            condition, sp.logic.boolalg.BooleanFunction | sp.logic.boolalg.BooleanAtom
+        ):
+            raise _UndecidedError
+        parts = [self._holds(part, values) for part in condition.args]
+        return bool(condition.func(*parts) if parts else condition)
+
+
+def in_dimension_one(box: Primitive) -> Primitive:
+    """An arbitrary box or its derivative, with a scalar wire for each abstract one."""
+
+    def scalars(wires: Wires) -> Wires:
+        return tuple(Wire("real") if wire.kind == "abstract" else wire for wire in wires)
+
+    if scalars(box.sources + box.targets) == box.sources + box.targets:
+        return box
+    if type(box) is ArbitraryReverse:
+        return ArbitraryReverse(in_dimension_one(box.original))
+    if type(box) is Arbitrary:
+        return Arbitrary(box.name, scalars(box.sources), scalars(box.targets), tag=repr(box.key))
+    return box
+
+
+@lru_cache(maxsize=1024)
+def _scalar(box: Primitive) -> list[sp.Expr]:
+    """What an entrywise primitive does to one entry."""
+    twin = box.on((Wire("real"),) * len(box.sources)) if type(box) is Formula else box
+    if type(box) is Sum:
+        twin = Sum(Wire("real"), len(box.sources))
+    slots = (exact_array(slot(k)) for k in range(len(box.sources)))
+    return [exact_array(result).item() for result in twin.exact(*slots)]
+
+
+@lru_cache(maxsize=64)
+def _rewritten(kind: type, arity: int) -> sp.Expr:
+    return _IN_OTHER_FUNCTIONS[kind](*map(slot, range(arity)))
+
+
+def _on(value: Value, kind: str) -> Value:
+    """A wire of integers or bits carries nothing else."""
+    if kind not in ("integer", "bit"):
+        return value
+    if not isinstance(value, Range) or value.point is None or value.point.denominator != 1:
+        return None
+    return exactly(value.point % 2) if kind == "bit" else value
+
+
+def _meets(value: Range, facts: Sequence[str]) -> bool:
+    subject = as_sympy(value) if value.point is None else sp.Rational(value.point)
+    return all(getattr(subject, f"is_{fact}") for fact in facts)
+
+
+def _order(a: Value, b: Value) -> int:
+    """The sign of a − b. Computed values are new objects, so one reached twice is one number."""
+    if a is None or b is None:
+        raise _UndecidedError
+    if isinstance(a, float) or isinstance(b, float):
+        x, y = (each if isinstance(each, float) else 0 for each in (a, b))
+        return (x > y) - (x < y)
+    signs = (0,) if a is b else (a - b).signs
+    if len(signs) != 1:
+        raise _UndecidedError
+    return signs[0]
+
+
+def _extreme(a: Value, b: Value, direction: int) -> Value:
+    try:
+        return a if _order(a, b) == direction else b
+    except _UndecidedError:
+        return a | b if isinstance(a, Range) and isinstance(b, Range) else None
+
+
+def _add(a: Value, b: Value) -> Value:
+    if a is None or b is None:
+        return None
+    if isinstance(a, Range) and isinstance(b, Range):
+        return a + b
+    infinite = {each for each in (a, b) if isinstance(each, float)}
+    return infinite.pop() if len(infinite) == 1 else None
+
+
+def _multiply(a: Value, b: Value) -> Value:
+    if isinstance(a, Range) and isinstance(b, Range):
+        return a * b
+    try:
+        sign = _order(a, ZERO) * _order(b, ZERO)
+    except _UndecidedError:
+        return None
+    return sign * math.inf if sign else None
+
+
+def _power(base: Value, exponent: Value) -> Value:
+    if base is None or not isinstance(exponent, Range):
+        return None
+    k = exponent.point
+    is_whole = k is not None and k.denominator == 1
+    if isinstance(base, float):
+        return ZERO if is_whole and exponent.high < 0 else None
+    if base.signs == (1,) and k is None:
+        return enclose("exp", exponent * enclose("log", base))
+    if base == ZERO and exponent.signs == (1,):
+        return base
+    if k is None or (k < 0 and base.holds(0)) or (not is_whole and base.low < 0):
+        return None
+    return power(base, Fraction(k))
+
+
+def _function(name: str, x: Value) -> Value:
+    if isinstance(x, float):
+        return _LIMITS[name][x > 0] if name in _LIMITS else None
+    return enclose(name, x) if x is not None and x.inside(FUNCTIONS[name].domain) else None

@@ -1,0 +1,83 @@
+"""A point where the sides differ, as a user reads it and passes it back to them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from catlearn.diagram.objects import Wire
+from catlearn.errors import shorten
+from catlearn.primitives.base import Array, each
+from catlearn.proof.kernel.points import StandIn
+from catlearn.proof.refute.confirming import Difference
+from catlearn.proof.report.naming import Naming
+from catlearn.proof.report.verdict import Counterexample
+from catlearn.run.values import bare
+
+_NOUNS = {"implement": "the output ", "update": "the update ", "request": "the request "}
+
+
+def counterexample(naming: Naming, found: Difference) -> Counterexample:
+    """A point in the form that the morphisms' own methods take."""
+    claim, names, suspect = naming.claim, naming.names, found.suspect
+    arrays, wires = [each(sp.Rational, array) for array in suspect.sources], claim.source_types
+    given = list(map(_filled, arrays, wires))
+    constants = {symbol: sp.Rational(value) for symbol, value in suspect.constants.items()}
+    functions: dict[str, sp.Lambda] = {}
+    for (_, name, _), stand_in in found.functions.items():
+        while name in functions:
+            name += "'"
+        functions[name] = _as_sympy(stand_in)
+    method, _, wiring = claim.maps[0][suspect.map]
+
+    settings = list(map(_setting, names.sources[: wiring.n_sources], arrays, wires))
+    settings = [*settings[:8], "…", *settings[-2:]] if len(settings) > 12 else settings
+    settings += [f"{symbol} = {value}" for symbol, value in constants.items()]
+    defined = [
+        f"{name}({', '.join(map(str, f.variables))}) = {shorten(str(f.expr), 80)}"
+        for name, f in functions.items()
+    ]
+    clauses = [
+        f"{word} {', '.join(parts)}"
+        for word, parts in (("with", defined), ("at", settings))
+        if parts
+    ]
+    wire, *index = suspect.position
+    rest = claim.output_types(suspect.map)[wire].shape[len(index) :]
+    subject = _NOUNS.get(method, "") + naming.output(suspect.map, suspect.position)
+    subject = f"each entry of {subject}" if rest else subject
+    text = ", ".join([*clauses, f"{subject} is {naming.both(*(v.text for v in found.values))}."])
+    n_params, n_inputs = len(names.params), len(names.inputs)
+    return Counterexample(
+        text[0].upper() + text[1:],
+        method,
+        tuple(given[:n_params]),
+        bare(tuple(given[n_params : n_params + n_inputs])),
+        bare(tuple(given[n_params + n_inputs :])),
+        constants,
+        functions,
+        suspect.position + (0,) * len(rest),
+        found.values[0].number,
+        found.values[1].number,
+        tuple(map(_filled, found.right_params, claim.params[1])),
+    )
+
+
+def _as_sympy(stand_in: StandIn) -> sp.Lambda:
+    linear, weight, inner, shift, degree = stand_in
+    xs = sp.symbols(f"x1:{len(linear) + 1}", real=True)
+    straight, curved = (sum(map(sp.Mul, row, xs)) for row in (linear, inner))
+    return sp.Lambda(xs, straight + sp.Rational(weight) * sp.S(curved + shift) ** degree)
+
+
+def _filled(array: Array, wire: Wire) -> Any:
+    """A single entry stands for all those of its wire, and takes no more memory for that."""
+    return array[()] if array.shape == wire.shape else np.broadcast_to(array, wire.shape)
+
+
+def _setting(name: str, array: Array, wire: Wire) -> str:
+    if wire.size > 2 and len(set(array.flat)) == 1:
+        return f"{name} = {array.flat[0]} in every entry"
+    return f"{name} = {shorten(str(np.broadcast_to(array, wire.shape).tolist()), 60)}"

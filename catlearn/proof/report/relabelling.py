@@ -1,0 +1,83 @@
+"""Saying which parameters a proof moved."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from catlearn.errors import shorten
+from catlearn.proof.kernel.reading import Reading
+from catlearn.proof.report.naming import Naming
+from catlearn.proof.report.verdict import ProofStep, Verdict
+
+_MOST_NAMED = 12  # parameter coordinates, in a relabelling that is spelled out
+_MOST_MOVES = 6  # in a headline
+
+
+def with_order(verdict: Verdict, naming: Naming, reading: Reading) -> Verdict:
+    """`verdict`, with the order of the parameters in which it was reached."""
+    if naming.claim.via is not None:
+        step = ProofStep(
+            f"The parameters {naming.place(1)} are h of those {naming.place(0)}.", "via h"
+        )
+        return replace(verdict, steps=(step, *verdict.steps))
+    order = reading.order or ()
+    runs = [range(k, k + 1) for k in order]
+    if not reading.in_coordinates:
+        ends = list(accumulate((wire.size for wire in naming.claim.params[1]), initial=0))
+        runs = [range(ends[wire], ends[wire + 1]) for wire in order]
+    verdict = replace(verdict, _places=tuple(runs))
+    moved = _moved(runs)
+    if not moved:
+        return verdict
+    if sum(map(len, runs)) <= _MOST_NAMED:
+        pairs = enumerate(k for run in runs for k in run)
+        named = (f"{naming.parameter(0, j)[2]} ↦ {naming.parameter(1, k)[2]}" for j, k in pairs)
+        note = f"From {naming.sides[0]} to {naming.sides[1]}, {', '.join(named)}."
+    else:
+        places = ", ".join(
+            str(r.start) if len(r) == 1 else f"{r[0]}…{r[-1]}" for r in runs[:40] if r
+        )
+        here, there = naming.place(0), naming.place(1)
+        note = f"The parameter coordinates {here} are {shorten(places, 80)} {there}."
+    steps = (ProofStep(note, "relabelling"), *verdict.steps)
+    return replace(verdict, steps=steps, _moves=_moves(naming, moved) if verdict else "")
+
+
+def has_moved_own_names(verdict: Verdict, naming: Naming) -> bool:
+    """Whether the proof moved a wire that both sides have in one place, under a name of its own.
+
+    A name that occurs twice, as W does in two dense layers, is the library's and not the user's.
+    """
+    claim = naming.claim
+    left, right = ([each.name for each in maps[0].wiring.parameters] for maps in claim.maps)
+    if not verdict.relabelled or left != right or claim.params[0] != claim.params[1]:
+        return False
+    counts = Counter(left)
+    wires = {naming.parameter(0, place)[0] for place, _ in _moved(verdict._places or ())}
+    return any(counts[left[wire]] == 1 for wire in wires)
+
+
+def _moved(runs: Sequence[range]) -> list[tuple[int, int]]:
+    """Where each run that has moved starts, on the left and on the right."""
+    starts = accumulate(map(len, runs), initial=0)
+    return [
+        (start, run.start)
+        for start, run in zip(starts, runs, strict=False)
+        if run and start != run.start
+    ]
+
+
+def _moves(naming: Naming, moved: list[tuple[int, int]]) -> str:
+    pairs = dict.fromkeys(
+        (naming.parameter(0, j)[:2], naming.parameter(1, k)[:2]) for j, k in moved
+    )
+    moves = []
+    for (place, name), (other_place, other) in pairs:
+        if name != other:
+            moves.append(f"{name} ↦ {other}")
+        else:
+            moves.append(f"entries of {name}" if place == other_place else f"place of {name}")
+    return ", ".join([*moves[:_MOST_MOVES], "…"] if len(moves) > _MOST_MOVES else moves)

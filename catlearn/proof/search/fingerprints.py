@@ -1,0 +1,80 @@
+"""Values modulo a prime, equal for terms that are equal by algebra. They suggest what to try."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import final
+
+from catlearn.proof.kernel.algebra import Polynomial
+from catlearn.proof.kernel.ranges import Number
+from catlearn.proof.kernel.terms import Term, TermGraph, memoised
+
+# The field has a subgroup of prime order, in which every root exists.
+_ORDER = 2**59 + 161
+_PRIME = 4 * _ORDER + 1
+
+
+@final
+class Fingerprints:
+    def __init__(self, graph: TermGraph) -> None:
+        self._terms = graph.terms
+        self._found: dict[Term, int] = {}
+
+    def __call__(self, term: Term) -> int:
+        return memoised(self._found, term, self._fingerprint)
+
+    def sharpen(self, term: Term, expansion: Callable[[Term], Polynomial]) -> None:
+        """The root of a sum has an arbitrary value here, so √w·√w is w only once multiplied out."""
+        self._found[term] = self.of_polynomial(expansion(term))
+
+    def of_polynomial(self, polynomial: Polynomial) -> int:
+        total = 0
+        for monomial, coefficient in polynomial.items():
+            value = _residue(coefficient)
+            for index, exponent in monomial:
+                value = value * _raised(self(self._terms[index]), exponent) % _PRIME
+            total += value
+        return total % _PRIME
+
+    def _fingerprint(self, term: Term) -> int:
+        args = [self._found[arg] for arg in term.args]
+        match term.op:
+            case "number":
+                return _residue(term.label)
+            case "add":
+                return sum(args) % _PRIME
+            case "multiply":
+                return math.prod(args) % _PRIME
+            case "power":
+                return _raised(args[0], term.label)
+            case "function" if term.label in ("sin", "cos"):  # a point of the unit circle
+                t = _mixed("angle", *args)
+                top = 2 * t if term.label == "sin" else 1 - t * t
+                return top * _raised(1 + t * t, -1) % _PRIME
+        return _mixed(term.op, term.label, *args)
+
+
+def _raised(base: int, exponent: Number) -> int:
+    base %= _PRIME
+    if exponent == 1 or not base:
+        return base
+    if exponent.denominator == 1:
+        return pow(base, exponent.numerator, _PRIME)
+    if pow(base, _ORDER, _PRIME) == 1:
+        return pow(base, _residue(exponent, _ORDER), _PRIME)
+    whole, rest = divmod(exponent, 1)
+    return (
+        pow(base, int(whole), _PRIME) * pow(_mixed(base), _residue(rest, _ORDER), _PRIME) % _PRIME
+    )
+
+
+def _residue(number: Number, modulus: int = _PRIME) -> int:
+    if number.denominator == 1 or not number.denominator % modulus:
+        return number.numerator % modulus
+    return number.numerator * pow(number.denominator, -1, modulus) % modulus
+
+
+def _mixed(*parts: object) -> int:
+    """A member of the subgroup that looks random."""
+    return pow(hash(parts), 4, _PRIME) or 1

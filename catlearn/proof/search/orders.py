@@ -1,0 +1,67 @@
+"""Likely ways to match the parameters of two sides, and what a claim costs in coordinates."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from catlearn.diagram.builder import restrict
+from catlearn.diagram.equality import parameter_permutation
+from catlearn.diagram.objects import Wire, Wires
+from catlearn.diagram.wiring import Wiring
+from catlearn.primitives.base import primitive
+from catlearn.primitives.indexing import Scatter, Take
+from catlearn.proof.kernel.claim import Order, Statement
+
+
+def wire_orders(claim: Statement) -> list[Order]:
+    """Ways to match whole parameter wires, the likeliest first."""
+    if claim.via is not None or claim.pairing is not None:
+        return [claim.pairing or ()]
+    left, right = claim.params
+    found: list[Order | None] = [tuple(range(len(left))) if left == right else None]
+    if len(left) > 1 and Counter(left) == Counter(right) and claim.updates_match_params:
+        forward = (restrict(maps[0].wiring, slice(None)) for maps in claim.maps)
+        found.insert(0, parameter_permutation(*forward))
+        found.insert(0, parameter_permutation(claim.lhs._wiring, claim.rhs._wiring))
+        found.append(matched_by_label(left, right))
+    return [order for order in dict.fromkeys(found) if order is not None]
+
+
+def kinds(wires: Wires) -> list[Wire]:
+    """What each coordinate carries."""
+    return [wire.with_shape(()) for wire in wires for _ in range(wire.size)]
+
+
+def dimensions(wires: Wires) -> Counter[Wire]:
+    """How many coordinates there are of each kind."""
+    count: Counter[Wire] = Counter()
+    for wire in wires:
+        count[wire.with_shape(())] += wire.size
+    return +count
+
+
+def matched_by_label(left: Sequence[object], right: Sequence[object]) -> Order:
+    """Each item of `left` goes to the first unused equal item of `right`."""
+    places: dict[object, list[int]] = {}
+    for place in reversed(range(len(right))):
+        places.setdefault(right[place], []).append(place)
+    return tuple(places[label].pop() for label in left)
+
+
+def operations(claim: Statement) -> int:
+    """About how many terms the claim takes in coordinates."""
+    wirings = [*(each.wiring for maps in claim.maps for each in maps), claim.via, claim.given]
+    return sum(_operations(wiring) for wiring in wirings if wiring is not None)
+
+
+def _operations(wiring: Wiring) -> int:
+    count = sum(wire.size for wire in wiring.source_types)
+    for box, _, _ in wiring.flat.steps:
+        if type(box) is Take or type(box) is Scatter:
+            count += 4 * box.sources[0].size * box.targets[0].size
+        elif box.role not in ("copy", "discard"):
+            count += primitive(box).multiplications or sum(
+                w.size for w in box.sources + box.targets
+            )
+    return count

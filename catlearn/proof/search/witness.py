@@ -1,0 +1,84 @@
+"""Finding a point that meets a proof's conditions. Without one the proof would say nothing."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import islice
+from typing import Any
+
+from catlearn.proof.kernel.certificate import KINK, hexadecimal, meets, variables_of
+from catlearn.proof.kernel.conditions import Condition, conditions_of
+from catlearn.proof.kernel.points import Evaluation
+from catlearn.proof.kernel.reading import CoordinateReading, Reading
+from catlearn.proof.search.orders import operations
+from catlearn.proof.search.sampling import Sample, Sampler, Values, repaired
+
+_WORK = 200_000  # terms evaluated, in one reading
+_MOST_POINTS = 100
+
+
+def witness(
+    reading: Reading, conditions: list[Condition], most_operations: int
+) -> dict[str, Any] | None:
+    """On whole wires first, where each array has equal entries, and then in coordinates."""
+    found = _in_one_reading(reading, conditions)
+    if found or reading.in_coordinates or not any(term.wide for term in reading.graph.terms):
+        return found
+    claim = reading.claim
+    if any(each.reason == KINK for each in conditions) or operations(claim) > most_operations:
+        return None
+    finer = CoordinateReading(claim, claim.by_coordinate(reading.order or ()))
+    return _in_one_reading(finer, conditions_of(finer.roots(), finer.given))
+
+
+def _in_one_reading(reading: Reading, conditions: list[Condition]) -> dict[str, Any] | None:
+    count = max(6, min(_MOST_POINTS, _WORK // reading.size))
+    always = [each for each in conditions if each.always]
+    for sample in islice(Sampler(reading, conditions).samples(), count):
+        for point in _variants(reading, sample, always):
+            if meets(Evaluation(point, sample.seed), reading, conditions):
+                return {
+                    "reading": "coordinates" if reading.in_coordinates else "wires",
+                    "point": [hexadecimal(point[variable]) for variable in variables_of(reading)],
+                    "seed": sample.seed,
+                }
+    return None
+
+
+def _variants(reading: Reading, sample: Sample, always: list[Condition]) -> Iterator[Values]:
+    """Points are moved a little, so that a condition such as x² ≤ 0 does not count as met."""
+    moved = dict(sample.point)
+    for k, variable in enumerate(moved):
+        if not variable.whole and variable.label.symbol is None:
+            moved[variable] += Fraction(k * k % 997 + 1, 2**24)
+    yield moved
+    if not reading.in_coordinates and any(variable.wide for variable in moved):
+        yield _with_small_weights(reading, moved)
+    stated = [each for each in always if each.reason in ("given", "declared")]
+    if stated and (point := repaired(sample.point, stated, sample.seed)) is not None:
+        yield point
+    if (
+        sample.seed % 4 == 1
+        and len(always) <= 12
+        and (point := repaired(moved, always, sample.seed))
+    ):
+        at = Evaluation(point, sample.seed)
+        if all(
+            each in stated
+            or (at(each.term) or each.range).point is None
+            or each.range.nonzero
+            or (at(each.term) or each.range).point not in (each.range.low, each.range.high)
+            for each in always
+        ):
+            yield point
+
+
+def _with_small_weights(reading: Reading, point: Values) -> Values:
+    """So that a layer's outputs are no larger than its inputs, and nothing saturates."""
+    scaled = dict(point)
+    for array, wire in zip(reading.sources, reading.claim.params[0], strict=False):
+        if not wire.is_whole:
+            scaled[array.item()] /= max(math.prod(wire.shape[1:]), 1) ** 2
+    return scaled
