@@ -85,7 +85,7 @@ def _by_name(lhs: Morphism, rhs: Morphism) -> Order:
             raise InputError(
                 f'relabel="names" pairs parameters of the same name, and only the {side} side has '
                 f"{shorten(', '.join(unpaired), 200)}. Rename them with with_param_names, or "
-"pass via=."
+                "pass via=."
             )
     for name, wire in zip(left.param_names, left.param_types, strict=True):
         if (other := right.param_types[places[name]]) != wire:
@@ -139,6 +139,6 @@ def _hypotheses(given: Callable[..., Any], lhs: Morphism) -> Wiring:
             raise InputError(
                 f"given must return comparisons, and its result {goal.position[0] + 1} of "
                 f"{counted(len(wiring.outputs), 'result')} is not one. Write x > 0 or "
-"x.sum() == 1, say."
+                "x.sum() == 1, say."
             )
     return wiring

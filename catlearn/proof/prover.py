@@ -74,7 +74,8 @@ def prove(
     if relabel is True and verdict.relabelled and has_moved_own_names(verdict, Naming(claim)):
         warnings.warn(
             f"The sides are equal only after parameters are relabelled ({verdict._moves}), "
-            "although both name them alike. To compare them at the same parameters, pass relabel=False.",
+            "although both name them alike. To compare them at the same parameters, pass "
+            "relabel=False.",
             stacklevel=2,
         )
     return verdict

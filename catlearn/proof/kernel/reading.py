@@ -81,7 +81,12 @@ class Reading(ABC):
 
     def roots(self, *, forward_only: bool = False) -> list[Term]:
         goals = (goal for goal in self.goals if goal.map == 0 or not forward_only)
-        return [*(term for goal in goals for term in goal[-2:]), *(c.term for c in self.given)]
+        moved = [] if self.claim.via is None else flat(self.theirs)
+        return [
+            *(term for goal in goals for term in goal[-2:]),
+            *(each.term for each in self.given),
+            *(part for value in moved for part in parts(value)),
+        ]
 
     @abstractmethod
     def shape(self, wire: Wire) -> Shape:

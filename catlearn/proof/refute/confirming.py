@@ -90,6 +90,8 @@ def _replayed(claim: Statement, order: Order, suspect: Suspect, by_wire: bool) -
     params = sources[: len(claim.params[0])]
     shapes = (() if by_wire else wire.shape for wire in claim.params[1])
     theirs = claim.right_params(replay.run, params, order, shapes)
+    if None in flat(theirs):
+        return None
     if claim.given is not None and not all(
         differ(x, ZERO) for x in flat(replay.run(claim.given, sources))
     ):

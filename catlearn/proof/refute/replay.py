@@ -53,7 +53,10 @@ _IN_OTHER_FUNCTIONS: dict[type, Callable[..., sp.Expr]] = {
     ),
 }
 _ELEMENTARY = {getattr(sp, name): name for name in FUNCTIONS}
-_LIMITS: dict[str, tuple[Value, Value]] = {"exp": (ZERO, math.inf), "tanh": (exactly(-1), exactly(1))}  # at −∞ and +∞
+_LIMITS: dict[str, tuple[Value, Value]] = {
+    "exp": (ZERO, math.inf),
+    "tanh": (exactly(-1), exactly(1)),
+}  # at −∞ and +∞
 
 
 class _UndecidedError(Exception):

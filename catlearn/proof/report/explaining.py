@@ -15,9 +15,9 @@ from catlearn.categories.para import Para
 from catlearn.errors import counted
 from catlearn.morphism.base import Morphism
 from catlearn.notation.printing import latex, text
+from catlearn.notation.tex import latex_name
 from catlearn.primitives.scalar.functions import stabilised
 from catlearn.primitives.scalar.symbols import slot
-from catlearn.notation.tex import latex_name
 from catlearn.proof.kernel.certificate import Proof
 from catlearn.proof.kernel.claim import Direction
 from catlearn.proof.kernel.conditions import Condition

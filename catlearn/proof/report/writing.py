@@ -10,6 +10,7 @@ from typing import final
 import sympy as sp
 
 from catlearn.diagram.boxes import Box
+from catlearn.notation.printing import text
 from catlearn.primitives.arbitrary import ArbitraryReverse
 from catlearn.primitives.base import primitive
 from catlearn.primitives.formula import Formula, used_slots
@@ -107,6 +108,12 @@ class TermWriter:
     def in_full(self, term: Term) -> sp.Expr:
         term = self.bare(term)
         args = list(map(self.briefly, self._parts(term)))
+        try:
+            return self._applied(term, args)
+        except (TypeError, ValueError):  # sympy refuses to compare 1/0 or log(−x²)
+            return self._applied(term, [sp.Symbol(text(arg), real=True) for arg in args])
+
+    def _applied(self, term: Term, args: list[sp.Expr]) -> sp.Expr:
         if term in self._error_maps:
             self.errors[which := self._error_maps[term][:2]] = None
             return self.error_map(*which, *args)

@@ -197,7 +197,9 @@ class Identities:
         rest = {m: left for m, c in polynomial.items() if (left := c - whole.get(m, 0))}
         if not whole:
             return None
-        return self._by(term, "floor of a shift", rewriter.polynomial(rest), rewriter.polynomial(whole))
+        return self._by(
+            term, "floor of a shift", rewriter.polynomial(rest), rewriter.polynomial(whole)
+        )
 
     def _halves(self, polynomial: Polynomial) -> list[Term]:
         items = sorted(polynomial.items())
