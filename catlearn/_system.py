@@ -46,9 +46,12 @@ def _is_replaceable(path: Path) -> bool:
         found = path.stat()
     except FileNotFoundError:
         return True
-    is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
     is_plain = stat.S_ISREG(found.st_mode) and found.st_nlink == 1
-    return is_plain and not is_descriptor and os.access(path, os.W_OK)
+    return is_plain and not _is_descriptor(path) and os.access(path, os.W_OK)
+
+
+def _is_descriptor(path: Path) -> bool:
+    return str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
 
 
 @contextmanager
@@ -73,7 +76,9 @@ def _renamed_onto(path: Path) -> Iterator[BinaryIO]:
 def _copied_into(path: Path) -> Iterator[BinaryIO]:
     draft = io.BytesIO()
     yield draft
-    path.write_bytes(draft.getbuffer())
+    # Standard output may be a file that already holds something.
+    with path.open("ab" if _is_descriptor(path) else "wb") as file:
+        file.write(draft.getbuffer())
 
 
 def write_atomically(path: StrPath, content: str | bytes) -> None:

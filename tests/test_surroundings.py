@@ -63,11 +63,12 @@ def test_a_terminal_and_an_open_descriptor_are_written_to(tmp_path):
         with replacing(os.ttyname(terminal)) as file:
             file.write(b"text")
         assert shown.read(4) == b"text"
-    with (tmp_path / "log").open("w+b") as log:
+    with (tmp_path / "log").open("w+b", 0) as log:
+        log.write(b"earlier ")
         with replacing(f"/dev/fd/{log.fileno()}") as file:
             file.write(b"text")
         log.seek(0)
-        assert log.read() == b"text"
+        assert log.read() == b"earlier text"
 
 
 @posix

@@ -161,9 +161,10 @@ def training_step(
     # Compiled code is kept with the wiring. The key is what was traced, not the users' functions.
     key = rows, parts.loss, parts.rate, parts.optimiser, parts.closed._wiring.parameters
     recent = _recent_steps(net._wiring)
-    wiring = recent[key] = recent.pop(key) if key in recent else step_wiring(parts)
-    if len(recent) > _KEPT_STEPS:
-        del recent[next(iter(recent))]
+    known = recent.pop(key, None)  # in one step each, since threads may share the net
+    wiring = recent[key] = known or step_wiring(parts)
+    for stale in list(recent)[:-_KEPT_STEPS]:
+        recent.pop(stale, None)
     return wiring
 
 
