@@ -16,11 +16,13 @@ if _typing.TYPE_CHECKING:
     from catlearn.categories.lens import Lens
     from catlearn.categories.para import Para
     from catlearn.categories.para_lens import ParaLens
+    from catlearn.diagram.functors import Functor
     from catlearn.diagram.objects import Z2, R, Ty, Z
     from catlearn.drawing.equation import Equation
     from catlearn.errors import CatlearnError, CompositionError, HypothesisError
     from catlearn.files import load, save
     from catlearn.hypothesis.error_function import ErrorFunction
+    from catlearn.morphism.rules import Rule
     from catlearn.proof import Verdict, prove, verify_theorem
     from catlearn.training import DivergenceError, InterruptedWarning, Run, train
 
@@ -29,10 +31,11 @@ __version__ = "0.1.0"
 _pickles.register_former_modules()
 
 __all__ = [
-    "Z2", "CatlearnError", "CompositionError", "DivergenceError", "Equation", "ErrorFunction",
-    "HypothesisError", "InterruptedWarning", "L", "Learn", "Lens", "Para", "ParaLens", "R", "Run",
-    "Ty", "Verdict", "Z", "datasets", "interop", "laws", "lenses", "load", "losses", "model", "nn",
-    "ops", "optim", "prove", "save", "train", "verify_theorem",
+    "Z2", "CatlearnError", "CompositionError", "DivergenceError", "Equation",
+    "ErrorFunction", "Functor", "HypothesisError", "InterruptedWarning", "L", "Learn",
+    "Lens", "Para", "ParaLens", "R", "Rule", "Run", "Ty", "Verdict", "Z", "datasets", "interop",
+    "laws", "lenses", "load", "losses", "model", "nn", "ops", "optim", "prove", "save",
+    "train", "verify_theorem",
 ]  # fmt: skip
 
 # A public name that is not listed here is a module.
@@ -44,9 +47,11 @@ _HOMES = {
     "categories.lens": ("Lens",),
     "categories.para": ("Para",),
     "categories.para_lens": ("ParaLens",),
+    "diagram.functors": ("Functor",),
     "diagram.objects": ("R", "Ty", "Z", "Z2"),
     "errors": ("CatlearnError", "CompositionError", "HypothesisError"),
     "files": ("load", "save"),
+    "morphism.rules": ("Rule",),
     "proof": ("Verdict", "prove", "verify_theorem"),
     "training": ("DivergenceError", "InterruptedWarning", "Run", "train"),
 }

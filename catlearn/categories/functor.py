@@ -29,6 +29,7 @@ from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
+from catlearn.diagram.functors import Functor
 from catlearn.diagram.mapping import map_boxes
 from catlearn.diagram.objects import Ty
 from catlearn.diagram.wiring import Wiring
@@ -81,7 +82,7 @@ Learn._descent = Descent
 
 @picklable
 @final
-class L:
+class L(Functor):
     """Gradient descent with a fixed `step` on the total `error`, as a functor."""
 
     __slots__ = ("_error", "_step")

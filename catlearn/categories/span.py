@@ -30,6 +30,7 @@ class Span(Morphism, category="span"):
 
     __slots__ = ()
     _is_two_way = True
+    _has_copies = False
 
     @classmethod
     def from_lens(cls, right: Lens, params: Ty = UNIT) -> Span:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import final
 
 from catlearn.diagram.boxes import Box, Copy
@@ -107,3 +107,20 @@ def restrict(wiring: Wiring, outputs: slice) -> Wiring:
     builder = Builder(share=True)
     sources = builder.parameters_of(wiring) + builder.inputs(wiring.input_types)
     return builder.finish(builder.inline(wiring, sources)[outputs])
+
+
+def assembled(
+    sources: Mapping[int, Wire],
+    parameters: Iterable[Parameter],
+    steps: Iterable[Step],
+    outputs: Iterable[int],
+) -> Wiring:
+    """The wiring of steps that are in order and use each wire once, however those are numbered."""
+    types, parameters = list(sources.values()), tuple(parameters)
+    numbers = {wire: number for number, wire in enumerate(sources)}
+    renumbered: list[Step] = []
+    for box, used, made in steps:
+        targets = add_step(renumbered, types, box, tuple(map(numbers.pop, used)))
+        numbers.update(zip(made, targets, strict=True))
+    ends = tuple(map(numbers.pop, outputs))
+    return Wiring(tuple(types), parameters, len(sources) - len(parameters), tuple(renumbered), ends)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NoReturn, Self
 
 from catlearn import _pickles
 from catlearn._system import collector_paused
+from catlearn.diagram.boxes import Box
 from catlearn.diagram.equality import canonical_form, parameter_permutation
 from catlearn.diagram.objects import (
     MAX_WIRES,
@@ -65,6 +66,8 @@ class Diagram(HasBoundary):
     _is_learner: ClassVar[bool] = False  # whether those maps are called U and r, and not put
     _has_parameters: ClassVar[bool] = True
     _has_one_way_wires: ClassVar[bool] = False
+    _has_copies: ClassVar[bool] = True  # whether it has `copy` and `sum`
+    _has_meaning: ClassVar[bool] = True  # whether its boxes stand for maps
     _bridges: ClassVar[dict[str, str]] = {}  # by category, how to bring the two together
 
     # NumPy then leaves `array @ f` to us.
@@ -153,6 +156,14 @@ class Diagram(HasBoundary):
                 f"from 0, and {brief(order)} does not. To repeat or drop one, use copy or discard."
             )
         return cls._from_wiring(Wiring.of_permutation(wires, order))
+
+    @classmethod
+    def _discarding(cls, wire: Wire) -> Box:
+        """The box that ends a wire which an edit leaves unread."""
+        if not cls._has_copies:
+            raise InputError(f"This would leave a wire unread, and {cls.__name__} has no discard.")
+        category: Any = cls
+        return category.discard(ty_of([wire]))._wiring.steps[0].box
 
     def named(self, name: str) -> Self:
         """This diagram as one box, which a picture can open with ``depth=``."""

@@ -16,6 +16,7 @@ from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens, differentiated
 from catlearn.categories.span import Span
 from catlearn.diagram.boxes import Box
+from catlearn.diagram.functors import Functor
 from catlearn.diagram.mapping import map_boxes
 from catlearn.diagram.objects import Ty, checked_wires
 from catlearn.diagram.two_way import Regrouped
@@ -32,7 +33,7 @@ _A, _B, _C, _D = Ty("A", "B", "C", "D")
 
 
 @final
-class Bridge(Generic[Source, Target]):
+class Bridge(Functor, Generic[Source, Target]):
     """A symmetric monoidal functor that is the identity on objects.
 
     Like L, it makes one box of the whole of its argument, from that morphism's own maps.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Self
 
-from catlearn.diagram.terms import Diagram
 from catlearn.diagram.two_way import TwoWayBox
 from catlearn.drawing.picture import Pictured
 from catlearn.errors import CompositionError, InputError, KindError, brief, counted, shorten
+from catlearn.morphism.editable import Editable
 
 if TYPE_CHECKING:
     import graphviz
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from catlearn.drawing.style import Style
 
 
-class Drawable(Diagram, Pictured):
+class Drawable(Editable, Pictured):
     __slots__ = ()
 
     def to_networkx(self) -> nx.MultiDiGraph[str]:

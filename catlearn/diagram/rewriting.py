@@ -1,0 +1,150 @@
+"""Rewriting a wiring: at one occurrence, or until no rule applies."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from catlearn._system import collector_paused
+from catlearn.diagram.boxes import Box
+from catlearn.diagram.hypergraph import Hypergraph, Occurrence
+from catlearn.diagram.matching import Matcher, Pattern, pattern_of
+from catlearn.diagram.nesting import Vertex, in_order, wiring_like
+from catlearn.diagram.wiring import Block, Wiring
+from catlearn.errors import LimitError, counted
+
+# The default limit on `simplified`, which grows with the diagram.
+MAX_STEPS = 10_000
+STEPS_PER_BOX = 10
+
+
+class Rewrite(NamedTuple):
+    name: str
+    old: Wiring
+    new: Wiring
+
+
+class Surroundings(NamedTuple):
+    """A diagram with a hole in the place of an occurrence: step `hole` of `wiring`.
+
+    In the flat diagram that it came from, `positions` are those of its steps and `matched` those of
+    the flat pattern's. Every copy has the position of the root of its tree.
+    """
+
+    wiring: Wiring
+    hole: int
+    positions: tuple[int, ...]
+    matched: tuple[int, ...]
+
+    def filled(self, part: Wiring, name: str = "part") -> Wiring:
+        """With `part` in the hole, as a block."""
+        steps = list(self.wiring.steps)
+        steps[self.hole] = steps[self.hole]._replace(box=Block(name, part))
+        return replace(self.wiring, steps=tuple(steps))
+
+
+def occurrences(wiring: Wiring, old: Wiring, *, convex: bool = True) -> Iterator[Occurrence]:
+    return Matcher(Hypergraph(wiring)).occurrences(pattern_of(old), convex=convex)
+
+
+def rewritten(wiring: Wiring, at: Occurrence, old: Wiring, new: Wiring) -> Wiring:
+    with collector_paused():
+        graph = Hypergraph(wiring)
+        graph.rewrite(_moved(at, graph), old, new)
+        return graph.wiring()
+
+
+def surroundings(wiring: Wiring, at: Occurrence, old: Wiring, *, flat: bool = True) -> Surroundings:
+    """Unless it is to be `flat`, it keeps the blocks that do not hold the hole."""
+    graph, hole = Hypergraph(wiring), Box("hole", old.source_types, old.target_types)
+    home = graph.rewrite(_moved(at, graph), old, Wiring.of_box(hole))[-1].enclosure
+    if flat:
+        ordered = in_order(graph.vertices)
+        around = wiring_like(wiring, ordered, graph.outputs)
+    else:
+        while home:
+            graph.opened.add(home)
+            home = home.parent
+        ordered, around = [], graph.wiring()
+    return Surroundings(
+        around,
+        next(k for k, step in enumerate(around.steps) if step.box is hole),
+        tuple(vertex.position for vertex in ordered),
+        tuple(at.vertices[step].position for step in pattern_of(old).homes),
+    )
+
+
+def simplified(wiring: Wiring, rules: Sequence[Rewrite], limit: int | None) -> Wiring:
+    with collector_paused():
+        graph = Hypergraph(wiring)
+        limit = MAX_STEPS + STEPS_PER_BOX * len(graph.vertices) if limit is None else limit
+        used = Counter[str]()
+        for steps, rule in enumerate(_rewrites(graph, rules)):
+            if steps == limit:
+                busiest = " and ".join(repr(name) for name, _ in used.most_common(2)) or rule.name
+                raise LimitError(
+                    f"simplify stopped after {counted(limit, 'step')}, most of them by {busiest}. "
+                    "Rules that undo each other, such as commutativity, never finish: leave them "
+                    "out, or give them to prove(using=). If they do finish, raise limit=."
+                )
+            used[rule.name] += 1
+        return graph.wiring() if used else wiring
+
+
+def _rewrites(graph: Hypergraph, rules: Sequence[Rewrite]) -> Iterator[Rewrite]:
+    """Rewrite until no rule applies, and yield each rule that is used.
+
+    After a step, only the boxes around it are looked at again. That misses an occurrence which has
+    become convex, so the whole graph is swept until a sweep finds nothing.
+    """
+    matcher = Matcher(graph)
+    patterns = [(rule, pattern_of(rule.old)) for rule in rules]
+    roles: defaultdict[Hashable, list[tuple[Rewrite, Pattern, int]]] = defaultdict(list)
+    for rule, pattern in patterns:
+        for step, label in enumerate(pattern.labels):
+            roles[label].append((rule, pattern, step))
+
+    def first(tries: Sequence[tuple[Rewrite, Pattern, int]], vertex: Vertex) -> Iterator[Rewrite]:
+        for rule, pattern, step in tries:
+            if vertex in graph.vertices and (at := matcher.with_step_at(pattern, step, vertex)):
+                yield apply(rule, at)
+                return
+
+    def apply(rule: Rewrite, at: Occurrence) -> Rewrite:
+        nearby.extend(filter(None, (graph.users[w] for wires in at.outputs for w in wires)))
+        nearby.extend(filter(None, (graph.makers[wire] for wire in at.sources)))
+        nearby.extend(added := graph.rewrite(at, rule.old, rule.new))
+        matcher.allow(len(added) + 1)
+        return rule
+
+    def sweep() -> Iterator[Rewrite]:
+        for rule, pattern in patterns:
+            if not pattern.labels:
+                while at := next(matcher.occurrences(pattern), None):
+                    yield apply(rule, at)
+                continue
+            for vertex in list(graph.by_label.get(pattern.labels[0], ())):
+                if matcher.has_boxes_of(pattern):
+                    yield from first([(rule, pattern, 0)], vertex)
+                while nearby:
+                    near = nearby.pop()
+                    yield from first(roles.get(near.label, ()), near)
+
+    nearby: list[Vertex] = []
+    has_changed = True
+    while has_changed:
+        has_changed = False
+        for rule in sweep():
+            has_changed = True
+            yield rule
+
+
+def _moved(at: Occurrence, graph: Hypergraph) -> Occurrence:
+    """The same occurrence in a fresh graph of the same wiring."""
+    vertices = list(graph.vertices)
+    return at._replace(
+        vertices=tuple(vertices[each.position] for each in at.vertices),
+        forks=tuple(fork._replace(root=vertices[fork.root.position]) for fork in at.forks),
+    )
