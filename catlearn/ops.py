@@ -19,6 +19,7 @@ from catlearn.diagram.objects import Wire
 from catlearn.errors import KindError, counted, nonempty_text
 from catlearn.frontend.declarations import Declarations, Symbols, restrictions
 from catlearn.primitives import roll as rolling
+from catlearn.primitives import sorting
 from catlearn.primitives.array_api import along_axes, convolution, operations
 from catlearn.primitives.array_api import einsum as einstein
 from catlearn.primitives.base import Array
@@ -36,6 +37,7 @@ __all__ = [
     "arctanh",
     "argmax",
     "argmin",
+    "argsort",
     "avg_pool",
     "broadcast_to",
     "ceil",
@@ -83,6 +85,7 @@ __all__ = [
     "sinh",
     "softmax",
     "softplus",
+    "sort",
     "split",
     "sqrt",
     "square",
@@ -228,6 +231,8 @@ cumsum = _also_on_values(along_axes.cumsum)
 argmax = _also_on_values(along_axes.argmax)
 argmin = _also_on_values(along_axes.argmin)
 flip = _also_on_values(along_axes.flip)
+sort = _also_on_values(sorting.sort)
+argsort = _also_on_values(sorting.argsort)
 roll = _also_on_values(rolling.roll)
 broadcast_to = _also_on_values(Tracer.broadcast_to)
 softmax = _also_on_values(operations.softmax)

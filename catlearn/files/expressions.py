@@ -16,6 +16,7 @@ from catlearn.files import checks
 from catlearn.files.checks import Allowance, Json
 from catlearn.files.vocabulary import ASSUMPTIONS, CONSTANTS, OPERATIONS, Sort
 from catlearn.primitives.formula import MAX_DIGITS
+from catlearn.primitives.scalar.discrete import Mod
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import Applied, Head, Slot, slot
 
@@ -24,6 +25,7 @@ MAX_TERMS = 1_000_000
 _MAX_BITS = MAX_DIGITS * 10 // 3
 
 _OPERATION_NAMES = {operation.kind: name for name, operation in OPERATIONS.items()}
+_OPERATION_NAMES[Mod] = "mod"
 _CONSTANT_NAMES = {value: name for name, (value, _) in CONSTANTS.items()}
 # sympy sorts the operands of these, and evaluates the constants among them to do so.
 _SORTED = {"max", "min", "and", "or", "if", "piece", "interval", "union"}
@@ -34,6 +36,13 @@ class ExpressionWriter:
     def __init__(self) -> None:
         self.entries: list[Json] = []
         self._places: dict[tuple[type, sp.Basic], int] = {}
+
+    @property
+    def version(self) -> int:
+        """The oldest that has every operation used."""
+        return max(
+            (OPERATIONS[name].since for name, *_ in self.entries if name in OPERATIONS), default=1
+        )
 
     def add(self, value: Any) -> int:
         """The position of a number or expression, which is added after its operands."""
@@ -152,7 +161,8 @@ class ExpressionReader:
             self._allowance.spend(20 * measured.terms)
             expr = _sorted_operation(name, measured, exprs)
         else:
-            expr = OPERATIONS[name].kind(*exprs, evaluate=False)
+            kind = Mod if name == "mod" and exprs[0].has(sp.Mod) else OPERATIONS[name].kind
+            expr = kind(*exprs, evaluate=False)
         hash(expr)  # kept by sympy, which would otherwise recurse for it later
         return measured._replace(expr=expr)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from types import NoneType, UnionType
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args, get_origin
+from typing import Any, Literal, NamedTuple, TypeAlias, Union, get_args, get_origin
 
 import sympy as sp
 
@@ -21,6 +21,8 @@ from catlearn.hypothesis.error_function import Definition, ErrorFunction
 from catlearn.primitives.base import Array
 from catlearn.primitives.formula import Assumption, InSlots
 from catlearn.primitives.linear import Letters
+from catlearn.primitives.scalar.catalogue import OPERATIONS
+from catlearn.primitives.scalar.expression import AsWritten
 
 # Whether a box belongs in a plain diagram, or in one of learners or lenses.
 Level = Literal["plain", "two-way"]
@@ -46,7 +48,9 @@ def codec_of(annotation: Any) -> Codec:
     origin, args = get_origin(annotation), get_args(annotation)
     if origin is Literal:
         return _as_it_is(lambda value: checks.one_of(value, args, "choice for this field"))
-    if origin is UnionType and NoneType in args:  # None is a default, which the box fills in
+    if (
+        origin in (Union, UnionType) and NoneType in args
+    ):  # None is a default, which the box fills in
         return codec_of(args[0])
     if origin in (tuple, Sequence):
         item = codec_of(args[0])
@@ -136,6 +140,14 @@ def _read_error(reader: Reader, entry: Json) -> ErrorFunction:
     return reader.errors[stated]
 
 
+def _read_as_written(_: Reader, value: Json) -> AsWritten:
+    name, *operands = checks.row(value)
+    checks.row(operands, OPERATIONS[checks.one_of(name, OPERATIONS, "operation")].arity)
+    return AsWritten(
+        name, tuple(x if x is None or type(x) is int else checks.number(x) for x in operands)
+    )
+
+
 def _expression(arguments: int) -> Codec:
     return Codec(
         lambda writer, expr: writer.expressions.add(expr),
@@ -156,6 +168,7 @@ _CODECS: dict[Any, Codec] = {
     Letters: _as_it_is(_letters),
     Assumption: _as_it_is(lambda value: checks.one_of(value, ASSUMPTIONS, "assumption")),
     Wire: WIRE,
+    AsWritten: Codec(lambda _, call: [call.name, *call.operands], _read_as_written),
     sp.Expr: _expression(0),
     InSlots: _expression(checks.MAX_ENTRIES),
     ErrorFunction: Codec(_write_error, _read_error),

@@ -22,6 +22,10 @@ from catlearn.errors import InputError
 from catlearn.files.fields import Codec, codec_of
 from catlearn.primitives.formula import Formula, used_slots
 from catlearn.primitives.linear import Constant
+from catlearn.primitives.scalar.catalogue import OPERATIONS
+from catlearn.primitives.scalar.expression import AsWritten
+from catlearn.primitives.scalar.functions import exact_number
+from catlearn.primitives.scalar.symbols import slot
 
 # The format's names for fields, where they differ from the code's.
 _KEYS = {
@@ -76,6 +80,16 @@ def _check_formula(box: Formula) -> None:
         raise InputError(f"a formula mentions more arguments than the box's {count}.")
     if {len(box.domains), len(box.port_names)} - {0, count}:
         raise InputError("domains and port names need one entry for each source, or none.")
+    if box.written is not None and not _is_written_for(box.written, box):
+        raise InputError("a formula is not the one that it is written as.")
+
+
+def _is_written_for(written: AsWritten, box: Formula) -> bool:
+    """Whether floats would be computed by the operation that proofs are about."""
+    slots = map(slot, range(len(box.sources) + len(written.operands)))
+    terms = [next(slots) if x is None else exact_number(x) for x in written.operands]
+    fits = written.operands.count(None) == len(box.sources) and len(box.exprs) == 1
+    return fits and OPERATIONS[written.name].formula(*terms) == box.exprs[0]
 
 
 def _check_constant(box: Constant) -> None:

@@ -18,6 +18,7 @@ class SavedOperation(NamedTuple):
     takes: tuple[Sort, ...]
     gives: Sort = "number"
     repeats: bool = False
+    since: int = 1
 
 
 def _functions(arity: int, names: str) -> dict[str, SavedOperation]:
@@ -34,8 +35,9 @@ _TWO_CONDITIONS: tuple[Sort, ...] = ("condition", "condition")
 
 OPERATIONS = {
     **{
-        kind.__name__.lower(): _function(kind, catalogue.OPERATIONS[name].arity)
+        kind.__name__.lower(): _function(kind, row.arity)._replace(since=row.since)
         for kind, name in catalogue.NAMES.items()
+        if (row := catalogue.OPERATIONS[name]).formula is kind
     },
     **{
         name.lower(): SavedOperation(getattr(sp, name), _TWO_NUMBERS, repeats=True)

@@ -27,7 +27,7 @@ def write_document(f: Morphism, params: Sequence[Array] | None, *, as_text: bool
     values = None if params is None else [writer.parameter(value) for value in params]
     document = {
         "format": "catlearn",
-        "version": writer.version,
+        "version": max(writer.version, writer.expressions.version),
         "category": f._category,
         "morphism": position,
         "values": values,

@@ -13,6 +13,7 @@ from catlearn.diagram.objects import SCALAR
 from catlearn.diagram.wiring import Parameter, Start
 from catlearn.errors import InputError, KindError, brief, counted
 from catlearn.primitives.formula import Formula
+from catlearn.primitives.scalar.discrete import with_safe_remainders
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import call, slot
 
@@ -64,7 +65,7 @@ class Declarations:
         for expr in exprs:
             for symbol in sorted(expr.free_symbols - {*slots, *self.constants}, key=str):
                 raise self._undeclared(symbol, what, groups)
-        return [expr.xreplace(slots) for expr in exprs]
+        return [with_safe_remainders(expr, slots) for expr in exprs]
 
     def one_for_each(self, formula: Formula, what: str, group: str) -> Formula:
         if len(formula.exprs) != len(self.groups[group]):

@@ -21,7 +21,8 @@ from catlearn.primitives.bits import over_integers
 from catlearn.primitives.calculus import batched
 from catlearn.run.alignment import check_alignment
 from catlearn.run.backends.choice import checked_backend
-from catlearn.run.backends.jax_code import evaluate_with_jax, import_jax, pure_function
+from catlearn.run.backends.jax_code import evaluate_with_jax, import_jax
+from catlearn.run.backends.jax_functions import pure_function
 from catlearn.run.compiler.program import evaluate_numerically, program_of
 from catlearn.run.rows import read_rows
 from catlearn.run.values import bare, converted, precision, read_params

@@ -24,6 +24,8 @@ Changes = Sequence[Tracer | None]
 class Emitter(Protocol):
     """What a primitive may ask of the code generator. NumPy is in scope as ``np``."""
 
+    by_call: tuple[str, ...]  # operators that must be spelled as NumPy's functions
+
     def bind(self, value: object, hint: str) -> str:
         """A name for a Python object. `hint` is never a user's text."""
 

@@ -9,7 +9,7 @@ from catlearn.diagram.builder import Builder
 from catlearn.diagram.passes import backward_pass
 from catlearn.diagram.wiring import Step, Wiring
 from catlearn.primitives.base import Changes, primitive
-from catlearn.primitives.linear import add_all
+from catlearn.primitives.linear import Sum, add_all
 from catlearn.primitives.tracer import Tracer, finish, tracers, wires_in
 
 
@@ -51,6 +51,18 @@ def reverse_derivative(wiring: Wiring) -> Wiring:
     sources = tracers(builder, builder.parameters_of(wiring) + builder.inputs(wiring.input_types))
     changes = tracers(builder, builder.inputs(wiring.target_types))
     return finish(builder, Tape(builder, wiring, sources).pull_back(changes))
+
+
+def forward_derivative(wiring: Wiring) -> Wiring:
+    """D[f]: from the sources of f and a tangent for each, to a tangent for each output.
+
+    R[f](a, v) is linear in v, so its own reverse derivative in v is the Jacobian itself.
+    """
+    builder = Builder(share=True)
+    point, tangents = (tracers(builder, builder.inputs(wiring.source_types)) for _ in range(2))
+    zeros = [Tracer(builder, *builder.apply(Sum(wire, 0), ())) for wire in wiring.target_types]
+    pulled = Tape(builder, reverse_derivative(wiring), point + zeros).pull_back(tangents)
+    return finish(builder, pulled[len(point) :])
 
 
 def batched(wiring: Wiring, rows: int, mapped: Sequence[bool]) -> Wiring:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Wire
-from catlearn.errors import brief
+from catlearn.errors import InputError, brief
 from catlearn.primitives.base import each
 from catlearn.primitives.entries import entries
 from catlearn.primitives.layout import join
@@ -21,14 +22,16 @@ def constant_box(value: Any, whole: bool) -> Constant:
     """A box that gives `value`. With `whole`, integers go on an integer wire."""
     array = entries(value, f"The constant {brief(value, 30)}")
     if array.dtype == object:
-        if all(
-            isinstance(entry, int | np.integer) and abs(int(entry)) < 2**53 for entry in array.flat
-        ):
+        if all(isinstance(n, int | np.integer) and -(2**63) <= n < 2**63 for n in array.flat):
             array = array.astype(np.int64)
         elif all(isinstance(entry, int | float) and not abs(entry) > 2**53 for entry in array.flat):
             array = array.astype(np.float64)
         else:
             array = each(exact_number, array)
+    if array.dtype.kind == "u" and (array >= 2**63).any():
+        if whole:
+            raise InputError(f"An integer wire holds int64, and {array.max()} is too large for it.")
+        array = each(lambda entry: sp.Integer(int(entry)), array)
     if array.dtype.kind in "bu":
         array = array.astype(np.int64)
     wire = Wire("integer" if whole and array.dtype.kind == "i" else "real", array.shape)

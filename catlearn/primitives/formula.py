@@ -15,7 +15,14 @@ from catlearn.diagram.boxes import Count, Role
 from catlearn.diagram.objects import SCALAR, Wire, Wires
 from catlearn.errors import InputError, LimitError
 from catlearn.primitives.base import Array, Changes, Emitter, Primitive, aligned, each
-from catlearn.primitives.scalar.expression import Expression, from_sympy, numpy_code, operation
+from catlearn.primitives.scalar.discrete import Discrete, Mod, with_safe_remainders
+from catlearn.primitives.scalar.expression import (
+    AsWritten,
+    Expression,
+    from_sympy,
+    numpy_code,
+    operation,
+)
 from catlearn.primitives.scalar.functions import plain, slope, stabilised
 from catlearn.primitives.scalar.symbols import Slot, slot, written
 from catlearn.primitives.tracer import Tracer
@@ -25,7 +32,7 @@ Assumption = Annotated[str, "assumption"]
 Domains = tuple[tuple[Assumption, ...], ...]
 InSlots = Annotated[sp.Expr, "in slots"]
 # What the library made a box for. The prover goes by this, and never by a box's name.
-Tag = Literal["", "derivative", "error gradient", "error inverse"]
+Tag = Literal["", "norm", "derivative", "error gradient", "error inverse"]
 
 PARITY = sp.Mod(slot(0), 2)
 MAX_DIGITS = 100_000
@@ -38,7 +45,10 @@ class Formula(Primitive, kind="formula"):
     """One output for each of `exprs`, in which ``slot(k)`` stands for source k.
 
     On integer wires a formula that keeps integers whole gives integers, unless `real` is set.
+    `exprs` are its meaning. Floats are computed as `written`, where that would round differently.
     """
+
+    written: AsWritten | None = None
 
     def __init__(
         self,
@@ -52,8 +62,9 @@ class Formula(Primitive, kind="formula"):
         port_names: tuple[str, ...] = (),
         *,
         tag: Tag = "",
+        written: AsWritten | None = None,
     ) -> None:
-        self.tag = tag
+        self.tag, self.written = tag, written
         self.port_names = port_names
         self.exprs = tuple(exprs)
         self.domains = domains if any(domains) else ()
@@ -83,7 +94,14 @@ class Formula(Primitive, kind="formula"):
     def on(self, sources: Wires) -> Formula:
         """The same formulas on wires of other shapes."""
         return Formula(
-            self.name, self.exprs, sources, 0, self.domains, real=self.real, tag=self.tag
+            self.name,
+            self.exprs,
+            sources,
+            0,
+            self.domains,
+            real=self.real,
+            tag=self.tag,
+            written=self.written,
         )
 
     def exact(self, *args: Array) -> list[Array]:
@@ -96,13 +114,16 @@ class Formula(Primitive, kind="formula"):
     def trees(self) -> list[Expression]:
         """How each output is computed. It may still have to be broadcast to the output's shape."""
         whole = any(wire.is_whole for wire in self.targets)
-        return _trees(self.exprs, tuple(wire.is_whole for wire in self.sources), whole)
+        return _trees(
+            self.exprs, self.written, tuple(wire.is_whole for wire in self.sources), whole
+        )
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
         codes = []
         for expr, tree, target in zip(self.exprs, self.trees, self.targets, strict=True):
-            code = numpy_code(tree, args, emit.dtype(target), emit.bind)
-            used = [self.sources[k].shape for k in used_slots(expr)]
+            code = numpy_code(tree, args, emit.dtype(target), emit.bind, emit.by_call)
+            ports = range(len(args)) if self.written else used_slots(expr)
+            used = [self.sources[k].shape for k in ports]
             if not used:
                 code = f"np.full({target.shape}, {code}, {emit.dtype(target)})"
             elif np.broadcast_shapes(*used) != target.shape:
@@ -121,6 +142,8 @@ class Formula(Primitive, kind="formula"):
             if rule == 0 or arg.type.kind == "integer" or arg.type.kind != results[0].type.kind:
                 pulled.append(None)
             else:
+                if self.tag == "norm":  # whose slope at 0 is taken to be 0, as in PyTorch
+                    rule = sp.Piecewise((0, sp.Eq(slot(len(args)), 0)), (rule, True))
                 change = elementwise(f"R[{self.name}]", rule, known, self.domains, tag="derivative")
                 pulled.append(change.sum_to(arg.type))
         return pulled
@@ -142,7 +165,7 @@ class Formula(Primitive, kind="formula"):
 
         values = {slot(k): arg for k, arg in enumerate(args)}
         return [
-            _stable(expr).replace(lambda e: e.is_Mul, entrywise).xreplace(values)
+            with_safe_remainders(_stable(expr).replace(lambda e: e.is_Mul, entrywise), values)
             for expr in self.exprs
         ]
 
@@ -165,6 +188,11 @@ def _compact_formula(
 ) -> Formula:
     renumbered = expr.xreplace({slot(old): slot(new) for new, old in enumerate(used) if new != old})
     return Formula(name, [renumbered], sources, 0, domains, tag=tag)
+
+
+def times(name: str, slope: Tracer, change: Tracer) -> Tracer:
+    """The product in the reverse rule of the box `name`."""
+    return elementwise(f"R[{name}]", slot(0) * slot(1), [slope, change], tag="derivative")
 
 
 def on_reals(name: str, expr: sp.Expr, value: Tracer, *others: Tracer, tag: Tag = "") -> Tracer:
@@ -205,12 +233,18 @@ def substitute(expr: sp.Expr, values: Sequence[sp.Expr]) -> sp.Expr:
         return expr
     try:
         if isinstance(expr, sp.Piecewise):
-            pieces = ((substitute(v, values), substitute(when, values)) for v, when in expr.args)
+            pieces = []
+            for value, when in expr.args:
+                pieces.append((substitute(value, values), substitute(when, values)))
+                if pieces[-1][1] == sp.true:  # a later condition need have no value
+                    break
             return sp.Piecewise(*pieces)
         args = [substitute(arg, values) for arg in expr.args]
+        if any(arg is sp.nan for arg in args):  # to sympy, nan ** 0 is 1 and nan ≠ 0 is true
+            raise ValueError
         if expr.is_Pow and args[0].is_Rational and args[1].is_Rational:
             check_digits(args[0], int(abs(args[1])))
-        result = expr.func(*args)
+        result = (Mod if isinstance(expr, sp.Mod) else expr.func)(*args)
     except LimitError:
         raise
     except (TypeError, ValueError, ZeroDivisionError):  # how sympy refuses to compare nan
@@ -237,10 +271,14 @@ _stable = lru_cache(maxsize=4096)(stabilised)
 
 
 @lru_cache(maxsize=4096)
-def _trees(exprs: tuple[sp.Expr, ...], integers: tuple[bool, ...], whole: bool) -> list[Expression]:
+def _trees(
+    exprs: tuple[sp.Expr, ...], written: AsWritten | None, integers: tuple[bool, ...], whole: bool
+) -> list[Expression]:
     sources = [Expression("source", value=k) for k in range(len(integers))]
     if not whole:
         sources = [operation("real", x) if integers[x.value] else x for x in sources]
+    if written is not None:
+        return [written.tree(sources, whole)]
     return [from_sympy(_stable(expr), sources, whole) for expr in exprs]
 
 
@@ -267,7 +305,7 @@ def _whole(expr: sp.Expr) -> bool:
         return _whole(expr.base) and bool(expr.exp.is_Integer and expr.exp >= 0)
     if isinstance(expr, sp.Add | sp.Mul | sp.Abs | sp.Max | sp.Min | sp.Mod | sp.sign):
         return all(map(_whole, expr.args))
-    return isinstance(expr, Slot | sp.Integer)
+    return isinstance(expr, Slot | sp.Integer | Discrete)
 
 
 def _is_divisor(factor: sp.Expr) -> bool:

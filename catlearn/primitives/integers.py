@@ -54,10 +54,10 @@ class Quotient(OneOutput, kind="quotient"):
         super().__init__("//", (first, second), (broadcast_wire("//", (first, second)),))
 
     def exact(self, *args: Array) -> list[Array]:
-        return [each(lambda x, y: sp.floor(x / y), *args)]
+        return [each(lambda x, y: sp.floor(x / y) if y != 0 else sp.nan, *args)]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
-        return [f"{args[0]} // {args[1]}"]
+        return [f"np.floor_divide({args[0]}, {args[1]})"]
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [None, None]
@@ -68,7 +68,7 @@ class Quotient(OneOutput, kind="quotient"):
 
 
 def as_integer(x: Tracer) -> Tracer:
-    return x if x.type.kind == "integer" else Truncate(x.type)(x)
+    return Tracer(x.builder, x.wire) if x.type.kind == "integer" else Truncate(x.type)(x)
 
 
 def quotient(x: Tracer, y: Tracer) -> Tracer:

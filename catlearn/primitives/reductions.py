@@ -11,7 +11,7 @@ from catlearn.diagram.boxes import Counts, source
 from catlearn.diagram.objects import Wire, concrete
 from catlearn.errors import InputError
 from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, each, folded
-from catlearn.primitives.formula import elementwise, substitute
+from catlearn.primitives.formula import elementwise, substitute, times
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.tracer import Tracer
 
@@ -74,7 +74,7 @@ class ReduceMax(Reduction, kind="max"):
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         winners = args[0] >= result.reshape(self.kept_shape)
-        return [winners * (change / winners.sum(self.axes)).reshape(self.kept_shape)]
+        return [times("max", winners, (change / winners.sum(self.axes)).reshape(self.kept_shape))]
 
 
 @final
@@ -91,7 +91,7 @@ class Softmax(Reduction, kind="softmax"):
         return [f"{powers} / {powers}.sum({self.axes}, keepdims=True)"]
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
-        mean = (result * change).sum(self.axes, keepdims=True)
+        mean = times("softmax", result, change).sum(self.axes, keepdims=True)
         rule = slot(0) * (slot(1) - slot(2))
         return [elementwise("R[softmax]", rule, [result, change, mean], tag="derivative")]
 
@@ -113,7 +113,7 @@ class LogSoftmax(Reduction, kind="log softmax"):
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         softmax = Softmax(args[0].type, self.axes)(*args)
-        return [change - softmax * change.sum(self.axes, keepdims=True)]
+        return [change - times(self.label, softmax, change.sum(self.axes, keepdims=True))]
 
 
 @final
@@ -130,4 +130,5 @@ class LogSumExp(Reduction, kind="logsumexp"):
         return [f"np.log({total}) + {shift}.reshape({self.targets[0].shape})"]
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
-        return [Softmax(args[0].type, self.axes)(*args) * change.reshape(self.kept_shape)]
+        softmax = Softmax(args[0].type, self.axes)(*args)
+        return [times(self.label, softmax, change.reshape(self.kept_shape))]

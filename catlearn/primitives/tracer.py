@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, final
 
 import sympy as sp
@@ -46,7 +46,7 @@ class _NotTraceableError(KindError, AttributeError):
 class Tracer:
     """A wire of a diagram under construction. It behaves as a NumPy array of unknown entries."""
 
-    __slots__ = ("builder", "wire")
+    __slots__ = ("builder", "is_boolean", "wire")
     __hash__ = None  # type: ignore[assignment]
 
     if TYPE_CHECKING:
@@ -63,9 +63,11 @@ class Tracer:
         __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = _defined_above
         __pow__ = __rpow__ = __matmul__ = __rmatmul__ = __neg__ = __abs__ = _defined_above
         __and__ = __or__ = __xor__ = __rand__ = __ror__ = __rxor__ = __invert__ = _defined_above
+        __lshift__ = __rshift__ = _defined_above
         __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = _defined_above  # type: ignore[assignment]
 
-    def __init__(self, builder: Builder, wire: int) -> None:
+    def __init__(self, builder: Builder, wire: int, *, is_boolean: bool = False) -> None:
+        self.is_boolean = is_boolean  # to NumPy, as a comparison is. Its wire holds 0s and 1s
         self.builder = builder
         self.wire = wire
 
@@ -109,17 +111,12 @@ class Tracer:
         return axis % rank
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        ours = traceable(function.__name__)
-        try:
-            inspect.signature(ours).bind(*args, **options)
-        except TypeError as error:
-            raise KindError(f"numpy.{function.__name__} cannot be traced so: {error}.") from None
-        return ours(*args, **options)
+        return checked_call(function.__name__, traceable(function.__name__), *args, **options)
 
     if not TYPE_CHECKING:  # so that a type checker still reports a misspelt method
 
         def __getattr__(self, name: str) -> Any:
-            return partial(traceable(name), self)
+            return partial(checked_call, name, traceable(name), self)
 
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
         raise KindError(
@@ -136,7 +133,7 @@ class Tracer:
     def __float__(self) -> NoReturn:
         raise KindError(_USE_OPS)
 
-    __int__ = __round__ = __float__
+    __int__ = __float__
 
     def _sympy_(self) -> NoReturn:
         raise _NotSympyError(_USE_OPS)
@@ -153,7 +150,12 @@ class Tracer:
 
 def method(function: Function) -> Function:
     """Make `function` a method of tracers."""
-    setattr(Tracer, function.__name__, function)
+
+    @wraps(function)
+    def checked(*args: Any, **options: Any) -> Any:
+        return checked_call(function.__name__, function, *args, **options)
+
+    setattr(Tracer, function.__name__, checked)
     return function
 
 
@@ -167,6 +169,18 @@ def traceable(name: str) -> Callable[..., Any]:
     if name not in NUMPY_FUNCTIONS:
         raise _NotTraceableError(f"{name} cannot be traced. See catlearn.ops for what can.")
     return NUMPY_FUNCTIONS[name]
+
+
+def checked_call(name: str, function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+    """Call our version of one of NumPy's functions, which may take fewer arguments."""
+    try:
+        return function(*args, **options)
+    except TypeError:
+        try:
+            inspect.signature(function).bind(*args, **options)
+        except TypeError as error:
+            raise KindError(f"numpy.{name} cannot be traced so: {error}.") from None
+        raise
 
 
 def tracers(builder: Builder, wires: Iterable[int]) -> list[Tracer]:

@@ -14,6 +14,7 @@ from catlearn.diagram.boxes import Counts
 from catlearn.diagram.objects import Shape, Wire, concrete
 from catlearn.errors import InputError
 from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, each
+from catlearn.primitives.formula import times
 from catlearn.primitives.reductions import ReduceMax, Reduction
 from catlearn.primitives.tracer import Tracer
 
@@ -100,7 +101,8 @@ class ReduceMaxFirst(Reduction, kind="first max"):
         shape = [n if axis in self.axes else 1 for axis, n in enumerate(args[0].shape)]
         countdown = np.arange(math.prod(shape), 0, -1).reshape(shape)
         scores = (args[0] >= result.reshape(self.kept_shape)) * countdown
-        return [(scores >= scores.max(self.axes, keepdims=True)) * change.reshape(self.kept_shape)]
+        first = scores >= scores.max(self.axes, keepdims=True)
+        return [times("max", first, change.reshape(self.kept_shape))]
 
 
 def window_places(lengths: Shape, extent: Shape, stride: Shape, dilation: Shape) -> Shape:

@@ -15,6 +15,7 @@ from catlearn.primitives.base import Array, Primitive, each, exact_array, primit
 from catlearn.primitives.bits import reduced
 from catlearn.primitives.formula import Formula, check_digits
 from catlearn.primitives.linear import Constant
+from catlearn.primitives.masking import guarded, needs_guards
 from catlearn.primitives.scalar.symbols import Slot, coordinate
 
 MAX_OPERATIONS = 2_000_000
@@ -23,10 +24,16 @@ MAX_OPERATIONS = 2_000_000
 def evaluate_exactly(wiring: Wiring, sources: Sequence[Array]) -> list[Array]:
     """The outputs of a plain diagram on object arrays. An output with no value is refused."""
     values = exact_values(wiring, sources)
-    outputs = [values[wire] for wire in wiring.flat.outputs]
-    if any(map(_is_undefined, outputs)):
+    if not _has_values(wiring, values) and needs_guards(wiring):
+        wiring = guarded(wiring)
+        values = exact_values(wiring, sources)
+    if not _has_values(wiring, values):
         raise _undefined(wiring.flat, values)
-    return outputs
+    return [values[wire] for wire in wiring.flat.outputs]
+
+
+def _has_values(wiring: Wiring, values: list[Array]) -> bool:
+    return not any(_is_undefined(values[wire]) for wire in wiring.flat.outputs)
 
 
 def exact_values(wiring: Wiring, sources: Sequence[Array]) -> list[Array]:

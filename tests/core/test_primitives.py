@@ -12,7 +12,9 @@ from catlearn.primitives.scalar.catalogue import OPERATIONS
 from tests.support.random_diagrams import bare, coordinates
 
 UFUNCS = [
-    name for name in OPERATIONS if hasattr(np, name) and isinstance(getattr(np, name), np.ufunc)
+    name
+    for name in OPERATIONS
+    if isinstance(ufunc := getattr(np, name, None), np.ufunc) and any("d" in t for t in ufunc.types)
 ]
 MASK = np.array([True, False, True])
 
@@ -48,6 +50,8 @@ WITH_NUMPY = {
     "where": (lambda x, y: np.where((x > y) | ~(y < 0.5), x * x, y), (3,), ()),
     "floor division": (lambda x: 3 // x + x // 0.25, (2,)),
     "roll": (lambda x: np.roll(x, (1, -4), (0, 1)) * np.roll(x, 2), (2, 3)),
+    "sort": (lambda x: np.sort(x, 0) * np.argsort(x), (2, 2)),
+    "pad modes": (lambda x: np.pad(x, 2, "reflect") * np.pad(x, 2, constant_values=3), (3,)),
     "flip": (lambda x: np.flip(x) * np.flip(x, 0), (2, 3)),
     "cumsum": (lambda x: x.cumsum(1) + np.cumsum(x).reshape(2, 5), (2, 5)),
     "prod": (lambda x: x.prod(1, keepdims=True) + np.prod(x) + x[:0].prod(0), (2, 3)),

@@ -122,7 +122,11 @@ def _f64(net):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_scalar_operation_with_numpy_as_the_oracle(kind):
-    names = [name for name in OPERATIONS if hasattr(np, name) and name not in ("clip", "where")]
+    names = [
+        name
+        for name in OPERATIONS
+        if any("d" in each for each in getattr(getattr(np, name, None), "types", ()))
+    ]
 
     def every(apply, a, b):
         return [apply(name, *(a, b)[: getattr(np, name).nin]) for name in names]

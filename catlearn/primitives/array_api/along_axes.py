@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from catlearn.primitives.array_api.methods import reversed_order
 from catlearn.primitives.array_api.operations import concatenate, pad
 from catlearn.primitives.integers import as_integer
 from catlearn.primitives.tracer import Axes, Tracer
@@ -31,6 +32,7 @@ def shifted(x: Tracer, axis: int, by: int) -> Tracer:
 def cumsum(x: Tracer, axis: int | None = None) -> Tracer:
     """The running totals along an axis, by default of all entries in order."""
     x, axis = (x.flatten(), 0) if axis is None else (x, x.axis(axis))
+    x = Tracer(x.builder, x.wire)  # booleans are counted
     # Doubling the shift takes log n boxes, and unlike a triangular matrix never has 0 × inf.
     for power in range(max(x.shape[axis] - 1, 0).bit_length()):
         x = x + shifted(x, axis, 2**power)
@@ -54,12 +56,12 @@ def prod(x: Tracer, axis: Axes = None, *, keepdims: bool = False) -> Tracer:
 def argmax(x: Tracer, axis: int | None = None) -> Tracer:
     """The position of the first largest entry along an axis, by default among all entries."""
     x, axis = (x.flatten(), 0) if axis is None else (x, x.axis(axis))
-    return marked_position(x >= x.max(axis, keepdims=True), axis)
+    return marked_position(x.combine("is largest", x, x.max(axis, keepdims=True)), axis)
 
 
 def argmin(x: Tracer, axis: int | None = None) -> Tracer:
     """The position of the first smallest entry along an axis, by default among all entries."""
-    return argmax(-x, axis)
+    return argmax(reversed_order(x), axis)
 
 
 def marked_position(marks: Tracer, axis: int, *, last: bool = False) -> Tracer:

@@ -22,19 +22,34 @@ def einsum(arrays: Sequence[Any], equation: str) -> Tracer:
     given = lifted(*arrays)
     terms, result = _spelled_out(nonempty_text(equation, "The equation"), [x.ndim for x in given])
     lengths = _lengths(terms, given)
-    (letters, product), *rest = (
+    factors = [
         _diagonal(term, x.broadcast_to([lengths[letter] for letter in term]))
         for term, x in zip(terms, given, strict=True)
-    )
-    for k, (term, x) in enumerate(rest):
-        later = result + "".join(terms[k + 2 :])
-        letters, product = _summed(letters, product, term + later)
-        term, x = _summed(term, x, letters + later)
-        kept = "".join(letter for letter in dict.fromkeys(letters + term) if letter in later)
-        kept = kept if rest[k + 1 :] else result
-        letters, product = kept, contract(letters, term, kept, product, x)
-    letters, product = _summed(letters, product, result)
+    ]
+    for pair in _order([term for term, _ in factors], result, lengths):
+        (left, first), (right, second) = (factors[k] for k in pair)
+        factors = [factor for k, factor in enumerate(factors) if k not in pair]
+        later = result + "".join(term for term, _ in factors)
+        left, first = _summed(left, first, right + later)
+        right, second = _summed(right, second, left + later)
+        kept = "".join(letter for letter in dict.fromkeys(left + right) if letter in later)
+        kept = kept if factors else result
+        factors.append((kept, contract(left, right, kept, first, second)))
+    letters, product = _summed(*factors[0], result)
     return product.transpose([letters.index(letter) for letter in result])
+
+
+def _order(terms: list[str], result: str, lengths: dict[str, int]) -> list[list[int]]:
+    """Which two of the remaining factors to multiply next, each time. Their product goes last."""
+    if len(terms) < 3:
+        return [[0, 1]][: len(terms) - 1]
+    shapes = [np.broadcast_to(0.0, [lengths[letter] for letter in term]) for term in terms]
+    search = "optimal" if len(terms) <= 5 else "greedy"
+    path, _ = np.einsum_path(f"{','.join(terms)}->{result}", *shapes, optimize=(search, 2**62))
+    # NumPy leaves a product in which nothing is added up as one step.
+    if any(len(step) != 2 for step in path[1:]):
+        return [[0, 1]] * (len(terms) - 1)
+    return [sorted(step) for step in path[1:]]
 
 
 def _lengths(terms: list[str], arrays: list[Tracer]) -> dict[str, int]:

@@ -3,36 +3,28 @@
 from __future__ import annotations
 
 import math
-import numbers
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
-
-import numpy as np
-import sympy as sp
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.objects import Wire
 from catlearn.errors import InputError, KindError, whole_number
 from catlearn.primitives import bits
 from catlearn.primitives.array_api.subscripts import subscript
-from catlearn.primitives.base import primitive
+from catlearn.primitives.base import Primitive, primitive
 from catlearn.primitives.constants import lift
 from catlearn.primitives.formula import Formula
-from catlearn.primitives.integers import quotient
+from catlearn.primitives.indexing import Take
 from catlearn.primitives.layout import Broadcast, Reshape, Transpose
-from catlearn.primitives.linear import Sum, matmul
+from catlearn.primitives.linear import Sum
 from catlearn.primitives.reductions import ReduceMax, ReduceSum, Reduction
-from catlearn.primitives.scalar import catalogue
-from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.tracer import (
-    NUMPY_FUNCTIONS,
     Axes,
     Tracer,
     first_tracer,
     method,
     spread,
-    traceable,
     tracers,
     wires_in,
 )
@@ -41,9 +33,18 @@ from catlearn.primitives.tracer import (
 @method
 def apply(self: Tracer, box: Box, args: Iterable[Tracer]) -> list[Tracer]:
     """Add a box to the diagram that this value is part of."""
+    args = list(args)
     if any(wire.kind == "bit" for wire in box.sources):
         bits.check_polynomial(primitive(box))
-    return tracers(self.builder, self.builder.apply(box, wires_in(self.builder, args)))
+    results = tracers(self.builder, self.builder.apply(box, wires_in(self.builder, args)))
+    if args and args[0].is_boolean and _keeps_entries(primitive(box)):
+        for result in results:
+            result.is_boolean = all(args[port].is_boolean for port in primitive(box).operands)
+    return results
+
+
+def _keeps_entries(box: Primitive) -> bool:
+    return box.movement != "none" or isinstance(box, Take | ReduceMax)
 
 
 @method
@@ -64,41 +65,8 @@ def as_real(self: Tracer) -> Tracer:
     if self.type.kind == "bit":
         return bits.as_number(self.type)(self)
     if self.type.kind != "integer":
-        return self
+        return Tracer(self.builder, self.wire)  # which is not boolean
     return Formula("real", [slot(0)], (self.type,), real=True)(self)
-
-
-@method
-def combine(self: Tracer, name: str, *operands: Any) -> Tracer:
-    """Apply an operation of the catalogue. Numbers become part of its formula."""
-    if name == "matmul":
-        return matmul(*map(self.constant, operands))
-    if name == "floor_divide" and all(map(_is_whole, operands)):
-        return quotient(*(self.constant(operand, whole=True) for operand in operands))
-    if name == "add" and all(isinstance(x, Tracer) and x.type == self.type for x in operands):
-        return Sum(self.type, 2)(*operands)
-    is_gate = self.type.kind == "bit" and name in bits.GATES
-    operation = (bits.GATES if is_gate else catalogue.OPERATIONS)[name]
-    return self.formula(operation.label or name, operation.formula, *operands)
-
-
-@method
-def formula(self: Tracer, label: str, build: Callable[..., sp.Expr], *operands: Any) -> Tracer:
-    """Apply ``build(*operands)`` entry by entry. ``{}`` in `label` stands for an operand."""
-    args: list[Tracer] = []
-    terms, shown = [], []
-    for operand in operands:
-        if isinstance(operand, sp.Expr) or _is_finite_number(operand):
-            terms.append(exact_number(operand))
-            shown.append(f"{operand:g}" if isinstance(operand, float) else str(operand))
-        else:
-            terms.append(slot(len(args)))
-            shown.append("")
-            args.append(self.constant(operand, whole=self.type.kind == "integer"))
-    real = any(isinstance(operand, float | np.floating) for operand in operands)
-    sources = tuple(arg.type for arg in args)
-    name = catalogue.filled(label, shown)
-    return Formula(name, [build(*terms)], sources, real=real)(*args)
 
 
 @method
@@ -150,7 +118,7 @@ def max(self: Tracer, axis: Axes = None, *more: int, keepdims: bool = False) -> 
 @method
 def min(self: Tracer, axis: Axes = None, *more: int, keepdims: bool = False) -> Tracer:
     """The smallest entry along the given axes, by default all."""
-    return -(-self).max(axis, *more, keepdims=keepdims)
+    return reversed_order(reversed_order(self).max(axis, *more, keepdims=keepdims))
 
 
 @method
@@ -168,27 +136,9 @@ def reduce(self: Tracer, kind: Callable[..., Reduction], axis: Axes, keepdims: b
     return box(self).reshape(box.kept_shape) if keepdims else box(self)
 
 
-@method
-def __array_ufunc__(self: Tracer, ufunc: np.ufunc, use: str, *inputs: Any, **options: Any) -> Any:
-    name = ufunc.__name__.replace("bitwise", "logical")
-    if use != "__call__" or options:
-        raise KindError(
-            f"This use of numpy.{name} cannot be traced. Write `a = a + x` rather than "
-            "`a += x` on a NumPy array, and reduce with .sum() or .max()."
-        )
-    if name not in NUMPY_FUNCTIONS and (name in catalogue.OPERATIONS or name == "matmul"):
-        return self.combine(name, *inputs)
-    return traceable(name)(*inputs)
-
-
-def _is_whole(value: object) -> bool:
-    return value.type.kind == "integer" if isinstance(value, Tracer) else isinstance(value, int)
-
-
-def _is_finite_number(value: object) -> bool:
-    return isinstance(value, numbers.Rational) or (
-        isinstance(value, numbers.Real) and math.isfinite(value)
-    )
+def reversed_order(x: Tracer) -> Tracer:
+    """Its own inverse, and decreasing. The smallest integer has no negative, but an inversion."""
+    return ~x if x.is_boolean or x.type.kind == "integer" else -x
 
 
 def _all_axes(axis: Axes, more: tuple[int, ...]) -> Axes:
@@ -198,27 +148,7 @@ def _all_axes(axis: Axes, more: tuple[int, ...]) -> Axes:
     return [*spread((axis,)), *more] if more else axis
 
 
-def _operator(name: str, *, reflected: bool = False) -> Callable[..., Tracer]:
-    def apply(self: Tracer, *other: Any) -> Tracer:
-        return self.combine(name, *((*other, self) if reflected else (self, *other)))
-
-    return apply
-
-
-_BINARY = {
-    "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "pow": "power",
-    "mod": "remainder", "floordiv": "floor_divide", "matmul": "matmul",
-    "and": "logical_and", "or": "logical_or", "xor": "logical_xor",
-}  # fmt: skip
-_OTHERS = {
-    "lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal", "eq": "equal",
-    "ne": "not_equal", "neg": "negative", "invert": "logical_not", "abs": "absolute",
-}  # fmt: skip
 _MEMBERS = {
-    **{f"__{sign}__": _operator(name) for sign, name in (_BINARY | _OTHERS).items()},
-    **{f"__r{sign}__": _operator(name, reflected=True) for sign, name in _BINARY.items()},
-    **{name: _operator(name) for name in ("exp", "log", "sqrt", "tanh")},
-    "abs": _operator("absolute"),
     "__getitem__": subscript,
     "T": property(transpose),
     "permute": transpose,

@@ -14,10 +14,14 @@ from catlearn.primitives.linear import contract
 from catlearn.primitives.reductions import LogSoftmax, LogSumExp, Softmax
 from catlearn.primitives.tracer import Axes, Tracer, first_tracer
 
+_PAD_MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
+
 
 def lifted(*values: Any) -> list[Tracer]:
     """The values on wires of the diagram that one of them belongs to."""
-    return list(map(anchor_of(*values).constant, values))
+    anchor = anchor_of(*values)
+    whole = all(x.type.kind == "integer" for x in values if isinstance(x, Tracer))
+    return [anchor.constant(x, whole=whole and anchor.type.kind == "integer") for x in values]
 
 
 def stack(arrays: Sequence[Any], axis: int = 0) -> Tracer:
@@ -51,7 +55,7 @@ def where(condition: Any, yes: Any, no: Any) -> Tracer:
     return anchor_of(condition, yes, no).combine("where", condition, yes, no)
 
 
-def clip(x: Any, low: Any, high: Any) -> Tracer:
+def clip(x: Any, low: Any = None, high: Any = None) -> Tracer:
     """`x`, kept between `low` and `high`. Either may be None."""
     anchor = anchor_of(x, low, high)
     if low is None:
@@ -87,13 +91,31 @@ def take(array: Any, indices: Any, axis: int | None = 0) -> Tracer:
     return array[(*[slice(None)] * array.axis(axis), indices)]
 
 
-def pad(x: Tracer, widths: Any) -> Tracer:
-    """`x` surrounded by zeros. `widths` is a number, or a (before, after) pair for each axis."""
+def pad(x: Tracer, widths: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Tracer:
+    """`x` with a border. `widths` is a number, or a (before, after) pair for each axis.
+
+    The border is one number, by default 0, or as in NumPy "edge", "reflect", "symmetric" or "wrap".
+    """
+    if mode not in _PAD_MODES:
+        raise InputError(f"The mode of pad is one of {', '.join(_PAD_MODES)}, not {brief(mode)}.")
     try:
         pairs = np.broadcast_to(widths, (x.ndim, 2)).tolist()
     except ValueError:
         raise InputError(f"{x.type} takes {x.ndim} pairs of widths, not {brief(widths)}.") from None
     pairs = [[whole_number(width, "Each width") for width in pair] for pair in pairs]
+    if mode != "constant":
+        for axis, pair in enumerate(pairs):
+            if any(pair) and not x.shape[axis]:
+                raise InputError(
+                    f"Axis {axis} of {x.type} is empty, so it has no edge to go on from."
+                )
+            x = take(x, np.pad(np.arange(x.shape[axis]), pair, mode), axis) if any(pair) else x
+        return x
+    if np.ndim(constant_values):
+        raise InputError(f"constant_values is one number, not {brief(constant_values)}.")
+    if isinstance(constant_values, Tracer) or constant_values != 0:
+        inside = np.pad(np.ones(x.shape, bool), pairs or 0)
+        return where(inside, pad(x, widths), constant_values)
     window = tuple(range(a, a + n) for n, (a, _) in zip(x.shape, pairs, strict=True))
     shape = tuple(a + n + b for n, (a, b) in zip(x.shape, pairs, strict=True))
     return x if shape == x.shape else Pad(x.type.with_shape(shape), window)(x)

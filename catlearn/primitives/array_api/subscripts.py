@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,9 @@ from catlearn.primitives.tracer import Tracer
 
 def subscript(x: Tracer, key: Any) -> Tracer:
     concrete(x.type, "Indexing")
-    parts = [p for part in (key if isinstance(key, tuple) else (key,)) for p in _parts(x, part)]
+    given = key if isinstance(key, tuple) else (key,)
+    parts = [p for part in given for p in _parts(part)]
+    _check_masks(x, given)
     has_arrays = any(isinstance(part, np.ndarray | Tracer) for part in parts)
     # Beside an array, an int counts as an array too. That decides where the new axes go.
     is_index = [has_arrays and isinstance(part, int | np.ndarray | Tracer) for part in parts]
@@ -56,10 +59,15 @@ def subscript(x: Tracer, key: Any) -> Tracer:
     )
 
 
-def _parts(x: Tracer, part: Any) -> list[Any]:
+def _parts(part: Any) -> list[Any]:
     if part is None or part is Ellipsis or isinstance(part, slice):
         return [part]
     if isinstance(part, Tracer):
+        if part.is_boolean:
+            raise KindError(
+                "A mask that depends on the data would give an array of unknown length. Use "
+                "ops.where(mask, x, 0), and for a mean divide its sum by mask.sum()."
+            )
         if part.type.kind == "integer":
             return [part]
         raise KindError(
@@ -72,6 +80,19 @@ def _parts(x: Tracer, part: Any) -> list[Any]:
     if array.dtype.kind in "iu" or not array.size:
         return [array.astype(np.int64) if array.ndim else int(array)]
     raise KindError(f"Index with whole numbers, slices or lists of them, not {brief(part)}.")
+
+
+def _check_masks(x: Tracer, given: Sequence[Any]) -> None:
+    """A constant mask must have the lengths of the axes that it stands for."""
+    spans = [0 if part is None or part is Ellipsis else len(_parts(part)) for part in given]
+    axis = 0
+    for part, span in zip(given, spans, strict=True):
+        mask = np.asarray(part) if isinstance(part, list | tuple | np.ndarray) else None
+        if mask is not None and mask.dtype == bool and mask.shape != x.shape[axis : axis + span]:
+            raise PositionError(
+                f"A mask of shape {mask.shape} does not fit {x.type} at axis {axis}."
+            )
+        axis += x.ndim - sum(spans) if part is Ellipsis else span
 
 
 def _one_per_axis(x: Tracer, parts: list[Any]) -> list[Any]:

@@ -6,16 +6,18 @@ Only numbers and what the catalogue lists reach the code as text.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import sympy as sp
 
+from catlearn._pickles import picklable
 from catlearn.errors import InputError, brief
 from catlearn.primitives.scalar import functions
 from catlearn.primitives.scalar.catalogue import NAMES, OPERATIONS
+from catlearn.primitives.scalar.discrete import Discrete
 from catlearn.primitives.scalar.symbols import Applied, Slot
 
 T = TypeVar("T")
@@ -65,6 +67,29 @@ class Expression(NamedTuple):
         if self.name == "number":
             return number(self.value)
         return apply(self.name, [each.fold(sources, number, apply) for each in self.operands])
+
+
+@picklable
+class AsWritten(NamedTuple):
+    """An operation of the catalogue as the user wrote it: x / 0.1, which to sympy is 10 x.
+
+    Each of `operands` is a number, or None for the next source.
+    """
+
+    name: str
+    operands: tuple[float | None, ...]
+
+    def tree(self, sources: Sequence[Expression], whole: bool) -> Expression:
+        unread, typed = iter(sources), int if whole else float
+        given = [
+            next(unread) if x is None else Expression("number", (), typed(x)) for x in self.operands
+        ]
+        return _as_number(self.name, given)
+
+
+def _as_number(name: str, operands: list[Expression]) -> Expression:
+    result = operation(name, *operands)
+    return operation("real", result) if OPERATIONS[name].is_boolean else result
 
 
 def operation(name: str, *operands: Expression) -> Expression:
@@ -139,19 +164,28 @@ def from_sympy(expr: sp.Basic, sources: Sequence[Expression], whole: bool) -> Ex
             return operation("real", operation("greater", *given, number(0)))
         if name is None:
             return Expression("special", tuple(given), kind)
+        if issubclass(kind, Discrete):
+            return _as_number(name, given)
         return _chain(name, given) if OPERATIONS[name].arity == 2 else operation(name, *given)
 
     return tree(expr)
 
 
 def numpy_code(
-    tree: Expression, args: Sequence[str], dtype: str, bind: Callable[[object, str], str]
+    tree: Expression,
+    args: Sequence[str],
+    dtype: str,
+    bind: Callable[[object, str], str],
+    by_call: Container[str] = (),
 ) -> str:
-    """Code for `tree`, whose source k is ``args[k]``. `bind` names the helpers that it calls."""
+    """Code for `tree`, whose source k is ``args[k]``. `bind` names the helpers that it calls.
+
+    The operators in `by_call` are spelled as NumPy's functions.
+    """
 
     def code(node: Expression, needed: int = SUM) -> str:
         name, operands, value = node
-        if name in OPERATORS:
+        if name in OPERATORS and name not in by_call:
             template, binding, needs = OPERATORS[name]
             text = template.format(*map(code, operands, needs))
         elif name == "number":

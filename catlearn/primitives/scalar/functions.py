@@ -196,13 +196,24 @@ def _partial(expr: sp.Expr, position: int) -> sp.Expr:
     if expr.is_Pow and position:  # 0 ** y is level in y, although log 0 has no value
         return sp.Piecewise((0, sp.Eq(expr.base, 0)), (expr * sp.log(expr.base), True))
     if expr.is_Pow:
-        return expr.exp * arg ** (expr.exp - 1)
+        rule = expr.exp * arg ** (expr.exp - 1)
+        # x ** 0 is level in x, although 0 ** -1 has no value.
+        return rule if expr.exp.is_nonzero else sp.Piecewise((0, sp.Eq(expr.exp, 0)), (rule, True))
+    if isinstance(expr, sp.sinc):
+        return sp.Piecewise((0, sp.Eq(arg, 0)), ((sp.cos(arg) - expr) / arg, True))
+    if isinstance(expr, sp.frac):
+        return sp.S.One
+    if isinstance(expr, sp.Heaviside) and position:
+        return sp.Piecewise((1, sp.Eq(expr.args[0], 0)), (0, True))
     if isinstance(expr, sp.sign | sp.Heaviside | sp.floor | sp.ceiling):
         return sp.S.Zero
     if isinstance(expr, sp.Mod):
         return -sp.floor(expr.args[0] / arg) if position else sp.S.One
     if isinstance(expr, sp.Max | sp.Min) and len(others) == 1 and others[0].is_number:
         return step(arg - others[0] if isinstance(expr, sp.Max) else others[0] - arg)
+    if isinstance(expr, sp.Max | sp.Min) and len(others) > 1:  # those that tie share equally
+        wins = [sp.Heaviside(-abs(each - expr), 1) for each in expr.args]
+        return wins[position] / sp.Add(*wins)
     try:
         partial = expr.fdiff(position + 1)
     except (AttributeError, ArgumentIndexError):

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, final
 
 import numpy as np
 
 from catlearn._system import collector_paused
 from catlearn.diagram.wiring import Wiring, memoised
 from catlearn.errors import InputError, brief
+from catlearn.primitives.base import Array
+from catlearn.primitives.masking import guarded
 from catlearn.run.backends.jax_loop import JaxLoop, chosen_devices
 from catlearn.run.backends.loop import Loop
 from catlearn.run.backends.numpy_loop import NumPyLoop
+from catlearn.run.compiler.program import has_nan
 
 
 def compiled_loop(
@@ -30,10 +34,39 @@ def compiled_loop(
 def _loop(
     step: Wiring, n_state: int, dtype: np.dtype[Any], backend: str, devices: tuple[Any, ...]
 ) -> Loop:
-    with collector_paused():
-        if backend == "jax":
-            return JaxLoop(step, n_state, dtype, devices)
-        return NumPyLoop(step, n_state, dtype)
+    def compiled(wiring: Wiring) -> Loop:
+        with collector_paused():
+            if backend == "jax":
+                return JaxLoop(wiring, n_state, dtype, devices)
+            return NumPyLoop(wiring, n_state, dtype)
+
+    return _Guarding(step, compiled)
+
+
+@final
+class _Guarding:
+    """A `Loop` that goes on with the `guarded` step once that has saved it from a nan."""
+
+    def __init__(self, step: Wiring, compiled: Callable[[Wiring], Loop]) -> None:
+        self._step, self._compiled = step, cache(compiled)
+        self._loop = self._compiled(step)
+        self.source, self.seconds = self._loop.source, self._loop.seconds
+
+    def load(self, data: Sequence[Array]) -> Sequence[Any]:
+        return self._loop.load(data)
+
+    def run(
+        self, state: Sequence[Any], data: Sequence[Any], order: Array
+    ) -> tuple[list[Any], list[Array]]:
+        results = self._loop.run(state, data, order)
+        if (
+            has_nan(results[0])
+            and (careful := self._compiled(guarded(self._step))) is not self._loop
+        ):
+            results = careful.run(state, data, order)
+            if not has_nan(results[0]):
+                self._loop, self.source = careful, careful.source
+        return results
 
 
 def checked_backend(backend: object) -> None:

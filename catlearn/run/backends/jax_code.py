@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import cache
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,13 @@ from numpy.typing import DTypeLike
 from catlearn._system import import_extra
 from catlearn.diagram.objects import Shape
 from catlearn.diagram.wiring import Wiring, memoised
-from catlearn.errors import InputError
 from catlearn.primitives import indexing, windows
 from catlearn.primitives.base import Array
 from catlearn.primitives.scalar import catalogue
-from catlearn.run.compiler.program import Program, evaluate_numerically, program_of
+from catlearn.run.compiler.program import Program, evaluate_numerically, has_nan, program_of
 from catlearn.run.compiler.source import execute
+
+_MOST_EXPONENT = 1074  # of a double, in base 2
 
 
 def import_jax() -> ModuleType:
@@ -42,54 +43,62 @@ def jax_function(program: Program, *more: str) -> dict[str, Any]:
         name: _stand_in(value) if callable(value) else value
         for name, value in program.scope.items()
     }
-    return execute([*program.definition, *more], scope | {"np": jax.numpy, "lax": jax.lax})
+    return execute([*program.definition, *more], scope | {"np": _jax_numpy(), "lax": jax.lax})
 
 
 def evaluate_with_jax(wiring: Wiring, sources: Sequence[Array], dtype: DTypeLike) -> list[Array]:
     """Like `evaluate_numerically`, under `jit`."""
     with wide_numbers():
-        outputs = list(map(np.asarray, _jitted(wiring, np.dtype(dtype).name, "int64")(*sources)))
-    if any(np.isnan(output).any() for output in outputs):
-        return evaluate_numerically(wiring, sources, dtype)  # which refuses an index out of range
+        outputs = list(map(np.asarray, jitted(wiring, np.dtype(dtype).name, "int64")(*sources)))
+    if has_nan(outputs):  # NumPy then refuses an index out of range, or guards a derivative
+        return evaluate_numerically(wiring, sources, dtype)
     return outputs
 
 
-def pure_function(wiring: Wiring) -> Callable[..., list[Any]]:
-    """A diagram as a function of its sources, which JAX can transform.
-
-    It works in float64 if given a float64 array, and otherwise in the precision of its arrays, or
-    in JAX's own if there are none.
-    """
-    jax, wires = import_jax(), wiring.source_types
-    program_of(wiring, "float64")  # what has no numeric value is refused now, not at the first call
-
-    def function(*sources: Any) -> list[Any]:
-        reals = (x for x, wire in zip(sources, wires, strict=True) if not wire.is_whole)
-        stated = {x.dtype.name for x in reals if hasattr(x, "dtype") and not _is_weak(x)}
-        with wide_numbers() if "float64" in stated else nullcontext():
-            real, integer = (jax.dtypes.canonicalize_dtype(kind).name for kind in (float, int))
-            real = "float32" if stated == {"float32"} else real
-            arrays = []
-            for source, wire in zip(sources, wires, strict=True):
-                arrays.append(jax.numpy.asarray(source, integer if wire.is_whole else real))
-                if arrays[-1].shape != wire.shape:
-                    raise InputError(
-                        f"A value on the wire {wire} has shape {arrays[-1].shape}. For a batch, "
-                        "use jax.vmap."
-                    )
-            return _jitted(wiring, real, integer)(*arrays)
-
-    return function
-
-
-def _is_weak(array: Any) -> bool:
-    """Whether JAX made it of a Python number, which takes the precision of what it meets."""
-    return bool(getattr(array, "weak_type", False))
-
-
 @memoised
-def _jitted(wiring: Wiring, real: str, integer: str) -> Callable[..., list[Any]]:
-    return import_jax().jit(jax_function(program_of(wiring, real, integer))["run"])
+def jitted(wiring: Wiring, real: str, integer: str) -> Callable[..., list[Any]]:
+    return import_jax().jit(jax_function(program_of(wiring, real, integer, for_jax=True))["run"])
+
+
+@cache
+def _jax_numpy() -> SimpleNamespace:
+    """jax.numpy, but exact where NumPy is and XLA is not."""
+    jax = import_jax()
+    jnp = jax.numpy
+
+    def divide(x: Any, y: Any) -> Any:
+        x, y = jnp.broadcast_arrays(*(jnp.asarray(each, jnp.result_type(x, y)) for each in (x, y)))
+        return x / jax.lax.optimization_barrier(y)
+
+    def logarithm(base: float, inexact: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        def exact_at_powers(x: Any) -> Any:
+            with np.errstate(all="ignore"):
+                powers = (base ** np.arange(-_MOST_EXPONENT, _MOST_EXPONENT + 1.0)).astype(x.dtype)
+            value = inexact(x)
+            whole = jnp.round(value)
+            power = (
+                jnp.asarray(powers).at[whole.astype(jnp.int32) + _MOST_EXPONENT].get(mode="clip")
+            )
+            return jnp.where(power == x, whole, value)
+
+        return exact_at_powers
+
+    def floor_divide(x: Any, y: Any) -> Any:
+        is_whole = jnp.issubdtype(jnp.result_type(x, y), jnp.integer)
+        return jnp.where(y == 0, 0 if is_whole else x / jnp.asarray(y), x // y)
+
+    def modf(x: Any) -> Any:
+        return jnp.where(jnp.isinf(x), 0, x - jnp.trunc(x)), jnp.trunc(x)
+
+    exact = {
+        "divide": divide,
+        "log2": logarithm(2.0, jnp.log2),
+        "log10": logarithm(10.0, jnp.log10),
+        "exp2": lambda x: jnp.power(2.0, x),
+        "floor_divide": floor_divide,
+        "modf": modf,
+    }
+    return SimpleNamespace(**vars(jnp) | exact)
 
 
 def _stand_in(helper: Callable[..., Any]) -> Callable[..., Any]:

@@ -49,7 +49,7 @@ class JaxLoop:
         scan = block("def step(state, rows):", one_step)
         scan.append(f"return lax.scan(step, state, order, unroll={2 if is_tiny else 1})")
         loop = block("def steps(state, data, order):", scan)
-        program = Program(graph, Source(dtype.name))
+        program = Program(graph, Source(dtype.name), for_jax=True)
         namespace = jax_function(program, *loop)
         namespace["by_rows"] = by_rows
         self.steps = jax.jit(namespace["steps"])

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
+import sympy as sp
+
+from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Wires
 from catlearn.diagram.wiring import Step, Wiring
+from catlearn.primitives.base import primitive
 from catlearn.primitives.bits import over_integers
+from catlearn.primitives.formula import Formula
+from catlearn.primitives.scalar.catalogue import NAMES, OPERATIONS
 from catlearn.run.compiler.saturation import Unsaturating
 
 
@@ -40,3 +47,25 @@ def graph_of(wiring: Wiring) -> Graph:
     builder = compiling(flat.source_types)
     outputs = flat.run(range(flat.n_sources), Unsaturating(builder.apply))
     return as_graph(builder, flat.n_sources, outputs)
+
+
+def before_a_jump(graph: Graph) -> set[int]:
+    """The wires on which a rounding error may move a floor or a comparison, and those of these."""
+    wires: set[int] = set()
+    for box, sources, targets in reversed(graph.steps):
+        if _jumps(box) or not wires.isdisjoint(targets):
+            wires.update(sources, targets)
+    return wires
+
+
+def _jumps(box: Box) -> bool:
+    if isinstance(box, Formula):
+        return _formula_jumps(box.exprs)
+    is_continuous = primitive(box).is_continuous or primitive(box).linearity != "none"
+    return bool(box.sources) and (not is_continuous or any(wire.is_whole for wire in box.targets))
+
+
+@lru_cache(maxsize=4096)
+def _formula_jumps(exprs: tuple[sp.Expr, ...]) -> bool:
+    used = {type(each) for expr in exprs for each in expr.atoms(sp.Function)}
+    return any(kind not in NAMES or OPERATIONS[NAMES[kind]].jumps for kind in used)

@@ -16,7 +16,8 @@ from numpy.typing import DTypeLike
 from catlearn._system import collector_paused
 from catlearn.diagram.wiring import Step, Wiring, memoised
 from catlearn.primitives.base import Array, primitive
-from catlearn.run.compiler.graph import Graph, graph_of
+from catlearn.primitives.masking import guarded, has_derivatives, needs_guards
+from catlearn.run.compiler.graph import Graph, before_a_jump, graph_of
 from catlearn.run.compiler.source import Source, block, execute, listed
 
 _LARGE = 1024  # entries
@@ -25,22 +26,33 @@ _LARGE = 1024  # entries
 def evaluate_numerically(wiring: Wiring, sources: Sequence[Array], dtype: DTypeLike) -> list[Array]:
     """The outputs of a plain diagram. They may be views of the sources, or of its constants."""
     with np.errstate(all="ignore"):
-        return program_of(wiring, np.dtype(dtype).name).function(*sources)
+        outputs = program_of(wiring, np.dtype(dtype).name).function(*sources)
+        if has_derivatives(wiring) and has_nan(outputs) and needs_guards(wiring):
+            return program_of(guarded(wiring), np.dtype(dtype).name).function(*sources)
+    return outputs
+
+
+def has_nan(arrays: Sequence[Array]) -> bool:
+    return any(np.isnan(array).any() for array in arrays)
 
 
 @memoised
-def program_of(wiring: Wiring, real: str, integer: str = "int64") -> Program:
+def program_of(
+    wiring: Wiring, real: str, integer: str = "int64", *, for_jax: bool = False
+) -> Program:
     """The code for a diagram, whose wires carry the NumPy types named `real` and `integer`."""
     with collector_paused():
-        return Program(graph_of(wiring), Source(real, integer))
+        return Program(graph_of(wiring), Source(real, integer), for_jax=for_jax)
 
 
 @final
 class Program:
     """`setup` computes the constants, and `definition` defines ``run(*sources)``."""
 
-    def __init__(self, graph: Graph, source: Source) -> None:
+    def __init__(self, graph: Graph, source: Source, *, for_jax: bool = False) -> None:
         self._graph, self._source = graph, source
+        # XLA turns a division into a product with the reciprocal, which rounds differently.
+        self._divide_by_call = before_a_jump(graph) if for_jax else set()
         self._names = {wire: f"a{wire}" for wire in range(graph.n_sources)}
         varying = set(self._names)
         constant_steps, steps = [], []
@@ -77,6 +89,7 @@ class Program:
         made: set[int] = set()
         lines = []
         for k, (box, sources, targets) in enumerate(steps):
+            source.by_call = () if self._divide_by_call.isdisjoint(targets) else ("divide",)
             codes = primitive(box).code(source, *(names[wire] for wire in sources))
             passing = source.assignments()
             names.update(zip(targets, map(source.let, codes), strict=True))

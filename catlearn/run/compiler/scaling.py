@@ -17,9 +17,8 @@ from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Step, Wiring
 from catlearn.primitives.base import primitive
 from catlearn.primitives.formula import Formula
-from catlearn.primitives.scalar.catalogue import NAMES, OPERATIONS
 from catlearn.primitives.scalar.symbols import Slot, slot
-from catlearn.run.compiler.graph import Graph, as_graph, compiling, graph_of
+from catlearn.run.compiler.graph import Graph, as_graph, before_a_jump, compiling, graph_of
 
 _ONE = sp.S.One
 
@@ -34,12 +33,11 @@ def with_early_scaling(wiring: Wiring) -> Graph:
     # Each box, the factors on what it reads, and the factor on what it then gives.
     plan: list[tuple[Step, dict[int, sp.Expr], sp.Expr]] = []
     # Scaling early rounds differently, which a floor or a comparison further on could show.
-    before_a_jump: set[int] = set()
+    delicate = before_a_jump(graph)
     for step in reversed(graph.steps):
         asked = {factor for wire in step.targets for factor in wanted[wire]}
         box, factors, given = _planned(step, asked.pop() if len(asked) == 1 else _ONE)
-        if _jumps(step.box) or not before_a_jump.isdisjoint(step.targets):
-            before_a_jump.update(step.sources)
+        if not delicate.isdisjoint(step.targets):
             box, factors, given = step.box, {}, _ONE
         plan.append((Step(box, step.sources, step.targets), factors, given))
         for port, wire in enumerate(step.sources):
@@ -68,7 +66,7 @@ def _planned(step: Step, factor: sp.Expr) -> tuple[Box, dict[int, sp.Expr], sp.E
     if isinstance(box, Formula) and len(box.exprs) == 1 and len(real) == len(sources):
         if box.exprs[0].is_Add:
             rest, factors = _without_factors(box.exprs[0])
-            return _restated(box, rest), factors, _ONE
+            return _restated(box, rest) if factors else box, factors, _ONE
         own, choices = _linear_part(box.exprs[0])
     if own is not _ONE and len(sources) == 1 and _is_small(factor * own):
         return _restated(box, slot(0)), {0: factor * own}, factor
@@ -79,19 +77,6 @@ def _planned(step: Step, factor: sp.Expr) -> tuple[Box, dict[int, sp.Expr], sp.E
     if real and linearity == "linear":
         return box, dict.fromkeys(real, factor), factor
     return box, {}, _ONE
-
-
-@lru_cache(maxsize=4096)
-def _formula_jumps(box: Formula) -> bool:
-    used = {type(each) for expr in box.exprs for each in expr.atoms(sp.Function)}
-    return any(kind not in NAMES or OPERATIONS[NAMES[kind]].jumps for kind in used)
-
-
-def _jumps(box: Box) -> bool:
-    if isinstance(box, Formula):
-        return _formula_jumps(box)
-    is_continuous = primitive(box).is_continuous or primitive(box).linearity != "none"
-    return not is_continuous or any(wire.is_whole for wire in box.targets)
 
 
 @lru_cache(maxsize=4096)

@@ -17,6 +17,7 @@ class Source:
 
     def __init__(self, real: str, integer: str = "int64") -> None:
         self.namespace: dict[str, Any] = {"np": np}
+        self.by_call: tuple[str, ...] = ()
         self._real, self._integer = real, integer
         self._numbers = count()
         self._bound: dict[int, str] = {}
@@ -45,7 +46,7 @@ class Source:
 
 
 def block(header: str, lines: Iterable[str]) -> list[str]:
-    return [header, *("    " + line for line in lines)]
+    return [header, *("    " + line for line in list(lines) or ["pass"])]
 
 
 def listed(codes: Sequence[str]) -> str:
