@@ -20,7 +20,7 @@ from catlearn.primitives.scalar.catalogue import OPERATIONS, filled
 from catlearn.primitives.scalar.expression import AsWritten, Expression, from_sympy
 from catlearn.primitives.scalar.functions import exact_number, stabilised
 from catlearn.primitives.scalar.symbols import slot
-from catlearn.primitives.tracer import NUMPY_FUNCTIONS, Tracer, method, traceable
+from catlearn.primitives.tracer import Tracer, method, traceable
 
 _SYNONYMS = {"degrees": "rad2deg", "radians": "deg2rad"}
 _GATES = {
