@@ -16,6 +16,7 @@ if _typing.TYPE_CHECKING:
     from catlearn.categories.lens import Lens
     from catlearn.categories.para import Para
     from catlearn.categories.para_lens import ParaLens
+    from catlearn.diagram.dims import dims
     from catlearn.diagram.functors import Functor
     from catlearn.diagram.objects import Z2, R, Ty, Z
     from catlearn.drawing.equation import Equation
@@ -33,7 +34,8 @@ _pickles.register_former_modules()
 __all__ = [
     "Z2", "CatlearnError", "CompositionError", "DivergenceError", "Equation",
     "ErrorFunction", "Functor", "HypothesisError", "InterruptedWarning", "L", "Learn",
-    "Lens", "Para", "ParaLens", "R", "Rule", "Run", "Ty", "Verdict", "Z", "datasets", "interop",
+    "Lens", "Para", "ParaLens", "R", "Rule", "Run", "Ty", "Verdict", "Z", "datasets", "dims",
+    "interop",
     "laws", "lenses", "load", "losses", "model", "nn", "ops", "optim", "prove", "save",
     "train", "verify_theorem",
 ]  # fmt: skip
@@ -47,6 +49,7 @@ _HOMES = {
     "categories.lens": ("Lens",),
     "categories.para": ("Para",),
     "categories.para_lens": ("ParaLens",),
+    "diagram.dims": ("dims",),
     "diagram.functors": ("Functor",),
     "diagram.objects": ("R", "Ty", "Z", "Z2"),
     "errors": ("CatlearnError", "CompositionError", "HypothesisError"),

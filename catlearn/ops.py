@@ -14,19 +14,24 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+import numpy as np
+
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.objects import Wire
+from catlearn.diagram.objects import R, Wire, check_fixed, wires_of
 from catlearn.errors import KindError, counted, nonempty_text
 from catlearn.frontend.declarations import Declarations, Symbols, restrictions
+from catlearn.frontend.tracing import current_builder
 from catlearn.primitives import roll as rolling
+from catlearn.primitives import shuffle as shuffling
 from catlearn.primitives import sorting
-from catlearn.primitives.array_api import along_axes, convolution, operations
+from catlearn.primitives.array_api import along_axes, convolution, matrices, operations
 from catlearn.primitives.array_api import einsum as einstein
 from catlearn.primitives.base import Array
+from catlearn.primitives.counting import Eye
 from catlearn.primitives.entries import entries
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.tracer import Tracer, finish, first_tracer
-from catlearn.run.values import bare, evaluate
+from catlearn.run.values import bare, evaluate, read_wire
 
 __all__ = [
     "abs",
@@ -48,12 +53,14 @@ __all__ = [
     "cos",
     "cosh",
     "cumsum",
+    "diag",
     "dot",
     "einsum",
     "elu",
     "erf",
     "exp",
     "expm1",
+    "eye",
     "flip",
     "floor",
     "gelu",
@@ -70,6 +77,7 @@ __all__ = [
     "min",
     "minimum",
     "normalise",
+    "one_hot",
     "outer",
     "pad",
     "power",
@@ -78,6 +86,7 @@ __all__ = [
     "relu",
     "reshape",
     "roll",
+    "shuffle",
     "sigmoid",
     "sign",
     "silu",
@@ -96,6 +105,7 @@ __all__ = [
     "take",
     "tan",
     "tanh",
+    "trace",
     "transpose",
     "where",
 ]
@@ -103,10 +113,13 @@ __all__ = [
 Function = Callable[..., Any]
 
 
-def _also_on_values(function: Function, arrays: int = 1, *, listed: bool = False) -> Function:
+def _also_on_values(
+    function: Function, arrays: int = 1, *, listed: bool = False, whole: bool = False
+) -> Function:
     """Let `function` take plain values too.
 
-    Its first so many arguments are arrays. With `listed`, the first is a list of them.
+    Its first so many arguments are arrays. With `listed`, the first is a list of them. With
+    `whole`, they hold integers.
     """
 
     @wraps(function)
@@ -121,8 +134,10 @@ def _also_on_values(function: Function, arrays: int = 1, *, listed: bool = False
         given: list[Array] = []
 
         def wire_for(value: Any) -> Tracer:
-            given.append(entries(value, f"The argument of {function.__name__}"))
-            return Tracer(builder, *builder.inputs([Wire("real", given[-1].shape)]))
+            what = f"The argument of {function.__name__}"
+            wire = Wire("integer" if whole else "real", entries(value, what).shape)
+            given.append(read_wire(value, wire, what) if whole else entries(value, what))
+            return Tracer(builder, *builder.inputs([wire]))
 
         operands = [
             list(map(wire_for, arg)) if listed else None if arg is None else wire_for(arg)
@@ -189,6 +204,15 @@ def einsum(equation: str, *arrays: Any) -> Any:
     return _also_on_values(einstein.einsum, listed=True)(arrays, equation)
 
 
+def eye(n: Any, m: Any = None) -> Any:
+    """The identity matrix, with `n` rows and by default as many columns. They may be dims."""
+    box = Eye(wires_of(R(n, n if m is None else m))[0])
+    if (builder := current_builder()) is not None:
+        return Tracer(builder, *builder.apply(box, ()))
+    check_fixed(box.targets)
+    return np.eye(*box.wire.shape)
+
+
 abs = _built_in("abs")
 exp = _built_in("exp")
 expm1 = _built_in("expm1")
@@ -231,6 +255,10 @@ cumsum = _also_on_values(along_axes.cumsum)
 argmax = _also_on_values(along_axes.argmax)
 argmin = _also_on_values(along_axes.argmin)
 flip = _also_on_values(along_axes.flip)
+diag = _also_on_values(matrices.diag)
+trace = _also_on_values(matrices.trace)
+one_hot = _also_on_values(matrices.one_hot, whole=True)
+shuffle = _also_on_values(shuffling.shuffle)
 sort = _also_on_values(sorting.sort)
 argsort = _also_on_values(sorting.argsort)
 roll = _also_on_values(rolling.roll)

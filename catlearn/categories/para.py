@@ -18,10 +18,10 @@ from collections.abc import Callable
 from typing import Any, final
 
 from catlearn.categories.lens import Lens, Reverse
-from catlearn.diagram.objects import UNIT, Ty, checked_wires
+from catlearn.diagram.objects import UNIT, R, Ty, checked_wires
 from catlearn.diagram.terms import title
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import KindError, brief, nonempty_text
+from catlearn.errors import InputError, KindError, brief, nonempty_text
 from catlearn.frontend import structure
 from catlearn.frontend.declarations import Declarations, Symbols
 from catlearn.frontend.plain_graph import wiring_of_plain_graph
@@ -31,6 +31,7 @@ from catlearn.morphism.additive import Additive
 from catlearn.morphism.base import read_point
 from catlearn.morphism.formulas import Map
 from catlearn.primitives.arbitrary import Arbitrary
+from catlearn.primitives.calculus import gradient
 from catlearn.run.values import bare, evaluate
 
 
@@ -104,6 +105,15 @@ class Para(Additive, category="para"):
     def reverse(self) -> Lens:
         """The lens ``params @ dom -> cod`` whose put is the transposed Jacobian."""
         return Lens._from_wiring(Wiring.of_box(Reverse(self._wiring)))
+
+    def gradient(self) -> Para:
+        """Of one scalar output: ``params @ dom -> params @ dom``, without parameters."""
+        if self.cod != R():
+            raise InputError(
+                f"A gradient is of one scalar output, and this morphism gives {self.cod}. Add the "
+                "outputs up first, or use f.reverse()."
+            )
+        return self._from_wiring(gradient(self._wiring))
 
     def _maps(self) -> list[Map]:
         return [Map("implement", "I", self._wiring)]

@@ -15,6 +15,7 @@ from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple, final
 
 from catlearn._pickles import picklable
+from catlearn.diagram.dims import Length, as_length, is_fixed, normal
 from catlearn.errors import (
     InputError,
     KindError,
@@ -28,7 +29,7 @@ from catlearn.errors import (
 
 MAX_WIRES = 5_000_000
 
-Shape = tuple[int, ...]
+Shape = tuple[Length, ...]
 
 
 @picklable
@@ -44,8 +45,8 @@ class Wire(NamedTuple):
     flow: Literal["both", "forward", "backward"] = "both"
 
     @property
-    def size(self) -> int:
-        return math.prod(self.shape)
+    def size(self) -> Length:
+        return normal(math.prod(self.shape))
 
     @property
     def is_whole(self) -> bool:
@@ -57,8 +58,8 @@ class Wire(NamedTuple):
         """The type of what it carries, whichever way."""
         return self if self.flow == "both" else self._replace(flow="both")
 
-    def with_shape(self, shape: Iterable[int]) -> Wire:
-        return self._replace(shape=tuple(shape))
+    def with_shape(self, shape: Iterable[Length]) -> Wire:
+        return self._replace(shape=tuple([n if type(n) is int else normal(n) for n in shape]))
 
     def __repr__(self) -> str:
         if self.flow != "both":
@@ -162,17 +163,20 @@ class Ty:
 UNIT = Ty()
 
 
-def R(*shape: int) -> Ty:
-    """One wire that carries a real scalar ``R()``, vector ``R(3)``, matrix ``R(3, 4)``, ..."""
+def R(*shape: Length) -> Ty:
+    """One wire that carries a real scalar ``R()``, vector ``R(3)``, matrix ``R(3, 4)``, ...
+
+    A length may be a polynomial in `dims`.
+    """
     return ty_of([Wire("real", _checked_shape(shape))])
 
 
-def Z(*shape: int) -> Ty:
+def Z(*shape: Length) -> Ty:
     """One wire that carries integers, and no gradient."""
     return ty_of([Wire("integer", _checked_shape(shape))])
 
 
-def Z2(*shape: int) -> Ty:
+def Z2(*shape: Length) -> Ty:
     """One wire that carries bits. Sums and products are those of the field Z₂: XOR and AND."""
     return ty_of([Wire("bit", _checked_shape(shape))])
 
@@ -262,6 +266,21 @@ def concrete(wire: Wire, operation: str) -> Wire:
     return wire
 
 
+def unfixed_dims(dims: Iterable[object], work: str) -> InputError:
+    names = sorted(map(str, dims))
+    example = ", ".join(f"{name}=4" for name in names)
+    return InputError(
+        f"{work} needs fixed sizes, and {' and '.join(names)} {'is' if len(names) == 1 else 'are'} "
+        f"not fixed. Use f.at({example}), with the sizes that you want."
+    )
+
+
+def check_fixed(wires: Iterable[Wire], work: str = "Computing") -> None:
+    lengths = (length for wire in wires for length in wire.shape if not is_fixed(length))
+    if dims := {dim for length in lengths for dim in length.free_symbols}:
+        raise unfixed_dims(dims, work)
+
+
 def describe(wires: Sequence[Wire], most: int = 8) -> str:
     """The wires as one would type them, with the middle left out of a long list."""
     runs = []
@@ -273,9 +292,9 @@ def describe(wires: Sequence[Wire], most: int = 8) -> str:
     return " @ ".join(runs) or "Ty()"
 
 
-def _checked_shape(shape: tuple[int, ...]) -> Shape:
+def _checked_shape(shape: Shape) -> Shape:
     what = "Each dimension of a wire, as in R(3, 4),"
-    return tuple(whole_number(length, what) for length in shape)
+    return tuple(as_length(length, what) for length in shape)
 
 
 def too_wide(length: int) -> LimitError:

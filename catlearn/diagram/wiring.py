@@ -29,7 +29,7 @@ class Start(NamedTuple):
     """How `init` draws a parameter: `centre`, plus noise of the given `spread`."""
 
     noise: Literal["uniform", "normal"]
-    spread: float
+    spread: Any  # a float, or a formula in dims
     centre: float = 0.0
 
 

@@ -11,12 +11,14 @@ from typing import Any, Literal, NamedTuple, final
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.depth import Depth, deeper, opens
+from catlearn.diagram.dims import Length, is_fixed
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.two_way import LiftedBox
 from catlearn.diagram.wiring import Block, Nested, Wiring, memoised, prepares_parameters, unwind
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.style import Style
 from catlearn.errors import InputError, counted
+from catlearn.notation.printing import latex
 
 Address = tuple[int, ...]  # of a step or a wire, through the frames around it
 Notes = Callable[[Address], tuple[str, str]]
@@ -148,8 +150,15 @@ def type_label(wire: Wire) -> str:
     """
     if wire.kind == "abstract":
         return wire.name
-    power = "^{" + r"{\times}".join(map(str, wire.shape)) + "}" if wire.shape else ""
+    lengths = [_length_label(length, alone=len(wire.shape) == 1) for length in wire.shape]
+    power = "^{" + r"{\times}".join(lengths) + "}" if lengths else ""
     return f"${_SETS[wire.kind]}{power}$"
+
+
+def _length_label(length: Length, *, alone: bool) -> str:
+    if is_fixed(length):
+        return str(length)
+    return latex(length) if alone or not length.is_Add else f"({latex(length)})"
 
 
 @final

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias, TypeVar, final
 
+from catlearn.diagram.dims import is_fixed
 from catlearn.errors import InputError, LimitError, shorten
 
 MAX_AXES = 32
@@ -84,7 +85,8 @@ def shape(value: Json) -> tuple[int, ...]:
 
 
 def checked_shape(lengths: tuple[int, ...]) -> tuple[int, ...]:
-    if len(lengths) > MAX_AXES or math.prod(filter(None, lengths)) > MAX_ENTRIES:
+    fixed = (length for length in lengths if is_fixed(length) and length)
+    if len(lengths) > MAX_AXES or math.prod(fixed) > MAX_ENTRIES:
         raise LimitError(f"an array has at most {MAX_AXES} axes and {MAX_ENTRIES:,} entries.")
     return lengths
 

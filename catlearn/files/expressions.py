@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, final
 
 import sympy as sp
 
+from catlearn.diagram.dims import Dim
 from catlearn.errors import InputError, LimitError, brief
 from catlearn.files import checks
 from catlearn.files.checks import Allowance, Json
@@ -40,9 +41,9 @@ class ExpressionWriter:
     @property
     def version(self) -> int:
         """The oldest that has every operation used."""
-        return max(
-            (OPERATIONS[name].since for name, *_ in self.entries if name in OPERATIONS), default=1
-        )
+        used = {name for name, *_ in self.entries}
+        since = (OPERATIONS[name].since for name in used & OPERATIONS.keys())
+        return max([2 if "dim" in used else 1, *since])
 
     def add(self, value: Any) -> int:
         """The position of a number or expression, which is added after its operands."""
@@ -79,6 +80,8 @@ def _heading(node: sp.Basic) -> list[Json]:
         return ["float", _digits(-mantissa if negative else mantissa), int(exponent), node._prec]
     if isinstance(node, Slot):
         return ["argument", node.position]
+    if isinstance(node, Dim):
+        return ["dim", node.name]
     if isinstance(node, sp.Dummy):
         return ["dummy", node.name, _assumptions(node), _digits(node.dummy_index)]
     if type(node) is sp.Symbol:
@@ -185,6 +188,8 @@ def _leaf(name: str, details: list[Json]) -> _Measured:
     if name == "argument":
         position = checks.integer(*checks.row(details, 1))
         return _Measured(slot(position), arguments=position + 1)
+    if name == "dim":
+        return _Measured(Dim(checks.text(*checks.row(details, 1))))
     if name in ("symbol", "dummy"):
         label, facts, *index = checks.row(details, 3 if name == "dummy" else 2)
         stated = {checks.one_of(f, ASSUMPTIONS, "assumption"): checks.flag(facts[f]) for f in facts}

@@ -10,16 +10,19 @@ from typing import Any, Literal, NamedTuple, TypeAlias, Union, get_args, get_ori
 import sympy as sp
 
 from catlearn.diagram.boxes import Box, Count, WireCount
+from catlearn.diagram.dims import Dim, DimRange, Length, as_length, is_fixed, span
 from catlearn.diagram.objects import Shape, Wire
 from catlearn.diagram.two_way import PlainWiring, TwoWayWiring
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import nonempty_text
+from catlearn.errors import InputError, nonempty_text
 from catlearn.files import checks
 from catlearn.files.checks import Json
 from catlearn.files.vocabulary import ASSUMPTIONS
 from catlearn.hypothesis.error_function import Definition, ErrorFunction
+from catlearn.notation.printing import is_longer
 from catlearn.primitives.base import Array
 from catlearn.primitives.formula import Assumption, InSlots
+from catlearn.primitives.indexing import Positions
 from catlearn.primitives.linear import Letters
 from catlearn.primitives.scalar.catalogue import OPERATIONS
 from catlearn.primitives.scalar.expression import AsWritten
@@ -48,10 +51,8 @@ def codec_of(annotation: Any) -> Codec:
     origin, args = get_origin(annotation), get_args(annotation)
     if origin is Literal:
         return _as_it_is(lambda value: checks.one_of(value, args, "choice for this field"))
-    if (
-        origin in (Union, UnionType) and NoneType in args
-    ):  # None is a default, which the box fills in
-        return codec_of(args[0])
+    if origin in (Union, UnionType) and NoneType in args:
+        return codec_of(args[0])  # None is a default, which the box fills in
     if origin in (tuple, Sequence):
         item = codec_of(args[0])
         return Codec(
@@ -72,27 +73,60 @@ def _as_it_is(check: Callable[[Json], Any]) -> Codec:
     return Codec(lambda _, value: value, lambda _, value: check(value))
 
 
-def _write_wire(_: Writer, wire: Wire) -> Json:
+def write_sized(writer: Writer, length: Length) -> Json:
+    return length if is_fixed(length) else {"expression": writer.expressions.add(length)}
+
+
+def _read_length(reader: Reader, value: Json, least: int = 0) -> Length:
+    if type(value) is not dict:
+        return checks.integer(value, least)
+    return as_length(read_sized(reader, value), "a length", least)
+
+
+def read_sized(reader: Reader, value: Json) -> Any:
+    """A number, or a formula in dims."""
+    if type(value) is not dict:
+        return value if type(value) is int else checks.number(value)
+    expr = reader.expressions.take(*checks.record(value, "expression"))
+    if not expr.free_symbols or expr.free_symbols != expr.atoms(Dim) or is_longer(expr, 200):
+        raise InputError("a size is not a short formula in dims.")
+    return expr.doit()
+
+
+def _write_shape(writer: Writer, shape: Shape) -> Json:
+    return [write_sized(writer, length) for length in shape]
+
+
+def _read_shape(reader: Reader, value: Json) -> Shape:
+    return checks.checked_shape(tuple(_read_length(reader, each) for each in checks.row(value)))
+
+
+def _write_wire(writer: Writer, wire: Wire) -> Json:
     one_way = [] if wire.flow == "both" else [wire.flow]
-    return [wire.kind, wire.name if wire.kind == "abstract" else wire.shape, *one_way]
+    detail = wire.name if wire.kind == "abstract" else _write_shape(writer, wire.shape)
+    return [wire.kind, detail, *one_way]
 
 
-def _read_wire(_: Reader, value: Json) -> Wire:
+def _read_wire(reader: Reader, value: Json) -> Wire:
     kind, detail, *one_way = checks.row(value, 2 if len(checks.row(value)) < 3 else 3)
     flow: Any = checks.one_of(one_way[0], _DIRECTIONS, "direction") if one_way else "both"
     if checks.one_of(kind, WIRE_KINDS, "kind of wire") == "abstract":
         return Wire(kind, (), nonempty_text(checks.text(detail), "the name of a wire"), flow)
-    return Wire(kind, checks.shape(detail), "", flow)
+    return Wire(kind, _read_shape(reader, detail), "", flow)
 
 
-def _write_positions(_: Writer, part: int | range) -> Json:
-    return part if isinstance(part, int) else [part.start, part.stop, part.step]
+def _write_positions(writer: Writer, part: Positions) -> Json:
+    if isinstance(part, range | DimRange):
+        return _write_shape(writer, (part.start, part.stop, part.step))
+    return write_sized(writer, part)
 
 
-def _read_positions(_: Reader, value: Json) -> int | range:
+def _read_positions(reader: Reader, value: Json) -> Positions:
     if type(value) is not list:
-        return checks.integer(value)
-    return range(*(checks.integer(each, -checks.MAX_ENTRIES) for each in checks.row(value, 3)))
+        return _read_length(reader, value)
+    *ends, step = checks.row(value, 3)
+    start, stop = (_read_length(reader, end, -checks.MAX_ENTRIES) for end in ends)
+    return span(start, stop, checks.integer(step, -checks.MAX_ENTRIES))
 
 
 def _read_repeats(reader: Reader, value: Json) -> int:
@@ -140,12 +174,14 @@ def _read_error(reader: Reader, entry: Json) -> ErrorFunction:
     return reader.errors[stated]
 
 
-def _read_as_written(_: Reader, value: Json) -> AsWritten:
+def _write_as_written(writer: Writer, call: AsWritten) -> Json:
+    return [call.name, *(write_sized(writer, operand) for operand in call.operands)]
+
+
+def _read_as_written(reader: Reader, value: Json) -> AsWritten:
     name, *operands = checks.row(value)
     checks.row(operands, OPERATIONS[checks.one_of(name, OPERATIONS, "operation")].arity)
-    return AsWritten(
-        name, tuple(x if x is None or type(x) is int else checks.number(x) for x in operands)
-    )
+    return AsWritten(name, tuple(x if x is None else read_sized(reader, x) for x in operands))
 
 
 def _expression(arguments: int) -> Codec:
@@ -161,14 +197,14 @@ _CODECS: dict[Any, Codec] = {
     str: _as_it_is(checks.text),
     bool: _as_it_is(checks.flag),
     int: _as_it_is(lambda value: checks.integer(value, -checks.MAX_ENTRIES)),
-    int | range: Codec(_write_positions, _read_positions),
+    Positions: Codec(_write_positions, _read_positions),
     Count: _as_it_is(checks.integer),
     WireCount: Codec(lambda _, count: count, _read_repeats),
-    Shape: _as_it_is(checks.shape),
+    Shape: Codec(_write_shape, _read_shape),
     Letters: _as_it_is(_letters),
     Assumption: _as_it_is(lambda value: checks.one_of(value, ASSUMPTIONS, "assumption")),
     Wire: WIRE,
-    AsWritten: Codec(lambda _, call: [call.name, *call.operands], _read_as_written),
+    AsWritten: Codec(_write_as_written, _read_as_written),
     sp.Expr: _expression(0),
     InSlots: _expression(checks.MAX_ENTRIES),
     ErrorFunction: Codec(_write_error, _read_error),

@@ -95,8 +95,9 @@ def _is_written_for(written: AsWritten, box: Formula) -> bool:
 def _check_constant(box: Constant) -> None:
     value, wire = box.value, box.wire
     if value.dtype == object:
-        wanted = sp.Expr if wire.kind == "real" else sp.Integer
-        fits = all(isinstance(entry, wanted) for entry in value.flat)
+        fits = all(
+            isinstance(x, sp.Expr) and (wire.kind == "real" or x.is_integer) for x in value.flat
+        )
     else:
         fits = wire.kind == "real" or value.dtype.kind != "f"
     if not fits or value.shape != wire.shape or wire.kind == "abstract":

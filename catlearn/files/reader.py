@@ -16,7 +16,7 @@ from catlearn.files import checks, container, kinds
 from catlearn.files.arrays import read_array
 from catlearn.files.checks import Allowance, Json
 from catlearn.files.expressions import ExpressionReader
-from catlearn.files.fields import WIRE, Level
+from catlearn.files.fields import WIRE, Level, read_sized
 from catlearn.files.writer import with_values
 from catlearn.hypothesis.error_function import Definition, ErrorFunction
 from catlearn.morphism.base import Morphism
@@ -184,8 +184,12 @@ class DocumentReader:
     def _read_parameter(self, entry: Json) -> tuple[Wire, Parameter]:
         name, wire, start = checks.record(entry, "name", "wire", "start")
         if start is not None:
-            noise, *numbers = checks.row(start, 3)
-            start = Start(checks.one_of(noise, _NOISES, "noise"), *map(checks.number, numbers))
+            noise, spread, centre = checks.row(start, 3)
+            start = Start(
+                checks.one_of(noise, _NOISES, "noise"),
+                read_sized(self, spread),
+                checks.number(centre),
+            )
         return WIRE.read(self, wire), Parameter(checks.text(name), start)
 
 

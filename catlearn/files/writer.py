@@ -13,7 +13,7 @@ from catlearn.files.arrays import array_record, compact
 from catlearn.files.checks import Json
 from catlearn.files.container import Contents, rendered
 from catlearn.files.expressions import ExpressionWriter
-from catlearn.files.fields import WIRE
+from catlearn.files.fields import WIRE, write_sized
 from catlearn.files.kinds import fields_of, implied
 from catlearn.morphism.base import Morphism
 from catlearn.primitives.base import Array
@@ -65,7 +65,7 @@ class DocumentWriter:
             self._by_identity[id(wiring)] = self._part(
                 {
                     "kind": "diagram",
-                    "parameters": list(map(_parameter, wiring.parameters, wires)),
+                    "parameters": list(map(self._declared, wiring.parameters, wires)),
                     "inputs": wires[wiring.n_params :],
                     "steps": [[self.box(box), *sources] for box, sources, _ in wiring.steps],
                     "outputs": wiring.outputs,
@@ -109,8 +109,7 @@ class DocumentWriter:
             self.parts.append(entry)
         return position
 
-
-def _parameter(parameter: Parameter, wire: Json) -> Json:
-    start = parameter.start
-    drawn = start and [start.noise, float(start.spread), float(start.centre)]
-    return {"name": parameter.name, "wire": wire, "start": drawn}
+    def _declared(self, parameter: Parameter, wire: Json) -> Json:
+        start = parameter.start
+        drawn = start and [start.noise, write_sized(self, start.spread), float(start.centre)]
+        return {"name": parameter.name, "wire": wire, "start": drawn}

@@ -9,9 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from catlearn.diagram.builder import Builder
+from catlearn.diagram.dims import is_fixed
 from catlearn.diagram.objects import Wires, describe
 from catlearn.diagram.wiring import Parameter, Wiring
-from catlearn.errors import CompositionError, KindError, brief, counted
+from catlearn.errors import CatlearnError, CompositionError, KindError, brief, counted
 from catlearn.primitives.constants import lift
 from catlearn.primitives.tracer import Tracer, finish, first_tracer, inline, tracers
 
@@ -27,13 +28,28 @@ def trace(function: Callable[..., Any], params: Wires, dom: Wires) -> Wiring:
     token = _current.set(builder)
     try:
         result = function(*tracers(builder, wires))
+    except TypeError as error:
+        if isinstance(error, CatlearnError) or all(is_fixed(w.size) for w in params + dom):
+            raise
+        raise KindError(
+            f"{error}. A length with dims is a sympy expression: range, math and most of NumPy "
+            "cannot take it. Use catlearn.ops, or fixed lengths."
+        ) from error
     finally:
         _current.reset(token)
     if result is None:
         raise KindError("The traced function returned None. Return its outputs, or () for none.")
     outputs = result if isinstance(result, tuple | list) else [result]
     wiring = finish(builder, [lift(builder, output) for output in outputs])
+    # The library's own functions leave their inputs to be called a, as in the paper.
+    module = getattr(getattr(function, "func", function), "__module__", None)
+    if str(module).startswith("catlearn."):
+        return wiring
     return replace(wiring, input_names=tuple(names[len(params) :]))
+
+
+def current_builder() -> Builder | None:
+    return _current.get()
 
 
 def call_in_trace(
@@ -79,7 +95,10 @@ def _argument_names(function: Callable[..., Any], n_params: int, n_inputs: int) 
             f"The function is called with {counted(n_params, 'parameter')} and then "
             f"{counted(n_inputs, 'input')}, one argument a wire, and it takes {signature}."
         ) from None
-    spread = (
-        [name] * (len(v) if isinstance(v, tuple) else 1) for name, v in bound.arguments.items()
-    )
-    return [name for names in spread for name in names]
+    names: list[str] = []
+    for name, value in bound.arguments.items():
+        if not isinstance(value, tuple):
+            names.append(name)
+        else:  # *args names parameters, which are then numbered, but no input
+            names += [name if len(names) + k < n_params else "" for k in range(len(value))]
+    return names

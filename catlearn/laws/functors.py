@@ -84,11 +84,11 @@ def averaged_error(*, timeout: float = 30) -> Verdict:
 
 def _averaged(f: Para) -> Learn:
     """The error is divided by the number of outputs, and the request's gradient multiplied back."""
-    inputs, outputs = (sum(wire.size for wire in wires_of(x)) for x in (f.dom, f.cod))
-    return _gain(f.dom, sp.Integer(inputs)) >> L(_STEP)(f) >> _gain(f.cod, sp.Rational(1, outputs))
+    inputs, outputs = (sp.S(sum(wire.size for wire in wires_of(x))) for x in (f.dom, f.cod))
+    return _gain(f.dom, inputs) >> L(_STEP)(f) >> _gain(f.cod, 1 / outputs)
 
 
-def _gain(x: Ty, factor: sp.Rational) -> Learn:
+def _gain(x: Ty, factor: sp.Expr) -> Learn:
     """The identity, which multiplies by `factor` the gradient that passes back through it."""
 
     def request(*values: Any) -> list[Any]:

@@ -16,6 +16,7 @@ import sympy as sp
 
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens, differentiated
+from catlearn.diagram.dims import is_less
 from catlearn.diagram.objects import SCALAR, Shape, Ty, Wire, Wires, checked_wires, ty_of
 from catlearn.errors import CompositionError, InputError, KindError, brief, counted, nonempty_text
 from catlearn.frontend.written import traced_map
@@ -24,6 +25,7 @@ from catlearn.primitives.array_api.operations import logsumexp
 from catlearn.primitives.base import Array
 from catlearn.primitives.entries import entries, is_symbolic
 from catlearn.primitives.formula import Formula
+from catlearn.primitives.indexing import index_grids
 from catlearn.primitives.tracer import Tracer, first_tracer
 from catlearn.run.values import read_wire
 
@@ -238,7 +240,7 @@ def _is_bit(_: Wire, ys: Array) -> tuple[str, Array]:
 
 
 def _softmax_cross_entropy(logits: Tracer, label: Tracer) -> Tracer:
-    if not logits.ndim or logits.shape[-1] < 2:
+    if not logits.ndim or is_less(logits.shape[-1], 2):
         raise InputError(
             f"Softmax cross entropy needs a logit for each of two or more classes, not "
             f"{logits.type}. For one logit, use losses.logit_cross_entropy."
@@ -248,7 +250,7 @@ def _softmax_cross_entropy(logits: Tracer, label: Tracer) -> Tracer:
     # A negative class would count from the end. Moved further down, it is refused.
     count = logits.shape[-1]
     index = label.formula("class", lambda k: sp.Piecewise((k - count, k < 0), (k, True)), label)
-    surprise = logsumexp(logits, -1) - logits[(*np.indices(label.shape, sparse=True), index)]
+    surprise = logsumexp(logits, -1) - logits[(*index_grids(label, label.shape), index)]
     return surprise.sum() if surprise.ndim else surprise
 
 

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 import numpy as np
 
 from catlearn.diagram.boxes import Box
+from catlearn.diagram.dims import as_length
 from catlearn.diagram.mapping import map_boxes
-from catlearn.diagram.objects import Wire
+from catlearn.diagram.objects import Wire, check_fixed
 from catlearn.diagram.wiring import Start, Wiring
 from catlearn.errors import CatlearnError, InputError, LimitError, whole_number
+from catlearn.frontend.sizes import at, dims_of
 from catlearn.morphism.compiled import Compiled
 from catlearn.morphism.drawable import Drawable
 from catlearn.morphism.formulas import Formulas
@@ -56,6 +58,27 @@ class Morphism(Drawable, Compiled):
                 f"{missing} {_ELSEWHERE.get(name, '')}".rstrip(), name=name, obj=self
             )
 
+    @property
+    def dims(self) -> tuple[Any, ...]:
+        """The dims that it mentions, in the order of their names."""
+        return dims_of(self._wiring)
+
+    def at(self, /, **sizes: Any) -> Self:
+        """This morphism with some or all of its dims fixed, as in ``f.at(n=4)``.
+
+        >>> from catlearn import dims, nn
+        >>> n, m = dims("n m")
+        >>> nn.dense(n, m, "tanh").at(n=4, m=8) == nn.dense(4, 8, "tanh")
+        True
+        """
+        own = {dim.name: dim for dim in self.dims}
+        for name in sizes.keys() - own.keys():
+            raise InputError(
+                f"There is no dim {name} here. The dims are: {', '.join(own) or 'none'}."
+            )
+        lengths = {own[name]: as_length(n, f"The dim {name}", 1) for name, n in sizes.items()}
+        return self._from_wiring(at(self._wiring, lengths))
+
     def formulas(self) -> Formulas:
         """Its maps as sympy expressions, shown as LaTeX in a notebook."""
         return Formulas(self._maps())
@@ -64,6 +87,7 @@ class Morphism(Drawable, Compiled):
         """Random starting parameters, the same for the same seed."""
         random = np.random.default_rng(whole_number(seed, "The seed"))
         wiring = self._wiring
+        check_fixed(wiring.param_types, "Drawing parameters")
         if (count := sum(wire.size for wire in wiring.param_types)) > MAX_WEIGHTS:
             raise LimitError(
                 f"init draws at most {MAX_WEIGHTS:,} numbers, and these parameters have "

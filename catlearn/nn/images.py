@@ -12,8 +12,8 @@ from collections.abc import Callable
 from functools import partial
 
 from catlearn.categories.para import Para
+from catlearn.diagram.dims import as_length, divided
 from catlearn.diagram.objects import R, Shape, Ty
-from catlearn.errors import whole_number
 from catlearn.nn.initialisers import Initialiser, weight_start
 from catlearn.nn.layers import Activation, activated, array_shape, suited, weighted
 from catlearn.primitives.array_api import convolution
@@ -40,15 +40,15 @@ def _convolution(rank: int, example: str) -> Callable[..., Para]:
         init: Initialiser = None,
     ) -> Para:
         shape = array_shape(x, name, rank + 1, example)
-        channels = whole_number(channels, "The number of channels", 1)
+        channels = as_length(channels, "The number of channels", 1)
         size, given = per_axis(size, rank, "size"), shape[-rank - 1]
         convolution.check_groups(given, groups)
         slide = partial(
             convolution.conv, stride=stride, padding=padding, dilation=dilation, groups=groups
         )
-        params = R(channels, given // groups, *size) @ R(channels) ** (1 if bias else 0)
+        params = R(channels, divided(given, groups), *size) @ R(channels) ** (1 if bias else 0)
         traced = Para.from_callable(lambda *wires: slide(wires[-1], *wires[:-1]), R(*shape), params)
-        fans = (n // groups * math.prod(size) for n in (given, channels))
+        fans = (divided(n, groups) * math.prod(size) for n in (given, channels))
         block = weighted(traced, weight_start(suited(init, activation), *fans))
         return activated(block.named(_titled("conv", size)), activation)
 

@@ -9,8 +9,12 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
 
 from catlearn.categories.para import Para
+from catlearn.diagram.dims import Dim, is_fixed
 from catlearn.diagram.wiring import Start
 from catlearn.errors import InputError, KindError, brief, shorten
 
@@ -22,9 +26,9 @@ ONE = Start("uniform", 0.0, 1.0)
 
 # Each keeps values or gradients of about one size from layer to layer.
 _VARIANCES: dict[str, Callable[[int, int], float]] = {
-    "glorot": lambda fan_in, fan_out: 2 / max(fan_in + fan_out, 1),
-    "he": lambda fan_in, fan_out: 2 / max(fan_in, 1),
-    "lecun": lambda fan_in, fan_out: 1 / max(fan_in, 1),
+    "glorot": lambda fan_in, fan_out: 2 / ((fan_in + fan_out) or 1),
+    "he": lambda fan_in, fan_out: 2 / (fan_in or 1),
+    "lecun": lambda fan_in, fan_out: 1 / (fan_in or 1),
 }
 
 
@@ -84,7 +88,8 @@ def weight_start(init: Initialiser, fan_in: int, fan_out: int) -> Start:
             f"{', '.join(f'{rule}, {rule}_normal' for rule in _VARIANCES)}, or pass nn.normal(0.1)."
         )
     variance = _VARIANCES[rule](fan_in, fan_out)
-    return uniform(math.sqrt(3 * variance)) if rule == name else normal(math.sqrt(variance))
+    root = math.sqrt if is_fixed(variance) else sp.sqrt
+    return uniform(root(3 * variance)) if rule == name else normal(root(variance))
 
 
 def _check_distribution(start: object, what: str) -> None:
@@ -103,7 +108,9 @@ def _finite(value: float, what: str) -> float:
     return float(value)
 
 
-def _spread(value: float, what: str) -> float:
+def _spread(value: Any, what: str) -> Any:
+    if isinstance(value, sp.Expr) and value.free_symbols and value.free_symbols == value.atoms(Dim):
+        return value
     if _finite(value, what) < 0:
         raise InputError(f"{what} must be at least 0, not {value}.")
     return float(value)

@@ -15,11 +15,14 @@ from functools import reduce
 from itertools import pairwise
 from typing import Any, SupportsIndex
 
+import sympy as sp
+
 from catlearn import ops
 from catlearn.categories.para import Para
+from catlearn.diagram.dims import as_length
 from catlearn.diagram.objects import R, Shape, Ty, Z, describe, wires_of
 from catlearn.diagram.wiring import Parameter, Start
-from catlearn.errors import CompositionError, InputError, KindError, brief, whole_number
+from catlearn.errors import CompositionError, InputError, KindError, brief
 from catlearn.nn.initialisers import ONE, ZERO, Initialiser, normal, starting, weight_start
 from catlearn.primitives.array_api.convolution import linear, normalise
 from catlearn.primitives.formula import Formula
@@ -84,7 +87,7 @@ def mlp(
     """
     if not isinstance(widths, Iterable):
         raise KindError(f"widths is a list such as [4, 8, 3], not {brief(widths)}.")
-    steps = list(pairwise(whole_number(width, "Each width") for width in widths))
+    steps = list(pairwise(as_length(width, "Each width") for width in widths))
     if not steps:
         raise InputError("widths needs at least two numbers: those of the input and the output.")
     hidden = [dense(m, n, activation, init=init) for m, n in steps[:-1]]
@@ -111,8 +114,8 @@ def embedding(
     With a `length` it is ``Z(length) -> R(length, width)``.
     """
     tokens, width = (
-        whole_number(tokens, "The number of tokens", 1),
-        whole_number(width, "The width"),
+        as_length(tokens, "The number of tokens", 1),
+        as_length(width, "The width"),
     )
     dom = Z() if length is None else Z(length)
     layer = Para.from_callable(lambda E, token: E[token], dom, R(tokens, width))
@@ -143,7 +146,7 @@ def residual(f: Para) -> Para:
 
 def affine(m: int | Ty, n: int, *, bias: bool = True, init: Initialiser = None) -> Para:
     """``W @ a + b`` along the last axis, not yet in a block."""
-    shape, n = array_shape(m, "dense"), whole_number(n, "The number of outputs")
+    shape, n = array_shape(m, "dense"), as_length(n, "The number of outputs")
     params = R(n, shape[-1]) @ R(n) ** (1 if bias else 0)
     layer = Para.from_callable(lambda W, *rest: linear(rest[-1], W, *rest[:-1]), R(*shape), params)
     return weighted(layer, weight_start(init, shape[-1], n))
@@ -174,8 +177,8 @@ def array_shape(x: int | Ty, layer: str, least_axes: int = 1, example: str = "R(
     """The shape on the one real wire that a layer takes. A number n stands for ``R(n)``."""
     if isinstance(x, Ty):
         wires = wires_of(x)
-    elif isinstance(x, SupportsIndex):
-        wires = wires_of(R(whole_number(x, "The number of inputs")))
+    elif isinstance(x, SupportsIndex | sp.Expr):
+        wires = wires_of(R(as_length(x, "The number of inputs")))
     else:
         raise KindError(
             f"{layer} first takes its input's wire, such as {example} or net.cod, not {brief(x)}."

@@ -12,6 +12,7 @@ from __future__ import annotations
 from catlearn import ops
 from catlearn.categories.para import Para
 from catlearn.diagram.builder import Builder
+from catlearn.diagram.dims import as_length
 from catlearn.diagram.objects import R, Ty, ty_of, wires_of
 from catlearn.diagram.wiring import check_size
 from catlearn.errors import CompositionError, KindError, brief, whole_number
@@ -81,7 +82,7 @@ def recurrent(cell: Para, steps: int, *, every_step: bool = False) -> Para:
 
 
 def _sizes(m: int, n: int) -> tuple[int, int]:
-    return whole_number(m, "The width of the input"), whole_number(n, "The width of the state")
+    return as_length(m, "The width of the input"), as_length(n, "The width of the state")
 
 
 def _state_and_inputs(cell: Para) -> tuple[Ty, Ty]:

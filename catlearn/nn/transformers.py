@@ -11,8 +11,9 @@ import string
 import sympy as sp
 
 from catlearn.categories.para import Para
+from catlearn.diagram.dims import as_length, divided, is_multiple
 from catlearn.diagram.objects import R, Shape, Ty
-from catlearn.errors import InputError, whole_number
+from catlearn.errors import InputError
 from catlearn.nn.initialisers import Initialiser, normal, starting, weight_start
 from catlearn.nn.layers import Activation, array_shape, dense, layer_norm, lettered, residual
 from catlearn.primitives.array_api.convolution import causal_mask
@@ -66,7 +67,7 @@ def multi_head_attention(
     length, width = _sequence(x, "multi_head_attention")
     source = x if memory is None else memory
     seen, _ = _sequence(source, "multi_head_attention")
-    if width % whole_number(heads, "The number of heads", 1):
+    if not is_multiple(width, as_length(heads, "The number of heads", 1)):
         raise InputError(f"A width of {width} cannot be shared equally among {heads} heads.")
 
     def projection(name: str, wire: Ty) -> Para:
@@ -77,7 +78,7 @@ def multi_head_attention(
     if heads == 1:
         middle = attention(x, R(seen, width), causal=causal)
     else:
-        queries, keys = (_split_heads(n, heads, width // heads) for n in (length, seen))
+        queries, keys = (_split_heads(n, heads, divided(width, heads)) for n in (length, seen))
         joined = Para.from_callable(
             lambda a: a.transpose(1, 0, 2).reshape(length, width), queries.cod, name="join heads"
         )
@@ -100,7 +101,7 @@ def transformer_block(
     `hidden` defaults to four times the width. Without `norm_first`, each norm follows its sum.
     """
     length, width = _sequence(x, "transformer_block")
-    hidden = 4 * width if hidden is None else whole_number(hidden, "The hidden width", 1)
+    hidden = 4 * width if hidden is None else as_length(hidden, "The hidden width", 1)
     feed = dense(x, hidden, activation, init=init) >> dense(R(length, hidden), width, init=init)
     parts = multi_head_attention(x, heads, causal=causal, init=init), feed.named("feed forward")
     norm = layer_norm(x)

@@ -50,6 +50,8 @@ class Primitive(Box, ABC):
     movement: ClassVar[Literal["none", "selects", "pads"]] = "none"
     # Whether its `code` always gives a "view" of its one source, or always a "new" array.
     memory: ClassVar[Literal["unknown", "view", "new"]] = "unknown"
+    # Whether it stands for any map of some kind, of which `exact` and `code` give just one example.
+    is_example: ClassVar[bool] = False
     is_continuous: ClassVar[bool] = False  # on real wires, which a linear one is unasked
 
     @property
@@ -109,6 +111,16 @@ class OneOutput(Primitive):
     ) -> Changes:
         (change,) = (change for change in changes if change is not None)
         return self.pull(change, results[0], *args)
+
+
+class Nullary(OneOutput):
+    """A primitive without sources."""
+
+    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
+        return []
+
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> Sequence[Tracer]:
+        raise AssertionError("a box without inputs is the same for every row")
 
 
 def primitive(box: Box) -> Primitive:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import Builder
@@ -51,6 +52,16 @@ def reverse_derivative(wiring: Wiring) -> Wiring:
     sources = tracers(builder, builder.parameters_of(wiring) + builder.inputs(wiring.input_types))
     changes = tracers(builder, builder.inputs(wiring.target_types))
     return finish(builder, Tape(builder, wiring, sources).pull_back(changes))
+
+
+def gradient(wiring: Wiring) -> Wiring:
+    """∇f, for one scalar output. The parameters of f are its first inputs, under their names."""
+    builder = Builder(share=True)
+    tape = Tape(builder, wiring, tracers(builder, builder.inputs(wiring.source_types)))
+    names = (*wiring.param_names, *(wiring.input_names or [""] * wiring.n_inputs))
+    return replace(
+        finish(builder, tape.pull_back([tape.outputs[0].constant(1)])), input_names=names
+    )
 
 
 def forward_derivative(wiring: Wiring) -> Wiring:

@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 
 from catlearn.diagram.builder import Builder
+from catlearn.diagram.dims import Dim
 from catlearn.diagram.objects import Wire
 from catlearn.errors import InputError, brief
 from catlearn.primitives.base import each
@@ -34,8 +35,15 @@ def constant_box(value: Any, whole: bool) -> Constant:
         array = each(lambda entry: sp.Integer(int(entry)), array)
     if array.dtype.kind in "bu":
         array = array.astype(np.int64)
-    wire = Wire("integer" if whole and array.dtype.kind == "i" else "real", array.shape)
+    is_whole = array.dtype.kind == "i" or (
+        array.dtype == object and all(_is_length(x) for x in array.flat)
+    )
+    wire = Wire("integer" if whole and is_whole else "real", array.shape)
     return Constant(array, wire)
+
+
+def _is_length(entry: sp.Expr) -> bool:
+    return bool(entry.is_integer and entry.has(Dim))
 
 
 def lift(builder: Builder, value: Any, *, whole: bool = False) -> Tracer:

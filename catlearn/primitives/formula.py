@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated, Any, Literal, final
 
-import numpy as np
 import sympy as sp
 
 from catlearn._pickles import released_tag
 from catlearn.diagram.boxes import Count, Role
+from catlearn.diagram.dims import Dim, broadcast_shapes
 from catlearn.diagram.objects import SCALAR, Wire, Wires
 from catlearn.errors import InputError, LimitError
 from catlearn.primitives.base import Array, Changes, Emitter, Primitive, aligned, each
@@ -126,7 +125,7 @@ class Formula(Primitive, kind="formula"):
             used = [self.sources[k].shape for k in ports]
             if not used:
                 code = f"np.full({target.shape}, {code}, {emit.dtype(target)})"
-            elif np.broadcast_shapes(*used) != target.shape:
+            elif broadcast_shapes(used) != target.shape:
                 code = f"np.broadcast_to({code}, {target.shape})"
             codes.append(code)
         return codes
@@ -214,8 +213,8 @@ def broadcast_wire(name: str, wires: Wires) -> Wire:
         return wires[0] if wires else SCALAR
     if all(wire.kind != "abstract" for wire in distinct):
         widest = next((wire for wire in wires if wire.kind == "real"), wires[0])
-        with suppress(ValueError):
-            return widest.with_shape(np.broadcast_shapes(*(wire.shape for wire in distinct)))
+        if (shape := broadcast_shapes(wire.shape for wire in distinct)) is not None:
+            return widest.with_shape(shape)
     raise InputError(
         f"{name} works entry by entry, and {' and '.join(map(repr, wires))} do not broadcast. "
         "Counting from the last axis, lengths must agree or be 1; for a matrix product use @."
@@ -277,7 +276,7 @@ def _trees(
     sources = [Expression("source", value=k) for k in range(len(integers))]
     if not whole:
         sources = [operation("real", x) if integers[x.value] else x for x in sources]
-    if written is not None:
+    if written is not None and not any(isinstance(x, sp.Expr) for x in written.operands):
         return [written.tree(sources, whole)]
     return [from_sympy(_stable(expr), sources, whole) for expr in exprs]
 
@@ -305,7 +304,7 @@ def _whole(expr: sp.Expr) -> bool:
         return _whole(expr.base) and bool(expr.exp.is_Integer and expr.exp >= 0)
     if isinstance(expr, sp.Add | sp.Mul | sp.Abs | sp.Max | sp.Min | sp.Mod | sp.sign):
         return all(map(_whole, expr.args))
-    return isinstance(expr, Slot | sp.Integer | Discrete)
+    return isinstance(expr, Slot | sp.Integer | Discrete | Dim)
 
 
 def _is_divisor(factor: sp.Expr) -> bool:

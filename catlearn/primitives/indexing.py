@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, final
+from typing import Annotated, Any, final
 
 import numpy as np
 import sympy as sp
 
 from catlearn.diagram.boxes import source, target
+from catlearn.diagram.dims import DimRange, Length, is_fixed, is_less, length_of, normal, span
 from catlearn.diagram.objects import Shape, Wire, Wires, concrete
 from catlearn.errors import InputError, PositionError
 from catlearn.primitives.base import (
@@ -22,34 +23,45 @@ from catlearn.primitives.base import (
     each,
     exact_full,
 )
+from catlearn.primitives.counting import arange
 from catlearn.primitives.formula import broadcast_wire
 from catlearn.primitives.scalar.symbols import written
 from catlearn.primitives.tracer import Tracer
 
-# For each axis, the one position taken or the positions kept.
-Window = tuple[int | range, ...]
+# The one position taken along an axis, or the positions kept.
+Positions = Annotated[Any, "a length, a range or a DimRange"]
+Window = tuple[Positions, ...]
 
 
 class _Windowed(OneOutput):
     def _frame(self, whole: Wire, window: Window) -> Wire:
         self.whole, self.window = concrete(whole, "Indexing"), window
-        ends = [[part] if isinstance(part, int) else [*part[:1], *part[-1:]] for part in window]
-        if len(window) != len(whole.shape) or any(
-            not 0 <= end < length
-            for at, length in zip(ends, whole.shape, strict=True)
-            for end in at
-        ):
+        if len(window) != len(whole.shape) or any(is_less(n, 0) for n in self.margins):
             raise PositionError(f"The window {window} does not lie inside {whole}.")
-        return whole.with_shape(len(part) for part in window if isinstance(part, range))
+        return whole.with_shape(length_of(part) for part in window if _is_range(part))
 
     @property
-    def key(self) -> tuple[int | slice, ...]:
-        return tuple(part if isinstance(part, int) else _as_slice(part) for part in self.window)
+    def margins(self) -> list[Length]:
+        """How far the window's ends lie inside the array. None may be negative."""
+        margins = []
+        for part, length in zip(self.window, self.whole.shape, strict=True):
+            first = last = part
+            if _is_range(part):
+                if length_of(part) == 0:
+                    continue
+                first, last = part.start, part.start + (length_of(part) - 1) * part.step
+                first, last = (first, last) if part.step > 0 else (last, first)
+            margins += [first, length - 1 - last]
+        return margins
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return tuple(_as_slice(part) if _is_range(part) else part for part in self.window)
 
     @property
     def subscript(self) -> str:
-        def text(part: int | slice, length: int) -> str:
-            if isinstance(part, int):
+        def text(part: Any, length: Length) -> str:
+            if not isinstance(part, slice):
                 return str(part)
             if part.step == 1:
                 return f"{part.start or ''}:{'' if part.stop == length else part.stop}"
@@ -76,7 +88,7 @@ class Slice(_Windowed, kind="slice"):
         return [Pad(self.whole, self.window)(change)]
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
-        return [Slice(args[0].type, (range(args[0].shape[0]), *self.window))(*args)]
+        return [Slice(args[0].type, (span(0, args[0].shape[0]), *self.window))(*args)]
 
     def notation(self, *args: sp.Expr) -> list[sp.Expr]:
         return [written("#0" + self.subscript, "{#0}" + self.subscript, *args)]
@@ -105,7 +117,7 @@ class Pad(_Windowed, kind="pad"):
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         rows = args[0].shape[0]
         whole = self.whole.with_shape((rows, *self.whole.shape))
-        return [Pad(whole, (range(rows), *self.window))(*args)]
+        return [Pad(whole, (span(0, rows), *self.window))(*args)]
 
 
 class _Indexed(OneOutput):
@@ -183,6 +195,18 @@ def scatter(whole: Wire, values: Tracer, indices: Sequence[Tracer]) -> Tracer:
     return Scatter(whole, tuple(index.type for index in indices))(values, *indices)
 
 
+def index_grids(anchor: Tracer, shape: Shape, extra_axes: int = 0) -> list[Tracer]:
+    """For each axis, its positions, shaped to broadcast together: NumPy's sparse `indices`."""
+    grids = []
+    for axis, length in enumerate(shape):
+        wanted = [length if k == axis else 1 for k in range(len(shape) + extra_axes)]
+        if is_fixed(length):
+            grids.append(anchor.constant(np.arange(length).reshape(wanted), whole=True))
+        else:
+            grids.append(arange(anchor, length).reshape(wanted))
+    return grids
+
+
 def pad(shape: Shape, key: Any, values: Array) -> Array:
     whole = np.zeros(shape, values.dtype)
     whole[key] = values
@@ -203,6 +227,8 @@ def add_at(shape: Shape, values: Array, *indices: Array) -> Array:
 
 def check_indices(shape: Shape, indices: Sequence[Array]) -> None:
     for length, index in zip(shape, indices, strict=False):
+        if not is_fixed(length):
+            continue
         outside = (index < -length) | (index >= length)
         if outside.any():
             raise PositionError(
@@ -245,14 +271,17 @@ def _positions(shape: Shape, indices: Sequence[Array]) -> list[tuple[Shape, Shap
 def _row_indices(wires: Wires, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
     """An index that counts the rows, and then the given indices aligned with it."""
     rank = max(len(wire.shape) for wire in wires)
-    rows = args[0].constant(
-        np.arange(batch_size(args, mapped)).reshape(-1, *[1] * rank), whole=True
-    )
+    (rows,) = index_grids(args[0], (batch_size(args, mapped),), rank)
     return [rows, *aligned(args[1:], mapped[1:], rank)]
 
 
-def _as_slice(positions: range) -> slice:
-    if not positions:
+def _is_range(part: Positions) -> bool:
+    return isinstance(part, range | DimRange)
+
+
+def _as_slice(positions: range | DimRange) -> slice:
+    if length_of(positions) == 0:
         return slice(0, 0, 1)
-    stop = positions[-1] + (1 if positions.step > 0 else -1)
-    return slice(positions.start, None if stop < 0 else stop, positions.step)
+    last = positions.start + (length_of(positions) - 1) * positions.step
+    stop = normal(last + (1 if positions.step > 0 else -1))
+    return slice(positions.start, None if is_less(stop, 0) else stop, positions.step)

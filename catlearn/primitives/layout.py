@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, final
@@ -11,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from catlearn.diagram.boxes import Count, Counts, source
+from catlearn.diagram.dims import is_less
 from catlearn.diagram.objects import Shape, Wire, Wires, concrete, describe
 from catlearn.errors import InputError
 from catlearn.primitives.base import (
@@ -38,7 +38,9 @@ class _ToShape(OneOutput):
 @final
 class Reshape(_ToShape, kind="reshape"):
     def __init__(self, wire: Wire, shape: Shape) -> None:
-        if math.prod(shape) != concrete(wire, "reshape").size or min(shape, default=0) < 0:
+        if wire.with_shape(shape).size != concrete(wire, "reshape").size or any(
+            is_less(n, 0) for n in shape
+        ):
             raise InputError(f"Cannot reshape {wire}, with {wire.size} entries, to {shape}.")
         super().__init__("reshape", (wire,), (wire.with_shape(shape),))
 

@@ -12,12 +12,14 @@ import numpy as np
 import sympy as sp
 
 from catlearn.diagram.boxes import WireCount, target
+from catlearn.diagram.dims import broadcast_shapes
 from catlearn.diagram.objects import Wire, concrete
 from catlearn.errors import InputError, shorten
 from catlearn.primitives.base import (
     Array,
     Changes,
     Emitter,
+    Nullary,
     OneOutput,
     aligned,
     each,
@@ -33,7 +35,7 @@ Letters = Annotated[str, "a letter for each axis"]
 
 
 @final
-class Constant(OneOutput, kind="constant"):
+class Constant(Nullary, kind="constant"):
     """A fixed array: of floats, of integers, or of exact sympy expressions."""
 
     wire = target(0)
@@ -62,12 +64,6 @@ class Constant(OneOutput, kind="constant"):
         trees = (from_sympy(entry, (), wire.is_whole) for entry in self.value.flat)
         entries = ", ".join(numpy_code(tree, (), dtype, emit.bind) for tree in trees)
         return [f"np.array([{entries}], {dtype}).reshape({wire.shape})"]
-
-    def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
-        return []
-
-    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> Sequence[Tracer]:
-        raise AssertionError("a box without inputs is the same for every row")
 
     def notation(self, *args: sp.Expr) -> list[sp.Expr]:
         return [sp.Symbol(self.name) if self.value.ndim else self.exact()[0][()]]
@@ -255,12 +251,11 @@ def matmul(first: Tracer, second: Tracer) -> Tracer:
             f"Cannot multiply {first.type} @ {second.type}: the inner lengths, {shapes[0][-1]} and "
             f"{inner}, differ. Transpose one side (.T), or check the order."
         )
-    try:
-        batch = np.broadcast_shapes(shapes[0][:-2], shapes[1][:-2])
-    except ValueError:
+    batch = broadcast_shapes([shapes[0][:-2], shapes[1][:-2]])
+    if batch is None:
         raise InputError(
             f"Cannot multiply {first.type} @ {second.type}: their leading axes do not broadcast."
-        ) from None
+        )
     names = string.ascii_uppercase[: len(batch)]
 
     def lettered(operand: Tracer, matrix: str) -> tuple[str, Tracer]:

@@ -42,11 +42,10 @@ def roll(x: Tracer, shift: int | Sequence[int], axis: Axes = None) -> Tracer:
     """`x` moved towards the end of an axis, with what drops off coming back in at the start."""
     if axis is None:
         return roll(x.flatten(), shift, 0).reshape(x.shape)
-    shifts = [whole_number(each, "A shift", -(2**63)) for each in spread((shift,))]
+    shifts = [whole_number(each, "A shift", -(2**48)) for each in spread((shift,))]
     axes = list(map(x.axis, spread((axis,))))
     if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
         raise InputError(f"Give one shift for each of the axes {brief(axis)}, not {brief(shift)}.")
     for by, along in np.broadcast(shifts, axes):
-        if x.shape[along] and by % x.shape[along]:
-            x = Roll(x.type, int(by % x.shape[along]), int(along))(x)
+        x = Roll(x.type, int(by), int(along))(x)
     return x

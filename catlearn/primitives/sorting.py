@@ -13,6 +13,7 @@ from catlearn.diagram.objects import Wire, concrete
 from catlearn.errors import InputError
 from catlearn.primitives.base import Array, Changes, Emitter, OneOutput
 from catlearn.primitives.formula import substitute
+from catlearn.primitives.indexing import index_grids
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.tracer import Tracer, numpy_function
 
@@ -85,6 +86,6 @@ def sort(x: Tracer, axis: int | None = -1) -> Tracer:
 
 @numpy_function
 def take_along_axis(x: Tracer, indices: Tracer, axis: int = -1) -> Tracer:
-    key: list[object] = list(np.indices(x.shape, sparse=True))
+    key: list[object] = [*index_grids(x, x.shape)]
     key[x.axis(axis)] = indices
     return x[tuple(key)]

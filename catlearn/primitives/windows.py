@@ -11,6 +11,7 @@ import sympy as sp
 from numpy.lib.stride_tricks import as_strided
 
 from catlearn.diagram.boxes import Counts
+from catlearn.diagram.dims import divided, is_less
 from catlearn.diagram.objects import Shape, Wire, concrete
 from catlearn.errors import InputError
 from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, each
@@ -28,10 +29,10 @@ class _Sliding(OneOutput):
         self.whole, self.extent, self.stride, self.dilation = whole, extent, stride, dilation
         shape, rank = concrete(whole, "A sliding window").shape, len(extent)
         fits = 0 < rank == len(stride) == len(dilation) <= len(shape)
-        if not fits or min(extent + stride + dilation) < 1:
+        if not fits or any(is_less(n, 1) for n in extent + stride + dilation):
             raise InputError(f"Windows of size {extent} cannot slide over {whole} by {stride}.")
         places = window_places(shape[-rank:], extent, stride, dilation)
-        if min(places) < 1:
+        if any(is_less(n, 1) for n in places):
             raise InputError(
                 f"A window of size {extent} with dilation {dilation} does not fit in {whole}. "
                 "Use a smaller one, or add padding."
@@ -45,7 +46,7 @@ class Windows(_Sliding, kind="windows"):
 
     movement = "selects"
 
-    def __init__(self, whole: Wire, extent: Counts, stride: Counts, dilation: Counts) -> None:
+    def __init__(self, whole: Wire, extent: Shape, stride: Counts, dilation: Counts) -> None:
         super().__init__("windows", (whole,), (self._frame(whole, extent, stride, dilation),))
 
     def exact(self, *args: Array) -> list[Array]:
@@ -67,7 +68,7 @@ class Windows(_Sliding, kind="windows"):
 class OverlapAdd(_Sliding, kind="overlap add"):
     """Zeros, with each entry added where `Windows` would find it."""
 
-    def __init__(self, whole: Wire, extent: Counts, stride: Counts, dilation: Counts) -> None:
+    def __init__(self, whole: Wire, extent: Shape, stride: Counts, dilation: Counts) -> None:
         super().__init__("overlap-add", (self._frame(whole, extent, stride, dilation),), (whole,))
 
     def exact(self, *args: Array) -> list[Array]:
@@ -108,7 +109,7 @@ class ReduceMaxFirst(Reduction, kind="first max"):
 def window_places(lengths: Shape, extent: Shape, stride: Shape, dilation: Shape) -> Shape:
     """How many windows fit along each axis."""
     axes = zip(lengths, extent, stride, dilation, strict=True)
-    return tuple((n - gap * (k - 1) - 1) // step + 1 for n, k, step, gap in axes)
+    return tuple(divided(n - gap * (k - 1) - 1, step) + 1 for n, k, step, gap in axes)
 
 
 def windows(whole: Array, extent: Shape, stride: Shape, dilation: Shape) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from catlearn.diagram.boxes import Box
-from catlearn.diagram.objects import Wire
+from catlearn.diagram.objects import Wire, check_fixed
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, LimitError, shorten
 from catlearn.primitives.base import Array, Primitive, each, exact_array, primitive
@@ -48,6 +48,7 @@ def exact_values(wiring: Wiring, sources: Sequence[Array]) -> list[Array]:
 
 
 def check_operations(wiring: Wiring) -> None:
+    check_fixed(wiring.flat.types, "Work in coordinates")
     operations = sum(wire.size for wire in wiring.flat.types) + sum(
         box.multiplications for box, _, _ in wiring.flat.steps if isinstance(box, Primitive)
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from catlearn.diagram.objects import Shape, Wire, Wires, describe
+from catlearn.diagram.objects import Shape, Wire, Wires, check_fixed, describe
 from catlearn.errors import InputError, brief, counted
 from catlearn.primitives.base import Array, each
 from catlearn.primitives.entries import is_symbolic, unwrapped
@@ -23,6 +23,7 @@ def read_rows(value: Any, wires: Wires, what: str, *, exact: bool = False) -> li
     For several wires, a row has an entry for each wire, or all their numbers side by side. A tuple
     of arrays is one array for each wire.
     """
+    check_fixed(wires)
     for wire in wires:
         if wire.kind == "abstract":
             raise InputError(f"{what} cannot go on the abstract wire {wire}. Use one such as R(3).")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from catlearn.diagram.objects import Wire, Wires, describe
+from catlearn.diagram.objects import Wire, Wires, check_fixed, describe
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, KindError, brief, counted, shorten
 from catlearn.primitives.base import Array, each
@@ -22,6 +22,7 @@ from catlearn.run.exact import evaluate_exactly
 
 def read_params(wiring: Wiring, p: Any) -> list[Array]:
     """An array for each parameter wire, from a tuple or from a dict by name."""
+    check_fixed(wiring.source_types)
     names = wiring.param_names
     expected = f"{counted(len(names), 'parameter')} ({shorten(', '.join(names), 80)})"
     if isinstance(p, Mapping):
@@ -57,6 +58,7 @@ def read_values(wires: Wires, value: Any, what: str) -> list[Array]:
 
 
 def read_wire(value: Any, wire: Wire, what: str) -> Array:
+    check_fixed([wire])
     array = entries(value, what)
     if isinstance(value, sp.MatrixBase) and len(wire.shape) == 1 and 1 in array.shape:
         array = array.ravel()

@@ -51,6 +51,7 @@ WITH_NUMPY = {
     "floor division": (lambda x: 3 // x + x // 0.25, (2,)),
     "roll": (lambda x: np.roll(x, (1, -4), (0, 1)) * np.roll(x, 2), (2, 3)),
     "sort": (lambda x: np.sort(x, 0) * np.argsort(x), (2, 2)),
+    "diagonal": (lambda x: np.diag(np.diag(x)) * np.trace(x) + np.tril(x), (2, 2)),
     "pad modes": (lambda x: np.pad(x, 2, "reflect") * np.pad(x, 2, constant_values=3), (3,)),
     "flip": (lambda x: np.flip(x) * np.flip(x, 0), (2, 3)),
     "cumsum": (lambda x: x.cumsum(1) + np.cumsum(x).reshape(2, 5), (2, 5)),
@@ -93,6 +94,8 @@ OTHERS = {
     },
     **{n: (getattr(ops, n), (2,)) for n in ("sigmoid", "softplus", "silu", "gelu", "erf")},
     **{n: (getattr(ops, n), (2, 2)) for n in ("softmax", "log_softmax", "logsumexp")},
+    "shuffle": (lambda x: ops.shuffle(x, 1) * x @ ops.eye(3, 2), (2, 3)),
+    "one hot": (lambda x: ops.one_hot(x.argmax(1), 3) * x, (2, 3)),
 }
 EVERY = WITH_NUMPY | OTHERS
 

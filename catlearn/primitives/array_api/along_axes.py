@@ -6,8 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from catlearn.diagram.dims import is_fixed
+from catlearn.diagram.objects import check_fixed
+from catlearn.primitives.array_api.matrices import tril
 from catlearn.primitives.array_api.methods import reversed_order
-from catlearn.primitives.array_api.operations import concatenate, pad
+from catlearn.primitives.array_api.operations import concatenate, pad, swapaxes
+from catlearn.primitives.indexing import index_grids
 from catlearn.primitives.integers import as_integer
 from catlearn.primitives.tracer import Axes, Tracer
 
@@ -33,6 +37,10 @@ def cumsum(x: Tracer, axis: int | None = None) -> Tracer:
     """The running totals along an axis, by default of all entries in order."""
     x, axis = (x.flatten(), 0) if axis is None else (x, x.axis(axis))
     x = Tracer(x.builder, x.wire)  # booleans are counted
+    if not is_fixed(x.shape[axis]):
+        last = swapaxes(x, axis, -1)
+        spread = last[..., None, :].broadcast_to((*last.shape, last.shape[-1]))
+        return swapaxes(tril(spread).sum(-1), axis, -1)
     # Doubling the shift takes log n boxes, and unlike a triangular matrix never has 0 × inf.
     for power in range(max(x.shape[axis] - 1, 0).bit_length()):
         x = x + shifted(x, axis, 2**power)
@@ -42,6 +50,7 @@ def cumsum(x: Tracer, axis: int | None = None) -> Tracer:
 def prod(x: Tracer, axis: Axes = None, *, keepdims: bool = False) -> Tracer:
     """The product along the given axes, by default all."""
     axes = x.axes(axis)
+    check_fixed([x.type.with_shape(x.shape[each] for each in axes)], "prod")
     for each in axes:
         if not x.shape[each]:
             x = x.sum(each, keepdims=True) + 1
@@ -67,6 +76,9 @@ def argmin(x: Tracer, axis: int | None = None) -> Tracer:
 def marked_position(marks: Tracer, axis: int, *, last: bool = False) -> Tracer:
     """Where along an axis the first, or last, 1 is among 0s."""
     top = marks.shape[axis] - 1
-    places = np.arange(top + 1).reshape(-1, *[1] * (marks.ndim - axis - 1))
+    if is_fixed(top):
+        places: Any = np.arange(top + 1).reshape(-1, *[1] * (marks.ndim - axis - 1))
+    else:
+        (places,) = index_grids(marks, (top + 1,), marks.ndim - axis - 1)
     scores = as_integer(marks) * (places if last else top - places)
     return scores.max(axis) if last else top - scores.max(axis)

@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from catlearn.diagram.objects import Shape
+from catlearn.diagram.dims import divided, is_fixed, is_less, is_multiple, normal
+from catlearn.diagram.objects import SCALAR, Shape, check_fixed
 from catlearn.errors import InputError, KindError, brief, counted, whole_number
+from catlearn.primitives.array_api.matrices import below_diagonal
 from catlearn.primitives.array_api.operations import lifted, pad
 from catlearn.primitives.linear import contract
 from catlearn.primitives.tracer import Axes, Tracer
@@ -53,7 +55,7 @@ def conv(
     """Slide `weight`, of shape ``(out, channels / groups, *size)``, over `x`, without flipping."""
     x, weight = lifted(x, weight)
     rank = _kernel_rank(x, weight, groups)
-    if x.shape[-rank - 1] != weight.shape[1] * groups:
+    if x.shape[-rank - 1] != normal(weight.shape[1] * groups):
         raise _wrong_channels(x, weight, weight.shape[1] * groups)
     frame = _frame(weight.shape[2:], stride, dilation)
     padded = _padded(x.as_real(), _pairs(padding, x.shape[-rank:], *frame))
@@ -106,7 +108,12 @@ def conv_transpose(
     whole = _padded(whole, [(0, n) for n in per_axis(output_padding, rank, "output_padding", 0)])
     stretched = tuple(n * step for n, step in zip(x.shape[-rank:], frame[1], strict=True))
     cuts = zip(whole.shape[-rank:], _pairs(padding, stretched, *frame), strict=True)
-    kept = whole[(..., *(slice(before, max(n - after, 0)) for n, (before, after) in cuts))]
+    kept = whole[
+        (
+            ...,
+            *(slice(before, 0 if is_less(n, after) else n - after) for n, (before, after) in cuts),
+        )
+    ]
     if 0 in kept.shape[-rank:]:
         raise InputError(f"The padding {brief(padding)} leaves nothing of {whole.type}.")
     return _biased(kept, bias, rank)
@@ -131,6 +138,7 @@ def max_pool(
     pairs = _with_overhang(pairs, x.shape[-rank:], *frame) if ceil_mode else pairs
     padded = _padded(x.as_real(), pairs)
     if padded.shape != x.shape:
+        check_fixed([x.type.with_shape(x.shape[-rank:])], "Max pooling with padding")
         border = np.pad(np.zeros(x.shape[-rank:]), pairs, constant_values=-np.inf)
         if np.isinf(windows(border, *frame).max(tuple(range(rank)))).any():
             raise InputError(f"With padding {brief(padding)}, a window would hold only padding.")
@@ -158,6 +166,9 @@ def avg_pool(
     padded = _padded(x.as_real(), pairs)
     offsets = tuple(range(-2 * rank, -rank))
     total = Windows(padded.type, *frame)(padded).sum(offsets)
+    if pairs == asked and (count_padding or padded.shape == x.shape):
+        return total / math.prod(frame[0])
+    check_fixed([x.type.with_shape(lengths)], "A mean that leaves out padding")
     present = np.pad(np.ones(lengths, np.int64), asked, constant_values=int(count_padding))
     overhang = [(0, n - m) for n, m in zip(padded.shape[-rank:], present.shape, strict=True)]
     counts = windows(np.pad(present, overhang), *frame).sum(offsets)
@@ -166,7 +177,7 @@ def avg_pool(
 
 def causal_mask(scores: Tracer) -> Tracer:
     """Attention's scores, with -∞ wherever the key comes after the query."""
-    return scores.combine("where", np.tri(scores.shape[-2], scores.shape[-1]), scores, -sp.oo)
+    return scores.combine("where", below_diagonal(scores), scores, -sp.oo)
 
 
 def normalise(x: Tracer, axis: Axes = -1, eps: Any = 1e-5) -> Tracer:
@@ -193,13 +204,14 @@ def _kernel_rank(x: Tracer, weight: Tracer, groups: int) -> int:
 
 
 def check_groups(channels: int, groups: int) -> None:
-    if channels % whole_number(groups, "The number of groups", 1):
-        raise InputError(f"{counted(channels, 'channel')} make no {groups} equal groups.")
+    if not is_multiple(channels, whole_number(groups, "The number of groups", 1)):
+        raise InputError(f"{channels} channels make no {groups} equal groups.")
 
 
 def _wrong_channels(x: Tracer, weight: Tracer, wanted: int) -> InputError:
+    channels = counted(wanted, "channel") if is_fixed(wanted) else f"{wanted} channels"
     return InputError(
-        f"The weight {weight.type} takes {counted(wanted, 'channel')}, and {x.type} has "
+        f"The weight {weight.type} takes {channels}, and {x.type} has "
         f"{x.shape[1 - weight.ndim]}. Channels come before the lengths, as in (3, 32, 32)."
     )
 
@@ -213,7 +225,7 @@ def _letters(lead: int, groups: int, rank: int) -> tuple[str, str, str, str]:
 def _grouped(x: Tracer, axis: int, groups: int) -> Tracer:
     if groups == 1:
         return x
-    return x.reshape(*x.shape[:axis], groups, x.shape[axis] // groups, *x.shape[axis + 1 :])
+    return x.reshape(*x.shape[:axis], groups, divided(x.shape[axis], groups), *x.shape[axis + 1 :])
 
 
 def _biased(x: Tracer, bias: Any, rank: int) -> Tracer:
@@ -256,9 +268,9 @@ def _pairs(padding: Padding, lengths: Shape, size: Shape, stride: Shape, dilatio
     if isinstance(padding, str):
         if padding not in ("same", "valid"):
             raise InputError(f'padding is a number, "same" or "valid", not {brief(padding)}.')
-        places = tuple(math.ceil(n / step) for n, step in zip(lengths, stride, strict=True))
+        places = tuple(divided(n + step - 1, step) for n, step in zip(lengths, stride, strict=True))
         needed = _covered(places, size, stride, dilation) if padding == "same" else lengths
-        missing = (max(m - n, 0) for m, n in zip(needed, lengths, strict=True))
+        missing = (max(normal(m - n), 0) for m, n in zip(needed, lengths, strict=True))
         return [(total // 2, total - total // 2) for total in missing]
     sides = padding if isinstance(padding, Sequence) else [padding] * len(lengths)
     if len(sides) != len(lengths):
@@ -273,6 +285,7 @@ def _with_overhang(
     pairs: Pairs, lengths: Shape, size: Shape, stride: Shape, dilation: Shape
 ) -> Pairs:
     """Room for one more window where it would start inside the array, or its padding in front."""
+    check_fixed([SCALAR.with_shape(lengths)], "ceil_mode")
     padded = tuple(n + sum(pair) for n, pair in zip(lengths, pairs, strict=True))
     rounded = tuple(n + step - 1 for n, step in zip(padded, stride, strict=True))
     axes = zip(window_places(rounded, size, stride, dilation), stride, lengths, pairs, strict=True)

@@ -9,12 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from catlearn.diagram.dims import is_fixed
 from catlearn.errors import InputError, brief, counted, nonempty_text
 from catlearn.primitives.array_api.operations import lifted
+from catlearn.primitives.indexing import index_grids
 from catlearn.primitives.linear import contract
 from catlearn.primitives.tracer import Tracer
 
 MAX_TERMS = 32
+_TYPICAL_LENGTH = 64  # of a dim, in choosing the order of products
 _TERM = re.compile(r"[A-Za-z]*\*?[A-Za-z]*")
 
 
@@ -43,7 +46,8 @@ def _order(terms: list[str], result: str, lengths: dict[str, int]) -> list[list[
     """Which two of the remaining factors to multiply next, each time. Their product goes last."""
     if len(terms) < 3:
         return [[0, 1]][: len(terms) - 1]
-    shapes = [np.broadcast_to(0.0, [lengths[letter] for letter in term]) for term in terms]
+    guesses = {letter: n if is_fixed(n) else _TYPICAL_LENGTH for letter, n in lengths.items()}
+    shapes = [np.broadcast_to(0.0, [guesses[letter] for letter in term]) for term in terms]
     search = "optimal" if len(terms) <= 5 else "greedy"
     path, _ = np.einsum_path(f"{','.join(terms)}->{result}", *shapes, optimize=(search, 2**62))
     # NumPy leaves a product in which nothing is added up as one step.
@@ -71,7 +75,7 @@ def _diagonal(term: str, x: Tracer) -> tuple[str, Tracer]:
     letters = "".join(dict.fromkeys(term))
     if letters == term:
         return term, x
-    grids = np.indices([x.shape[term.index(letter)] for letter in letters], sparse=True)
+    grids = index_grids(x, tuple(x.shape[term.index(letter)] for letter in letters))
     return letters, x[tuple(grids[letters.index(letter)] for letter in term)]
 
 

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from catlearn.diagram.boxes import Box
+from catlearn.diagram.dims import as_length, divided, is_multiple, normal
 from catlearn.diagram.objects import Wire
-from catlearn.errors import InputError, KindError, whole_number
+from catlearn.errors import InputError, KindError
 from catlearn.primitives import bits
 from catlearn.primitives.array_api.subscripts import subscript
 from catlearn.primitives.base import Primitive, primitive
@@ -71,9 +72,9 @@ def as_real(self: Tracer) -> Tracer:
 
 @method
 def reshape(self: Tracer, *shape: Any) -> Tracer:
-    wanted = [whole_number(n, "Each length in a shape", -1) for n in spread(shape)]
-    if wanted.count(-1) == 1 and (known := -math.prod(wanted)) and not self.size % known:
-        wanted[wanted.index(-1)] = self.size // known
+    wanted = [as_length(n, "Each length in a shape", -1) for n in spread(shape)]
+    if wanted.count(-1) == 1 and (known := -math.prod(wanted)) and is_multiple(self.size, known):
+        wanted[wanted.index(-1)] = divided(self.size, known)
     return self if tuple(wanted) == self.shape else Reshape(self.type, tuple(wanted))(self)
 
 
@@ -91,7 +92,11 @@ def transpose(self: Tracer, *axes: Any) -> Tracer:
 @method
 def broadcast_to(self: Tracer, shape: Sequence[int]) -> Tracer:
     """The array repeated along new first axes and along axes of length 1."""
-    return self if tuple(shape) == self.shape else Broadcast(self.type, tuple(shape))(self)
+    wanted = tuple(
+        as_length(n, "Each length in a shape")
+        for n in (shape if isinstance(shape, Iterable) else [shape])
+    )
+    return self if wanted == self.shape else Broadcast(self.type, wanted)(self)
 
 
 @method
@@ -127,7 +132,7 @@ def mean(self: Tracer, axis: Axes = None, *more: int, keepdims: bool = False) ->
     count = math.prod(self.shape[each_axis] for each_axis in self.axes(_all_axes(axis, more)))
     if not count:
         raise InputError(f"A mean needs at least one entry, and {self.type} has none.")
-    return self.sum(axis, *more, keepdims=keepdims).as_real() / count
+    return self.sum(axis, *more, keepdims=keepdims).as_real() / normal(count)
 
 
 @method

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from catlearn.diagram.objects import check_fixed
 from catlearn.errors import InputError, whole_number
 from catlearn.primitives.array_api import along_axes, einsum, methods, operations
 from catlearn.primitives.integers import as_integer
@@ -54,6 +55,7 @@ def rearranging(function: Callable[..., Any]) -> Callable[..., Tracer]:
     """A function of NumPy's that only moves entries. It is run on their positions."""
 
     def rearranged(x: Tracer, *args: Any, **options: Any) -> Tracer:
+        check_fixed([x.type], f"numpy.{function.__name__}")
         try:
             positions = function(np.arange(x.size).reshape(x.shape), *args, **options)
         except (ValueError, IndexError) as error:
@@ -114,8 +116,6 @@ NUMPY_FUNCTIONS |= {
     "matvec": lambda matrix, vector: einsum.einsum([matrix, vector], "...ij,...j->...i"),
     "vecmat": lambda vector, matrix: einsum.einsum([vector, matrix], "...i,...ij->...j"),
     "vecdot": lambda x, y: einsum.einsum([x, y], "...i,...i->..."),
-    "tril": lambda x, k=0: operations.where(np.tri(x.shape[-2], x.shape[-1], k, bool), x, 0),
-    "triu": lambda x, k=0: operations.where(np.tri(x.shape[-2], x.shape[-1], k - 1, bool), 0, x),
     **{n: getattr(along_axes, n) for n in ("argmax", "argmin", "cumsum", "flip", "prod")},
     "einsum": lambda equation, *arrays, optimize=True: einsum.einsum(arrays, equation),
     "take": lambda array, indices, axis=None: operations.take(array, indices, axis),

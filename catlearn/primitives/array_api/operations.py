@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from catlearn.diagram.dims import as_length, divided, is_multiple, length_of, normal, span
+from catlearn.diagram.objects import check_fixed
 from catlearn.errors import InputError, KindError, brief, whole_number
+from catlearn.primitives.array_api.subscripts import positions_of
 from catlearn.primitives.indexing import Pad
 from catlearn.primitives.layout import Split, join
 from catlearn.primitives.linear import contract
@@ -39,13 +42,13 @@ def split(x: Tracer, sections: int | Sequence[int], axis: int = 0) -> list[Trace
     axis = x.axis(axis)
     length = x.shape[axis]
     if not isinstance(sections, Sequence):
-        if length % whole_number(sections, "The number of pieces", 1):
+        if not is_multiple(length, whole_number(sections, "The number of pieces", 1)):
             raise InputError(f"An axis of length {length} has no {sections} equal pieces.")
-        sections = [length // sections * k for k in range(1, sections)]
+        sections = [divided(length, sections) * k for k in range(1, sections)]
     spans = zip([0, *sections], [*sections, length], strict=True)
-    lengths = [len(range(length)[start:stop]) for start, stop in spans]
+    lengths = [length_of(positions_of(slice(start, stop), length)) for start, stop in spans]
     pieces = tuple(x.type.with_shape((*x.shape[:axis], n, *x.shape[axis + 1 :])) for n in lengths)
-    if sum(lengths) != length:
+    if normal(sum(lengths)) != length:
         raise InputError(f"The positions to cut at must increase, unlike {brief(sections)}.")
     return x.apply(Split(pieces, axis, x.ndim), [x])
 
@@ -102,9 +105,12 @@ def pad(x: Tracer, widths: Any, mode: Any = "constant", *, constant_values: Any 
         pairs = np.broadcast_to(widths, (x.ndim, 2)).tolist()
     except ValueError:
         raise InputError(f"{x.type} takes {x.ndim} pairs of widths, not {brief(widths)}.") from None
-    pairs = [[whole_number(width, "Each width") for width in pair] for pair in pairs]
+    pairs = [[as_length(width, "Each width") for width in pair] for pair in pairs]
     if mode != "constant":
         for axis, pair in enumerate(pairs):
+            check_fixed(
+                [x.type.with_shape([x.shape[axis], *pair] if any(pair) else [])], f"The mode {mode}"
+            )
             if any(pair) and not x.shape[axis]:
                 raise InputError(
                     f"Axis {axis} of {x.type} is empty, so it has no edge to go on from."
@@ -114,10 +120,10 @@ def pad(x: Tracer, widths: Any, mode: Any = "constant", *, constant_values: Any 
     if np.ndim(constant_values):
         raise InputError(f"constant_values is one number, not {brief(constant_values)}.")
     if isinstance(constant_values, Tracer) or constant_values != 0:
-        inside = np.pad(np.ones(x.shape, bool), pairs or 0)
+        inside = pad(x.constant(1, whole=True).broadcast_to(x.shape), widths)
         return where(inside, pad(x, widths), constant_values)
-    window = tuple(range(a, a + n) for n, (a, _) in zip(x.shape, pairs, strict=True))
-    shape = tuple(a + n + b for n, (a, b) in zip(x.shape, pairs, strict=True))
+    window = tuple(span(a, a + n) for n, (a, _) in zip(x.shape, pairs, strict=True))
+    shape = tuple(normal(a + n + b) for n, (a, b) in zip(x.shape, pairs, strict=True))
     return x if shape == x.shape else Pad(x.type.with_shape(shape), window)(x)
 
 

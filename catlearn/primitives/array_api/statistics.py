@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 
+from catlearn.diagram.dims import normal
 from catlearn.errors import InputError, brief
 from catlearn.primitives.formula import elementwise
 from catlearn.primitives.scalar.symbols import slot
@@ -22,7 +23,7 @@ def root(squares: Tracer) -> Tracer:
 def var(x: Tracer, axis: Axes = None, *, ddof: Any = 0, keepdims: bool = False) -> Tracer:
     count = math.prod(x.shape[each] for each in x.axes(axis))
     squares = (x - x.mean(axis, keepdims=True)) ** 2
-    divisor = count - ddof
+    divisor = normal(count - ddof)
     return squares.sum(axis, keepdims=keepdims) / (0 if sp.S(divisor).is_negative else divisor)
 
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
+import sympy as sp
 
+from catlearn.diagram.dims import DimRange, Length, as_length, is_less, length_of, normal, span
 from catlearn.diagram.objects import concrete
-from catlearn.errors import KindError, PositionError, brief
-from catlearn.primitives.indexing import Slice, check_indices, taken
+from catlearn.errors import KindError, PositionError, brief, whole_number
+from catlearn.primitives.indexing import Positions, Slice, check_indices, taken
 from catlearn.primitives.tracer import Tracer
 
 
@@ -21,11 +22,13 @@ def subscript(x: Tracer, key: Any) -> Tracer:
     _check_masks(x, given)
     has_arrays = any(isinstance(part, np.ndarray | Tracer) for part in parts)
     # Beside an array, an int counts as an array too. That decides where the new axes go.
-    is_index = [has_arrays and isinstance(part, int | np.ndarray | Tracer) for part in parts]
+    is_index = [
+        has_arrays and isinstance(part, int | sp.Expr | np.ndarray | Tracer) for part in parts
+    ]
     places = [k for k, flag in enumerate(is_index) if flag]
     adjacent = not places or places[-1] - places[0] + 1 == len(places)
 
-    window: list[int | range] = []
+    window: list[Positions] = []
     shape: list[int] = []
     indices: dict[int, Tracer] = {}
     for part in _one_per_axis(x, parts):
@@ -34,19 +37,19 @@ def subscript(x: Tracer, key: Any) -> Tracer:
             continue
         length = x.shape[len(window)]
         if isinstance(part, slice):
-            window.append(_positions(part, length))
-            shape.append(len(_positions(part, length)))
+            window.append(positions_of(part, length))
+            shape.append(length_of(window[-1]))
             continue
-        if not isinstance(part, Tracer):
+        if not isinstance(part, Tracer | sp.Expr):
             check_indices((length,), [np.asarray(part)])
         if has_arrays:
             indices[len(shape)] = x.constant(part, whole=True)
-            window.append(range(length))
+            window.append(span(0, length))
             shape.append(length)
         else:
-            window.append(part % length)
+            window.append(_from_start(part, length))
 
-    if window != [range(length) for length in x.shape]:
+    if window != [span(0, length) for length in x.shape]:
         x = Slice(x.type, tuple(window))(x)
     x = x.reshape(*shape)
     if not indices:
@@ -74,6 +77,8 @@ def _parts(part: Any) -> list[Any]:
             f"An index must be on an integer wire such as Z(), not {part.type}. To choose entries "
             "by a condition, use ops.where(condition, a, b)."
         )
+    if isinstance(part, sp.Expr):
+        return [as_length(part, "An index", -(2**63))]
     array = np.asarray(part)
     if array.dtype == bool and array.ndim:
         return list(np.nonzero(array))
@@ -84,15 +89,15 @@ def _parts(part: Any) -> list[Any]:
 
 def _check_masks(x: Tracer, given: Sequence[Any]) -> None:
     """A constant mask must have the lengths of the axes that it stands for."""
-    spans = [0 if part is None or part is Ellipsis else len(_parts(part)) for part in given]
+    ranks = [0 if part is None or part is Ellipsis else len(_parts(part)) for part in given]
     axis = 0
-    for part, span in zip(given, spans, strict=True):
+    for part, rank in zip(given, ranks, strict=True):
         mask = np.asarray(part) if isinstance(part, list | tuple | np.ndarray) else None
-        if mask is not None and mask.dtype == bool and mask.shape != x.shape[axis : axis + span]:
+        if mask is not None and mask.dtype == bool and mask.shape != x.shape[axis : axis + rank]:
             raise PositionError(
                 f"A mask of shape {mask.shape} does not fit {x.type} at axis {axis}."
             )
-        axis += x.ndim - sum(spans) if part is Ellipsis else span
+        axis += x.ndim - sum(ranks) if part is Ellipsis else rank
 
 
 def _one_per_axis(x: Tracer, parts: list[Any]) -> list[Any]:
@@ -104,8 +109,26 @@ def _one_per_axis(x: Tracer, parts: list[Any]) -> list[Any]:
     return [*parts[:at], *[slice(None)] * missing, *parts[at + 1 :]]
 
 
-def _positions(part: slice, length: int) -> range:
-    ends = (part.start, part.stop, part.step)
-    if part.step == 0 or not all(end is None or hasattr(end, "__index__") for end in ends):
+def _from_start(position: Length, length: Length) -> Length:
+    """A negative position counts from the end. One such as n - 2 is taken not to be negative."""
+    return normal(position + length) if is_less(position, 0) else position
+
+
+def positions_of(part: slice, length: Length) -> range | DimRange:
+    ends = part.start, part.stop, part.step
+    are_whole = (end is None or isinstance(end, SupportsIndex | sp.Expr) for end in ends)
+    if part.step == 0 or not all(are_whole):
         raise KindError(f"A slice needs whole numbers, and a step other than 0, unlike {part}.")
-    return range(length)[slice(*(None if end is None else operator.index(end) for end in ends))]
+    step = 1 if part.step is None else whole_number(part.step, "A slice's step", -(2**63))
+    low, high = (0, length) if step > 0 else (-1, length - 1)
+
+    def placed(end: Any, default: Length) -> Length:
+        """An end that lies outside at every size is moved in. Any other is taken to be inside."""
+        if end is None:
+            return default
+        end = _from_start(as_length(end, "The end of a slice", -(2**64)), length)
+        return low if is_less(end, low) else high if is_less(high, end) else end
+
+    start, stop = map(placed, ends[:2], (low, high) if step > 0 else (high, low))
+    is_empty = is_less(stop, start) if step > 0 else is_less(start, stop)
+    return range(0) if is_empty else span(start, stop, step)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from catlearn.diagram.dims import Dim
 from catlearn.errors import InputError, KindError, brief
 from catlearn.primitives import bits
 from catlearn.primitives.formula import Formula, Tag
@@ -110,7 +111,7 @@ def _formula(
         if not fixed
     ]
     fixed = tuple(x if flag else None for x, flag in zip(operands, is_fixed, strict=True))
-    shown = ["" if x is None else f"{x:g}" if isinstance(x, float) else str(x) for x in fixed]
+    shown = list(map(_shown, fixed))
     real = real or any(isinstance(operand, float | np.floating) for operand in operands)
     sources = tuple(arg.type for arg in args)
     written = _as_written(operation, fixed, expr) if anchor.type.kind != "bit" else None
@@ -120,6 +121,25 @@ def _formula(
     ):
         raise InputError(f"An integer wire holds int64, and {box.name} is too large for it.")
     return box(*args)
+
+
+def _shown(operand: Any) -> str:
+    if _is_longer(operand, digits=60):
+        return str(sp.Float(exact_number(operand), 6))
+    return "" if operand is None else f"{operand:g}" if isinstance(operand, float) else str(operand)
+
+
+def _is_longer(operand: Any, digits: int) -> bool:
+    if not isinstance(operand, numbers.Rational):
+        return False
+    return max(abs(int(operand.numerator)), int(operand.denominator)) > 10**digits
+
+
+def _plain(operand: Any) -> Any:
+    """A number as Python's own."""
+    if operand is None or isinstance(operand, sp.Expr):
+        return operand
+    return int(operand) if isinstance(operand, numbers.Integral) else float(operand)
 
 
 def _built(
@@ -140,16 +160,22 @@ def _built(
 def _as_written(name: str, fixed: tuple[Any, ...], expr: sp.Expr) -> AsWritten | None:
     """The operation itself, if NumPy has it and sympy's formula would be computed otherwise."""
     row = OPERATIONS.get(name)
-    if row is None or any(isinstance(x, sp.Expr) for x in fixed):
+    if row is None:
         return None
+    if any(_is_longer(x, digits=300) for x in fixed):
+        return None  # which no float holds
+    if symbolic := [x for x in fixed if isinstance(x, sp.Expr)]:
+        # Kept so that the box can be made again once its dims are fixed.
+        return (
+            AsWritten(name, tuple(map(_plain, fixed)))
+            if any(x.has(Dim) for x in symbolic)
+            else None
+        )
     if name not in ("signbit", "is largest") and (row.is_boolean or name == "reciprocal"):
         return None
     if not row.numpy and not isinstance(getattr(np, name, None), np.ufunc):
         return None
-    plain = tuple(
-        x if x is None else int(x) if isinstance(x, numbers.Integral) else float(x) for x in fixed
-    )
-    written = AsWritten(name, plain)
+    written = AsWritten(name, tuple(map(_plain, fixed)))
     return written if _differs(written, expr) else None
 
 
@@ -185,7 +211,8 @@ def _is_integer_wire(value: object) -> bool:
 def _is_whole(value: object) -> bool:
     if isinstance(value, Tracer):
         return value.type.kind == "integer"
-    return isinstance(value, numbers.Integral) or _kind(value) in ("b", "i", "u")
+    is_length = isinstance(value, sp.Expr) and value.has(Dim) and bool(value.is_integer)
+    return is_length or isinstance(value, numbers.Integral) or _kind(value) in ("b", "i", "u")
 
 
 def _is_boolean(value: object) -> bool:

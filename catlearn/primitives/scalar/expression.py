@@ -14,6 +14,8 @@ import numpy as np
 import sympy as sp
 
 from catlearn._pickles import picklable
+from catlearn.diagram.dims import Dim
+from catlearn.diagram.objects import unfixed_dims
 from catlearn.errors import InputError, brief
 from catlearn.primitives.scalar import functions
 from catlearn.primitives.scalar.catalogue import NAMES, OPERATIONS
@@ -73,11 +75,11 @@ class Expression(NamedTuple):
 class AsWritten(NamedTuple):
     """An operation of the catalogue as the user wrote it: x / 0.1, which to sympy is 10 x.
 
-    Each of `operands` is a number, or None for the next source.
+    Each of `operands` is a number, a formula in dims, or None for the next source.
     """
 
     name: str
-    operands: tuple[float | None, ...]
+    operands: tuple[Any, ...]
 
     def tree(self, sources: Sequence[Expression], whole: bool) -> Expression:
         unread, typed = iter(sources), int if whole else float
@@ -252,6 +254,8 @@ def _through_sympy(function: Any) -> Callable[..., Any]:
 
 
 def _not_a_number(unknown: sp.Expr) -> InputError:
+    if isinstance(unknown, Dim):
+        return unfixed_dims([unknown], "Computing")
     if isinstance(unknown, Applied):
         return InputError(
             f"{unknown.head.label} is an arbitrary function, so it has no numeric value. Give it "

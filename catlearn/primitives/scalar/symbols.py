@@ -132,6 +132,10 @@ def written(text: str, latex: str, *operands: sp.Expr) -> Written:
     return Written(Head(text, latex), *operands)
 
 
+IDENTITY = written("𝐈", r"\mathbf{I}")
+POSITIONS = written("(0, 1, …)", r"(0, 1, \dots)")
+
+
 def coordinate(name: str, index: tuple[int, ...]) -> str:
     """
     >>> coordinate("W", (0, 2)), coordinate("b", ())

@@ -9,7 +9,7 @@ import sympy as sp
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.objects import Wires
+from catlearn.diagram.objects import Wires, check_fixed
 from catlearn.diagram.wiring import Step, Wiring
 from catlearn.primitives.base import primitive
 from catlearn.primitives.bits import over_integers
@@ -43,6 +43,7 @@ def as_graph(builder: Builder, n_sources: int, outputs: list[int]) -> Graph:
 
 
 def graph_of(wiring: Wiring) -> Graph:
+    check_fixed(wiring.flat.types)
     flat = over_integers(wiring).flat
     builder = compiling(flat.source_types)
     outputs = flat.run(range(flat.n_sources), Unsaturating(builder.apply))

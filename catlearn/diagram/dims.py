@@ -1,0 +1,160 @@
+"""Lengths that are not fixed: polynomials in dims, which stand for positive whole numbers.
+
+>>> n, m = dims("n m")
+>>> as_length((n + 1) * m), as_length(n - n + 3), divided(2 * n + 1, 2)
+(m*n + m, 3, n)
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from itertools import zip_longest
+from typing import Any, NamedTuple, NoReturn, TypeAlias, final
+
+import sympy as sp
+
+from catlearn._pickles import picklable
+from catlearn.errors import InputError, KindError, brief, nonempty_text, whole_number
+
+# An int, or an expanded polynomial in dims. So two lengths are equal exactly when == says so.
+Length: TypeAlias = Any
+
+_MOST_DEGREE = 32
+
+
+@picklable
+@final
+class Dim(sp.Symbol):
+    __slots__ = ()
+
+    def __new__(cls, name: str, **_: Any) -> Dim:
+        return super().__new__(cls, name, integer=True, positive=True)
+
+    def __index__(self) -> NoReturn:
+        raise KindError(
+            f"The dim {self.name} has no value yet, so range, math and NumPy's constructors cannot "
+            f"take it. Use ops.eye({self.name}), ops.sqrt({self.name}) or a fixed length."
+        )
+
+    __float__ = __index__
+
+    # NumPy's functions of these names call them.
+    def sqrt(self) -> sp.Expr:
+        return sp.sqrt(self)
+
+    def log(self) -> sp.Expr:
+        return sp.log(self)
+
+
+def dims(names: str) -> Any:
+    """Symbolic lengths, each any positive whole number: ``n, m = dims("n m")``.
+
+    One name gives one dim, and several a tuple. ``f.at(n=4)`` fixes them.
+    """
+    parts = re.split(r"[\s,]+", nonempty_text(names, "The names of dims").strip(" ,"))
+    if not all(part.isidentifier() for part in parts) or len(set(parts)) < len(parts):
+        raise InputError(f'Dims have distinct names such as "n d_k", unlike {brief(names)}.')
+    return Dim(parts[0]) if len(parts) == 1 else tuple(map(Dim, parts))
+
+
+def is_fixed(length: Length) -> bool:
+    return not isinstance(length, sp.Basic)
+
+
+def as_length(value: Any, what: str = "A length", least: int = 0) -> Length:
+    """`value` as a length, or a refusal that calls it `what`."""
+    if not isinstance(value, sp.Expr) or value.is_number:
+        return whole_number(value, what, least)
+    length = normal(value) if _degree(value) <= _MOST_DEGREE else value
+    if is_fixed(length):
+        return whole_number(length, what, least)
+    if _degree(length) > _MOST_DEGREE:
+        raise InputError(
+            f'{what} must be a whole number or a polynomial in dims, as made by dims("n m"), not '
+            f"{brief(value)}. For a length that is divided, write it as a multiple, such as 2 * n."
+        )
+    if is_less(length, least):
+        raise InputError(f"{what} must be at least {least}, not {length}.")
+    return length
+
+
+def _degree(expr: sp.Expr) -> float:
+    """Infinite unless it is a polynomial in dims with whole coefficients."""
+    if expr.is_Integer or isinstance(expr, Dim):
+        return 0 if expr.is_Integer else 1
+    if expr.is_Add or expr.is_Mul:
+        return max(map(_degree, expr.args)) if expr.is_Add else sum(map(_degree, expr.args))
+    is_power = expr.is_Pow and expr.exp.is_Integer and expr.exp > 0
+    return _degree(expr.base) * int(expr.exp) if is_power else float("inf")
+
+
+def normal(length: Length) -> Length:
+    """The one form of a length that arithmetic has made of others."""
+    if is_fixed(length) or length.is_Symbol:
+        return length
+    expanded = sp.expand(length)
+    return int(expanded) if expanded.is_Integer else expanded
+
+
+def is_less(first: Length, second: Length) -> bool:
+    """Whether first < second at every size. If it depends on the sizes, neither is less."""
+    gap = normal(second - first)
+    if is_fixed(gap):
+        return gap > 0
+    # With each dim as 1 + k, no coefficient is negative and the constant is positive.
+    shifted = sp.expand(gap.xreplace({dim: dim + 1 for dim in gap.free_symbols}))
+    coefficients = shifted.as_coefficients_dict()
+    return coefficients[sp.S.One] > 0 and all(each >= 0 for each in coefficients.values())
+
+
+def divided(length: Length, by: Length) -> Length:
+    """``length // by``, where that is a polynomial."""
+    if is_fixed(length) and is_fixed(by):
+        return length // by
+    quotient = sp.floor(sp.expand(sp.cancel(length / by)))
+    if _degree(quotient) > _MOST_DEGREE:
+        raise InputError(
+            f"A length of {length} is divided by {by} here, which gives no polynomial. Write it as "
+            f"a multiple, such as {by} * k for a dim k."
+        )
+    return normal(quotient)
+
+
+def is_multiple(length: Length, of: Length) -> bool:
+    if is_fixed(length) and is_fixed(of):
+        return length % of == 0
+    return _degree(sp.expand(sp.cancel(length / of))) <= _MOST_DEGREE
+
+
+def broadcast_shapes(shapes: Iterable[tuple[Length, ...]]) -> tuple[Length, ...] | None:
+    """As NumPy's, or None if they do not fit. A dim fits only itself and 1."""
+    axes = [set(axis) - {1} for axis in zip_longest(*map(reversed, shapes), fillvalue=1)]
+    if any(len(lengths) > 1 for lengths in axes):
+        return None
+    return tuple(lengths.pop() if lengths else 1 for lengths in reversed(axes))
+
+
+@picklable
+class DimRange(NamedTuple):
+    """A `range` whose ends are not fixed. It stops exactly a whole number of steps on."""
+
+    start: Length
+    stop: Length
+    step: int
+
+
+def span(start: Length, stop: Length, step: int = 1) -> range | DimRange:
+    """``range(start, stop, step)``, for any lengths."""
+    start, stop = normal(start), normal(stop)
+    if is_fixed(start) and is_fixed(stop):
+        return range(start, stop, step)
+    distance = stop - start if step > 0 else start - stop
+    count = divided(normal(distance + abs(step) - 1), abs(step))
+    return DimRange(start, normal(start + count * step), step)
+
+
+def length_of(positions: range | DimRange) -> Length:
+    if isinstance(positions, range):
+        return len(positions)
+    return divided(normal(positions.stop - positions.start), positions.step)
