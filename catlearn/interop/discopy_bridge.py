@@ -13,17 +13,19 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from types import ModuleType
-from typing import Any, Protocol, final, runtime_checkable
+from typing import Any, final
 
 import sympy as sp
 
 from catlearn._system import import_extra
+from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import UNIT, Ty, Wire, checked_wires, describe, ty_of, wires_of
 from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import CompositionError, InputError, KindError, LimitError, brief
+from catlearn.morphism.additive import Additive
 from catlearn.morphism.base import Morphism
 from catlearn.primitives.arbitrary import Arbitrary
 
@@ -33,12 +35,6 @@ MAX_LISTED_WIRES = 2_000_000
 # With a quote in front, it is the name of an abstract wire.
 _CONCRETE = re.compile(r"('*)(R|Z|Z2)\(((?:\d{1,15}(?:, \d{1,15})*)?)\)")
 _KINDS: dict[str, Any] = {"R": "real", "Z": "integer", "Z2": "bit"}
-
-
-@runtime_checkable
-class _HasCopyAndSum(Protocol):
-    def copy(self, x: Ty, n: int) -> Morphism: ...
-    def sum(self, x: Ty, n: int) -> Morphism: ...
 
 
 @final
@@ -86,16 +82,10 @@ def from_discopy(
         raise KindError(f"from_discopy takes a DisCoPy diagram, not {brief(diagram)}.")
     if not all(isinstance(each, Mapping | None) for each in (objects, boxes)):
         raise KindError('objects and boxes are dicts, as in objects={"x": R(3)}, boxes={"f": f}.')
-    layers = [(diagram,)] if _is_beyond(diagram) else diagram.inside
-    inside = [box for layer in layers for box in layer if isinstance(box, monoidal.Box)]
-    for box in inside:
-        if _is_beyond(box):
-            raise InputError(
-                f"The diagram holds a {type(box).__name__}, {brief(str(box))}. from_discopy takes "
-                "boxes, swaps, copies, discards and merges; write it as an ordinary Box."
-            )
+    placed = _placed_boxes(diagram)
     objects, boxes = dict(objects or {}), dict(boxes or {})
-    return _Import(_category(category, inside, boxes), objects, boxes).morphism(diagram)
+    category = _category(category, [box for box, _ in placed], boxes)
+    return _Import(category, objects, boxes).morphism(diagram.dom, placed)
 
 
 @final
@@ -124,7 +114,7 @@ class _Export:
             self._place(made, self._gather(inputs), targets)
         self._meet_parameters(wiring.outputs)
         self._gather(wiring.outputs)
-        return self._markov.Diagram(tuple(self._layers), self._dom, self._cod, _scan=False)
+        return self._markov.Diagram(tuple(self._layers), self._dom, self._cod)
 
     def _type(self, wires: Sequence[int]) -> Any:
         return self._markov.Ty(*(_object_name(self._wiring.types[wire]) for wire in wires))
@@ -182,16 +172,12 @@ class _Import:
         self._builder = Builder()
         self._names_met: set[Any] = set()
 
-    def morphism(self, diagram: Any) -> Any:
+    def morphism(self, dom: Any, placed: list[tuple[Any, int]]) -> Any:
         # An object may stand for several wires, so each open one is a list of them.
-        open_wires = [self._builder.inputs(wires_of(self._type(x))) for x in diagram.dom]
-        for layer in diagram.inside:
-            at = 0
-            for k, item in enumerate(layer):
-                if k % 2:
-                    end = at + len(item.dom)
-                    open_wires[at:end] = self._apply(item, open_wires[at:end])
-                at += len(item.cod if k % 2 else item)
+        open_wires = [self._builder.inputs(wires_of(self._type(x))) for x in dom]
+        for box, at in placed:
+            end = at + len(box.dom)
+            open_wires[at:end] = self._apply(box, open_wires[at:end])
         for key in [*self._objects, *self._boxes]:
             if key not in self._names_met:
                 raise InputError(
@@ -231,7 +217,8 @@ class _Import:
                 self._names_met.add(key)
                 return self._boxes[key]._wiring
         markov = _discopy("markov")
-        if isinstance(box, markov.Copy | markov.Merge) and not issubclass(category, _HasCopyAndSum):
+        has_copies = issubclass(category, Additive | Learn)
+        if isinstance(box, markov.Copy | markov.Merge) and not has_copies:
             raise KindError(f"The diagram holds {box}, and {category.__name__} has no such box.")
         if isinstance(box, markov.Copy):
             return category.copy(dom, len(box.cod))._wiring
@@ -244,6 +231,40 @@ class _Import:
             return Wiring((inside,), parameters, 0, (), (0,))
         declared = Wiring.of_box(inside, [Parameter("p")] * inside.n_params)
         return declared.with_parameters(parameters)
+
+
+def _placed_boxes(diagram: Any) -> list[tuple[Any, int]]:
+    """Each box in turn, with the number of wires on its left."""
+    monoidal, symmetric = _discopy("monoidal"), _discopy("symmetric")
+    permutation = vars(symmetric).get("Permutation", ())  # newer than DisCoPy 1.2
+    _check_supported(diagram)
+    placed: list[tuple[Any, int]] = []
+    objects = list(diagram.dom.inside)
+    for layer in diagram.inside:
+        at, met = 0, []
+        for item in layer:
+            if isinstance(item, monoidal.Ty):
+                at += len(item)
+                continue
+            _check_supported(item)
+            _check_read(objects[at : at + len(item.dom)] == list(item.dom.inside))
+            parts = _placed_boxes(item.to_swaps()) if isinstance(item, permutation) else [(item, 0)]
+            placed += [(box, at + offset) for box, offset in parts]
+            objects[at : at + len(item.dom)] = item.cod.inside
+            at += len(item.cod)
+            met.append(item)
+        _check_read(bool(met) and met == layer.boxes)
+    _check_read(objects == list(diagram.cod.inside))
+    return placed
+
+
+def _check_read(agrees: bool) -> None:
+    """How DisCoPy lays out a diagram has changed before, and a lost box would go unnoticed."""
+    if not agrees:
+        raise InputError(
+            "The boxes that catlearn finds in this diagram do not make it up. It is damaged, or "
+            "of a DisCoPy that catlearn cannot read yet; try `pip install 'discopy==1.2.*'`."
+        )
 
 
 def _category(stated: object, inside: list[Any], meanings: dict[Any, Morphism]) -> type[Morphism]:
@@ -264,13 +285,17 @@ def _discopy(module: str) -> ModuleType:
     return import_extra(f"discopy.{module}", "discopy", "Working with DisCoPy's diagrams")
 
 
-def _is_beyond(box: Any) -> bool:
-    """Whether DisCoPy has it and a symmetric monoidal category with copy and sum has not."""
+def _check_supported(box: Any) -> None:
+    """Refuse what DisCoPy has and a symmetric monoidal category with copy and sum has not."""
     from discopy import balanced, braided, closed, frobenius, monoidal, rigid, symmetric
 
     beyond = monoidal.Bubble, monoidal.Sum, rigid.Cup, rigid.Cap, frobenius.Spider, closed.Eval
     is_knot = isinstance(box, braided.Braid | balanced.Twist)
-    return isinstance(box, beyond) or (is_knot and not isinstance(box, symmetric.Swap))
+    if isinstance(box, beyond) or (is_knot and not isinstance(box, symmetric.Swap)):
+        raise InputError(
+            f"The diagram holds a {type(box).__name__}, {brief(str(box))}. from_discopy takes "
+            "boxes, swaps, copies, discards and merges; write it as an ordinary Box."
+        )
 
 
 def _object_name(wire: Wire) -> str:

@@ -72,7 +72,8 @@ class ScopedTrace:
 
     def opaque(self, name: str, tag: str, given: Sequence[Tracer], targets: Wires) -> list[Tracer]:
         """An operation that catlearn lacks. Two are one map only if their tags agree too."""
-        return self.apply(Arbitrary(name, tuple(x.type for x in given), targets, tag=tag), given)
+        sources = tuple(x.type for x in given)
+        return self.apply(Arbitrary(name, sources, targets, tag=tag, role="opaque"), given)
 
     def enter(self, path: Sequence[BlockScope]) -> None:
         """Put the operations from now on at `path`, outermost scope first."""

@@ -31,6 +31,28 @@ def test_a_markov_diagram():
     assert interop.to_discopy(expected).to_hypergraph() == MARKOV.to_hypergraph()
 
 
+def test_every_box_of_a_layer_arrives():
+    h, wide = markov.Box("h", x, x), markov.Box("wide", x, y @ y @ y)
+    H, WIDE = Para.box("h", X, X), Para.box("wide", X, Y**3)
+    assert interop.from_discopy(h) == H
+    assert interop.from_discopy((wide @ h @ x @ h).foliation()) == WIDE @ H @ X @ H
+
+
+def test_layers_that_cannot_be_read_are_refused(monkeypatch):
+    h = markov.Box("h", x, x)
+    layer = h.inside[0]
+    monkeypatch.setattr(type(layer), "boxes", [h])
+    monkeypatch.setattr(type(layer), "__iter__", lambda _: iter([x]))
+    with pytest.raises(CatlearnError, match="cannot read yet"):
+        interop.from_discopy(h)
+
+
+@pytest.mark.skipif("Permutation" not in vars(markov), reason="newer than DisCoPy 1.2")
+def test_a_permutation_is_wiring():
+    rotation = markov.Permutation(x @ y @ y, [1, 2, 0])
+    assert interop.from_discopy(f @ rotation) == Para.box("f", X, Y) @ Para.swap(X, Y @ Y)
+
+
 def test_symmetric_and_monoidal_diagrams():
     s, t = symmetric.Ty("x"), symmetric.Ty("y")
     assert interop.from_discopy(symmetric.Diagram.swap(s @ t, s)) == Para.swap(X @ Y, X)
@@ -63,10 +85,12 @@ def test_composition_in_discopy_is_composition_here():
 
 
 def test_meanings_agree_with_discopys_functor():
+    # DisCoPy 1.2 names a category by its objects and its arrows, and later ones by its arrows.
+    is_old = "Category" in vars(markov)
     functor = markov.Functor(
         {x: int, y: int},
         {f: lambda u: u * u, g: lambda u, v: u - 2 * v},
-        cod=markov.Category(python.Ty, python.Function),
+        cod=markov.Category(python.Ty, python.Function) if is_old else python.Function,
     )
     boxes = {
         f: Para.from_callable(lambda u: u * u, R()),

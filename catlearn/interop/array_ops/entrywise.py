@@ -60,13 +60,6 @@ def mish(x: sp.Expr) -> sp.Expr:
     return x * sp.tanh(softplus(x))
 
 
-def round_to_even(x: sp.Expr) -> sp.Expr:
-    low, rest = sp.floor(x), x - sp.floor(x)
-    return sp.Piecewise(
-        (low + 1, rest > sp.S.Half), (low + sp.Mod(low, 2), rest >= sp.S.Half), (low, True)
-    )
-
-
 def gelu(x: Tracer, approximate: str = "none") -> Tracer:
     def by_tanh(value: sp.Expr) -> sp.Expr:
         return value * sigmoid(sp.sqrt(8 / sp.pi) * (value + exact_number(0.044715) * value**3))
@@ -87,7 +80,7 @@ def divide(x: Any, y: Any) -> Tracer:
 
 def truncated_quotient(x: Tracer, y: Tracer) -> Tracer:
     """Integer division that rounds towards zero, as in C."""
-    return quotient(abs(x), abs(y)) * (combine("sign", x) * combine("sign", y))
+    return quotient(x - combine("fmod", x, y), y)
 
 
 def wrapped(x: Tracer, dtype: np.dtype[Any]) -> Tracer:

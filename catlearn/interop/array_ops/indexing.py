@@ -11,7 +11,7 @@ import numpy as np
 from catlearn.primitives.array_api import operations
 from catlearn.primitives.array_api.along_axes import along
 from catlearn.primitives.base import Array
-from catlearn.primitives.indexing import scatter
+from catlearn.primitives.indexing import index_grids, scatter
 from catlearn.primitives.integers import quotient
 from catlearn.primitives.tracer import Tracer
 
@@ -60,8 +60,8 @@ def pad(x: Tracer, widths: Sequence[tuple[int, int]], mode: Any, value: Any = 0)
 
 def positions_along(axis: int, indices: Tracer) -> list[Tracer]:
     """An index for each axis: `indices` on the given one, and each entry's own on the others."""
-    own = enumerate(np.indices(indices.shape, sparse=True))
-    return [indices if k == axis else indices.constant(each, whole=True) for k, each in own]
+    own = enumerate(index_grids(indices, indices.shape))
+    return [indices if k == axis else each for k, each in own]
 
 
 def add_at(x: Tracer, positions: Sequence[Tracer], updates: Tracer) -> Tracer:
@@ -86,4 +86,17 @@ def set_at(x: Tracer, positions: Sequence[Tracer], updates: Any) -> Tracer:
 
 def resample(x: Tracer, axis: int, taps: Array, weights: Array) -> Tracer:
     """Along an axis, entry i of the result is the sum of ``weights[i] * x[taps[i]]``."""
-    return (along(x, axis, taps) * spread(weights, axis, x.ndim)).sum(axis + 1)
+    if taps.shape[1] == 1 and (weights == 1).all():
+        return along(x, axis, taps[:, 0])
+    nearby, weights = along(x, axis, taps), spread(weights, axis, x.ndim)
+    if not weights.all():  # an infinity must not reach the entries in which it has no part
+        nearby = operations.where(weights != 0, nearby, 0)
+    return (nearby * weights).sum(axis + 1)
+
+
+def apply_sparse(x: Tracer, axis: int, matrix: Array) -> Tracer:
+    """`resample`, with the weights given as the rows of a matrix."""
+    taps = np.argsort(matrix == 0, 1, stable=True)[:, : np.count_nonzero(matrix, 1).max()]
+    if matrix.shape[0] == matrix.shape[1] and (matrix == np.eye(len(matrix))).all():
+        return x
+    return resample(x, axis, taps, np.take_along_axis(matrix, taps, 1))

@@ -5,18 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-import numpy as np
 import sympy as sp
 
+from catlearn.interop.array_ops.indexing import positions_along
 from catlearn.interop.importing import require
-from catlearn.primitives.array_api.along_axes import marked_position
+from catlearn.primitives.array_api.along_axes import along, argmax, argmin, flip
 from catlearn.primitives.array_api.convolution import inverse_root, normalise
 from catlearn.primitives.array_api.operations import logsumexp
-from catlearn.primitives.integers import as_integer
+from catlearn.primitives.indexing import taken
+from catlearn.primitives.sorting import argsort
 from catlearn.primitives.tracer import Axes, Tracer
-
-# `top` compares every pair of entries, so a longer axis is left to an opaque box.
-MAX_RANKED = 1024
 
 Reducer = Callable[[Tracer, tuple[int, ...]], Tracer]
 # These have a value on an empty axis only by convention.
@@ -39,8 +37,9 @@ def reduce(reducer: Reducer, x: Tracer, axes: tuple[int, ...], keepdims: bool) -
 
 def arg_extreme(x: Tracer, axis: int, *, largest: bool = True, last: bool = False) -> Tracer:
     """The position of the first, or last, extreme entry. The axis stays, with length 1."""
-    best = x.max(axis, keepdims=True) if largest else x.min(axis, keepdims=True)
-    return marked_position(x == best, axis, last=last).reshape(best.shape)
+    find = argmax if largest else argmin
+    found = x.shape[axis] - 1 - find(flip(x, axis), axis) if last else find(x, axis)
+    return found.reshape(*x.shape[:axis], 1, *x.shape[axis + 1 :])
 
 
 def mean_square(x: Tracer, axes: Axes, keepdims: bool = False) -> Tracer:
@@ -91,17 +90,12 @@ def normalise_groups(x: Tracer, groups: int, eps: float) -> Tracer:
 
 def top(x: Tracer, k: int, axis: int, *, largest: bool) -> list[Tracer]:
     """The k best values along an axis and their positions. Of equals, the earlier comes first."""
-    require(k, "no entries")
-    require(x.shape[axis] <= MAX_RANKED, "long axis")
-    order = [*(each for each in range(x.ndim) if each != axis), axis]
-    rows, places = x.transpose(order), np.arange(x.shape[axis])
-    mine, other = rows[..., :, None], rows[..., None, :]
-    is_better = other > mine if largest else other < mine
-    wins_tie = as_integer(other == mine) * np.tri(len(places), k=-1, dtype=np.int64)
-    ranks = (as_integer(is_better) + wins_tie).sum(-1)
-    positions = (as_integer(ranks[..., None, :] == places[:k, None]) * places).max(-1)
-    values = rows[(*np.indices(positions.shape, sparse=True)[:-1], positions)]
-    return [each.transpose(np.argsort(order).tolist()) for each in (values, positions)]
+    if largest:  # sorted from the end, so that equals keep their order
+        order = x.shape[axis] - 1 - flip(argsort(flip(x, axis), axis), axis)
+    else:
+        order = argsort(x, axis)
+    positions = along(order, axis, slice(k))
+    return [taken(x, positions_along(axis, positions)), positions]
 
 
 def _per_channel(x: Tracer, values: Tracer) -> Tracer:

@@ -25,12 +25,12 @@ def from_onnx(
     an input, as in ``{"image": (8, 3, 32, 32)}``. A length that it leaves open is 1.
 
     Modules become blocks, and arithmetic on shapes is worked out here. An operator that catlearn
-    lacks becomes an opaque box: the net draws, and evaluating it names the operator.
+    lacks becomes an opaque box: a warning names it, and the net draws but cannot be evaluated.
     """
     import_extra("onnx", "onnx", "from_onnx")
     file, dimensions = as_path(path), Dimensions(dims)
     try:
-        wiring, weights = translate(read_model(file), Storage(file), dimensions)
+        imported = translate(read_model(file), Storage(file), dimensions)
     except MemoryError:
         raise LimitError(f"There is not enough memory to import {file}.") from None
-    return Para._from_wiring(wiring), weights
+    return imported.announced()

@@ -11,13 +11,14 @@ from typing import Any, final
 
 import numpy as np
 
-from catlearn.diagram.wiring import Nested, Wiring, unwind
+from catlearn.diagram.wiring import Nested, unwind
 from catlearn.errors import CatlearnError, FileError, InputError, LimitError, brief, shorten
+from catlearn.interop.imported import Imported
 from catlearn.interop.importing import UnsupportedError
 from catlearn.interop.onnx_import import exporters, specification, structure
 from catlearn.interop.onnx_import.inputs import Dimensions
 from catlearn.interop.onnx_import.operators import BY_DEFINITION, OPERATORS
-from catlearn.interop.onnx_import.reading import domain_of, opsets_of
+from catlearn.interop.onnx_import.reading import OLDEST_OPSET, domain_of, opsets_of
 from catlearn.interop.onnx_import.specification import NEWEST_OPSET, OpSchema
 from catlearn.interop.onnx_import.storage import Storage, fingerprint
 from catlearn.interop.onnx_import.tensors import OnnxValue
@@ -32,8 +33,7 @@ _MISFITS = (CatlearnError, ValueError, TypeError, LookupError, ArithmeticError)
 Inputs = Sequence[OnnxValue | None]
 
 
-def translate(model: Any, storage: Storage, dims: Dimensions) -> tuple[Wiring, tuple[Any, ...]]:
-    """The diagram of a model, and the values of its parameters."""
+def translate(model: Any, storage: Storage, dims: Dimensions) -> Imported:
     with np.errstate(all="ignore"):
         return _GraphWalk(model, storage, dims).diagram(model.graph)
 
@@ -64,7 +64,7 @@ class _GraphWalk:
         self._translator = Translator()
         self._visited = 0
 
-    def diagram(self, graph: Any) -> tuple[Wiring, tuple[Any, ...]]:
+    def diagram(self, graph: Any) -> Imported:
         structure.check_size(graph, self._functions)
         frame, translator = _Context(self._opsets), self._translator
         stored = _initializers(graph)
@@ -73,10 +73,11 @@ class _GraphWalk:
             if frame.values.setdefault(info.name, tensor) is not tensor:
                 raise InputError(f"The model is damaged: it has two inputs {brief(info.name)}.")
             tensor.traced = translator.trace.input(tensor.wire)
+            translator.precisions.given.add(tensor.float_bits)
         outputs = unwind(self._graph(graph, frame))
         translator.trace.enter(())
         wiring = translator.trace.finish(list(map(translator.lift, outputs)))
-        return wiring, tuple(translator.weights)
+        return Imported(wiring, translator.weights, translator.precisions)
 
     def _graph(self, graph: Any, outer: _Context) -> Nested[list[OnnxValue]]:
         outputs = [info.name for info in graph.output]
@@ -132,6 +133,11 @@ class _GraphWalk:
         op, domain = node.op_type, domain_of(node)
         if (function := structure.called(node, self._functions)) is not None:
             return (yield self._call(function, node, inputs, needed, frame, {}))
+        if not domain and frame.opsets.get("", OLDEST_OPSET) < OLDEST_OPSET:
+            raise InputError(
+                f"It is of opset {frame.opsets['']}, and the oldest supported is {OLDEST_OPSET}. "
+                "Upgrade the model with onnx.version_converter."
+            )
         signature = specification.signature_of(op, domain, frame.opsets.get(domain, 0))
         if signature is None or domain or signature.version > NEWEST_OPSET:
             return self._opaque(node, signature, inputs, frame)

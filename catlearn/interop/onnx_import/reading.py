@@ -48,11 +48,6 @@ def read_model(path: Path) -> Any:
             f"{path} uses opset {version}, and the installed onnx package knows up to {newest}. "
             "Upgrade it with `pip install -U onnx`."
         )
-    if version < OLDEST_OPSET:
-        raise InputError(
-            f"{path} uses opset {version}, and the oldest supported is {OLDEST_OPSET}. Upgrade the "
-            "model with onnx.version_converter."
-        )
     return model
 
 

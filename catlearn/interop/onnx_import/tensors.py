@@ -53,6 +53,10 @@ class OnnxValue:
         return self.stored is not None and not self.weight
 
     @property
+    def float_bits(self) -> int:
+        return 8 * self.dtype.itemsize if self.dtype is not None and self.dtype.kind == "f" else 0
+
+    @property
     def wire(self) -> Wire:
         if self.dtype is None or self.shape is None:
             return Wire("abstract", (), "?")

@@ -9,6 +9,7 @@ import numpy as np
 
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.wiring import Wiring
+from catlearn.interop.imported import Precisions
 from catlearn.interop.importing import UnsupportedError, cast_to, require
 from catlearn.interop.onnx_import.node import OnnxNode, Result, TableBudget
 from catlearn.interop.onnx_import.operators import OPERATORS
@@ -18,7 +19,6 @@ from catlearn.interop.scopes import ScopedTrace
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.tracer import Tracer, finish, inline
 from catlearn.run.compiler.program import evaluate_numerically
-from catlearn.run.values import present
 
 # Larger constants than these stay as the boxes that compute them. Shapes are always small.
 _FOLDED_AT_ONCE = 2**22
@@ -34,6 +34,7 @@ class Translator:
         self.trace = ScopedTrace()
         self.weights: list[Any] = []
         self.budget = TableBudget()
+        self.precisions = Precisions()
         self._folded = 0
 
     def lift(self, tensor: OnnxValue) -> Tracer:
@@ -45,7 +46,8 @@ class Translator:
                 )
             elif tensor.weight:
                 tensor.traced = self.trace.parameter(tensor.wire, tensor.weight)
-                self.weights.append(present(widened(tensor.stored)))
+                self.weights.append(widened(tensor.stored))
+                self.precisions.given.add(tensor.float_bits)
             else:
                 (tensor.traced,) = self.trace.apply(tensor.box)
         return tensor.traced
@@ -71,6 +73,9 @@ class Translator:
         tensors = [_typed(result, node.out_type) for result in results[: len(needed)]]
         if constant:
             self._fold(scratch, tensors)
+        else:
+            widest = max(each.float_bits for each in inputs if each and not each.is_constant)
+            self.precisions.note(widest, tensors[0].float_bits)
         return tensors
 
     def _fold(self, scratch: Builder, tensors: Sequence[OnnxValue]) -> None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 from catlearn.categories.para import Para
 from catlearn.interop.torch_import.capture import capture
+from catlearn.interop.torch_import.operations import RULES
 from catlearn.interop.torch_import.state import to_state_dict
-from catlearn.interop.torch_import.translation import RULES, translate
+from catlearn.interop.torch_import.translation import translate
 
 __all__ = ["from_torch", "to_state_dict"]
 
@@ -19,14 +19,8 @@ def from_torch(module: Any, example: Any) -> tuple[Para, tuple[Any, ...]]:
     `example` is a tensor, a tuple of positional arguments or a dict of keyword arguments. Each
     tensor in it becomes an input wire of its full shape, batch axis included. Submodules become
     blocks, and buffers and frozen parameters become constants. The module is left unchanged.
+
+    A warning names any operation that became an opaque box, and any place where PyTorch's
+    gradient is not the derivative, such as a hook or a `detach`.
     """
-    captured = capture(module, example, keep=RULES)
-    wiring, p = translate(captured)
-    if captured.altered_gradients:
-        warnings.warn(
-            "The net has the module's values, but not all of its gradients: a diagram's gradient "
-            "is its true derivative, and PyTorch departs from that at "
-            f"{'; '.join(captured.altered_gradients[:4])}.",
-            stacklevel=2,
-        )
-    return Para._from_wiring(wiring), p
+    return translate(capture(module, example, keep=RULES)).announced()

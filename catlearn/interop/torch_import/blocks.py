@@ -6,8 +6,8 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from catlearn.interop.scopes import BlockScope
-from catlearn.interop.torch_import.capture import ROOT, operation_name, short_name
-from catlearn.interop.torch_import.rules import MOVES
+from catlearn.interop.torch_import.operations import MOVES
+from catlearn.interop.torch_import.source import ROOT, operation_name, title
 
 # Operations that are a box of their own even where they are all that a submodule does. Their
 # insides then wait for one more level of depth.
@@ -37,13 +37,6 @@ def paths(nodes: Sequence[Any]) -> dict[Any, list[BlockScope]]:
             elif title(user) == "attention":
                 found[node] = [*found[user], run]
     return found
-
-
-def title(node: Any) -> str:
-    """The name of the operation that the module's code called."""
-    written = [str(origin.target) for origin in node.meta.get("from_node") or ()]
-    name = next((each for each in written if each.startswith("aten.")), node.target)
-    return short_name(name).strip("_").removeprefix("scaled_dot_product_")
 
 
 def _only_moves(node: Any) -> bool:

@@ -2,36 +2,38 @@
 
 from __future__ import annotations
 
-import inspect
 import io
 import logging
-import re
+import threading
 import traceback
 import warnings
-from collections.abc import Container, Iterable, Iterator, Mapping
-from contextlib import contextmanager, redirect_stderr, suppress
-from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from collections.abc import Container, Iterator
+from contextlib import contextmanager, nullcontext, redirect_stderr, suppress
+from typing import Any, NamedTuple, final
 
 from catlearn.errors import CatlearnError, InputError, KindError, brief, shorten
-from catlearn.interop.importing import reachable
+from catlearn.interop.torch_import.arguments import call_arguments, map_tensors
+from catlearn.interop.torch_import.branches import Assumption, Branches
+from catlearn.interop.torch_import.gradients import GradientWatch
+from catlearn.interop.torch_import.source import (
+    ADVICE_ON_DATA,
+    ROOT,
+    intercepting,
+    operation_name,
+    place_in,
+)
 from catlearn.interop.torch_import.tensors import check_module, pytorch, tensors_in
 
-# The module is exported as this attribute of a wrapper that takes and gives flat tuples.
-ROOT = "module"
-
-ADVICE_ON_DATA = (
-    "A diagram has one fixed wiring and fixed shapes. Compute both sides and choose with "
-    "torch.where, or multiply by a mask."
-)
+# Export, and our silencing of it, both swap settings of the whole process and put them back.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 class Captured(NamedTuple):
     module: Any
-    program: Any
-    altered_gradients: list[str]  # where PyTorch's gradient is not the derivative
+    program: Any  # its outputs are the module's, and then the tensor of each assumption
+    n_inputs: int
+    assumptions: list[Assumption]
+    gradients: GradientWatch
 
 
 def capture(module: Any, example: Any, keep: Container[str]) -> Captured:
@@ -39,45 +41,83 @@ def capture(module: Any, example: Any, keep: Container[str]) -> Captured:
     torch = pytorch()
     check_module(module)
     _check_traceable(module)
-    custom: dict[str, None] = {}
     with _quietly(), torch.inference_mode(False), torch.enable_grad():
-        wrapper, inputs = _flattened(module, example, custom)
+        exporter = _Exporter(module, example)
         try:
-            program = _exported(wrapper, inputs)
-            altered = [*sorted(custom), *dict.fromkeys(_stopped_gradients(program))]
+            captured = exporter.captured()
             table = torch.export.default_decompositions()
             whole = {op: rule for op, rule in table.items() if operation_name(op) not in keep}
-            return Captured(module, program.run_decompositions(whole), altered)
+            return captured._replace(program=captured.program.run_decompositions(whole))
         except CatlearnError:
             raise
         except Exception as error:
             raise _refusal(module, error) from error
 
 
-def operation_name(target: Any) -> str:
-    """Such as ``add.Tensor``, ``relu``, or ``mylib.op`` for an operation outside ATen."""
-    name = target.__name__ if inspect.isroutine(target) else str(target)
-    return name.removeprefix("aten.").removesuffix(".default")
+@final
+class _Exporter:
+    def __init__(self, module: Any, example: Any) -> None:
+        self._module, self._arguments = module, call_arguments(example)
+        self._inputs: list[Any] = []
+        map_tensors(self._note_input, self._arguments)
 
+    def captured(self) -> Captured:
+        with suppress(RuntimeError):
+            return self._export(None, differentiable=True)
+        branches = Branches(self._module)
+        self._run(branches)
+        # Inputs that ask for gradients show where PyTorch alters them, but some code refuses those.
+        with suppress(RuntimeError):
+            return self._export(branches, differentiable=True)
+        return self._export(branches, differentiable=False)
 
-def short_name(target: Any) -> str:
-    """Without namespace or overload: ``add`` for ``aten.add.Tensor``."""
-    return str(target).split(".")[1] if "." in str(target) else operation_name(target)
+    def _note_input(self, tensor: Any) -> Any:
+        # A tensor that is passed twice is two inputs, so each is a tensor of its own.
+        dense = tensor.detach().to_dense()
+        self._inputs.append(dense.clone(memory_format=pytorch().contiguous_format))
+        return tensor
 
+    def _with(self, tensors: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        given = iter(tensors)
+        # Cloned, since autograd lets nothing change a leaf in place.
+        return map_tensors(lambda _: next(given).clone(), self._arguments)
 
-def ancestors(ends: Iterable[Any]) -> set[Any]:
-    """These nodes, and all that they are computed from."""
-    return reachable(ends, lambda node: node.all_input_nodes)
+    def _run(self, branches: Branches) -> None:
+        """Call the module on real tensors, and leave it as it was."""
+        torch, module = pytorch(), self._module
+        attributes = [(vars(part), dict(vars(part))) for part in module.modules()]
+        state = [*module.named_parameters(), *module.named_buffers()]
+        copies = {name: x.detach().clone().requires_grad_(x.requires_grad) for name, x in state}
+        try:
+            with torch.random.fork_rng([]), intercepting(branches.record, deep=True):
+                torch.func.functional_call(module, copies, *self._with(self._inputs))
+        finally:
+            for current, before in attributes:
+                current.clear()
+                current.update(before)
 
+    def _export(self, branches: Branches | None, *, differentiable: bool) -> Captured:
+        torch, watch = pytorch(), GradientWatch(self._module)
+        assumptions: list[Assumption] = []
 
-def place(node: Any) -> str:
-    """Where a node comes from: its submodule, and its line of the user's code."""
-    paths = [path for path, _ in node.meta.get("nn_module_stack", {}).values()]
-    inside = paths[-1].removeprefix(ROOT).lstrip(".") if paths else ""
-    frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
-    lines = [f"{file}, line {line}" for file, line in frames if _is_users(file)]
-    submodule = [f"the submodule {inside!r}"] if inside else []
-    return ", ".join(submodule + lines[-1:]) or "the module"
+        def forward(wrapper: Any, *tensors: Any) -> tuple[Any, ...]:
+            args, kwargs = self._with(tensors)
+            answering = branches.replaying(assumptions) if branches else nullcontext()
+            with intercepting(watch.handle), answering:
+                result = wrapper.get_submodule(ROOT)(*args, **kwargs)
+            if not (outputs := tensors_in(result)):
+                raise InputError(f"The module returned no tensor, only {brief(result)}.")
+            watch.inspect(outputs)
+            return *outputs, *(each.tensor for each in assumptions)
+
+        wrapper = type("Flattened", (torch.nn.Module,), {"forward": forward})()
+        wrapper.add_module(ROOT, self._module)
+        inputs = tuple(
+            x.detach().requires_grad_(differentiable and x.is_floating_point())
+            for x in self._inputs
+        )
+        program = torch.export.export(wrapper, inputs, strict=False)
+        return Captured(self._module, program, len(inputs), assumptions, watch)
 
 
 def _check_traceable(module: Any) -> None:
@@ -92,96 +132,11 @@ def _check_traceable(module: Any) -> None:
             raise InputError(f"{name} is on the meta device and has no values. Load it first.")
 
 
-def _flattened(module: Any, example: Any, custom: dict[str, None]) -> tuple[Any, tuple[Any, ...]]:
-    """A wrapper and its inputs. When it runs, it notes custom backward functions in `custom`."""
-    torch = pytorch()
-    pytree = torch.utils._pytree
-    if isinstance(example, Mapping):
-        arguments = (), dict(example)
-    elif isinstance(example, tuple | torch.Tensor):
-        arguments = example if isinstance(example, tuple) else (example,), {}
-    else:
-        raise KindError(
-            "The example is a tensor, a tuple of arguments or a dict of keyword arguments, not "
-            f"{brief(example)}. Make a tensor with torch.tensor(...)."
-        )
-    leaves, layout = pytree.tree_flatten(arguments)
-    if any(isinstance(leaf, np.ndarray) for leaf in leaves):
-        raise KindError("The example holds a NumPy array. Make a tensor of it with torch.tensor.")
-    places = [k for k, leaf in enumerate(leaves) if isinstance(leaf, torch.Tensor)]
-
-    def forward(self: Any, *tensors: Any) -> tuple[Any, ...]:
-        # Cloned, since autograd lets nothing change a leaf in place.
-        given = dict(enumerate(leaves)) | {
-            k: x.clone() for k, x in zip(places, tensors, strict=True)
-        }
-        args, kwargs = pytree.tree_unflatten(list(given.values()), layout)
-        outputs = tensors_in(result := getattr(self, ROOT)(*args, **kwargs))
-        if not outputs:
-            raise InputError(f"The module returned no tensor, only {brief(result)}.")
-        custom.update(dict.fromkeys(_custom_backwards(outputs)))
-        return tuple(outputs)
-
-    wrapper = type("Flattened", (torch.nn.Module,), {"forward": forward})()
-    wrapper.add_module(ROOT, module)
-    # A tensor that is passed twice is two inputs, so each is a tensor of its own.
-    inputs = (leaves[k].detach().clone(memory_format=torch.contiguous_format) for k in places)
-    return wrapper, tuple(inputs)
-
-
-def _exported(wrapper: Any, inputs: tuple[Any, ...]) -> Any:
-    """Inputs that ask for gradients show where PyTorch alters them, but some code refuses those."""
-    export = pytorch().export.export
-    with suppress(RuntimeError):
-        asking = tuple(x.detach().requires_grad_(x.is_floating_point()) for x in inputs)
-        return export(wrapper, asking, strict=False)
-    return export(wrapper, inputs, strict=False)
-
-
-def _custom_backwards(outputs: list[Any]) -> Iterator[str]:
-    def inputs(function: Any) -> list[Any]:
-        return [earlier for earlier, _ in function.next_functions] if function else []
-
-    for function in reachable([output.grad_fn for output in outputs], inputs):
-        if isinstance(function, pytorch().autograd.function.BackwardCFunction):
-            yield f"the custom backward of {type(function).__name__.removesuffix('Backward')}"
-
-
-def _stopped_gradients(program: Any) -> Iterator[str]:
-    nodes = list(program.graph.nodes)
-    live, varying = ancestors(nodes[-1:]), set()
-    for node in nodes:
-        tensors = tensors_in(node.meta.get("val"))
-        if node.op == "placeholder" and any(tensor.requires_grad for tensor in tensors):
-            varying.add(node)
-        if varying.isdisjoint(node.all_input_nodes):
-            continue
-        if any(tensor.is_floating_point() for tensor in tensors):
-            varying.add(node)
-            if node in live and (how := _how_it_stops(node)):
-                yield f"{how} in {place(node)}"
-
-
-def _how_it_stops(node: Any) -> str | None:
-    name = operation_name(node.target)
-    if name in ("detach", "detach_"):
-        return "detach"
-    if name == "wrap_with_set_grad_enabled" and not node.args[0]:
-        return "torch.no_grad"
-    if name == "embedding" and len(node.args) > 2 and node.args[2] >= 0:
-        return "the row at padding_idx"
-    if name == "embedding" and len(node.args) > 3 and node.args[3]:
-        return "scale_grad_by_freq"
-    return None
-
-
 def _refusal(module: Any, error: Exception) -> InputError:
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if _is_users(f.filename)]
-    where = type(module).__name__
-    if frames:
-        where += f" at {frames[-1].filename}, line {frames[-1].lineno}"
-        where += f" (`{shorten(frames[-1].line, 80)}`)" if frames[-1].line else ""
-    if "DataDependent" in type(error).__name__:
+    from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
+
+    where = place_in(module, traceback.extract_tb(error.__traceback__))
+    if isinstance(error, GuardOnDataDependentSymNode):
         return InputError(f"The control flow of {where} depends on data. {ADVICE_ON_DATA}")
     cause = shorten(str(error).strip().partition("\n")[0], 300).rstrip(".")
     return InputError(
@@ -189,20 +144,13 @@ def _refusal(module: Any, error: Exception) -> InputError:
     )
 
 
-def _is_users(file: str) -> bool:
-    libraries = Path(str(pytorch().__file__)).parent, Path(__file__).parent
-    generated = file.startswith("<eval_with_key>")
-    return not generated and not any(map(Path(file).is_relative_to, libraries))
-
-
 @contextmanager
 def _quietly() -> Iterator[None]:
     """PyTorch logs and prints the failures that it also raises, and warns about its own code."""
-    level = logging.root.manager.disable
-    logging.disable(logging.ERROR)
-    try:
-        with warnings.catch_warnings(), redirect_stderr(io.StringIO()):
-            warnings.simplefilter("ignore")
+    with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+        level = logging.root.manager.disable
+        logging.disable(logging.ERROR)
+        try:
             yield
-    finally:
-        logging.disable(level)
+        finally:
+            logging.disable(level)

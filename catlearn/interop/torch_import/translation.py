@@ -8,37 +8,36 @@ from typing import Any, final
 
 import numpy as np
 
-from catlearn.diagram.wiring import Start, Wiring
-from catlearn.errors import CatlearnError, InputError
-from catlearn.interop.importing import UnsupportedError, cast_to, require
+from catlearn.diagram.wiring import Start
+from catlearn.errors import CatlearnError, InputError, LimitError
+from catlearn.interop.array_ops.entrywise import wrapped
+from catlearn.interop.imported import Imported, Precisions
+from catlearn.interop.importing import UnsupportedError, cast_to, reachable, require
 from catlearn.interop.scopes import ScopedTrace
-from catlearn.interop.torch_import import arrays, entrywise, layers  # noqa: F401  (they fill RULES)
-from catlearn.interop.torch_import.blocks import paths, title
-from catlearn.interop.torch_import.capture import (
+from catlearn.interop.torch_import import branches
+from catlearn.interop.torch_import.blocks import paths
+from catlearn.interop.torch_import.capture import Captured
+from catlearn.interop.torch_import.operations import MOVES, RULES, Call
+from catlearn.interop.torch_import.source import (
     ADVICE_ON_DATA,
     ROOT,
-    Captured,
-    ancestors,
     operation_name,
     place,
     short_name,
+    title,
 )
-from catlearn.interop.torch_import.rules import MOVES, RULES, Call
 from catlearn.interop.torch_import.tensors import array_of, pytorch, tensors_in, wire_of
 from catlearn.primitives.base import Array
+from catlearn.primitives.integers import as_integer
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.tracer import Tracer
-from catlearn.run.values import present
-
-__all__ = ["RULES", "translate"]
 
 _CONTROL_FLOW = ("cond", "while_loop")
 # These read the shape of a tensor and none of its entries.
-_SHAPE_ONLY = ("full_like", "empty_like", "fill.Scalar")
+_SHAPE_ONLY = ("full_like", "empty_like", "fill.Scalar", "sym_size.int", "sym_numel")
 
 
-def translate(captured: Captured) -> tuple[Wiring, tuple[Any, ...]]:
-    """The diagram, and the values of its parameters."""
+def translate(captured: Captured) -> Imported:
     with pytorch().no_grad():
         return _AtenWalk(captured).run()
 
@@ -49,78 +48,146 @@ class _AtenWalk:
     so masks, positions and the like reach the diagram as finished constants."""
 
     def __init__(self, captured: Captured) -> None:
-        self._module, self._program = captured.module, captured.program
-        self._trace = ScopedTrace()
+        self._captured, self._program = captured, captured.program
+        self._nodes = list(self._program.graph.nodes)
+        self._trace, self._precisions = ScopedTrace(), Precisions()
         self._values: dict[Any, Any] = {}
         self._constant_names: dict[Any, str] = {}
-        given = [node.meta.get("val") for node in self._program.graph.find_nodes(op="placeholder")]
+        given = [node.meta.get("val") for node in self._nodes if node.op == "placeholder"]
         self._given_types = {tensor.dtype for tensor in tensors_in(given)}
-        self._paths = paths(self._program.graph.nodes)
+        self._symbolic = {n for n in self._nodes if not _has_fixed_shape(n.meta.get("val"))}
+        self._paths = paths(self._nodes)
 
-    def run(self) -> tuple[Wiring, tuple[Any, ...]]:
-        nodes, signature = list(self._program.graph.nodes), self._program.graph_signature
-        p = self._declare(nodes)
-        results = zip(nodes[-1].args[0], signature.output_specs, strict=True)
+    def run(self) -> Imported:
+        p, assumptions = self._declare(), self._captured.assumptions
+        results = zip(
+            self._nodes[-1].args[0], self._program.graph_signature.output_specs, strict=True
+        )
         ends = [node for node, spec in results if spec.kind.name == "USER_OUTPUT"]
-        live = ancestors(ends)
-        for node in nodes:
-            if node in live and node.op == "call_function":
-                self._values[node] = self._value(node)
+        ends, assumed = ends[: len(ends) - len(assumptions)], ends[len(ends) - len(assumptions) :]
+        self._evaluate(assumed)
+        for assumption, node in zip(assumptions, assumed, strict=True):
+            branches.check(assumption, self._values[node])
+        self._evaluate(ends)
         self._trace.enter([])
         outputs = [cast_to(wire_of(end.meta["val"]), self._on_wire(end)) for end in ends]
-        return self._trace.finish(outputs), p
+        imported = Imported(self._trace.finish(outputs), p, self._precisions)
+        carrying = reachable(ends, self._gradient_sources)
+        live = [node for node in self._nodes if node in carrying and _holds_floats(node)]
+        if departures := self._captured.gradients.departures(live):
+            imported.warnings.append(
+                "The net has the module's values, but not all of its gradients: a diagram's "
+                "gradient is its true derivative, and PyTorch departs from that at "
+                f"{'; '.join(departures[:4])}."
+            )
+        return imported
 
-    def _declare(self, nodes: list[Any]) -> tuple[Any, ...]:
+    def _evaluate(self, ends: list[Any]) -> None:
+        """Give a value to these nodes and to all that they need."""
+        needed = reachable(ends, lambda node: node.all_input_nodes)
+        for node in self._nodes:
+            if node in needed and node.op == "call_function" and node not in self._values:
+                self._values[node] = self._value(node)
+
+    def _gradient_sources(self, node: Any) -> list[Any]:
+        passes_on = _holds_floats(node) and operation_name(node.target) not in _SHAPE_ONLY
+        return node.all_input_nodes if passes_on else []
+
+    def _declare(self) -> list[Array]:
         """Give each placeholder its value. A weight with two names is still one wire."""
-        wires, p = {}, []
-        for name, tensor in self._module.named_parameters():
+        module, wires, p = self._captured.module, {}, []
+        for name, tensor in module.named_parameters():
             if tensor.requires_grad:
                 p.append(array_of(tensor))
                 wires[id(tensor)] = self._trace.parameter(wire_of(tensor), name, _start(p[-1]))
-        stored = {**self._program.state_dict, **self._program.constants}
-        for node, spec in zip(nodes, self._program.graph_signature.input_specs, strict=False):
+                self._precisions.given.add(_float_bits(tensor))
+        stored, n_inputs = {**self._program.state_dict, **self._program.constants}, 0
+        for node, spec in zip(self._nodes, self._program.graph_signature.input_specs, strict=False):
             if spec.kind.name == "USER_INPUT":
                 self._values[node] = self._trace.input(wire_of(node.meta["val"]))
+                self._precisions.given.add(_float_bits(node.meta["val"]))
+                n_inputs += 1
             elif spec.target in stored:
-                self._values[node] = wires.get(id(stored[spec.target]), stored[spec.target])
-                if spec.target.startswith(ROOT + "."):
-                    self._constant_names[node] = spec.target.rpartition(".")[2]
-        return tuple(map(present, p))
+                tensor, name = stored[spec.target], spec.target.removeprefix(ROOT + ".")
+                if spec.kind.name == "PARAMETER":
+                    tensor = module.get_parameter(name)
+                self._values[node] = wires.get(id(tensor), tensor)
+                if name != spec.target:
+                    self._constant_names[node] = name.rpartition(".")[2]
+        if n_inputs != self._captured.n_inputs:
+            raise InputError(
+                f"PyTorch {pytorch().__version__} exported {n_inputs} of the example's "
+                f"{self._captured.n_inputs} tensors as inputs. Install another version of it."
+            )
+        return p
 
     def _value(self, node: Any) -> Any:
         name = operation_name(node.target)
         if not all(given in self._values for given in node.all_input_nodes):
             what = "depends on data" if name in _CONTROL_FLOW else "cannot be traced"
             raise InputError(f"The control flow ({name}) in {place(node)} {what}. {ADVICE_ON_DATA}")
-        args, kwargs = _mapped(node, self._values.__getitem__)
         if node.target is operator.getitem:
-            return args[0][args[1]]
-        if name in _SHAPE_ONLY and _has_fixed_shape(node.meta["val"]):
-            like = node.meta["val"]
-            fill = 0 if name == "empty_like" else args[1]
-            return pytorch().full(like.shape, fill, dtype=like.dtype, device=like.device)
+            node.meta["val"] = node.args[0].meta["val"][node.args[1]]
+            return self._values[node.args[0]][node.args[1]]
         if _is_random(node):
             self._check_noise_is_meant(node)
-        elif not any(_is_traced(self._values[given]) for given in node.all_input_nodes):
-            value = node.target(*args, **kwargs)
+        elif name in _SHAPE_ONLY or not any(map(self._varies, node.all_input_nodes)):
+            value = self._run(node)
             return value.zero_() if name.startswith("empty") else value
-        if not _has_fixed_shape(node.meta["val"]):
+        if node in self._symbolic:
+            self._check_shape_is_constant(node, name)
+            self._run(node)
+        results = self._results(node, name)
+        return results if isinstance(node.meta["val"], tuple | list) else results[0]
+
+    def _varies(self, node: Any) -> bool:
+        """A tensor without entries is a constant, wherever it comes from."""
+        return isinstance(self._values[node], Tracer) and self._values[node].size > 0
+
+    def _run(self, node: Any) -> Any:
+        """The operation in PyTorch, on zeros for what is traced. This settles its shape."""
+
+        def tensor(given: Any) -> Any:
+            if not isinstance(self._values[given], Tracer):
+                return self._values[given]
+            like = given.meta["val"]
+            return pytorch().zeros(like.shape, dtype=like.dtype, device=like.device)
+
+        args, kwargs = _mapped(node, tensor)
+        with pytorch().random.fork_rng([], enabled=_is_random(node)):
+            node.meta["val"] = node.target(*args, **kwargs)
+        return node.meta["val"]
+
+    def _check_shape_is_constant(self, node: Any, name: str) -> None:
+        torch, varying = pytorch(), list(filter(self._varies, node.all_input_nodes))
+        if name in ("index.Tensor", "masked_select"):
+            masks = node.args[1] if name == "index.Tensor" else [node.args[1]]
+            reads = any(each in masks and each.meta["val"].dtype == torch.bool for each in varying)
+        else:
+            tags = {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output}
+            # Without a symbolic length among its arguments, the operation itself made one up.
+            inherits = not self._symbolic.isdisjoint(node.all_input_nodes)
+            reads = not inherits or not tags.isdisjoint(getattr(node.target, "tags", ()))
+        if reads:
             raise InputError(
                 f"In {place(node)}, {title(node)} gives a shape or a Python number that depends "
                 f"on data. {ADVICE_ON_DATA}"
             )
-        results = self._results(node, name)
-        return results if isinstance(node.meta["val"], tuple | list) else results[0]
 
     def _results(self, node: Any, name: str) -> list[Tracer]:
         path = self._paths[node]
         self._trace.enter(path)
         expected = tensors_in(node.meta["val"])
+        if not any(tensor.numel() for tensor in expected):
+            return [self._constant(pytorch().empty(x.shape, dtype=x.dtype)) for x in expected]
         lifted = {given: self._on_wire(given) for given in node.all_input_nodes}
         try:
             results = self._by_rule(node, name, lifted)
-        except (UnsupportedError, CatlearnError):
+        except UnsupportedError:
             results = []
+        except CatlearnError as error:
+            kind = LimitError if isinstance(error, LimitError) else InputError
+            raise kind(f"Cannot import {title(node)} in {place(node)}. {error}") from None
         self._trace.enter(path)
         if len(results) < len(expected):
             results += self._opaque(node, name, lifted)[len(results) :]
@@ -130,13 +197,38 @@ class _AtenWalk:
         torch, expected = pytorch(), tensors_in(node.meta["val"])
         given = tensors_in([each.meta.get("val") for each in lifted])
         require(name in RULES, "a rule")
-        require(not any(x.is_complex() for x in given + expected), "complex numbers")
-        # Arithmetic on narrow integers wraps around, and a wire's integers do not.
-        is_narrow = expected[0].dtype in (torch.uint8, torch.int8, torch.int16)
-        require(name in MOVES or not is_narrow, "narrow integers")
-        # Nor does a wire round. A module that works in half precision throughout is just widened.
-        is_coarse = expected[0].is_floating_point() and expected[0].element_size() < 4
+        types = {tensor.dtype for tensor in given + expected}
+        require(not any(each.is_complex for each in types), "complex numbers")
+        require(name in MOVES or torch.uint64 not in types, "uint64")
+        # A wire does not round. A module that works in half precision throughout is just widened.
+        is_coarse = 0 < _float_bits(expected[0]) < 32
         require(not is_coarse or expected[0].dtype in self._given_types, "half precision")
+        self._precisions.note(max(map(_float_bits, given)), _float_bits(expected[0]))
+        # A condition may stay on a real wire, unless it would take integers there with it.
+        if any(map(_is_integer, given + expected)):
+            lifted = {each: _on_own_kind(each, x) for each, x in lifted.items()}
+        call = self._call(node, lifted)
+        args, kwargs = _mapped(node, lifted.__getitem__)
+        try:
+            inspect.signature(RULES[name]).bind(call, *args, **kwargs)
+        except TypeError:
+            raise UnsupportedError("options") from None
+        found = RULES[name](call, *args, **kwargs)
+        results = []
+        for tensor, x in zip(
+            expected, [found] if isinstance(found, Tracer) else found, strict=False
+        ):
+            if x.shape != tuple(tensor.shape):
+                raise InputError(f"Its result is {x.type} here, and {wire_of(tensor)} in PyTorch.")
+            if _is_integer(tensor) and not any(map(_float_bits, given)):
+                require(x.type.kind == "integer", "integers")  # on reals they would lose digits
+            if _is_integer(tensor) and name not in MOVES:
+                x = wrapped(x, np.dtype(str(tensor.dtype).removeprefix("torch.")))
+            results.append(x if tensor.dtype == torch.bool else cast_to(wire_of(tensor), x))
+        return results
+
+    def _call(self, node: Any, lifted: dict[Any, Any]) -> Call:
+        torch, first = pytorch(), tensors_in(node.meta["val"])[0]
         sources = {x.wire: each for each, x in lifted.items() if isinstance(x, Tracer)}
 
         def known(x: Tracer) -> Array | None:
@@ -145,31 +237,23 @@ class _AtenWalk:
                 return None
             return array_of(value).astype(bool) if value.dtype == torch.bool else array_of(value)
 
-        def run(*args: Any) -> Array:
-            tensors = torch.utils._pytree.tree_map_only(np.ndarray, torch.from_numpy, args)
-            return array_of(node.target(*tensors, **node.kwargs))
+        def tensor(value: Any) -> Any:
+            return torch.from_numpy(value) if isinstance(value, np.ndarray) else value
 
-        call = Call(
-            shape=tuple(expected[0].shape),
-            is_whole=not expected[0].is_floating_point(),
-            is_boolean=expected[0].dtype == torch.bool,
+        def run(*args: Any) -> Array:
+            return array_of(node.target(*torch.fx.node.map_aggregate(args, tensor), **node.kwargs))
+
+        return Call(
+            origin=title(node),
+            shape=tuple(first.shape),
+            is_whole=not first.is_floating_point(),
+            is_boolean=first.dtype == torch.bool,
+            is_double=first.dtype == torch.float64,
             holds_booleans=lambda x: sources[x.wire].meta["val"].dtype == torch.bool,
             known=known,
             run=run,
             block=self._trace.block,
         )
-        args, kwargs = _mapped(node, lifted.__getitem__)
-        try:
-            inspect.signature(RULES[name]).bind(call, *args, **kwargs)
-        except TypeError:
-            raise UnsupportedError("options") from None
-        found = RULES[name](call, *args, **kwargs)
-        pairs = list(zip(expected, [found] if isinstance(found, Tracer) else found, strict=False))
-        require(all(x.shape == tuple(tensor.shape) for tensor, x in pairs), "this shape")
-        # A condition may stay on a real wire: nothing but an output needs it on an integer one.
-        return [
-            x if tensor.dtype == torch.bool else cast_to(wire_of(tensor), x) for tensor, x in pairs
-        ]
 
     def _opaque(self, node: Any, name: str, lifted: dict[Any, Any]) -> list[Tracer]:
         """A box that is the same map as another only if operation, options and types all agree."""
@@ -190,14 +274,15 @@ class _AtenWalk:
     def _on_wire(self, node: Any) -> Any:
         """A node's value, with a tensor that PyTorch computed made a constant of the diagram."""
         value = self._values[node]
-        if not isinstance(value, pytorch().Tensor):
-            return value
-        box = Constant(array_of(value), wire_of(value), self._constant_names.get(node))
-        return self._trace.apply(box)[0]
+        is_tensor = isinstance(value, pytorch().Tensor)
+        return self._constant(value, self._constant_names.get(node)) if is_tensor else value
+
+    def _constant(self, tensor: Any, name: str | None = None) -> Tracer:
+        return self._trace.apply(Constant(array_of(tensor), wire_of(tensor), name))[0]
 
     def _check_noise_is_meant(self, node: Any) -> None:
         is_sampling = title(node).startswith(("rand", "normal", "uniform", "bernoulli", "multin"))
-        if not is_sampling and any(module.training for module in self._module.modules()):
+        if not is_sampling and any(module.training for module in self._captured.module.modules()):
             raise InputError(
                 f"In training mode, {title(node)} in {place(node)} is random, and a diagram is a "
                 "function. Call module.eval() first."
@@ -206,10 +291,6 @@ class _AtenWalk:
 
 def _mapped(node: Any, value_of: Any) -> tuple[Any, Any]:
     return pytorch().fx.node.map_arg((node.args, node.kwargs), value_of)
-
-
-def _is_traced(value: Any) -> bool:
-    return isinstance(value[0] if isinstance(value, list) and value else value, Tracer)
 
 
 def _is_random(node: Any) -> bool:
@@ -221,6 +302,23 @@ def _is_random(node: Any) -> bool:
 def _has_fixed_shape(value: Any) -> bool:
     tensors = tensors_in(value)
     return bool(tensors) and all(isinstance(n, int) for tensor in tensors for n in tensor.shape)
+
+
+def _holds_floats(node: Any) -> bool:
+    return any(map(_float_bits, tensors_in(node.meta.get("val"))))
+
+
+def _float_bits(tensor: Any) -> int:
+    return 8 * tensor.element_size() if tensor.is_floating_point() else 0
+
+
+def _is_integer(tensor: Any) -> bool:
+    return wire_of(tensor).kind == "integer" and tensor.dtype != pytorch().bool
+
+
+def _on_own_kind(node: Any, x: Any) -> Any:
+    is_condition = isinstance(x, Tracer) and node.meta["val"].dtype == pytorch().bool
+    return as_integer(x) if is_condition else x
 
 
 def _start(values: Array) -> Start | None:

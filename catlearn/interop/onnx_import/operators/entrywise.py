@@ -14,7 +14,6 @@ from catlearn.interop.importing import UnsupportedError, require
 from catlearn.interop.onnx_import.node import OnnxNode, Result, operator
 from catlearn.interop.onnx_import.operators.constants import element_type
 from catlearn.interop.onnx_import.tensors import OnnxValue
-from catlearn.primitives.integers import as_integer
 from catlearn.primitives.linear import add_all
 from catlearn.primitives.scalar.functions import sigmoid
 from catlearn.primitives.tracer import Tracer
@@ -22,6 +21,7 @@ from catlearn.primitives.tracer import Tracer
 # Operators that are in catlearn's catalogue, with their names there.
 _UNARY = {
     **{name.capitalize(): ours for name, ours in SCALAR_FUNCTIONS.items()},
+    "Round": "rint",
     "Softplus": "softplus",
     "Not": "logical_not",
 }
@@ -37,6 +37,7 @@ _TESTS = {
     "Equal": "equal",
     "Greater": "greater",
     "GreaterOrEqual": "greater_equal",
+    "IsNaN": "isnan",
     "Less": "less",
     "LessOrEqual": "less_equal",
     "Or": "logical_or",
@@ -56,7 +57,6 @@ _ACTIVATIONS: dict[str, tuple[Callable[..., sp.Expr], *tuple[str, ...]]] = {
     "HardSwish": (entrywise.hardswish,),
     "LeakyRelu": (entrywise.leaky_relu, "alpha"),
     "Mish": (entrywise.mish,),
-    "Round": (entrywise.round_to_even,),
     "Selu": (entrywise.elu, "alpha", "gamma"),
     "Shrink": (_shrink, "bias", "lambd"),
     "Softsign": (lambda x: x / (1 + abs(x)),),
@@ -115,8 +115,7 @@ def divide(node: OnnxNode) -> Tracer:
 
 @operator("Mod")
 def remainder(node: OnnxNode) -> Tracer:
-    x, y = node[0], node[1]
-    return combine("sign", x) * (abs(x) % abs(y)) if node.choice("fmod", 0, 1) else x % y
+    return combine("fmod" if node.choice("fmod", 0, 1) else "remainder", node[0], node[1])
 
 
 @operator("Pow")
@@ -164,13 +163,6 @@ def clip(node: OnnxNode) -> Tracer:
 def where(node: OnnxNode) -> Tracer:
     node.out_type = node.dtype(1)
     return combine("where", node[0], node.operand(1), node.operand(2))
-
-
-@operator("IsNaN")
-def is_nan(node: OnnxNode) -> Tracer:
-    node.out_type = np.dtype(bool)
-    # As one formula, sympy would see that every real passes one of the two tests.
-    return as_integer(node[0] >= 0) == as_integer(node[0] < 0)
 
 
 @operator("IsInf")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from catlearn.errors import InputError
 from catlearn.interop.array_ops import reductions
-from catlearn.interop.array_ops.entrywise import combine, wrapped
+from catlearn.interop.array_ops.entrywise import combine, truncated_quotient, wrapped
 from catlearn.interop.array_ops.indexing import spread
-from catlearn.interop.array_ops.reductions import MAX_RANKED, top, vector_norm
+from catlearn.interop.array_ops.reductions import top, vector_norm
+from catlearn.interop.importing import require
 from catlearn.interop.onnx_import.node import OnnxNode, operator
 from catlearn.interop.onnx_import.operators.layout import as_matrix
 from catlearn.interop.onnx_import.tensors import OnnxValue
@@ -29,11 +32,19 @@ _REDUCTIONS: dict[str, reductions.Reducer] = {
 }
 
 
+def _whole_mean(x: Tracer, axes: tuple[int, ...]) -> Tracer:
+    count = math.prod(x.shape[axis] for axis in axes)
+    require(count, "empty axis")
+    return truncated_quotient(x.sum(axes), x.constant(count, whole=True))
+
+
 @operator(*_REDUCTIONS)
 def reduce(node: OnnxNode) -> Tracer:
     listed, skips = node.ints(1, "axes"), node.attribute("noop_with_empty_axes")
     axes = node[0].axes(listed or (() if skips else None))
-    result = reductions.reduce(_REDUCTIONS[node.op], node[0], axes, node.attribute("keepdims"))
+    is_whole_mean = node.op == "ReduceMean" and node.out_type.kind != "f"
+    reducer = _whole_mean if is_whole_mean else _REDUCTIONS[node.op]
+    result = reductions.reduce(reducer, node[0], axes, node.attribute("keepdims"))
     return result if node.op in ("ReduceMax", "ReduceMin") else wrapped(result, node.out_type)
 
 
@@ -53,8 +64,7 @@ def top_k(node: OnnxNode) -> list[Tracer | OnnxValue]:
     length = x.shape[axis]
     if not 0 <= k <= length:
         raise InputError(f"It takes {k} entries from an axis of length {length}.")
-    if length <= MAX_RANKED:
-        node.spend(length**2)
+    node.spend(sum(x.shape))
     node.attribute("sorted")  # if it is unset, any order will do
     values, positions = top(x, k, axis, largest=bool(node.attribute("largest", 1)))
     return [values, OnnxValue(np.dtype(np.int64), positions.shape, traced=positions)]

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from catlearn.interop.array_ops import reductions
+from catlearn.interop.array_ops import indexing, reductions
 from catlearn.interop.array_ops.reductions import affine, channel_affine
 from catlearn.interop.importing import require
-from catlearn.interop.torch_import.rules import RULES, Call, rule
+from catlearn.interop.torch_import.operations.rules import RULES, Call, rule
 from catlearn.primitives.array_api import convolution
 from catlearn.primitives.array_api.convolution import PerAxis, normalise
-from catlearn.primitives.array_api.operations import softmax, swapaxes
+from catlearn.primitives.array_api.operations import softmax
 from catlearn.primitives.linear import contract
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.tracer import Tracer
@@ -114,12 +114,13 @@ _pooling_rules(3)
 def _adaptive_mean(call: Call, x: Tracer, size: Sequence[int]) -> Tracer:
     if set(size) == {1}:
         return x.mean(range(-len(size), 0), keepdims=True)
-    for axis in range(-len(size), 0):
-        have, want = x.shape[axis], call.shape[axis]
-        if have != want:
-            edges, at = np.arange(want + 1) * have, np.arange(have)[:, None]
-            inside = (edges[:-1] // want <= at) & (at < -(-edges[1:] // want))
-            x = swapaxes(swapaxes(x, axis, -1) @ inside / inside.sum(0), axis, -1)
+    lengths = list(zip(x.shape[-len(size) :], size, strict=True))
+    if all(have % want == 0 for have, want in lengths):
+        return convolution.avg_pool(x, [have // want for have, want in lengths])
+    for axis, (have, want) in enumerate(lengths, x.ndim - len(size)):
+        edges, at = np.arange(want + 1)[:, None] * have, np.arange(have)
+        inside = (edges[:-1] // want <= at) & (at < -(-edges[1:] // want))
+        x = indexing.apply_sparse(x, axis, inside / inside.sum(1, keepdims=True))
     return x
 
 
@@ -130,15 +131,27 @@ def _adaptive_max(call: Call, x: Tracer, size: Sequence[int]) -> Tracer:
     return convolution.max_pool(x, [have // want for have, want in lengths])
 
 
-@rule("upsample_bilinear2d.vec")
+@rule(
+    "upsample_nearest1d.vec upsample_nearest2d.vec upsample_nearest3d.vec upsample_linear1d.vec "
+    "upsample_bilinear2d.vec upsample_bicubic2d.vec upsample_trilinear3d.vec "
+    "_upsample_nearest_exact1d.vec _upsample_nearest_exact2d.vec _upsample_nearest_exact3d.vec "
+    "_upsample_bilinear2d_aa.vec _upsample_bicubic2d_aa.vec"
+)
 def _resize(call: Call, x: Tracer, *options: Any) -> Tracer:
-    """Resizing is a matrix along each axis. PyTorch gives it, if run on a line a channel."""
-    lengths = x.shape[2:]
-    for axis, (n, at) in enumerate(zip(lengths, np.indices(lengths), strict=True)):
-        lines = np.equal.outer(np.arange(n), at).astype(float)
-        resized = np.moveaxis(call.run(lines[None], *options)[0], axis + 1, 1)
-        matrix = resized.reshape(*resized.shape[:2], -1)[..., 0]
-        x = swapaxes(swapaxes(x, axis + 2, -1) @ matrix, axis + 2, -1)
+    """Resizing is a matrix along each axis. PyTorch's own kernel gives it, from a unit matrix."""
+    # The kernel may just copy if no length changes, so a probe's short axes change where x's do.
+    short = [2 if old == new else 4 for old, new in zip(x.shape[2:], call.shape[2:], strict=True)]
+    for axis, length in enumerate(x.shape[2:]):
+        sizes, *flags, scales = options
+        others = [k for k in range(x.ndim - 2) if k != axis]
+        sizes = sizes and [short[k] if k in others else n for k, n in enumerate(sizes)]
+        scales = scales and [short[k] / 2 if k in others else s for k, s in enumerate(scales)]
+        unit = np.eye(length, dtype=np.float64 if call.is_double else np.float32)
+        probe = np.moveaxis(
+            np.multiply.outer(unit, np.ones([2] * len(others), unit.dtype)), 1, axis + 1
+        )
+        resized = np.moveaxis(call.run(probe[None], sizes, *flags, scales)[0], axis + 1, 0)
+        x = indexing.apply_sparse(x, axis + 2, resized[(..., *[0] * len(others))])
     return x
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from catlearn.diagram.objects import Shape
 from catlearn.interop.importing import Function, RuleTable
@@ -15,13 +15,21 @@ from catlearn.primitives.tracer import Tracer
 class Call(NamedTuple):
     """What a rule may know besides its arguments."""
 
+    origin: str  # the operation that the module called, of which this may be a part
     shape: Shape  # of the first result
     is_whole: bool  # whether that result holds integers or booleans
     is_boolean: bool
+    is_double: bool
     holds_booleans: Callable[[Tracer], bool]  # asked of an argument
     known: Callable[[Tracer], Array | None]  # the value of a constant argument
     run: Callable[..., Array]  # the operation itself, on NumPy arrays
     block: Callable[[str], AbstractContextManager[None]]  # gathers boxes in a block of that name
+
+    def converted(self, value: Any) -> Any:
+        """A number as ATen stores it in the result. A tracer stays as it is."""
+        if isinstance(value, Tracer) or not self.is_whole:
+            return value
+        return int(bool(value)) if self.is_boolean else int(value)
 
 
 # A rule takes a Call and then the operation's arguments, and gives the first so many results.

@@ -10,15 +10,15 @@ import sympy as sp
 
 from catlearn.interop.array_ops import entrywise
 from catlearn.interop.array_ops.entrywise import combine, scaled
-from catlearn.interop.importing import require
-from catlearn.interop.torch_import.rules import RULES, Call, rule
+from catlearn.interop.torch_import.operations.rules import RULES, Call, rule
 from catlearn.primitives.array_api.operations import anchor_of
 from catlearn.primitives.integers import as_integer
 from catlearn.primitives.scalar.functions import softplus
 from catlearn.primitives.tracer import Tracer
 
 _SAME_NAME = (
-    "exp2 hypot log10 log2 logical_and logical_not logical_or maximum minimum relu silu square"
+    "exp2 hypot isinf isnan log10 log2 logical_and logical_not logical_or logical_xor maximum "
+    "minimum relu silu square trunc"
 )
 _COMPARISONS = {
     "eq": "equal",
@@ -38,23 +38,36 @@ _IN_CATALOGUE = {
     "mul.Tensor mul.Scalar": "multiply",
     "remainder.Tensor remainder.Scalar": "remainder",
     "pow.Tensor_Scalar pow.Tensor_Tensor pow.Scalar": "power",
+    "fmod.Tensor fmod.Scalar": "fmod",
+    "round": "rint",
+    "__lshift__.Tensor __lshift__.Scalar": "left_shift",
+    "__rshift__.Tensor __rshift__.Scalar": "right_shift",
+    **{f"bitwise_{n}.Tensor bitwise_{n}.Scalar": f"bitwise_{n}" for n in ("and", "or", "xor")},
+    "bitwise_not": "invert",
     "where.self": "where",
 }
+_ON_BOOLEANS = {
+    "invert": "logical_not",
+    **{f"bitwise_{name}": f"logical_{name}" for name in ("and", "or", "xor")},
+}
+# Their own backward rules have slope 0 at the hinge, unlike the clamp that PyTorch breaks them into.
+_HINGE_LOSSES = ("multi_margin_loss", "multilabel_margin_loss")
+_ROUNDINGS = ("ceil", "floor", "rint", "trunc")
 
 
-def _from_catalogue(name: str, *, booleans_only: bool = False) -> Callable[..., Tracer]:
+def _from_catalogue(name: str) -> Callable[..., Tracer]:
     def apply(call: Call, *operands: Any) -> Tracer:
-        require(call.is_boolean or not booleans_only, "of integers")
-        return combine(name, *operands)
+        if call.is_whole and name in _ROUNDINGS:
+            return operands[0]
+        if call.is_whole and name == "relu":
+            return combine("maximum", *operands, 0)
+        return combine(_ON_BOOLEANS.get(name, name) if call.is_boolean else name, *operands)
 
     return apply
 
 
 for _names, _name in _IN_CATALOGUE.items():
     rule(_names)(_from_catalogue(_name))
-rule("bitwise_not")(_from_catalogue("logical_not", booleans_only=True))
-rule("bitwise_and.Tensor")(_from_catalogue("logical_and", booleans_only=True))
-rule("bitwise_or.Tensor")(_from_catalogue("logical_or", booleans_only=True))
 
 
 def _softplus(x: sp.Expr, beta: Any = 1, threshold: Any = 20) -> sp.Expr:
@@ -67,6 +80,7 @@ def _from_formula(label: str, formula: Callable[..., sp.Expr]) -> Callable[..., 
 
 # Each is a formula of the input, and then of the operation's other arguments.
 _FORMULAS: dict[str, Callable[..., sp.Expr]] = {
+    "celu": entrywise.celu,
     "elu": entrywise.elu,
     "hardsigmoid": entrywise.hardsigmoid,
     "hardswish": entrywise.hardswish,
@@ -74,7 +88,6 @@ _FORMULAS: dict[str, Callable[..., sp.Expr]] = {
     "leaky_relu": entrywise.leaky_relu,
     "log_sigmoid": lambda x: -softplus(-x),
     "mish": entrywise.mish,
-    "round": entrywise.round_to_even,
     "softplus": _softplus,
 }
 RULES.update({name: _from_formula(name, formula) for name, formula in _FORMULAS.items()})
@@ -104,17 +117,21 @@ def _divide(call: Call, x: Tracer, y: Any, rounding_mode: str | None = None) -> 
         x, y = (as_integer(anchor_of(x, y).constant(each, whole=True)) for each in (x, y))
         return x // y if rounding_mode == "floor" else entrywise.truncated_quotient(x, y)
     if rounding_mode == "trunc":
-        return _trunc(call, entrywise.divide(x, y))
+        return combine("trunc", entrywise.divide(x, y))
     return x // y if isinstance(y, Tracer) or y else entrywise.divide(x, y)
 
 
-@rule("trunc")
-def _trunc(call: Call, x: Tracer) -> Tracer:
-    return x.formula("trunc", lambda value: sp.sign(value) * sp.floor(sp.Abs(value)), x)
+@rule("round.decimals")
+def _round(call: Call, x: Tracer, decimals: int) -> Tracer:
+    if decimals < 0:
+        return combine("rint", x / 10**-decimals) * 10**-decimals
+    return combine("rint", x * 10**decimals) / 10**decimals
 
 
 @rule("clamp clamp.Tensor")
 def _clamp(call: Call, x: Tracer, min: Any = None, max: Any = None) -> Tracer:
+    if call.origin in _HINGE_LOSSES and min == 0:
+        return combine("relu", x)
     if min is not None and (isinstance(min, Tracer) or min > -math.inf):
         x = x.formula("max", lambda v, low: sp.Piecewise((low, v < low), (v, True)), x, min)
     if max is not None and (isinstance(max, Tracer) or max < math.inf):
@@ -124,7 +141,7 @@ def _clamp(call: Call, x: Tracer, min: Any = None, max: Any = None) -> Tracer:
 
 @rule("masked_fill.Scalar masked_fill.Tensor")
 def _masked_fill(call: Call, x: Tracer, mask: Tracer, value: Any) -> Tracer:
-    return x.combine("where", mask, value, x)
+    return x.combine("where", mask, call.converted(value), x)
 
 
 @rule("_to_copy")

@@ -1,0 +1,11 @@
+"""The ATen operations that have a diagram. Importing a module here adds its own to the table."""
+
+from catlearn.interop.torch_import.operations import (  # noqa: F401
+    arrays,
+    entrywise,
+    layers,
+    reductions,
+)
+from catlearn.interop.torch_import.operations.rules import MOVES, RULES, Call
+
+__all__ = ["MOVES", "RULES", "Call"]
