@@ -58,6 +58,7 @@ class Wiring:
     outputs: tuple[int, ...]
     # What the user's function called the inputs: a name or "" for each, or none at all.
     input_names: tuple[str, ...] = ()
+    output_names: tuple[str, ...] = ()  # likewise, of an imported network
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False)  # see `memoised`
 
     @staticmethod
@@ -196,17 +197,45 @@ class Wiring:
 
     def __reduce__(self) -> tuple[Any, ...]:
         boundary = self.types, self.parameters, self.n_inputs
-        return Wiring, (*boundary, self.steps, self.outputs, self.input_names)
+        return Wiring, (*boundary, self.steps, self.outputs, self.input_names, self.output_names)
+
+
+# What sort of layer a block is. Plumbing only moves entries about, or makes a mask.
+Family = Literal[
+    "", "linear", "conv", "pool", "norm", "activation", "attention", "embedding", "position",
+    "recurrent", "dropout", "resize", "plumbing",
+]  # fmt: skip
 
 
 @final
 class Block(Box, kind="block"):
-    """A named diagram shown as one box. Every meaning sees through it."""
+    """A named diagram shown as one box. Every meaning sees through it.
 
-    def __init__(self, name: str, inside: Wiring) -> None:
+    An importer adds captions for figures: the class that it came from, such as ``Conv2d``, its
+    family, and if it is a single layer, a label with its chief settings, such as ``Conv 3×3, 64``.
+    """
+
+    class_name = label = ""  # for pickles that hold none
+    family: Family = ""
+
+    def __init__(
+        self,
+        name: str,
+        inside: Wiring,
+        *,
+        class_name: str = "",
+        family: Family = "",
+        label: str = "",
+    ) -> None:
         super().__init__(name, inside.source_types, inside.target_types, inside.n_params)
         self.inside = inside
         self.size = max(inside.size, 1)
+        self.class_name, self.family, self.label = class_name, family, label
+
+    def around(self, inside: Wiring, name: str | None = None) -> Block:
+        """A block with these captions and another inside."""
+        name = self.name if name is None else name
+        return Block(name, inside, class_name=self.class_name, family=self.family, label=self.label)
 
 
 def memoised(

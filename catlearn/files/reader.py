@@ -155,8 +155,13 @@ class DocumentReader:
         return box
 
     def _read_diagram(self, entry: Json) -> Wiring:
-        _, *lists = checks.record(entry, "kind", "parameters", "inputs", "steps", "outputs")
-        declared, inputs, given_steps, outputs = map(checks.row, lists)
+        keys = "parameters", "inputs", "steps", "outputs", "names"
+        _, *lists = checks.record({"names": [[], []]} | entry, "kind", *keys)
+        declared, inputs, given_steps, outputs, names = map(checks.row, lists)
+        called = [
+            tuple(map(checks.text, checks.row(row, len(ports) if row else 0)))
+            for row, ports in zip(checks.row(names, 2), (inputs, outputs), strict=True)
+        ]
         parameters = list(map(self._read_parameter, declared))
         types = [wire for wire, _ in parameters] + [WIRE.read(self, wire) for wire in inputs]
         steps: list[Step] = []
@@ -179,7 +184,7 @@ class DocumentReader:
         if len(used) != len(types):
             raise InputError("a wire leads nowhere.")
         named = tuple(parameter for _, parameter in parameters)
-        return Wiring(tuple(types), named, len(inputs), tuple(steps), ends)
+        return Wiring(tuple(types), named, len(inputs), tuple(steps), ends, *called)
 
     def _read_parameter(self, entry: Json) -> tuple[Wire, Parameter]:
         name, wire, start = checks.record(entry, "name", "wire", "start")

@@ -69,6 +69,7 @@ class DocumentWriter:
                     "inputs": wires[wiring.n_params :],
                     "steps": [[self.box(box), *sources] for box, sources, _ in wiring.steps],
                     "outputs": wiring.outputs,
+                    **self._port_names(wiring),
                 }
             )
         return self._by_identity[id(wiring)]
@@ -89,6 +90,13 @@ class DocumentWriter:
     def parameter(self, array: Array) -> int:
         self.arrays.append(array_record(compact(array), self.expressions, self.members))
         return len(self.arrays) - 1
+
+    def _port_names(self, wiring: Wiring) -> Json:
+        """Those of an imported network. A traced function's are not worth a newer version."""
+        if not wiring.output_names:
+            return {}
+        self.version = max(self.version, 2)
+        return {"names": [wiring.input_names or [""] * wiring.n_inputs, wiring.output_names]}
 
     def _record(self, box: Box) -> Json:
         if box.kind is None:

@@ -43,7 +43,7 @@ def _layers(
         prepares = prepares_parameters(box, ports)
         if type(box) is Block and levels and not prepares:
             own = [each for each, port in zip(box.inside.parameters, ports, strict=False) if port]
-            layer: Box = Block(box.name, (yield _layers(box.inside, ports, own, levels - 1)))
+            layer: Box = box.around((yield _layers(box.inside, ports, own, levels - 1)))
         else:
             layer = layer_of(box, ports, prepares)
         parameters_first = sorted(sources, key=lambda wire: not side[wire])

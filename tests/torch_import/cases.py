@@ -65,7 +65,8 @@ FAMILIES = {
         *each("i.…(1)", "sum cumsum amax amin argmax argmin max min prod sort"),
         *lines("""
             i.div(j, rounding_mode="trunc") ; i.div(-3, rounding_mode="trunc") ; i // 3 ; i % -3
-            i & 5 ; i | 5 ; i ^ 5 ; i << 2 ; i >> 2 ; i << j % 8 ; i >> j % 8 ; i ** 3 ; i ** (j % 4)
+            i & 5 ; i | 5 ; i ^ 5 ; i << 2 ; i >> 2 ; i << j % 8 ; i >> j % 8 ; i ** 3
+            i ** (j % 4)
             i == 2**53 + 1 ; i > 2**24 ; i + (2**53 + 1) ; i.clamp(-5, 2**60 + 1) ; i.clamp(j)
             i.where(x > 0, j) ; torch.where(x > 0, i, 0) ; i * (x > 0) ; i.masked_fill(x > 0, 7.0)
             torch.cat([i, x > 0]) ; F.pad(i, (1, 1), value=3) ; i @ j.mT ; i.topk(2) ; F.hardtanh(i)
@@ -83,13 +84,15 @@ FAMILIES = {
         x[:, i[0, 0] % 4] ; x[[0, 1], :, [3, 1]] ; x.index_select(2, i[0, 0] % 5)
         x.gather(1, i % 4) ; x[..., torch.arange(5) > 1] ; x.masked_select(torch.arange(5) > 1)
         F.pad(x, (1, 2)) ; F.pad(x, (-1, 2, 1, -2), value=3.0) ; F.pad(x, (1, 2), "circular")
-        F.pad(x, (2, 1), "reflect") ; F.pad(x, (1, 1) * 2, "reflect") ; F.pad(x, (2, 1), "replicate")
+        F.pad(x, (2, 1), "reflect") ; F.pad(x, (1, 1) * 2, "reflect")
+        F.pad(x, (2, 1), "replicate")
         F.pad(x[None], (1, 1) * 3, "reflect") ; F.pad(x, (1, 1) * 2, "replicate")
         F.pad(x[None], (1, 1) * 3, "replicate") ; x.slice_scatter(y[:, :2], 1, 1, 3)
         x.select_scatter(y[0], 0, 1) ; x.clone().copy_(y[0]) ; x.index_put((a,), y.sum())
         x.index_put((torch.tensor([1]), torch.tensor([3, 0])), y[0, :2])
         x.index_fill(1, torch.tensor([1]), 2) ; x.index_add(1, torch.tensor([1, 1]), y[:, :2])
-        x.scatter(2, i[..., :1] % 5, y[..., :1]) ; x.scatter(2, i % 5, -1.5) ; a.scatter(2, i % 5, True)
+        x.scatter(2, i[..., :1] % 5, y[..., :1]) ; x.scatter(2, i % 5, -1.5)
+        a.scatter(2, i % 5, True)
         x.scatter_add(1, i[:1, :3] % 2, y[:1, :3]) ; F.embedding(i % 4, x[0]) ; F.unfold(x[None], 2)
         F.fold(x, (2, 6), 2) ; x.sum().gather(0, i[0, 0, 0] * 0) ; x.diff()
         x.index_put((i[0, 0, :1] % 2,), y[:1]) ; x.index_put((i[0] % 2, j[0] % 4), y[0, 0], True)
@@ -118,18 +121,21 @@ FAMILIES = {
             F.binary_cross_entropy_with_logits(x, a.to(x), pos_weight=x.new_full((5,), 2))
             F.cross_entropy(x, i[:, 0] % 4) ; F.cross_entropy(x, y.softmax(1))
             F.cross_entropy(x, i[:, 0] % 4, ignore_index=1, label_smoothing=0.1)
-            F.nll_loss(x[0], i[0, :, 0] % 5, reduction="none") ; F.kl_div(x, y.relu(), reduction="sum")
+            F.nll_loss(x[0], i[0, :, 0] % 5, reduction="none")
+            F.kl_div(x, y.relu(), reduction="sum")
             F.margin_ranking_loss(x, y, a * 2 - 1) ; F.soft_margin_loss(x, a.to(x) * 2 - 1)
             F.hinge_embedding_loss(x, a * 2 - 1)
             F.multi_margin_loss(x[0], i[0, :, 0] % 5) ; F.triplet_margin_loss(x[0], x[1], y[0])
-            F.cosine_embedding_loss(x[0], y[0], a[0, :, 0] * 2 - 1) ; F.pairwise_distance(x, x, eps=0)
+            F.cosine_embedding_loss(x[0], y[0], a[0, :, 0] * 2 - 1)
+            F.pairwise_distance(x, x, eps=0)
             torch.cdist(x, x) ; torch.cdist(x.repeat(1, 7, 1), y) ; F.pdist(x[0]) ; x.dist(y)
         """),
     ],
     "products": lines("""
         x @ y.mT ; x @ y[0, 0] ; x[0].mm(y[0].T) ; x.bmm(y.mT) ; x[0].mv(y[0, 0])
         x[0, 0].dot(y[0, 0]) ; x[0, 0].outer(y[0, 0]) ; torch.einsum("bij,bik->kj", x, y)
-        torch.addmm(y[0, 0], x[0].T, x[1], beta=2, alpha=3) ; torch.baddbmm(y[0, 0], x.mT, y, beta=0)
+        torch.addmm(y[0, 0], x[0].T, x[1], beta=2, alpha=3)
+        torch.baddbmm(y[0, 0], x.mT, y, beta=0)
         F.linear(x, y[0], y[1, :, 0]) ; F.linear(x, y[0, 0]) ; x[0].trace()
         F.bilinear(x[0], x[1], y.mT @ y, y[0, 0, :2]) ; x[..., :3].cross(y[..., :3], 2)
     """),
@@ -143,18 +149,22 @@ FAMILIES = {
         *lines("""
             F.interpolate(x[None], scale_factor=0.6, mode="bilinear", align_corners=True)
             F.conv2d(x[None], y[..., :2].view(2, 2, 2, 2), y[:, 0, 0], (1, 2), 1, (2, 1))
-            F.conv2d(x, y[:, None, :3, :3], padding="same", groups=2) ; F.conv1d(x, y[..., :3], stride=2)
+            F.conv2d(x, y[:, None, :3, :3], padding="same", groups=2)
+            F.conv1d(x, y[..., :3], stride=2)
             F.conv3d(x[None], y[None, None, :, :2, :2], padding=1)
             F.conv_transpose2d(x, y[..., :2].view(2, 2, 2, 2), y[:, 0, 0], 2, 1, 1)
             F.max_pool1d(x, 2) ; F.max_pool2d(x, 3, 2, 1, ceil_mode=True) ; F.max_pool3d(x[None], 2)
             F.avg_pool1d(x, 2) ; F.avg_pool2d(x, 3, 2, 1, True, False) ; F.avg_pool3d(x[None], 2)
-            F.adaptive_avg_pool1d(x, 3) ; F.adaptive_avg_pool2d(x, 1) ; F.adaptive_avg_pool2d(x, (2, 7))
+            F.adaptive_avg_pool1d(x, 3) ; F.adaptive_avg_pool2d(x, 1)
+            F.adaptive_avg_pool2d(x, (2, 7))
             F.adaptive_avg_pool3d(x[None], 2) ; F.adaptive_max_pool2d(x, (2, 1))
-            F.adaptive_max_pool3d(x[None], 1) ; F.lp_pool1d(x, 2, 2) ; F.pixel_shuffle(x.view(4, 2, 5), 2)
+            F.adaptive_max_pool3d(x[None], 1) ; F.lp_pool1d(x, 2, 2)
+            F.pixel_shuffle(x.view(4, 2, 5), 2)
         """),
     ],
     "layers": lines("""
-        F.layer_norm(x, (5,)) ; F.layer_norm(x, (4, 5), y[0], y[1], 0.1) ; F.rms_norm(x, (5,), y[0, 0], 1e-6)
+        F.layer_norm(x, (5,)) ; F.layer_norm(x, (4, 5), y[0], y[1], 0.1)
+        F.rms_norm(x, (5,), y[0, 0], 1e-6)
         F.group_norm(x, 2, y[0, :, 0], y[1, :, 0]) ; F.instance_norm(x, weight=y[0, :, 0])
         F.batch_norm(x, x.new_ones(4), x.new_ones(4) * 2, y[0, :, 0], y[1, :, 0])
         F.batch_norm(x, x.new_ones(4), x.new_ones(4), y[0, :, 0], y[1, :, 0], training=True)

@@ -123,7 +123,7 @@ class Imports:
                     yield case.text, "gradients", example
 
     def trained(self, kind, backend, excluded):
-        """As `differences`, for the gradients that a step of training finds, where all are finite."""
+        """As `differences`, for the gradients of a training step, where all are finite."""
         runs = [self._run(case, kind, np.float64) for case in self.cases]
         counts = [
             case.text not in excluded and all(np.isfinite(x).all() for x in (*run[1], *run[3]))

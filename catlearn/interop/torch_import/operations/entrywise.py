@@ -50,7 +50,7 @@ _ON_BOOLEANS = {
     "invert": "logical_not",
     **{f"bitwise_{name}": f"logical_{name}" for name in ("and", "or", "xor")},
 }
-# Their own backward rules have slope 0 at the hinge, unlike the clamp that PyTorch breaks them into.
+# Their own backward rules have slope 0 at the hinge, unlike the clamp they decompose into.
 _HINGE_LOSSES = ("multi_margin_loss", "multilabel_margin_loss")
 _ROUNDINGS = ("ceil", "floor", "rint", "trunc")
 
