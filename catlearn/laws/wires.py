@@ -38,7 +38,7 @@ class _Dots:
         self.copy, self.discard = kind.copy(x, **given), kind.discard(x, **given)
         self.sum, self.zero = kind.sum(x, **given), kind.zero(x, **given)
         self.id, self.swap, self.nothing = kind.id(x), kind.swap(x, x), kind.id(UNIT)
-        self.where = f"in {kind.__name__}" + f", for the {self.error.name} error" * bool(given)
+        self.where = f"in {kind.__name__}" + (f", for the {self.error.name} error" if given else "")
 
 
 def bimonoid(

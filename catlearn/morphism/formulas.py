@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain
 from typing import Any, NamedTuple, final
 
 import sympy as sp
@@ -15,12 +15,15 @@ from catlearn.diagram.builder import Builder
 from catlearn.diagram.wiring import Wiring, unique_names
 from catlearn.errors import InputError, counted
 from catlearn.frontend.naming import declared_names
+from catlearn.notation.layers import Layers
+from catlearn.notation.matrices import factored
 from catlearn.notation.printing import is_longer, latex, text
 from catlearn.primitives.base import Array, primitive
+from catlearn.primitives.linear import Contract
 from catlearn.run.exact import check_operations, constants_of, evaluate_exactly, symbols_for
 
 _MOST_LINES = 40
-_LONG, _LONG_IF_SHARED = 30, 6  # nodes of an expression, past which it gets a name
+_LONG, _LONG_IF_SHARED = 30, 5  # nodes of an expression, past which it gets a name
 
 
 @picklable
@@ -125,7 +128,8 @@ class Formulas:
 
     @cached_property
     def _equations(self) -> tuple[list[Assignment], list[Assignment]]:
-        return equations(list(self._maps.values()), self._names)
+        longest = _LONG if self._widest.output_names else _LONG_IF_SHARED
+        return equations(list(self._maps.values()), self._names, longest)
 
     @cached_property
     def _symbols(self) -> list[Array]:
@@ -164,7 +168,10 @@ def source_names(maps: Sequence[Map]) -> Names:
 
     params = claim(forward.param_names)
     letter = free("axu")
-    inputs = claim([name or letter for name in declared_names(forward)[forward.n_params :]])
+    own = declared_names(forward)[forward.n_params :]
+    if forward.output_names and forward.input_names:  # those of a gradient refer to these
+        own = list(forward.input_names)
+    inputs = claim([name or letter for name in own])
     letter = free("bytv")
     stated = declared_names(widest)[forward.n_sources :]
     is_clear = all(stated) and len(set(stated)) == len(stated)
@@ -186,41 +193,44 @@ def equations(
     shared = set(copied.values())
     ends = zip(joint.outputs, labels, strict=True)
     label_of = {copied.get(wire, wire): label for wire, label in ends}
-    backward = joint.values(
-        [k >= maps[0].wiring.n_sources for k in range(joint.n_sources)],
-        lambda box, flags: [any(flags)] * len(box.targets),
-    )
+    layers = Layers[int]()
+    for wire in range(joint.n_sources):
+        is_input = wire < maps[0].wiring.n_sources
+        layers.add(
+            wire, "weight" if wire < len(names.params) else "input" if is_input else "target"
+        )
 
-    fresh = [_numbered(letter, names.taken) for letter in "zδ"]
     values: list[sp.Expr] = [sp.Symbol(name, real=True) for name in names.sources]
-    named: dict[str, sp.Expr] = {}
+    named: dict[int, tuple[sp.Symbol, sp.Expr]] = {}
     for box, used, targets in joint.steps:
+        for wire in targets:
+            layers.add(wire, "product" if type(box) is Contract else "other", used)
         if type(box) is Copy:
             values += [values[used[0]]] * len(targets)
             continue
         results = primitive(box).notation(*(values[wire] for wire in used))
-        for wire, value in zip(targets, results, strict=True):
+        for wire, value in zip(targets, map(factored, results), strict=True):
             # Inside a condition, sympy would try to solve for where each case holds.
             has_cases = value.has(sp.Piecewise)
             if has_cases or is_longer(value, longest_repeat if wire in shared else _LONG):
-                name = label_of.get(wire) or next(fresh[backward[wire]])
-                named[name], value = value, sp.Symbol(name, real=True)
-            values.append(value)
+                named[wire] = sp.Dummy(real=True), value
+            values.append(named[wire][0] if wire in named else value)
+
+    chosen = layers.names([wire for wire in named if wire not in label_of], names.taken) | label_of
+    symbols = {dummy: sp.Symbol(chosen[wire], real=True) for wire, (dummy, _) in named.items()}
+    lines = {chosen[wire]: value.xreplace(symbols) for wire, (_, value) in named.items()}
     results = [
-        Assignment(sp.Symbol(label), named.pop(label, values[wire]))
+        Assignment(sp.Symbol(label), lines.pop(label, values[wire].xreplace(symbols)))
         for label, wire in zip(labels, joint.outputs, strict=True)
     ]
-    return results, [Assignment(sp.Symbol(name), value) for name, value in named.items()]
+    return results, [Assignment(sp.Symbol(name), value) for name, value in lines.items()]
 
 
 def _output_labels(each: Map, names: Names) -> tuple[str, ...]:
     if each.method == "update" and len(names.params) > 1:
         return tuple(f"U[{name}]" for name in names.params)
-    return unique_names([each.letter] * len(each.wiring.outputs))
-
-
-def _numbered(letter: str, taken: frozenset[str]) -> Iterator[str]:
-    return (name for k in count(1) if (name := f"{letter}_{k}") not in taken)
+    own = each.wiring.output_names or [""] * len(each.wiring.outputs)
+    return unique_names([name if name and name not in names.taken else each.letter for name in own])
 
 
 def _bare(arrays: Sequence[Array]) -> Any:

@@ -9,12 +9,18 @@ import sympy as sp
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
+from catlearn.notation.matrices import Product
 from catlearn.notation.tex import latex_name
 
 
 def _added_first(printer: object, expr: sp.Add, order: object = None) -> list[sp.Expr]:
-    """``a*p - b`` and not ``-b + a*p``. sympy's own sort is slow on large expressions."""
-    return sorted(expr.args, key=lambda term: bool(term.as_coeff_Mul()[0].is_negative))
+    """``W·a + b - y``, and not ``-y + b + W·a``. sympy's own sort is slow on large expressions."""
+
+    def place(term: sp.Expr) -> tuple[bool, bool]:
+        c, rest = term.as_coeff_Mul()
+        return bool(c.is_negative), not isinstance(rest, Product)
+
+    return sorted(expr.args, key=place)
 
 
 class TextPrinter(StrPrinter):

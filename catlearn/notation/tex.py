@@ -84,6 +84,8 @@ def latex_name(name: str) -> str:
     """The name of a variable or a function, in mathematics."""
     if match := re.fullmatch(r"U\[(.+)\]", name):
         return f"U_{{{latex_name(match[1])}}}"
+    if len(name) > 1 and name[0] == "∇":
+        return rf"\nabla_{{{latex_name(name[1:])}}}"
     parts = r"([^\W\d_]+)('*)(?:_?(\d+)|_([^\W_]{1,3}))?(?:\[([\d,]+)\])?"
     match = re.fullmatch(parts, name)
     if match is None:

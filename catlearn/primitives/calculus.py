@@ -8,7 +8,7 @@ from dataclasses import replace
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.passes import backward_pass
-from catlearn.diagram.wiring import Step, Wiring
+from catlearn.diagram.wiring import Step, Wiring, unique_names
 from catlearn.primitives.base import Changes, primitive
 from catlearn.primitives.linear import Sum, add_all
 from catlearn.primitives.tracer import Tracer, finish, tracers, wires_in
@@ -58,10 +58,10 @@ def gradient(wiring: Wiring) -> Wiring:
     """∇f, for one scalar output. The parameters of f are its first inputs, under their names."""
     builder = Builder(share=True)
     tape = Tape(builder, wiring, tracers(builder, builder.inputs(wiring.source_types)))
-    names = (*wiring.param_names, *(wiring.input_names or [""] * wiring.n_inputs))
-    return replace(
-        finish(builder, tape.pull_back([tape.outputs[0].constant(1)])), input_names=names
-    )
+    given = wiring.input_names or [""] * wiring.n_inputs
+    names = unique_names([*wiring.param_names, *(name or "a" for name in given)])
+    found = finish(builder, tape.pull_back([tape.outputs[0].constant(1)]))
+    return replace(found, input_names=names, output_names=tuple(f"∇{name}" for name in names))
 
 
 def forward_derivative(wiring: Wiring) -> Wiring:

@@ -12,8 +12,9 @@ from catlearn.diagram.boxes import target
 from catlearn.diagram.dims import Length
 from catlearn.diagram.objects import Wire
 from catlearn.errors import InputError
+from catlearn.notation.matrices import IDENTITY
 from catlearn.primitives.base import Array, Emitter, Nullary, each
-from catlearn.primitives.scalar.symbols import IDENTITY, POSITIONS
+from catlearn.primitives.scalar.symbols import POSITIONS
 from catlearn.primitives.tracer import Tracer
 
 

@@ -13,6 +13,7 @@ from catlearn.diagram.boxes import Count, Role
 from catlearn.diagram.dims import Dim, broadcast_shapes
 from catlearn.diagram.objects import SCALAR, Wire, Wires
 from catlearn.errors import InputError, LimitError
+from catlearn.notation.matrices import Entrywise
 from catlearn.primitives.base import Array, Changes, Emitter, Primitive, aligned, each
 from catlearn.primitives.scalar.discrete import Discrete, Mod, with_safe_remainders
 from catlearn.primitives.scalar.expression import (
@@ -23,7 +24,7 @@ from catlearn.primitives.scalar.expression import (
     operation,
 )
 from catlearn.primitives.scalar.functions import plain, slope, stabilised
-from catlearn.primitives.scalar.symbols import Slot, slot, written
+from catlearn.primitives.scalar.symbols import Slot, slot
 from catlearn.primitives.tracer import Tracer
 
 # The sympy assumptions, such as "positive", under which each argument was declared.
@@ -158,9 +159,7 @@ class Formula(Primitive, kind="formula"):
             factors = [f for f in product.args if f.has(*arrays) and not _is_divisor(f)]
             if len(factors) < 2:
                 return product
-            marks = [f"#{k}" for k in range(len(factors))]
-            joined = written(" ⊙ ".join(marks), r" \odot ".join(marks), *factors)
-            return sp.Mul(*(f for f in product.args if f not in factors), joined)
+            return sp.Mul(*(f for f in product.args if f not in factors), Entrywise(*factors))
 
         values = {slot(k): arg for k, arg in enumerate(args)}
         return [

@@ -12,6 +12,7 @@ from catlearn.diagram.boxes import source, target
 from catlearn.diagram.dims import DimRange, Length, is_fixed, is_less, length_of, normal, span
 from catlearn.diagram.objects import Shape, Wire, Wires, concrete
 from catlearn.errors import InputError, PositionError
+from catlearn.notation.matrices import Diagonal
 from catlearn.primitives.base import (
     Array,
     Changes,
@@ -25,7 +26,7 @@ from catlearn.primitives.base import (
 )
 from catlearn.primitives.counting import arange
 from catlearn.primitives.formula import broadcast_wire
-from catlearn.primitives.scalar.symbols import written
+from catlearn.primitives.scalar.symbols import POSITIONS, call, enclosed, written
 from catlearn.primitives.tracer import Tracer
 
 # The one position taken along an axis, or the positions kept.
@@ -141,6 +142,12 @@ class Take(_Indexed, kind="take"):
     def __init__(self, whole: Wire, indices: Wires) -> None:
         super().__init__("take", (whole, *indices), (_taken(whole, indices),))
 
+    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
+        if args[1:] == (POSITIONS,) * 2 and len(self.whole.shape) == 2:
+            return [call("diag", args[0])]
+        places = enclosed(*[", ".join(f"#{k}" for k in range(len(self.indices)))] * 2, *args[1:])
+        return [written("#0[#1]", r"{#0}\left[#1\right]", args[0], places)]
+
     def exact(self, *args: Array) -> list[Array]:
         whole, *indices = args
         result = exact_full(self.targets[0].shape, sp.S.Zero)
@@ -167,6 +174,13 @@ class Scatter(_Indexed, kind="scatter"):
 
     def __init__(self, whole: Wire, indices: Wires) -> None:
         super().__init__("scatter", (_taken(whole, indices), *indices), (whole,))
+
+    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
+        if args[1:] == (POSITIONS,) * 2 and len(self.whole.shape) == 2:
+            return [Diagonal(args[0])]
+        if len(self.whole.shape) == 1 and not self.sources[0].shape:
+            return [args[0] * call("onehot", args[1])]
+        return super().notation(*args)
 
     def exact(self, *args: Array) -> list[Array]:
         values, *indices = args

@@ -13,6 +13,7 @@ from catlearn.diagram.boxes import Count, Counts, source
 from catlearn.diagram.dims import is_less
 from catlearn.diagram.objects import Shape, Wire, Wires, concrete, describe
 from catlearn.errors import InputError
+from catlearn.notation.matrices import Filled, Transposed
 from catlearn.primitives.base import (
     Array,
     Changes,
@@ -22,7 +23,7 @@ from catlearn.primitives.base import (
     aligned,
     all_mapped,
 )
-from catlearn.primitives.scalar.symbols import written
+from catlearn.primitives.scalar.symbols import enclosed
 from catlearn.primitives.tracer import Tracer
 
 
@@ -43,6 +44,11 @@ class Reshape(_ToShape, kind="reshape"):
         ):
             raise InputError(f"Cannot reshape {wire}, with {wire.size} entries, to {shape}.")
         super().__init__("reshape", (wire,), (wire.with_shape(shape),))
+
+    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
+        if len(self.wire.shape) == 1 and len(self.shape) == 2 and 1 in self.shape:
+            return args if self.shape[1] == 1 else [Transposed(*args)]
+        return args if self.wire.size == 1 else super().notation(*args)
 
     def exact(self, *args: Array) -> list[Array]:
         return [args[0].reshape(self.shape)]
@@ -83,7 +89,7 @@ class Transpose(OneOutput, kind="transpose"):
     def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
         if len(self.axes) != 2:
             return super().notation(*args)
-        return [written("#0ᵀ", r"{#0}^\top", *args)]
+        return [Transposed(*args)]
 
 
 @final
@@ -96,6 +102,9 @@ class Broadcast(_ToShape, kind="broadcast"):
         if len(own) > len(shape) or any(have not in (1, want) for have, want in lengths):
             raise InputError(f"Cannot broadcast {wire} to {shape}: only axes of length 1 stretch.")
         super().__init__("broadcast", (wire,), (wire.with_shape(shape),))
+
+    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
+        return super().notation(*args) if self.wire.shape else [Filled(*args)]
 
     def exact(self, *args: Array) -> list[Array]:
         return [np.broadcast_to(args[0], self.shape)]
@@ -146,6 +155,13 @@ class Concatenate(_Pieces, OneOutput, kind="concatenate"):
         whole = self._arrange(pieces, axis, rank)
         stacked = all(map(self._is_thin, range(len(pieces))))
         super().__init__("stack" if stacked else "concatenate", pieces, (whole,))
+
+    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
+        if self.rank > 2 or (self.rank == 2 and any(map(self._is_thin, range(len(args))))):
+            return super().notation(*args)
+        marks = [f"#{k}" for k in range(len(args))]
+        gap, typeset = (", ", r" \;\; ") if self.axis else ("; ", r";\, ")
+        return [enclosed(f"[{gap.join(marks)}]", rf"\left[{typeset.join(marks)}\right]", *args)]
 
     def exact(self, *args: Array) -> list[Array]:
         thick = [

@@ -15,6 +15,7 @@ from catlearn.diagram.boxes import WireCount, target
 from catlearn.diagram.dims import broadcast_shapes
 from catlearn.diagram.objects import Wire, concrete
 from catlearn.errors import InputError, shorten
+from catlearn.notation.matrices import Product, Transposed
 from catlearn.primitives.base import (
     Array,
     Changes,
@@ -28,7 +29,7 @@ from catlearn.primitives.base import (
 )
 from catlearn.primitives.scalar.expression import from_sympy, numpy_code
 from catlearn.primitives.scalar.functions import exact_number
-from catlearn.primitives.scalar.symbols import written
+from catlearn.primitives.scalar.symbols import call
 from catlearn.primitives.tracer import Tracer
 
 Letters = Annotated[str, "a letter for each axis"]
@@ -225,15 +226,10 @@ class Contract(OneOutput, kind="einsum"):
             left, right, args = right, left, args[::-1]
         if not left or not right:
             return [sp.Mul(*args)]
-        flips = (
-            left[0] not in result and (len(left) == 2 or not result),
-            right[0] in result,
-        )
-        text = "·".join(f"#{k}ᵀ" if flip else f"#{k}" for k, flip in enumerate(flips))
-        latex = r" \, ".join(
-            rf"{{#{k}}}^\top" if flip else f"{{#{k}}}" for k, flip in enumerate(flips)
-        )
-        return [written(text, latex, *args)]
+        first = Transposed(args[0]) if left[0] not in result else args[0]
+        if len(left) == 2 and not result:
+            return [call("tr", Product(first, args[1] if left == right else Transposed(args[1])))]
+        return [Product(first, Transposed(args[1]) if right[0] in result else args[1])]
 
 
 def contract(left: str, right: str, result: str, first: Tracer, second: Tracer) -> Tracer:

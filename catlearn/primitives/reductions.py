@@ -10,9 +10,10 @@ import sympy as sp
 from catlearn.diagram.boxes import Counts, source
 from catlearn.diagram.objects import Wire, concrete
 from catlearn.errors import InputError
+from catlearn.notation.matrices import ONES, Product, Transposed
 from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, each, folded
 from catlearn.primitives.formula import elementwise, substitute, times
-from catlearn.primitives.scalar.symbols import slot
+from catlearn.primitives.scalar.symbols import Applied, call, slot
 from catlearn.primitives.tracer import Tracer
 
 
@@ -43,6 +44,14 @@ class Reduction(OneOutput):
 class ReduceSum(Reduction, kind="total"):
     label = "Σ"
     linearity = "linear"
+
+    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
+        (x,) = args
+        if isinstance(x, Applied) and x.head.label == "diag" and len(self.wire.shape) == 1:
+            return [call("tr", *x.arguments)]
+        if len(self.wire.shape) == 2 and len(self.axes) == 1:
+            return [Product(x if self.axes[0] else Transposed(x), ONES)]
+        return super().notation(x)
 
     def exact(self, *args: Array) -> list[Array]:
         return [folded(sp.Add, args[0], self.axes)]

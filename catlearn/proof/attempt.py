@@ -8,10 +8,11 @@ from typing import Any, final
 
 from catlearn.errors import counted
 from catlearn.proof.kernel.certificate import check
-from catlearn.proof.kernel.context import RejectedError
 from catlearn.proof.kernel.reading import Goal, Reading
+from catlearn.proof.kernel.rejection import RejectedError
 from catlearn.proof.refute.bits import in_bits
 from catlearn.proof.refute.confirming import Difference, has_one_order
+from catlearn.proof.refute.large import ArrayRefuter
 from catlearn.proof.refute.refuting import Refuter, ScalarReading
 from catlearn.proof.report import explaining
 from catlearn.proof.report.examples import counterexample
@@ -40,6 +41,7 @@ class Attempt:
         self.difference: Difference | None = None
         self._open = [goal for goal in reading.goals if goal.left is not goal.right]
         self._is_vacuous = False
+        self._failed: set[tuple[Effort, bool]] = set()
 
     @property
     def refutes_every_order(self) -> bool:
@@ -52,8 +54,10 @@ class Attempt:
         return "on whole wires" if is_by_wire else "in coordinates"
 
     def by_proof(self, effort: Effort, *, identities: bool) -> Verdict | None:
-        if self._is_vacuous:
+        is_example = self.reading.in_coordinates and not self.reading.claim.has_coordinates
+        if self._is_vacuous or is_example or (effort, identities) in self._failed:
             return None
+        self._failed.add((effort, identities))
         self._tried.append(
             f"{'Identities and case analysis' if identities else 'Algebra'} {self._level}."
         )
@@ -78,7 +82,8 @@ class Attempt:
                 return None
         certificate = search.certificate(point)
         proof = check(self.reading.claim, certificate)
-        means = ["algebra", "identities"] if search.used_identities else ["algebra"]
+        means = ["index notation" if search.in_indices else "algebra"]
+        means += ["identities"] if search.used_identities else []
         means += [counted(search.cases, "case")] if search.cases else []
         steps, listed, definitions = explaining.proof(self._naming, proof, search)
         verdict = Verdict(
@@ -113,6 +118,19 @@ class Attempt:
             if effort is not QUICK:
                 self._tried.append(f"No difference at {counted(self._refuter.tried, 'point')}.")
             return None
+        return self._by_values(found)
+
+    def by_array_example(self) -> Verdict | None:
+        refuter = ArrayRefuter(self.reading)
+        if (found := refuter.search()) is not None:
+            return self._by_values(found)
+        if refuter.tried:
+            self._tried.append(
+                f"No difference at {counted(refuter.tried, 'point')} of whole arrays."
+            )
+        return None
+
+    def _by_values(self, found: Difference) -> Verdict:
         if all(value.number.is_Rational for value in found.values):
             return self._refuted(found, "exact evaluation", "Both values are exact.")
         return self._refuted(

@@ -4,31 +4,35 @@ from __future__ import annotations
 
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 from typing import Any, Literal, final
 
 from catlearn._deadline import OutOfTimeError, within
 from catlearn.categories.para import Para
+from catlearn.diagram.dims import Dim
 from catlearn.diagram.objects import describe
 from catlearn.diagram.terms import title
-from catlearn.errors import LimitError
+from catlearn.errors import LimitError, counted
 from catlearn.morphism.base import Morphism
 from catlearn.proof import attempt as attempts
 from catlearn.proof.arguments import seconds, side_names, statement
 from catlearn.proof.attempt import Attempt
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.extended import UnreadableError
-from catlearn.proof.kernel.reading import CoordinateReading, Reading
+from catlearn.proof.kernel.reading import CoordinateReading
 from catlearn.proof.kernel.wires import WireReading
 from catlearn.proof.refute.refuting import ScalarReading
 from catlearn.proof.refute.relabelling import Relabellings
+from catlearn.proof.report.examples import at_sizes
 from catlearn.proof.report.naming import SIDES, Naming
 from catlearn.proof.report.relabelling import has_moved_own_names
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
-from catlearn.proof.search.cases import QUICK, THOROUGH
+from catlearn.proof.search.arrays.sizes import trial_sizes
+from catlearn.proof.search.cases import FIRST, QUICK, THOROUGH, Effort
 from catlearn.proof.search.orders import (
     dimensions,
     kinds,
@@ -37,8 +41,10 @@ from catlearn.proof.search.orders import (
     wire_orders,
 )
 
-_LARGE = 20_000  # operations, past which a quick counterexample is sought first
+_LARGE = 3_000  # operations, past which a counterexample is first sought on whole arrays
+_HUGE = 50_000_000  # operations, past which that waits for the search for a proof
 _TIME_TO_REPORT = 1  # second at least, to write out the residual
+_FIRST_SIZES = 2  # choices of sizes that are tried before the slower methods of proof
 _MOST_UNDECIDED = 3  # orders of the parameters
 
 
@@ -83,20 +89,28 @@ def prove(
 
 @final
 class Prover:
-    """One claim, which may be kept `in_coordinates`."""
+    """One claim, which may be kept `in_coordinates`.
+
+    One that `is_instance` of a claim with dims is there to be refuted, and gets little effort.
+    """
 
     def __init__(
-        self, claim: Statement, sides: tuple[str, str] = SIDES, *, in_coordinates: bool = False
+        self,
+        claim: Statement,
+        sides: tuple[str, str] = SIDES,
+        *,
+        in_coordinates: bool = False,
+        is_instance: bool = False,
     ) -> None:
         self._claim, self._naming, self._in_coordinates = (
             claim,
             Naming(claim, sides),
             in_coordinates,
         )
+        self._is_instance = is_instance
         # Kept up to date, so that there is something to report when time runs out.
         self._tried: list[str] = []
         self._furthest: Attempt | None = None
-        self._on_wires: dict[Order, Reading] = {}
 
     def verdict(self, timeout: float) -> Verdict:
         verdict, end = None, time.monotonic() + timeout
@@ -119,6 +133,8 @@ class Prover:
 
     def _in_any_order(self) -> Verdict | None:
         claim = self._claim
+        if claim.dims:
+            return self._for_all_sizes()
         left, right = claim.params
         if not claim.updates_match_params and claim.lhs.params != claim.rhs.params:
             self._tried.append("One-way parameter wires are compared in the order written only.")
@@ -129,63 +145,102 @@ class Prover:
             )
         if claim.pairing is not None and not claim.allows(claim.pairing, False):
             return self._different_spaces("They are compared wire by wire, with no relabelling.")
-        orders = wire_orders(claim)
-        if not self._in_coordinates and (verdict := self._by_wire(orders)) is not None:
+        on_wires = None if self._in_coordinates else self._attempts(wire_orders(claim))
+        if on_wires and not self._is_instance and (verdict := _by_algebra(on_wires)) is not None:
             return verdict
-        if (count := operations(claim)) > attempts.MAX_OPERATIONS:
+        first, count = on_wires[0] if on_wires else None, operations(claim)
+        if first is not None and count > _LARGE:
+            verdict = self._on_whole_arrays(first)
+            if verdict is not None or self._is_instance:
+                return verdict
+        if count > attempts.MAX_OPERATIONS:
+            if first is not None and (verdict := _by_identities(first, THOROUGH)) is not None:
+                return verdict
             self._tried.append(
                 f"Coordinates were not tried: they take {count:,} operations, and the limit is "
                 f"{attempts.MAX_OPERATIONS:,}."
             )
             return None
-        first = (
+        orders = wire_orders(claim)
+        order = (
             claim.by_coordinate(orders[0])
             if orders
             else matched_by_label(kinds(left), kinds(right))
         )
-        return self._over_orders(first, self._on_wires.get(orders[0]) if orders else None)
+        return self._over_orders(order, first)
 
-    def _by_wire(self, orders: list[Order]) -> Verdict | None:
-        first = None
-        for order in orders:
-            try:
-                self._on_wires[order] = reading = WireReading(self._claim, order)
-            except UnreadableError:
-                return None
-            attempt = Attempt(reading, self._naming, self._tried)
-            first = self._furthest = first or attempt
-            # Identities are for the likeliest order only. On scalars they can wait for a search.
-            verdict = attempt.by_proof(
-                QUICK, identities=attempt is first and attempt.has_wide_wires
-            )
-            if verdict is not None:
+    def _for_all_sizes(self) -> Verdict | None:
+        """Only reasoning on whole wires proves a claim with dims. Any one choice may refute it."""
+        claim = self._claim
+        on_wires = self._attempts([o for o in wire_orders(claim) if claim.allows(o, False)])
+        if (verdict := _by_algebra(on_wires)) is not None:
+            return verdict
+        choices = list(trial_sizes(claim))
+        stages: list[Callable[[], Verdict | None]] = [
+            partial(self._at_sizes, sizes) for sizes in choices
+        ]
+        if on_wires:
+            stages.insert(_FIRST_SIZES, partial(_by_identities, on_wires[0]))
+            stages.append(partial(_by_identities, on_wires[0], THOROUGH))
+        if (verdict := _first_verdict(stages)) is None:
+            self._tried.append(f"No counterexample at {counted(len(choices), 'choice')} of sizes.")
+        return verdict
+
+    def _at_sizes(self, sizes: Mapping[Dim, int]) -> Verdict | None:
+        instance = Prover(self._claim.at(sizes), self._naming.sides, is_instance=True)
+        verdict = instance._in_any_order()
+        if verdict is None or verdict.counterexample is None:
+            return None
+        return replace(verdict, counterexample=at_sizes(verdict.counterexample, sizes))
+
+    def _attempts(self, orders: list[Order]) -> list[Attempt]:
+        try:
+            found = [
+                Attempt(WireReading(self._claim, o), self._naming, self._tried) for o in orders
+            ]
+        except UnreadableError:
+            return []
+        self._furthest = found[0] if found else None
+        return found
+
+    def _on_whole_arrays(self, attempt: Attempt) -> Verdict | None:
+        """A proof costs the same at any size and a point does not, so large points come last."""
+
+        def refuted(verdict: Verdict | None) -> Verdict | None:
+            if verdict is None or attempt.refutes_every_order:
                 return verdict
-        if first is not None and operations(self._claim) > _LARGE:
-            verdict = first.by_example(QUICK)
-            if verdict is not None and first.refutes_every_order:
-                return verdict
-            self._tried.append("Looked for a counterexample among arrays of equal entries.")
-        return None
+            self._tried.append(f"In the first order of the parameters: {verdict.counterexample}")
+            return None
+
+        self._tried.append("Looked for a counterexample among arrays of equal entries.")
+        stages = [
+            lambda: refuted(attempt.by_example(QUICK)),
+            lambda: refuted(attempt.by_array_example()),
+        ]
+        if not self._is_instance:
+            is_cheap = operations(self._claim) < _HUGE
+            stages.insert(2 if is_cheap else 1, lambda: _by_identities(attempt))
+        return _first_verdict(stages)
 
     def _in_one_order(
-        self, order: Order, on_wires: Reading | None = None
+        self, order: Order, on_wires: Attempt | None = None
     ) -> tuple[Attempt, Verdict | None]:
-        attempt = Attempt(
-            CoordinateReading(self._claim, order), self._naming, self._tried, on_wires
-        )
+        reading = CoordinateReading(self._claim, order)
+        attempt = Attempt(reading, self._naming, self._tried, on_wires and on_wires.reading)
         if self._furthest is None or self._furthest.difference is not None:
             self._furthest = attempt
         stages: list[Callable[[], Verdict | None]] = [
             lambda: attempt.by_example(QUICK),
+            lambda: None if on_wires is None else _by_identities(on_wires),
             lambda: attempt.by_proof(QUICK, identities=True),
             lambda: attempt.by_example(THOROUGH),
             lambda: attempt.by_proof(THOROUGH, identities=True),
         ]
         if self._in_coordinates:  # the claim is expected to hold
             stages.insert(0, lambda: attempt.by_proof(QUICK, identities=False))
-        return attempt, next((found for stage in stages if (found := stage()) is not None), None)
+        return attempt, _first_verdict(stages[:1] if self._is_instance else stages)
 
-    def _over_orders(self, first: Order, on_wires: Reading | None) -> Verdict | None:
+    def _over_orders(self, first: Order, on_wires: Attempt | None) -> Verdict | None:
         attempt, verdict = self._in_one_order(first, on_wires)
         if verdict is None or verdict or attempt.refutes_every_order:
             return verdict
@@ -251,3 +306,16 @@ class Prover:
         )
         steps = (ProofStep(reason),)
         return Verdict("refuted", method="counting parameters", steps=steps, counterexample=found)
+
+
+def _first_verdict(stages: Iterable[Callable[[], Verdict | None]]) -> Verdict | None:
+    return next((found for stage in stages if (found := stage()) is not None), None)
+
+
+def _by_algebra(on_wires: list[Attempt]) -> Verdict | None:
+    return _first_verdict(partial(each.by_proof, FIRST, identities=False) for each in on_wires)
+
+
+def _by_identities(on_wires: Attempt, effort: Effort = QUICK) -> Verdict | None:
+    """On scalars, coordinates are the same as wires."""
+    return on_wires.by_proof(effort, identities=True) if on_wires.has_wide_wires else None

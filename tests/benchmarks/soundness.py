@@ -6,7 +6,9 @@ they were made.
 """
 
 import argparse
+import math
 import sys
+import time
 import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -76,14 +78,20 @@ def main():
     parser.add_argument("processes", type=int, nargs="?", default=2)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--timeout", type=float, default=0.5, help="seconds for each claim")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="after which to stop")
     options = parser.parse_args()
     seeds, counts = range(options.first, options.first + options.count), Counter()
+    end = time.monotonic() + 60 * options.minutes
     with ProcessPoolExecutor(options.processes) as pool:
         outcomes = pool.map(partial(outcome, timeout=options.timeout), seeds, chunksize=50)
         for seed, (kind, column, remark) in zip(seeds, outcomes, strict=True):
             counts.update([(kind, column), ("all", column)])
             if column not in COLUMNS[:3]:
                 print(f"Seed {seed}, {column}. {remark}", flush=True)
+            if time.monotonic() > end:
+                print(f"Stopped after the seed {seed}.")
+                pool.shutdown(cancel_futures=True)
+                break
     print(f"| claims | {' | '.join(COLUMNS)} |\n|---|{'---:|' * len(COLUMNS)}")
     for kind in dict.fromkeys([*edge_claims.KINDS, "large arrays", *claims.KINDS, "all"]):
         print(f"| {kind} | {' | '.join(f'{counts[kind, column]:,}' for column in COLUMNS)} |")

@@ -102,7 +102,7 @@ def test_files_pickles_formulas_and_pictures(name, tmp_path):
     catlearn.save(tmp_path / "f.catlearn", f)
     assert catlearn.load(tmp_path / "f.catlearn")[0] == f == pickle.loads(pickle.dumps(f))
     assert str(f.reverse().formulas()).startswith("get")
-    assert "<svg" in f.draw(depth=1).to_svg()
+    assert "<svg" in f.to_svg(depth=1)
 
 
 def test_dims_are_fixed_one_at_a_time_or_by_other_dims():

@@ -100,6 +100,9 @@ OTHERS = {
 EVERY = WITH_NUMPY | OTHERS
 
 
+STEPS = sp.floor, sp.sign, sp.Heaviside
+
+
 def prepared(name):
     function, *shapes = EVERY[name]
     dom = Ty()
@@ -150,7 +153,7 @@ def test_reverse_rule_against_sympy_diff(name):
     )
     # sympy leaves the slope of floor unevaluated, so steps are frozen at the point first.
     pairing = sp.Add(*(y * v for y, v in zip(outputs, change.flat, strict=True))).rewrite(sp.floor)
-    pairing = pairing.xreplace({e: e.subs(point) for e in pairing.atoms(sp.floor, sp.sign)})
+    pairing = pairing.xreplace({e: e.subs(point) for e in pairing.atoms(*STEPS)})
     expected = [float(pairing.diff(symbol).subs(point)) for symbol in symbols]
     np.testing.assert_allclose(floats(f.reverse().put(bare(values), change)), expected, atol=1e-12)
     exactly = (
@@ -257,8 +260,7 @@ def test_sympy_constants_on_the_left():
         (lambda x: sp.exp(x[0]), r"ops\.exp"),
         (lambda x: np.array([x[0], x[1]]), r"ops\.stack"),
         (lambda x: np.linalg.inv(x), "cannot be traced"),
-        (lambda x: np.std(x, ddof=1), "ddof"),
-        (lambda x: x.argsort(), "argsort cannot be traced"),
+        (lambda x: np.median(x), "median"),
         (lambda x: x + np.ones(3), "do not broadcast"),
         (lambda x: np.ones((2, 3)) @ x, "inner lengths"),
         (lambda x: x[2], "index 2 is outside"),

@@ -66,7 +66,7 @@ def on_each_backend(f, arrays, jax):
         yield in_a_loop(f, arrays, lambda step: NumPyLoop(step, 0, double, scalar=True))
 
 
-def check(function, arrays, jax=False, rtol=0):
+def check(function, arrays, jax=False, rtol=0, atol=1e-300):
     with np.errstate(all="ignore"):
         expected = as_tuple(function(*arrays))
     f = Para.from_callable(function, dom_of(arrays))
@@ -74,7 +74,7 @@ def check(function, arrays, jax=False, rtol=0):
         for found, wanted in zip(results, map(np.asarray, expected), strict=True):
             assert np.shape(found) == wanted.shape
             if wanted.dtype.kind == "f" and rtol:
-                np.testing.assert_allclose(found, wanted, rtol=rtol, atol=1e-300)
+                np.testing.assert_allclose(found, wanted, rtol=rtol, atol=atol)
             else:
                 np.testing.assert_array_equal(found, wanted)
                 assert wanted.dtype.kind != "i" or np.asarray(found).dtype.kind == "i"
@@ -136,7 +136,8 @@ def test_ufuncs_under_jax(name, kind):
     arrays = grid(kind, ufunc.nin)
     if name in ("ldexp", "gcd", "lcm"):  # the smallest int64 has no size, and JAX's gcd never ends
         arrays = [array.clip(-50, 50) for array in arrays]
-    check(ufunc if name == "ldexp" else variants(ufunc, kind), arrays, jax=True, rtol=1e-13)
+    atol = 1e-16 if name == "logaddexp2" else 1e-300  # XLA's is not exactly 0 at (-1, -1)
+    check(ufunc if name == "ldexp" else variants(ufunc, kind), arrays, True, 1e-13, atol)
 
 
 @pytest.mark.parametrize("name", [n for n, row in OPERATIONS.items() if row.python and n in UFUNCS])
@@ -248,6 +249,8 @@ FUNCTIONS = {
     "vecmat": lambda x: np.vecmat(x[0, :1], x[:1]),
     "where": lambda x: np.where(x / 2 > 1, x, -3),
     "zeros_like": np.zeros_like,
+    "diag": lambda x: (np.diag(x), np.diag(x[0])),
+    "trace": lambda x: np.trace(x[:1]),
 }
 
 

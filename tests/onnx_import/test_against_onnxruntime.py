@@ -152,4 +152,4 @@ def test_top_k_breaks_ties_by_position(tmp_path, dtype):
     x = floats(3, 6, 2).round().astype(dtype)
     assert agrees(tmp_path, "TopK", 11, x, ints(4), outputs=2, axis=1, largest=0)
     assert agrees(tmp_path, "TopK", 9, x.astype(np.float32), outputs=2, axis=-2, k=3)
-    assert not agrees(tmp_path, "TopK", 11, floats(1025), ints(1), outputs=2)
+    assert agrees(tmp_path, "TopK", 11, floats(1025), ints(1), outputs=2)

@@ -29,7 +29,7 @@ def test_a_proof_is_a_chain_of_equations_with_reasons(verdicts):
     proof = verdicts["proved"]
     assert proof.steps[0].startswith("e_x(relu(z_1), f(relu(z_1), ")
     assert all(step.reason for step in proof.steps if step.latex)
-    assert proof.definitions[0].startswith("z_1 = b_1 + W_1·")
+    assert proof.definitions[0] == "z_1 = W_1·a + b_1"
     assert "whole wires" in proof.method
 
 

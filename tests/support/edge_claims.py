@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from catlearn import Lens, Para, R, Z, ops, prove
+from tests.support.judge import seems_to_have_values
 from tests.support.oracle import compiled
 
 
@@ -233,6 +234,13 @@ class EdgeClaim(NamedTuple):
 
 def edge_claim(seed):
     draw, kind = random.Random(seed), KINDS[seed % len(KINDS)]
+    # A claim with no value anywhere is slow to give up on, so only one in four is kept.
+    while not seems_to_have_values(claim := _drawn(draw, kind)) and draw.random() < 0.75:
+        pass
+    return claim
+
+
+def _drawn(draw, kind):
     if kind == "kinks":
         return _of_lenses(draw)
     topic = kind if kind in _RULES else draw.choice(["partial functions", "ties", "ties", "floors"])

@@ -33,6 +33,11 @@ def fault(claim, verdict):
         raise Unconfirmed("its numbers are out of range") from None
 
 
+def seems_to_have_values(claim):
+    """Whether, in floating point, both sides have values at some point that is assumed."""
+    return bool(_have_values(*Sample(claim).screen).any())
+
+
 def _of_proof(claim, verdict):
     order = verdict.permutation
     moves = order is not None and list(order) != sorted(order)
@@ -96,11 +101,11 @@ class Sample:
         length = claim.length or 1
         self.counts = [1] * length if length <= 3 else [1, length - 2, 1]
         self.points = _points(len(self.counts), claim.whole, claim.get is not None, seed)
-        self._screen = _evaluate(FLOAT, claim, order, self.points, self.counts)
+        self.screen = _evaluate(FLOAT, claim, order, self.points, self.counts)
 
     def find(self, wanted):
         """A point at which `wanted` holds of the two sides, first in floats and then precisely."""
-        rows = np.flatnonzero(wanted(*self._screen))
+        rows = np.flatnonzero(wanted(*self.screen))
         for row in rows[:: max(len(rows) // _TRIES, 1)][:_TRIES]:
             point = {name: array[[row]] for name, array in self.points.items()}
             with suppress(Unsure):

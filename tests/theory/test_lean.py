@@ -9,13 +9,27 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from catlearn import CatlearnError, L, Learn, Para, R, laws, losses, nn, ops, prove, verify_theorem
+from catlearn import (
+    CatlearnError,
+    L,
+    Learn,
+    Para,
+    R,
+    dims,
+    laws,
+    losses,
+    nn,
+    ops,
+    prove,
+    verify_theorem,
+)
 from catlearn.categories import functor
 from catlearn.categories.functor import Descent
 from catlearn.diagram import two_way
 from catlearn.hypothesis.error_function import error_gradient, error_inverse
 from catlearn.proof.lean import Claim, lean_file
 from catlearn.proof.lean.all_dimensions import all_dimensions
+from tests.support.array_claims import PUBLISHED
 
 needs_lean = pytest.mark.skipif(shutil.which("lean") is None, reason="Lean is not installed")
 
@@ -286,3 +300,26 @@ def test_what_cannot_be_exported_is_refused(verdict, message):
 def test_a_false_claim_is_not_exported():
     with pytest.raises(CatlearnError, match="does not follow"):
         lean_file([Claim("false", Learn.copy(R()) >> Learn.sum(R()), Learn.id(R()))])
+
+
+@needs_lean
+def test_lean_accepts_ring_identities_for_all_sizes(tmp_path):
+    sources = []
+    for name, make in PUBLISHED.items():
+        sides = make(*dims("n m k l")).true
+        if not name.startswith(("exp", "abs", "A/")):
+            sources.append(prove(sides.lhs, sides.rhs).to_lean())
+    lemmas, end = sources[0].partition("total δ\n")[:2]
+    theorems = [source.removeprefix(lemmas + end) for source in sources]
+    spaced = (f"namespace N{k}\n{text}\nend N{k}\n" for k, text in enumerate(theorems))
+    assert complaints(lemmas + end + "".join(spaced), tmp_path) == ""
+    wrong = re.sub(r"= \(total fun (k\d+)", r"= 2 * (total fun \1", sources[0], count=1)
+    assert "error" in complaints(wrong, tmp_path)
+
+
+def test_large_sizes_are_exported_with_sums_and_analysis_is_refused():
+    large = PUBLISHED["(AB)ᵀ = BᵀAᵀ"](128, 768, 1, 1).true
+    assert "Fin 768" in prove(large.lhs, large.rhs).to_lean()
+    sides = PUBLISHED["exp A ∘ exp B = exp(A + B)"](*dims("n m k l")).true
+    with pytest.raises(CatlearnError, match="ring identities"):
+        prove(sides.lhs, sides.rhs).to_lean()

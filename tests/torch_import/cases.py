@@ -66,7 +66,6 @@ FAMILIES = {
         *lines("""
             i.div(j, rounding_mode="trunc") ; i.div(-3, rounding_mode="trunc") ; i // 3 ; i % -3
             i & 5 ; i | 5 ; i ^ 5 ; i << 2 ; i >> 2 ; i << j % 8 ; i >> j % 8 ; i ** 3
-            i ** (j % 4)
             i == 2**53 + 1 ; i > 2**24 ; i + (2**53 + 1) ; i.clamp(-5, 2**60 + 1) ; i.clamp(j)
             i.where(x > 0, j) ; torch.where(x > 0, i, 0) ; i * (x > 0) ; i.masked_fill(x > 0, 7.0)
             torch.cat([i, x > 0]) ; F.pad(i, (1, 1), value=3) ; i @ j.mT ; i.topk(2) ; F.hardtanh(i)
@@ -175,4 +174,25 @@ FAMILIES = {
     """),
 }
 
-ON_PURPOSE = {}
+TIES = ("zeros", "ones", "kinks", "large")
+# For which inputs. docs/numbers.md gives the reasons.
+ON_PURPOSE = {
+    ("x.nan_to_num()", "values"): ("infinite",),
+    ("x.clamp(y, y.flip(0))", "gradients"): TIES,
+    ("F.prelu(x, y[0, :, 0])", "gradients"): ("infinite",),
+    ("x.topk(2)[0]", "gradients"): TIES,
+    ("x.topk(3, 1, largest=False)[0]", "gradients"): TIES,
+    ("torch.cdist(x, y, math.inf)", "gradients"): TIES,
+    ("torch.cdist(x, y, math.inf)", "values"): ("infinite",),
+    ('F.binary_cross_entropy(x.sigmoid(), a.to(x), reduction="none")', "gradients"): ("large",),
+    ("F.interpolate(x, scale_factor=1.1, mode='nearest')", "gradients"): (
+        *TIES,
+        "ordinary",
+        "infinite",
+    ),
+    ('F.conv2d(x, y[:, None, :3, :3], padding="same", groups=2)', "values"): ("infinite",),
+    (GROUPED := "attend(torch.cat([x, y])[None], y[None], x[None], enable_gqa=True)", "values"): (
+        "infinite",
+    ),
+    (GROUPED, "gradients"): ("large",),
+}

@@ -1,6 +1,8 @@
 """Many expressions imported as one net, each on wires of its own, and compared with PyTorch."""
 
 import math
+from functools import reduce
+from operator import matmul
 from unittest.mock import Mock, patch
 
 import numpy as np
@@ -64,7 +66,9 @@ class Case:
             if y.requires_grad:
                 y.backward(change, retain_graph=True)
         gradients = [x * 0 if x.grad is None else x.grad for x in given]
-        return [[x.detach().numpy() for x in each] for each in (outputs, changes, gradients)]
+        return [
+            [x.detach().numpy(force=True) for x in each] for each in (outputs, changes, gradients)
+        ]
 
 
 def with_numpy(net, inputs, changes):
@@ -85,6 +89,8 @@ def with_jax(net, inputs, changes):
 
 
 def in_a_batch(net, inputs, changes):
+    if any(np.isinf(x).any() for x in inputs):  # a table of data may not hold infinities
+        return with_numpy(net, inputs, changes)
     rows = [np.stack([x, x]) for x in inputs]
     return [y[1] for y in net.predict((), tuple(rows))], net.reverse().put(inputs, changes)
 
@@ -143,7 +149,7 @@ class Imports:
             pairs = zip(self.net(*args)[1:], changes, strict=True)
             return sum((y * c).sum() for y, c in pairs if c is not None and c.dtype.kind == "f")
 
-        params = {f"w{k}": R(*w.shape) for k, w in enumerate(weights)}
+        params = reduce(matmul, (R(*w.shape) for w in weights))
         net = Para.from_callable(total, R(), params=params)
         target = net.implement(weights, 0.0) - 1  # so that the loss has slope 1
         options = {"loss": losses.quadratic, "optimizer": optim.sgd(1), "backend": backend}

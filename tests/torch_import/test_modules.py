@@ -62,6 +62,7 @@ def test_dropout_is_refused_in_training_mode():
         from_torch(nn.TransformerEncoderLayer(3, 1, 4), X)
 
 
+@pytest.mark.filterwarnings("ignore:catlearn lacks")
 def test_noise_is_opaque_and_two_draws_differ():
     net, p = from_torch(Function(lambda _, x: torch.randn_like(x) - torch.randn_like(x)), X)
     zero, _ = from_torch(Function(lambda _, x: x * 0), X)
@@ -106,9 +107,10 @@ def test_scalars_half_precision_and_no_grad():
 
 
 def test_an_unknown_operation_draws_and_is_named_on_evaluation():
-    net, p = from_torch(Function(lambda m, x: m.fc(x).sort().values, fc=nn.Linear(3, 3)), X)
-    assert ">sort<" in net.to_svg()
-    with pytest.raises(CatlearnError, match="'sort'"):
+    with pytest.warns(UserWarning, match="lacks 1 operation of this network: cummax"):
+        net, p = from_torch(Function(lambda m, x: m.fc(x).cummax(0)[0], fc=nn.Linear(3, 3)), X)
+    assert ">cummax<" in net.to_svg()
+    with pytest.raises(CatlearnError, match="'cummax'"):
         net.implement(p, X)
 
 
@@ -116,27 +118,27 @@ def test_an_unknown_operation_draws_and_is_named_on_evaluation():
     "function",
     [
         lambda _, x: torch.fft.fft(x).abs(),
-        lambda _, x: (x.to(torch.uint8) * 100).float(),
         lambda _, x: x.view(torch.int32),
         lambda _, x: x.half().float(),
-        lambda _, x: x.long() & x.long().flip(0),
         lambda _, x: nn.functional.avg_pool2d(x[None], 2, divisor_override=1),
     ],
 )
 def test_what_a_wire_cannot_follow_is_opaque(function):
-    net, p = from_torch(Function(function), X)
+    with pytest.warns(UserWarning, match="catlearn lacks"):
+        net, p = from_torch(Function(function), X)
     with pytest.raises(CatlearnError, match="no definition"):
         net.implement(p, X)
 
 
+@pytest.mark.filterwarnings("ignore:catlearn lacks")
 def test_opaque_boxes_are_equal_only_if_their_options_are():
-    def sorter(**options):
-        return from_torch(Function(lambda _, x: x.sort(**options).values), X)[0]
+    def running(extreme, dim):
+        return from_torch(Function(lambda _, x: extreme(x, dim).values), X)[0]
 
-    rising = sorter(dim=1)
-    assert rising == sorter(dim=1)
-    for other in (sorter(dim=0), sorter(dim=1, descending=True)):
-        assert rising != other and prove(rising, other).status != "proved"
+    largest = running(torch.cummax, 1)
+    assert largest == running(torch.cummax, 1)
+    for other in (running(torch.cummax, 0), running(torch.cummin, 1)):
+        assert largest != other and prove(largest, other).status != "proved"
 
 
 def branches(_, x):

@@ -53,6 +53,8 @@ def test_training_finds_the_same_gradients(family, backend):
 
 def runs_in_pytorch(text, shape):
     try:
+        if "dist" in text:  # whose backward kernel divides by zero, and stops the process
+            return False
         Case(text).in_pytorch(Case(text).inputs("ordinary", np.float64, shape))
     except (RuntimeError, IndexError, ValueError):
         return False

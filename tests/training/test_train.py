@@ -225,7 +225,7 @@ options = [{}, {"backend": "jax", "devices": 4}]
 one, four = (train(learner, xs, xs[:, :2], epochs=3, batch_size=16, **o).params for o in options)
 loop = compiled_loop(learner_step(learner._wiring, 16), 4, np.dtype("float32"), "jax", 4)
 data = loop.load([np.float32(xs), np.float32(xs[:, :2])])
-lowered = loop.steps.lower(list(map(np.float32, one)), data, np.zeros((2, 16), np.int32))
+lowered = loop._loop.steps.lower(list(map(np.float32, one)), data, np.zeros((2, 16), np.int32))
 code = lowered.compile().as_text()
 gap = max(abs(x - y).max() for x, y in zip(one, four))
 print(json.dumps([gap, "all-reduce" in code, "f32[4,8]" in code, jax.config.jax_enable_x64]))

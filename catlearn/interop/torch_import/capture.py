@@ -22,7 +22,7 @@ from catlearn.interop.torch_import.source import (
     operation_name,
     place_in,
 )
-from catlearn.interop.torch_import.tensors import check_module, pytorch, tensors_in
+from catlearn.interop.torch_import.tensors import check_module, pytorch, submodules, tensors_in
 
 # Export, and our silencing of it, both swap settings of the whole process and put them back.
 _ONE_AT_A_TIME = threading.RLock()
@@ -85,7 +85,7 @@ class _Exporter:
     def _run(self, branches: Branches) -> None:
         """Call the module on real tensors, and leave it as it was."""
         torch, module = pytorch(), self._module
-        attributes = [(vars(part), dict(vars(part))) for part in module.modules()]
+        attributes = [(vars(part), dict(vars(part))) for part in submodules(module)]
         state = [*module.named_parameters(), *module.named_buffers()]
         copies = {name: x.detach().clone().requires_grad_(x.requires_grad) for name, x in state}
         try:
@@ -121,7 +121,7 @@ class _Exporter:
 
 
 def _check_traceable(module: Any) -> None:
-    if any(isinstance(part, pytorch().jit.ScriptModule) for part in module.modules()):
+    if any(isinstance(part, pytorch().jit.ScriptModule) for part in submodules(module)):
         raise KindError(
             "A TorchScript module cannot be traced again. Pass the module that it was made from."
         )

@@ -99,7 +99,7 @@ def _is_called_by(library: Any) -> bool:
 
 
 def _stopped_gradients(nodes: list[Any], modes: dict[str, str]) -> Iterator[str]:
-    varying = set()
+    varying: set[Any] = set()
     for node in nodes:
         tensors = tensors_in(node.meta.get("val"))
         asks = node.op == "placeholder" and any(tensor.requires_grad for tensor in tensors)

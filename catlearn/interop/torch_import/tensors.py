@@ -53,3 +53,8 @@ def tensors_in(value: Any) -> list[Any]:
         value = [getattr(value, field.name) for field in fields(value)]
     parts = value if isinstance(value, tuple | list) else ()
     return [tensor for part in parts for tensor in tensors_in(part)]
+
+
+def submodules(module: Any) -> list[Any]:
+    """``module.modules()``, which an attribute of that name would hide."""
+    return list(pytorch().nn.Module.modules(module))

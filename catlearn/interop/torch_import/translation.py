@@ -26,7 +26,7 @@ from catlearn.interop.torch_import.source import (
     short_name,
     title,
 )
-from catlearn.interop.torch_import.tensors import array_of, pytorch, tensors_in, wire_of
+from catlearn.interop.torch_import.tensors import array_of, pytorch, submodules, tensors_in, wire_of
 from catlearn.primitives.base import Array
 from catlearn.primitives.integers import as_integer
 from catlearn.primitives.linear import Constant
@@ -282,7 +282,7 @@ class _AtenWalk:
 
     def _check_noise_is_meant(self, node: Any) -> None:
         is_sampling = title(node).startswith(("rand", "normal", "uniform", "bernoulli", "multin"))
-        if not is_sampling and any(module.training for module in self._captured.module.modules()):
+        if not is_sampling and any(module.training for module in submodules(self._captured.module)):
             raise InputError(
                 f"In training mode, {title(node)} in {place(node)} is random, and a diagram is a "
                 "function. Call module.eval() first."

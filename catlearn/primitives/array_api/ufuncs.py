@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Callable
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -125,7 +126,7 @@ def _formula(
 
 def _shown(operand: Any) -> str:
     if _is_longer(operand, digits=60):
-        return str(sp.Float(exact_number(operand), 6))
+        return f"{Decimal(int(operand)):.5e}" if sp.S(operand).is_Integer else str(sp.N(operand, 6))
     return "" if operand is None else f"{operand:g}" if isinstance(operand, float) else str(operand)
 
 

@@ -201,7 +201,11 @@ OPERATIONS = {
         2,
         python="(({0} if {0} > {1} else {1}) + log1p(exp(-abs({0} - {1})) if {0} != {1} else 1))",
     ),
-    "logaddexp2": Operation(lambda x, y: x + softplus((y - x) * sp.log(2)) / sp.log(2), 2),
+    "logaddexp2": Operation(
+        lambda x, y: x + softplus((y - x) * sp.log(2)) / sp.log(2),
+        2,
+        python="(({0} if {0} > {1} else {1}) + log2(1 + (exp2(-abs({0} - {1})) if {0} != {1} else 1)))",
+    ),
     "softplus": Operation(softplus),
     "relu": Operation(relu),
     "step": Operation(step, jumps=True),

@@ -108,7 +108,6 @@ def call(label: str, *arguments: sp.Expr, key: str = "") -> Applied:
     return Applied(Head(label, key), *(sp.S(a) if isinstance(a, int) else a for a in arguments))
 
 
-@final
 class Written(sp.Expr):
     """An array operation for display only. Its head holds a text and a LaTeX template."""
 
@@ -127,13 +126,25 @@ class Written(sp.Expr):
         return self._fill(printer, self.args[0].key)
 
 
+@final
+class _Enclosed(Written):
+    precedence = PRECEDENCE["Atom"]
+
+    def _fill(self, printer: Any, template: str) -> str:
+        return re.sub(r"#(\d+)", lambda k: printer._print(self.args[1 + int(k[1])]), template)
+
+
+def enclosed(text: str, latex: str, *operands: sp.Expr) -> Written:
+    """As `written`, for templates that have brackets of their own."""
+    return _Enclosed(Head(text, latex), *operands)
+
+
 def written(text: str, latex: str, *operands: sp.Expr) -> Written:
     """Notation from templates in which ``#0``, ``#1``, ... stand for the operands."""
     return Written(Head(text, latex), *operands)
 
 
-IDENTITY = written("𝐈", r"\mathbf{I}")
-POSITIONS = written("(0, 1, …)", r"(0, 1, \dots)")
+POSITIONS = enclosed("(0, 1, …)", r"(0, 1, \dots)")
 
 
 def coordinate(name: str, index: tuple[int, ...]) -> str:

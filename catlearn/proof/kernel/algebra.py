@@ -12,7 +12,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from fractions import Fraction
 from typing import final
 
 from catlearn.proof.kernel.ranges import Number
@@ -166,6 +165,6 @@ def times(left: Monomial, right: Monomial) -> Monomial:
     return tuple(sorted((pair for pair in exponents.items() if pair[1]), reverse=True))
 
 
-def plain(number: Fraction) -> Number:
+def plain(number: Number) -> Number:
     """An int where possible, which is many times faster."""
     return number.numerator if number.denominator == 1 else number

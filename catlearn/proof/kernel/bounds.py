@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
 from operator import add, mul, or_
 
+from catlearn.diagram.dims import Dim, Length, is_fixed, normal
 from catlearn.primitives.base import Primitive
+from catlearn.primitives.counting import Arange, Eye
 from catlearn.primitives.indexing import Scatter, Take
 from catlearn.primitives.linear import Constant, Contract
 from catlearn.primitives.reductions import LogSoftmax, LogSumExp, ReduceMax, ReduceSum, Softmax
 from catlearn.primitives.scalar.functions import exact_number
+from catlearn.primitives.shuffle import Shuffle
 from catlearn.primitives.windows import OverlapAdd, ReduceMaxFirst
 from catlearn.proof.kernel.functions import enclose, pi, power
 from catlearn.proof.kernel.ranges import REALS, ZERO, Range, between, exactly, with_signs
 from catlearn.proof.kernel.terms import Term, memoised
+
+_FROM_ONE = between(1, math.inf)  # a dim, or a length that has one
 
 
 def bounds(term: Term) -> Range:
@@ -35,6 +40,8 @@ def _from_args(term: Term, args: Sequence[Range]) -> Range:
     match term.op:
         case "number":
             return exactly(term.label)
+        case "variable" if isinstance(term.label.symbol, Dim):
+            return _FROM_ONE
         case "add":
             return reduce(add, args)
         case "multiply" if len(args) == 2 and term.args[0] is term.args[1]:
@@ -69,8 +76,14 @@ def _branch(switch: Term, args: Sequence[Range], sign: int) -> Range:
     return found
 
 
-def of_arrays(box: Primitive, args: Sequence[Range]) -> Range:
+def of_arrays(box: Primitive, args: Sequence[Range], sizes: Mapping[Dim, int] = {}) -> Range:
     """A range for every entry of every output. Of a primitive not named here, nothing is known."""
+
+    def count(*lengths: Length) -> Range:
+        total: Length = math.prod(lengths)
+        total = total if is_fixed(total) else normal(total.subs(sizes))
+        return exactly(total) if is_fixed(total) else _FROM_ONE
+
     if box.movement != "none":
         return reduce(or_, [*args, ZERO] if box.movement == "pads" else args)
     match box:
@@ -82,19 +95,24 @@ def of_arrays(box: Primitive, args: Sequence[Range]) -> Range:
             if all(number.is_Rational for number in numbers):
                 ends = min(numbers), max(numbers)
                 return between(*(Fraction(int(end.p), int(end.q)) for end in ends))
-        case Take() | ReduceMax() | ReduceMaxFirst():
+        case Arange():
+            return between(0, count(box.wire.size).high - 1)
+        case Eye():
+            return between(0, 1)
+        case Take() | Shuffle() | ReduceMax() | ReduceMaxFirst():
             return args[0]
         case Contract():
-            return _sum_of(box.multiplications // box.targets[0].size, args[0] * args[1])
+            inner = (n for letter, n in box.lengths.items() if letter not in box.letters[2])
+            return _sum_of(count(*inner), args[0] * args[1])
         case Scatter() | OverlapAdd():
-            return _sum_of(box.sources[0].size, args[0] | ZERO)
+            return _sum_of(count(box.sources[0].size), args[0] | ZERO)
         case ReduceSum():
-            return _sum_of(box.sources[0].size // box.targets[0].size, args[0])
+            return _sum_of(count(*(box.wire.shape[axis] for axis in box.axes)), args[0])
         case Softmax() | LogSoftmax() | LogSumExp():
-            count = math.prod(box.sources[0].shape[axis] for axis in box.axes)
+            lane = count(*(box.wire.shape[axis] for axis in box.axes))
             if isinstance(box, LogSumExp):
-                return replace(args[0], nonzero=False) + enclose("log", exactly(count))
-            share = (1 + _sum_of(count - 1, enclose("exp", args[0] - args[0]))) ** -1
+                return replace(args[0], nonzero=False) + enclose("log", lane)
+            share = (1 + _sum_of(lane - 1, enclose("exp", args[0] - args[0]))) ** -1
             return share if isinstance(box, Softmax) else enclose("log", share)
     return REALS
 
@@ -106,5 +124,5 @@ def _of_masked(box: Primitive, finite: Range) -> Range:
     return between(0, 1) if isinstance(box, Softmax) else REALS
 
 
-def _sum_of(count: int, each: Range) -> Range:
+def _sum_of(count: Range, each: Range) -> Range:
     return replace(each, nonzero=False) * count

@@ -10,7 +10,7 @@ A certificate is a dict of plain data:
     forward    steps that show the forward maps equal, assuming only that those have values
     backward   steps for the other maps
     bits       for each output over Z₂, hints for algebra modulo 2
-    witness    a point that meets the conditions, if there are any
+    witness    a point that meets the conditions, if there are any; with dims, at some sizes
 
 In a step, an int is the number of a term.
 """
@@ -18,26 +18,22 @@ In a step, an int is the number of a term.
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from catlearn.errors import CatlearnError
 from catlearn.proof.kernel.algebra import Algebra, TooLargeError
+from catlearn.proof.kernel.arrays.entries import Shapes
 from catlearn.proof.kernel.claim import Direction, Statement
 from catlearn.proof.kernel.conditions import Condition, conditions_of
-from catlearn.proof.kernel.context import (
-    MOST_PRODUCTS,
-    Context,
-    RejectedError,
-    Setting,
-    equal_by,
-    require,
-)
+from catlearn.proof.kernel.context import MOST_PRODUCTS, Context, Setting, equal_by
 from catlearn.proof.kernel.functions import FUNCTIONS
 from catlearn.proof.kernel.inverses import has_formula, inverse_rule
-from catlearn.proof.kernel.points import Evaluation
+from catlearn.proof.kernel.points import Evaluation, admits
 from catlearn.proof.kernel.ranges import NONZERO
 from catlearn.proof.kernel.reading import CoordinateReading, Reading
+from catlearn.proof.kernel.rejection import RejectedError, require
 from catlearn.proof.kernel.rules import Lies
 from catlearn.proof.kernel.terms import Term, TermGraph, below
 from catlearn.proof.kernel.wires import WireReading
@@ -74,6 +70,7 @@ def _checked(claim: Statement, /, **certificate: Any) -> Proof:
     require((claim.lhs.dom, claim.lhs.cod) == (claim.rhs.dom, claim.rhs.cod), "the types differ")
     order = tuple(certificate["order"])
     kind = READINGS[certificate["reading"]]
+    require(claim.has_coordinates or not kind.in_coordinates, "an example is no proof")
     require(claim.allows(order, kind.in_coordinates), "the parameters may not be matched so")
     reading = kind(claim, order)
     require(certificate["claim"] == digest(reading), "it is for another claim")
@@ -106,7 +103,8 @@ def _checked(claim: Statement, /, **certificate: Any) -> Proof:
 
 def opening(reading: Reading) -> Context:
     """The context in which only the user's hypotheses are known."""
-    context = Context(Setting(reading.kinks, set(below(each.term for each in reading.given))))
+    pinned = set(below(each.term for each in reading.given))
+    context = Context(Setting(reading.kinks, pinned, Shapes.of(reading.claim)))
     for each in reading.given:
         context.assume(Lies(each.term, each.range))
     return context
@@ -142,10 +140,21 @@ def _is_met(
     if witness["reading"] == "coordinates" and not reading.in_coordinates:
         # Both readings have values at the same points, and in this one the entries may differ.
         require(not kinks, "a kink is a term of the first reading")
-        reading = CoordinateReading(reading.claim, reading.claim.by_coordinate(reading.order or ()))
+        reading = in_coordinates(reading, witness.get("sizes", ()))
         conditions = conditions_of(reading.roots(), reading.given)
     point = dict(zip(variables_of(reading), map(number, witness["point"]), strict=True))
+    require(all(admits(dim.label, point[dim]) for dim in reading.dims), "no such sizes")
     return meets(Evaluation(point, int(witness["seed"])), reading, conditions)
+
+
+def in_coordinates(reading: Reading, sizes: Sequence[int]) -> Reading:
+    """The same claim in the same order, with these values for its dims."""
+    claim = reading.claim
+    if values := dict(zip(claim.dims, map(int, sizes), strict=True)):
+        margins = [margin.subs(values) for margin in claim.margins]
+        require(min(values.values()) > 0 and min(margins, default=0) >= 0, "no such sizes")
+        claim = claim.at(values)
+    return CoordinateReading(claim, claim.by_coordinate(reading.order or ()))
 
 
 def variables_of(reading: Reading) -> list[Term]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, Literal, final
@@ -12,12 +12,14 @@ import numpy as np
 
 from catlearn._pickles import picklable
 from catlearn.categories.functor import Descent
+from catlearn.diagram.dims import Dim, Length, is_fixed, is_less, normal
 from catlearn.diagram.objects import Shape, Wires
 from catlearn.diagram.wiring import Wiring
+from catlearn.frontend.sizes import at, dims_of, size_conditions
 from catlearn.hypothesis.error_function import ErrorFunction
 from catlearn.morphism.base import Morphism
 from catlearn.morphism.formulas import Map
-from catlearn.primitives.base import Array
+from catlearn.primitives.base import Array, Primitive
 from catlearn.proof.kernel.tolerance import Identified, identified
 
 # For each parameter of the left side, its place on the right: by wire, or by coordinate.
@@ -70,6 +72,38 @@ class Statement:
     def source_types(self) -> Wires:
         """The left side's parameters, then the inputs, then any targets or changes."""
         return self.maps[0][-1].wiring.source_types
+
+    @property
+    def wirings(self) -> list[Wiring]:
+        """Every plain diagram that it is about."""
+        found = [*(each.wiring for maps in self.maps for each in maps), self.via, self.given]
+        return [wiring for wiring in found if wiring is not None]
+
+    @cached_property
+    def dims(self) -> list[Dim]:
+        return sorted({dim for wiring in self.wirings for dim in dims_of(wiring)}, key=str)
+
+    @cached_property
+    def margins(self) -> list[Length]:
+        """Polynomials in dims that must be at least 0, so that shapes fit and no axis is empty."""
+        found = set()
+        for wiring in self.wirings if self.dims else ():
+            found |= {each.lhs - each.rhs for each in size_conditions(wiring)}
+            found |= {n - 1 for wire in wiring.flat.types for n in wire.shape if not is_fixed(n)}
+        found = {margin for margin in map(normal, found) if not is_less(-1, margin)}
+        implied = {a for a in found for b in found - {a} if is_less(b - 1, a)}
+        return sorted(found - implied, key=str)
+
+    @cached_property
+    def has_coordinates(self) -> bool:
+        """With dims, or with an arbitrary permutation, coordinates give only an example of it."""
+        boxes = (step.box for wiring in self.wirings for step in wiring.flat.steps)
+        return not self.dims and not any(isinstance(b, Primitive) and b.is_example for b in boxes)
+
+    def at(self, sizes: Mapping[Dim, int]) -> Statement:
+        lhs, rhs = (side._from_wiring(at(side._wiring, sizes)) for side in (self.lhs, self.rhs))
+        given, via = (None if each is None else at(each, sizes) for each in (self.given, self.via))
+        return replace(self, lhs=lhs, rhs=rhs, given=given, via=via)
 
     @cached_property
     def errors(self) -> list[ErrorFunction]:

@@ -10,18 +10,25 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from catlearn.diagram.dims import Dim
 from catlearn.primitives.base import Primitive
+from catlearn.primitives.counting import Arange, Eye
 from catlearn.primitives.indexing import Pad, Scatter
 from catlearn.primitives.layout import Concatenate, Reshape, Transpose
 from catlearn.primitives.linear import Constant, Contract
 from catlearn.primitives.reductions import LogSoftmax, LogSumExp, Reduction, Softmax
+from catlearn.primitives.roll import Roll
+from catlearn.primitives.shuffle import Shuffle
 from catlearn.primitives.windows import OverlapAdd
 from catlearn.proof.kernel.bounds import bounds, from_args
 from catlearn.proof.kernel.functions import FUNCTIONS
 from catlearn.proof.kernel.ranges import NONNEGATIVE, NONZERO, POSITIVE, REALS, Range, with_signs
 from catlearn.proof.kernel.terms import Term, below
 
-_USE_EVERY_ENTRY = (Concatenate, Contract, OverlapAdd, Pad, Reduction, Reshape, Scatter, Transpose)
+_USE_EVERY_ENTRY = (
+    *(Concatenate, Contract, OverlapAdd, Pad, Reduction),
+    *(Reshape, Roll, Scatter, Shuffle, Transpose),
+)
 
 
 class Condition(NamedTuple):
@@ -129,10 +136,10 @@ def _moved_by(term: Term) -> Sequence[Term]:
 def _is_analytic(term: Term) -> bool:
     if term.op == "box":
         box = term.label.box
-        is_smooth = isinstance(box, Constant | Softmax | LogSoftmax | LogSumExp)
+        is_smooth = isinstance(box, Constant | Arange | Eye | Softmax | LogSoftmax | LogSumExp)
         return (is_smooth or box.linearity != "none") and len(term.args) == len(box.sources)
     if term.op == "variable":
-        return not term.whole
+        return not term.whole or isinstance(term.label.symbol, Dim)
     if term.op in ("power", "function") and (need := condition_of(term)) is not None:
         return bounds(need.term).inside(Range(need.range.low, need.range.high) & _off_zero(term))
     is_floor = term.op == "function" and term.label == "floor"
@@ -144,4 +151,4 @@ def _off_zero(term: Term) -> Range:
 
 
 def _is_total(box: Primitive) -> bool:
-    return box.linearity != "none" or box.is_continuous or isinstance(box, Constant)
+    return box.linearity != "none" or box.is_continuous or isinstance(box, Constant | Arange | Eye)

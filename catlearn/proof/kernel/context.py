@@ -5,30 +5,24 @@ Two things can be known: that terms are equal, and that a term lies in a range.
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, final
 
 from catlearn.proof.kernel.algebra import KEEP, OPEN, OPEN_ALL, Algebra
+from catlearn.proof.kernel.arrays.entries import Entries, Shapes
 from catlearn.proof.kernel.bounds import bounds, from_args
 from catlearn.proof.kernel.conditions import always_used, condition_of, is_seldom_zero
 from catlearn.proof.kernel.inverses import instance
 from catlearn.proof.kernel.ranges import NONZERO, REALS, Range, exactly, with_signs
+from catlearn.proof.kernel.rejection import require
 from catlearn.proof.kernel.rules import RULES, Equal, Fact, Lies
 from catlearn.proof.kernel.terms import Term, below, gap, sign
 
 Step = Sequence[Any]  # a name in STEPS, and that method's arguments
 MOST_PRODUCTS = 4_000_000  # in one step of algebra
-
-
-class RejectedError(Exception):
-    """A step does not follow."""
-
-
-def require(holds: object, what: str) -> None:
-    if not holds:
-        raise RejectedError(what)
 
 
 @dataclass
@@ -37,6 +31,7 @@ class Setting:
 
     kinks: set[Term] = field(default_factory=set)
     pinned: set[Term] = field(default_factory=set)  # the terms that the hypotheses mention
+    shapes: Shapes = field(default_factory=Shapes)
     lemmas: dict[str, tuple[list[Term], list[Fact]]] = field(default_factory=dict)
     off_kinks: dict[Term, None] = field(default_factory=dict)
 
@@ -184,6 +179,15 @@ class Context:
         require(term.args[:first] == other.args[:first] and next(legs) == next(legs), "other legs")
         self._merge(term, other)
 
+    def indices(self, pairs: list[Any], facts: list[Any], advice: str) -> None:
+        """Equal in index notation, given the ranges of `facts`. `advice` lists the moves."""
+        require(not self.at_one_entry, "a case about one entry says nothing of the others")
+        answers, ranges = iter(json.loads(advice)), {term: self.range(term) for term in facts}
+        entries = Entries(self.setting.shapes, ranges, lambda *_: next(answers, None))
+        for first, second in pairs:
+            require(not entries.difference(first, second), "the forms differ")
+            self._merge(first, second)
+
     def cases(self, term: Term, first: Term, second: Term, proofs: list[Any]) -> None:
         """Equal where a term is negative, where it is zero, and where it is positive."""
         for its_sign, steps in zip((-1, 0, 1), proofs, strict=True):
@@ -248,6 +252,7 @@ STEPS: dict[str, tuple[Any, ...]] = {
     "branch": (Context.branch, Term),
     "linear": (Context.linear, Term, str),
     "symmetry": (Context.symmetry, Term, Term),
+    "indices": (Context.indices, list, list, str),
     "cases": (Context.cases, Term, Term, Term, list),
     "off a kink": (Context.off_kink, Term),
 }

@@ -7,13 +7,15 @@ import random
 from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple, final
 
 import sympy as sp
 
+from catlearn.diagram.dims import Dim
 from catlearn.primitives.formula import substitute
 from catlearn.primitives.scalar.symbols import Head
-from catlearn.proof.kernel.bounds import from_args
+from catlearn.proof.kernel.bounds import from_args, of_arrays
 from catlearn.proof.kernel.conditions import condition_of
 from catlearn.proof.kernel.ranges import REALS, Range, exactly
 from catlearn.proof.kernel.terms import Term, Variable, memoised
@@ -85,6 +87,11 @@ class Evaluation:
     def lies(self, term: Term, allowed: Range) -> bool:
         return (value := self(term)) is not None and value.inside(allowed)
 
+    @cached_property
+    def _sizes(self) -> dict[Dim, int]:
+        symbols = ((term.label.symbol, value) for term, value in self._point.items())
+        return {symbol: int(value) for symbol, value in symbols if isinstance(symbol, Dim)}
+
     def _value(self, term: Term) -> Range | None:
         if term.op == "variable":
             value = self._point.get(term)
@@ -115,6 +122,8 @@ class Evaluation:
         if term.op == "tensor" and not term.label.legs:  # a function of each argument's first entry
             function = stand_in(term.label.key, str(term.label.free), len(args), self._seed)
             return function.derivative(args, ())
+        if term.op == "box" and len(args) == len(term.label.box.sources) and self._sizes:
+            return of_arrays(term.label.box, args, self._sizes)
         return from_args(term, args)
 
 

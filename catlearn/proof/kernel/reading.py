@@ -12,11 +12,13 @@ import numpy as np
 import sympy as sp
 
 from catlearn.diagram.boxes import Box
+from catlearn.diagram.dims import Length, is_fixed, is_less
 from catlearn.diagram.objects import Shape, Wire
 from catlearn.diagram.wiring import Wiring
 from catlearn.hypothesis.error_function import ErrorFunction
 from catlearn.primitives.arbitrary import Arbitrary, ArbitraryReverse
 from catlearn.primitives.base import Array, Primitive, each, exact_array, primitive
+from catlearn.primitives.counting import Arange
 from catlearn.primitives.formula import PARITY, Formula, used_slots
 from catlearn.primitives.indexing import Scatter, Take
 from catlearn.primitives.linear import Contract, Sum
@@ -27,11 +29,12 @@ from catlearn.proof.kernel.claim import Direction, Order, Statement, flat, shape
 from catlearn.proof.kernel.conditions import Condition
 from catlearn.proof.kernel.extended import Value, joined, parts, provided, real
 from catlearn.proof.kernel.inverses import error_formula, error_map, inverse_rule
-from catlearn.proof.kernel.ranges import ZERO, between
+from catlearn.proof.kernel.ranges import NONNEGATIVE, ZERO, between
 from catlearn.proof.kernel.terms import Need, Term, TermGraph, Variable, function
 from catlearn.proof.kernel.translation import Translation, declared, hypotheses
 
 _DIRECTIONS: dict[str, Direction] = {"error gradient": "gradient", "error inverse": "inverse"}
+SHAPES = "for the shapes"
 
 
 class Goal(NamedTuple):
@@ -73,6 +76,8 @@ class Reading(ABC):
             self.theirs = claim.right_params(self.run, own, order, map(self.shape, wires))
         self.goals = [goal for k in range(len(claim.maps[0])) for goal in self._goals(k)]
         self.given = [] if claim.given is None else self._hypotheses(claim.given)
+        self.dims = list(map(self._length, claim.dims))
+        self.given += [Condition(self._length(n), NONNEGATIVE, SHAPES) for n in claim.margins]
         self.lemma_variables = [self.graph.term("variable", Variable(name)) for name in "xy"]
         for error in claim.errors:  # so that a certificate can name the terms of the inverse rules
             for direction in claim.rules:
@@ -100,6 +105,9 @@ class Reading(ABC):
 
     def _is_wide(self, wire: Wire) -> bool:
         return wire.kind == "abstract" or self.shape(wire) != wire.shape
+
+    def _length(self, length: Length) -> Term:
+        return real(Translation(self.graph, ())(sp.S(length)))
 
     def _variables(self, place: int, wire: Wire) -> Array:
         labels = (
@@ -161,9 +169,10 @@ class Reading(ABC):
     def _within_range(self, box: Take | Scatter, result: Array, indices: list[Array]) -> Array:
         whole = box.sources[0] if type(box) is Take else box.targets[0]
         needs = [
-            (real(index), Need(between(-length, length - 1), "an index"))
+            need
             for length, array in zip(whole.shape, indices, strict=False)
             for index in array.flat
+            for need in self._index_needs(real(index), length)
         ]
         needs = [
             (i, need) for i, need in needs if i.op != "number" or not need.range.holds(i.label)
@@ -177,9 +186,18 @@ class Reading(ABC):
 
         return each(checked, result)
 
+    def _index_needs(self, index: Term, length: Length) -> list[tuple[Term, Need]]:
+        if is_fixed(length):
+            return [(index, Need(between(-length, length - 1), "an index"))]
+        if _counts_below(index, length):
+            return []
+        margins = index + self._length(length), self._length(length - 1) - index
+        return [(margin, Need(NONNEGATIVE, "an index")) for margin in margins]
+
     def _tensors(self, box: Arbitrary | ArbitraryReverse, args: list[Array]) -> list[Array]:
-        def ports(wires: Sequence[Wire]) -> list[bool]:
-            return [self._is_wide(w) for w in wires for _ in range(math.prod(self.shape(w)))]
+        def ports(wires: Sequence[Wire]) -> list[tuple[bool, Shape]]:
+            spread = (w for w in wires for _ in range(math.prod(self.shape(w))))
+            return [(self._is_wide(w), w.shape if self._is_wide(w) else ()) for w in spread]
 
         sources = list(map(real, flat(args)))
         terms = tensors.outputs_of(self.graph, box, sources, ports)
@@ -263,6 +281,14 @@ def in_slots(box: Primitive) -> Sequence[Any]:
     """A primitive's own exact meaning, with a slot for each coordinate that goes in."""
     slots = map(slot, range(sum(wire.size for wire in box.sources)))
     return box.exact(*shaped(slots, (wire.shape for wire in box.sources)))
+
+
+def _counts_below(index: Term, length: Length) -> bool:
+    """Whether it is the positions of an axis that is no longer than that, perhaps rearranged."""
+    while index.op == "box" and index.label.box.movement == "selects" and len(index.args) == 1:
+        index = index.args[0]
+    box = index.label.box if index.op == "box" else None
+    return type(box) is Arange and is_less(box.wire.size - 1, length)
 
 
 def _floor(term: Term) -> Term:

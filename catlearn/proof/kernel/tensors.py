@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from catlearn.diagram.boxes import Box
-from catlearn.diagram.objects import Wire
+from catlearn.diagram.objects import Shape, Wire
 from catlearn.primitives.arbitrary import Arbitrary, ArbitraryReverse
 from catlearn.proof.kernel.terms import Multilinear, Port, Term, TermGraph
 
@@ -22,9 +22,9 @@ def outputs_of(
     graph: TermGraph,
     box: Arbitrary | ArbitraryReverse,
     sources: Sequence[Term],
-    ports: Callable[[Sequence[Wire]], list[bool]],
+    ports: Callable[[Sequence[Wire]], list[tuple[bool, Shape]]],
 ) -> list[Term]:
-    """A term for each output port. `ports` lists, for some wires, whether each port is wide."""
+    """A term for each output port. `ports` says of some wires which are wide, and their shapes."""
     reversals: list[Box] = []
     root: Box = box
     while isinstance(root, ArbitraryReverse):
@@ -36,17 +36,17 @@ def outputs_of(
     for original in reversed(reversals):
         outputs = _reversed(outputs, len(ports(original.sources)), n_point)
 
-    def term(derivative: _Derivative, wide: bool) -> Term:
+    def term(derivative: _Derivative, extent: tuple[bool, Shape]) -> Term:
         legs, free = sorted(derivative[0]), derivative[1]
         label = Multilinear(
-            root.key, root.name, n_outputs, tuple(port for port, _ in legs), free, wide
+            root.key, root.name, n_outputs, tuple(port for port, _ in legs), free, *extent
         )
         vectors = (sources[position] for _, position in legs)
         return graph.term("tensor", label, [*sources[:n_point], *vectors])
 
     return [
-        graph.add(*(term(derivative, wide) for derivative in derivatives))
-        for derivatives, wide in zip(outputs, ports(box.targets), strict=True)
+        graph.add(*(term(derivative, extent) for derivative in derivatives))
+        for derivatives, extent in zip(outputs, ports(box.targets), strict=True)
     ]
 
 

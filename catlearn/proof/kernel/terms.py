@@ -18,6 +18,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, final
 
 import sympy as sp
 
+from catlearn.diagram.objects import Shape
 from catlearn.primitives.base import Primitive
 from catlearn.proof.kernel.ranges import Number, Range
 
@@ -70,6 +71,7 @@ class Multilinear(NamedTuple):
     legs: tuple[Port, ...]
     free: Port
     wide: bool
+    shape: Shape
 
 
 @final

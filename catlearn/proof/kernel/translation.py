@@ -9,6 +9,7 @@ from typing import Any
 
 import sympy as sp
 
+from catlearn.diagram.dims import Dim
 from catlearn.primitives.scalar.functions import NamedFunction
 from catlearn.primitives.scalar.symbols import Applied, Slot, slot
 from catlearn.proof.kernel import extended
@@ -195,6 +196,8 @@ def _constant(graph: TermGraph, symbol: sp.Symbol) -> Term:
     """A symbol that is not a wire, such as a step."""
     kind = "integer" if symbol.is_integer else "real"
     term = graph.term("variable", Variable(symbol.name, kind, symbol=symbol))
+    if isinstance(symbol, Dim):  # its bounds say what it is
+        return term
     return declared(term, term, sorted(f for f, holds in symbol.assumptions0.items() if holds))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any, final
@@ -9,6 +10,7 @@ from typing import Any, final
 import numpy as np
 import sympy as sp
 
+from catlearn.diagram.dims import is_fixed
 from catlearn.diagram.objects import Shape, Wire
 from catlearn.primitives.arbitrary import Arbitrary, ArbitraryReverse
 from catlearn.primitives.base import Array, Primitive, exact_array
@@ -18,7 +20,9 @@ from catlearn.primitives.linear import Constant
 from catlearn.primitives.reductions import LogSoftmax, LogSumExp, ReduceMax, Softmax
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import slot
+from catlearn.primitives.shuffle import Shuffle
 from catlearn.primitives.windows import OverlapAdd, ReduceMaxFirst
+from catlearn.proof.kernel.arrays.entries import Shapes, peaks_at_zero
 from catlearn.proof.kernel.bounds import bounds
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.extended import UnreadableError, Value, joined, parts, provided, real
@@ -56,7 +60,7 @@ class WireReading(Reading):
         outputs = range(len(box.targets))
         if all(isinstance(value, Term) for value in values):
             return [self._box(box, k, finites) for k in outputs]
-        if box.movement != "none":
+        if box.movement != "none" or type(box) is Shuffle:
             return [joined(self._box(box, k, orders), self._box(box, k, finites)) for k in outputs]
         if isinstance(box, ReduceMax | ReduceMaxFirst | Softmax | LogSoftmax | LogSumExp):
             return [self._masked(box, box.axes, orders[0], finites[0])]
@@ -79,26 +83,27 @@ class WireReading(Reading):
         value, wire = box.value, box.targets[0]
         if (value == value.flat[0]).all():
             return Translation(self.graph, ())(exact_number(value.flat[0]))
-        if value.dtype == object:
-            if not all(
-                sp.S(entry).is_real and not sp.S(entry).free_symbols for entry in value.flat
-            ):
-                raise UnreadableError("a constant array holds symbols or infinities.")
-            return self._box(box, 0, (), all(sp.S(entry).is_Integer for entry in value.flat))
-        if np.isnan(value).any():
-            raise UnreadableError("a constant array holds nan.")
-        if not (infinite := np.isinf(value)).any():
+        infinite = (value == math.inf).astype(int) - (value == -math.inf)
+        if infinite.any():
+            split = infinite.astype(float), np.where(infinite, 0, value)
+            return joined(*(real(self._constant(Constant(part, wire))) for part in split))
+        if value.dtype != object:
+            if np.isnan(value).any():
+                raise UnreadableError("a constant array holds nan.")
             return self._box(box, 0, (), bool((value == np.floor(value)).all()))
-        split = np.where(infinite, np.sign(value), 0), np.where(infinite, 0, value)
-        return joined(*(real(self._constant(Constant(part, wire))) for part in split))
+        if not all(sp.S(entry).is_real and not sp.S(entry).free_symbols for entry in value.flat):
+            raise UnreadableError("a constant array holds symbols.")
+        return self._box(box, 0, (), all(sp.S(entry).is_Integer for entry in value.flat))
 
     def _masked(self, box: Primitive, axes: tuple[int, ...], order: Term, finite: Term) -> Value:
         """A reduction with a second argument works on the entries of the highest order."""
         result, wire = self._box(box, 0, (finite, order)), box.sources[0]
         top = self._box(ReduceMax(wire, axes), 0, (order,))
-        fixed = _fixed(order)
-        if fixed is not None and not np.broadcast_to(fixed, wire.shape).max(axes).any():
-            top = self.graph.zero
+        if (fixed := _fixed(order)) is not None:
+            is_finite = not np.array(fixed, ndmin=len(wire.shape)).max(axes).any()
+        else:
+            is_finite = peaks_at_zero(Shapes.of(self.claim), order, wire.shape, axes)
+        top = self.graph.zero if is_finite else top
         if isinstance(box, ReduceMax | ReduceMaxFirst):
             return joined(top, result)
         if top is not self.graph.zero:
@@ -121,7 +126,7 @@ def _fixed(term: Term) -> Array | None:
         box = term.label.box
         if type(box) is Constant:
             return box.value if term.whole and box.value.dtype != object else None
-        if box.movement == "none":
+        if box.movement == "none" or _has_dims(box):
             return None
         return _moved(term, [np.asarray(arg) for arg in args])
 
@@ -134,6 +139,8 @@ def _reaches(holes: dict[Term, Array], roots: Sequence[Term]) -> bool:
     for term in below(roots):
         args = [found.get(arg, np.array(False)) for arg in term.args]
         if term in holes or any(arg.any() for arg in args):
+            if term.op == "box" and _has_dims(term.label.box):
+                return True
             if term.op == "box" and (
                 term.label.box.movement != "none" or type(term.label.box) is OverlapAdd
             ):
@@ -145,6 +152,10 @@ def _reaches(holes: dict[Term, Array], roots: Sequence[Term]) -> bool:
                 args[2:] = [branch & where for branch, where in zip(args[2:], taken, strict=True)]
             found[term] = reduce(np.logical_or, args, holes.get(term, np.array(False)))
     return any(found[root].any() for root in roots if root in found)
+
+
+def _has_dims(box: Primitive) -> bool:
+    return not all(is_fixed(n) for wire in box.sources + box.targets for n in wire.shape)
 
 
 def _moved(term: Term, args: list[Array]) -> Array:

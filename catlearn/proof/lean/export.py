@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import sympy as sp
 
+from catlearn.categories.para import Para
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, LimitError, shorten
 from catlearn.hypothesis.error_function import ErrorFunction
@@ -14,9 +15,11 @@ from catlearn.morphism.base import Morphism
 from catlearn.morphism.gradient_learner import GradientLearner
 from catlearn.primitives.formula import used_slots
 from catlearn.primitives.scalar.symbols import slot
+from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.lean.all_dimensions import all_dimensions
 from catlearn.proof.lean.forecast import finite_field_values, monomial_bound
 from catlearn.proof.lean.source import LeanTheorem, comment, identifier
+from catlearn.proof.lean.sums import for_all_sizes
 from catlearn.proof.lean.terms import Opaque, RingTerm, RingTerms, check_count, true_reciprocals
 
 MAX_MONOMIALS = 1_000
@@ -71,7 +74,29 @@ class Exportable(Protocol):
     @property
     def sides(self) -> tuple[Morphism, Morphism] | None: ...
     @property
+    def certificate(self) -> Any: ...
+    @property
     def permutation(self) -> tuple[int, ...] | None: ...
+
+
+def of_verdict(verdict: Exportable, claim: Statement | None, is_theorem: bool) -> str:
+    """In coordinates if those are few, and otherwise with finite sums."""
+    via = None if claim is None or claim.via is None else Para._from_wiring(claim.via)
+    is_on_wires = (
+        verdict.status == "proved" and (verdict.certificate or {}).get("reading") == "wires"
+    )
+    if claim is None or not is_on_wires:
+        return export(verdict, via=via, is_theorem=is_theorem)
+    order = tuple(verdict.certificate["order"])
+    if not claim.has_coordinates:
+        return for_all_sizes(verdict.claim, claim, order)
+    try:
+        return export(verdict, via=via)
+    except LimitError as too_large:
+        try:
+            return for_all_sizes(verdict.claim, claim, order)
+        except (InputError, LimitError):
+            raise too_large from None
 
 
 def export(verdict: Exportable, *, via: Morphism | None = None, is_theorem: bool = False) -> str:

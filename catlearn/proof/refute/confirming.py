@@ -113,7 +113,7 @@ def _replayed(claim: Statement, order: Order, suspect: Suspect, by_wire: bool) -
         each(lambda x: _certain(x, 30).number if isinstance(x, Range) else sp.nan, a)
         for a in theirs
     ]
-    values, gap = _told_apart(left, right), relative_gap(left, right)
+    values, gap = told_apart(left, right), relative_gap(left, right)
     return Difference(
         suspect, values, exact, replay.stand_ins, gap, is_general or has_one_order(claim)
     )
@@ -149,8 +149,12 @@ def totals_differ(
     return differ(*totals)
 
 
-def _told_apart(left: Range, right: Range) -> tuple[Certain, Certain]:
-    """Exact values, or else decimals with enough digits to differ."""
+def told_apart(left: Range, right: Range, fewer: Sequence[int] = ()) -> tuple[Certain, Certain]:
+    """Exact values, or else decimals with enough digits to differ. Coarse ones may have `fewer`."""
+    for digits in fewer:
+        a, b = _certain(left, digits), _certain(right, digits)
+        if a.text != b.text and all(each.text[0] in "-0123456789" for each in (a, b)):
+            return a, b
     size = max(abs(left).low, abs(right).low)
     digits = next((n for n in _DIGITS if abs(left - right).low * 10 ** (n - 3) > size), _DIGITS[-1])
     return _certain(left, digits), _certain(right, digits)

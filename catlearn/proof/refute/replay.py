@@ -36,7 +36,7 @@ from catlearn.proof.kernel.reading import in_slots
 
 Value = Range | float | None
 
-_IN_OTHER_FUNCTIONS: dict[type, Callable[..., sp.Expr]] = {
+IN_OTHER_FUNCTIONS: dict[type, Callable[..., sp.Expr]] = {
     sp.tan: lambda x: sp.Mul(sp.sin(x), 1 / sp.cos(x), evaluate=False),
     sp.cot: lambda x: sp.Mul(sp.cos(x), 1 / sp.sin(x), evaluate=False),
     sp.coth: lambda x: sp.Mul(sp.cosh(x), 1 / sp.sinh(x), evaluate=False),
@@ -52,7 +52,7 @@ _IN_OTHER_FUNCTIONS: dict[type, Callable[..., sp.Expr]] = {
         (sp.pi, sp.Eq(y, 0) & (x < 0)), (2 * sp.atan(y / (sp.sqrt(x**2 + y**2) + x)), True)
     ),
 }
-_ELEMENTARY = {getattr(sp, name): name for name in FUNCTIONS}
+ELEMENTARY = {getattr(sp, name): name for name in FUNCTIONS}
 _LIMITS: dict[str, tuple[Value, Value]] = {
     "exp": (ZERO, math.inf),
     "tanh": (exactly(-1), exactly(1)),
@@ -86,7 +86,8 @@ class Replay:
     def _outputs(self, box: Primitive, args: list[Array]) -> Sequence[Any]:
         if isinstance(box, Formula | Truncate | Quotient | Sum) and args:
             return [
-                each(lambda *xs, e=expr: self._entry(box, e, xs), *args) for expr in _scalar(box)
+                each(lambda *xs, e=expr: self._entry(box, e, xs), *args)
+                for expr in entry_formulas(box)
             ]
         if self._by_wire:
             values = flat(args)
@@ -156,8 +157,8 @@ class Replay:
         ]
         if None in args:
             return None
-        if kind in _IN_OTHER_FUNCTIONS:
-            return self._value(_rewritten(kind, len(args)), args)
+        if kind in IN_OTHER_FUNCTIONS:
+            return self._value(rewritten(kind, len(args)), args)
         if kind is sp.Add or kind is sp.Mul:
             return copy(reduce(_add if kind is sp.Add else _multiply, args))
         if kind is sp.Max or kind is sp.Min:
@@ -172,8 +173,8 @@ class Replay:
             ]
         if kind is sp.Pow:
             return copy(_power(*args))
-        if kind in _ELEMENTARY and len(args) == 1:
-            return copy(_function(_ELEMENTARY[kind], args[0]))
+        if kind in ELEMENTARY and len(args) == 1:
+            return copy(_function(ELEMENTARY[kind], args[0]))
         ranges = [arg for arg in args if isinstance(arg, Range)]
         if len(ranges) < len(args):
             return None
@@ -213,7 +214,7 @@ def in_dimension_one(box: Primitive) -> Primitive:
 
 
 @lru_cache(maxsize=1024)
-def _scalar(box: Primitive) -> list[sp.Expr]:
+def entry_formulas(box: Primitive) -> list[sp.Expr]:
     """What an entrywise primitive does to one entry."""
     twin = box.on((Wire("real"),) * len(box.sources)) if type(box) is Formula else box
     if type(box) is Sum:
@@ -223,8 +224,8 @@ def _scalar(box: Primitive) -> list[sp.Expr]:
 
 
 @lru_cache(maxsize=64)
-def _rewritten(kind: type, arity: int) -> sp.Expr:
-    return _IN_OTHER_FUNCTIONS[kind](*map(slot, range(arity)))
+def rewritten(kind: type, arity: int) -> sp.Expr:
+    return IN_OTHER_FUNCTIONS[kind](*map(slot, range(arity)))
 
 
 def _on(value: Value, kind: str) -> Value:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from catlearn.diagram.dims import Dim
 from catlearn.diagram.objects import Wire
 from catlearn.errors import shorten
 from catlearn.primitives.base import Array, each
+from catlearn.primitives.shuffle import Shuffle
 from catlearn.proof.kernel.points import StandIn
 from catlearn.proof.refute.confirming import Difference
 from catlearn.proof.report.naming import Naming
@@ -17,12 +21,13 @@ from catlearn.proof.report.verdict import Counterexample
 from catlearn.run.values import bare
 
 _NOUNS = {"implement": "the output ", "update": "the update ", "request": "the request "}
+_MOST_EXACT = 400  # entries
 
 
 def counterexample(naming: Naming, found: Difference) -> Counterexample:
     """A point in the form that the morphisms' own methods take."""
     claim, names, suspect = naming.claim, naming.names, found.suspect
-    arrays, wires = [each(sp.Rational, array) for array in suspect.sources], claim.source_types
+    arrays, wires = list(map(_numbers, suspect.sources)), claim.source_types
     given = list(map(_filled, arrays, wires))
     constants = {symbol: sp.Rational(value) for symbol, value in suspect.constants.items()}
     functions: dict[str, sp.Lambda] = {}
@@ -39,6 +44,9 @@ def counterexample(naming: Naming, found: Difference) -> Counterexample:
         f"{name}({', '.join(map(str, f.variables))}) = {shorten(str(f.expr), 80)}"
         for name, f in functions.items()
     ]
+    boxes = (step.box for wiring in claim.wirings for step in wiring.flat.steps)
+    shuffles = (box for box in boxes if type(box) is Shuffle)
+    defined += dict.fromkeys(f"{box.name} = {_listed(box.example)}" for box in shuffles)
     clauses = [
         f"{word} {', '.join(parts)}"
         for word, parts in (("with", defined), ("at", settings))
@@ -65,6 +73,22 @@ def counterexample(naming: Naming, found: Difference) -> Counterexample:
     )
 
 
+def at_sizes(example: Counterexample, sizes: Mapping[Dim, int]) -> Counterexample:
+    said = ", ".join(f"{dim} = {size}" for dim, size in sizes.items())
+    return replace(
+        example,
+        description=f"For {said}: {example.description[0].lower()}{example.description[1:]}",
+        sizes={dim.name: size for dim, size in sizes.items()},
+    )
+
+
+def _numbers(array: Array) -> Array:
+    """Exact numbers. A large array stays in floats, each of which is exactly what it says."""
+    if array.dtype != object and array.size > _MOST_EXACT:
+        return array
+    return each(sp.Rational, array)
+
+
 def _as_sympy(stand_in: StandIn) -> sp.Lambda:
     linear, weight, inner, shift, degree = stand_in
     xs = sp.symbols(f"x1:{len(linear) + 1}", real=True)
@@ -78,6 +102,15 @@ def _filled(array: Array, wire: Wire) -> Any:
 
 
 def _setting(name: str, array: Array, wire: Wire) -> str:
-    if wire.size > 2 and len(set(array.flat)) == 1:
-        return f"{name} = {array.flat[0]} in every entry"
-    return f"{name} = {shorten(str(np.broadcast_to(array, wire.shape).tolist()), 60)}"
+    if wire.size > 2 and (array == array.flat[0]).all():
+        return f"{name} = {sp.Rational(array.flat[0])} in every entry"
+    return f"{name} = {_listed(np.broadcast_to(array, wire.shape))}"
+
+
+def _listed(array: Array) -> str:
+    """Only the first entries are ever shown, so only those are converted."""
+    corner = np.asarray(array)
+    for axis, length in enumerate(corner.shape):
+        most = 30 if axis == corner.ndim - 1 else 3 + 30 // max(corner.shape[-1], 1)
+        corner = corner.take(range(min(length, most)), axis)
+    return shorten(str(each(sp.Rational, corner).tolist()), 60)

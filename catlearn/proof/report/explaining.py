@@ -17,7 +17,8 @@ from catlearn.morphism.base import Morphism
 from catlearn.notation.printing import latex, text
 from catlearn.notation.tex import latex_name
 from catlearn.primitives.scalar.functions import stabilised
-from catlearn.primitives.scalar.symbols import slot
+from catlearn.primitives.scalar.symbols import enclosed, slot
+from catlearn.proof.kernel.arrays.boxes import axes
 from catlearn.proof.kernel.certificate import Proof
 from catlearn.proof.kernel.claim import Direction
 from catlearn.proof.kernel.conditions import Condition
@@ -25,7 +26,9 @@ from catlearn.proof.kernel.inverses import error_formula
 from catlearn.proof.kernel.ranges import REALS, Range
 from catlearn.proof.kernel.reading import Goal, Reading
 from catlearn.proof.kernel.terms import Term, below, by_age
+from catlearn.proof.report.indexed import FormWriter, NotWrittenError, subscripted, used_axes
 from catlearn.proof.report.naming import Naming
+from catlearn.proof.report.reasons import laws, rules_in
 from catlearn.proof.report.verdict import ProofStep
 from catlearn.proof.report.writing import TermWriter, error_map, readable
 from catlearn.proof.search.certifying import Search
@@ -117,14 +120,20 @@ def proof(naming: Naming, proof: Proof, search: Search) -> ProofText:
         steps.append(ProofStep(f"An inverse rule applies in {more}."))
     left, right = map(_origin, (claim.lhs, claim.rhs))
     for k, goal in enumerate(shown):
-        name, how = naming.output(*goal[:2]), _how(goal, undone, search)
+        name = naming.output(*goal[:2])
         first, second = map(writer.in_full, (goal.left, goal.right))
+        other = naming.side(1) if naming.side(1) in naming.sides else "the right side"
         if first == second:
-            how = "as computed" if goal.left is goal.right else f"by {how}"
-            steps.append(equation(name, first, f"both sides, {how}"))
+            is_same = goal.left is goal.right
+            how = ", as computed" if is_same else f": {_how(goal[-2:], goal, undone, search)}"
+            steps.append(equation(name, first, f"both sides{how}"))
         else:
-            other = naming.side(1) if naming.side(1) in naming.sides else "the right side"
             steps.append(equation(name, first, f"{naming.side(0)}, by {left}"))
+            sides: Sequence[Term] = goal[-2:]
+            if (middle := _meeting_point(naming, goal, search, first, second)) is not None:
+                steps.append(equation("", middle, _how(sides[:1], goal, undone, search)))
+                sides = sides[1:]
+            how = _how(sides, goal, undone, search)
             steps.append(equation("", second, f"{how}: {other}, by {right}"))
         rest = counts[goal.map] - _MOST_OUTPUTS
         if rest > 0 and (k + 1 == len(shown) or shown[k + 1].map != goal.map):
@@ -181,7 +190,9 @@ def _assumptions(naming: Naming, proof: Proof) -> Iterator[ProofStep]:
     claim = naming.claim
     reason = f"counted as equal, to a relative tolerance of {claim.tolerance:g}"
     for pair in claim.equal_constants:
-        left, right = (sp.Float(c, 17) if c.is_Rational and c.q > 999 else c for c in pair)
+        left, right = (
+            sp.Float(c, 17) if c.is_Rational and max(c.q, c.p / 1e9) > 999 else c for c in pair
+        )
         left, right = (
             sp.Symbol(repr(float(c))) if c.is_Float else readable(c) for c in (left, right)
         )
@@ -197,7 +208,7 @@ def _assumptions(naming: Naming, proof: Proof) -> Iterator[ProofStep]:
 def _origin(side: Morphism) -> str:
     box = side._wiring.only_box
     if type(box) is Descent or type(box) is Reverse:
-        chained = " and the chain rule" * (len(box.original.flat.steps) > 1)
+        chained = " and the chain rule" if len(box.original.flat.steps) > 1 else ""
         return f"the definition of {'L' if type(box) is Descent else 'R'}{chained}"
     return (
         "definition"
@@ -206,12 +217,38 @@ def _origin(side: Morphism) -> str:
     )
 
 
-def _how(goal: Goal, undone: dict[Term, Direction], search: Search) -> str:
-    used = {undone.get(term) for term in below(goal[-2:])} if undone else set()
-    reasons = [name for rule, name in RULE_NAMES.items() if rule in used]
-    reasons += ["identities"] if search.used_identities else []
-    reasons += ["cases"] if search.cases else []
-    return ", ".join([*reasons, "algebra"])
+def _how(sides: Sequence[Term], goal: Goal, undone: dict[Term, Direction], search: Search) -> str:
+    """The laws that take these sides of a goal to where the two meet."""
+    used = {undone.get(term) for term in below(sides)} if undone else set()
+    found = [name for rule, name in RULE_NAMES.items() if rule in used]
+    found += rules_in(search.steps) + (["cases"] if search.cases else [])
+    for side in () if found else sides:
+        found += laws(side, [other for other in goal[-2:] if other is not side])
+    return ", ".join(dict.fromkeys(found)) or "collecting like terms"
+
+
+def _meeting_point(
+    naming: Naming, goal: Goal, search: Search, first: sp.Expr, second: sp.Expr
+) -> sp.Expr | None:
+    """The form that the kernel brought the left side to, if it is short and says something new."""
+    if goal not in search.in_indices:
+        return None
+    forms, form = search.in_indices[goal]
+    taken = naming.names.taken | {dim.name for dim in naming.claim.dims}
+    writer = FormWriter(forms, lambda term: naming.variable(term.label), taken)
+    here = used_axes(axes(goal.wire.shape))
+    try:
+        middle = writer.as_matrices(form, here)
+    except NotWrittenError:
+        try:
+            entry, places = writer.with_indices(form, here)
+        except NotWrittenError:
+            return None
+        middle = (
+            subscripted(enclosed("(#0)", r"\left(#0\right)", entry), places) if places else entry
+        )
+    is_new = text(middle) not in (text(first), text(second))
+    return middle if is_new and len(text(middle)) <= _LONGEST_DIFFERENCE else None
 
 
 def _subject(condition: Condition) -> Term:
@@ -276,5 +313,6 @@ def _definitions(naming: Naming, writer: TermWriter) -> tuple[ProofStep, ...]:
             )
     if writer.has_reverse:
         steps.append(ProofStep("R[I]_k(x, v) is v times the Jacobian of I at x by its k-th input."))
-    folded = [ProofStep(f"and {counted(writer.folded, 'more name')}.")] * bool(writer.folded)
-    return tuple(steps + folded)
+    if writer.folded:
+        steps.append(ProofStep(f"and {counted(writer.folded, 'more name')}."))
+    return tuple(steps)

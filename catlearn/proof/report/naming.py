@@ -77,9 +77,9 @@ class Naming:
             # "I = J(q, I(p, a))" would use one letter for two things.
             boxes = (step.box for step in each.wiring.steps)
             is_taken = any(type(box) is Arbitrary and box.name == each.letter for box in boxes)
-            labels = unique_names(
-                [each.method if is_taken else each.letter] * len(claim.output_types(k))
-            )
+            plain = each.method if is_taken else each.letter
+            own = each.wiring.output_names or [""] * len(claim.output_types(k))
+            labels = unique_names([name or plain for name in own])
         return coordinate(labels[position[0]], tuple(position[1:]))
 
     def parameter(self, side: int, place: int) -> tuple[int, str, str]:

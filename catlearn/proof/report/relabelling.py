@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
@@ -24,6 +24,8 @@ def with_order(verdict: Verdict, naming: Naming, reading: Reading) -> Verdict:
         )
         return replace(verdict, steps=(step, *verdict.steps))
     order = reading.order or ()
+    if naming.claim.dims:
+        return _with_wire_order(verdict, naming, order)
     runs = [range(k, k + 1) for k in order]
     if not reading.in_coordinates:
         ends = list(accumulate((wire.size for wire in naming.claim.params[1]), initial=0))
@@ -46,6 +48,17 @@ def with_order(verdict: Verdict, naming: Naming, reading: Reading) -> Verdict:
     return replace(verdict, steps=steps, _moves=_moves(naming, moved) if verdict else "")
 
 
+def _with_wire_order(verdict: Verdict, naming: Naming, order: Sequence[int]) -> Verdict:
+    """With dims there are no coordinates to count."""
+    left, right = (maps[0].wiring.param_names for maps in naming.claim.maps)
+    pairs = [((j, left[j]), (k, right[k])) for j, k in enumerate(order) if j != k]
+    if not pairs:
+        return verdict
+    named = ", ".join(f"{mine} ↦ {theirs}" for (_, mine), (_, theirs) in pairs)
+    step = ProofStep(f"From {naming.sides[0]} to {naming.sides[1]}, {named}.", "relabelling")
+    return replace(verdict, steps=(step, *verdict.steps), _moves=_in_brief(pairs))
+
+
 def has_moved_own_names(verdict: Verdict, naming: Naming) -> bool:
     """Whether the proof moved a wire that both sides have in one place, under a name of its own.
 
@@ -57,6 +70,8 @@ def has_moved_own_names(verdict: Verdict, naming: Naming) -> bool:
         return False
     counts = Counter(left)
     wires = {naming.parameter(0, place)[0] for place, _ in _moved(verdict._places or ())}
+    if claim.dims:
+        wires = {j for j, k in enumerate(verdict.certificate["order"]) if j != k}
     return any(counts[left[wire]] == 1 for wire in wires)
 
 
@@ -74,6 +89,10 @@ def _moves(naming: Naming, moved: list[tuple[int, int]]) -> str:
     pairs = dict.fromkeys(
         (naming.parameter(0, j)[:2], naming.parameter(1, k)[:2]) for j, k in moved
     )
+    return _in_brief(pairs)
+
+
+def _in_brief(pairs: Iterable[tuple[tuple[int, str], tuple[int, str]]]) -> str:
     moves = []
     for (place, name), (other_place, other) in pairs:
         if name != other:

@@ -8,12 +8,11 @@ from typing import Any, Literal, final
 
 from catlearn._pickles import picklable
 from catlearn._system import StrPath, write_atomically
-from catlearn.categories.para import Para
 from catlearn.errors import InputError, brief
 from catlearn.morphism.base import Morphism
 from catlearn.proof.kernel.certificate import check
 from catlearn.proof.kernel.claim import Statement
-from catlearn.proof.kernel.context import RejectedError
+from catlearn.proof.kernel.rejection import RejectedError
 from catlearn.proof.report import reports
 
 Status = Literal["proved", "refuted", "unknown"]
@@ -40,7 +39,7 @@ class Counterexample:
     """Where two sides differ. The values are in the form that the method named `map` takes.
 
     `lhs` and `rhs` are the two values at `position`: an output wire, then an index within it.
-    `rhs_params` are `params` as the right side takes them.
+    `rhs_params` are `params` as the right side takes them. `sizes` has a value for each dim.
     """
 
     description: str
@@ -54,6 +53,7 @@ class Counterexample:
     lhs: Any = None
     rhs: Any = None
     rhs_params: tuple[Any, ...] = ()
+    sizes: Mapping[str, int] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return self.description
@@ -121,7 +121,7 @@ class Verdict:
 
     @property
     def permutation(self) -> tuple[int, ...] | None:
-        """For each parameter coordinate of the left side, its place on the right."""
+        """For each parameter coordinate of the left side, its place on the right, if fixed."""
         return None if self._places is None else tuple(k for run in self._places for k in run)
 
     @property
@@ -129,7 +129,7 @@ class Verdict:
         """Whether the proof moved any parameter coordinate."""
         starts = [run.start for run in self._places or () if run]
         is_moved = starts != sorted(starts) or any(part.relabelled for part in self.parts.values())
-        return bool(self) and is_moved
+        return bool(self) and (is_moved or bool(self._moves))
 
     def check(self, certificate: Any = None) -> bool:
         """Whether the kernel alone accepts a certificate, by default its own, for this claim."""
@@ -157,11 +157,9 @@ class Verdict:
 
     def to_lean(self, path: StrPath | None = None) -> str:
         """A Lean 4 file that checks the proved equations again. It is saved at `path`, if any."""
-        from catlearn.proof.lean import export
+        from catlearn.proof.lean.export import of_verdict
 
-        via = self._statement and self._statement.via
-        cell = None if via is None else Para._from_wiring(via)
-        source = export(self, via=cell, is_theorem=self._is_theorem)
+        source = of_verdict(self, self._statement, self._is_theorem)
         if path is not None:
             write_atomically(path, source)
         return source

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import count, filterfalse
 from typing import final
 
 import sympy as sp
 
 from catlearn.diagram.boxes import Box
+from catlearn.notation.layers import Layers, Role
+from catlearn.notation.matrices import tidied
 from catlearn.notation.printing import text
 from catlearn.primitives.arbitrary import ArbitraryReverse
 from catlearn.primitives.base import primitive
 from catlearn.primitives.formula import Formula, used_slots
+from catlearn.primitives.linear import Contract
 from catlearn.primitives.scalar.functions import stabilised
 from catlearn.primitives.scalar.symbols import Applied, call, slot
-from catlearn.proof.kernel.claim import Direction, flat
+from catlearn.proof.kernel.claim import Direction
 from catlearn.proof.kernel.reading import Reading
 from catlearn.proof.kernel.terms import Term, below
 from catlearn.proof.report.naming import Naming
@@ -45,19 +47,23 @@ class TermWriter:
         self._naming, self._reading = naming, reading
         self._error_maps = {} if inline else reading.error_maps
         bare, taken = self.bare, naming.names.taken
-        targets = flat(reading.sources[len(naming.names.params) + len(naming.names.inputs) :])
+        params, inputs, targets, _ = naming.names
+        groups: dict[Role, Sequence[str]] = {"weight": params, "input": inputs, "target": targets}
+        kinds = [role for role, names in groups.items() for _ in names]
+        sources = zip(reading.sources, kinds, strict=True)
+        roles = {term: kind for array, kind in sources for term in array.flat}
         roots = [*map(bare, shown), *map(bare, mentioned)]
         terms = below(roots, self._parts)
         uses = Counter(part for term in terms for part in self._parts(term))
         sizes: dict[Term, int] = {}
-        long, changes = set(), set(targets)
+        long, layers = set(), Layers[Term]()
         for term in terms:
             parts = self._parts(term)
             sizes[term] = 1 + sum(1 if part in long else sizes[part] for part in parts)
             if not inline and sizes[term] > (_LONG_IF_SHARED if uses[term] > 1 else _LONG):
                 long.add(term)
-            if not changes.isdisjoint(parts):
-                changes.add(term)
+            is_product = term.op == "box" and type(term.label.box) is Contract
+            layers.add(term, roles.get(term, "product" if is_product else "other"), parts)
 
         def named_in(parts: Sequence[Term]) -> list[Term]:
             inline = below(parts, lambda term: () if term in long else self._parts(term))
@@ -73,15 +79,8 @@ class TermWriter:
                 queue += [part for part in named_in(self._parts(term)) if part not in needed]
                 needed.update(dict.fromkeys(queue[len(needed) :]))
         self.folded = len(needed) - len(self._defined)
-        fresh = {
-            stem: filterfalse(taken.__contains__, map(f"{stem}_{{}}".format, count(1)))
-            for stem in "zδ"
-        }
-        self._names = {
-            term: sp.Symbol(next(fresh["δ" if term in changes else "z"]), real=True)
-            for term in terms
-            if term in needed
-        }
+        names = layers.names([term for term in terms if term in needed], taken)
+        self._names = {term: sp.Symbol(name, real=True) for term, name in names.items()}
         self.has_reverse = False  # whether an arbitrary box's derivative has been written
         self.errors: dict[tuple[int, Direction], None] = {}  # the maps that have been written
         self.length = sum(sizes[root] for root in roots)
@@ -109,8 +108,8 @@ class TermWriter:
         term = self.bare(term)
         args = list(map(self.briefly, self._parts(term)))
         try:
-            return self._applied(term, args)
-        except (TypeError, ValueError):  # sympy refuses to compare 1/0 or log(−x²)
+            return tidied(self._applied(term, args))
+        except (TypeError, ValueError, KeyError):  # sympy cannot compare 1/0, log(−x²) or cases
             return self._applied(term, [sp.Symbol(text(arg), real=True) for arg in args])
 
     def _applied(self, term: Term, args: list[sp.Expr]) -> sp.Expr:

@@ -16,9 +16,11 @@ class Effort(NamedTuple):
     products: int  # of terms, in one expansion
     cases: int  # for one pair
     points: int  # at which to look for a difference
+    moves: int  # in index notation
 
 
-QUICK, THOROUGH = Effort(20_000, 60, 12), Effort(2_000_000, 3_000, 200)
+FIRST, QUICK = Effort(20_000, 0, 0, 400), Effort(20_000, 60, 12, 4_000)
+THOROUGH = Effort(2_000_000, 3_000, 200, 200_000)
 
 
 @final

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, final
 
 from catlearn.proof.kernel.algebra import OPEN_ALL, Algebra, TooLargeError
+from catlearn.proof.kernel.arrays.forms import Form, Forms
 from catlearn.proof.kernel.certificate import KINK, add_lemma, digest, hexadecimal, opening
 from catlearn.proof.kernel.claim import Direction
 from catlearn.proof.kernel.conditions import Condition, conditions_of
@@ -16,6 +17,7 @@ from catlearn.proof.kernel.ranges import NONZERO
 from catlearn.proof.kernel.reading import Goal, Reading
 from catlearn.proof.kernel.rules import Equal, Lies
 from catlearn.proof.kernel.terms import Term, below
+from catlearn.proof.search.arrays.comparing import compared
 from catlearn.proof.search.cases import THOROUGH, CaseAnalysis, Effort
 from catlearn.proof.search.fingerprints import Fingerprints
 from catlearn.proof.search.normalising import Arithmetic, Normaliser, facts_of
@@ -38,6 +40,11 @@ class Search:
         self.undone: dict[Term, Direction] = {}
         self.used_identities = False
         self.cases = 0
+        self.in_indices: dict[Goal, tuple[Forms, Form]] = {}  # the left side's form
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for stage in self._stages.values() for step in stage]
 
     def run(self) -> bool:
         reading, transcript = self._reading, self._transcript
@@ -50,6 +57,7 @@ class Search:
             goals = [goal for goal in reading.goals if (goal.map == 0) == (name == "forward")]
             with suppress(ImpossibleError):
                 self.open = self._by_arithmetic(arithmetic, goals)
+                self.open = self._by_indices(arithmetic, roots, self.open)
                 if self.open and self._may_use_identities:
                     self.open = self._by_identities(roots, self.open)
             if self.open and not transcript.context.is_absurd:
@@ -71,6 +79,25 @@ class Search:
             if goal.wire.kind != "bit" or not self._modulo_two(goal):
                 left_open.append(goal)
         return left_open
+
+    def _by_indices(self, rewriter: Arithmetic, roots: list[Term], goals: list[Goal]) -> list[Goal]:
+        reading, context = self._reading, self._transcript.context
+        if (
+            reading.in_coordinates
+            or not goals
+            or not any(term.wide for term in reading.graph.terms)
+        ):
+            return goals
+        pairs = [(rewriter.normal(goal.left), rewriter.normal(goal.right)) for goal in goals]
+        known = [each.term for each in reading.given] + [t for t in facts_of(roots) if t.whole]
+        shown = compared(context, pairs, known, self._effort.moves)
+        if shown is None:
+            return goals
+        for goal, pair in zip(goals, pairs, strict=True):
+            self.in_indices[goal] = shown.entries.forms, shown.entries(pair[0])
+            context.assume(Equal(*pair))
+        self._transcript.steps.append(shown.step)
+        return []
 
     def _by_identities(self, roots: list[Term], goals: list[Goal]) -> list[Goal]:
         self.used_identities = True

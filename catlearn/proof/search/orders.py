@@ -51,8 +51,7 @@ def matched_by_label(left: Sequence[object], right: Sequence[object]) -> Order:
 
 def operations(claim: Statement) -> int:
     """About how many terms the claim takes in coordinates."""
-    wirings = [*(each.wiring for maps in claim.maps for each in maps), claim.via, claim.given]
-    return sum(_operations(wiring) for wiring in wirings if wiring is not None)
+    return sum(map(_operations, claim.wirings))
 
 
 def _operations(wiring: Wiring) -> int:

@@ -11,6 +11,7 @@ from typing import NamedTuple, final
 
 import sympy as sp
 
+from catlearn.diagram.dims import Dim
 from catlearn.proof.kernel.certificate import variables_of
 from catlearn.proof.kernel.conditions import Condition
 from catlearn.proof.kernel.points import Evaluation, admits
@@ -172,7 +173,9 @@ def _solve(point: Values, equations: Sequence[Condition], seed: int, draw: rando
 
 
 def _variables_in(term: Term) -> list[Term]:
-    return [each for each in below([term]) if each.op == "variable"]
+    """Those that may be moved, which dims may not."""
+    variables = (each for each in below([term]) if each.op == "variable")
+    return [each for each in variables if not isinstance(each.label.symbol, Dim)]
 
 
 def _move(point: Values, direction: Values, distance: Fraction) -> None:
@@ -182,7 +185,7 @@ def _move(point: Values, direction: Values, distance: Fraction) -> None:
 
 
 def _slope(term: Term, point: Values, direction: Values, seed: int) -> Fraction | None:
-    moved = {v: point[v] + direction.get(v, 0) for v in _variables_in(term)}
+    moved = point | {v: point[v] + rate for v, rate in direction.items()}
     before, after = _value(term, point, seed), _value(term, moved, seed)
     return None if before is None or after is None else after - before
 

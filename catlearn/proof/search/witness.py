@@ -8,36 +8,47 @@ from fractions import Fraction
 from itertools import islice
 from typing import Any
 
-from catlearn.proof.kernel.certificate import KINK, hexadecimal, meets, variables_of
+import sympy as sp
+
+from catlearn.proof.kernel.certificate import KINK, hexadecimal, in_coordinates, meets, variables_of
 from catlearn.proof.kernel.conditions import Condition, conditions_of
 from catlearn.proof.kernel.points import Evaluation
-from catlearn.proof.kernel.reading import CoordinateReading, Reading
+from catlearn.proof.kernel.reading import Reading
+from catlearn.proof.search.arrays.sizes import trial_sizes
 from catlearn.proof.search.orders import operations
 from catlearn.proof.search.sampling import Sample, Sampler, Values, repaired
 
 _WORK = 200_000  # terms evaluated, in one reading
 _MOST_POINTS = 100
+_MOST_SIZES = 3
 
 
 def witness(
     reading: Reading, conditions: list[Condition], most_operations: int
 ) -> dict[str, Any] | None:
     """On whole wires first, where each array has equal entries, and then in coordinates."""
-    found = _in_one_reading(reading, conditions)
-    if found or reading.in_coordinates or not any(term.wide for term in reading.graph.terms):
-        return found
     claim = reading.claim
-    if any(each.reason == KINK for each in conditions) or operations(claim) > most_operations:
-        return None
-    finer = CoordinateReading(claim, claim.by_coordinate(reading.order or ()))
-    return _in_one_reading(finer, conditions_of(finer.roots(), finer.given))
+    for sizes in islice(trial_sizes(claim, least=2), _MOST_SIZES):
+        fixed = dict(zip(reading.dims, map(Fraction, sizes.values()), strict=True))
+        found = _in_one_reading(reading, conditions, fixed)
+        if found or reading.in_coordinates or not any(term.wide for term in reading.graph.terms):
+            return found
+        if any(each.reason == KINK for each in conditions):
+            continue
+        if operations(claim.at(sizes) if sizes else claim) <= most_operations:
+            finer = in_coordinates(reading, list(sizes.values()))
+            if found := _in_one_reading(finer, conditions_of(finer.roots(), finer.given), {}):
+                return found | {"sizes": list(sizes.values())}
+    return None
 
 
-def _in_one_reading(reading: Reading, conditions: list[Condition]) -> dict[str, Any] | None:
+def _in_one_reading(
+    reading: Reading, conditions: list[Condition], sizes: Values
+) -> dict[str, Any] | None:
     count = max(6, min(_MOST_POINTS, _WORK // reading.size))
     always = [each for each in conditions if each.always]
     for sample in islice(Sampler(reading, conditions).samples(), count):
-        for point in _variants(reading, sample, always):
+        for point in _variants(reading, sample._replace(point=sample.point | sizes), always):
             if meets(Evaluation(point, sample.seed), reading, conditions):
                 return {
                     "reading": "coordinates" if reading.in_coordinates else "wires",
@@ -77,8 +88,8 @@ def _variants(reading: Reading, sample: Sample, always: list[Condition]) -> Iter
 
 def _with_small_weights(reading: Reading, point: Values) -> Values:
     """So that a layer's outputs are no larger than its inputs, and nothing saturates."""
-    scaled = dict(point)
+    scaled, sizes = dict(point), {dim.label.symbol: point[dim] for dim in reading.dims}
     for array, wire in zip(reading.sources, reading.claim.params[0], strict=False):
         if not wire.is_whole:
-            scaled[array.item()] /= max(math.prod(wire.shape[1:]), 1) ** 2
+            scaled[array.item()] /= max(int(sp.S(math.prod(wire.shape[1:])).subs(sizes)), 1) ** 2
     return scaled

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -13,7 +14,7 @@ from catlearn.interop.array_ops.entrywise import combine, scaled
 from catlearn.interop.torch_import.operations.rules import RULES, Call, rule
 from catlearn.primitives.array_api.operations import anchor_of
 from catlearn.primitives.integers import as_integer
-from catlearn.primitives.scalar.functions import softplus
+from catlearn.primitives.scalar.functions import log1p, softplus
 from catlearn.primitives.tracer import Tracer
 
 _SAME_NAME = (
@@ -32,7 +33,6 @@ _IN_CATALOGUE = {
     **{name: name for name in _SAME_NAME.split()},
     **entrywise.SCALAR_FUNCTIONS,
     **{f"{short}.Tensor {short}.Scalar": name for short, name in _COMPARISONS.items()},
-    "atan2": "arctan2",
     "abs": "absolute",
     "neg": "negative",
     "mul.Tensor mul.Scalar": "multiply",
@@ -119,6 +119,28 @@ def _divide(call: Call, x: Tracer, y: Any, rounding_mode: str | None = None) -> 
     if rounding_mode == "trunc":
         return combine("trunc", entrywise.divide(x, y))
     return x // y if isinstance(y, Tracer) or y else entrywise.divide(x, y)
+
+
+@rule("xlogy.Tensor xlogy.Scalar_Other xlogy.Scalar_Self")
+def _xlogy(call: Call, x: Any, y: Any, log: Callable[[sp.Expr], sp.Expr] = sp.log) -> Tracer:
+    """It is 0 wherever x is, and its slope in x is still log y if that exists."""
+    lowest = 0 if log is sp.log else -1
+
+    def formula(u: sp.Expr, v: sp.Expr) -> sp.Expr:
+        return sp.Piecewise((0, sp.Eq(u, 0) & (v <= lowest)), (u * log(v), True))
+
+    return anchor_of(x, y).formula("x log y", formula, x, y)
+
+
+rule("special_xlog1py special_xlog1py.other_scalar")(partial(_xlogy, log=log1p))
+
+
+@rule("atan2")
+def _atan2(call: Call, y: Tracer, x: Tracer) -> Tracer:
+    """At the origin its slopes are 0."""
+    is_origin = (x == 0) & (y == 0)
+    y, x = (combine("where", is_origin, combine("copysign", c, v), v) for c, v in ((0, y), (1, x)))
+    return combine("arctan2", y, x)
 
 
 @rule("round.decimals")

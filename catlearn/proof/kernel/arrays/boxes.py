@@ -1,0 +1,286 @@
+"""What each array primitive does to entries. One that is not here is an unknown array."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import partial
+from itertools import permutations
+
+import numpy as np
+
+from catlearn.diagram.dims import DimRange
+from catlearn.diagram.objects import Shape
+from catlearn.primitives.base import Array, Primitive
+from catlearn.primitives.counting import Arange, Eye
+from catlearn.primitives.indexing import Pad, Scatter, Slice, Take
+from catlearn.primitives.layout import Concatenate, Reshape, Split, Transpose
+from catlearn.primitives.linear import Constant, Contract
+from catlearn.primitives.reductions import (
+    LogSoftmax,
+    LogSumExp,
+    ReduceMax,
+    ReduceSum,
+    Reduction,
+    Softmax,
+)
+from catlearn.primitives.roll import Roll
+from catlearn.primitives.scalar.functions import exact_number
+from catlearn.primitives.shuffle import Shuffle
+from catlearn.primitives.windows import OverlapAdd, ReduceMaxFirst, Windows
+from catlearn.proof.kernel.arrays.forms import (
+    UNIT,
+    Args,
+    Form,
+    Forms,
+    added,
+    free_in,
+    minus,
+    scaled,
+)
+from catlearn.proof.kernel.arrays.indices import (
+    ONE,
+    ZERO,
+    Index,
+    Symbol,
+    index,
+    polynomial,
+    shuffled,
+    variable,
+)
+from catlearn.proof.kernel.arrays.scalars import exp, learn, log, maximum, nonzero, raised
+from catlearn.proof.kernel.rejection import require
+
+Place = Callable[[list[Index]], list[Index]]
+
+
+def axes(shape: Shape) -> list[Symbol]:
+    """A variable for each axis. They count from the last, as broadcasting does."""
+    return [variable(len(shape) - 1 - k, index(length)) for k, length in enumerate(shape)]
+
+
+def at(forms: Forms, form: Form, shape: Shape, position: Sequence[Index]) -> Form:
+    values = dict(zip(axes(shape), position, strict=True))
+    require(set(free_in(form)) <= set(values), "an array does not have the shape of its wire")
+    return forms.substitute(form, values)
+
+
+def unknown(forms: Forms, kind: str, label: object, variables: Sequence[Symbol]) -> Form:
+    """An array of which nothing is known but that it depends on these variables only."""
+    require(forms.sizes.inhabited(variables), "an array may be empty")
+    used = [v for v in variables if index(v) is not ZERO]
+    return forms.atom(forms.head(kind, label, tuple(v.parts[0] for v in used)), *map(index, used))
+
+
+def entry(forms: Forms, box: Primitive, output: int, args: Sequence[Form]) -> Form | None:
+    """An entry of an output of a box, given one of each argument."""
+    shape = box.targets[output].shape
+    here = list(map(index, axes(shape)))
+    shapes = [wire.shape for wire in box.sources]
+    match box:
+        case Constant():
+            return _constant(forms, box, here)
+        case Arange():
+            return forms.number(here[0])
+        case Eye():
+            return forms.is_zero(here[0] - here[1])
+        case Contract():
+            left, right, result = box.letters
+            inner = [letter for letter in left if letter not in result]
+            summed = forms.fresh(index(box.lengths[letter]) for letter in inner)
+            where = dict(zip([*result, *inner], [*here, *map(index, summed)], strict=True))
+            positions = ([where[letter] for letter in letters] for letters in (left, right))
+            factors = map(partial(at, forms), args, shapes, positions)
+            return forms.total(forms.product(*factors), summed)
+        case Reduction():
+            return _reduced(forms, box, args[0], {UNIT: 1})
+        case Concatenate():
+            pieces = (
+                _placed(forms, args[k], shapes[k], here, partial(_in_whole, box, k))
+                for k in range(len(args))
+            )
+            return added(pieces)
+        case Pad() | Scatter() | OverlapAdd():
+            return _placed(forms, args[0], shapes[0], here, partial(_source, forms, box, args))
+        case Split():
+            return at(forms, args[0], shapes[0], _in_whole(box, output, here))
+        case Reshape() | Transpose() | Slice() | Take() | Windows() | Roll() | Shuffle():
+            return at(forms, args[0], shapes[0], _source(forms, box, args, here))
+    return None
+
+
+def as_index(forms: Forms, form: Form) -> Index | None:
+    """The index whose `number` a form is, if there is one."""
+    total = ZERO
+    for summand, c in form.items():
+        product = polynomial([((), int(c))])
+        for number, args, power, odd in summand.factors:
+            head = forms.heads[number]
+            is_plain = power.denominator == 1 and 0 < power < 9
+            if not is_plain or (odd != power % 2 and -1 in head.signs):
+                return None
+            if head.kind not in ("size", "value", "integers"):
+                return None
+            symbol = (
+                Symbol("size", head.label) if head.kind == "size" else Symbol("entry", number, args)
+            )
+            product *= math.prod([args[0] if head.kind == "value" else index(symbol)] * int(power))
+        if summand.lengths or c.denominator != 1:
+            return None
+        total += product
+    return total
+
+
+def _source(forms: Forms, box: Primitive, args: Sequence[Form], here: list[Index]) -> list[Index]:
+    """Where in the whole array an entry of the part is. A box and its transpose share this."""
+    sizes = forms.sizes
+    match box:
+        case Reshape():
+            flat = ZERO
+            for i, length in zip(here, box.shape, strict=True):
+                flat = flat * index(length) + i
+            lengths, position = list(map(index, box.sources[0].shape)), []
+            for k, length in enumerate(lengths):
+                stride = math.prod(lengths[k + 1 :], start=ONE)
+                position.append(ZERO if length is ONE else sizes.floor(flat, stride))
+                flat -= position[-1] * stride
+            return position
+        case Transpose():
+            return [here[box.axes.index(axis)] for axis in range(len(here))]
+        case Slice() | Pad():
+            kept = iter(here)
+            return [
+                index(part.start) + index(part.step) * next(kept)
+                if isinstance(part, range | DimRange)
+                else index(part)
+                for part in box.window
+            ]
+        case Windows() | OverlapAdd():
+            rank = len(box.extent)
+            parts = here[-2 * rank : -rank], box.dilation, here[-rank:], box.stride
+            slid = (
+                k * index(gap) + i * index(step) for k, gap, i, step in zip(*parts, strict=True)
+            )
+            return [*here[: -2 * rank], *slid]
+        case Roll():
+            here, length = list(here), index(box.wire.shape[box.axis])
+            here[box.axis] = sizes.mod(here[box.axis] - index(box.shift), length)
+            return here
+        case Shuffle():
+            here, length = list(here), index(box.wire.shape[box.axis])
+            direction = -1 if box.inverse else 1
+            here[box.axis] = shuffled(f"any {box.label}", direction, here[box.axis], length)
+            return here
+    assert isinstance(box, Take | Scatter)
+    whole = box.sources[0] if type(box) is Take else box.targets[0]
+    rank = len(here) - len(whole.shape) + len(box.indices)
+    shape = (box.targets[0] if type(box) is Take else box.sources[0]).shape[:rank]
+    looked_up = []
+    for form, length in zip(args[1:], whole.shape, strict=False):
+        if as_index(forms, form) is None:  # it is on a wire of integers
+            form = unknown(forms, "integers", frozenset(form.items()), free_in(form))
+        row = as_index(forms, at(forms, form, shape, here[:rank]))
+        assert row is not None
+        looked_up.append(sizes.mod(row, index(length)))  # as −1 is the last
+    return [*looked_up, *here[rank:]]
+
+
+def _in_whole(box: Concatenate | Split, piece: int, here: list[Index]) -> list[Index]:
+    position = list(here)
+    if len(position) < box.rank:
+        position.insert(box.axis, ZERO)
+    position[box.axis] += index(box.ends[piece])
+    return position
+
+
+def _placed(forms: Forms, form: Form, shape: Shape, here: list[Index], place: Place) -> Form:
+    """Σⱼ [i = place(j)] xⱼ"""
+    summed = forms.fresh(map(index, shape))
+    there = list(map(index, summed))
+    deltas = [forms.is_zero(i - j) for i, j in zip(here, place(there), strict=True)]
+    return forms.total(forms.product(*deltas, at(forms, form, shape, there)), summed)
+
+
+def masked(forms: Forms, box: Reduction, x: Form, order: Form, *, is_finite: bool) -> Form:
+    """Only the entries of the highest `order` count. If `is_finite`, that is 0 in every lane."""
+    if type(box) in (ReduceMax, ReduceMaxFirst):
+        label = box, frozenset(x.items()), frozenset(order.items())
+        return unknown(forms, "reals", label, axes(box.targets[0].shape))
+    if not is_finite:  # the maximum at each position of the lane's array
+        shape = box.wire.shape
+        lane = {axes(shape)[k]: forms.fresh([index(shape[k])])[0] for k in box.axes}
+        there = at(forms, order, shape, [index(lane.get(v, v)) for v in axes(shape)])
+        order = minus(order, maximum(forms, there, list(lane.values())))
+    found = _reduced(forms, box, x, minus({UNIT: 1}, nonzero(forms, order)))
+    assert found is not None
+    return found
+
+
+def _reduced(forms: Forms, box: Reduction, x: Form, counts: Form) -> Form | None:
+    """`counts` is 0 or 1 in each entry, and 1 somewhere in each lane."""
+    shape, here = box.wire.shape, map(index, axes(box.targets[0].shape))
+    kept = iter(i for k, i in enumerate(here) if box.drops_axes or k not in box.axes)
+    lane = dict(zip(box.axes, forms.fresh(index(shape[k]) for k in box.axes), strict=True))
+    position = [index(lane[k]) if k in lane else next(kept) for k in range(len(shape))]
+    summed = list(lane.values())
+    if type(box) is ReduceSum:
+        return forms.total(at(forms, x, shape, position), summed)
+    if type(box) in (ReduceMax, ReduceMaxFirst):
+        return maximum(forms, at(forms, x, shape, position), summed)
+    if type(box) not in (Softmax, LogSoftmax, LogSumExp):
+        return None
+    powers = forms.product(exp(forms, x), counts)
+    learn(forms, total := forms.total(at(forms, powers, shape, position), summed), [1])
+    if type(box) is Softmax:
+        return forms.product(powers, raised(forms, total, -1, True))
+    return log(forms, total) if box.drops_axes else minus(x, log(forms, total))
+
+
+def _constant(forms: Forms, box: Constant, here: list[Index]) -> Form:
+    """A formula in its indices if it has a simple one, and otherwise a table."""
+    value = box.value
+    for axis in reversed(range(value.ndim)):
+        if (value == value.take([0], axis)).all():
+            value, here = value.take(0, axis), here[:axis] + here[axis + 1 :]
+    value = np.asarray(value)
+    is_whole = value.dtype != object and abs(value).max() < 2**31 and (value % 1 == 0).all()
+    if is_whole and (found := _pattern(forms, value.astype(np.int64), here)) is not None:
+        return found
+    is_mask = is_whole and set(np.unique(value)) <= {0, 1}
+    label = tuple(value.flat) if value.dtype == object else (value.dtype.str, value.tobytes())
+
+    def rebuild(args: Args) -> Form:
+        place = tuple(arg.number for arg in args)
+        if all(k is not None and 0 <= k < n for k, n in zip(place, value.shape, strict=True)):
+            number = exact_number(value[place])
+            if number.is_Rational:
+                return forms.of_factors((), Fraction(int(number.p), int(number.q)))
+        return forms.atom(head, *args)
+
+    lengths, signs = tuple(map(index, value.shape)), (0, 1) if is_mask else (-1, 0, 1)
+    head = forms.head("mask" if is_mask else "table", label, lengths, (), rebuild, signs)
+    return forms.atom(head, *here)
+
+
+def _pattern(forms: Forms, value: Array, here: list[Index]) -> Form | None:
+    """A ramp, a permutation, or two values parted by a diagonal. Each guess is checked in full."""
+    grids: list[Array] = list(np.indices(value.shape, sparse=True))
+    first = int(value.flat[0])
+    slopes = [int(value.take(1, axis).flat[0]) - first for axis in range(value.ndim)]
+    if np.all(value == first + sum(map(np.multiply, slopes, grids))):
+        return forms.number(sum((i * c for i, c in zip(here, slopes, strict=True)), index(first)))
+    if value.ndim == 1 and (np.sort(value) == grids[0]).all():
+        inverse = np.argsort(value)
+        name, direction = min((f"fixed {p.tolist()}", k) for p, k in ((value, 1), (inverse, -1)))
+        return forms.number(shuffled(name, direction, here[0], index(len(value))))
+    if value.ndim > 2:
+        return None
+    gap, e = (grids[0] - grids[1], here[0] - here[1]) if here[1:] else (grids[0], here[0])
+    for inside, outside in permutations({int(value.min()), int(value.max())}):
+        low = int(gap[value == inside].min())
+        for guard, where in ((forms.is_zero, gap == low), (forms.at_least_zero, gap >= low)):
+            if (value == np.where(where, inside, outside)).all():
+                step = scaled(guard(e - low), inside - outside)
+                return added([forms.of_factors((), outside), step])
+    return None

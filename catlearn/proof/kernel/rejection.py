@@ -1,0 +1,10 @@
+"""How the kernel refuses a step."""
+
+
+class RejectedError(Exception):
+    """A step does not follow."""
+
+
+def require(holds: object, what: str) -> None:
+    if not holds:
+        raise RejectedError(what)

@@ -1,0 +1,85 @@
+"""The laws that a step of a proof rests on, in the words of a textbook."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from catlearn.primitives.indexing import Pad, Scatter, Slice, Take
+from catlearn.primitives.layout import Concatenate, Reshape, Split, Transpose
+from catlearn.primitives.linear import Contract
+from catlearn.primitives.reductions import LogSoftmax, LogSumExp, ReduceSum, Softmax
+from catlearn.primitives.roll import Roll
+from catlearn.primitives.shuffle import Shuffle
+from catlearn.primitives.windows import OverlapAdd, Windows
+from catlearn.proof.kernel.terms import Term, below
+
+_MOST = 3
+# The most telling come first.
+_OF_BOXES: dict[str, tuple[type, ...]] = {
+    "a sum may be taken in any order": (Shuffle, Roll),
+    "the definition of softmax": (Softmax, LogSoftmax, LogSumExp),
+    "convolution as a sum": (Windows, OverlapAdd),
+    "block by block": (Concatenate, Split, Slice, Pad),
+    "a sum over one entry is that entry": (Take, Scatter),
+}
+_OF_TERMS = (
+    *("the exponential of a sum", "the logarithm of a product", "cases", "cancelling"),
+    *("distributivity", "associativity", "transposition", "linearity of sums", "reshaping"),
+)
+
+
+def laws(side: Term, others: Sequence[Term] = ()) -> list[str]:
+    """Those that open up the parts of `side` that it does not share with `others`."""
+    shared = set(below(others))
+    own = below([side], lambda term: () if term in shared else term.args)
+    found = {law for term in own if term not in shared for law in _laws_of(term)}
+    return [law for law in (*_OF_BOXES, *_OF_TERMS) if law in found][:_MOST]
+
+
+def rules_in(steps: Iterable[Any]) -> list[str]:
+    """The first of the kernel's rules that these steps use, apart from those about signs."""
+    names: dict[str, None] = {}
+    for name, *args in steps:
+        if name == "cases":
+            names |= dict.fromkeys(rule for case in args[-1] for rule in rules_in(case))
+        elif name == "rule" and not args[0][-1].isdigit():  # that would be a lemma
+            is_about_signs = any(word in args[0] for word in ("sign", "size ", "zero"))
+            names["signs" if is_about_signs else args[0]] = None
+    return sorted(names, key=lambda name: name == "signs")[:_MOST]
+
+
+def _laws_of(term: Term) -> Iterator[str]:
+    box = _box(term)
+    yield from (law for law, kinds in _OF_BOXES.items() if isinstance(box, kinds))
+    inner = [_inside(arg) for arg in term.args]
+    has_sum = any(arg.op == "add" for arg in inner)
+    is_product = term.op == "multiply" or type(box) is Contract
+    if has_sum and (is_product or (term.op == "power" and term.label > 1)):
+        yield "distributivity"
+    if type(box) is Contract and any(type(_box(arg)) is Contract for arg in inner):
+        yield "associativity"
+    if type(box) is Transpose and term.args[0].op != "variable":
+        yield "transposition"
+    if type(box) is ReduceSum and inner[0].op in ("add", "multiply"):
+        yield "linearity of sums"
+    if type(box) is Reshape and box.wire.size not in box.shape:
+        yield "reshaping"
+    if term.op == "power" and term.label < 0:
+        yield "cancelling"
+    if term.op == "switch":
+        yield "cases"
+    if term.op == "function" and term.label == "exp" and has_sum:
+        yield "the exponential of a sum"
+    if term.op == "function" and term.label == "log" and inner[0].op in ("multiply", "power"):
+        yield "the logarithm of a product"
+
+
+def _box(term: Term) -> object:
+    return term.label.box if term.op == "box" else None
+
+
+def _inside(term: Term) -> Term:
+    while term.op == "provided" or isinstance(_box(term), Transpose | Reshape):
+        term = term.args[0]
+    return term

@@ -1,0 +1,1 @@
+"""The search in index notation: which law of sums to use where. The kernel checks each move."""
