@@ -10,7 +10,8 @@ import typing as _typing
 from catlearn import _pickles
 
 if _typing.TYPE_CHECKING:
-    from catlearn import datasets, interop, laws, lenses, losses, model, nn, ops, optim
+    from catlearn import datasets, interop, laws, lenses, losses, model, nn, ops, optim, theories
+    from catlearn.categories.free import Free
     from catlearn.categories.functor import L
     from catlearn.categories.learn import Learn
     from catlearn.categories.lens import Lens
@@ -24,7 +25,7 @@ if _typing.TYPE_CHECKING:
     from catlearn.files import load, save
     from catlearn.hypothesis.error_function import ErrorFunction
     from catlearn.morphism.rules import Rule
-    from catlearn.proof import Verdict, prove, verify_theorem
+    from catlearn.proof import Derivation, Verdict, prove, verify_theorem
     from catlearn.training import DivergenceError, InterruptedWarning, Run, train
 
 __version__ = "0.1.0"
@@ -32,18 +33,18 @@ __version__ = "0.1.0"
 _pickles.register_former_modules()
 
 __all__ = [
-    "Z2", "CatlearnError", "CompositionError", "DivergenceError", "Equation",
-    "ErrorFunction", "Functor", "HypothesisError", "InterruptedWarning", "L", "Learn",
+    "Z2", "CatlearnError", "CompositionError", "Derivation", "DivergenceError", "Equation",
+    "ErrorFunction", "Free", "Functor", "HypothesisError", "InterruptedWarning", "L", "Learn",
     "Lens", "Para", "ParaLens", "R", "Rule", "Run", "Ty", "Verdict", "Z", "datasets", "dims",
-    "interop",
-    "laws", "lenses", "load", "losses", "model", "nn", "ops", "optim", "prove", "save",
-    "train", "verify_theorem",
+    "interop", "laws", "lenses", "load", "losses", "model", "nn", "ops", "optim", "prove", "save",
+    "theories", "train", "verify_theorem",
 ]  # fmt: skip
 
 # A public name that is not listed here is a module.
 _HOMES = {
     "drawing.equation": ("Equation",),
     "hypothesis.error_function": ("ErrorFunction",),
+    "categories.free": ("Free",),
     "categories.functor": ("L",),
     "categories.learn": ("Learn",),
     "categories.lens": ("Lens",),
@@ -55,7 +56,7 @@ _HOMES = {
     "errors": ("CatlearnError", "CompositionError", "HypothesisError"),
     "files": ("load", "save"),
     "morphism.rules": ("Rule",),
-    "proof": ("Verdict", "prove", "verify_theorem"),
+    "proof": ("Derivation", "Verdict", "prove", "verify_theorem"),
     "training": ("DivergenceError", "InterruptedWarning", "Run", "train"),
 }
 

@@ -124,3 +124,9 @@ def assembled(
         numbers.update(zip(made, targets, strict=True))
     ends = tuple(map(numbers.pop, outputs))
     return Wiring(tuple(types), parameters, len(sources) - len(parameters), tuple(renumbered), ends)
+
+
+def reordered(wiring: Wiring, order: Sequence[int]) -> Wiring:
+    """Its parameter k is the one that was ``order[k]``."""
+    sources = {k: wiring.types[k] for k in (*order, *range(wiring.n_params, wiring.n_sources))}
+    return assembled(sources, (wiring.parameters[k] for k in order), wiring.steps, wiring.outputs)

@@ -1,8 +1,8 @@
 """Strict symmetric monoidal functors, given by what they do to each wire and each box.
 
->>> from catlearn import Para, R, Ty
+>>> from catlearn import Free, Para, R, Ty
 >>> X = Ty("X")
->>> m = Para.box("m", X @ X, X)
+>>> m = Free.box("m", X @ X, X)
 >>> add = Functor({X: R()}, {m: Para.sum(R())}, into=Para)
 >>> add(m @ X >> m).implement((), (1, 2, 3))
 6
@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, reduce
+from importlib import import_module
 from operator import matmul
 from types import FunctionType
 from typing import Any, final
@@ -67,6 +68,14 @@ class Functor:
                 f">> joins two functors, and {brief(other)} is not one. To apply one, write F(f)."
             )
         return Composite(self, other)
+
+    def respects(self, rules: Any, **options: Any) -> Any:
+        """A verdict on whether it sends both sides of each rule to equal morphisms.
+
+        `options` go to `prove`. In a class of your own, equality is that class's ``==``.
+        """
+        # The prover is built on diagrams, so this one definition is supplied from above.
+        return import_module("catlearn.proof.proving").respects(self, rules, **options)
 
     def __repr__(self) -> str:
         return f"<Functor into {self._into.__name__}>" if self._into else "<Functor>"

@@ -6,22 +6,22 @@ from typing import Any
 
 from catlearn import categories  # noqa: F401  (which declares every category and kind of box)
 from catlearn._system import StrPath, as_path
+from catlearn.diagram.terms import Diagram
 from catlearn.errors import InputError, KindError, brief
 from catlearn.files import container
 from catlearn.files.reader import read_document
 from catlearn.files.writer import with_values, write_document
-from catlearn.morphism.base import Morphism
 from catlearn.run.values import read_params
 
 __all__ = ["load", "save"]
 
 
-def save(path: StrPath, f: Morphism, params: Any = None) -> None:
+def save(path: StrPath, f: Diagram, params: Any = None) -> None:
     """Write `f`, and values for its parameters if given. A failed save leaves an old file whole.
 
     A name that ends in ``.json`` gives text. Any other gives an archive, which suits large nets.
     """
-    if not isinstance(f, Morphism):
+    if not isinstance(f, Diagram):
         raise KindError(f"Write save(path, f, params) with a morphism f, not {brief(f)}.")
     target = as_path(path)
     as_text = target.suffix.lower() == ".json"

@@ -28,7 +28,7 @@ from catlearn.primitives.scalar.catalogue import OPERATIONS
 from catlearn.primitives.scalar.expression import AsWritten
 
 # Whether a box belongs in a plain diagram, or in one of learners or lenses.
-Level = Literal["plain", "two-way"]
+Level = Literal["plain", "two-way", "free"]
 
 WIRE_KINDS = ("real", "integer", "bit", "abstract")
 _DIRECTIONS = ("forward", "backward")

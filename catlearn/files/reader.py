@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, final
 
 import numpy as np
 
+from catlearn.categories.free import Generator
 from catlearn.diagram.boxes import KINDS, Box
 from catlearn.diagram.objects import Wire, Wires
 from catlearn.diagram.terms import CATEGORIES
@@ -52,7 +53,7 @@ def read_document(contents: container.Contents) -> tuple[Morphism, tuple[Any, ..
         with checks.reading(f"part {position}"):
             reader.add(entry)
     with checks.reading("the morphism"):
-        wiring = reader.diagram(top, "two-way" if category._is_two_way else "plain")
+        wiring = reader.diagram(top, _level_of(category))
         if wiring.n_params and not category._has_parameters:
             raise InputError("a lens has parameters.")
         if not category._has_one_way_wires:
@@ -94,12 +95,13 @@ class DocumentReader:
         derivations = max((part.derivations for part in self._used), default=0)
         levels = {part.level for part in self._used} - {None}
         if isinstance(content, Box) and type(content) is not Block:
-            levels = {"two-way" if isinstance(content, TwoWayBox) else "plain"}
+            is_two_way, is_free = isinstance(content, TwoWayBox), type(content) is Generator
+            levels = {"two-way" if is_two_way else "free" if is_free else "plain"}
             derivations += 1
         if isinstance(content, Box) and levels == {"plain"}:
             _check_two_way(content.sources + content.targets)
         if len(levels) > 1:
-            raise InputError("plain boxes are mixed with learners or lenses.")
+            raise InputError("boxes of different categories are mixed.")
         if boxes > MAX_BOXES or derivations > MAX_DERIVATIONS:
             raise LimitError(
                 f"a diagram opens to at most {MAX_BOXES:,} boxes, with definitions nested "
@@ -196,6 +198,10 @@ class DocumentReader:
                 checks.number(centre),
             )
         return WIRE.read(self, wire), Parameter(checks.text(name), start)
+
+
+def _level_of(category: Any) -> Level:
+    return "two-way" if category._is_two_way else "plain" if category._has_meaning else "free"
 
 
 def _check_two_way(wires: Wires) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import final
 
 from catlearn.diagram.boxes import Box
+from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import InputError
 from catlearn.files.arrays import array_record, compact
@@ -15,11 +16,10 @@ from catlearn.files.container import Contents, rendered
 from catlearn.files.expressions import ExpressionWriter
 from catlearn.files.fields import WIRE, write_sized
 from catlearn.files.kinds import fields_of, implied
-from catlearn.morphism.base import Morphism
 from catlearn.primitives.base import Array
 
 
-def write_document(f: Morphism, params: Sequence[Array] | None, *, as_text: bool) -> Contents:
+def write_document(f: Diagram, params: Sequence[Array] | None, *, as_text: bool) -> Contents:
     writer = DocumentWriter(None if as_text else {})
     # Inner diagrams go first, so that nothing recurses on how deeply blocks are nested.
     for wiring in f._wiring.nested():
@@ -27,7 +27,7 @@ def write_document(f: Morphism, params: Sequence[Array] | None, *, as_text: bool
     values = None if params is None else [writer.parameter(value) for value in params]
     document = {
         "format": "catlearn",
-        "version": max(writer.version, writer.expressions.version),
+        "version": max(writer.version, writer.expressions.version, 1 if f._has_meaning else 2),
         "category": f._category,
         "morphism": position,
         "values": values,

@@ -8,14 +8,14 @@ from itertools import islice
 from typing import Any, final
 
 from catlearn._pickles import picklable
-from catlearn.diagram.builder import assembled
+from catlearn.diagram.builder import reordered
 from catlearn.diagram.hypergraph import Hypergraph, Occurrence
 from catlearn.diagram.matching import pattern_of
 from catlearn.diagram.objects import describe
 from catlearn.diagram.paths import places, some_of
 from catlearn.diagram.rewriting import Rewrite, occurrences, rewritten, surroundings
 from catlearn.diagram.terms import Diagram
-from catlearn.diagram.wiring import Block, Wiring
+from catlearn.diagram.wiring import Block
 from catlearn.drawing.chain import MARK, Chained
 from catlearn.errors import (
     CompositionError,
@@ -266,7 +266,7 @@ def check_parallel(lhs: object, rhs: object, what: str) -> None:
 def _with_parameters_of(lhs: Diagram, rhs: Diagram, name: str) -> Diagram:
     left, right = (list(zip(f.param_names, f._wiring.param_types, strict=True)) for f in (lhs, rhs))
     if left != right and set(left) == set(right):
-        return rhs._from_wiring(_reordered(rhs._wiring, [right.index(each) for each in left]))
+        return rhs._from_wiring(reordered(rhs._wiring, [right.index(each) for each in left]))
     if lhs.params != rhs.params:
         raise CompositionError(
             f"The rule {name!r} has the parameters {lhs.params} on the left and {rhs.params} on "
@@ -274,9 +274,3 @@ def _with_parameters_of(lhs: Diagram, rhs: Diagram, name: str) -> Diagram:
             "in a part with other parameters, use f.replace."
         )
     return rhs
-
-
-def _reordered(wiring: Wiring, order: list[int]) -> Wiring:
-    """Its parameter k is the one that was ``order[k]``."""
-    sources = {k: wiring.types[k] for k in (*order, *range(wiring.n_params, wiring.n_sources))}
-    return assembled(sources, (wiring.parameters[k] for k in order), wiring.steps, wiring.outputs)

@@ -8,6 +8,7 @@ from typing import Any
 
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import describe
+from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import CompositionError, InputError, KindError, brief, counted, shorten
 from catlearn.frontend.tracing import trace
@@ -34,6 +35,13 @@ def statement(
         raise InputError(
             'via already says how the parameters correspond. Leave out relabel="names".'
         )
+    if not lhs._has_meaning:
+        if given is not None or via is not None or tolerance:
+            raise InputError(
+                "given, via and constant_tolerance are about values, and boxes of Free have none. "
+                "State what you assume as rules, in using=."
+            )
+        return Statement(lhs, rhs)
     pairing = None
     if via is None and relabel is not True:
         pairing = _by_name(lhs, rhs) if relabel else tuple(range(lhs._maps()[0].wiring.n_params))
@@ -60,8 +68,8 @@ def side_names(names: Any) -> tuple[str, str]:
 
 
 def _check_parallel(lhs: object, rhs: object) -> None:
-    if not isinstance(lhs, Morphism) or not isinstance(rhs, Morphism):
-        stray = rhs if isinstance(lhs, Morphism) else lhs
+    if not isinstance(lhs, Diagram) or not isinstance(rhs, Diagram):
+        stray = rhs if isinstance(lhs, Diagram) else lhs
         raise KindError(
             f"prove compares two morphisms, and {brief(stray)} is not one. For an object write "
             "Para.id(x), for a formula Para.from_sympy, and for a system its .lens or "

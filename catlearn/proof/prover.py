@@ -1,25 +1,21 @@
-"""`prove`: the order in which the methods are tried, and the verdict that comes of them."""
+"""The order in which the methods are tried, and the verdict that comes of them."""
 
 from __future__ import annotations
 
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import permutations
-from typing import Any, Literal, final
+from typing import final
 
 from catlearn._deadline import OutOfTimeError, within
-from catlearn.categories.para import Para
 from catlearn.diagram.dims import Dim
 from catlearn.diagram.objects import describe
 from catlearn.diagram.terms import title
 from catlearn.errors import LimitError, counted
-from catlearn.morphism.base import Morphism
 from catlearn.proof import attempt as attempts
-from catlearn.proof.arguments import seconds, side_names, statement
 from catlearn.proof.attempt import Attempt
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.extended import UnreadableError
@@ -29,7 +25,6 @@ from catlearn.proof.refute.refuting import ScalarReading
 from catlearn.proof.refute.relabelling import Relabellings
 from catlearn.proof.report.examples import at_sizes
 from catlearn.proof.report.naming import SIDES, Naming
-from catlearn.proof.report.relabelling import has_moved_own_names
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.search.arrays.sizes import trial_sizes
 from catlearn.proof.search.cases import FIRST, QUICK, THOROUGH, Effort
@@ -46,45 +41,6 @@ _HUGE = 50_000_000  # operations, past which that waits for the search for a pro
 _TIME_TO_REPORT = 1  # second at least, to write out the residual
 _FIRST_SIZES = 2  # choices of sizes that are tried before the slower methods of proof
 _MOST_UNDECIDED = 3  # orders of the parameters
-
-
-def prove(
-    lhs: Morphism,
-    rhs: Morphism,
-    *,
-    relabel: bool | Literal["names"] = True,
-    given: Callable[..., Any] | None = None,
-    via: Para | None = None,
-    constant_tolerance: float = 0,
-    names: tuple[str, str] = SIDES,
-    timeout: float = 30,
-) -> Verdict:
-    """Decide whether two morphisms are equal, by default up to a permutation of their parameters.
-
-    `relabel=False` compares them at the same parameters, and `"names"` pairs wires by name. `via`
-    is a map from the left side's parameters to the right's. `given` is a traced function of the
-    left side's parameters, inputs and any targets, which returns comparisons to assume. Constants
-    that agree to the relative `constant_tolerance` count as equal. `names` are what the verdict
-    calls the sides. It is proved only if the kernel accepts a certificate, and refuted only with a
-    counterexample. If neither is found within `timeout` seconds, it is unknown.
-
-    >>> from catlearn import L, losses, nn
-    >>> F = L(0.1, losses.quadratic)
-    >>> f, g = nn.dense(4, 8, "tanh"), nn.dense(8, 3, "tanh")
-    >>> prove(F(f >> g), F(f) >> F(g)).status
-    'proved'
-    """
-    limit, sides = seconds(timeout), side_names(names)
-    claim = statement(lhs, rhs, relabel, given, via, constant_tolerance)
-    verdict = Prover(claim, sides).verdict(limit)
-    if relabel is True and verdict.relabelled and has_moved_own_names(verdict, Naming(claim)):
-        warnings.warn(
-            f"The sides are equal only after parameters are relabelled ({verdict._moves}), "
-            "although both name them alike. To compare them at the same parameters, pass "
-            "relabel=False.",
-            stacklevel=2,
-        )
-    return verdict
 
 
 @final
@@ -123,7 +79,14 @@ class Prover:
         if verdict is None:
             verdict = self._unknown(max(end - time.monotonic(), _TIME_TO_REPORT))
         sides = self._claim.lhs, self._claim.rhs
-        return replace(verdict, claim=self._title("≅" if verdict.relabelled else "="), sides=sides)
+        if len(self._claim.lhs.cod) > 1:
+            note = ProofStep("Wires are numbered from the top of the picture.")
+            verdict = replace(verdict, definitions=(*verdict.definitions, note))
+        return replace(
+            verdict,
+            claim=headline(self._claim, self._naming.sides, "≅" if verdict.relabelled else "="),
+            sides=sides,
+        )
 
     def _decide(self) -> Verdict | None:
         verdict, claim = self._in_any_order(), self._claim
@@ -182,7 +145,7 @@ class Prover:
         if on_wires:
             stages.insert(_FIRST_SIZES, partial(_by_identities, on_wires[0]))
             stages.append(partial(_by_identities, on_wires[0], THOROUGH))
-        if (verdict := _first_verdict(stages)) is None:
+        if (verdict := first_verdict(stages)) is None:
             self._tried.append(f"No counterexample at {counted(len(choices), 'choice')} of sizes.")
         return verdict
 
@@ -220,7 +183,7 @@ class Prover:
         if not self._is_instance:
             is_cheap = operations(self._claim) < _HUGE
             stages.insert(2 if is_cheap else 1, lambda: _by_identities(attempt))
-        return _first_verdict(stages)
+        return first_verdict(stages)
 
     def _in_one_order(
         self, order: Order, on_wires: Attempt | None = None
@@ -238,7 +201,7 @@ class Prover:
         ]
         if self._in_coordinates:  # the claim is expected to hold
             stages.insert(0, lambda: attempt.by_proof(QUICK, identities=False))
-        return attempt, _first_verdict(stages[:1] if self._is_instance else stages)
+        return attempt, first_verdict(stages[:1] if self._is_instance else stages)
 
     def _over_orders(self, first: Order, on_wires: Attempt | None) -> Verdict | None:
         attempt, verdict = self._in_one_order(first, on_wires)
@@ -277,19 +240,6 @@ class Prover:
                 verdict = within(timeout, self._furthest.unknown)
         return replace(verdict, steps=tuple(map(ProofStep, dict.fromkeys(self._tried))))
 
-    def _title(self, sign: str) -> str:
-        """An equation between the sides' names or titles, unless those leave something out."""
-        lhs, rhs = self._claim.lhs, self._claim.rhs
-        left, right = self._naming.sides
-        if (left, right) == SIDES:
-            left, right = title(lhs._wiring), title(rhs._wiring)
-            if left == right or any(x in left + right for x in ("diagram of", "permutation", "…")):
-                return f"lhs {sign} rhs, as morphisms {lhs.dom} → {lhs.cod} of {type(lhs).__name__}"
-        via = self._claim.via
-        return (
-            f"{left} {sign} {right}" if via is None else f"{left} {sign} {right}, via {title(via)}"
-        )
-
     def _different_spaces(self, reason: str) -> Verdict:
         left, right = (
             describe(wires)
@@ -308,12 +258,22 @@ class Prover:
         return Verdict("refuted", method="counting parameters", steps=steps, counterexample=found)
 
 
-def _first_verdict(stages: Iterable[Callable[[], Verdict | None]]) -> Verdict | None:
+def headline(claim: Statement, sides: tuple[str, str], sign: str) -> str:
+    """An equation between the sides' names or titles, unless those leave something out."""
+    left, right = sides
+    if sides == SIDES:
+        left, right = title(claim.lhs._wiring), title(claim.rhs._wiring)
+        if left == right or any(x in left + right for x in ("diagram of", "permutation", "…")):
+            left, right = "left side", "right side"
+    return f"{left} {sign} {right}" + ("" if claim.via is None else f", via {title(claim.via)}")
+
+
+def first_verdict(stages: Iterable[Callable[[], Verdict | None]]) -> Verdict | None:
     return next((found for stage in stages if (found := stage()) is not None), None)
 
 
 def _by_algebra(on_wires: list[Attempt]) -> Verdict | None:
-    return _first_verdict(partial(each.by_proof, FIRST, identities=False) for each in on_wires)
+    return first_verdict(partial(each.by_proof, FIRST, identities=False) for each in on_wires)
 
 
 def _by_identities(on_wires: Attempt, effort: Effort = QUICK) -> Verdict | None:

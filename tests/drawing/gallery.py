@@ -9,9 +9,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.drawing.derivations import DERIVATIONS
+
 DOCS = Path(__file__).parents[2] / "docs"
 IMPORTS = """\
-from catlearn import Equation, L, Learn, Lens, Para, R, Ty, lenses, losses, nn, ops, optim
+from catlearn import Derivation, Equation, Free, L, Learn, Lens, Para, R, Rule, Ty
+from catlearn import lenses, losses, nn, ops, optim, prove, theories
 """
 
 
@@ -261,6 +264,7 @@ FIGURES = [
         ("torch", "transformers"),
     ),
 ]
+FIGURES += (Figure(*each) for each in DERIVATIONS)
 
 
 def page():

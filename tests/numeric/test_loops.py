@@ -15,6 +15,7 @@ from catlearn.primitives.scalar.catalogue import OPERATIONS
 from catlearn.primitives.tracer import finish, tracers
 from catlearn.run.backends.jax_loop import JaxLoop
 from catlearn.run.backends.numpy_loop import NumPyLoop
+from catlearn.run.backends.scalar_code import TEMPLATES
 from catlearn.run.compiler.program import evaluate_numerically
 from catlearn.run.exact import evaluate_exactly
 from catlearn.training.learners import learner_step
@@ -126,6 +127,7 @@ def test_every_scalar_operation_with_numpy_as_the_oracle(kind):
         name
         for name in OPERATIONS
         if any("d" in each for each in getattr(getattr(np, name, None), "types", ()))
+        and (kind != "scalar" or name in TEMPLATES)  # with any other, the step is on arrays
     ]
 
     def every(apply, a, b):

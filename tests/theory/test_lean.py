@@ -288,7 +288,7 @@ def test_an_export_is_saved(tmp_path):
         (lambda: formulas(sp.sin(a) ** 2, 1 - sp.cos(a) ** 2), "facts about cos, sin"),
         (lambda: formulas(a, 2 * a), "refuted"),
         (lambda: prove(Para.discard(R()), Para.discard(R())), "nothing to export"),
-        (lambda: composition(f=nn.dense(64, 32), g=nn.dense(32, 10)), "smaller network"),
+        (lambda: composition(f=nn.dense(64, 32), g=nn.dense(32, 10, "softmax")), "smaller network"),
         (lambda: formulas((a + p + q) ** 60, (-a - p - q) ** 60, params=[p, q]), "monomials"),
     ],
 )

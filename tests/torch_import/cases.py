@@ -33,6 +33,7 @@ FAMILIES = {
             x.div(y, rounding_mode="floor") ; x.div(y, rounding_mode="trunc")
             aten.div.Scalar_mode(x, 0.1, rounding_mode="floor") ; x.div(0, rounding_mode="floor")
             x.lerp(y, 0.3) ; x.addcmul(x, y) ; x.addcdiv(x, y) ; torch.special.xlog1py(x, y)
+            torch.xlogy(2, y) ; torch.special.xlog1py(x, 2)
             x.xlogy(2) ; x.abs() ** y ; x.relu().sqrt() ; torch.where(x > 0, x.abs().log(), y)
         """),
     ],
@@ -68,7 +69,7 @@ FAMILIES = {
             i & 5 ; i | 5 ; i ^ 5 ; i << 2 ; i >> 2 ; i << j % 8 ; i >> j % 8 ; i ** 3
             i == 2**53 + 1 ; i > 2**24 ; i + (2**53 + 1) ; i.clamp(-5, 2**60 + 1) ; i.clamp(j)
             i.where(x > 0, j) ; torch.where(x > 0, i, 0) ; i * (x > 0) ; i.masked_fill(x > 0, 7.0)
-            torch.cat([i, x > 0]) ; F.pad(i, (1, 1), value=3) ; i @ j.mT ; i.topk(2) ; F.hardtanh(i)
+            torch.cat([i, x > 0]) ; F.pad(i, (1, 1), value=3) ; i @ j.mT ; i.topk(2)[0] ; F.hardtanh(i)
             i.int() * 3 ; i.to(torch.uint8) * 100 ; -i.to(torch.int8) ; i.int().sum(1)
             x.clamp(-9, 9).long() ; i.to(x) * x ; i.sum(1, dtype=x.dtype) ; F.one_hot(j % 3, 3)
             i.scatter(2, j[..., :1] % 5, j) ; i.scatter_add(2, j % 5, j) ; i.tril()
@@ -194,5 +195,6 @@ ON_PURPOSE = {
     (GROUPED := "attend(torch.cat([x, y])[None], y[None], x[None], enable_gqa=True)", "values"): (
         "infinite",
     ),
+    ("F.multi_margin_loss(x[0], i[0, :, 0] % 5)", "values"): ("empty",),
     (GROUPED, "gradients"): ("large",),
 }

@@ -204,7 +204,8 @@ OPERATIONS = {
     "logaddexp2": Operation(
         lambda x, y: x + softplus((y - x) * sp.log(2)) / sp.log(2),
         2,
-        python="(({0} if {0} > {1} else {1}) + log2(1 + (exp2(-abs({0} - {1})) if {0} != {1} else 1)))",
+        python="(({0} if {0} > {1} else {1}) "
+        "+ (log2(e) * log1p(exp2(-abs({0} - {1}))) if {0} != {1} else 1))",
     ),
     "softplus": Operation(softplus),
     "relu": Operation(relu),

@@ -41,7 +41,7 @@ from catlearn.proof.kernel.wires import WireReading
 READINGS: dict[str, type[Reading]] = {"wires": WireReading, "coordinates": CoordinateReading}
 KINK = "off a kink, where there is no derivative"
 # How plain data of the wrong form fails.
-_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError)
+MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
 class Lemma(NamedTuple):
@@ -62,7 +62,7 @@ def check(claim: Statement, certificate: Any) -> Proof:
     """The proof, or RejectedError."""
     try:
         return _checked(claim, **certificate)
-    except (*_MALFORMED, TooLargeError, CatlearnError) as failure:
+    except (*MALFORMED, TooLargeError, CatlearnError) as failure:
         raise RejectedError(f"the certificate is malformed: {failure}") from failure
 
 

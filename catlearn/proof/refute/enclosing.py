@@ -104,8 +104,8 @@ class Enclosure:
                 is_short = abs(value) < 2**53
             if is_short.all():
                 return Intervals(value)
-            spacing = np.spacing(abs(box.value if box.value.dtype.kind == "f" else value))
-            wide = around(value, spacing.astype(np.float64))
+            size = abs(box.value if box.value.dtype.kind == "f" else value)
+            wide = around(value, 2 * np.spacing(size / 2).astype(np.float64))  # finite at the top
             return Intervals(*(np.where(is_short, value, end) for end in (wide.low, wide.high)))
         if box.targets[0].size > _MOST_EXPRESSIONS:
             raise NoEnclosureError(f"{box.name} has too many entries to enclose one by one.")

@@ -166,7 +166,9 @@ def _picture(verdict: Reported) -> str:
         return ""
     from catlearn.drawing.equation import Equation
 
-    image = Equation(*verdict.sides, symbol=sign_of(verdict))._repr_html_()
+    is_chain = verdict.derivation is not None and verdict.derivation.steps
+    shown = verdict.derivation if is_chain else Equation(*verdict.sides, symbol=sign_of(verdict))
+    image = shown._repr_html_()
     return f'<div style="overflow-x:auto;margin:.5em 0">{image}</div>'
 
 

@@ -13,6 +13,7 @@ from catlearn.morphism.base import Morphism
 from catlearn.proof.kernel.certificate import check
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import RejectedError
+from catlearn.proof.kernel.rewrites import ByRules, check_chain
 from catlearn.proof.report import reports
 
 Status = Literal["proved", "refuted", "unknown"]
@@ -84,9 +85,10 @@ class Verdict:
     # Runs of parameter coordinates, in the left side's order, as their places on the right.
     _places: tuple[range, ...] | None = None
     certificate: Any = None
-    _statement: Statement | None = None  # what the kernel was asked
+    _statement: Statement | ByRules | None = None  # what the kernel was asked
     _moves: str = ""  # the wires that a proof relabelled
     _is_theorem: bool = False  # whether it is the whole of Theorem III.2
+    derivation: Any = None  # the chain that a proof by rules found
 
     @classmethod
     def of_parts(cls, claim: str, parts: Mapping[str, Verdict]) -> Verdict:
@@ -142,6 +144,12 @@ class Verdict:
                 self[name].check(part or {}) for name, part in certificate.items()
             )
         try:
+            if isinstance(self._statement, ByRules):
+                # It may not assume more than this verdict lists.
+                assumed = (
+                    check_chain(self._statement, c).assumed for c in (certificate, self.certificate)
+                )
+                return set(next(assumed)) <= set(next(assumed))
             check(self._statement, certificate)
         except RejectedError:
             return False
@@ -159,6 +167,8 @@ class Verdict:
         """A Lean 4 file that checks the proved equations again. It is saved at `path`, if any."""
         from catlearn.proof.lean.export import of_verdict
 
+        if isinstance(self._statement, ByRules):
+            return self.derivation.to_lean(path)
         source = of_verdict(self, self._statement, self._is_theorem)
         if path is not None:
             write_atomically(path, source)

@@ -40,7 +40,7 @@ def raised(forms: Forms, form: Form, power: Number, odd: bool) -> Form:
     if not form:
         return {}
     c, factors = _factored(forms, form)
-    if abs(c) != 1 and abs(power) > _LARGEST_POWER:
+    if abs(c) != 1 and not -_LARGEST_POWER <= power <= _LARGEST_POWER:
         raise TooLargeError
     factors = [f._replace(power=f.power * power, odd=f.odd and odd) for f in factors]
     sign = -1 if odd and c < 0 else 1

@@ -1,0 +1,87 @@
+"""Free: the symmetric monoidal category in which boxes are equal only if rules say so.
+
+Its boxes stand for nothing, and its wires cannot be copied or dropped. A `Functor` gives it a
+meaning.
+
+>>> X = Ty("X")
+>>> f, g = Free.box("f", X, X), Free.box("g", X, X)
+>>> f @ X >> X @ g == X @ g >> f @ X, f >> g == g >> f
+(True, False)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar, Literal, final
+
+from catlearn.diagram.boxes import Box, Role
+from catlearn.diagram.objects import Ty, Wires
+from catlearn.diagram.wiring import Wiring
+from catlearn.errors import InputError, KindError, brief, nonempty_text
+from catlearn.morphism.drawable import Drawable
+
+if TYPE_CHECKING:
+    from catlearn.drawing.layout.scene import Scene
+    from catlearn.drawing.limits import Budget
+    from catlearn.drawing.sheet import Sheet
+    from catlearn.drawing.style import Style
+
+
+@final
+class Generator(Box, kind="generator", since=2):
+    """A box that is its name and its types. Its `role` is only how it is drawn."""
+
+    def __init__(self, name: str, sources: Wires, targets: Wires, role: Role = "box") -> None:
+        self.role = role
+        super().__init__(name, sources, targets)
+
+    @property
+    def definition(self) -> Hashable:
+        return ()
+
+
+@final
+class Free(Drawable, category="free"):
+    """A string diagram with no meaning of its own."""
+
+    __slots__ = ()
+    _has_parameters = _has_copies = _has_meaning = False
+    _bridges: ClassVar[dict[str, str]] = dict.fromkeys(
+        ["para", "learn", "lens", "para lens", "span"],
+        "Give the Free diagram a meaning first, with Functor(objects, boxes, into=...).",
+    )
+
+    def __init__(self, *_: object, **__: object) -> None:
+        raise KindError(
+            "Build a Free diagram with Free.box(name, dom, cod), Free.id, Free.swap, ..."
+        )
+
+    @classmethod
+    def box(
+        cls, name: str, dom: Ty, cod: Ty, *, dot: Literal["black", "white"] | None = None
+    ) -> Free:
+        """A generator. Boxes of one name and type are the same. It may be drawn as a `dot`."""
+        sources, targets = cls._wires(dom, "dom"), cls._wires(cod, "cod")
+        if dot not in ("black", "white", None):
+            raise InputError(f'dot is "black", "white" or None, not {brief(dot)}.')
+        if dot and len(sources) == len(targets) <= 1:
+            raise InputError("A dot must change the number of wires. Draw this one as a box.")
+        roles: dict[str | None, Role] = {
+            None: "box",
+            "black": "copy" if targets else "discard",
+            "white": "sum" if sources else "zero",
+        }
+        name = nonempty_text(name, "The name of a box")
+        return cls._from_wiring(Wiring.of_box(Generator(name, sources, targets, roles[dot])))
+
+    def _sheet(self, style: Style, budget: Budget) -> Sheet:
+        return super()._sheet(self._untidy(style), budget)
+
+    def _scene(self, style: Style, budget: Budget) -> Scene:
+        return super()._scene(self._untidy(style), budget)
+
+    @staticmethod
+    def _untidy(style: Style) -> Style:
+        """Tidying would take a dot to be associative and commutative."""
+        return replace(style, tidy=False)

@@ -1,0 +1,200 @@
+"""A derivation in Lean, over any symmetric monoidal category. `monoidal.lean` has the lemmas.
+
+For each step, independent boxes are exchanged until the rule's left side stands together in its
+context, and then the rule is applied there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from importlib.resources import files
+from itertools import count
+from typing import Any, NamedTuple, final
+
+from catlearn.diagram.boxes import Box
+from catlearn.diagram.equality import canonical_form
+from catlearn.diagram.objects import Wire
+from catlearn.diagram.wiring import Block, Wiring
+from catlearn.errors import InputError, LimitError
+from catlearn.morphism.rules import Rule
+from catlearn.proof.lean.source import comment, identifier
+
+MAX_BOXES = 60
+Names = tuple[int, ...]
+
+
+class _Layer(NamedTuple):
+    box: Box
+    taken: Names
+    made: Names
+    beside: Names
+
+
+class _Program(NamedTuple):
+    start: Names
+    layers: tuple[_Layer, ...]
+    end: Names
+
+
+def derivation_in_lean(start: Any, steps: Sequence[tuple[Rule, Wiring, int]]) -> str:
+    """Each step is a rule, a flat context, and the position of the hole in that."""
+    rules = list(dict.fromkeys(rule._original or rule for rule, _, _ in steps))
+    wirings = [start._wiring, *(context for _, context, _ in steps)]
+    wirings += [side._wiring for rule in rules for side in (rule.lhs, rule.rhs)]
+    if max(wiring.size for wiring in wirings) > MAX_BOXES:
+        raise LimitError(f"A derivation for Lean has at most {MAX_BOXES} boxes in each diagram.")
+    writer = _Writer([wire for wiring in wirings for wire in wiring.flat.types])
+    hypotheses = []
+    for k, rule in enumerate(rules, 1):
+        sides = (writer.diagram(writer.program(side._wiring)) for side in (rule.lhs, rule.rhs))
+        hypotheses += [comment(rule.name), f"(rule{k} : {' = '.join(sides)})"]
+    first = current = writer.program(start._wiring)
+    wiring, proof = start._wiring.flat, []
+    for rule, context, hole in steps:
+        name = f"rule{rules.index(rule._original or rule) + 1}{'.symm' if rule._original else ''}"
+        lines, current, wiring = writer.step(current, wiring, rule, name, context, hole)
+        proof += [comment(rule.name), *lines]
+    claim = f": {writer.diagram(first)}\n      = {writer.diagram(current)} := by"
+    binders = [
+        f"({name} : Box M {writer.sorts(b.sources)} {writer.sorts(b.targets)})"
+        for b, name in writer.boxes.items()
+    ]
+    lemmas = files(__package__).joinpath("monoidal.lean").read_text(encoding="utf-8")
+    lines = [
+        comment(f"The sorts, from 0: {', '.join(map(repr, writer.wires))}."),
+        f"abbrev sort (w : Nat) : Nat := w % {max(len(writer.wires), 1)}\n",
+        "theorem derivation",
+        *(f"    {line}" for line in (*binders, *hypotheses, claim)),
+        *(f"  {line}" for line in (*proof, "rfl")),
+    ]
+    return lemmas + "\n" + "\n".join(lines) + "\n"
+
+
+@final
+class _Writer:
+    def __init__(self, wires: Iterable[Wire]) -> None:
+        self.wires = list(dict.fromkeys(wires))
+        self.boxes: dict[Box, str] = {}
+        self._numbers = count()
+
+    def sorts(self, wires: Iterable[Wire]) -> list[int]:
+        return list(map(self.wires.index, wires))
+
+    def program(self, wiring: Wiring, start: Names | None = None) -> _Program:
+        names = list(self._fresh(wiring.source_types) if start is None else start)
+        start = live = tuple(names)
+        layers = []
+        for box, sources, _ in wiring.flat.steps:
+            taken, made = tuple(names[wire] for wire in sources), self._fresh(box.targets)
+            layers.append(_Layer(box, taken, made, _without(live, taken)))
+            names, live = [*names, *made], made + layers[-1].beside
+        return _Program(start, tuple(layers), tuple(names[wire] for wire in wiring.flat.outputs))
+
+    def diagram(self, program: _Program) -> str:
+        start, layers, end = program
+        return f"run (M := M) sort {list(start)} {self._layers(layers)} {list(end)}"
+
+    def step(
+        self, current: _Program, wiring: Wiring, rule: Rule, name: str, context: Wiring, hole: int
+    ) -> tuple[list[str], _Program, Wiring]:
+        """Its lines of proof, and the next diagram. A program's layers are its wiring's steps."""
+        before, after = (_filled(context, hole, side._wiring) for side in (rule.lhs, rule.rhs))
+        if canonical_form(before) != canonical_form(wiring):
+            raise InputError(
+                f"The step by {rule._title} also regroups copies, or is algebra, which the laws of "
+                "a symmetric monoidal category do not give. For Lean, state it in Free with a "
+                "comonoid."
+            )
+        pairs = canonical_form(before).matching(canonical_form(wiring))
+        order = [pairs[k + 1] - 1 for k in range(len(before.steps))]
+        names = [*current.start, *(wire for k in order for wire in current.layers[k].made)]
+        # Up to the hole, the context numbers its wires as the whole diagram does.
+        taken = tuple(names[wire] for wire in context.steps[hole].sources)
+        size, layers = len(rule.lhs._wiring.flat.steps), [current.layers[k] for k in order]
+        head = _in_turn(current.start, layers[:hole])
+        outside = _without(head[-1].made + head[-1].beside if head else current.start, taken)
+        old = _renamed_like(self.program(rule.lhs._wiring, taken), layers[hole : hole + size])
+        new = self.program(rule.rhs._wiring, taken)
+        others = dict(zip(old.end, new.end, strict=True))
+        tail = _in_turn(old.end + outside, layers[hole + size :])
+        new_tail = tuple(_Layer(t.box, *(_mapped(part, others) for part in t[1:])) for t in tail)
+        gathered = current._replace(layers=(*head, *_widened(old, outside), *tail))
+        result = _Program(
+            current.start, (*head, *_widened(new, outside), *new_tail), _mapped(current.end, others)
+        )
+        parts = map(self._layers, (head, old.layers, new.layers, tail, new_tail))
+        wires = (str(list(each)) for each in (taken, old.end, new.end, outside, result.end))
+        lines = [
+            f"refine (moves (q := {self._layers(gathered.layers)})",
+            f"  [{', '.join(_moves(current.layers, gathered.layers))}] rfl rfl).trans ?_",
+            f"refine (rewrite {' '.join(parts)}",
+            f"  {' '.join(wires)} {name} rfl rfl rfl).trans ?_",
+            f"show {self.diagram(result)} = _",
+        ]
+        return lines, result, after
+
+    def _fresh(self, wires: Iterable[Wire]) -> Names:
+        return tuple(next(self._numbers) * len(self.wires) + sort for sort in self.sorts(wires))
+
+    def _layers(self, layers: Iterable[_Layer]) -> str:
+        written = []
+        for box, *wires in layers:
+            name = self.boxes.setdefault(box, f"{identifier(box.name)}_{len(self.boxes) + 1}")
+            written.append(f"⟨{name}, {', '.join(str(list(each)) for each in wires)}⟩")
+        return f"[{', '.join(written)}]"
+
+
+def _moves(layers: Sequence[_Layer], wanted: Sequence[_Layer]) -> list[str]:
+    """Insertion sort. Before two layers change places, each lists the other's wires first."""
+    layers, moves = list(layers), []
+
+    def beside(k: int, wires: Names) -> None:
+        if layers[k].beside != wires:
+            layers[k] = layers[k]._replace(beside=wires)
+            moves.append(".later <| " * k + f".beside {list(wires)}")
+
+    for place, layer in enumerate(wanted):
+        for k in range([each[:3] for each in layers].index(layer[:3], place), place, -1):
+            first, second = layers[k - 1 : k + 1]
+            rest = _without(first.beside, second.taken)
+            beside(k - 1, second.taken + rest)
+            beside(k, first.made + rest)
+            moves.append(".later <| " * (k - 1) + f".swap {list(rest)}")
+            layers[k - 1] = second._replace(beside=first.taken + rest)
+            layers[k] = first._replace(beside=second.made + rest)
+        beside(place, layer.beside)
+    return moves
+
+
+def _filled(context: Wiring, hole: int, part: Wiring) -> Wiring:
+    steps = list(context.steps)
+    steps[hole] = steps[hole]._replace(box=Block("part", part))
+    return replace(context, steps=tuple(steps)).flat
+
+
+def _in_turn(live: Names, layers: Iterable[_Layer]) -> tuple[_Layer, ...]:
+    """The layers in this order, each beside the wires that are then open."""
+    found = []
+    for layer in layers:
+        found.append(layer._replace(beside=_without(live, layer.taken)))
+        live = layer.made + found[-1].beside
+    return tuple(found)
+
+
+def _renamed_like(program: _Program, layers: Sequence[_Layer]) -> _Program:
+    pairs = zip(program.layers, layers, strict=True)
+    names = {a: b for mine, theirs in pairs for a, b in zip(mine.made, theirs.made, strict=True)}
+    return _Program(program.start, _in_turn(program.start, layers), _mapped(program.end, names))
+
+
+def _widened(program: _Program, wires: Names) -> list[_Layer]:
+    return [layer._replace(beside=layer.beside + wires) for layer in program.layers]
+
+
+def _mapped(wires: Any, names: dict[int, int]) -> Names:
+    return tuple(names.get(wire, wire) for wire in wires)
+
+
+def _without(wires: Names, others: Names) -> Names:
+    return tuple(wire for wire in wires if wire not in others)

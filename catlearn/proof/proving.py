@@ -1,0 +1,95 @@
+"""`prove`, and whether a functor respects some rules."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Literal
+
+from catlearn.categories.para import Para
+from catlearn.diagram.terms import Diagram
+from catlearn.errors import brief
+from catlearn.morphism.rules import checked_rule, rules_in
+from catlearn.proof.arguments import seconds, side_names, statement
+from catlearn.proof.kernel.rewrites import ByRules
+from catlearn.proof.prover import Prover
+from catlearn.proof.report.naming import SIDES, Naming
+from catlearn.proof.report.relabelling import has_moved_own_names
+from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
+from catlearn.proof.rules.prover import RuleProver
+
+
+def prove(
+    lhs: Any,
+    rhs: Any,
+    *,
+    relabel: bool | Literal["names"] = True,
+    given: Callable[..., Any] | None = None,
+    via: Para | None = None,
+    constant_tolerance: float = 0,
+    using: Any = (),
+    names: tuple[str, str] = SIDES,
+    timeout: float = 30,
+) -> Verdict:
+    """Decide whether two morphisms are equal, by default up to a permutation of their parameters.
+
+    `relabel=False` compares them at the same parameters, and `"names"` pairs wires by name. `via`
+    is a map from the left side's parameters to the right's. `given` is a traced function of the
+    left side's parameters, inputs and any targets, which returns comparisons to assume. Constants
+    that agree to the relative `constant_tolerance` count as equal. `using` are rules
+    to rewrite by, or a theory. `names` are what the verdict
+    calls the sides. It is proved only if the kernel accepts a certificate, and refuted only with a
+    counterexample. If neither is found within `timeout` seconds, it is unknown.
+
+    >>> from catlearn import L, losses, nn
+    >>> F = L(0.1, losses.quadratic)
+    >>> f, g = nn.dense(4, 8, "tanh"), nn.dense(8, 3, "tanh")
+    >>> prove(F(f >> g), F(f) >> F(g)).status
+    'proved'
+    """
+    limit, sides = seconds(timeout), side_names(names)
+    claim = statement(lhs, rhs, relabel, given, via, constant_tolerance)
+    rules = tuple(checked_rule(lhs, rule) for rule in rules_in(using, "using="))
+    if rules or not lhs._has_meaning:
+        return RuleProver(ByRules(claim, rules), sides, limit).verdict()
+    verdict = Prover(claim, sides).verdict(limit)
+    if relabel is True and verdict.relabelled and has_moved_own_names(verdict, Naming(claim)):
+        warnings.warn(
+            f"The sides are equal only after parameters are relabelled ({verdict._moves}), "
+            "although both name them alike. To compare them at the same parameters, pass "
+            "relabel=False.",
+            stacklevel=2,
+        )
+    return verdict
+
+
+def respects(functor: Callable[[Any], Any], rules: Any, **options: Any) -> Verdict:
+    parts: dict[str, Verdict] = {}
+    options.setdefault("relabel", False)
+    for rule in rules_in(rules, "respects"):
+        lhs, rhs = functor(rule.lhs), functor(rule.rhs)
+        is_ours = isinstance(lhs, Diagram)
+        name = rule.name
+        while name in parts:
+            name += "'"
+        verdict = prove(lhs, rhs, **options) if is_ours else _compared(lhs, rhs)
+        parts[name] = replace(verdict, claim=name)
+    return Verdict.of_parts(f"{functor!r} respects the rules", parts)
+
+
+def _compared(lhs: Any, rhs: Any) -> Verdict:
+    """In a category of the user's, equality is whatever its class says."""
+    kind: Any = type(lhs)
+    method = f"the == of {kind.__name__}"
+    if lhs == rhs:
+        trusted = ProofStep(f"{kind.__name__}'s == holds only of equal morphisms", "not checked")
+        return Verdict("proved", method=method, conditions=(trusted,))
+    # DisCoPy's compares diagrams as they were written.
+    if kind.__eq__ is object.__eq__ or kind.__module__.startswith("discopy."):
+        step = ProofStep(f"The images differ by {method}, which may tell equal morphisms apart.")
+        return Verdict("unknown", steps=(step,))
+    found = Counterexample(
+        f"The images are {brief(lhs, 200)} and {brief(rhs, 200)}.", lhs=lhs, rhs=rhs
+    )
+    return Verdict("refuted", method=method, counterexample=found)
