@@ -19,6 +19,8 @@ The theorem is that L(f ; g) = L(f) ; L(g), which is backpropagation.
 
 from __future__ import annotations
 
+from catlearn.frontend.rates import Schedule
+
 from functools import cached_property
 from typing import Any, final, overload
 
@@ -90,6 +92,11 @@ class L(Functor):
     def __init__(self, step: Any, error: ErrorFunction = QUADRATIC) -> None:
         if isinstance(step, bool | ErrorFunction | Para):
             raise KindError(f"Write F = L(step, error), then F(f). The step is not {brief(step)}.")
+        if isinstance(step, Schedule):
+            raise KindError(
+                "The step of L is a constant: a learner has no state in which to count updates. "
+                "Write train(net, xs, ys, loss=loss, optimizer=optim.sgd(schedule))."
+            )
         self._step = expression(step, "The step")
         if self._step.is_positive is False:
             raise InputError(f"The step must be a positive number or a symbol, not {step}.")

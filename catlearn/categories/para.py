@@ -18,12 +18,13 @@ from collections.abc import Callable
 from typing import Any, final
 
 from catlearn.categories.lens import Lens, Reverse
-from catlearn.diagram.objects import UNIT, R, Ty, checked_wires
+from catlearn.diagram.objects import UNIT, R, Ty, checked_wires, ty_of
 from catlearn.diagram.terms import title
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import InputError, KindError, brief, nonempty_text
+from catlearn.errors import CompositionError, InputError, KindError, brief, nonempty_text
 from catlearn.frontend import structure
 from catlearn.frontend.declarations import Declarations, Symbols
+from catlearn.frontend.modes import scanned
 from catlearn.frontend.plain_graph import wiring_of_plain_graph
 from catlearn.frontend.sharing import reparametrised, tied
 from catlearn.frontend.tracing import call_in_trace, trace
@@ -101,6 +102,25 @@ class Para(Additive, category="para"):
         if not isinstance(g, Para):
             raise KindError(f"reparam takes a Para morphism Q -> P, not {brief(g)}.")
         return self._from_wiring(reparametrised(self._wiring, g._wiring))
+
+    def scan(self, steps: Any, state: Ty | None = None, *, reverse: bool = False) -> Para:
+        """For a cell ``S @ A -> S @ B``, the loop that feeds S back. A and B gain a first axis.
+
+        `state` is S, by default all that the cell gives. With `reverse` it starts at the last row.
+
+        >>> total = Para.from_callable(lambda s, a: (s + a, s + a), R() @ R())
+        >>> total.scan(3, state=R()).implement((), (0, [1, 2, 3]))
+        (6, array([1, 3, 6], dtype=object))
+        """
+        wires = checked_wires(self.cod if state is None else state, "state")
+        state = ty_of(wires)
+        if self.dom[: len(wires)] != state or self.cod[: len(wires)] != state:
+            raise CompositionError(
+                f"A cell is state @ inputs -> state @ outputs, and {self.dom} -> {self.cod} does "
+                f"not begin with {state} on both sides. Put the state's wires first, and name "
+                "them with state=."
+            )
+        return self._from_wiring(scanned(self._wiring, steps, len(wires), bool(reverse)))
 
     def reverse(self) -> Lens:
         """The lens ``params @ dom -> cod`` whose put is the transposed Jacobian."""

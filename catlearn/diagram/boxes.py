@@ -11,7 +11,7 @@ from catlearn.diagram.objects import Wire, Wires, describe
 
 # What a picture shows in place of a labelled rectangle. A "weight" is labelled by its parameter,
 # and an "opaque" box stands for an imported operation that has no meaning here.
-Role = Literal["box", "copy", "discard", "sum", "zero", "weight", "opaque"]
+Role = Literal["box", "copy", "discard", "sum", "zero", "weight", "opaque", "loop"]
 
 # Types of fields that a file checks further than their plain type.
 Count = Annotated[int, "count"]
@@ -36,6 +36,7 @@ class Box:
     since: ClassVar[int] = 1
 
     role: Role = "box"
+    is_random = False  # whether two uses of it differ, so that they are never merged
     size = 1  # boxes that it stands for once every block is open
     _hash: int | None = None
 

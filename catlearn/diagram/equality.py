@@ -55,6 +55,9 @@ class CanonicalForm:
     def __hash__(self) -> int:
         return self._hash
 
+    def __repr__(self) -> str:
+        return f"<form of {len(self._anchored)} nodes>"  # the same in every process
+
     def matching(self, other: CanonicalForm) -> dict[int, int]:
         """The node of an equal form that corresponds to each node of this one."""
         pairs = dict(zip(self._anchored, other._anchored, strict=True))

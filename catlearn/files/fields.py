@@ -26,6 +26,7 @@ from catlearn.primitives.indexing import Positions
 from catlearn.primitives.linear import Letters
 from catlearn.primitives.scalar.catalogue import OPERATIONS
 from catlearn.primitives.scalar.expression import AsWritten
+from catlearn.primitives.scan import Steps
 
 # Whether a box belongs in a plain diagram, or in one of learners or lenses.
 Level = Literal["plain", "two-way", "free"]
@@ -198,6 +199,7 @@ _CODECS: dict[Any, Codec] = {
     bool: _as_it_is(checks.flag),
     int: _as_it_is(lambda value: checks.integer(value, -checks.MAX_ENTRIES)),
     Positions: Codec(_write_positions, _read_positions),
+    Steps: Codec(write_sized, _read_length),
     Count: _as_it_is(checks.integer),
     WireCount: Codec(lambda _, count: count, _read_repeats),
     Shape: Codec(_write_shape, _read_shape),

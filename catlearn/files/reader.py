@@ -33,7 +33,8 @@ _NOISES = ("uniform", "normal")
 _KEYS = ("category", "morphism", "values", "parts", "expressions", "arrays")
 
 
-def read_document(contents: container.Contents) -> tuple[Morphism, tuple[Any, ...] | None]:
+def heading(contents: container.Contents) -> dict[str, Json]:
+    """The document, if it is one of ours in a version that can be read."""
     document = container.parsed(contents.document)
     if type(document) is not dict or document.get("format") != "catlearn":
         raise container.foreign()
@@ -44,6 +45,13 @@ def read_document(contents: container.Contents) -> tuple[Morphism, tuple[Any, ..
             f"it is in version {version} of the format, and this catlearn reads up to version "
             f"{VERSION}. Upgrade to a newer catlearn."
         )
+    return document
+
+
+def read_document(contents: container.Contents) -> tuple[Morphism, tuple[Any, ...] | None]:
+    document = heading(contents)
+    if "run" in document:
+        raise InputError("it holds a run of training and no morphism. Open it with Run.load.")
     with checks.reading("its heading"):
         _, _, name, top, values, *tables = checks.record(document, "format", "version", *_KEYS)
         category = CATEGORIES[checks.one_of(name, CATEGORIES, "category")]

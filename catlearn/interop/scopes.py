@@ -16,12 +16,12 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, final
+from typing import Any, NamedTuple, final
 
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Wire, Wires
-from catlearn.diagram.wiring import Block, Nested, Parameter, Start, Wiring, unwind
+from catlearn.diagram.wiring import Block, Family, Nested, Parameter, Start, Wiring, unwind
 from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.tracer import Tracer, tracers, wires_in
@@ -33,6 +33,9 @@ class BlockScope(NamedTuple):
     name: str
     key: Hashable = None  # keeps apart scopes of one name, such as two calls of a module
     optional: bool = False  # no block if it would hold one box, or be alone in its parent
+    class_name: str = ""  # this and the rest are the block's captions
+    family: Family = ""
+    label: str = ""
 
 
 Path = tuple[BlockScope, ...]
@@ -80,10 +83,10 @@ class ScopedTrace:
         self._paths[len(self.builder._steps)] = tuple(path)
 
     @contextmanager
-    def block(self, name: str) -> Iterator[None]:
+    def block(self, name: str, class_name: str = "") -> Iterator[None]:
         """Put the operations of a `with` statement one scope further in."""
         path = next(reversed(self._paths.values()), ())
-        self.enter([*path, BlockScope(name)])
+        self.enter([*path, BlockScope(name, class_name=class_name)])
         yield
         self.enter(path)
 
@@ -152,7 +155,8 @@ class ScopedTrace:
             )
             leaving = [wire for wire in made if uses[wire] > inner_uses[wire]]
             inside = yield self._wiring(group, depth + 1, ports, leaving)
-            add(Block(scope.name, inside), ports, leaving)
+            captions: dict[str, Any] = {key: getattr(scope, key) for key in Block.fields[2:]}
+            add(Block(scope.name, inside, **captions), ports, leaving)
         return builder.finish(list(map(fetch, outputs)))
 
 

@@ -12,7 +12,7 @@ from catlearn.diagram.objects import R
 from catlearn.diagram.wiring import Parameter, Start, Wiring
 from catlearn.errors import CompositionError, KindError, brief, whole_number
 from catlearn.lenses.batching import batch
-from catlearn.lenses.optimiser import setting
+from catlearn.frontend.rates import setting
 
 
 def dreaming(net: Para) -> Para:

@@ -10,9 +10,8 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from functools import reduce
-from typing import Any, NamedTuple, SupportsFloat, TypeAlias, final
+from typing import Any, NamedTuple, TypeAlias, final
 
-import numpy as np
 import sympy as sp
 
 from catlearn._pickles import picklable
@@ -21,6 +20,8 @@ from catlearn.diagram.objects import SCALAR, UNIT, R, Ty, Wire, checked_wires, t
 from catlearn.diagram.wiring import Parameter, Start, Wiring
 from catlearn.errors import InputError, KindError, brief, counted, nonempty_text, shorten
 from catlearn.frontend.declarations import expression
+from catlearn.frontend.modes import running_wires
+from catlearn.frontend.rates import Schedule, base_rate, setting
 from catlearn.primitives.formula import elementwise
 from catlearn.primitives.tracer import Tracer
 
@@ -68,8 +69,9 @@ class StateSlot(NamedTuple):
 class Optimizer:
     """A rule for one parameter wire, used on each. ``put(p, *state, d)`` returns ``(p, *state)``.
 
-    The change d is −`rate` times the gradient. `state` names arrays shaped like p and `counters`
-    names scalars, each with its starting value. The net sees ``get(p, *state)``, by default p.
+    The change d is −`rate` times the gradient, and a schedule there scales each step. `state`
+    names arrays shaped like p and `counters` names scalars, each with its starting value. The net
+    sees ``get(p, *state)``, by default p.
 
     >>> sign = Optimizer("sign", lambda p, d: p + (d > 0) - (d < 0))
     >>> sign.to_lens(R(2)).put([5, 5], [-3, 8])
@@ -93,6 +95,10 @@ class Optimizer:
                 raise KindError(f"An optimiser's get and put are functions, not {brief(function)}.")
         self._put, self._get = put, get or _first
         self._slots = (*_slots(state, "state", False), *_slots(counters, "counters", True))
+        if isinstance(rate, Schedule):
+            self._put, self._get = _scheduled(self._put, self._get, rate._factor)
+            self._slots += (StateSlot("updates", 0.0, True),)
+            rate = base_rate(rate)
         self._sent = _sent_back(rate)
         self._decay = setting(weight_decay, "weight_decay")
         self._sign = 1
@@ -158,8 +164,15 @@ class Optimizer:
 
 def descent(step: Any, weight_decay: Any = 0) -> Optimizer:
     """Plain descent: p + d."""
-    step = setting(step, "The learning rate", zero=False)
+    base_rate(step)  # which refuses a function
     return Optimizer("descent", operator.add, rate=step, weight_decay=weight_decay)
+
+
+def frozen() -> Optimizer:
+    """Leaves a parameter as it is, where each parameter has an optimiser of its own."""
+    optimizer = Optimizer("frozen", lambda p, d: p)
+    optimizer._has_rate = False  # so that it goes with the others' rate, whatever that is
+    return optimizer
 
 
 AnyOptimizer: TypeAlias = Optimizer | Sequence[Optimizer] | Mapping[str, Optimizer]
@@ -173,9 +186,13 @@ class Optimisation(NamedTuple):
     state: list[Parameter]
 
 
-def fitted(optimizer: AnyOptimizer, net: Wiring) -> Optimisation:
+def fitted(optimizer: AnyOptimizer, net: Wiring, *, two_way: bool = False) -> Optimisation:
     """One optimiser, or one for each parameter wire, as a single lens with a common rate."""
+    running, still = running_wires(net, two_way=two_way), frozen()
+    if isinstance(optimizer, Mapping):
+        optimizer = {net.param_names[k]: still for k in running} | dict(optimizer)
     chosen = _one_each(optimizer, net.param_names)
+    chosen = [still if k in running else each for k, each in enumerate(chosen)]
     rates = {each._sent for each in chosen if each._has_rate}
     if len(rates) > 1 and not all(isinstance(rate, sp.Expr) for rate in rates):
         raise InputError("Optimisers that share a net must have constant rates, or the same one.")
@@ -201,21 +218,29 @@ def side_by_side(lenses: Sequence[Lens]) -> Lens:
     return Lens.permutation(ty_of(wire for _, wire in placed), order) >> product
 
 
-def setting(value: Any, what: str, *, below_one: bool = False, zero: bool = True) -> sp.Expr:
-    """A hyperparameter: a finite number that is not negative, or a symbol."""
-    if np.iterable(value) or isinstance(value, bool) or not isinstance(value, SupportsFloat):
-        raise KindError(f"{what} must be a number or a symbol, not {brief(value)}.")
-    number = expression(value, what)
-    too_low = number.is_extended_negative or (number.is_zero and not zero)
-    if too_low or number.is_infinite or (below_one and (number - 1).is_nonnegative):
-        lowest = "at least 0" if zero else "above 0"
-        raise InputError(
-            f"{what} must be {lowest} and {'below 1' if below_one else 'finite'}, not {value}."
-        )
-    return number
+def _scheduled(
+    put: Callable[..., Any], get: Callable[..., Any], factor: sp.Expr
+) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """The same rule with a count of updates, whose move of the weights is scaled by `factor`.
+
+    The rest of the state stays as at the base rate, which is how PyTorch keeps a velocity.
+    """
+
+    def counting(p: Tracer, *rest: Tracer) -> tuple[Tracer, ...]:
+        *state, updates, d = rest
+        results = put(p, *state, d)
+        new, *kept = results if isinstance(results, tuple | list) else [results]
+        scale = elementwise("schedule", factor, [updates])
+        if get is _first:
+            return p + scale * (new - p), *kept, updates + 1
+        return new + (scale - 1) * (get(new, *kept) - get(p, *state)), *kept, updates + 1
+
+    return counting, lambda *state: get(*state[:-1])
 
 
 def _sent_back(rate: Any) -> Rate:
+    if isinstance(rate, Schedule):
+        raise KindError("A schedule counts updates, so it goes in an optimiser: optim.sgd(it).")
     if callable(rate) and not isinstance(rate, sp.Expr):
         return lambda loss: -rate(loss)
     return -setting(rate, "The learning rate", zero=False)

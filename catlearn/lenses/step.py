@@ -17,7 +17,8 @@ from catlearn.diagram.objects import R, Shape, Wires, checked_wires, concrete
 from catlearn.diagram.terms import title
 from catlearn.diagram.two_way import ExplicitBox, backward_map, forward_map, regrouped
 from catlearn.diagram.wiring import Parameter, Wiring, memoised
-from catlearn.errors import CompositionError, KindError, brief
+from catlearn.errors import CompositionError, InputError, KindError, brief
+from catlearn.frontend.modes import with_running_statistics
 from catlearn.lenses.batching import vectorise
 from catlearn.lenses.loss import AnyLoss, Loss, as_loss, loss_map
 from catlearn.lenses.optimiser import AnyOptimizer, Rate, fitted, rate_lens
@@ -99,11 +100,18 @@ def assemble(
     optimizer: AnyOptimizer,
     rows: int | None,
     labels: Wires | None,
+    *,
+    mean: bool = False,
 ) -> Parts:
-    """The system that users' choices describe, on one example or on a batch of `rows`."""
+    """The system that users' choices describe, on one example or on a batch of `rows`.
+
+    The rows' gradients add, or with `mean` are averaged.
+    """
     wiring = trainable(net)
     scorer = loss_map(loss, wiring.target_types, labels)
-    lens, sent, state = fitted(optimizer, wiring)
+    lens, sent, state = fitted(optimizer, wiring, two_way=isinstance(net, ParaLens))
+    if mean and rows:
+        sent = _shared_out(sent, rows)
     if rows is not None:
         caption = title(wiring)
         net = vectorise(net, rows).named(caption) if isinstance(net, Para) else vectorise(net, rows)
@@ -111,6 +119,12 @@ def assemble(
     named = zip(wiring.parameters, wiring.param_names, strict=True)
     params = [parameter._replace(name=name) for parameter, name in named]
     return compose(net, scorer, sent, lens, params + state)
+
+
+def _shared_out(sent: Rate, rows: int) -> Rate:
+    if not isinstance(sent, sp.Expr):
+        raise InputError('reduction="mean" needs a constant rate, and this one is a function.')
+    return sent / rows
 
 
 def _as_lens(f: Para | ParaLens) -> ParaLens:
@@ -150,14 +164,19 @@ def step_wiring(parts: Parts, *, changes: bool = False) -> Wiring:
     results.append(add_all([loss.sum() if loss.ndim else loss for loss in losses]))
     if changes:
         results += parts._changes(builder, parts.rate, params + labels + inputs)[: len(params)]
-    return finish(builder, results)
+    return with_running_statistics(finish(builder, results))
 
 
 def training_step(
-    net: Para | ParaLens, loss: AnyLoss, optimizer: AnyOptimizer, labels: Wires, rows: int
+    net: Para | ParaLens,
+    loss: AnyLoss,
+    optimizer: AnyOptimizer,
+    labels: Wires,
+    rows: int,
+    mean: bool = False,
 ) -> Wiring:
     """The step on a batch of `rows` examples, whose gradients add."""
-    parts = assemble(net, loss, optimizer, rows, labels)
+    parts = assemble(net, loss, optimizer, rows, labels, mean=mean)
     # Compiled code is kept with the wiring. The key is what was traced, not the users' functions.
     key = rows, parts.loss, parts.rate, parts.optimiser, parts.closed._wiring.parameters
     recent = _recent_steps(net._wiring)

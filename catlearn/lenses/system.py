@@ -25,11 +25,14 @@ from catlearn.categories.para_lens import ParaLens
 from catlearn.diagram.objects import Ty, checked_wires
 from catlearn.diagram.two_way import forward_map
 from catlearn.diagram.wiring import Wiring
+from catlearn.errors import whole_number
+from catlearn.frontend.modes import in_training
 from catlearn.hypothesis.error_function import QUADRATIC
 from catlearn.lenses.loss import AnyLoss
 from catlearn.lenses.optimiser import AnyOptimizer, descent
 from catlearn.lenses.step import assemble, check_labels, starting_state, step_wiring
 from catlearn.primitives.base import Array
+from catlearn.primitives.noise import draws
 from catlearn.run.values import (
     converted,
     evaluate,
@@ -65,7 +68,11 @@ class System:
     ) -> None:
         wires = None if labels is None else checked_wires(labels, "labels")
         self._parts = assemble(net, loss, optimizer, batch_size, wires)
-        self._net, self._loss, self._is_batch = net, loss, batch_size is not None
+        self._net, self._loss, self._batch_size = net, loss, batch_size
+        wiring, self._noise = in_training(net._wiring)
+        self._stepping = self._parts
+        if wiring is not net._wiring:
+            self._stepping = assemble(net._from_wiring(wiring), loss, optimizer, batch_size, wires)
 
     @property
     def lens(self) -> ParaLens:
@@ -105,10 +112,15 @@ class System:
         dtype = precision(given, wiring.param_types) if is_numeric(given) else None
         return tuple(map(present, converted([*given, *state], self._step.param_types, dtype)))
 
-    def step(self, state: Any, a: Any, b: Any) -> tuple[tuple[Any, ...], Any]:
-        """The state after learning that `a` has the label `b`, and the loss before."""
+    def step(self, state: Any, a: Any, b: Any, seed: int = 0) -> tuple[tuple[Any, ...], Any]:
+        """The state after learning that `a` has the label `b`, and the loss before.
+
+        Any noise is drawn from `seed`, so give each step its own.
+        """
         given = read_params(self._step, state)
         given += read_values(self.model._wiring.input_types, a, "input")
+        drawn = draws(self._noise, self._batch_size or 1, whole_number(seed, "The seed"), 0)
+        given += drawn if self._batch_size else [rows[0, ...] for rows in drawn]
         labels = read_values(self.loss._wiring.param_types, b, "label")
         self._check(labels)
         *after, loss = evaluate(self._step, given + labels)
@@ -134,10 +146,10 @@ class System:
 
     @cached_property
     def _step(self) -> Wiring:
-        return step_wiring(self._parts)
+        return step_wiring(self._stepping)
 
     def _check(self, labels: list[Array]) -> None:
-        rows = labels if self._is_batch else [ys[None] for ys in labels]
+        rows = labels if self._batch_size else [ys[None] for ys in labels]
         wires = zip(self.loss._wiring.param_types, rows, strict=True)
         one_row = tuple(wire.with_shape(ys.shape[1:]) for wire, ys in wires)
         check_labels(self._net._wiring.target_types, self._loss, one_row, rows)

@@ -11,6 +11,7 @@ from catlearn.categories.para import Para
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import InputError
+from catlearn.frontend.modes import in_training
 from catlearn.lenses.batching import vectorise
 from catlearn.lenses.step import Parts, compose, step_wiring
 from catlearn.model import trees
@@ -25,6 +26,7 @@ from catlearn.run.rows import on_wire, same_length
 from catlearn.run.tables import read_table
 from catlearn.run.values import converted, evaluate, python_entries
 from catlearn.training.engine import Training
+from catlearn.training.feeding import Data
 from catlearn.training.run import Position, Run
 from catlearn.training.settings import Settings
 
@@ -99,13 +101,15 @@ class TracedModel:
             remember_columns(leaves, columns if settings.epochs else None)
             return self.net.params.structure.build(leaves)
 
+        noisy, noise = in_training(self.net.para._wiring)
+
         def step(rows: int) -> Wiring:
-            net = vectorise(self.net.para, rows)
+            net = vectorise(Para._from_wiring(noisy), rows)
             return _step(net, self._loss(rows), self.rule.lens(self._wires), debug)
 
         inflation = self.rule.inflation(self._wires)
         state = converted(evaluate(inflation, start), inflation.target_types, numbers)
-        data = self.xs.arrays + self.ys.arrays
+        data: Data = [*self.xs.arrays, *noise, *self.ys.arrays]
         first = Position.first(settings.seed)
         run = Training(step, state, data, settings, dtype, params, first).run()
         if not run.steps:  # deflate need not undo inflate to the last bit

@@ -13,7 +13,8 @@ from catlearn.nn.layers import (
     residual,
 )
 from catlearn.nn.neurons import NNet, bias, scale
-from catlearn.nn.recurrence import lstm_cell, recurrent, rnn_cell, unroll
+from catlearn.nn.recurrence import gru_cell, lstm_cell, recurrent, rnn_cell, unroll
+from catlearn.nn.stochastic import batch_norm, dropout, in_training, noise
 from catlearn.nn.transformers import (
     attention,
     multi_head_attention,
@@ -26,19 +27,24 @@ __all__ = [
     "activation",
     "attention",
     "avg_pool",
+    "batch_norm",
     "bias",
     "constant",
     "conv1d",
     "conv2d",
     "dense",
+    "dropout",
     "embedding",
     "flatten",
     "global_avg_pool",
+    "gru_cell",
+    "in_training",
     "layer_norm",
     "lstm_cell",
     "max_pool",
     "mlp",
     "multi_head_attention",
+    "noise",
     "normal",
     "positional_embedding",
     "recurrent",

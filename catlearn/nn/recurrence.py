@@ -1,4 +1,4 @@
-"""Recurrent cells, and their unrolling with tied weights.
+"""Recurrent cells, run in a loop or unrolled with tied weights.
 
 A cell is any morphism ``state @ inputs -> state``.
 
@@ -9,6 +9,8 @@ A cell is any morphism ``state @ inputs -> state``.
 
 from __future__ import annotations
 
+from typing import Any
+
 from catlearn import ops
 from catlearn.categories.para import Para
 from catlearn.diagram.builder import Builder
@@ -16,9 +18,11 @@ from catlearn.diagram.dims import as_length
 from catlearn.diagram.objects import R, Ty, ty_of, wires_of
 from catlearn.diagram.wiring import check_size
 from catlearn.errors import CompositionError, KindError, brief, whole_number
+from catlearn.frontend.modes import exposed
 from catlearn.nn.initialisers import ONE, Initialiser, with_init
 from catlearn.nn.layers import Activation, activated, affine, lettered
 from catlearn.primitives.layout import Split
+from catlearn.primitives.scan import can_loop
 from catlearn.primitives.tracer import Tracer
 
 
@@ -49,6 +53,29 @@ def lstm_cell(m: int, n: int, *, init: Initialiser = None) -> Para:
     return with_init(Para.from_callable(step, R(n) @ R(n) @ R(m), name="LSTM cell"), b_f=ONE)
 
 
+def gru_cell(m: int, n: int, *, init: Initialiser = None) -> Para:
+    """``R(n) @ R(m) -> R(n)``: from h and an input x to the next h, as in PyTorch's GRU.
+
+    The gates r and z are dense layers on ``[h, x]``. The candidate is
+    ``tanh(W_x @ x + b_x + r * (W_h @ h + b_h))``, and z keeps its share of the old h.
+    """
+    m, n = _sizes(m, n)
+
+    def gate(name: str, letter: str) -> Para:
+        return activated(lettered(n + m, n, letter, init), "sigmoid").named(name)
+
+    def candidate(r: Tracer, h: Tracer, x: Tracer) -> Tracer:
+        return ops.tanh(lettered(m, n, "x", init)(x) + r * lettered(n, n, "h", init)(h))
+
+    def step(h: Tracer, x: Tracer) -> Tracer:
+        both = ops.concatenate([h, x])
+        r, z = gate("reset gate", "r")(both), gate("update gate", "z")(both)
+        new = Para.from_callable(candidate, R(n) @ R(n) @ R(m), name="candidate")(r, h, x)
+        return (1 - z) * new + z * h
+
+    return Para.from_callable(step, R(n) @ R(m), name="GRU cell")
+
+
 def unroll(cell: Para, steps: int, *, every_step: bool = False) -> Para:
     """``state @ inputs ** steps -> state``: so many copies of `cell`, which share its parameters.
 
@@ -64,7 +91,7 @@ def unroll(cell: Para, steps: int, *, every_step: bool = False) -> Para:
     return Para._from_wiring(builder.finish(shown if every_step else carried))
 
 
-def recurrent(cell: Para, steps: int, *, every_step: bool = False) -> Para:
+def recurrent(cell: Para, steps: Any, *, every_step: bool = False) -> Para:
     """``R(steps, m) -> R(n)``: `cell` run over the rows from a state of zeros, giving the last h.
 
     With `every_step` it gives ``R(steps, n)``, a row for each step.
@@ -74,6 +101,13 @@ def recurrent(cell: Para, steps: int, *, every_step: bool = False) -> Para:
         raise CompositionError(
             f"recurrent needs a cell with one input beside its state, not {inputs}. Use nn.unroll."
         )
+    if can_loop(exposed(cell._wiring).wiring):
+        first = Para.copy(state[0]) @ state[1:] >> state[0] @ Para.swap(state[0], state[1:])
+        loop = (cell >> first if every_step else cell).scan(steps, state)
+        dropped = (
+            Para.discard(state) @ loop.cod[-1] if every_step else state[0] @ Para.discard(state[1:])
+        )
+        return Para.zero(state) @ loop.dom[-1] >> loop >> dropped
     unrolled = unroll(cell, steps, every_step=every_step)
     rows = Split(wires_of(inputs) * steps, 0, len(inputs.shape) + 1)
     split = Para.from_callable(lambda a: a.apply(rows, [a]), ty_of(rows.sources))

@@ -13,6 +13,7 @@ from catlearn.diagram.objects import Wires
 from catlearn.errors import InputError
 from catlearn.primitives.base import Array, Changes, Emitter, Primitive, each
 from catlearn.primitives.scalar.symbols import call, coordinate, slot
+from catlearn.primitives.scan import row_by_row
 from catlearn.primitives.tracer import Tracer
 
 
@@ -25,7 +26,7 @@ class _Unknown(Primitive):
         raise self._refusal()
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
-        raise self._refusal()
+        return row_by_row(self, args, mapped)
 
     def reverse(
         self, args: Sequence[Tracer], results: Sequence[Tracer], changes: Changes

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.objects import Shape, Wire
+from catlearn.diagram.wiring import Wiring
 from catlearn.errors import KindError
 from catlearn.primitives.scalar.symbols import call
 from catlearn.primitives.tracer import Tracer
@@ -31,6 +32,9 @@ class Emitter(Protocol):
 
     def let(self, code: str) -> str:
         """A name for the value of an expression."""
+
+    def function(self, wiring: Wiring) -> str:
+        """A name for a diagram compiled as a function, from its sources to a list of outputs."""
 
     def dtype(self, wire: Wire) -> str:
         """The code for the type of the numbers on a wire."""

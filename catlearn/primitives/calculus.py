@@ -11,6 +11,7 @@ from catlearn.diagram.passes import backward_pass
 from catlearn.diagram.wiring import Step, Wiring, unique_names
 from catlearn.primitives.base import Changes, primitive
 from catlearn.primitives.linear import Sum, add_all
+from catlearn.primitives.noise import Noise
 from catlearn.primitives.tracer import Tracer, finish, tracers, wires_in
 
 
@@ -90,6 +91,8 @@ def batched(wiring: Wiring, rows: int, mapped: Sequence[bool]) -> Wiring:
 
     def apply(box: Box, given: list[tuple[Tracer, bool]]) -> list[tuple[Tracer, bool]]:
         args, flags = [arg for arg, _ in given], [flag for _, flag in given]
+        if type(box) is Noise:  # each row has its own
+            return [(Tracer(builder, *builder.apply(box.on_rows(rows), ())), True)]
         if any(flags):
             return [(result, True) for result in primitive(box).batched(args, flags)]
         return [(r, False) for r in tracers(builder, builder.apply(box, wires_in(builder, args)))]

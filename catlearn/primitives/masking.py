@@ -27,6 +27,7 @@ from catlearn.primitives.linear import Constant, Contract, Sum
 from catlearn.primitives.reductions import ReduceSum
 from catlearn.primitives.scalar import functions
 from catlearn.primitives.scalar.symbols import Slot
+from catlearn.primitives.scan import Scan
 from catlearn.primitives.tracer import Tracer, finish, tracers, wires_in
 from catlearn.primitives.windows import OverlapAdd
 
@@ -61,9 +62,12 @@ def guarded(wiring: Wiring) -> Wiring:
     """A plain diagram with the same values, and also those that only a structural zero hid."""
     if not has_derivatives(wiring):
         return wiring
-    builder, guards = Builder(share=True), []
+    builder = Builder(share=True)
+    guards: list[Box] = []
 
     def apply(box: Box, args: list[_Masked]) -> list[_Masked]:
+        if type(box) is Scan and needs_guards(box.cell):
+            guards.append(box := box.around(guarded(box.cell)))
         values = [arg.value for arg in args]
         results = tracers(builder, builder.apply(box, wires_in(builder, values)))
         is_finite = all(arg.is_finite for arg in args) and _stays_finite(box)
@@ -145,10 +149,14 @@ def _support(expr: sp.Expr, args: list[_Masked]) -> Tracer | None:
 
 
 def _is_derivative(box: Box) -> bool:
+    if type(box) is Scan:
+        return has_derivatives(box.cell)
     return isinstance(box, Formula) and box.tag == "derivative"
 
 
 def _stays_finite(box: Box) -> bool:
+    if type(box) is Scan:
+        return all(_stays_finite(step.box) for step in box.cell.flat.steps)
     if isinstance(box, Constant):
         return box.value.dtype != object and bool(np.isfinite(box.value).all())
     if not isinstance(box, Formula):

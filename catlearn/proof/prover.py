@@ -20,6 +20,7 @@ from catlearn.proof.attempt import Attempt
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.extended import UnreadableError
 from catlearn.proof.kernel.reading import CoordinateReading
+from catlearn.proof.kernel.unfolding import unrolled
 from catlearn.proof.kernel.wires import WireReading
 from catlearn.proof.refute.refuting import ScalarReading
 from catlearn.proof.refute.relabelling import Relabellings
@@ -35,6 +36,7 @@ from catlearn.proof.search.orders import (
     operations,
     wire_orders,
 )
+from catlearn.proof.unfolder import Unfolder, needs_unfolding
 
 _LARGE = 3_000  # operations, past which a counterexample is first sought on whole arrays
 _HUGE = 50_000_000  # operations, past which that waits for the search for a proof
@@ -89,6 +91,34 @@ class Prover:
         )
 
     def _decide(self) -> Verdict | None:
+        if not needs_unfolding(self._claim):
+            return self._as_it_is()
+        unfolder = Unfolder(
+            partial(self._by_way_of, Prover._as_it_is),
+            partial(self._by_way_of, Prover._on_whole_wires),
+            lambda claim: Prover(claim)._decide(),
+            self._tried,
+        )
+        return unfolder.verdict(self._claim)
+
+    def _by_way_of(
+        self, method: Callable[[Prover], Verdict | None], claim: Statement
+    ) -> Verdict | None:
+        other = Prover(claim, self._naming.sides, in_coordinates=self._in_coordinates)
+        other._tried = self._tried
+        try:
+            return method(other)
+        finally:
+            self._furthest = other._furthest or self._furthest
+
+    def _on_whole_wires(self) -> Verdict | None:
+        claim = self._claim
+        found = self._attempts(
+            [order for order in wire_orders(claim) if claim.allows(order, False)]
+        )
+        return _by_algebra(found) or (_by_identities(found[0]) if found else None)
+
+    def _as_it_is(self) -> Verdict | None:
         verdict, claim = self._in_any_order(), self._claim
         if verdict is None and claim.equal_constants:  # merging constants can spoil a true claim
             return Prover(replace(claim, tolerance=0), self._naming.sides)._in_any_order() or None
@@ -150,7 +180,7 @@ class Prover:
         return verdict
 
     def _at_sizes(self, sizes: Mapping[Dim, int]) -> Verdict | None:
-        instance = Prover(self._claim.at(sizes), self._naming.sides, is_instance=True)
+        instance = Prover(unrolled(self._claim.at(sizes)), self._naming.sides, is_instance=True)
         verdict = instance._in_any_order()
         if verdict is None or verdict.counterexample is None:
             return None

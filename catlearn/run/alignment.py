@@ -20,10 +20,13 @@ _MOST_REMEMBERED = 10_000
 _LEARNT_FROM: OrderedDict[int, Columns] = OrderedDict()
 
 
-def check_alignment(params: Iterable[Any], **arguments: Any) -> Columns:
+def check_alignment(
+    params: Iterable[Any], known: Columns | None = None, **arguments: Any
+) -> Columns:
     """Warn of rows that do not pair up, and of columns that moved since `params` were learnt.
 
-    Each argument is a table or a tuple of tables. The result is for `remember_columns`.
+    Each argument is a table or a tuple of tables. The result is for `remember_columns`. `known`
+    columns take the place of the remembered ones.
     """
     tables = [
         (what, table)
@@ -38,7 +41,7 @@ def check_alignment(params: Iterable[Any], **arguments: Any) -> Columns:
     for what, table in tables:
         if names := _names(table):
             columns.setdefault(what, []).extend(names)
-    learnt_from = _LEARNT_FROM.get(_fingerprint(params), {}) if columns else {}
+    learnt_from = known or (_LEARNT_FROM.get(_fingerprint(params), {}) if columns else {})
     for what, names in columns.items():
         _check_columns(what, names, learnt_from.get(what, []))
     return columns

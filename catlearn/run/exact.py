@@ -17,6 +17,7 @@ from catlearn.primitives.formula import Formula, check_digits
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.masking import guarded, needs_guards
 from catlearn.primitives.scalar.symbols import Slot, coordinate
+from catlearn.primitives.scan import Scan
 
 MAX_OPERATIONS = 2_000_000
 
@@ -74,6 +75,8 @@ def constants_of(wiring: Wiring) -> set[sp.Symbol]:
     for box in {step.box for step in wiring.flat.steps}:
         if type(box) is Formula:
             found.update(*(expr.free_symbols for expr in box.exprs))
+        elif type(box) is Scan:
+            found |= constants_of(box.cell)
         elif type(box) is Constant and box.value.dtype == object:
             found.update(*(entry.free_symbols for entry in box.value.flat))
     return {symbol for symbol in found if not isinstance(symbol, Slot)}

@@ -11,24 +11,19 @@ from typing import Any, NamedTuple, final
 
 import numpy as np
 
-from catlearn._system import collector_paused, warn
-from catlearn.diagram.objects import Wires
-from catlearn.diagram.wiring import Wiring
+from catlearn._system import warn
 from catlearn.errors import CatlearnError, InputError, brief, counted
 from catlearn.primitives.base import Array
-from catlearn.run.backends.choice import compiled_loop
-from catlearn.run.backends.loop import Loop
 from catlearn.run.compiler.program import evaluate_numerically
 from catlearn.run.tables import all_finite
-from catlearn.run.values import converted, present
-from catlearn.training.exact_loop import ExactLoop
+from catlearn.run.values import present
+from catlearn.training.batches import Chunk
+from catlearn.training.feeding import Data, Feeding, Step
 from catlearn.training.progress import Progress
 from catlearn.training.run import DivergenceError, InterruptedWarning, Position, Run, Status
-from catlearn.training.schedule import Chunk, Schedule
 from catlearn.training.settings import Settings
 
-_CHUNK_SECONDS = 0.1  # the work that Ctrl-C may lose, and the pace of the progress bar
-_CHUNK_ROWS = 2**16
+_KEPT = "`error.run`, which at a prompt or in a notebook is `sys.last_value.run`"
 
 
 class _Checkpoint(NamedTuple):
@@ -51,40 +46,39 @@ class Training:
 
     def __init__(
         self,
-        step: Callable[[int], Wiring],
+        step: Step,
         state: Sequence[Array],
-        data: Sequence[Array],
+        data: Data,
         settings: Settings,
         dtype: np.dtype[Any],
         params: Callable[[tuple[Any, ...]], Any],
         start: Position,
+        validate: Callable[[Sequence[Any]], Any] | None = None,
     ) -> None:
         self._settings, self._dtype, self._params = settings, dtype, params
-        self._random = np.random.default_rng(0)
+        self._random, self._validate = np.random.default_rng(0), validate
         self._random.bit_generator.state = start.shuffling
         shuffling = self._random if settings.shuffle else None
-        self._schedule = Schedule(len(data[0]), settings.batch_size, settings.epochs, shuffling)
-        with collector_paused():
-            self._steps = {rows: step(rows) for rows in self._schedule.batch_sizes}
-        self._loops = {rows: self._compiled(each, len(state)) for rows, each in self._steps.items()}
-
-        wiring = self._steps[self._schedule.batch_size]
-        self._loop = self._loops[self._schedule.batch_size]
-        arrays = self._converted([*state, *data], wiring.source_types)
-        if not self._finite(arrays[: len(state)]):
+        self._feeding = Feeding(step, data, settings, dtype, shuffling, settings.epochs)
+        wiring, converted = self._feeding.step, self._feeding.converted
+        arrays = converted(state, wiring.source_types[: len(state)])
+        if not self._finite(arrays):
             raise InputError("The starting parameters hold nan or an infinity.")
-        self._data = arrays[len(state) :]
-        self._loaded = self._loop.load(self._data)
-        self._now = _Checkpoint(arrays[: len(state)], start._replace(losses=list(start.losses)))
+        own = start._replace(losses=start.losses[: start.epochs], validation=dict(start.validation))
+        self._now = _Checkpoint(arrays, own)
         recorded = wiring.target_types[len(state) + 1 :]
         empty = [np.zeros((0, *wire.shape)) for wire in recorded]
-        self._records = [[array] for array in self._converted(empty, recorded)]
+        self._records = [[array] for array in converted(empty, recorded)]
 
     def run(self) -> Run:
         try:
             return self._so_far(self._epochs())
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interrupt:
             run = self._so_far("interrupted")
+            if self._settings.interrupt == "raise":
+                vars(interrupt).update(run=run)
+                interrupt.add_note(f"The {counted(run.steps, 'step')} so far are kept in {_KEPT}.")
+                raise
         warning = InterruptedWarning(
             f"Training was interrupted after step {run.steps:,}, in epoch {run.epochs + 1:,}. "
             "The result holds the parameters from that step."
@@ -94,10 +88,10 @@ class Training:
         return run
 
     def _epochs(self) -> Status:
-        schedule, callback = self._schedule, self._settings.callback
-        most = min(_CHUNK_SECONDS / self._loop.seconds, _CHUNK_ROWS / schedule.batch_size)
-        with Progress(schedule.steps, self._settings.progress) as progress:
-            for chunk in schedule.chunks(max(int(most), 1), join_epochs=callback is None):
+        batches, callback = self._feeding.batches, self._settings.callback
+        join_epochs = callback is None and self._validate is None
+        with Progress(batches.steps, self._settings.progress) as progress:
+            for chunk in batches.chunks(self._feeding.most_steps, join_epochs=join_epochs):
                 if (problem := self._attempt(chunk)) is not None:
                     raise self._failure(chunk, problem)
                 progress.advance(len(chunk.order), self._now.position)
@@ -110,11 +104,12 @@ class Training:
     @np.errstate(all="ignore")
     def _attempt(self, chunk: Chunk) -> str | CatlearnError | None:
         """Take the steps of a chunk, or else take none and say what went wrong."""
-        now, loop = self._now, self._loops[chunk.order.shape[1]]
+        now, before = self._now, self._now.position
         try:
-            state, (losses, *records) = loop.run(now.state, self._loaded, chunk.order)
+            outcome = self._feeding.run(now.state, chunk.order, before.seed, before.steps)
         except CatlearnError as error:
             return error
+        state, (losses, *records) = outcome
         if not self._finite(state):
             return "a parameter"
         wide = np.promote_types(losses.dtype, np.float64)
@@ -122,8 +117,9 @@ class Training:
         totals[0] += now.epoch_loss
         if not self._finite([totals]):
             return "the loss"
-        before = now.position
-        before.losses.extend((totals[: chunk.epochs] / self._schedule.n_rows).tolist())
+        if chunk.epochs and self._validate is not None:
+            before.validation[before.epochs] = self._validate(state)
+        before.losses.extend((totals[: chunk.epochs] / self._feeding.batches.n_rows).tolist())
         for kept, record in zip(self._records, records, strict=True):
             kept.append(record)
         position = before._replace(
@@ -147,11 +143,10 @@ class Training:
             problem = self._refusal(rows) or problem
         run = self._so_far("stopped" if isinstance(problem, CatlearnError) else "diverged")
         where = f"step {run.steps + 1:,} (epoch {run.epochs + 1:,}, {_named(rows)})"
-        kept = "`error.run`, which at a prompt or in a notebook is `sys.last_value.run`"
         if isinstance(problem, CatlearnError):
             error = type(problem)(
                 f"Training stopped at {where}. {problem} The {counted(run.steps, 'step')} before "
-                f"it are kept in {kept}."
+                f"it are kept in {_KEPT}."
             )
             vars(error).update(run=run)
             return error
@@ -159,15 +154,19 @@ class Training:
             f"Training diverged at {where}: {problem} became infinite or nan. Try a "
             "smaller step or rescaled data, and check that the loss is defined at the outputs "
             "(cross entropy needs a last sigmoid). "
-            f"The last finite parameters are kept in {kept}.",
+            f"The last finite parameters are kept in {_KEPT}.",
             run,
         )
 
     def _refusal(self, rows: Array) -> CatlearnError | None:
         """What NumPy has against a step. JAX cannot raise, and answers a bad index with nan."""
-        sources = [*map(np.asarray, self._now.state), *(array[rows] for array in self._data)]
+        state, position, *_ = self._now
+        sources = [
+            *map(np.asarray, state),
+            *self._feeding.rows(rows[None], position.seed, position.steps),
+        ]
         try:
-            evaluate_numerically(self._steps[len(rows)], sources, self._dtype)
+            evaluate_numerically(self._feeding.steps[len(rows)], sources, self._dtype)
         except CatlearnError as error:
             return error
         return None
@@ -177,17 +176,8 @@ class Training:
         state = tuple(present(np.asarray(array)) for array in now.state)
         records = [] if status == "running" else self._records
         stacked = [np.concatenate(pieces[: now.recorded + 1]) for pieces in records]
-        return Run(self._params(state), state, status, self._loop.source, now.position, stacked)
-
-    def _compiled(self, step: Wiring, n_state: int) -> Loop:
-        settings = self._settings
-        if settings.exact:
-            return ExactLoop(step, n_state)
-        return compiled_loop(step, n_state, self._dtype, settings.backend, settings.devices)
-
-    @np.errstate(over="ignore")
-    def _converted(self, arrays: Sequence[Any], wires: Wires) -> list[Array]:
-        return converted(arrays, wires, None if self._settings.exact else self._dtype)
+        source = self._feeding.loop.source
+        return Run(self._params(state), state, status, source, now.position, stacked)
 
     def _finite(self, arrays: Sequence[Any]) -> bool:
         return self._settings.exact or all(all_finite(np.asarray(array)) for array in arrays)

@@ -54,6 +54,9 @@ class Losses(list[Any]):
         return None if self._floats() is None else self.to_svg()
 
     def _repr_html_(self) -> str | None:
+        return self._html(())
+
+    def _html(self, validation: Sequence[Any]) -> str | None:
         svg = self._repr_svg_()
         return svg and as_image(svg, "Mean loss by epoch")
 

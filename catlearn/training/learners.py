@@ -19,6 +19,7 @@ from catlearn.diagram.passes import backward_pass, carried, forward_pass
 from catlearn.diagram.two_way import two_way
 from catlearn.diagram.wiring import Step, Wiring, memoised
 from catlearn.errors import InputError
+from catlearn.frontend.modes import with_running_statistics
 from catlearn.hypothesis.error_function import (
     QUADRATIC,
     ErrorFunction,
@@ -51,7 +52,7 @@ def check_batches(learner: Wiring) -> None:
 
 
 @memoised
-def learner_step(wiring: Wiring, rows: int) -> Wiring:
+def learner_step(wiring: Wiring, rows: int, mean: bool = False) -> Wiring:
     """From the parameters, inputs and targets of a batch to new parameters and the summed loss."""
     learner = wiring.flat
     builder = Builder(share=True)
@@ -88,6 +89,9 @@ def learner_step(wiring: Wiring, rows: int) -> Wiring:
     if rows > 1 and not all(isinstance(r, Gradient) and r.error == QUADRATIC for r in shared):
         raise _cannot_batch("a parameter of this learner does not move along a gradient")
 
+    for wire in range(learner.n_params) if mean and rows > 1 else ():
+        if isinstance(request := requests[wire], Gradient):
+            requests[wire] = request._replace(slope=on_reals("mean", slot(0) / rows, request.slope))
     updated = [_target(values[wire], requests[wire]) for wire in range(learner.n_params)]
     error = output_error(learner)
     losses = [
@@ -95,7 +99,7 @@ def learner_step(wiring: Wiring, rows: int) -> Wiring:
         for wire, target in zip(learner.outputs, targets, strict=True)
     ]
     loss = builder.apply(Sum(SCALAR, len(losses)), [each.wire for each in losses])
-    return finish(builder, updated + tracers(builder, loss))
+    return with_running_statistics(finish(builder, updated + tracers(builder, loss)))
 
 
 def _descend(box: Descent, tape: Tape, requests: list[Request]) -> list[Gradient]:

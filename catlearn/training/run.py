@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import operator
 from collections.abc import Sequence
 from functools import cached_property
 from html import escape
@@ -10,12 +12,15 @@ from typing import Any, Literal, NamedTuple, final
 import numpy as np
 
 from catlearn._pickles import picklable
+from catlearn._system import StrPath
 from catlearn.errors import CatlearnError, counted
+from catlearn.files.runs import load_run, save_run
 from catlearn.primitives.base import Array
 from catlearn.run.alignment import Columns, remember_columns
 from catlearn.training.history import Losses
 
 Status = Literal["running", "finished", "stopped", "interrupted", "diverged"]
+_OWN_FIELDS = "params", "state", "status", "source"
 
 
 @picklable
@@ -28,10 +33,13 @@ class Position(NamedTuple):
     shuffling: Any  # the state of the random generator
     kept_names: tuple[str, ...]  # of the optimiser's state, which a run that resumes must share
     columns: Columns | None = None  # of the tables that it learnt from
+    seed: int = 0  # of the noise
+    validation: dict[int, Any] = {}  # noqa: RUF012  (by epoch; a run copies it, then shares it)
 
     @staticmethod
     def first(seed: int, kept_names: tuple[str, ...] = ()) -> Position:
-        return Position(0, 0, [], np.random.default_rng(seed).bit_generator.state, kept_names)
+        shuffling = np.random.default_rng(seed).bit_generator.state
+        return Position(0, 0, [], shuffling, kept_names, seed=int(seed))
 
 
 @picklable
@@ -92,14 +100,52 @@ class Run:
         """The mean loss of a row in each completed epoch, taken just before the row's update."""
         return Losses(self._position.losses[: self.epochs])
 
+    @cached_property
+    def validation_losses(self) -> Losses:
+        """The mean loss of a validation row after each epoch, with nan for one that had none."""
+        known = self._position.validation
+        epochs = range(self.epochs if known else 0)
+        return Losses(known.get(epoch, math.nan) for epoch in epochs)
+
+    def draw(self, path: StrPath | None = None, **style: Any) -> Any:
+        """The curve of the loss, with that of the validation loss, as `Losses.draw` has it."""
+        return self.losses.draw(path, validation=self.validation_losses, **style)
+
+    def save(self, path: StrPath) -> None:
+        """Write all that `resume=` needs, as data only. A name that ends in .json gives text."""
+        fields = self._position._asdict() | {name: getattr(self, name) for name in _OWN_FIELDS}
+        fields["losses"] = list(self.losses)
+        validated = self._position.validation.items()
+        fields["validation"] = [(epoch, loss) for epoch, loss in validated if epoch < self.epochs]
+        is_shared = _are_first(self.params, self.state)
+        fields["params"] = len(self.params) if is_shared else [self.params]
+        save_run(path, fields)
+
+    @staticmethod
+    def load(path: StrPath) -> Run:
+        """The run in a file that `save` wrote. Nothing in the file is run."""
+        saved = load_run(path)
+        params, state, status, source = map(saved.pop, _OWN_FIELDS)
+        saved["validation"] = dict(saved["validation"])
+        params = state[:params] if isinstance(params, int) else params[0]
+        return Run(params, state, status, source, Position(**saved))
+
     def __repr__(self) -> str:
         done = f"{counted(self.epochs, 'epoch')}, {counted(self.steps, 'step')}"
         loss = f", {self.losses._trend()}" if self.losses else ""
+        if self.validation_losses:
+            loss += f", validation {self.validation_losses._trend()}"
         return f"<Run {self.status}: {done}{loss}>"
 
     def _repr_html_(self) -> str:
-        curve = self.losses._repr_html_() or ""
+        curve = self.losses._html(self.validation_losses) or ""
         return f"<div><p>{escape(repr(self)[1:-1])}</p>{curve}</div>"
+
+
+def _are_first(params: Any, state: tuple[Any, ...]) -> bool:
+    """Whether the parameters are the state's first wires, as they are except in a `Model`'s run."""
+    is_flat = type(params) is tuple and len(params) <= len(state)
+    return is_flat and all(map(operator.is_, params, state))
 
 
 @picklable

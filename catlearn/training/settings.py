@@ -27,6 +27,8 @@ class Settings:
     progress: bool | None = None
     callback: Callable[[Run], object] | None = None
     devices: int | Sequence[Any] | None = None
+    reduction: str = "sum"
+    interrupt: str = "return"
 
     def __post_init__(self) -> None:
         whole_number(self.epochs, "epochs")
@@ -41,6 +43,9 @@ class Settings:
             raise KindError(
                 f"callback is a function that takes the run so far, not {brief(self.callback)}."
             )
+        for name, choices in (("reduction", ("sum", "mean")), ("interrupt", ("return", "raise"))):
+            if not isinstance(value := getattr(self, name), str) or value not in choices:
+                raise InputError(f'{name} is "{choices[0]}" or "{choices[1]}", not {brief(value)}.')
         checked_backend(self.backend)
         if self.exact and self.backend != "numpy":
             raise InputError("JAX computes with floats only. Leave out backend, or exact=True.")

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from operator import itemgetter
-from typing import Any
+from typing import Any, Literal
 
 from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
 from catlearn.diagram.objects import Wires
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import InputError, KindError, brief, shorten
+from catlearn.errors import CatlearnError, InputError, KindError, brief, shorten
+from catlearn.frontend.modes import in_training
 from catlearn.lenses.loss import AnyLoss, as_loss
 from catlearn.lenses.optimiser import AnyOptimizer
 from catlearn.lenses.step import check_labels, label_types, starting_state, trainable, training_step
@@ -22,6 +23,7 @@ from catlearn.run.rows import read_rows, row_shapes, same_length
 from catlearn.run.tables import rows_of
 from catlearn.run.values import precision, read_params
 from catlearn.training.engine import Training
+from catlearn.training.feeding import Data, validator
 from catlearn.training.learners import check_batches, learner_step, output_error
 from catlearn.training.run import Position, Run
 from catlearn.training.settings import Settings
@@ -45,6 +47,9 @@ def train(
     callback: Callable[[Run], object] | None = None,
     progress: bool | None = None,
     devices: int | Sequence[Any] | None = None,
+    validation: tuple[Any, Any] | None = None,
+    reduction: Literal["sum", "mean"] = "sum",
+    interrupt: Literal["return", "raise"] = "return",
 ) -> Run:
     """Train a learner, or a network with a `loss` and an `optimizer`, on rows of data.
 
@@ -56,18 +61,23 @@ def train(
     Args:
         xs, ys: Inputs and targets, a row for each example: lists, arrays, tensors or tables.
         params: Where to start, by default ``learner.init(seed)``.
-        batch_size: Rows in a step, whose gradients add. None is all of them.
-        shuffle: Whether each epoch takes the rows in a fresh order, drawn from `seed`.
+        batch_size: Rows in a step. None is all of them.
+        shuffle: Whether each epoch takes the rows in a fresh order.
+        seed: Of that order, and of the noise in each step.
         backend: "numpy" or "jax".
         exact: Compute with fractions and symbols, for the few steps that they stay short.
-        resume: A run to go on from, with its optimiser's state, its losses and its shuffling.
+        resume: A run to go on from, with its optimiser's state, its losses and its seed.
         callback: Called with the run so far after each epoch. Returning True stops training.
         progress: Whether to show a bar. By default a long run does, in a terminal or a notebook.
         devices: JAX devices, or how many, to spread each batch over.
+        validation: Other rows ``(xs, ys)``, whose mean loss is taken after each epoch.
+        reduction: Whether the gradients of a batch are added or averaged.
+        interrupt: What Ctrl-C does: "return" the run so far with a warning, or "raise", so that a
+            loop around `train` stops too. The run is then the exception's `run`.
 
     Raises:
         DivergenceError: A parameter or the loss left the finite numbers. Its `run` holds the last
-            finite parameters. Ctrl-C returns the run so far, with a warning.
+            finite parameters.
     """
     settings = Settings(
         epochs=epochs,
@@ -79,10 +89,13 @@ def train(
         progress=progress,
         callback=callback,
         devices=devices,
+        reduction=reduction,
+        interrupt=interrupt,
     )
     wiring, loss, step_on = _stepping(learner, loss, optimizer, settings)
     data, labels = _examples(wiring, loss, xs, ys, exact)
-    step, count = cache(partial(step_on, labels)), len(data[0])
+    noisy, noise = in_training(wiring)
+    step, count = cache(partial(step_on, noisy, labels)), len(data[0])
     first = step(min(batch_size or count, count))
     kept = starting_state(first, wiring.n_params)
     if resume is None:
@@ -95,13 +108,20 @@ def train(
     columns = check_alignment(weights_in(state), xs=xs, ys=ys)
     start = start._replace(columns={**(start.columns or {}), **columns})
     dtype = precision(weights_in(state) + data, wiring.source_types + labels)
-    return Training(step, state, data, settings, dtype, weights_in, start).run()
+    validate = None
+    if validation is not None:
+        held_out, own_labels = _held_out(wiring, loss, validation, exact)
+        check_alignment((), columns, xs=validation[0], ys=validation[1])
+        validate = validator(partial(step_on, wiring, own_labels), held_out, settings, dtype)
+    fed: Data = [*data[: wiring.n_inputs], *noise, *data[wiring.n_inputs :]]
+    return Training(step, state, fed, settings, dtype, weights_in, start, validate).run()
 
 
 def _stepping(
     learner: object, loss: AnyLoss | None, optimizer: AnyOptimizer | None, settings: Settings
-) -> tuple[Wiring, AnyLoss, Callable[[Wires, int], Wiring]]:
-    """The diagram, its loss, and the step for labels on some wires and a number of rows."""
+) -> tuple[Wiring, AnyLoss, Callable[[Wiring, Wires, int], Wiring]]:
+    """The diagram, its loss, and the step for a form of that diagram, labels and so many rows."""
+    mean = settings.reduction == "mean"
     if isinstance(learner, Learn):
         if loss is not None or optimizer is not None:
             raise KindError(
@@ -111,7 +131,7 @@ def _stepping(
         wiring = learner._wiring
         if settings.batch_size != 1:
             check_batches(wiring)
-        return wiring, output_error(wiring.flat), lambda _, rows: learner_step(wiring, rows)
+        return wiring, output_error(wiring.flat), lambda f, _, rows: learner_step(f, rows, mean)
     if not isinstance(learner, Para | ParaLens):
         raise KindError(f"train takes a learner or a Para morphism, not {brief(learner)}.")
     if loss is None or optimizer is None:
@@ -120,7 +140,21 @@ def _stepping(
             "train(net, xs, ys, loss=losses.quadratic, optimizer=optim.sgd(0.1)), or train "
             "the learner L(0.1, losses.quadratic)(net)."
         )
-    return trainable(learner), loss, partial(training_step, learner, loss, optimizer)
+
+    def step(form: Wiring, labels: Wires, rows: int) -> Wiring:
+        return training_step(learner._from_wiring(form), loss, optimizer, labels, rows, mean)
+
+    return trainable(learner), loss, step
+
+
+def _held_out(net: Wiring, loss: AnyLoss, rows: Any, exact: bool) -> tuple[list[Array], Wires]:
+    if not isinstance(rows, tuple | list) or len(rows) != 2:
+        raise KindError(f"validation is a pair (xs, ys) of rows held out, not {brief(rows)}.")
+    try:
+        return _examples(net, loss, rows[0], rows[1], exact)
+    except CatlearnError as error:
+        error.args = (f"In validation: {error}",)
+        raise
 
 
 def _examples(

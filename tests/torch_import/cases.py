@@ -69,7 +69,8 @@ FAMILIES = {
             i & 5 ; i | 5 ; i ^ 5 ; i << 2 ; i >> 2 ; i << j % 8 ; i >> j % 8 ; i ** 3
             i == 2**53 + 1 ; i > 2**24 ; i + (2**53 + 1) ; i.clamp(-5, 2**60 + 1) ; i.clamp(j)
             i.where(x > 0, j) ; torch.where(x > 0, i, 0) ; i * (x > 0) ; i.masked_fill(x > 0, 7.0)
-            torch.cat([i, x > 0]) ; F.pad(i, (1, 1), value=3) ; i @ j.mT ; i.topk(2)[0] ; F.hardtanh(i)
+            torch.cat([i, x > 0]) ; F.pad(i, (1, 1), value=3) ; i @ j.mT
+            i.topk(2)[0] ; F.hardtanh(i)
             i.int() * 3 ; i.to(torch.uint8) * 100 ; -i.to(torch.int8) ; i.int().sum(1)
             x.clamp(-9, 9).long() ; i.to(x) * x ; i.sum(1, dtype=x.dtype) ; F.one_hot(j % 3, 3)
             i.scatter(2, j[..., :1] % 5, j) ; i.scatter_add(2, j % 5, j) ; i.tril()

@@ -53,13 +53,11 @@ def test_batch_norm_follows_the_mode(training):
     assert_faithful(normed().double().train(training), X.double())
 
 
-def test_dropout_is_refused_in_training_mode():
-    module = nn.Sequential(nn.Linear(3, 3), nn.Dropout(0.5)).double()
-    with pytest.raises(CatlearnError, match=r"dropout in the submodule '1'.*module.eval\(\)"):
+def test_noise_without_an_identity_for_its_mean_is_refused_in_training_mode():
+    module = nn.Sequential(nn.Linear(3, 3), nn.AlphaDropout(0.5)).double()
+    with pytest.raises(CatlearnError, match=r"alpha_dropout in the submodule '1'.*\.eval\(\)"):
         from_torch(module, X.double())
     assert_faithful(module.eval(), X.double())
-    with pytest.raises(CatlearnError, match=r"attention.*module.eval"):
-        from_torch(nn.TransformerEncoderLayer(3, 1, 4), X)
 
 
 @pytest.mark.filterwarnings("ignore:catlearn lacks")

@@ -72,7 +72,13 @@ def test_empty_axes(family):
 def test_every_rule_has_a_case():
     used = set().union(*(imported(family).rules_used for family in FAMILIES))
     # Which of these identities PyTorch emits varies with its version.
-    assert set(RULES) - used <= {"alias", "detach", "lift_fresh_copy"}
+    elsewhere = {name for name, rule in RULES.items() if name.endswith(".input") or is_noise(rule)}
+    assert set(RULES) - used - elsewhere <= {"alias", "detach", "lift_fresh_copy"}
+
+
+def is_noise(rule):
+    """These and the recurrent layers are compared in tests/loops."""
+    return getattr(rule, "__module__", "").endswith(".noise")
 
 
 def changes_in_place(x, y):

@@ -13,7 +13,7 @@ import pytest
 import sympy as sp
 
 from catlearn import CatlearnError, L, Learn, Para, R, losses, nn, optim, train
-from catlearn.training.schedule import Schedule
+from catlearn.training.batches import Batches
 from tests.support.random_diagrams import (
     POLYNOMIAL_BOXES,
     F,
@@ -136,7 +136,7 @@ def test_each_epoch_sees_each_row_once_in_a_seeded_order():
 @pytest.mark.parametrize("most", [1, 2, 5, 1000])
 @pytest.mark.parametrize(("rows", "batch_size"), [(12, 1), (12, 4), (13, 4), (3, 2)])
 def test_the_order_does_not_depend_on_how_steps_are_cut(rows, batch_size, most):
-    schedule = Schedule(rows, batch_size, 7, np.random.default_rng(1))
+    schedule = Batches(rows, batch_size, 7, np.random.default_rng(1))
     chunks, random = list(schedule.chunks(most, join_epochs=True)), np.random.default_rng(1)
     order = np.concatenate([chunk.order.ravel() for chunk in chunks])
     assert order.tolist() == np.ravel([random.permutation(rows) for _ in range(7)]).tolist()

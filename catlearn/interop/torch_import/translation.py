@@ -7,6 +7,7 @@ import operator
 from typing import Any, final
 
 import numpy as np
+import sympy as sp
 
 from catlearn.diagram.wiring import Start
 from catlearn.errors import CatlearnError, InputError, LimitError
@@ -26,10 +27,11 @@ from catlearn.interop.torch_import.source import (
     short_name,
     title,
 )
-from catlearn.interop.torch_import.tensors import array_of, pytorch, submodules, tensors_in, wire_of
+from catlearn.interop.torch_import.tensors import array_of, pytorch, tensors_in, wire_of
 from catlearn.primitives.base import Array
 from catlearn.primitives.integers import as_integer
 from catlearn.primitives.linear import Constant
+from catlearn.primitives.noise import Noise
 from catlearn.primitives.tracer import Tracer
 
 _CONTROL_FLOW = ("cond", "while_loop")
@@ -37,9 +39,10 @@ _CONTROL_FLOW = ("cond", "while_loop")
 _SHAPE_ONLY = ("full_like", "empty_like", "fill.Scalar", "sym_size.int", "sym_numel")
 
 
-def translate(captured: Captured) -> Imported:
+def translate(captured: Captured, running: dict[str, Any]) -> Imported:
+    """The `running` statistics, by name, become parameters after the module's own."""
     with pytorch().no_grad():
-        return _AtenWalk(captured).run()
+        return _AtenWalk(captured, running).run()
 
 
 @final
@@ -47,7 +50,8 @@ class _AtenWalk:
     """A node's value is traced if it depends on an input or a parameter. PyTorch computes the rest,
     so masks, positions and the like reach the diagram as finished constants."""
 
-    def __init__(self, captured: Captured) -> None:
+    def __init__(self, captured: Captured, running: dict[str, Any]) -> None:
+        self._running, self._running_wires = running, set[int]()
         self._captured, self._program = captured, captured.program
         self._nodes = list(self._program.graph.nodes)
         self._trace, self._precisions = ScopedTrace(), Precisions()
@@ -96,11 +100,12 @@ class _AtenWalk:
     def _declare(self) -> list[Array]:
         """Give each placeholder its value. A weight with two names is still one wire."""
         module, wires, p = self._captured.module, {}, []
-        for name, tensor in module.named_parameters():
-            if tensor.requires_grad:
+        for name, tensor in [*module.named_parameters(), *self._running.items()]:
+            if tensor.requires_grad or name in self._running:
                 p.append(array_of(tensor))
                 wires[id(tensor)] = self._trace.parameter(wire_of(tensor), name, _start(p[-1]))
                 self._precisions.given.add(_float_bits(tensor))
+        self._running_wires = {wires[id(tensor)].wire for tensor in self._running.values()}
         stored, n_inputs = {**self._program.state_dict, **self._program.constants}, 0
         for node, spec in zip(self._nodes, self._program.graph_signature.input_specs, strict=False):
             if spec.kind.name == "USER_INPUT":
@@ -111,6 +116,8 @@ class _AtenWalk:
                 tensor, name = stored[spec.target], spec.target.removeprefix(ROOT + ".")
                 if spec.kind.name == "PARAMETER":
                     tensor = module.get_parameter(name)
+                elif spec.kind.name == "BUFFER" and self._running:
+                    tensor = module.get_buffer(name)
                 self._values[node] = wires.get(id(tensor), tensor)
                 if name != spec.target:
                     self._constant_names[node] = name.rpartition(".")[2]
@@ -130,7 +137,7 @@ class _AtenWalk:
             node.meta["val"] = node.args[0].meta["val"][node.args[1]]
             return self._values[node.args[0]][node.args[1]]
         if _is_random(node):
-            self._check_noise_is_meant(node)
+            _check_noise_has_a_mean(node)
         elif name in _SHAPE_ONLY or not any(map(self._varies, node.all_input_nodes)):
             value = self._run(node)
             return value.zero_() if name.startswith("empty") else value
@@ -203,7 +210,7 @@ class _AtenWalk:
         # A wire does not round. A module that works in half precision throughout is just widened.
         is_coarse = 0 < _float_bits(expected[0]) < 32
         require(not is_coarse or expected[0].dtype in self._given_types, "half precision")
-        self._precisions.note(max(map(_float_bits, given)), _float_bits(expected[0]))
+        self._precisions.note(max(map(_float_bits, given), default=0), _float_bits(expected[0]))
         # A condition may stay on a real wire, unless it would take integers there with it.
         if any(map(_is_integer, given + expected)):
             lifted = {each: _on_own_kind(each, x) for each, x in lifted.items()}
@@ -253,6 +260,8 @@ class _AtenWalk:
             known=known,
             run=run,
             block=self._trace.block,
+            noise=lambda law, rate: self._trace.apply(Noise(wire_of(first), law, sp.S(rate)))[0],
+            is_state=lambda x: x.wire in self._running_wires,
         )
 
     def _opaque(self, node: Any, name: str, lifted: dict[Any, Any]) -> list[Tracer]:
@@ -280,13 +289,13 @@ class _AtenWalk:
     def _constant(self, tensor: Any, name: str | None = None) -> Tracer:
         return self._trace.apply(Constant(array_of(tensor), wire_of(tensor), name))[0]
 
-    def _check_noise_is_meant(self, node: Any) -> None:
-        is_sampling = title(node).startswith(("rand", "normal", "uniform", "bernoulli", "multin"))
-        if not is_sampling and any(module.training for module in submodules(self._captured.module)):
-            raise InputError(
-                f"In training mode, {title(node)} in {place(node)} is random, and a diagram is a "
-                "function. Call module.eval() first."
-            )
+
+def _check_noise_has_a_mean(node: Any) -> None:
+    if "alpha_dropout" in title(node) or title(node).startswith("rrelu"):
+        raise InputError(
+            f"In training mode, {title(node)} in {place(node)} is random, and catlearn has no such "
+            "noise. Call .eval() on that submodule first."
+        )
 
 
 def _mapped(node: Any, value_of: Any) -> tuple[Any, Any]:
@@ -296,6 +305,8 @@ def _mapped(node: Any, value_of: Any) -> tuple[Any, Any]:
 def _is_random(node: Any) -> bool:
     if operation_name(node.target) == "scaled_dot_product_attention":
         return bool(node.args[4] if len(node.args) > 4 else node.kwargs.get("dropout_p"))
+    if operation_name(node.target).endswith(".input"):  # a recurrent layer, with its dropout
+        return len(node.args) == 9 and bool(node.args[5] and node.args[6])
     return pytorch().Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
 
 

@@ -11,6 +11,8 @@ A certificate is a dict of plain data:
     backward   steps for the other maps
     bits       for each output over Z₂, hints for algebra modulo 2
     witness    a point that meets the conditions, if there are any; with dims, at some sizes
+    unfolded   only with noise, statistics or loops: how the right side's draws are matched, loops
+               shown equal, each [kept, replaced, order, certificate], and whether the rest unroll
 
 In a step, an int is the number of a term.
 """
@@ -23,6 +25,8 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from catlearn.errors import CatlearnError
+from catlearn.primitives.noise import Noise
+from catlearn.proof.kernel import unfolding
 from catlearn.proof.kernel.algebra import Algebra, TooLargeError
 from catlearn.proof.kernel.arrays.entries import Shapes
 from catlearn.proof.kernel.claim import Direction, Statement
@@ -32,7 +36,7 @@ from catlearn.proof.kernel.functions import FUNCTIONS
 from catlearn.proof.kernel.inverses import has_formula, inverse_rule
 from catlearn.proof.kernel.points import Evaluation, admits
 from catlearn.proof.kernel.ranges import NONZERO
-from catlearn.proof.kernel.reading import CoordinateReading, Reading
+from catlearn.proof.kernel.reading import SHAPES, CoordinateReading, Reading
 from catlearn.proof.kernel.rejection import RejectedError, require
 from catlearn.proof.kernel.rules import Lies
 from catlearn.proof.kernel.terms import Term, TermGraph, below
@@ -66,7 +70,30 @@ def check(claim: Statement, certificate: Any) -> Proof:
         raise RejectedError(f"the certificate is malformed: {failure}") from failure
 
 
+def unfolded(claim: Statement, /, noise: Any, cells: Any, unrolls: Any) -> Statement:
+    """A claim without noise that implies this one."""
+    claim = unfolding.settled(claim, noise)
+    loops = unfolding.loops_of(claim)
+    for kept, replaced, order, certificate in cells:
+        pair = loops[kept], loops[replaced], tuple(order)
+        about = unfolding.about_cells(claim, *pair)
+        claim = unfolding.with_loop(claim, *pair)
+        require(is_unconditional(check(about, certificate), claim), "cells are not always equal")
+    return unfolding.unrolled(claim) if unrolls else claim
+
+
+def is_unconditional(proof: Proof, outer: Statement) -> bool:
+    """Whether it assumes no more than the shapes of `outer` do."""
+    if any(lemma.is_assumed for lemma in proof.lemmas):
+        return False
+    is_about_shapes = all(each.reason == SHAPES for each in proof.conditions)
+    return is_about_shapes and set(proof.reading.claim.margins) <= set(outer.margins)
+
+
 def _checked(claim: Statement, /, **certificate: Any) -> Proof:
+    if "unfolded" in certificate:
+        claim = unfolded(claim, **certificate["unfolded"])
+    require(not unfolding.boxes_of(claim, Noise), "noise is taken for its mean")
     require((claim.lhs.dom, claim.lhs.cod) == (claim.rhs.dom, claim.rhs.cod), "the types differ")
     order = tuple(certificate["order"])
     kind = READINGS[certificate["reading"]]

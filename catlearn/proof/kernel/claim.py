@@ -89,7 +89,8 @@ class Statement:
         found = set()
         for wiring in self.wirings if self.dims else ():
             found |= {each.lhs - each.rhs for each in size_conditions(wiring)}
-            found |= {n - 1 for wire in wiring.flat.types for n in wire.shape if not is_fixed(n)}
+            wires = {wire for part in wiring.nested() for wire in part.types}
+            found |= {n - 1 for wire in wires for n in wire.shape if not is_fixed(n)}
         found = {margin for margin in map(normal, found) if not is_less(-1, margin)}
         implied = {a for a in found for b in found - {a} if is_less(b - 1, a)}
         return sorted(found - implied, key=str)

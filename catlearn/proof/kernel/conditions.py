@@ -51,7 +51,7 @@ def condition_of(term: Term) -> Condition | None:
         return Condition(term.args[0], NONZERO, "a divisor")
     if op == "function" and term.args and FUNCTIONS[label].domain is not REALS:
         return Condition(term.args[0], FUNCTIONS[label].domain, f"the argument of {label}")
-    if op == "foreign" or (op == "box" and not _is_total(label.box)):
+    if op == "foreign" or (op == "box" and not (label.is_total or _is_total(label.box))):
         return Condition(term, REALS, "a function of which the prover knows nothing")
     return None
 

@@ -24,6 +24,7 @@ from catlearn.primitives.indexing import Scatter, Take
 from catlearn.primitives.linear import Contract, Sum
 from catlearn.primitives.reductions import Reduction
 from catlearn.primitives.scalar.symbols import slot
+from catlearn.primitives.scan import Scan
 from catlearn.proof.kernel import extended, tensors
 from catlearn.proof.kernel.claim import Direction, Order, Statement, flat, shaped
 from catlearn.proof.kernel.conditions import Condition
@@ -146,6 +147,8 @@ class Reading(ABC):
             args = [each(self._parity, arg) if wire.kind == "bit" else arg for arg, wire in typed]
         if type(box) is Formula:
             return [self._formula(box, k, args) for k in range(len(box.exprs))]
+        if type(box) is Scan and self.in_coordinates:
+            return self.run(box.unrolled(), args)
         if type(box) is Sum:
             return [each(lambda *terms: extended.add(terms), *args)]
         results = list(map(exact_array, self._array_operation(primitive(box), args)))

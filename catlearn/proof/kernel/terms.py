@@ -60,6 +60,7 @@ class ArrayOperation(NamedTuple):
     output: int
     wide: bool
     whole: bool  # whether it gives integers when it is given them
+    is_total: bool = False  # known to have a value everywhere, although its traits do not say so
 
 
 class Multilinear(NamedTuple):

@@ -10,8 +10,11 @@ from typing import Any, final
 import numpy as np
 import sympy as sp
 
+from catlearn.categories.para import Para
+from catlearn.diagram import wiring as wirings
 from catlearn.diagram.dims import is_fixed
 from catlearn.diagram.objects import Shape, Wire
+from catlearn.diagram.wiring import Wiring
 from catlearn.primitives.arbitrary import Arbitrary, ArbitraryReverse
 from catlearn.primitives.base import Array, Primitive, exact_array
 from catlearn.primitives.integers import Quotient, Truncate
@@ -20,14 +23,16 @@ from catlearn.primitives.linear import Constant
 from catlearn.primitives.reductions import LogSoftmax, LogSumExp, ReduceMax, Softmax
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import slot
+from catlearn.primitives.scan import Scan
 from catlearn.primitives.shuffle import Shuffle
 from catlearn.primitives.windows import OverlapAdd, ReduceMaxFirst
 from catlearn.proof.kernel.arrays.entries import Shapes, peaks_at_zero
 from catlearn.proof.kernel.bounds import bounds
 from catlearn.proof.kernel.claim import Order, Statement
+from catlearn.proof.kernel.conditions import conditions_of
 from catlearn.proof.kernel.extended import UnreadableError, Value, joined, parts, provided, real
 from catlearn.proof.kernel.ranges import REALS, ZERO
-from catlearn.proof.kernel.reading import Reading
+from catlearn.proof.kernel.reading import SHAPES, Reading
 from catlearn.proof.kernel.terms import ArrayOperation, Need, Term, below, memoised
 from catlearn.proof.kernel.translation import Translation
 
@@ -76,7 +81,8 @@ class WireReading(Reading):
 
     def _box(self, box: Primitive, k: int, args: Sequence[Term], whole: bool = False) -> Term:
         wire = box.targets[k]
-        label = ArrayOperation(box, k, self._is_wide(wire), whole or wire.is_whole)
+        is_total = type(box) is Scan and _is_total(box.cell)
+        label = ArrayOperation(box, k, self._is_wide(wire), whole or wire.is_whole, is_total)
         return self.graph.term("box", label, args) if wire.size else self.graph.zero
 
     def _constant(self, box: Constant) -> Value:
@@ -109,6 +115,16 @@ class WireReading(Reading):
         if top is not self.graph.zero:
             result = provided(result, top, Need(ZERO, "the largest entry is finite"))
         return joined(order, result) if isinstance(box, LogSoftmax) else result
+
+
+@wirings.memoised
+def _is_total(cell: Wiring) -> bool:
+    """Whether a cell has a finite value everywhere, so that a loop of it has one too."""
+    f = Para._from_wiring(cell)
+    reading = WireReading(Statement(f, f), tuple(range(cell.n_params)))
+    if len(reading.goals) > len(cell.outputs):
+        raise UnreadableError("a loop gives an infinite value.")
+    return all(each.reason == SHAPES for each in conditions_of(reading.roots(), reading.given))
 
 
 def _fixed(term: Term) -> Array | None:

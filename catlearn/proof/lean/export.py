@@ -72,7 +72,7 @@ class Exportable(Protocol):
     @property
     def parts(self) -> Mapping[str, Exportable]: ...
     @property
-    def sides(self) -> tuple[Morphism, Morphism] | None: ...
+    def _plain_sides(self) -> tuple[Morphism, Morphism] | None: ...
     @property
     def certificate(self) -> Any: ...
     @property
@@ -112,11 +112,11 @@ def export(verdict: Exportable, *, via: Morphism | None = None, is_theorem: bool
 
 
 def _claims(verdict: Exportable, via: Morphism | None) -> Iterator[LeanClaim]:
-    if verdict.sides is not None:
+    if (sides := verdict._plain_sides) is not None:
         places = verdict.permutation or ()
         order = tuple(sorted(range(len(places)), key=places.__getitem__))
         yield LeanClaim(
-            verdict.claim, *verdict.sides, None if order == tuple(sorted(order)) else order, via
+            verdict.claim, *sides, None if order == tuple(sorted(order)) else order, via
         )
     for part in verdict.parts.values():
         yield from _claims(part, via)

@@ -14,6 +14,7 @@ from catlearn.proof.kernel.certificate import check
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import RejectedError
 from catlearn.proof.kernel.rewrites import ByRules, check_chain
+from catlearn.proof.kernel.unfolding import settled, unrolled
 from catlearn.proof.report import reports
 
 Status = Literal["proved", "refuted", "unknown"]
@@ -169,10 +170,23 @@ class Verdict:
 
         if isinstance(self._statement, ByRules):
             return self.derivation.to_lean(path)
-        source = of_verdict(self, self._statement, self._is_theorem)
+        source = of_verdict(self, self._plain_statement, self._is_theorem)
         if path is not None:
             write_atomically(path, source)
         return source
+
+    @property
+    def _plain_statement(self) -> Statement | None:
+        """What was proved, with its noise as inputs and its loops unrolled."""
+        if not isinstance(self._statement, Statement):
+            return None
+        how = self.certificate.get("unfolded")
+        return unrolled(settled(self._statement, how["noise"])) if how else self._statement
+
+    @property
+    def _plain_sides(self) -> tuple[Morphism, Morphism] | None:
+        claim = self._plain_statement
+        return self.sides if claim is None or self.sides is None else (claim.lhs, claim.rhs)
 
     def __repr__(self) -> str:
         return reports.text(self)

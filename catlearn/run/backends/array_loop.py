@@ -21,6 +21,7 @@ from catlearn.primitives.linear import Constant, Contract, Sum
 from catlearn.primitives.reductions import ReduceMax, ReduceSum, Softmax
 from catlearn.primitives.scalar.catalogue import OPERATIONS
 from catlearn.primitives.scalar.expression import OPERATORS, Expression
+from catlearn.primitives.scan import Scan
 from catlearn.run.backends.array_code import Arrays, Value, buffer
 from catlearn.run.compiler.graph import Graph
 from catlearn.run.compiler.source import Source, block, listed
@@ -43,7 +44,9 @@ def array_seconds(graph: Graph) -> float:
         size = max((wire.size for wire in box.sources + box.targets), default=0)
         rank = max((len(wire.shape) for wire in box.sources + box.targets), default=0)
         calls = 1 if isinstance(box, Contract | ReduceSum) else 8
-        if isinstance(box, Formula):
+        if isinstance(box, Scan):
+            calls = box.steps * len(box.cell.steps)
+        elif isinstance(box, Formula):
             calls = sum(len(tree.names) for tree in box.trees)
         elif isinstance(box, Sum | Constant):
             calls = len(box.sources[1:])

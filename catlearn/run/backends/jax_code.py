@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from catlearn._system import import_extra
 from catlearn.diagram.objects import Shape
 from catlearn.diagram.wiring import Wiring, memoised
-from catlearn.primitives import indexing, windows
+from catlearn.primitives import indexing, scan, windows
 from catlearn.primitives.base import Array
 from catlearn.primitives.scalar import catalogue
 from catlearn.run.compiler.program import Program, evaluate_numerically, has_nan, program_of
@@ -102,6 +102,8 @@ def _jax_numpy() -> SimpleNamespace:
 
 
 def _stand_in(helper: Callable[..., Any]) -> Callable[..., Any]:
+    if isinstance(helper, Program):
+        return jax_function(helper)["run"]
     return _stand_ins().get(helper) or _on_the_host(helper)
 
 
@@ -135,7 +137,16 @@ def _stand_ins() -> dict[Callable[..., Any], Callable[..., Any]]:
         back = jax.linear_transpose(lambda whole: sliding(whole, extent, stride, dilation), like)
         return back(pieces)[0]
 
+    def looped(cell: Any, shared: Any, state: Any, sequences: Any, steps: int, back: bool) -> Any:
+        def step(carried: list[Any], rows: list[Any]) -> tuple[list[Any], list[Any]]:
+            results = cell(*shared, *carried, *rows)
+            return results[: len(state)], results[len(state) :]
+
+        last, stacks = jax.lax.scan(step, state, sequences, steps, back)
+        return last + stacks
+
     return {
+        scan.looped: looped,
         catalogue.numeric_sigmoid: jax.nn.sigmoid,
         catalogue.numeric_erf: jax.lax.erf,
         indexing.pad: pad,

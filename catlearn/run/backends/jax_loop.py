@@ -13,8 +13,8 @@ from catlearn.primitives.base import Array
 from catlearn.run.backends.array_loop import array_seconds
 from catlearn.run.backends.jax_code import import_jax, jax_function, wide_numbers
 from catlearn.run.backends.loop import optimised, row_shape
-from catlearn.run.compiler.program import Program
-from catlearn.run.compiler.source import Source, block, listed
+from catlearn.run.compiler.program import Program, new_source
+from catlearn.run.compiler.source import block, listed
 
 _TINY = 200  # entries on all the wires of a step
 
@@ -49,7 +49,7 @@ class JaxLoop:
         scan = block("def step(state, rows):", one_step)
         scan.append(f"return lax.scan(step, state, order, unroll={2 if is_tiny else 1})")
         loop = block("def steps(state, data, order):", scan)
-        program = Program(graph, Source(dtype.name), for_jax=True)
+        program = Program(graph, new_source(dtype.name, for_jax=True), for_jax=True)
         namespace = jax_function(program, *loop)
         namespace["by_rows"] = by_rows
         self.steps = jax.jit(namespace["steps"])

@@ -17,7 +17,8 @@ from catlearn.run.backends.array_loop import array_loop, array_seconds
 from catlearn.run.backends.loop import optimised, row_shape
 from catlearn.run.backends.scalar_code import FUNCTIONS
 from catlearn.run.backends.scalar_loop import scalar_loop, scalar_operations
-from catlearn.run.compiler.source import Source, execute
+from catlearn.run.compiler.program import new_source
+from catlearn.run.compiler.source import execute
 
 _SCALAR_SECONDS = 15e-9
 
@@ -49,7 +50,7 @@ class NumPyLoop:
 
     @cached_property
     def _on_arrays(self) -> tuple[list[str], Steps]:
-        source = Source(self._dtype.name)
+        source = new_source(self._dtype.name)
         lines = array_loop(self._graph, self._n_state, self._rows, source)
         return lines, execute(lines, source.namespace)["steps"]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from catlearn.diagram.boxes import Box
+from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Wires, check_fixed
 from catlearn.diagram.wiring import Step, Wiring
@@ -15,6 +15,8 @@ from catlearn.primitives.base import primitive
 from catlearn.primitives.bits import over_integers
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.scalar.catalogue import NAMES, OPERATIONS
+from catlearn.primitives.scan import Scan
+from catlearn.run.compiler.hoisting import Hoisting
 from catlearn.run.compiler.saturation import Unsaturating
 
 
@@ -46,7 +48,7 @@ def graph_of(wiring: Wiring) -> Graph:
     check_fixed(wiring.flat.types)
     flat = over_integers(wiring).flat
     builder = compiling(flat.source_types)
-    outputs = flat.run(range(flat.n_sources), Unsaturating(builder.apply))
+    outputs = flat.run(range(flat.n_sources), Hoisting(flat, Unsaturating(builder.apply)))
     return as_graph(builder, flat.n_sources, outputs)
 
 
@@ -60,6 +62,8 @@ def before_a_jump(graph: Graph) -> set[int]:
 
 
 def _jumps(box: Box) -> bool:
+    if type(box) is Scan:
+        return any(_jumps(step.box) for step in box.cell.flat.steps if type(step.box) is not Copy)
     if isinstance(box, Formula):
         return _formula_jumps(box.exprs)
     is_continuous = primitive(box).is_continuous or primitive(box).linearity != "none"

@@ -7,7 +7,7 @@ let go as soon as its last reader has run.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, final
 
 import numpy as np
@@ -42,7 +42,11 @@ def program_of(
 ) -> Program:
     """The code for a diagram, whose wires carry the NumPy types named `real` and `integer`."""
     with collector_paused():
-        return Program(graph_of(wiring), Source(real, integer), for_jax=for_jax)
+        return Program(graph_of(wiring), new_source(real, integer, for_jax), for_jax=for_jax)
+
+
+def new_source(real: str, integer: str = "int64", for_jax: bool = False) -> Source:
+    return Source(partial(program_of, real=real, integer=integer, for_jax=for_jax), real, integer)
 
 
 @final
@@ -68,6 +72,9 @@ class Program:
         body = self._lines(steps, set(graph.outputs))
         results = listed([self._names[wire] for wire in graph.outputs])
         self.definition = block(header, [*body, f"return {results}"])
+
+    def __call__(self, *sources: Array) -> list[Array]:
+        return self.function(*sources)
 
     @property
     def text(self) -> str:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from typing import Any, final
 
 import numpy as np
 
 from catlearn.diagram.objects import Wire
+from catlearn.diagram.wiring import Wiring
 
 
 @final
 class Source:
     """What primitives write their code with, and the objects that the code refers to."""
 
-    def __init__(self, real: str, integer: str = "int64") -> None:
+    def __init__(self, compiler: Callable[[Wiring], object], real: str, integer: str) -> None:
+        self._compiler = compiler
         self.namespace: dict[str, Any] = {"np": np}
         self.by_call: tuple[str, ...] = ()
         self._real, self._integer = real, integer
@@ -32,6 +34,9 @@ class Source:
     def let(self, code: str) -> str:
         self._assignments.append((name := self.fresh(), code))
         return name
+
+    def function(self, wiring: Wiring) -> str:
+        return self.bind(self._compiler(wiring), "cell")
 
     def dtype(self, wire: Wire) -> str:
         return f"np.{self._integer if wire.is_whole else self._real}"

@@ -1,4 +1,4 @@
-"""Recurrent layers, unrolled over their sequence with shared weights."""
+"""Recurrent layers, as a loop for each direction."""
 
 from __future__ import annotations
 
@@ -11,12 +11,11 @@ from catlearn.interop.importing import UnsupportedError, require
 from catlearn.interop.onnx_import.node import OnnxNode, operator
 from catlearn.primitives.array_api.operations import split, stack
 from catlearn.primitives.linear import contract
+from catlearn.primitives.scan import scan
 from catlearn.primitives.tracer import Tracer
 
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 _USUAL = {"RNN": ["Tanh"], "GRU": ["Sigmoid", "Tanh"], "LSTM": ["Sigmoid", "Tanh", "Tanh"]}
-# The boxes of one step weigh about as much as this many entries of a table.
-_STEP_COST = 4096
 
 State = list[Tracer]
 
@@ -63,12 +62,29 @@ def _lstm(cell: _Weights, driven: Tracer, state: State) -> State:
     return [gate(1, memory) * cell.activate(2, memory), memory]
 
 
-def _step(node: OnnxNode) -> Callable[[_Weights, Tracer, State], State]:
+Step = Callable[[_Weights, Tracer, State], State]
+
+
+def _step(node: OnnxNode) -> Step:
     if node.op == "GRU":
         reset_last = bool(node.attribute("linear_before_reset"))
         return lambda *arguments: _gru(*arguments, reset_last=reset_last)
     node.choice("input_forget", 0)
     return _lstm if node.op == "LSTM" else _rnn
+
+
+def _loop(
+    name: str, step: Step, cell: _Weights, state: State, driven: Tracer, backwards: bool
+) -> list[Tracer]:
+    """The last state, and then h at every step."""
+    shared = {key: x for key, x in cell._asdict().items() if isinstance(x, Tracer)}
+
+    def traced(*given: Tracer) -> list[Tracer]:
+        own = cell._replace(**dict(zip(shared, given, strict=False)))  # type: ignore[arg-type]
+        new = step(own, given[-1], list(given[len(shared) : -1]))
+        return [*new, new[0]]
+
+    return scan(traced, list(shared.values()), state, [driven], name, backwards=backwards)
 
 
 def _activations(node: OnnxNode, directions: int) -> list[list[str]]:
@@ -95,7 +111,6 @@ def recurrent(node: OnnxNode) -> list[Tracer]:
         raise InputError(f"Its weights do not fit a hidden size of {width}, going {direction}.")
     if not length or (node.has(4) and (node.array(4) != length).any()):
         raise UnsupportedError("sequence_lens")
-    node.spend(_STEP_COST * length * len(backwards))
 
     sequences, finals = [], []
     for k, activations in enumerate(_activations(node, len(backwards))):
@@ -106,11 +121,8 @@ def recurrent(node: OnnxNode) -> list[Tracer]:
         cell = _Weights(node[2][k], bias, node[7][k] if node.has(7) else None, activations)
         zeros = node.constant(node.out_type.type(0)).broadcast_to((batch, width))
         state = [time_first(node[at])[k] if node.has(at) else zeros for at in starts]
-        hidden = {}
-        for time in reversed(range(length)) if backwards[k] else range(length):
-            state = step(cell, driven[time], state)
-            hidden[time] = state[0]
-        sequences.append(stack([hidden[time] for time in range(length)]))
+        *state, sequence = _loop(node.op, step, cell, state, driven, backwards[k])
+        sequences.append(sequence)
         finals.append(state)
     whole = stack(sequences, 1)
     last = [time_first(stack(parts)) for parts in zip(*finals, strict=True)]

@@ -4,6 +4,8 @@ from catlearn.interop.torch_import.operations import (  # noqa: F401
     arrays,
     entrywise,
     layers,
+    noise,
+    recurrent,
     reductions,
 )
 from catlearn.interop.torch_import.operations.rules import MOVES, RULES, Call

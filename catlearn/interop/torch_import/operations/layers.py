@@ -17,10 +17,14 @@ from catlearn.primitives.array_api import convolution
 from catlearn.primitives.array_api.convolution import PerAxis, normalise
 from catlearn.primitives.array_api.operations import softmax
 from catlearn.primitives.linear import contract
+from catlearn.primitives.noise import dropout
 from catlearn.primitives.scalar.functions import exact_number
+from catlearn.primitives.statistic import batch_normalised
 from catlearn.primitives.tracer import Tracer
 
 Optional = Tracer | None
+# The class of a block that leaves its module's running statistics behind.
+UNTRACKED = "BatchStatistics"
 
 
 @rule("linear")
@@ -196,17 +200,23 @@ def _stored_batch_norm(
     eps: float,
 ) -> Tracer:
     with call.block("normalise"):
-        normalised = reductions.standardise(x, mean, variance, eps)
+        if call.is_state(mean):
+            normalised = batch_normalised(x, 1, mean, variance, momentum, eps)
+        else:
+            normalised = reductions.standardise(x, mean, variance, eps)
     return channel_affine(normalised, weight, bias)
 
 
 @rule("_native_batch_norm_legit_functional _native_batch_norm_legit.no_stats")
-def _batch_norm(call: Call, x: Tracer, weight: Optional, bias: Optional, *rest: Any) -> Tracer:
+def _batch_norm(call: Call, x: Tracer, weight: Optional, bias: Optional, *rest: Any) -> Any:
     *statistics, training, momentum, eps = rest
-    if not training:
+    if not training or any(map(call.is_state, statistics)):
         mean, variance = statistics
-        return _stored_batch_norm(call, x, weight, bias, mean, variance, momentum, eps)
-    normalised = _normalised(call, x, reductions.batch_axes(x), eps)
+        result = _stored_batch_norm(call, x, weight, bias, mean, variance, momentum, eps)
+        # A module never sees the second and third results. The last two are for its next call.
+        return [result, mean, variance, mean, variance] if training else result
+    with call.block("normalise", UNTRACKED if statistics else ""):
+        normalised = normalise(x, reductions.batch_axes(x), eps)
     return channel_affine(normalised, weight, bias)
 
 
@@ -222,7 +232,6 @@ def _attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Tracer:
-    require(not dropout_p, "dropout")
     if enable_gqa:
         keys, values = (_for_each_head(x, queries.shape[-3]) for x in (keys, values))
     factor = 1 / sp.sqrt(queries.shape[-1]) if scale is None else exact_number(scale)
@@ -235,6 +244,9 @@ def _attention(
             scores = convolution.causal_mask(scores)
         scores, blind = (scores, None) if attn_mask is None else _masked(call, scores, attn_mask)
     weights = softmax(scores) if blind is None else softmax(scores) * ~blind
+    if dropout_p:
+        with call.block("dropout"):
+            weights = dropout(weights, dropout_p)
     return weights @ values
 
 

@@ -26,7 +26,7 @@ _NO_REDUCTION, _MEAN = 0, 1  # ATen's numbers for how a loss is reduced
 def _summand(call: Call, x: Tracer) -> Tracer:
     """ATen converts entries to the type of the total before it adds them."""
     require(not call.is_boolean, "of booleans")
-    return as_integer(x) if call.is_whole else x
+    return as_integer(x) if call.is_whole else x.as_real()
 
 
 def _reduction(reducer: reductions.Reducer) -> Callable[..., Tracer]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from catlearn.diagram.objects import Shape
 from catlearn.interop.importing import Function, RuleTable
 from catlearn.primitives.base import Array
+from catlearn.primitives.noise import Law
 from catlearn.primitives.tracer import Tracer
 
 
@@ -23,7 +24,9 @@ class Call(NamedTuple):
     holds_booleans: Callable[[Tracer], bool]  # asked of an argument
     known: Callable[[Tracer], Array | None]  # the value of a constant argument
     run: Callable[..., Array]  # the operation itself, on NumPy arrays
-    block: Callable[[str], AbstractContextManager[None]]  # gathers boxes in a block of that name
+    block: Callable[..., AbstractContextManager[None]]  # gathers boxes in a block of that name
+    noise: Callable[[Law, Any], Tracer]  # of a law and a rate, in the result's shape
+    is_state: Callable[[Tracer], bool]  # whether an argument is a running statistic to update
 
     def converted(self, value: Any) -> Any:
         """A number as ATen stores it in the result. A tracer stays as it is."""

@@ -23,7 +23,7 @@ class Chunk(NamedTuple):
 
 
 @final
-class Schedule:
+class Batches:
     """Each epoch sees each row once, in a fresh order if `random` is given, the short batch last.
 
     Epoch k has the order of the k-th ``random.permutation(n_rows)``, however the steps are cut.

@@ -1,0 +1,60 @@
+"""Hyperparameters, and learning rates that change as training goes on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NoReturn, SupportsFloat, final
+
+import numpy as np
+import sympy as sp
+
+from catlearn.errors import InputError, KindError, brief, whole_number
+from catlearn.frontend.declarations import expression
+from catlearn.primitives.scalar.symbols import slot
+
+
+@final
+class Schedule:
+    """The learning rate ``lr * factor(t)`` after t updates. `factor` is a sympy function of t.
+
+    >>> Schedule(0.1, lambda t: 1 / (1 + t)).at(4)
+    0.02
+    """
+
+    def __init__(self, lr: Any, factor: Callable[[sp.Expr], Any], name: str = "schedule") -> None:
+        if not callable(factor):
+            raise KindError(f"factor is a function of the number of updates, not {brief(factor)}.")
+        self._lr, self._name = setting(lr, "The learning rate", zero=False), name
+        self._factor = expression(factor(slot(0)), "The factor of a schedule")
+
+    def at(self, updates: int) -> float:
+        """The rate of the step that follows so many updates."""
+        count = sp.Integer(whole_number(updates, "The number of updates"))
+        return float(self._lr * self._factor.xreplace({slot(0): count}))
+
+    def __repr__(self) -> str:
+        return f"<Schedule {self._name} from {float(self._lr) if self._lr.is_number else self._lr}>"
+
+
+def base_rate(lr: Any) -> sp.Expr:
+    """A rate, or the one that a schedule multiplies."""
+    return lr._lr if isinstance(lr, Schedule) else setting(lr, "The learning rate", zero=False)
+
+
+def unit_rate(lr: Any) -> Any:
+    """1, which changes as `lr` does: for a rule that multiplies by the base rate itself."""
+    return Schedule(1, lambda _: lr._factor, lr._name) if isinstance(lr, Schedule) else 1
+
+
+def setting(value: Any, what: str, *, below_one: bool = False, zero: bool = True) -> sp.Expr:
+    """A hyperparameter: a finite number that is not negative, or a symbol."""
+    if np.iterable(value) or isinstance(value, bool) or not isinstance(value, SupportsFloat):
+        raise KindError(f"{what} must be a number or a symbol, not {brief(value)}.")
+    number = expression(value, what)
+    too_low = number.is_extended_negative or (number.is_zero and not zero)
+    if too_low or number.is_infinite or (below_one and (number - 1).is_nonnegative):
+        lowest = "at least 0" if zero else "above 0"
+        raise InputError(
+            f"{what} must be {lowest} and {'below 1' if below_one else 'finite'}, not {value}."
+        )
+    return number

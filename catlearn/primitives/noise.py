@@ -1,0 +1,79 @@
+"""A source of noise. As a map it gives its mean: `frontend.modes` makes it a wire to draw for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, final
+
+import numpy as np
+import sympy as sp
+
+from catlearn.diagram.boxes import target
+from catlearn.diagram.objects import Wire, concrete
+from catlearn.errors import InputError
+from catlearn.primitives.base import Array, Emitter, Nullary, exact_full
+from catlearn.primitives.scalar.functions import exact_number
+from catlearn.primitives.scalar.symbols import slot
+from catlearn.primitives.tracer import Tracer
+
+Law = Literal["normal", "uniform", "keep"]
+_MEANS = {"normal": sp.S.Zero, "uniform": sp.S.Half, "keep": sp.S.One}
+_NAMES = {"normal": "𝒩(0, 1)", "uniform": "𝒰(0, 1)", "keep": "mask"}
+
+
+@final
+class Noise(Nullary, kind="noise", since=2):
+    """Independent entries: standard normal, uniform on [0, 1), or the mask of a dropout.
+
+    An entry of a mask is 0 with the probability `rate`, and otherwise 1 / (1 − rate).
+    """
+
+    wire = target(0)
+    is_random = True
+
+    def __init__(self, wire: Wire, law: Law, rate: sp.Expr = sp.S.Zero) -> None:
+        if concrete(wire, "Noise").kind != "real":
+            raise InputError(f"Noise is on a real wire such as R(3), not on {wire}.")
+        if not (rate.is_Rational and 0 <= rate < 1):
+            raise InputError(f"A dropout's rate is at least 0 and below 1, not {rate}.")
+        self.law, self.rate = law, rate
+        super().__init__(_NAMES[law], (), (wire,))
+
+    @property
+    def seed(self) -> Noise:
+        """The normal or uniform noise that it is a function of."""
+        return Noise(self.wire, "uniform") if self.law == "keep" else self
+
+    @property
+    def of_seed(self) -> sp.Expr:
+        """That function. Whatever real number it is given, its value is one that can be drawn."""
+        u = slot(0)
+        if self.law == "keep":
+            return sp.Piecewise((1 / (1 - self.rate), u >= self.rate), (0, True))
+        return sp.Min(sp.Max(u, 0), 1) if self.law == "uniform" else u
+
+    def on_rows(self, rows: int) -> Noise:
+        return Noise(self.wire.with_shape((rows, *self.wire.shape)), self.law, self.rate)
+
+    def exact(self, *args: Array) -> list[Array]:
+        return [exact_full(self.wire.shape, _MEANS[self.law])]
+
+    def code(self, emit: Emitter, *args: str) -> list[str]:
+        return [f"np.full({self.wire.shape}, {float(_MEANS[self.law])}, {emit.dtype(self.wire)})"]
+
+
+def draws(noise: Sequence[Noise], rows: int, seed: int, step: int) -> list[Array]:
+    """Rows for the `seed` of each box. They depend on nothing but these arguments."""
+    random = np.random.default_rng([seed, step, 1])  # the 1 sets it apart from that of init(seed)
+    return [
+        (random.standard_normal if box.law == "normal" else random.random)((rows, *box.wire.shape))
+        for box in noise
+    ]
+
+
+def noise_like(x: Tracer, law: Law, rate: float = 0) -> Tracer:
+    return x.apply(Noise(Wire("real", x.shape), law, exact_number(rate)), [])[0]
+
+
+def dropout(x: Tracer, rate: float) -> Tracer:
+    return x * 0 if rate == 1 else x * noise_like(x, "keep", rate)

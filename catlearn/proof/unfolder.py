@@ -1,0 +1,122 @@
+"""Claims with noise, statistics or loops, decided by way of claims with fewer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice, permutations, product
+from typing import Any, final
+
+from catlearn.frontend.modes import boxes_in
+from catlearn.primitives.noise import Noise
+from catlearn.primitives.scan import Scan
+from catlearn.primitives.statistic import Statistic
+from catlearn.proof.kernel import unfolding
+from catlearn.proof.kernel.certificate import check, is_unconditional
+from catlearn.proof.kernel.claim import Statement
+from catlearn.proof.report.verdict import ProofStep, Verdict
+from catlearn.proof.search.orders import wire_orders
+
+Decide = Callable[[Statement], Verdict | None]
+_MOST_PAIRINGS = 24
+_NOTES: dict[Any, str] = {
+    Noise: "ξ is the noise, an input after the others. Each side's draws pair with the other's.",
+    Statistic: "Batch norm uses its stored statistics, except in what nn.in_training gave.",
+}
+
+
+def needs_unfolding(claim: Statement) -> bool:
+    return bool(unfolding.boxes_of(claim, Noise, Scan, Statistic))
+
+
+@final
+class Unfolder:
+    """`decide` takes a claim as it is, `on_wires` only seeks a proof, and `afresh` unfolds too."""
+
+    def __init__(self, decide: Decide, on_wires: Decide, afresh: Decide, tried: list[str]) -> None:
+        self._decide, self._on_wires, self._afresh, self._tried = decide, on_wires, afresh, tried
+
+    def verdict(self, claim: Statement) -> Verdict | None:
+        """One way of pairing the draws proves it. To refute it, every way must fail."""
+        pairings, found = list(islice(_pairings(claim), _MOST_PAIRINGS + 1)), []
+        for places in pairings[:_MOST_PAIRINGS]:
+            found.append(self._with_loops(unfolding.settled(claim, places), places))
+            if found[-1]:
+                break
+        verdict = found[-1] or found[0]
+        if verdict is None or (
+            not verdict and (any(v is None for v in found) or len(found) < len(pairings))
+        ):
+            if len(pairings) > 1:
+                self._tried.append(f"Paired the two sides' noise in {len(found)} ways.")
+            return None
+        notes = (
+            ProofStep(note) for kind, note in _NOTES.items() if unfolding.boxes_of(claim, kind)
+        )
+        verdict = replace(verdict, definitions=(*verdict.definitions, *notes))
+        return replace(verdict, _statement=claim) if verdict else verdict
+
+    def _with_loops(self, claim: Statement, noise: list[int]) -> Verdict | None:
+        how: dict[str, Any] = {"noise": noise, "cells": [], "unrolls": False}
+        loops, verdict, steps = unfolding.loops_of(claim), None, []
+        if loops:
+            merged, how["cells"] = self._merged(claim, loops)
+            verdict = self._on_wires(merged)
+            steps = [
+                ProofStep(f"The loops of {loops[k].steps} steps have equal cells", "by induction")
+                for k, *_ in how["cells"]
+            ]
+        if verdict is None:
+            how |= {"cells": [], "unrolls": bool(loops)}
+            verdict = self._decide(unfolding.unrolled(claim))
+            fixed = dict.fromkeys(loop.steps for loop in loops if type(loop.steps) is int)
+            steps = [ProofStep(f"A loop of {n} steps is its unrolling.") for n in fixed]
+        if not verdict:
+            return verdict
+        certificate = verdict.certificate | {"unfolded": how}
+        return replace(verdict, steps=(*steps, *verdict.steps), certificate=certificate)
+
+    def _merged(self, claim: Statement, loops: list[Scan]) -> tuple[Statement, list[Any]]:
+        """The claim in which each loop is the first one that has an equal cell."""
+        inner = {box for loop in loops for box in boxes_in(loop.cell)}
+        kept: list[int] = []
+        cells = []
+        for k in (k for k, loop in enumerate(loops) if loop not in inner):
+            for j, order in self._candidates(claim, loops, kept, k):
+                about = unfolding.about_cells(claim, loops[j], loops[k], order)
+                merged = unfolding.with_loop(claim, loops[j], loops[k], order)
+                verdict = self._afresh(about)
+                if verdict and is_unconditional(check(about, verdict.certificate), merged):
+                    claim = merged
+                    cells.append([j, k, list(order), verdict.certificate])
+                    break
+            else:
+                kept.append(k)
+        return claim, cells
+
+    @staticmethod
+    def _candidates(claim: Statement, loops: list[Scan], kept: list[int], k: int) -> Iterator[Any]:
+        for j in kept:
+            if unfolding.are_alike(loops[j], loops[k]):
+                about = unfolding.about_cells(claim, loops[j], loops[k], None)
+                others = islice(permutations(range(loops[j].n_params)), _MOST_PAIRINGS)
+                orders = dict.fromkeys([*wire_orders(about), *others])
+                yield from ((j, order) for order in orders if about.allows(order, False))
+
+
+def _pairings(claim: Statement) -> Iterator[list[int]]:
+    """For the right side's draws, each choice of inputs that shares all that can be shared."""
+    left, right = map(unfolding.noise_of, (claim.lhs, claim.rhs))
+    inputs, laws = list(left), list(dict.fromkeys(right))
+    for law in laws:
+        inputs += [law] * (right.count(law) - left.count(law))
+    choices = (
+        islice(
+            permutations([k for k, box in enumerate(inputs) if box == law], right.count(law)),
+            _MOST_PAIRINGS + 1,
+        )
+        for law in laws
+    )
+    for choice in product(*choices):
+        places = dict(zip(laws, map(iter, choice), strict=True))
+        yield [next(places[law]) for law in right]
