@@ -16,8 +16,8 @@ import sympy as sp
 
 from catlearn import ops
 from catlearn.errors import KindError, brief, whole_number
-from catlearn.lenses.optimiser import Optimizer, descent, frozen
 from catlearn.frontend.rates import Schedule, base_rate, setting, unit_rate
+from catlearn.lenses.optimiser import Optimizer, descent, frozen
 from catlearn.primitives.scalar.symbols import slot
 
 __all__ = [

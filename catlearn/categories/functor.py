@@ -19,8 +19,6 @@ The theorem is that L(f ; g) = L(f) ; L(g), which is backpropagation.
 
 from __future__ import annotations
 
-from catlearn.frontend.rates import Schedule
-
 from functools import cached_property
 from typing import Any, final, overload
 
@@ -38,6 +36,7 @@ from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, KindError, brief, whole_number
 from catlearn.frontend.declarations import expression
 from catlearn.frontend.layering import Layer, layers_of
+from catlearn.frontend.rates import Schedule
 from catlearn.hypothesis.error_function import (
     QUADRATIC,
     ErrorFunction,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NoReturn, SupportsFloat, final
+from typing import Any, SupportsFloat, final
 
 import numpy as np
 import sympy as sp

@@ -11,8 +11,8 @@ from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import R
 from catlearn.diagram.wiring import Parameter, Start, Wiring
 from catlearn.errors import CompositionError, KindError, brief, whole_number
-from catlearn.lenses.batching import batch
 from catlearn.frontend.rates import setting
+from catlearn.lenses.batching import batch
 
 
 def dreaming(net: Para) -> Para:

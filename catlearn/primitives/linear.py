@@ -33,6 +33,7 @@ from catlearn.primitives.scalar.symbols import call
 from catlearn.primitives.tracer import Tracer
 
 Letters = Annotated[str, "a letter for each axis"]
+_MANY = 2**19  # multiplications, past which a look at the memory layout pays
 
 
 @final
@@ -176,6 +177,9 @@ class Contract(OneOutput, kind="einsum"):
             for arg, wire in zip(args, self.sources, strict=True)
         )
         batch = "".join(letter for letter in result if letter in left and letter in right)
+        if max(map(len, self.letters)) > 2 and self.multiplications > _MANY:
+            helper = emit.bind(product_as_stored, "product")
+            return [f"{helper}({left!r}, {right!r}, {result!r}, {first}, {second})"]
         free = [letter for letter in result if letter not in batch]
         if free and free[0] in right:
             left, right, first, second = right, left, second, first
@@ -264,6 +268,35 @@ def matmul(first: Tracer, second: Tracer) -> Tracer:
     (left, first), (right, second) = lettered(first, "ij"), lettered(second, "jk")
     free = "".join(letter for letter in "ik" if letter in left + right)
     return contract(left, right, names + free, first, second)
+
+
+def product_as_stored(left: str, right: str, result: str, first: Array, second: Array) -> Array:
+    """`Contract` as one matmul. Axes are grouped as they lie in memory, which spares a copy."""
+    lengths = dict(zip(left + right, first.shape + second.shape, strict=True))
+
+    def stored(letters: str, array: Array) -> list[str]:
+        return sorted(letters, key=lambda letter: -abs(array.strides[letters.index(letter)]))
+
+    def size(letters: Sequence[str]) -> int:
+        return math.prod(lengths[letter] for letter in letters)
+
+    def grouped(array: Array, letters: str, *groups: list[str]) -> Array:
+        axes = [letters.index(letter) for group in groups for letter in group]
+        return array.transpose(axes).reshape(list(map(size, groups)))
+
+    if first.size > second.size:
+        left, right, first, second = right, left, second, first
+    batch = [each for each in stored(right, second) if each in left and each in result]
+    inner = [each for each in stored(right, second) if each not in result]
+    rows = [each for each in stored(left, first) if each not in right]
+    columns = [each for each in stored(right, second) if each not in left]
+    product = grouped(first, left, batch, rows, inner) @ grouped(
+        second, right, batch, inner, columns
+    )
+    order = batch + rows + columns
+    return product.reshape([lengths[each] for each in order]).transpose(
+        list(map(order.index, result))
+    )
 
 
 def _transposed(code: str, letters: str, wanted: str) -> str:

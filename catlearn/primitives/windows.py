@@ -19,6 +19,8 @@ from catlearn.primitives.formula import times
 from catlearn.primitives.reductions import ReduceMax, Reduction
 from catlearn.primitives.tracer import Tracer
 
+_MOST_COPIED = 2**25  # entries
+
 
 class _Sliding(OneOutput):
     """An array ``(*lead, *lengths)`` and its windows ``(*lead, *extent, *places)``."""
@@ -113,12 +115,26 @@ def window_places(lengths: Shape, extent: Shape, stride: Shape, dilation: Shape)
 
 
 def windows(whole: Array, extent: Shape, stride: Shape, dilation: Shape) -> Array:
+    """Unless they are very many they are copied, so that whatever reads them has long runs.
+
+    In memory the channels come first, then the offsets, and then the places with the batch.
+    """
     lead = whole.ndim - len(extent)
-    shape = (
-        whole.shape[:lead] + extent + window_places(whole.shape[lead:], extent, stride, dilation)
-    )
+    places = window_places(whole.shape[lead:], extent, stride, dilation)
+    batch, rest = list(range(lead - 1)), list(range(max(lead - 1, 0), whole.ndim + len(extent)))
+    if math.prod(whole.shape[: len(batch)]) * 2 >= places[-1]:
+        whole, order = _laid_out(whole, rest[: -len(extent)] + batch), rest + batch
+    else:
+        order = rest[: -len(extent)] + batch + rest[-len(extent) :]
     jumps = [n * jump for n, jump in zip(dilation + stride, whole.strides[lead:] * 2, strict=True)]
-    return as_strided(whole, shape, (*whole.strides[:lead], *jumps), writeable=False)
+    shape, strides = whole.shape[:lead] + extent + places, (*whole.strides[:lead], *jumps)
+    view = as_strided(whole, shape, strides, writeable=False)
+    return _laid_out(view, order) if view.size <= _MOST_COPIED else view
+
+
+def _laid_out(array: Array, order: list[int]) -> Array:
+    """The same array, with its axes in this order in memory."""
+    return np.ascontiguousarray(array.transpose(order)).transpose(np.argsort(order))
 
 
 def overlap_add(shape: Shape, pieces: Array, stride: Shape, dilation: Shape) -> Array:

@@ -111,6 +111,7 @@ def scan(step):
             loss, slopes = jax.value_and_grad(error)(params, xs[rows], ys[rows])
             return [p - step * g for p, g in zip(params, slopes, strict=True)], loss
 
-        return jax.lax.scan(one, params, order)
+        # As ours is: two steps in a turn if the net is tiny.
+        return jax.lax.scan(one, params, order, unroll=2 if params[0].size < 20 else 1)
 
     return jax.jit(steps)

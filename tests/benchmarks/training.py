@@ -57,6 +57,9 @@ def workloads():
     return [
         Workload((2, 4, 1), points, points[:, :1] * points[:, 1:], 1, 0.05, 100, 150),
         Workload((64, 32, 10), digits.data / 16, one_hot[digits.target], 1, 0.01, 20, 12),
+        Workload(
+            (64, 32, 10), digits.data[:1792] / 16, one_hot[digits.target[:1792]], 32, 0.001, 100, 1
+        ),
         Workload((784, 256, 10), pictures, one_hot[random.integers(0, 10, 3200)], 64, 1e-4, 4, 1),
     ]
 
@@ -118,7 +121,15 @@ def speed(works):
             ]
         )
         ratio = f"{t['jax'] / t['scan']:.2f}"
-        jax.append([work.name, f"{t['jax']:,.2f}", f"{t['scan']:,.2f}", ratio, "≤ 1.2"])
+        jax.append(
+            [
+                work.name,
+                f"{t['jax']:,.2f}",
+                f"{t['scan']:,.2f}",
+                ratio,
+                "≤ 1.1" if work.batch_size == 32 else "≤ 1.2",
+            ]
+        )
     header = ["Workload", "µs a step", "PyTorch", "Times as fast", "Target", "Hand-written code"]
     table([*header, "Compile, ms", "Weights differ by"], default)
     table(["Workload", "JAX back end, µs a step", "Hand-written scan", "Time ratio", "Target"], jax)

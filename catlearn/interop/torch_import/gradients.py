@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, final
 
 from catlearn.interop.importing import reachable
+from catlearn.interop.torch_import.recurrence import untraced
 from catlearn.interop.torch_import.source import (
     callers,
     operation_name,
@@ -40,7 +41,7 @@ class GradientWatch:
         if not (torch.is_grad_enabled() or is_property or _is_called_by(torch.autograd.function)):
             # As a detach, the cut shows in the graph, which tells whether it reaches an output.
             args, kwargs = torch.fx.node.map_aggregate((args, kwargs), self._detached)
-        return function(*args, **kwargs)
+        return untraced(function, args)(*args, **kwargs)
 
     def _detached(self, value: Any) -> Any:
         torch = pytorch()

@@ -26,7 +26,7 @@ Frames = list[traceback.FrameSummary]
 def operation_name(target: Any) -> str:
     """Such as ``add.Tensor``, ``relu``, or ``mylib.op`` for an operation outside ATen."""
     name = target.__name__ if inspect.isroutine(target) else str(target)
-    return name.removeprefix("aten.").removesuffix(".default")
+    return name.removeprefix("aten.").removeprefix("catlearn.").removesuffix(".default")
 
 
 def short_name(target: Any) -> str:

@@ -142,6 +142,9 @@ def from_sympy(expr: sp.Basic, sources: Sequence[Expression], whole: bool) -> Ex
         if e.is_Pow and e.exp in (2, sp.S.Half):
             return operation("square" if e.exp == 2 else "sqrt", tree(e.base))
         if isinstance(e, sp.Piecewise):
+            first = e.args[0].cond
+            if e.args == ((1, first), (0, sp.true)) and first.is_Relational and first.has(Slot):
+                return operation("real", tree(first))  # a cast is far quicker than a choice
             rest = number(sp.nan)
             for value, when in reversed(e.args):
                 chosen = tree(value)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import string
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from catlearn.diagram.wiring import Step, Wiring
 from catlearn.primitives.base import primitive
 from catlearn.primitives.bits import over_integers
 from catlearn.primitives.formula import Formula
+from catlearn.primitives.linear import Contract
 from catlearn.primitives.scalar.catalogue import NAMES, OPERATIONS
 from catlearn.primitives.scan import Scan
 from catlearn.run.compiler.hoisting import Hoisting
@@ -48,7 +51,11 @@ def graph_of(wiring: Wiring) -> Graph:
     check_fixed(wiring.flat.types)
     flat = over_integers(wiring).flat
     builder = compiling(flat.source_types)
-    outputs = flat.run(range(flat.n_sources), Hoisting(flat, Unsaturating(builder.apply)))
+
+    def apply(box: Box, sources: Sequence[int]) -> Sequence[int]:
+        return builder.apply(_relettered(box) if type(box) is Contract else box, sources)
+
+    outputs = flat.run(range(flat.n_sources), Hoisting(flat, Unsaturating(apply)))
     return as_graph(builder, flat.n_sources, outputs)
 
 
@@ -59,6 +66,14 @@ def before_a_jump(graph: Graph) -> set[int]:
         if _jumps(box) or not wires.isdisjoint(targets):
             wires.update(sources, targets)
     return wires
+
+
+@lru_cache(maxsize=4096)
+def _relettered(box: Contract) -> Contract:
+    """With its letters in the order of the alphabet, so that equal products are computed once."""
+    renamed = dict(zip(map(ord, box.lengths), string.ascii_letters, strict=False))
+    left, right, result = (part.translate(renamed) for part in box.letters)
+    return Contract(left, right, result, *box.sources)
 
 
 def _jumps(box: Box) -> bool:

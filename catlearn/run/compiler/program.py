@@ -79,7 +79,18 @@ class Program:
     @property
     def text(self) -> str:
         parts = ["\n".join(lines) for lines in (self.setup, self.definition) if lines]
-        return "\n\n".join(parts) + "\n"
+        cells = [
+            "\n".join(
+                [
+                    *block(f"def make_{name}():", [*cell.text.splitlines(), "return run"]),
+                    "",
+                    f"{name} = make_{name}()",
+                ]
+            )
+            for name, cell in self._source.namespace.items()
+            if isinstance(cell, Program)
+        ]
+        return "\n\n".join(cells + parts) + "\n"
 
     @cached_property
     def scope(self) -> dict[str, Any]:

@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import dropwhile
 
+import numpy as np
+
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Shape, Wire
 from catlearn.diagram.wiring import Wiring
 from catlearn.primitives.bits import over_integers
 from catlearn.primitives.formula import Formula
-from catlearn.primitives.layout import Broadcast, Reshape, Transpose
+from catlearn.primitives.layout import Broadcast, Concatenate, Reshape, Split, Transpose
 from catlearn.primitives.linear import Contract, Sum, contract
 from catlearn.primitives.reductions import ReduceSum, Reduction
+from catlearn.primitives.scan import Scan
 from catlearn.primitives.tracer import Tracer, finish, tracers
 
 
@@ -46,6 +49,13 @@ def _without_unit_axes(box: Box, args: list[Tracer]) -> Sequence[Tracer] | None:
         return [_aligned(args[0], box.sources[0], whole).broadcast_to(_squeezed_type(whole).shape)]
     if isinstance(box, Sum) and args:
         return [Sum(_squeezed_type(box.targets[0]), len(args))(*map(_squeezed, args, box.sources))]
+    if isinstance(box, Scan) and box.steps > 1:
+        loop = box.around(squeezed(box.cell).with_parameters(box.cell.parameters))
+        return args[0].apply(loop, map(_squeezed, args, box.sources)) if args else None
+    if isinstance(box, Split | Concatenate) and min(np.diff(box.ends)) > 1:
+        (axis,), whole = _renumbered([box.axis], box.whole.shape), _squeezed_type(box.whole)
+        smaller = type(box)(tuple(map(_squeezed_type, box.pieces)), axis, len(whole.shape))
+        return args[0].apply(smaller, map(_squeezed, args, box.sources))
     if isinstance(box, Contract):
         return [_product(box, *map(_squeezed, args, box.sources))]
     if isinstance(box, Transpose):

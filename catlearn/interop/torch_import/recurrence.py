@@ -1,0 +1,38 @@
+"""Recurrent layers as single operations of the export, which would otherwise trace every step."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from catlearn.interop.torch_import.tensors import pytorch
+
+_NAMES = "rnn_tanh", "rnn_relu", "gru", "lstm"
+
+
+def untraced(function: Any, args: Any) -> Any:
+    """`function`, or for a recurrent layer on a sequence that is not packed, its stand-in."""
+    name = getattr(function, "__name__", "")
+    if name not in _NAMES or len(args) != 9 or not isinstance(args[3], bool):
+        return function
+    _library()
+    return getattr(pytorch().ops.catlearn, name).input
+
+
+@cache
+def _library() -> Any:
+    """Its operations last as long as it does."""
+    torch = pytorch()
+    library = torch.library.Library("catlearn", "FRAGMENT")
+    for name in _NAMES:
+        schema = str(getattr(torch.ops.aten, name).input._schema).removeprefix("aten::")
+        library.define(schema)
+        library.impl(f"{name}.input", getattr(torch, name), "CompositeExplicitAutograd")
+        torch.library.register_fake(f"catlearn::{name}.input", _shapes, lib=library)
+    return library
+
+
+def _shapes(x: Any, starts: Any, *options: Any) -> tuple[Any, ...]:
+    starts = starts if isinstance(starts, list | tuple) else [starts]
+    width = starts[0].shape[-1] * (2 if options[-2] else 1)
+    return x.new_empty((*x.shape[:2], width)), *(x.new_empty(start.shape) for start in starts)
