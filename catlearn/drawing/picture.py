@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, final
 
 from catlearn._system import StrPath, as_path, write_atomically
 from catlearn.drawing.matplotlib_lock import using_matplotlib
-from catlearn.errors import InputError, LimitError
+from catlearn.errors import InputError, LimitError, MissingExtraError
 
 if TYPE_CHECKING:
     import graphviz
@@ -150,6 +151,11 @@ class Drawing(_Shown):
             from catlearn.drawing.formats.tikz import to_tikz
 
             return to_tikz(self._laid_out()).encode()
+        if not find_spec("matplotlib"):
+            raise MissingExtraError(
+                f"Writing {suffix} needs matplotlib, which is missing here, as it is in a browser. "
+                "Write .svg or .tex, or install it with `pip install matplotlib`."
+            )
         with using_matplotlib():
             from catlearn.drawing.formats.canvas import to_bytes
 

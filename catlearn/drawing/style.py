@@ -7,6 +7,7 @@ import difflib
 import numbers
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, final
 
@@ -148,12 +149,16 @@ def _colours(name: str, value: object) -> dict[str, str]:
 def _colour(text: str) -> str:
     if re.fullmatch(r"#[0-9a-fA-F]{6}", text):
         return text.lower()
-    with using_matplotlib():
+    import webcolors
+
+    with suppress(ValueError):
+        return webcolors.normalize_hex(text) if "#" in text else webcolors.name_to_hex(text)
+    # matplotlib has more names, such as "tab:blue". A browser has no matplotlib.
+    with suppress(ImportError, ValueError), using_matplotlib():
         from matplotlib.colors import to_hex
-    try:
+
         return to_hex(text)
-    except ValueError:
-        raise InputError(f'{brief(text)} is not a colour. Write "#e69f00" or "gold".') from None
+    raise InputError(f'{brief(text)} is not a colour. Write "#e69f00" or "gold".')
 
 
 _flag = _one_of(True, False)

@@ -12,7 +12,7 @@ from matplotlib.mathtext import MathTextParser
 from matplotlib.patheffects import withStroke
 
 from catlearn import Para, Ty
-from catlearn.drawing.layout import fonts, labels
+from catlearn.drawing.layout import labels, mathematics
 
 A = Ty("A")
 SUFFIXES = (".svg", ".png", ".pdf", ".tex")
@@ -34,7 +34,7 @@ def drawn(k, path):
 
 
 def forget():
-    fonts.mathematics.cache_clear()
+    mathematics.mathematics.cache_clear()
     labels.typeset.cache_clear()
 
 

@@ -17,8 +17,8 @@ from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
-from catlearn.drawing.layout import fonts
 from catlearn.drawing.layout.curves import Segment
+from catlearn.drawing.layout.fonts import TextRun
 from catlearn.drawing.layout.labels import typeset
 from catlearn.drawing.layout.scene import CORNER, DASHES, Scene, Shape, Text
 from catlearn.drawing.matplotlib_lock import using_matplotlib
@@ -27,7 +27,7 @@ from catlearn.errors import LimitError
 MAX_PIXELS = 120_000_000
 MAX_SIDE = 65_000
 
-_USUAL = "DejaVu Sans"
+_USUAL, _SERIF = "DejaVu Sans", "STIXGeneral"
 # Type 42 keeps text as text.
 _PDF_SETTINGS = {"pdf.fonttype": 42} | dict.fromkeys(
     ["pdf.use14corefonts", "pdf.inheritcolor", "pdf.compression"]
@@ -115,8 +115,7 @@ def _write(figure: Figure, page: Any, text: Text, outlined: bool) -> list[_Mark]
         for run in line.runs:
             # matplotlib would warn of a letter that no font has.
             letters = "".join(each if _family_with(each) else "\ufffd" for each in run.text)
-            families = list(dict.fromkeys([_USUAL, *filter(None, map(_family_with, letters))]))
-            font = fonts.face(families, text.size * run.scale, italic=run.italic, bold=run.bold)
+            font = _face(run._replace(text=letters), text.size * run.scale)
             origin = text.centre + run.origin * text.size
             if line.flows and len(line.runs) == 1:
                 length, _, _ = text_to_path.get_text_width_height_descent(letters, font, False)
@@ -134,10 +133,25 @@ def _write(figure: Figure, page: Any, text: Text, outlined: bool) -> list[_Mark]
     return [_Mark(path, text.colour) for path in paths]
 
 
+def _face(run: TextRun, size: float) -> font_manager.FontProperties:
+    """matplotlib's description of a font, with nothing left to the user's settings."""
+    families = [_SERIF if run.serif else _USUAL, *filter(None, map(_family_with, run.text))]
+    return font_manager.FontProperties(
+        family=list(dict.fromkeys(families)),
+        style="italic" if run.italic else "normal",
+        variant="normal",
+        weight="bold" if run.bold else "normal",
+        stretch="normal",
+        size=size,
+        math_fontfamily="dejavusans",
+    )
+
+
 @lru_cache(maxsize=4096)
 def _family_with(letter: str) -> str | None:
     """DejaVu Sans, or for a letter that it lacks, such as a Chinese one, an installed font."""
-    if fonts.has_glyph(letter):
+    usual = font_manager.findfont(_face(TextRun("", 0, 1), 10))
+    if font_manager.get_font(usual).get_char_index(ord(letter)):
         return _USUAL
     for entry in sorted(font_manager.fontManager.ttflist, key=lambda entry: entry.fname):
         if entry.style == "normal" and entry.weight == 400 and "Last Resort" not in entry.name:

@@ -10,8 +10,8 @@ from typing import final
 import graphviz
 
 from catlearn.diagram.wiring import Nested, unwind
-from catlearn.drawing.layout import fonts
 from catlearn.drawing.layout.labels import lines_of, pieces
+from catlearn.drawing.layout.mathematics import mathematics
 from catlearn.drawing.layout.painting import dot_colour, fill_of
 from catlearn.drawing.sheet import DOTS, Address, Link, Node, Sheet, Stub, type_label
 from catlearn.drawing.style import Style, ink_on
@@ -167,7 +167,7 @@ class _DotWriter:
 
 
 def _piece(kind: str, text: str) -> str:
-    if kind == "mathematics" and (formula := fonts.mathematics(text)):
+    if kind == "mathematics" and (formula := mathematics(text)):
         return "".join(_piece(*each) for each in formula.letters) or " "
     # Graphviz would read \N and its kin as the names of nodes.
     text = escape(text, quote=False).replace("\\", "\\\\")

@@ -14,6 +14,7 @@ from catlearn.drawing.sheet import Address
 PIXELS_PER_POINT = 4 / 3
 _FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', sans-serif"
 _MATHEMATICS_FONTS = "'DejaVu Sans', Verdana, sans-serif"
+_SERIF_FONTS = "'STIX Two Text', 'Times New Roman', 'Liberation Serif', Times, serif"
 
 
 def to_svg(scene: Scene) -> str:
@@ -113,6 +114,7 @@ def _line(line: TextLine, text: Text) -> str:
     return "".join(
         f"<tspan {_place(text.centre + run.origin * text.size)} "
         f'font-size="{number(text.size * run.scale)}"'
+        + (f' font-family="{_SERIF_FONTS}"' if run.serif else "")
         + (' font-style="italic"' if run.italic else "")
         + (' font-weight="bold"' if run.bold else "")
         + f">{escape(run.text, quote=False)}</tspan>"

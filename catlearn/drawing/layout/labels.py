@@ -17,6 +17,7 @@ from typing import Literal, NamedTuple
 
 from catlearn.drawing.layout import fonts
 from catlearn.drawing.layout.fonts import Outline, TextRun
+from catlearn.drawing.layout.mathematics import mathematics
 
 Piece = tuple[Literal["text", "subscript", "mathematics"], str]
 
@@ -60,7 +61,7 @@ def pieces(line: str) -> list[Piece]:
     found: list[Piece] = []
     done = 0
     for match in _MATHEMATICS.finditer(line):
-        if fonts.mathematics(match[1]) is not None:
+        if mathematics(match[1]) is not None:
             found += [*_with_subscripts(line[done : match.start()]), ("mathematics", match[1])]
             done = match.end()
     return found + _with_subscripts(line[done:])
@@ -86,7 +87,7 @@ def _row(line: str) -> tuple[TextLine, float, float]:
     outlines: list[Outline] = []
     width, half, flows = 0.0, _HALF_LINE, True
     for kind, text in pieces(line):
-        if kind == "mathematics" and (formula := fonts.mathematics(text)):
+        if kind == "mathematics" and (formula := mathematics(text)):
             runs += [run._replace(origin=run.origin + width) for run in formula.runs]
             outlines += [fonts.shifted(outline, width) for outline in formula.outlines]
             half = max(half, formula.ascent - _AXIS, formula.descent + _AXIS)

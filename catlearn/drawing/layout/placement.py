@@ -7,16 +7,15 @@ its heights one stretch at a time. A picture with hundreds of wires abreast is s
 
 from __future__ import annotations
 
-import threading
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import accumulate, pairwise
 from statistics import fmean, median_low
 
 from catlearn.drawing.layout.balancing import balance
 from catlearn.drawing.layout.columns import BRANCH, Cell, Grid, Hop
+from catlearn.drawing.layout.graphviz_call import run_dot
 from catlearn.drawing.sheet import Node
 
 _SCALE = 2  # dot works in whole numbers, and a port is a cell of two units
@@ -24,7 +23,6 @@ _STRETCH = 200  # cells
 _WIDEST = 250  # cells in a column, past which dot's ordering would take minutes
 _WIDEST_CELL = 60_000
 _MOST_OVERHEAD = 5_000
-_ONE_AT_A_TIME = threading.Lock()  # Graphviz has global state
 
 
 def place(grid: Grid) -> None:
@@ -193,17 +191,3 @@ def _table(levels: list[int], breadth: int) -> str:
         if level < breadth:
             row.append(f'<td port="p{level}" width="2" height="2"></td>')
     return f'<table border="0" cellspacing="0" cellpadding="0"><tr>{"".join(row)}</tr></table>'
-
-
-@lru_cache(maxsize=64)
-def run_dot(source: str, attribute: str) -> tuple[int, ...]:
-    import pygraphviz
-
-    with _ONE_AT_A_TIME:
-        graph = pygraphviz.AGraph(string=source)
-        try:
-            graph.layout(prog="dot")
-            values = [graph.get_node(f"n{k}").attr[attribute] for k in range(len(graph))]
-        finally:
-            graph.close()
-    return tuple(round(float(value.partition(",")[0])) for value in values)

@@ -1,0 +1,156 @@
+r"""TeX mathematics, laid out by ziamath in the font STIX Two. Lengths are in ems.
+
+>>> mathematics(r"\alpha^2").letters
+(('text', 'α'), ('superscript', '2'))
+>>> mathematics(r"\input{secret}") is None
+True
+"""
+
+from __future__ import annotations
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from catlearn.drawing.layout import curves
+from catlearn.drawing.layout.fonts import Outline, TextRun, shifted
+
+MAX_FORMULA = 400
+MAX_NESTING = 12
+
+_SIZE = 24  # ziamath's own, against which it bounds the size of a script
+_EM = _SIZE / 1.15  # so that its letters are as tall as the sans-serif ones beside them
+_ONE_AT_A_TIME = threading.Lock()  # ziamath's fonts have state
+_TOKEN = re.compile(r"\\[A-Za-z]+|\\?.", re.DOTALL)
+# TikZ hands a formula to LaTeX, so it may hold only these commands, signs and functions' names.
+_COMMANDS = r"""
+    frac dfrac tfrac binom sqrt left right middle big Big bigg Bigg bigl bigr Bigl Bigr not
+    overset underset stackrel overline underline overrightarrow overleftarrow widehat widetilde
+    hat breve bar grave acute tilde dot ddot dddot vec check mathring text operatorname
+    mathrm mathbf mathit mathsf mathtt mathcal mathscr mathbb mathfrak mathbfit mathnormal
+    boldsymbol rm bf it sf tt quad qquad enspace thinspace hspace limits nolimits bmod
+    displaystyle textstyle scriptstyle sup inf max min lim liminf limsup det gcd Pr , : ; ! > |
+"""
+_COMMANDS_IN_TEXT = re.compile(r"\\text(?![A-Za-z])(?!\s*\{(?:[^\\{}^_~]|\\[%&#_ ])*\})")
+_IN_EVERY_FONT = re.compile(r"[A-Za-z0-9Α-Ωα-ω.,:;!?%&#/()\[\]]")
+
+
+class Mathematics(NamedTuple):
+    runs: tuple[TextRun, ...]
+    outlines: tuple[Outline, ...]  # fraction bars, and signs that an ordinary font may lack
+    letters: tuple[tuple[str, str], ...]  # each with its place: text, subscript or superscript
+    width: float
+    ascent: float
+    descent: float
+
+
+@lru_cache(maxsize=4096)
+def mathematics(source: str) -> Mathematics | None:
+    """The layout of a formula, or None if it is not one that can be set."""
+    if len(source) > MAX_FORMULA:
+        return None
+    with _ONE_AT_A_TIME:
+        if not _is_safe(source):
+            return None
+        from ziamath import Math
+        from ziamath.tex import tex2mml
+
+        try:
+            mathml = tex2mml(re.sub(r"(?<!\\)([%#&])", r"\\\1", source), inline=True)
+            # Inside \text, latex2mathml leaves the backslash of an escaped sign.
+            return _laid_out(Math(re.sub(r"\\([%&#_])", r"\1", mathml), _SIZE).node)
+        except Exception:  # their errors have no base class, and some are failed assertions
+            return None
+
+
+def _is_safe(source: str) -> bool:
+    """Whether its braces pair up, and each of its commands only sets mathematics."""
+    from latex2mathml.commands import FUNCTIONS
+    from latex2mathml.symbols_parser import SYMBOLS
+
+    tokens = _TOKEN.findall(source)
+    steps = {"{": 1, "}": -1, r"\left": 1, r"\right": -1}
+    depths = [0, *accumulate(steps.get(token, 0) for token in tokens)]
+    if min(depths) < 0 or max(depths) > MAX_NESTING or depths[-1]:
+        return False
+    commands = {token for token in tokens if token.startswith("\\")} - {"\\ "}
+    return not _COMMANDS_IN_TEXT.search(source) and all(
+        each in SYMBOLS or each in FUNCTIONS or each[1:] in _COMMANDS.split() for each in commands
+    )
+
+
+def _laid_out(formula: Any) -> Mathematics:
+    runs, outlines, letters = [], [], []
+    for mark, origin in _marks(formula):
+        if not hasattr(mark, "glyph"):
+            outlines.append(shifted(_bar(mark.length / _EM, mark.lw / _EM), origin))
+        elif not mark.glyph.index:
+            runs.append(TextRun(mark.char, origin, mark.size / _EM * 0.55))  # STIX lacks it
+            letters.append(("text", mark.char))
+        elif not mark.char.isspace():
+            place = "superscript" if origin.imag < 0 else "subscript"
+            letters.append(("text" if mark.size >= _SIZE else place, mark.char))
+            if run := _as_text(mark, origin):
+                runs.append(run)
+            else:
+                outlines.append(shifted(_outline(mark.glyph, mark.size / _EM), origin))
+    box = formula.bbox
+    if not letters:
+        return Mathematics((), tuple(outlines), (), max(box.xmax, 0) / _EM, 0, 0)
+    measures = (length / _EM for length in (box.xmax, box.ymax, -box.ymin))
+    return Mathematics(tuple(runs), tuple(filter(None, outlines)), tuple(letters), *measures)
+
+
+def _marks(formula: Any) -> Iterator[tuple[Any, complex]]:
+    """Each glyph and rule, with its origin, in reading order."""
+    pending = [(formula, 0j)]
+    while pending:
+        node, origin = pending.pop()
+        if hasattr(node, "nodexy"):
+            places = [origin + complex(*place) / _EM for place in node.nodexy]
+            pending += reversed(list(zip(node.nodes, places, strict=False)))
+        else:
+            yield node, origin
+
+
+def _as_text(mark: Any, origin: complex) -> TextRun | None:
+    """A letter that any serif font can set in its place, so that it can be found and edited."""
+    variant, font = mark.style.mathvariant, mark.glyph.font
+    if variant.style != "serif" or not _IN_EVERY_FONT.fullmatch(mark.char):
+        return None
+    if not mark.char.isalnum() and mark.glyph.index != font.glyphindex(mark.char):
+        return None  # a stretched bracket
+    italic = variant.italic and unicodedata.category(mark.char).startswith("L")
+    return TextRun(mark.char, origin, mark.size / _EM, italic, variant.bold, serif=True)
+
+
+def _bar(length: float, thickness: float) -> Outline:
+    corners = [0j, complex(length), complex(length, thickness), complex(0, thickness)]
+    return ([(corners[k - 1], corners[k]) for k in range(4)],)
+
+
+def _outline(glyph: Any, size: float) -> Outline:
+    from ziafont.svgpath import Moveto
+
+    scale = size / glyph.font.info.layout.unitsperem
+    parts = [(glyph, 0j)]
+    if hasattr(glyph, "offsets"):  # a tall bracket or a long arrow, made of pieces
+        step = -1j if glyph.vert else 1
+        parts = [(part, step * at) for part, at in zip(glyph.glyphs, glyph.offsets, strict=True)]
+    contours: list[curves.Path] = []
+    start = 0j
+    for part, offset in parts:
+        for stroke in part.operators:
+            *handles, end = [(complex(p.x, -p.y) + offset) * scale for p in vars(stroke).values()]
+            if len(handles) == 1:  # quadratic
+                handles = [(start + 2 * handles[0]) / 3, (end + 2 * handles[0]) / 3]
+            if isinstance(stroke, Moveto):
+                contours.append([])
+            else:
+                contours[-1].append((start, *handles, end))
+            start = end
+    return tuple(filter(None, contours))
