@@ -15,9 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--output",
         metavar="OUT",
         required=True,
-        help="the picture to write: .svg, .png, .pdf, .tex or .dot",
+        help="the picture to write: .svg, .png, .pdf, .tex, .dot, .html or .drawio",
     )
     parser.add_argument("--depth", metavar="N", type=int, help="how many levels of blocks to open")
+    parser.add_argument("--width", metavar="W", help="make a figure this wide, such as 3.3in")
+    parser.add_argument("--height", metavar="H", help="and at most this high; it needs --width")
     parser.add_argument(
         "--dim",
         metavar="NAME=N",
@@ -34,6 +36,8 @@ def run(args: argparse.Namespace) -> int:
     source, output = Path(args.file), Path(args.output)
     if source.exists() and output.exists() and source.samefile(output):
         raise InputError(f"The picture would overwrite {source}. Give -o another name.")
+    if args.height is not None and args.width is None:
+        raise InputError("--height needs --width too, as in --width 3.3in --height 9in.")
     dims = dict(map(_dimension, args.dim))
     if source.suffix.lower() == ".onnx":
         f, _ = from_onnx(source, dims or None)
@@ -41,7 +45,11 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--dim is for ONNX models. A saved morphism has all its shapes.")
     else:
         f, _ = load(source)
-    f.draw(output, **({} if args.depth is None else {"depth": args.depth}))
+    style = {} if args.depth is None else {"depth": args.depth}
+    if args.width is None:
+        f.draw(output, **style)
+    else:
+        f.figure(args.width, args.height, **style).save(output)
     return 0
 
 

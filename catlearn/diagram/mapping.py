@@ -28,8 +28,8 @@ class Splice(NamedTuple):
     wiring: Wiring
     ports: tuple[int | None, ...]
 
-    def as_block(self, name: str) -> Splice:
-        block = Block(name, self.wiring)
+    def as_block(self, name: str, like: Block | None = None) -> Splice:
+        block = like.around(self.wiring, name) if like else Block(name, self.wiring)
         return Splice(Wiring.of_box(block, self.wiring.parameters), self.ports)
 
 
@@ -65,7 +65,7 @@ def map_boxes(
             if id(box) in images:
                 continue
             if type(box) is Block and enters(box):
-                images[id(box)] = (yield mapped(box.inside)).as_block(rename(box.name))
+                images[id(box)] = (yield mapped(box.inside)).as_block(rename(box.name), box)
             else:
                 images[id(box)] = image(box)
         found = [images[id(step.box)] for step in part.steps]

@@ -96,11 +96,11 @@ def grouped(wiring: Wiring, name: str, places: Sequence[Place], discard: Discard
         )
         if parameter
     }
-    block = as_block(Enclosure(name, None, parameters, sorted(parameters)), members)
+    merged = as_block(Enclosure(name, None, parameters, sorted(parameters)), members)
     try:
-        ordered = in_order([block, *(each for each in vertices if each.position not in positions)])
+        ordered = in_order([merged, *(each for each in vertices if each.position not in positions)])
     except CycleError as error:
-        between = [vertex.box.name for vertex in error.args[0] if vertex is not block]
+        between = [vertex.box.name for vertex in error.args[0] if vertex is not merged]
         raise InputError(
             f"Cannot group {some_of(paths)}: a wire leaves them and comes back, through "
             f"{some_of(between[::-1])}. Put that in the group too."
@@ -108,7 +108,9 @@ def grouped(wiring: Wiring, name: str, places: Sequence[Place], discard: Discard
     result = wiring_like(inside, ordered, inside.outputs)
     for outer, k in reversed(_descent(wiring, places[0])):
         images: list[Image] = [step.box for step in outer.steps]
-        images[k] = Block(outer.steps[k].box.name, result)
+        block = outer.steps[k].box
+        assert type(block) is Block
+        images[k] = block.around(result)
         result = spliced(outer, images, discard, is_whole=False).wiring
     return result
 

@@ -13,6 +13,7 @@ import fnmatch
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from catlearn.diagram.boxes import Box
@@ -37,17 +38,17 @@ class Place(NamedTuple):
 def places(wiring: Wiring, skips: Callable[[Place], bool] = lambda _: False) -> Iterator[Place]:
     """Every box and block, each before those inside it, unless it is one that `skips` them."""
     check_size(wiring.size)
-    pending = _children(wiring, None)
+    pending = children(wiring, None)
     while pending:
         place = pending.pop()
         yield place
         if type(place.box) is Block and not skips(place):
-            pending += _children(place.box.inside, place)
+            pending += children(place.box.inside, place)
 
 
 def matching(wiring: Wiring, patterns: Patterns, *, outermost: bool = False) -> list[Place]:
     """The places that any of `patterns` matches. A pattern that matches none is refused."""
-    tests = {pattern: _test(pattern) for pattern in listed(patterns)}
+    tests = {pattern: matcher(pattern) for pattern in listed(patterns)}
 
     def is_match(place: Place) -> bool:
         return any(test(place) for test in tests.values())
@@ -55,7 +56,7 @@ def matching(wiring: Wiring, patterns: Patterns, *, outermost: bool = False) -> 
     found = list(filter(is_match, places(wiring, is_match) if outermost else places(wiring)))
     for pattern, test in tests.items():
         if pattern != "*" and not any(map(test, found)) and not any(map(test, places(wiring))):
-            raise _no_match(wiring, pattern)
+            raise no_match(wiring, pattern)
     return found
 
 
@@ -82,24 +83,25 @@ def some_of(paths: Sequence[str], most: int = 6) -> str:
     return ", ".join(repr(shorten(path, 80)) for path in paths[:most]) + more
 
 
-def _children(wiring: Wiring, parent: Place | None) -> list[Place]:
+def children(wiring: Wiring, parent: Place | None) -> list[Place]:
     """Last first."""
     path, address, in_full = "", tuple[int, ...](), ""
     if parent:
         path, address, in_full = f"{parent.path}.", parent.address, f"{parent.in_full}."
     boxes = [step.box for step in wiring.steps]
     names = [found[1] if (found := _NUMBERED.fullmatch(box.name)) else box.name for box in boxes]
-    totals, seen, children = Counter(names), Counter[str](), []
+    totals, seen, found_places = Counter(names), Counter[str](), []
     for k, (box, name) in enumerate(zip(boxes, names, strict=True)):
         seen[name] += 1
         number = f"#{seen[name]}" if totals[name] > 1 else ""
-        children.append(
+        found_places.append(
             Place(path + name + number, (*address, k), box, in_full + box.name + number)
         )
-    return children[::-1]
+    return found_places[::-1]
 
 
-def _test(pattern: str) -> Callable[[Place], bool]:
+@lru_cache(maxsize=1024)
+def matcher(pattern: str) -> Callable[[Place], bool]:
     # A name such as "R[f]" or "a*b" matches itself, though it reads as a pattern too.
     tail = re.compile(rf"(?s:.*\.)?(?:{re.escape(pattern)}\Z|{fnmatch.translate(pattern)})")
 
@@ -112,7 +114,7 @@ def _test(pattern: str) -> Callable[[Place], bool]:
     return test
 
 
-def _no_match(wiring: Wiring, pattern: str) -> InputError:
+def no_match(wiring: Wiring, pattern: str) -> InputError:
     paths = [place.path for place in places(wiring)]
     if not paths:
         return InputError(f"Nothing matches {pattern!r}: this diagram has wires only.")

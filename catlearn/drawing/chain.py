@@ -35,8 +35,11 @@ class Chained(Pictured):
         """Its morphisms, which may hold a block called `MARK`, and a name for each sign."""
         raise NotImplementedError
 
-    def _style(self, options: dict[str, Any]) -> Style:
-        return super()._style({"wrap": NOTEBOOK_WIDTH} | options)
+    def _style(self, options: dict[str, Any], usual: Style | None = None) -> Style:
+        return super()._style({"wrap": NOTEBOOK_WIDTH} | options, usual)
+
+    def _wirings(self) -> list[Wiring]:
+        return [term._wiring for term in self._links()[0]]
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
         terms, names = self._links()
@@ -78,7 +81,7 @@ def _marking(style: Style, terms: Sequence[Any]) -> Style:
 
 def _blocks(wiring: Wiring, levels: int) -> set[str]:
     """The names of what opens within so many levels, of which a mark is not one."""
-    from catlearn.drawing.sheet import inside_of
+    from catlearn.drawing.places import inside_of
 
     names, pending = set(), [(wiring, levels)]
     for part, left in pending:
@@ -95,7 +98,7 @@ def _sign(name: str, style: Style) -> Scene:
     theme = style.palette
     sign = Text("=", 0j, _SIGN_SIZE, theme.ink, "sign")
     over = Text(name, 0j, SMALL_SIZE, theme.faint, "note")
-    width, axis = max(sign.extent.real, over.extent.real) + 10, over.extent.imag + 11
+    width, axis = max(sign.extent.real, over.extent.real) + 10, over.extent.imag + 12
     texts = [
         over.moved(complex(width / 2, over.extent.imag / 2 + 2)),
         sign.moved(complex(width / 2, axis)),

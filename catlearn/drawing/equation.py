@@ -15,6 +15,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, final
 
 from catlearn._pickles import picklable
+from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.layout.arrangement import side_by_side, summary
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.limits import Budget
@@ -60,6 +61,9 @@ class Equation(Pictured):
     def terms(self) -> tuple[Pictured, ...]:
         """What it shows, from left to right."""
         return self._terms
+
+    def _wirings(self) -> list[Wiring]:
+        return [wiring for term in self._terms for wiring in term._wirings()]
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
         if style.tidy is None:

@@ -17,7 +17,8 @@ from catlearn.diagram.passes import backward_pass, carried, forward_pass
 from catlearn.diagram.two_way import two_way
 from catlearn.diagram.wiring import Step, Wiring, unique_names
 from catlearn.drawing.limits import Budget
-from catlearn.drawing.sheet import DOTS, Sheet, is_opaque, sheet_of
+from catlearn.drawing.places import by_name
+from catlearn.drawing.sheet import DOTS, Sheet, is_opaque, lettered, sheet_of
 from catlearn.drawing.style import Style
 
 
@@ -34,6 +35,7 @@ def law_sheet(wiring: Wiring, is_learner: bool, style: Style, budget: Budget) ->
     outputs = [after[k] for k in order if outer.types[k].flow != "forward"]
     outputs += _names(forward_types(outer.target_types), words[1])
     named = replace(style, inputs=style.inputs or (*inputs,), outputs=style.outputs or (*outputs,))
+    named = replace(named, labels={k: v for k, v in style.labels.items() if k != "*"})
     return sheet_of(_law(outer, order, is_learner, style), named, budget)
 
 
@@ -42,8 +44,10 @@ def map_name(maps: str, step: Step, outer: Wiring, style: Style) -> str:
     name, first = step.box.name, step.sources[:1]
     if step.box.role == "weight" and first and first[0] < outer.n_params:
         name = outer.param_names[first[0]]
-    name = style.labels.get(name, name)
-    if set(name) & set("{}$\n") or not name:
+    name = style.labels.get(name, style.labels.get("*", name))
+    if not name or style.labels_by_kind:
+        return ", ".join(lettered(each, style) for each in maps.split(", "))
+    if set(name) & set("{}$\n"):
         return f"{maps} of {name}"
     return ", ".join(f"{each}_{{{name}}}" for each in maps.split(", "))
 
@@ -58,7 +62,7 @@ def backward_maps(box: Box, is_learner: bool) -> str:
 
 def with_blocks_open(wiring: Wiring, depth: Depth, budget: Budget) -> Wiring:
     budget.spend("wires", wiring.n_params)
-    return wiring.opened(depth, lambda boxes: budget.spend("boxes", boxes))
+    return wiring.opened(by_name(wiring, depth), lambda boxes: budget.spend("boxes", boxes))
 
 
 def _law(outer: Wiring, sources: list[int], is_learner: bool, style: Style) -> Wiring:

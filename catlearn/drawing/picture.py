@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, final
@@ -13,12 +14,15 @@ from catlearn.errors import InputError, LimitError, MissingExtraError
 if TYPE_CHECKING:
     import graphviz
 
+    from catlearn.diagram.wiring import Wiring
+    from catlearn.drawing.fitting import Candidate
     from catlearn.drawing.layout.scene import Scene
     from catlearn.drawing.limits import Budget
     from catlearn.drawing.style import Style
 
-FORMATS = (".svg", ".png", ".pdf", ".tex", ".dot")
+FORMATS = (".svg", ".png", ".pdf", ".tex", ".dot", ".html", ".drawio")
 NOTEBOOK_WIDTH = 760
+_FEW, _MOST_UNASKED = 100, 30_000  # boxes, with every block open
 
 
 class _Shown:
@@ -56,32 +60,68 @@ class Pictured(_Shown):
     def _summary(self, style: Style) -> Scene:
         """What a notebook shows when the picture is too large. It takes no time."""
 
+    def _wirings(self) -> list[Wiring]:
+        """The diagrams that patterns are about."""
+        return []
+
+    def _figure_style(self) -> Style:
+        """What a figure of it takes for the options that are left open."""
+        from catlearn.drawing.style import Style
+
+        return Style(compact=True)
+
+    def _candidates(self, style: Style, asked: dict[str, Any]) -> list[Candidate]:
+        from catlearn.drawing.fitting import Candidate
+
+        return [Candidate(self, 1, "down", wraps=True)]
+
+    def figure(
+        self, width: float | str, height: float | str | None = None, **style: Any
+    ) -> Drawing:
+        """A picture that fits this space with no text under 7 points, or a refusal.
+
+        A length is points, or text such as "3.3in" or "84mm". It folds repeats, hides plumbing,
+        labels by kind, and chooses what to open and which way to run. Any keyword of `draw` takes
+        over that choice.
+        """
+        from catlearn.drawing.fitting import fitted
+        from catlearn.drawing.style import points
+
+        space = points(width, "width"), math.inf if height is None else points(height, "height")
+        checked = self._style(style, self._figure_style())
+        return Drawing(*fitted(self._candidates(checked, style), checked, style, *space))
+
     def draw(self, path: StrPath | None = None, **style: Any) -> Drawing:
         """The picture, which a notebook shows. It is also written to `path`, if one is given.
 
-        The suffix chooses the format: .svg, .png, .pdf, .tex (TikZ) or .dot. The keywords are:
+        The suffix chooses the format: .svg, .png, .pdf, .tex (TikZ), .dot, .html (a page to
+        explore) or .drawio. Keywords that name boxes take patterns, as `paths` does. They are:
 
-        direction: "right" or "down".
-        depth: how many levels of named blocks to open, a list of their names, or None for all.
+        direction: "right", "down", "left" or "up".
+        depth: how many levels of named blocks to open, a list of patterns, or None for all.
         params: False hides parameter wires, and "all" names each one however many there are.
         types: write each wire's type beside it.
         opened: show a learner's I, U and r, or a lens's get and put, as boxes. With True
             the way back runs under the forward pass, and with "flat" after it.
         tidy: False keeps every copy as it was written, with its branches in order.
         inputs, outputs: a name for each wire at the edge of the picture.
-        labels: other text for boxes and parameters, by name, as in {"sigmoid": "σ"}.
-        colors: colours for boxes, by name, as in {"dense": "gold"}.
+        labels: other text for boxes and parameters, as in {"sigmoid": "σ"}, or "kind".
+        colors: colours for boxes, as in {"dense": "gold"}, or "kind", which `legend` explains.
+        shapes: for boxes, "box", "circle", "triangle", "black dot" or "white dot".
+        fold: draw a run of equal blocks once.
+        hide, highlight: patterns. `hide` also takes "plumbing".
+        group: for each name, the patterns of the boxes to draw as one.
+        beside: two blocks to draw as neighbouring towers.
+        show: counts to write on boxes, "params" and "flops".
+        dims: names for lengths on wires, as in {768: "d"}.
+        font: "sans", "serif", "math" or "document".
+        scale: a factor on every length.
         theme: "light", "dark" or "print".
         transparent: leave out the background.
         wrap: break a long picture into rows of about this many points.
         dpi: the resolution of a PNG.
         """
-        drawing = Drawing(self, self._style(style))
-        if path is None:
-            drawing._laid_out()
-        else:
-            drawing.save(path)
-        return drawing
+        return Drawing(self, self._style(style))._written(path)
 
     def to_svg(self, **style: Any) -> str:
         """The picture as SVG."""
@@ -106,20 +146,43 @@ class Pictured(_Shown):
         self._add_to_graphviz(graph, style, "n")
         return graph
 
-    def _style(self, options: dict[str, Any]) -> Style:
+    def _style(self, options: dict[str, Any], usual: Style | None = None) -> Style:
+        from catlearn.drawing.places import check_patterns
         from catlearn.drawing.style import read_style
 
-        return read_style(options)
+        style = read_style(options, usual)
+        if (
+            style.is_outlined
+            or style.highlight
+            or style.shapes
+            or isinstance(style.depth, frozenset)
+        ):
+            check_patterns(self._wirings(), style)
+        return style
 
     def _repr_svg_(self) -> str:
         from catlearn.drawing.formats.svg import to_svg
         from catlearn.drawing.limits import Budget
 
+        # An imported model is a few blocks as it was written, which say nothing of it.
+        is_model = any(each.output_names and each.size > _FEW for each in self._wirings())
+        if is_model and (figure := self._unasked_figure()):
+            return figure
         style = self._style({"wrap": NOTEBOOK_WIDTH})
         try:
             return to_svg(self._scene(style, Budget(automatic=True)))
         except LimitError:
-            return to_svg(self._summary(style))
+            return self._unasked_figure() or to_svg(self._summary(style))
+
+    def _unasked_figure(self) -> str | None:
+        """A figure of a diagram in blocks, if that takes little time."""
+        wirings = self._wirings()
+        if len(wirings) != 1 or wirings[0].size > _MOST_UNASKED or not self._figure_style().hide:
+            return None
+        try:
+            return self.figure(NOTEBOOK_WIDTH, 900)._repr_svg_()
+        except LimitError:
+            return None
 
 
 @final
@@ -128,9 +191,8 @@ class Drawing(_Shown):
 
     __slots__ = ("_scene", "_style", "_subject")
 
-    def __init__(self, subject: Pictured, style: Style) -> None:
-        self._subject, self._style = subject, style
-        self._scene: Scene | None = None
+    def __init__(self, subject: Pictured, style: Style, scene: Scene | None = None) -> None:
+        self._subject, self._style, self._scene = subject, style, scene
 
     def save(self, path: StrPath) -> None:
         """Write the picture in the format that the suffix of `path` names."""
@@ -142,11 +204,30 @@ class Drawing(_Shown):
             )
         write_atomically(path, self._content(suffix))
 
+    def explore(self) -> Page:
+        """The page that ``save("name.html")`` writes, for a notebook to show."""
+        return Page(self._content(".html").decode())
+
+    def _written(self, path: StrPath | None) -> Drawing:
+        if path is None:
+            self._laid_out()
+        else:
+            self.save(path)
+        return self
+
     def _content(self, suffix: str) -> bytes:
         if suffix == ".dot":
             return str(self._subject._graphviz(self._style).source).encode()
         if suffix == ".svg":
             return self._repr_svg_().encode()
+        if suffix == ".html":
+            from catlearn.drawing.explorer import to_html
+
+            return to_html(self._laid_out(), self._subject._wirings(), self._style).encode()
+        if suffix == ".drawio":
+            from catlearn.drawing.formats.drawio import to_drawio
+
+            return to_drawio(self._laid_out()).encode()
         if suffix == ".tex":
             from catlearn.drawing.formats.tikz import to_tikz
 
@@ -162,9 +243,10 @@ class Drawing(_Shown):
         return to_bytes(self._laid_out(), suffix[1:], self._style.dpi)
 
     def _laid_out(self) -> Scene:
+        from catlearn.drawing.fitting import finished
         from catlearn.drawing.limits import Budget
 
-        self._scene = self._scene or self._subject._scene(self._style, Budget())
+        self._scene = self._scene or finished(self._subject, self._style, Budget())
         return self._scene
 
     def _repr_svg_(self) -> str:
@@ -174,3 +256,19 @@ class Drawing(_Shown):
 
     def __repr__(self) -> str:
         return '<Drawing: a notebook shows it, and .save("name.svg") writes it>'
+
+
+@final
+class Page:
+    """A page to explore, as a notebook shows it."""
+
+    def __init__(self, html: str) -> None:
+        self._html = html
+
+    def _repr_html_(self) -> str:
+        from catlearn.drawing.explorer import framed
+
+        return framed(self._html)
+
+    def __repr__(self) -> str:
+        return '<Page: a notebook shows it, and draw("name.html") writes it>'

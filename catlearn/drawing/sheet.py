@@ -5,29 +5,71 @@ Here blocks are opened, trees of copies fused, and parameters named, bundled or 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, final
 
 from catlearn.diagram.boxes import Box
-from catlearn.diagram.depth import Depth, deeper, opens
 from catlearn.diagram.dims import Length, is_fixed
-from catlearn.diagram.objects import Wire
-from catlearn.diagram.two_way import LiftedBox
-from catlearn.diagram.wiring import Block, Nested, Wiring, memoised, prepares_parameters, unwind
+from catlearn.diagram.objects import SCALAR, Wire, Wires
+from catlearn.diagram.paths import Place
+from catlearn.diagram.wiring import Nested, Wiring, memoised, prepares_parameters, unwind
 from catlearn.drawing.limits import Budget
+from catlearn.drawing.places import (
+    Address,
+    chosen,
+    inside_of,
+    is_named,
+    places_in,
+    plain_box,
+    reaching,
+)
 from catlearn.drawing.style import Style
 from catlearn.errors import InputError, counted
 from catlearn.notation.printing import latex
+from catlearn.notation.tex import latex_name
+from catlearn.primitives.scan import Scan
 
-Address = tuple[int, ...]  # of a step or a wire, through the frames around it
 Notes = Callable[[Address], tuple[str, str]]
-Kind = Literal["box", "frame", "copy", "discard", "sum", "zero", "input", "output", "start", "tag"]
+# A "spot" is a box in another shape, whose wires meet at its centre as those of a dot do.
+Kind = Literal[
+    "box", "frame", "copy", "discard", "sum", "zero", "spot", "input", "output", "start", "tag"
+]  # fmt: skip
 
-DOTS = ("copy", "discard", "sum", "zero")
+DOTS = ("copy", "discard", "sum", "zero", "spot")
 _SETS = {"real": r"\mathbb{R}", "integer": r"\mathbb{Z}", "bit": r"\mathbb{Z}_2"}
 _MOST_STUBS = 6
 _MOST_LETTERS = 36
+_LONGEST_WORD = 48
+
+
+@final
+class Shown(Box):
+    """A box of an outline, which says how it looks. With an `inside` it is a frame."""
+
+    inside: Wiring | None = None
+    address: Address | None = None  # in the diagram that the outline is of
+    steps: Length = None  # of a loop
+    notes: Sequence[str] = ()
+    stubs: Sequence[str] = ()  # the names of wires that come to it from nowhere
+    is_learned = False
+
+    def __init__(
+        self,
+        name: str,
+        *ends: Wires,
+        label: str,
+        family: str = "",
+        shape: str = "box",
+        place: Place | None = None,
+    ) -> None:
+        super().__init__(name, ends[0], ends[1])
+        self.label, self.family, self.shape, self.place = label, family, shape, place
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        return ()
 
 
 class Stub(NamedTuple):
@@ -72,6 +114,12 @@ class Node:
     outputs: list[Link] = field(default_factory=list)
     inside: Sheet | None = None
     notes: tuple[str, str] = ("", "")
+    address: Address | None = None  # of its step in the user's diagram
+    shape: str = "box"
+    family: str = ""
+    fill: str | None = None  # the user's choice
+    highlighted: bool = False
+    loop: str = ""  # the text on its feedback wire
 
     @property
     def incoming(self) -> list[Link]:
@@ -92,33 +140,31 @@ class Sheet(NamedTuple):
 _End = Link | Stub | None
 
 
-def sheet_of(wiring: Wiring, style: Style, budget: Budget, notes: Notes | None = None) -> Sheet:
+def sheet_of(
+    wiring: Wiring,
+    style: Style,
+    budget: Budget,
+    notes: Notes | None = None,
+    whole: Wiring | None = None,
+) -> Sheet:
+    """If `wiring` is an outline, `whole` is the diagram that it is of."""
     budget.spend("wires", wiring.n_inputs + len(wiring.outputs))
-    reader = _Reader(style, budget, notes)
+    patterns = style.depth if isinstance(style.depth, frozenset) and not whole else frozenset()
+    marked = reaching(whole or wiring, frozenset(style.highlight))
+    reader = _Reader(style, budget, notes, reaching(wiring, patterns), marked)
     sheet = Sheet([], [], [])
     ends: list[_End] = [
         reader.stub((k,), name, wiring.types[k]) for k, name in enumerate(wiring.param_names)
     ]
     names = boundary_names(style.inputs, wiring.n_inputs, "input")
     for k, name in enumerate(names, wiring.n_params):
-        sheet.inputs.append(Node("input", name))
+        sheet.inputs.append(Node("input", lettered(name, style)))
         ends.append(reader.tagged(sheet, sheet.inputs[-1].emit((k,), wiring.types[k], None)))
-    unwind(reader.read(wiring, sheet, ends, (), style.depth, True))
+    unwind(reader.read(wiring, sheet, ends, (), None, True))
     names = boundary_names(style.outputs, len(wiring.outputs), "output")
     for node, name in zip(sheet.outputs, names, strict=True):
-        node.label = name
+        node.label = lettered(name, style)
     return sheet
-
-
-def inside_of(box: Box) -> tuple[str, Wiring] | None:
-    """The title and content of the frame that a box opens into, if it opens."""
-    if type(box) is Block:
-        return box.name, box.inside
-    if not isinstance(box, LiftedBox):
-        return None
-    if (only := box.original.only_box) is None:
-        return box.frame_title, box.original
-    return (box.name, only.inside) if type(only) is Block else None
 
 
 def is_opaque(box: Box) -> bool:
@@ -143,14 +189,29 @@ def _wirings_in(box: Box) -> list[Wiring]:
     return [argument for argument in box.arguments if isinstance(argument, Wiring)]
 
 
-def type_label(wire: Wire) -> str:
+def lettered(text: str, style: Style) -> str:
+    """A name as it is set: shortened if it is endless, and in italics if the font wants that."""
+    if style.font == "math" and (
+        short := re.fullmatch(r"([^\W\d_]′*)(?:_?(\d+)|_(\w{1,3}))?", text)
+    ):
+        index = (short[2] or short[3] or "").replace("_", ",")
+        return f"${short[1].replace('′', chr(39))}" + (f"_{{{index}}}$" if index else "$")
+    if len(text) > _LONGEST_WORD and not re.search(r"[\s$]", text):
+        return f"{text[:12]}…{text[-24:]}"
+    return text
+
+
+def type_label(wire: Wire, dims: Mapping[int, str] = {}) -> str:
     r"""
     >>> print(type_label(Wire("real", (3, 4))), type_label(Wire("integer")))
     $\mathbb{R}^{3{\times}4}$ $\mathbb{Z}$
     """
     if wire.kind == "abstract":
         return wire.name
-    lengths = [_length_label(length, alone=len(wire.shape) == 1) for length in wire.shape]
+    lengths = [
+        latex_name(dims[n]) if n in dims else _length_label(n, alone=len(wire.shape) == 1)
+        for n in wire.shape
+    ]
     power = "^{" + r"{\times}".join(lengths) + "}" if lengths else ""
     return f"${_SETS[wire.kind]}{power}$"
 
@@ -167,6 +228,8 @@ class _Reader:
     style: Style
     budget: Budget
     notes: Notes | None
+    wanted: set[Address]  # what the patterns in `depth` open
+    marked: set[Address]
 
     def read(
         self,
@@ -174,11 +237,12 @@ class _Reader:
         sheet: Sheet,
         ends: list[_End],
         path: Address,
-        depth: Depth,
+        parent: Place | None,
         has_results: bool,
     ) -> Nested[None]:
         """Fill `sheet` with the steps of `wiring`, whose sources are `ends`."""
         prepares = _preparing_steps(wiring, [not _is_data(end) for end in ends], has_results)
+        places = places_in(wiring, parent)
         for k, (box, sources, targets) in enumerate(wiring.steps):
             given = [ends[wire] for wire in sources]
             wires = [((*path, wire), wiring.types[wire]) for wire in targets]
@@ -187,13 +251,14 @@ class _Reader:
                 ends += [None] * len(targets)
             elif box.role in ("copy", "sum") and len(sources) == len(targets) == 1:
                 ends += given
-            elif opens(depth, box.name) and (opened := inside_of(box)):
+            elif opened := self._opened(box, (*path, k)):
                 self.budget.spend("boxes", 1)
-                frame = Node("frame", self._label(opened[0]), (*path, k), box.name)
-                frame.inside = Sheet([], [], [])
+                frame = Node("frame", opened[0], (*path, k), box.name, inside=Sheet([], [], []))
+                self._dress(frame, places[k])
+                assert frame.inside is not None
                 entering = self._enter(sheet, frame, frame.inside, given)
                 yield self.read(
-                    opened[1], frame.inside, entering, (*path, k), deeper(depth), not prepares[k]
+                    opened[1], frame.inside, entering, (*path, k), places[k], not prepares[k]
                 )
                 sheet.nodes.append(frame)
                 for (last,) in (node.inputs for node in frame.inside.outputs):
@@ -201,7 +266,7 @@ class _Reader:
                 if prepares[k]:
                     _turn(frame.outputs, frame.inside.outputs)
             else:
-                node = self._node(sheet, box, (*path, k), given, prepares[k])
+                node = self._node(sheet, places[k], given, prepares[k])
                 carried = (_name(given[0]) if box.role == "copy" else "") if prepares[k] else None
                 for link in [node.emit(*wire, carried) for wire in wires]:
                     ends.append(link if box.role == "copy" else self.tagged(sheet, link))
@@ -212,7 +277,7 @@ class _Reader:
             sheet.outputs.append(Node("output", inputs=[self._noted(sheet, link)]))
 
     def stub(self, wire: Address, name: str, type: Wire) -> Stub:
-        below = type_label(type) if self.style.types else ""
+        below = type_label(type, self.style.dims) if self.style.types else ""
         notes = self.notes(wire) if self.notes else ("", "")
         return Stub(wire, type, self._label(name), "" if below == name else below, notes)
 
@@ -221,7 +286,7 @@ class _Reader:
         if self.notes and any(notes := self.notes(link.wire)):
             tag = Node("tag", inputs=[link], notes=notes)
         elif self.style.types and link.source.label != type_label(link.type):
-            tag = Node("tag", type_label(link.type), inputs=[link])
+            tag = Node("tag", type_label(link.type, self.style.dims), inputs=[link])
         else:
             return link
         sheet.nodes.append(tag)
@@ -233,22 +298,59 @@ class _Reader:
             return link
         return self.tagged(sheet, link)
 
-    def _node(
-        self, sheet: Sheet, box: Box, step: Address, given: list[_End], prepares: bool
-    ) -> Node:
-        first = given[0] if given else None
+    def _opened(self, box: Box, step: Address) -> tuple[str, Wiring] | None:
+        if type(box) is Shown:
+            return None if box.inside is None else (box.label, box.inside)
+        depth = self.style.depth
+        opens = (
+            step in self.wanted
+            if isinstance(depth, frozenset)
+            else depth is None or len(step) <= depth
+        )
+        return inside_of(box) if opens else None
+
+    def _dress(self, node: Node, place: Place) -> None:
+        """Apply the options that name boxes."""
+        style, box, own = self.style, place.box, place
+        node.address, notes = place.address, []
+        steps = loop.steps if type(loop := plain_box(box)) is Scan else None
+        if type(box) is Shown:
+            node.address, node.family, node.shape = box.address, box.family, box.shape
+            node.learned |= box.is_learned
+            own, steps, notes = box.place or place, box.steps, list(box.notes)
+        label = style.labels.get(node.label, chosen(style.labels, own))
+        node.label = lettered(node.label if label is None else label, style)
+        if notes and node.shape == "box":
+            node.label += ("  " if node.inside and not style.is_upright else "\n") + ", ".join(
+                notes
+            )
+        node.fill = chosen(style.colors, own) or style.colors.get(node.label)
+        is_target = not node.inside or is_named(own, style.highlight)
+        node.highlighted = is_target and (
+            node.address in self.marked or box.name in style.highlight
+        )
+        node.loop = "" if steps is None else f"×{steps}"
+        if node.kind == "box":
+            node.shape = chosen(style.shapes, own) or node.shape
+            node.kind = "box" if node.shape == "box" else "spot"
+        if "dot" in node.shape or (node.kind in DOTS and node.shape == "box"):
+            node.label = ""
+
+    def _node(self, sheet: Sheet, place: Place, given: list[_End], prepares: bool) -> Node:
+        box, step, first = place.box, place.address, given[0] if given else None
         fuses = box.role == "copy" and self.style.tidy is not False
         if fuses and isinstance(first, Link) and first.source.kind == "copy":
             first.source.outputs.remove(first)
             return first.source
         self.budget.spend("boxes", 1)
-        kind: Kind = "box" if box.role == "weight" or box.role == "opaque" else box.role
-        node = Node(kind, "", step, box.name, opaque=is_opaque(box))
+        kind: Any = box.role if box.role in DOTS else "box"
+        label = box.label if type(box) is Shown else box.name
+        node = Node(kind, label, step, box.name, opaque=is_opaque(box))
         node.learned = not prepares and not all(map(_is_data, given))
-        if node.kind == "box":
-            node.label = self._label(box.name)
+        self._dress(node, place)
         if box.role == "weight" and _name(first):
             node.label = node.name = _name(first)
+            node.fill = self.style.colors.get(node.name, node.fill)
             if isinstance(first, Stub):
                 given = [
                     first._replace(name="", below="") if any(first.notes) else None,
@@ -257,15 +359,18 @@ class _Reader:
         hidden = [] if self.style.params else [end for end in given if not isinstance(end, Link)]
         if box.role == "sum" and hidden and len(hidden) >= len(given) - 1:
             # A hollow dot with one wire in would say that nothing is added.
-            node.kind, node.label = "box", f"+ {_name(hidden[0]).rpartition('.')[2]}".strip()
-        for end, type in zip(given, box.sources, strict=True):
+            node.kind = node.shape = "box"
+            node.label = f"+ {_name(hidden[0]).rpartition('.')[2]}".strip()
+        for end, wire in zip(given, box.sources, strict=True):
             if end is None or (isinstance(end, Stub) and not self.style.params):
                 continue
             crowded = node.kind != "box" and bool(node.above)
             if crowded or _is_data(end) or (prepares and isinstance(end, Link)):
-                node.inputs.append(self._noted(sheet, self._link(sheet, end, end.wire, type)))
+                node.inputs.append(self._noted(sheet, self._link(sheet, end, end.wire, wire)))
             else:
                 node.above.append(self._noted(sheet, end) if isinstance(end, Link) else end)
+        for k, name in enumerate(box.stubs if type(box) is Shown else ()):
+            node.above.append(Stub((*step, -1 - k), SCALAR, name))
         if self.style.params != "all":
             node.above = _bundled(node)
         self.budget.spend("wires", len(node.above))
@@ -291,7 +396,7 @@ class _Reader:
         return self.tagged(sheet, sheet.nodes[-1].emit(end.wire if end else wire, type, _name(end)))
 
     def _label(self, name: str) -> str:
-        return self.style.labels.get(name, name)
+        return lettered(self.style.labels.get(name, name), self.style)
 
 
 def _turn(*ports: list[Any]) -> None:

@@ -33,7 +33,9 @@ class Precisions:
 
 @final
 class Imported:
-    def __init__(self, wiring: Wiring, weights: Sequence[Array], precisions: Precisions) -> None:
+    def __init__(
+        self, wiring: Wiring, weights: Sequence[Array] | None, precisions: Precisions
+    ) -> None:
         self._wiring, self._weights = wiring, weights
         self.warnings: list[str] = []
         self._check_precision(precisions)
@@ -44,11 +46,12 @@ class Imported:
                 "but cannot be evaluated on numbers or trained."
             )
 
-    def announced(self) -> tuple[Para, tuple[Any, ...]]:
+    def announced(self) -> tuple[Para, Any]:
         """The net and its parameters. The warnings point to the caller's caller."""
         for message in self.warnings:
             warnings.warn(message, stacklevel=3)
-        return Para._from_wiring(self._wiring), tuple(map(present, self._weights))
+        p = None if self._weights is None else tuple(map(present, self._weights))
+        return Para._from_wiring(self._wiring), p
 
     def _check_precision(self, precisions: Precisions) -> None:
         widest = max(precisions.given, default=0)

@@ -16,13 +16,17 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, final
+from dataclasses import replace
+from itertools import takewhile
+from typing import NamedTuple, final
 
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Wire, Wires
-from catlearn.diagram.wiring import Block, Family, Nested, Parameter, Start, Wiring, unwind
+from catlearn.diagram.wiring import Family, Nested, Parameter, Start, Step, Wiring, unwind
+from catlearn.interop.idioms import Idiom, idioms
 from catlearn.primitives.arbitrary import Arbitrary
+from catlearn.primitives.captions import captioned
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.tracer import Tracer, tracers, wires_in
 
@@ -90,11 +94,20 @@ class ScopedTrace:
         yield
         self.enter(path)
 
-    def finish(self, outputs: Sequence[Tracer]) -> Wiring:
-        """The diagram of what reaches `outputs`. Every parameter and input stays, in order."""
+    def finish(
+        self, outputs: Sequence[Tracer], names: tuple[Sequence[str], Sequence[str]] = ((), ())
+    ) -> Wiring:
+        """The diagram of what reaches `outputs`. Every parameter and input stays, in order.
+
+        `names` are those of the inputs and of the outputs.
+        """
         operations, ends = self._operations(wires_in(self.builder, outputs))
         sources = [*self._parameters, *self._inputs]
-        return unwind(self._wiring(operations, 0, sources, ends))
+        steps = [Step(*each[:3]) for each in operations]
+        for idiom in idioms(steps, set(self._inputs), ends):
+            _enclose(operations, idiom)
+        wiring = unwind(self._wiring(operations, 0, sources, ends))
+        return replace(wiring, input_names=tuple(names[0]), output_names=tuple(names[1]))
 
     def _operations(self, outputs: list[int]) -> tuple[list[_ScopedStep], list[int]]:
         """The live operations and the outputs, with copies and constants left implicit."""
@@ -106,7 +119,7 @@ class ScopedTrace:
             sources = tuple(original.get(wire, wire) for wire in used)
             if type(box) is Copy:
                 original.update(dict.fromkeys(targets, sources[0]))
-            elif type(box) is Constant:
+            elif type(box) is Constant or (box.role == "weight" and not used):
                 self._constants[targets[0]] = box
             else:
                 operations.append(_ScopedStep(box, sources, targets, path))
@@ -148,19 +161,44 @@ class ScopedTrace:
                 continue
             inner_uses = Counter(wire for each in group for wire in each.sources)
             made = [wire for each in group for wire in each.targets]
-            entering = inner_uses.keys() - made
-            ports = sorted(
-                (wire for wire in entering if wire not in self._constants),
-                key=lambda wire: (wire not in self._parameters, wire),
-            )
             leaving = [wire for wire in made if uses[wire] > inner_uses[wire]]
+            entering = [wire for wire in _as_read(group, leaving) if wire not in self._constants]
+            ports = sorted(wire for wire in entering if wire in self._parameters)
+            ports += [wire for wire in entering if wire not in self._parameters]
             inside = yield self._wiring(group, depth + 1, ports, leaving)
-            captions: dict[str, Any] = {key: getattr(scope, key) for key in Block.fields[2:]}
-            add(Block(scope.name, inside, **captions), ports, leaving)
+            inner = {_scope(each, depth + 1) for each in group}
+            if len(inner) == 1 and (only := inner.pop()).optional and not scope.class_name:
+                scope = scope._replace(class_name=only.name, family=only.family)
+            add(captioned(scope.name, inside, *scope[3:]), ports, leaving)
         return builder.finish(list(map(fetch, outputs)))
 
 
 _LOOSE = BlockScope("")
+
+
+def _enclose(operations: list[_ScopedStep], idiom: Idiom) -> None:
+    """Put the steps of an idiom in a block, unless they are in one of its family already."""
+    paths = [operations[k].path for k in idiom.members]
+    levels = takewhile(lambda level: len(set(level)) == 1, zip(*paths, strict=False))
+    common = tuple(level[0] for level in levels)
+    if common and common[-1].family == idiom.family and not common[-1].class_name:
+        return
+    scope = BlockScope(idiom.name, min(idiom.members), family=idiom.family, label=idiom.label)
+    for k in idiom.members:
+        path = (*common, scope, *operations[k].path[len(common) :])
+        operations[k] = operations[k]._replace(path=path)
+
+
+def _as_read(group: list[_ScopedStep], results: list[int]) -> list[int]:
+    """The wires that enter, in the order in which a formula for the results would name them."""
+    makers = {wire: each for each in group for wire in each.targets}
+    seen: dict[int, None] = {}
+    pending = results[::-1]
+    while pending:
+        if (wire := pending.pop()) not in seen:
+            seen[wire] = None
+            pending += makers[wire].sources[::-1] if wire in makers else ()
+    return [wire for wire in seen if wire not in makers]
 
 
 def _scope(operation: _ScopedStep, depth: int) -> BlockScope:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from catlearn.diagram.two_way import TwoWayBox
@@ -14,10 +15,13 @@ if TYPE_CHECKING:
     import networkx as nx
 
     from catlearn.diagram.wiring import Wiring
+    from catlearn.drawing.fitting import Candidate
     from catlearn.drawing.layout.scene import Scene
     from catlearn.drawing.limits import Budget
     from catlearn.drawing.sheet import Sheet
     from catlearn.drawing.style import Style
+
+_FEW_BOXES = 40
 
 
 class Drawable(Editable, Pictured):
@@ -73,6 +77,27 @@ class Drawable(Editable, Pictured):
             "with Para.from_networkx, and then apply L or .reverse()."
         )
 
+    def _wirings(self) -> list[Wiring]:
+        return [self._wiring]
+
+    def _figure_style(self) -> Style:
+        """A diagram of arrays is a network. Any other is shown as it was written."""
+        from catlearn.drawing.style import Style
+
+        wiring = self._wiring
+        is_network = wiring.output_names or any(wire.shape for wire in wiring.param_types)
+        if not is_network:
+            return Style(compact=True, fold=wiring.size > _FEW_BOXES)
+        usual = Style(compact=True, fold=True, hide=("plumbing",), params=False)
+        return replace(usual, labels_by_kind=True, colors_by_kind=True)
+
+    def _candidates(self, style: Style, asked: dict[str, Any]) -> list[Candidate]:
+        from catlearn.drawing.outline.picture import candidates
+
+        if style.opened or not style.is_outlined:
+            return super()._candidates(style, asked)
+        return list(candidates(self._wiring, style, asked, self._is_two_way))
+
     def _checked_wiring(self, style: Style, budget: Budget) -> Wiring:
         budget.check_written_size(self._size, self._n_inputs + self._n_outputs, self._n_params)
         if style.opened and not self._is_two_way:
@@ -84,20 +109,26 @@ class Drawable(Editable, Pictured):
 
     def _sheet(self, style: Style, budget: Budget) -> Sheet:
         from catlearn.drawing.opened import law_sheet
+        from catlearn.drawing.outline.picture import Outlined
         from catlearn.drawing.sheet import sheet_of
 
         wiring = self._checked_wiring(style, budget)
         if style.opened:
             return law_sheet(wiring, self._is_learner, style, budget)
+        if style.is_outlined:
+            return Outlined.as_asked(wiring, style, self._is_two_way).sheet(style, budget)
         return sheet_of(wiring, style, budget)
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
         from catlearn.drawing.layout.circuit import circuit
         from catlearn.drawing.layout.painting import paint
+        from catlearn.drawing.outline.picture import Outlined
 
         if style.opened is True:
             wiring = self._checked_wiring(style, budget)
             return circuit(wiring, self._is_learner, style, budget)
+        if style.beside and not style.opened:
+            return Outlined.as_asked(self._wiring, style, self._is_two_way)._scene(style, budget)
         two_way = self._is_two_way and not style.opened
         return paint(self._sheet(style, budget), style, two_way, budget)
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 def _pairs(table: str) -> dict[str, str]:
@@ -52,20 +52,22 @@ _FACES = {"DOUBLE-STRUCK": "mathbb", "SCRIPT": "mathcal", "BOLD": "mathbf"}
 _GREEK = {letter: _SIGNS[letter] for letter in "αβγδεζηθικλμνξπρστυχψωΓΔΘΛΞΠΣΦΨΩ"} | {"φ": r"\phi"}
 _GREEK |= {command[1:].removeprefix("var"): command for command in _GREEK.values()}
 # What amsmath and amssymb define, made from what LaTeX has anyway. Loading them takes precedence.
+# None has arguments, since beamer lets no # into a frame.
 _STAND_INS = {
     "mathbb": r"{\mathbf}",
     "mathfrak": r"{\mathbf}",
     "mathbfit": r"{\mathbf}",
     "mathscr": r"{\mathcal}",
-    "boldsymbol": r"[1]{\mbox{\boldmath$#1$}}",
+    "boldsymbol": r"{\mathbf}",
     "text": r"{\mbox}",
-    "operatorname": r"[1]{\mathop{\mathrm{#1}}\nolimits}",
-    "dfrac": r"[2]{{\displaystyle\frac{#1}{#2}}}",
-    "binom": r"[2]{{#1\choose#2}}",
+    "operatorname": r"{\mathrm}",
+    "dfrac": r"{\displaystyle\frac}",
+    "tfrac": r"{\textstyle\frac}",
     "overset": r"{\stackrel}",
-    "underset": r"[2]{\mathop{#2}\limits_{#1}}",
     "intercal": r"{\top}",
+    "dddot": r"{\ddot}",
 }
+_OF_TWO = {"binom": r"{{{0}\choose {1}}}", "underset": r"\mathop{{{1}}}\limits_{{{0}}}"}
 _PLAIN = {"frac", "sqrt", "hat", "bar", "mathrm", "mathbf", "mathcal", "left", "right"}
 
 
@@ -114,16 +116,34 @@ def formula(source: str) -> str:
     def spelled(match: re.Match[str]) -> str:
         return "{" + _SIGNS.get(match[0], rf"\mbox{{{_letter(match[0])}}}") + "}"
 
+    for command, plain in _OF_TWO.items():
+        while found := re.search(rf"\\{command}(?![A-Za-z])", source):
+            first, rest = _argument(source[found.end() :])
+            second, rest = _argument(rest)
+            source = source[: found.start()] + plain.format(first, second) + rest
     return re.sub(r"[^\x00-\x7f]", spelled, source)
 
 
-def definitions(lines: Iterable[str]) -> list[str]:
-    """A stand-in for each command in `lines` that a bare document may lack."""
+def _argument(source: str) -> tuple[str, str]:
+    """The first group or token, and what follows it."""
+    depth = 0
+    for token in re.finditer(r"\\[A-Za-z]+|\\?\S", source):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if not depth:
+            return source[: token.end()], source[token.end() :]
+    return source, ""
+
+
+def definitions(
+    lines: Iterable[str], drawn: Callable[[str], str | None] = lambda _: None
+) -> list[str]:
+    """A stand-in for each command in `lines` that a bare document may lack, or that is `drawn`."""
     formulas = (formula for line in lines for formula in re.findall(r"\$.+?\$|\\mathbb", line))
     used = {name for formula in formulas for name in re.findall(r"\\([A-Za-z]+)", formula)}
     known = _PLAIN | {command[1:] for command in _SIGNS.values()}
     return [
-        rf"\providecommand{{\{name}}}" + _STAND_INS.get(name, rf"{{\mathrm{{{name}}}}}")
+        rf"\providecommand{{\{name}}}"
+        + (_STAND_INS.get(name) or drawn(name) or rf"{{\mathrm{{{name}}}}}")
         for name in sorted(used - known)
         if not name.startswith("text") or name == "text"
     ]

@@ -10,7 +10,7 @@ from catlearn.drawing.layout.painting import scene_of
 from catlearn.drawing.layout.scene import LINE, Scene
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.picture import Pictured
-from catlearn.drawing.sheet import Address
+from catlearn.drawing.places import Address
 from catlearn.drawing.style import Style
 from catlearn.errors import InputError
 from catlearn.notation.printing import signs
@@ -107,8 +107,8 @@ class Frame(Pictured):
         """What happens in this frame, in a few words."""
         return self._film.moments[self._number].caption
 
-    def _style(self, options: dict[str, Any]) -> Style:
-        return super()._style(self._options | options)
+    def _style(self, options: dict[str, Any], usual: Style | None = None) -> Style:
+        return super()._style(self._options | options, usual)
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
         return self._film.scene(style, self._number, self._gradients)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.passes import carried, propagate
 from catlearn.diagram.two_way import backward_map, forward_map
-from catlearn.drawing.sheet import Address
+from catlearn.drawing.places import Address
 from catlearn.hypothesis.error_function import error_gradient
 from catlearn.morphism.gradient_learner import GradientLearner
 from catlearn.primitives.base import Array

@@ -11,7 +11,7 @@ from catlearn.diagram.objects import Wire
 from catlearn.diagram.terms import title
 from catlearn.diagram.wiring import Block, Nested, Parameter, Wiring, prepares_parameters, unwind
 from catlearn.drawing.limits import Budget
-from catlearn.drawing.sheet import Address
+from catlearn.drawing.places import Address
 from catlearn.morphism.gradient_learner import GradientLearner
 
 

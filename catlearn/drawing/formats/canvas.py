@@ -75,8 +75,8 @@ def _figure(scene: Scene, dpi: float, *, outlined: bool) -> Figure:
             corners = [(point.real, point.imag) for point in strand.arrowhead]
             marks.append(_Mark(Path(corners), strand.colour))
     marks += [_shape(shape) for shape in scene.shapes if shape.kind != "frame"]
-    for text in (*(shape.label for shape in scene.shapes if shape.label), *scene.texts):
-        marks += _write(figure, page, text, outlined)
+    for text in scene.all_texts:
+        marks += _write(figure, page, text, outlined, scene.font != "sans")
     if marks:
         paths, fills, edges, widths, dashes = zip(*marks, strict=True)
         painted = PathCollection(paths, facecolors=fills, edgecolors=edges, linewidths=widths)
@@ -88,11 +88,15 @@ def _figure(scene: Scene, dpi: float, *, outlined: bool) -> Figure:
 
 
 def _shape(shape: Shape) -> _Mark:
-    if shape.is_round:
+    if shape.kind == "triangle":
+        path = Path([(z.real, z.imag) for z in (*shape.vertices, shape.vertices[0])], closed=True)
+    elif shape.is_round:
         path = Path.circle((shape.centre.real, shape.centre.imag), shape.extent.real / 2)
     else:
         x, y = shape.corner.real, shape.corner.imag
-        path = BoxStyle.Round(0, CORNER)(x, y, shape.extent.real, shape.extent.imag, 1)
+        path = BoxStyle.Round(0, CORNER * shape.scale)(
+            x, y, shape.extent.real, shape.extent.imag, 1
+        )
     dashes = (0, tuple(length / shape.weight for length in DASHES)) if shape.opaque else "solid"
     return _Mark(path, shape.fill, shape.edge, shape.weight, dashes)
 
@@ -108,14 +112,16 @@ def _path(contours: Iterable[Iterable[Segment]]) -> Path:
     return Path([(point.real, point.imag) for point in points], codes)
 
 
-def _write(figure: Figure, page: Any, text: Text, outlined: bool) -> list[_Mark]:
+def _write(figure: Figure, page: Any, text: Text, outlined: bool, serif: bool) -> list[_Mark]:
     """The marks of `text`. Its letters are among them if `outlined`, and else go on the figure."""
     paths = []
     for line in typeset(text.text).lines:
         for run in line.runs:
             # matplotlib would warn of a letter that no font has.
             letters = "".join(each if _family_with(each) else "\ufffd" for each in run.text)
-            font = _face(run._replace(text=letters), text.size * run.scale)
+            font = _face(
+                run._replace(text=letters, serif=run.serif or serif), text.size * run.scale
+            )
             origin = text.centre + run.origin * text.size
             if line.flows and len(line.runs) == 1:
                 length, _, _ = text_to_path.get_text_width_height_descent(letters, font, False)

@@ -13,7 +13,8 @@ from catlearn.diagram.wiring import Nested, unwind
 from catlearn.drawing.layout.labels import lines_of, pieces
 from catlearn.drawing.layout.mathematics import mathematics
 from catlearn.drawing.layout.painting import dot_colour, fill_of
-from catlearn.drawing.sheet import DOTS, Address, Link, Node, Sheet, Stub, type_label
+from catlearn.drawing.places import Address
+from catlearn.drawing.sheet import DOTS, Link, Node, Sheet, Stub, type_label
 from catlearn.drawing.style import Style, ink_on
 
 
@@ -21,7 +22,7 @@ def new_graph(style: Style) -> graphviz.Digraph:
     theme = style.palette
     text = {"fontname": "Helvetica", "fontsize": "11", "fontcolor": theme.ink}
     page = {
-        "rankdir": "LR" if style.direction == "right" else "TB",
+        "rankdir": {"right": "LR", "down": "TB", "left": "RL", "up": "BT"}[style.direction],
         "bgcolor": "transparent" if style.transparent else theme.paper,
         "nodesep": "0.2",
         "ranksep": "0.35",
@@ -86,7 +87,8 @@ class _DotWriter:
     def __init__(self, graph: graphviz.Digraph, style: Style, two_way: bool, prefix: str) -> None:
         self._graph, self._style, self._two_way = graph, style, two_way
         self._names = (f"{prefix}{k}" for k in count())
-        self._before, self._after = "we" if style.direction == "right" else "ns"
+        sides = {"right": "we", "down": "ns", "left": "ew", "up": "sn"}[style.direction]
+        self._before, self._after = sides[0], sides[1]
         self.tails: dict[Address, str] = {}
 
     def add(self, graph: graphviz.Digraph, sheet: Sheet) -> Nested[None]:
@@ -102,7 +104,7 @@ class _DotWriter:
                 self._add_node(graph, node, name)
 
     def connect(self, link: Link, head: str, **look: str) -> None:
-        label = html_label(type_label(link.type)) if self._style.types else None
+        label = html_label(type_label(link.type, self._style.dims)) if self._style.types else None
         self._edge(
             self.tails[link.wire], head, link.parameter is not None, link.type.flow, label, **look
         )
@@ -125,7 +127,7 @@ class _DotWriter:
         ports = [*node.above, *node.inputs]
         heads, tails = [name] * len(ports), [name] * len(node.outputs)
         blue = self._style.palette.parameter
-        if node.kind == "box":
+        if node.kind == "box" or (node.kind in DOTS and node.label):
             graph.node(name, self._table(node, len(heads), len(tails)), shape="plain")
             heads = [f"{name}:in{k}:{self._before}" for k in range(len(heads))]
             tails = [f"{name}:out{k}:{self._after}" for k in range(len(tails))]
@@ -148,7 +150,7 @@ class _DotWriter:
         self.tails.update(zip((link.wire for link in node.outputs), tails, strict=True))
 
     def _table(self, node: Node, inputs: int, outputs: int) -> str:
-        across, fill = self._style.direction == "right", fill_of(node, self._style)
+        across, fill = not self._style.is_upright, fill_of(node, self._style)
 
         def table(cells: list[str], stacked: bool, look: str = 'border="0"') -> str:
             rows = "</tr><tr>".join(cells) if stacked else "".join(cells)

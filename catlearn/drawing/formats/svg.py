@@ -9,7 +9,7 @@ from html import escape
 from catlearn.drawing.layout.curves import Segment
 from catlearn.drawing.layout.labels import TextLine, lines_of, typeset
 from catlearn.drawing.layout.scene import CORNER, DASHES, Scene, Shape, Strand, Text, number
-from catlearn.drawing.sheet import Address
+from catlearn.drawing.places import Address
 
 PIXELS_PER_POINT = 4 / 3
 _FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', sans-serif"
@@ -23,7 +23,7 @@ def to_svg(scene: Scene) -> str:
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{number(shown.real)}" '
         f'height="{number(shown.imag)}" viewBox="0 0 {width} {height}" role="img" '
-        f'font-family="{_FONTS}" stroke-linejoin="round">'
+        f'font-family="{_FONTS if scene.font == "sans" else _SERIF_FONTS}" stroke-linejoin="round">'
     ]
     if not scene.transparent:
         parts.append(
@@ -34,7 +34,8 @@ def to_svg(scene: Scene) -> str:
     parts += map(_strand, scene.strands)
     parts += [_shape(shape) for shape in scene.shapes if shape.kind != "frame"]
     parts += map(_text, scene.texts)
-    return "\n".join([*parts, "</svg>\n"])
+    svg = "\n".join([*parts, "</svg>\n"])
+    return svg if scene.font == "sans" else svg.replace(f' font-family="{_MATHEMATICS_FONTS}"', "")
 
 
 def as_image(svg: str, alt: str) -> str:
@@ -49,7 +50,9 @@ def _shape(shape: Shape) -> str:
     paint = f'fill="{shape.fill}" stroke="{shape.edge}" stroke-width="{shape.weight}"'
     if shape.opaque:
         paint += f' stroke-dasharray="{DASHES[0]} {DASHES[1]}"'
-    if shape.is_round:
+    if shape.kind == "triangle":
+        body = f'<polygon points="{" ".join(map(_point, shape.vertices))}" {paint}/>'
+    elif shape.is_round:
         body = (
             f'<circle cx="{number(shape.centre.real)}" cy="{number(shape.centre.imag)}" '
             f'r="{number(shape.extent.real / 2)}" {paint}/>'
@@ -58,10 +61,11 @@ def _shape(shape: Shape) -> str:
         body = (
             f'<rect x="{number(shape.corner.real)}" y="{number(shape.corner.imag)}" '
             f'width="{number(shape.extent.real)}" height="{number(shape.extent.imag)}" '
-            f'rx="{CORNER}" {paint}/>'
+            f'rx="{number(CORNER * shape.scale)}" {paint}/>'
         )
     label = _text(shape.label) if shape.label else ""
     data = _address("step", shape.step) + _flag("opaque", shape.opaque)
+    data += _flag("highlighted", shape.highlighted)
     return f'<g class="{shape.kind}"{data}>{body}{label}</g>'
 
 

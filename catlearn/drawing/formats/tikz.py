@@ -5,10 +5,23 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from typing import final
 
+from catlearn.drawing.layout.curves import Segment
 from catlearn.drawing.layout.labels import lines_of, pieces
-from catlearn.drawing.layout.scene import CORNER, DASHES, LINE, Scene, Shape, Strand, Text, number
+from catlearn.drawing.layout.mathematics import mathematics
+from catlearn.drawing.layout.scene import (
+    CORNER,
+    DASHES,
+    LINE,
+    SMALL_SIZE,
+    Scene,
+    Shape,
+    Strand,
+    Text,
+    number,
+)
 from catlearn.errors import LimitError
 from catlearn.notation import tex
 
@@ -37,6 +50,8 @@ _STYLES = {
 }
 # TikZ's own "opaque" is about transparency.
 _OPAQUE = {"opaque box": f"dash pattern=on {DASHES[0]}pt off {DASHES[1]}pt"}
+_SPOTS = {"spot": f"circle, draw=clInk, fill=clInk, line width={LINE}pt"}
+_FAMILIES = {"sans": r"\sffamily", "serif": r"\rmfamily", "math": r"\rmfamily", "document": ""}
 _USUAL_INK = {"title": "faint", "type": "faint", "parameter": "parameter"}
 
 
@@ -79,8 +94,14 @@ class _TikzWriter:
         body += [r"\end{pgfonlayer}", *map(self._strand, scene.strands)]
         body += map(self._text, scene.texts)
         styles = _STYLES | _OPAQUE if any(shape.opaque for shape in scene.shapes) else _STYLES
+        styles = (
+            styles | _SPOTS
+            if any(shape.kind in ("circle", "triangle") for shape in scene.shapes)
+            else styles
+        )
+        styles = {name: self._adapted(style) for name, style in styles.items()}
         settings = [
-            r"x=1pt, y=-1pt, font=\sffamily\normalsize, text=clInk",
+            self._adapted(r"x=1pt, y=-1pt, font=\sffamily\normalsize, text=clInk"),
             f"baseline=-{number(scene.axis + 2.5)}pt",
             "every node/.style={inner sep=0pt, outer sep=0pt, align=center}",
             *(f"{name}/.style={{{style}}}" for name, style in styles.items()),
@@ -92,7 +113,7 @@ class _TikzWriter:
                 rf"\definecolor{{{n}}}{{HTML}}{{{c[1:].upper()}}}%"
                 for n, c in self._colours.items()
             ),
-            *(definition + "%" for definition in tex.definitions(body)),
+            *(definition + "%" for definition in tex.definitions(body, _drawn_sign)),
             r"\begin{tikzpicture}[",
             *(f"  {setting}," for setting in settings),
             "]",
@@ -100,6 +121,29 @@ class _TikzWriter:
             r"\end{tikzpicture}\endgroup",
         ]
         return "\n".join(lines) + "\n"
+
+    def _adapted(self, style: str) -> str:
+        """A style at the scene's scale, and in its font."""
+        scene = self._scene
+        style = style.replace(r"\sffamily", _FAMILIES[scene.font])
+        if scene.scale == 1:
+            return style
+        style = re.sub(
+            r"(width|corners)=([\d.]+)",
+            lambda m: f"{m[1]}={number(float(m[2]) * scene.scale)}",
+            style,
+        )
+        labels = [text.size for text in scene.all_texts if text.role in ("label", "boundary")]
+        sizes = {
+            "normalsize": min(labels, default=10 * scene.scale),
+            "small": SMALL_SIZE * scene.scale,
+            "Large": 14 * scene.scale,
+        }
+        for name, size in sizes.items():
+            style = style.replace(
+                "\\" + name, rf"\fontsize{{{number(size)}}}{{{number(size * 1.15)}}}\selectfont"
+            )
+        return style
 
     def _paint(self, key: str, colour: str, usual: str) -> list[str]:
         """The option that sets a colour, unless the style has that colour already."""
@@ -112,12 +156,13 @@ class _TikzWriter:
 
     def _frame(self, name: str, shape: Shape) -> str:
         options = ["frame", *self._paint("fill", shape.fill, self._theme.frame), *_size(shape)]
+        options += self._paint("draw", shape.edge, self._theme.faint)
         title = " " + self._text(shape.label) if shape.label else ""
         return rf"\node[{', '.join(options)}] ({name}) at {_point(shape.centre)} {{}};{title}"
 
     def _node(self, name: str, shape: Shape) -> str:
         theme = self._theme
-        style, fill = str(shape.kind), theme.ink
+        style, fill = "spot" if shape.kind in ("circle", "triangle") else str(shape.kind), theme.ink
         if shape.kind == "box":
             learned = shape.fill == theme.learned
             style, fill = ("learned box", theme.learned) if learned else ("box", theme.box)
@@ -127,7 +172,16 @@ class _TikzWriter:
         options += self._paint("draw", shape.edge, theme.ink) + _size(shape)
         options += self._paint("text", shape.label.colour, theme.ink) if shape.label else []
         text = _label(shape.label.text) if shape.label else ""
-        return rf"\node[{', '.join(options)}] ({name}) at {_point(shape.centre)} {{{text}}};"
+        at = _point(shape.centre)
+        if shape.kind == "triangle":
+            paint = [option for option in options if not option.startswith(("minimum", "text"))]
+            outline = " -- ".join(map(_point, shape.vertices))
+            return (
+                rf"\path[{', '.join(paint)}] {outline} -- cycle; \node ({name}) at {at} {{{text}}};"
+            )
+        if shape.is_round and text:  # a label would make a circle grow
+            return rf"\node[{', '.join(options)}] ({name}) at {at} {{}}; \node at {at} {{{text}}};"
+        return rf"\node[{', '.join(options)}] ({name}) at {at} {{{text}}};"
 
     def _strand(self, strand: Strand) -> str:
         theme = self._theme
@@ -136,7 +190,7 @@ class _TikzWriter:
         )
         style, usual = ("backward wire", theme.backward) if strand.backward else (style, usual)
         options = [style, *self._paint("draw", strand.colour, usual)]
-        if strand.weight != LINE:
+        if strand.weight != LINE * self._scene.scale:
             options.append(f"line width={number(strand.weight)}pt")
         steps = [self._on(strand.source, strand.path[0][0])]
         for k, (_, *handles, end) in enumerate(strand.path, 1):
@@ -186,10 +240,33 @@ def _piece(kind: str, text: str) -> str:
 
 def _size(shape: Shape) -> list[str]:
     width, height = number(shape.extent.real), number(shape.extent.imag)
+    line = [f"line width={shape.weight}pt"] if shape.highlighted else []
     if shape.is_round:
-        return [f"minimum size={width}pt"]
-    return [f"minimum width={width}pt", f"minimum height={height}pt"]
+        return [f"minimum size={width}pt", *line]
+    return [f"minimum width={width}pt", f"minimum height={height}pt", *line]
 
 
 def _point(point: complex) -> str:
     return f"({number(point.real)},{number(point.imag)})"
+
+
+def _drawn_sign(command: str) -> str | None:
+    """The outline of a sign, for a document that has no package with it."""
+    sign = mathematics("\\" + command)
+    if sign is None or sign.runs or not sign.outlines:
+        return None
+
+    def at(point: complex) -> str:
+        return f"({point.real * 0.87:.3f}em,{-point.imag * 0.87:.3f}em)"
+
+    def traced(contour: Sequence[Segment]) -> str:
+        steps = (
+            f"..controls{at(rest[0])}and{at(rest[1])}..{at(rest[2])}"
+            if rest[1:]
+            else f"--{at(rest[0])}"
+            for _, *rest in contour
+        )
+        return at(contour[0][0]) + "".join(steps) + "--cycle"
+
+    path = " ".join(traced(contour) for outline in sign.outlines for contour in outline)
+    return rf"{{\mathord{{\hbox{{\,\tikz[baseline=0pt,sharp corners]\fill[fill=.]{path};\,}}}}}}"

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 
+from catlearn.drawing.layout.moving import oriented
 from catlearn.drawing.layout.scene import (
     LABEL_SIZE,
     MARGIN,
@@ -15,7 +17,6 @@ from catlearn.drawing.layout.scene import (
     Strand,
     Text,
     collage,
-    turned,
 )
 from catlearn.drawing.layout.tiles import Tiler
 from catlearn.drawing.sheet import boundary_names
@@ -23,6 +24,7 @@ from catlearn.drawing.style import Style
 
 _SIGN_SIZE = 16.0
 _ROW_GAP = 10
+_KIND_NAMES = {"conv": "convolution", "norm": "normalisation", "pool": "pooling"}
 
 
 def side_by_side(scenes: Sequence[Scene], signs: Sequence[str], style: Style) -> Scene:
@@ -110,7 +112,7 @@ def circles_and_edges(
     ]
     extent = complex(start + last * stride + radius + after + MARGIN, breadth + MARGIN)
     scene = Scene(extent, shapes, strands, texts, theme, style.transparent, extent.imag / 2)
-    return turned(scene) if style.direction == "down" else scene
+    return oriented(scene, style.direction)
 
 
 def _sign(sign: str, style: Style) -> Scene:
@@ -118,3 +120,25 @@ def _sign(sign: str, style: Style) -> Scene:
     extent = text.extent + (10 if sign else 28)
     texts = [text._replace(centre=extent / 2)] if sign else []
     return Scene(extent, [], [], texts, style.palette, style.transparent, extent.imag / 2)
+
+
+def with_legend(scene: Scene, style: Style, width: float) -> Scene:
+    """Under the picture, a swatch for each kind of box in it, in rows no longer than `width`."""
+    fills = {shape.family: shape.fill for shape in scene.shapes if shape.family}
+    shapes, texts, at, longest = list[Shape](), [], complex(4, 8), 0.0
+    for family, fill in fills.items():
+        text = Text(_KIND_NAMES.get(family, family), 0j, SMALL_SIZE, scene.theme.ink, "note")
+        length = text.extent.real + 24
+        at = complex(4, at.imag + 15) if at.real + length > width and shapes else at
+        shapes.append(Shape("box", at + 5, 10 + 10j, fill, scene.theme.ink, scale=0.6))
+        texts.append(text.moved(at + 14 + text.extent.real / 2))
+        at += length
+        longest = max(longest, at.real - 6)
+    if not shapes:
+        return scene
+    legend = replace(
+        scene, extent=complex(longest, at.imag + 9), shapes=shapes, strands=[], texts=texts
+    )
+    spare = (scene.extent.real - longest) / 2
+    places = complex(max(-spare, 0)), complex(max(spare, 0), scene.extent.imag + 4)
+    return collage(zip((scene, legend), places, strict=True), scene.axis)

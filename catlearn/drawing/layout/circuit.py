@@ -13,9 +13,10 @@ from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.layout import curves
 from catlearn.drawing.layout.columns import grid_of
 from catlearn.drawing.layout.curves import Path
+from catlearn.drawing.layout.moving import oriented
 from catlearn.drawing.layout.placement import place
 from catlearn.drawing.layout.routing import Plan, Router
-from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text, turned
+from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text
 from catlearn.drawing.layout.stages import SPACING, Stage
 from catlearn.drawing.layout.tiles import BORDER, TURN, Tile, Tiler
 from catlearn.drawing.limits import Budget
@@ -71,7 +72,7 @@ def circuit(wiring: Wiring, is_learner: bool, style: Style, budget: Budget) -> S
     grid = grid_of(sheet, tiles, tiler.lane_breadth, budget, serial=True)
     place(grid)
     scene = _Circuit(stages, Router(grid, tiles, two_way=False).plan(), style, tiler).scene(tiles)
-    return turned(scene) if style.direction == "down" else scene
+    return oriented(scene, style.direction)
 
 
 def _sheet(outer: Wiring, style: Style) -> Sheet:

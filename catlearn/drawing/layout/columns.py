@@ -91,7 +91,7 @@ def grid_of(
             # The copies of a shared parameter run as one wire for as long as they can.
             copied = link.parameter is not None and link.source.kind == "copy"
             is_term = node.kind == "sum" and not port.drop
-            shared = copied and not is_term and _is_knot(link.source, tiles)
+            shared = copied and not is_term and is_knot(link.source, tiles)
             trunk = trunks.setdefault(link.source if shared else link, [])
             forks = _branches(link.source.outputs, link.source) and not shared
             passed = cell.column - first.column - 1
@@ -121,11 +121,11 @@ def _branches(links: list[Link], node: Node) -> bool:
 def _weight(node: Node, tiles: Mapping[Node, Tile], branches: bool, side: int) -> int:
     """The weight of a hop between a lane and the inputs (0) or outputs (1) of a node."""
     if branches:
-        return LONG_BRANCH if _is_knot(node, tiles) else BRANCH
+        return LONG_BRANCH if is_knot(node, tiles) else BRANCH
     return PLAIN if len(node.outputs if side else node.inputs) > 1 else SINGLE
 
 
-def _is_knot(node: Node, tiles: Mapping[Node, Tile]) -> bool:
+def is_knot(node: Node, tiles: Mapping[Node, Tile]) -> bool:
     """Whether `node` is a dot whose branches have no order."""
     ports = tiles[node].outputs if node.kind == "copy" else tiles[node].inputs[-len(node.inputs) :]
     return node.kind in ("copy", "sum") and ports[0].level == ports[-1].level
@@ -158,3 +158,15 @@ def _ranks(sheet: Sheet) -> dict[Node, int]:
         if surplus > 0 or (surplus == 0 and node in loose and not ends and not follows):
             ranks[node] = min(ranks[user] - distance for user, distance in users[node].items())
     return ranks
+
+
+def favour_layers(grid: Grid) -> None:
+    """Keep a dot in line with the one box beside it, so that a skip connection goes round."""
+    for node in grid.cells:
+        for kind, links, side in ("copy", node.outputs, 0), ("sum", node.inputs, -1):
+            if node.kind == kind and len(links) > 1:
+                routes = [grid.routes[link] for link in links if link.source.inputs or not side]
+                direct = [route[0] for route in routes if len(route) == 1]
+                for link in links if len(direct) == 1 else ():
+                    hop = grid.routes[link][side]
+                    hop.weight = SINGLE if hop is direct[0] else DROP + 1

@@ -16,12 +16,14 @@ def line(start: complex, end: complex) -> Path:
     return [(start, end)] if abs(end - start) > 1e-6 else []
 
 
-def bend(start: complex, end: complex, *, forks: bool = False, joins: bool = False) -> Path:
+def bend(
+    start: complex, end: complex, *, forks: bool = False, joins: bool = False, early: float = 0.5
+) -> Path:
     """From left to right, level at each end unless it `forks` from a dot or `joins` one."""
     run, rise = (end - start).real, (end - start).imag
     if abs(rise) < 1e-6:
         return line(start, end)
-    first = second = complex(run / 2)
+    first, second = complex(run * (1 - early)), complex(run * early)
     spread = complex(0.2 * run, math.copysign(min(0.75 * abs(rise), 16), rise))
     if forks and joins:
         return line(start, end)
@@ -96,3 +98,17 @@ def middle(path: Sequence[Segment]) -> tuple[complex, complex]:
     longest = max(path, key=lambda segment: abs(segment[-1] - segment[0]) / len(segment))
     heading = point_at(longest, 0.51) - point_at(longest, 0.49)
     return point_at(longest, 0.5), heading / abs(heading)
+
+
+def before_end(path: Sequence[Segment], distance: float) -> tuple[complex, complex]:
+    """The last point that is so far from the end, and the heading there."""
+    end = path[-1][-1]
+    for segment in reversed(path):
+        if abs(segment[0] - end) >= distance:
+            near, far = 1.0, 0.0
+            for _ in range(24):
+                t = (near + far) / 2
+                near, far = (t, far) if abs(point_at(segment, t) - end) < distance else (near, t)
+            heading = point_at(segment, far + 0.01) - point_at(segment, far - 0.01)
+            return point_at(segment, far), heading / abs(heading)
+    return middle(path)

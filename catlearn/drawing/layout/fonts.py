@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import unicodedata
 from functools import cache, lru_cache
+from importlib.resources import files
 from typing import Any, NamedTuple
 
 from catlearn.drawing.layout import curves
@@ -45,14 +46,14 @@ def shifted(outline: Outline, by: complex) -> Outline:
 
 @cache
 def _font() -> Any:
-    from ziafont import Font
+    from ziafont.font import Font
 
     class Unkerned(Font):
         def _readtables(self) -> None:
             super()._readtables()
             del self.tables["GPOS"]  # it takes a second to read
 
-    return Unkerned()
+    return Unkerned(str(files("ziafont.fonts") / "DejaVuSans.ttf"))
 
 
 @lru_cache(maxsize=4096)

@@ -11,8 +11,9 @@ from __future__ import annotations
 import re
 import threading
 import unicodedata
+import warnings
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -56,15 +57,21 @@ def mathematics(source: str) -> Mathematics | None:
     with _ONE_AT_A_TIME:
         if not _is_safe(source):
             return None
-        from ziamath import Math
-        from ziamath.tex import tex2mml
-
+        tex2mml, typesetter = _ziamath()
         try:
             mathml = tex2mml(re.sub(r"(?<!\\)([%#&])", r"\\\1", source), inline=True)
             # Inside \text, latex2mathml leaves the backslash of an escaped sign.
-            return _laid_out(Math(re.sub(r"\\([%&#_])", r"\1", mathml), _SIZE).node)
+            return _laid_out(typesetter(re.sub(r"\\([%&#_])", r"\1", mathml), _SIZE).node)
         except Exception:  # their errors have no base class, and some are failed assertions
             return None
+
+
+@cache
+def _ziamath() -> tuple[Any, Any]:
+    with warnings.catch_warnings(action="ignore"):  # it finds its font in a way that 3.11 frowns on
+        from ziamath.tex import tex2mml
+        from ziamath.zmath import Math
+    return tex2mml, Math
 
 
 def _is_safe(source: str) -> bool:

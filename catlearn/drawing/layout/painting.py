@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import Any, final
 
 from catlearn.diagram.wiring import Nested, Wiring, unwind
 from catlearn.drawing.layout import curves
 from catlearn.drawing.layout.arrangement import nothing
-from catlearn.drawing.layout.columns import grid_of
+from catlearn.drawing.layout.columns import favour_layers, grid_of
+from catlearn.drawing.layout.moving import oriented
 from catlearn.drawing.layout.placement import place
 from catlearn.drawing.layout.routing import Plan, Router
-from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text, turned
+from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text
 from catlearn.drawing.layout.stretching import stretch
 from catlearn.drawing.layout.tiles import STRAND_OFFSET, Tile, Tiler
 from catlearn.drawing.limits import Budget
-from catlearn.drawing.sheet import DOTS, Address, Node, Notes, Sheet, sheet_of
-from catlearn.drawing.style import Style, ink_on
+from catlearn.drawing.places import Address
+from catlearn.drawing.sheet import DOTS, Node, Notes, Sheet, sheet_of
+from catlearn.drawing.style import Style, ink_on, kind_colour, under_wires
 
 _FRAME_ROOM = 50  # what each frame around a sheet takes from the length of its rows
 
@@ -36,11 +39,24 @@ def scene_of(
 
 
 def paint(sheet: Sheet, style: Style, two_way: bool, budget: Budget) -> Scene:
+    """A row that comes out longer than `style.wrap` is broken sooner, as long as that helps."""
+    spare = deepcopy(budget)
+    scene = running_right(sheet, style, two_way, budget)
+    for share in (0.92, 0.8, 0.65, 0.5) if style.wrap else ():
+        if style.wrap and scene.extent.real > style.wrap:
+            tighter = replace(style, wrap=style.wrap * share)
+            other = running_right(sheet, tighter, two_way, deepcopy(spare))
+            scene = other if other.extent.real < scene.extent.real - 1 else scene
+    return oriented(scene, style.direction)
+
+
+def running_right(sheet: Sheet, style: Style, two_way: bool, budget: Budget) -> Scene:
+    """The picture before it is turned to run in its direction."""
     if not any(sheet):
         return nothing(style)
     painter = _Painter(style, two_way, budget)
     plan = unwind(painter.lay_out(sheet, 0))
-    margin = complex(MARGIN, MARGIN - 3)
+    margin = 2 + 0j if style.compact else complex(MARGIN, MARGIN - 3)
     unwind(painter.collect(sheet, plan, margin))
     extent = plan.extent + 2 * margin
     ends = [
@@ -49,18 +65,28 @@ def paint(sheet: Sheet, style: Style, two_way: bool, budget: Budget) -> Scene:
     ]
     axis = (min(ends) + max(ends)) / 2 if ends else extent.imag / 2
     strands = [strand for wire in painter.wires.items() for strand in painter.strands(*wire)]
-    scene = Scene(
+    strands += painter.feedback
+    return Scene(
         extent, painter.shapes, strands, painter.texts, style.palette, style.transparent, axis
     )
-    return turned(scene) if style.direction == "down" else scene
+
+
+def arrow_gap(target: Shape) -> float:
+    """From the end of a wire to an arrow whose tip touches its target."""
+    return 3.6 + (target.extent.real / 2 if target.is_round else 0)
 
 
 def fill_of(node: Node, style: Style) -> str:
     theme = style.palette
-    if node.kind in DOTS:
+    if node.kind == "frame":
+        return under_wires(node.fill, theme) if node.fill else theme.frame
+    if node.kind in DOTS and node.kind != "spot":
         return theme.paper if node.kind in ("sum", "zero") else dot_colour(node, style)
-    usual = theme.frame if node.kind == "frame" else theme.learned if node.learned else theme.box
-    return style.colors.get(node.name) or style.colors.get(node.label) or usual
+    if "dot" in node.shape:
+        return node.fill or (theme.ink if node.shape == "black dot" else theme.paper)
+    if style.colors_by_kind:
+        return node.fill or kind_colour(node.family, style) or theme.paper
+    return node.fill or (theme.learned if node.learned else theme.box)
 
 
 def dot_colour(node: Node, style: Style) -> str:
@@ -89,6 +115,7 @@ class _Painter:
         self.tiles: dict[Node, Tile] = {}
         self.shapes: list[Shape] = []
         self.texts: list[Text] = []
+        self.feedback: list[Strand] = []
         self.wires: dict[Address, _DrawnWire] = {}
 
     def lay_out(self, sheet: Sheet, frames: int) -> Nested[Plan]:
@@ -103,12 +130,21 @@ class _Painter:
             )
             self.tiles[node] = self._tiler.frame(node, plan.extent, inputs, outputs)
         grid = grid_of(sheet, self.tiles, self._tiler.lane_breadth, self._budget)
-        place(grid)
+        if self._style.compact:
+            favour_layers(grid)
+        is_named = all(end.label for end in sheet.inputs) and (
+            len(sheet.outputs) < 2 or all(end.label for end in sheet.outputs)
+        )
+        is_data = all(x.parameter is None for end in sheet.inputs for x in end.outputs)
+        # Wires at a frame's edge, or named in a figure, need not cross to keep their order.
+        is_free = frames > 0 or (self._style.compact and self._style.is_outlined and is_named)
+        place(grid, ends_are_free=is_free and is_data and self._style.tidy is not False)
         stretch(grid, self.tiles, self._tiler.lane_breadth)
         wrap = self._style.wrap and max(
             self._style.wrap - frames * _FRAME_ROOM, self._style.wrap / 2
         )
-        return Router(grid, self.tiles, self._two_way, frames > 0, wrap).plan()
+        wrap = None if frames and self._style.compact else wrap  # a figure keeps its frames whole
+        return Router(grid, self.tiles, self._two_way, frames > 0, wrap, self._style.compact).plan()
 
     def collect(self, sheet: Sheet, plan: Plan, origin: complex) -> Nested[None]:
         """Nodes come in the order of the wiring, so each wire's pieces arrive from its start on."""
@@ -119,6 +155,9 @@ class _Painter:
             if is_solid or node.inside:
                 self.shapes.append(self._shape(node, tile, corner))
             self.texts += [text.moved(corner) for text in tile.texts]
+            if tile.feedback:
+                path, ink = curves.moved(tile.feedback, corner), self._style.palette.ink
+                self.feedback.append(Strand(path, ink, index, index, arrow=True, arrow_gap=3.6))
             for stub, path in tile.stubs:
                 weight = 2 * LINE if stub.bundled else LINE
                 path = curves.moved(path, corner)
@@ -138,6 +177,9 @@ class _Painter:
         ahead = Strand((), colour, wire.source, wire.target, address, wire.parameter)
         ahead = ahead._replace(weight=wire.weight, arrow=self._two_way)
         if not self._two_way:
+            target = None if wire.target is None else self.shapes[wire.target]
+            if self._style.compact and (target is None or target.label):
+                ahead = ahead._replace(arrow=True, arrow_gap=arrow_gap(target) if target else 2.6)
             yield ahead._replace(path=path)
             return
         # What goes back lies under an ordinary wire, and to the right of one that comes down.
@@ -157,9 +199,17 @@ class _Painter:
         label = tile.label and tile.label.moved(corner)
         if node.kind in DOTS:
             edge = dot_colour(node, self._style)
-        elif label and fill not in theme:
+        if label and fill not in theme:
             label = label._replace(colour=ink_on(fill, theme))
         kind: Any = node.kind
-        return Shape(
-            kind, corner + tile.centre, tile.extent, fill, edge, label, node.step, node.opaque
+        if kind == "spot":
+            kind = "triangle" if node.shape == "triangle" else "circle"
+        edge = theme.backward if node.highlighted else edge
+        shape = Shape(kind, corner + tile.centre, tile.extent, fill, edge, label, node.step)
+        return shape._replace(
+            opaque=node.opaque,
+            address=node.address,
+            family=node.family if fill == kind_colour(node.family, self._style) else "",
+            highlighted=node.highlighted,
+            heading=-1 if len(node.outputs) > len(node.inputs) else 1,
         )

@@ -16,6 +16,7 @@ from statistics import fmean, median_low
 from catlearn.drawing.layout.balancing import balance
 from catlearn.drawing.layout.columns import BRANCH, Cell, Grid, Hop
 from catlearn.drawing.layout.graphviz_call import run_dot
+from catlearn.drawing.layout.untangling import untangle
 from catlearn.drawing.sheet import Node
 
 _SCALE = 2  # dot works in whole numbers, and a port is a cell of two units
@@ -25,8 +26,8 @@ _WIDEST_CELL = 60_000
 _MOST_OVERHEAD = 5_000
 
 
-def place(grid: Grid) -> None:
-    """Give each cell its `top`, and sort each column."""
+def place(grid: Grid, *, ends_are_free: bool = False) -> None:
+    """Give each cell its `top`, and sort each column. Unless free, the ends keep their order."""
     columns = grid.columns
     if all(len(column) <= 1 for column in columns):
         for hop in grid.hops:
@@ -40,13 +41,15 @@ def place(grid: Grid) -> None:
         return balance(grid)
     overhead, seams = _overhead(grid), _seams(columns)
     if len(seams) > 2:
-        ranks = _ask(columns, grid.hops, overhead, "order")
+        ranks = _ask(columns, grid.hops, overhead, "order", ends_are_free)
         for column in columns:
             column.sort(key=ranks.__getitem__)
     for first, last in pairwise(seams):
         hops = [hop for hops in arriving[first + 1 : last + 1] for hop in hops]
         pairs = [pair for pair in overhead if first < pair[0].column < last]
-        centres = _ask(columns[first : last + 1], hops, pairs, "pos")
+        centres = _ask(
+            columns[first : last + 1], hops, pairs, "pos", ends_are_free and len(seams) == 2
+        )
         tops = {cell: (x - cell.breadth * _SCALE // 2) // _SCALE for cell, x in centres.items()}
         shift = median_low([cell.top - tops[cell] for cell in columns[first]]) if first else 0
         for column in columns[first + 1 if first else 0 : last + 1]:
@@ -56,6 +59,7 @@ def place(grid: Grid) -> None:
             # dot writes only five digits, which in a very tall picture could make cells overlap.
             for upper, lower in pairwise(column):
                 lower.top = max(lower.top, upper.top + upper.breadth)
+    untangle(grid)
     return balance(grid)
 
 
@@ -72,9 +76,13 @@ def _seams(columns: list[list[Cell]]) -> list[int]:
 
 
 def _ask(
-    columns: list[list[Cell]], hops: list[Hop], overhead: list[tuple[Cell, Cell]], attribute: str
+    columns: list[list[Cell]],
+    hops: list[Hop],
+    overhead: list[tuple[Cell, Cell]],
+    attribute: str,
+    is_free: bool,
 ) -> dict[Cell, int]:
-    """Each cell's "order" or "pos", with the first and last columns kept in their order."""
+    """Each cell's "order" or "pos", with the first and last columns in order unless `is_free`."""
     cells = [cell for column in columns for cell in column]
     names = {cell: f"n{k}" for k, cell in enumerate(cells)}
     ports: defaultdict[Cell, set[int]] = defaultdict(set)
@@ -97,7 +105,8 @@ def _ask(
             lines.append(f"{names[cell]} [shape=plain, fixedsize=false, label=<{table}>];")
     for rank, column in ("source", columns[0]), ("sink", columns[-1]):
         if column:
-            lines.append(f"{{ rank={rank}; {' -> '.join(names[cell] for cell in column)} }}")
+            ends = ("; " if is_free else " -> ").join(names[cell] for cell in column)
+            lines.append(f"{{ rank={rank}; {ends} }}")
     for group in _unconnected(columns, hops):
         lines.append(f"{{ rank=same; {'; '.join(names[cell] for cell in group)} }}")
     lines += [f"{names[rail]} -> {names[cell]} [minlen=0];" for rail, cell in overhead]

@@ -6,11 +6,13 @@ Wires are level while they pass a column and bend only in the gaps, where nothin
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import NamedTuple, final
 
 from catlearn.drawing.layout import curves
-from catlearn.drawing.layout.columns import DROP, Cell, Grid, Hop
+from catlearn.drawing.layout.columns import DROP, Cell, Grid, Hop, is_knot
 from catlearn.drawing.layout.curves import Path
 from catlearn.drawing.layout.tiles import TURN, Port, Tile
 from catlearn.drawing.sheet import DOTS, Link, Node
@@ -44,7 +46,9 @@ class Router:
         two_way: bool,
         framed: bool = False,
         wrap: float | None = None,
+        compact: bool = False,
     ) -> None:
+        self._compact = compact and not two_way
         self._grid, self._tiles, self._two_way, self._framed = grid, tiles, two_way, framed
         self._spacing = 14 if two_way else 7  # between wires that return side by side
         self._ports = {
@@ -60,6 +64,7 @@ class Router:
         self._arriving: list[list[Hop]] = [[] for _ in grid.columns]
         for hop in grid.hops:
             self._arriving[hop.target.column].append(hop)
+        self._through = [Counter(h.start + h.end for h in hops) for hops in self._arriving]
         self._descents = [self._descending(hops) for hops in self._arriving]
         self._lengths = [
             max((tiles[cell.node].length for cell in column if cell.node), default=0)
@@ -67,6 +72,8 @@ class Router:
         ]
         # For each column that starts a row: the heights at which wires left, and where they land.
         self._returns: dict[int, dict[int, int]] = {}
+        # In a figure, a branch leaves its dot or comes to it at right angles, which takes no gap.
+        self._square = {hop: side for hop in grid.hops if (side := self._square_end(hop))}
         self._gaps = [0.0, *map(self._gap, range(1, len(grid.columns)))]
         self._fans: dict[tuple[Cell, int], bool] = {}
         self._last_box = max(
@@ -99,6 +106,33 @@ class Router:
             for cell in self._grid.columns[hop.target.column]
         )
 
+    def _square_end(self, hop: Hop) -> Cell | None:
+        """The dot, if any, beside which the whole rise of `hop` has room."""
+        if not self._compact or abs(hop.end - hop.start) < 12 or hop.weight == DROP:
+            return None
+        low, high = sorted((hop.start, hop.end))
+        for dot, level, kind in (hop.source, hop.end, "copy"), (hop.target, hop.start, "sum"):
+            if (
+                dot.node
+                and dot.node.kind == kind
+                and is_knot(dot.node, self._tiles)
+                and not any(
+                    cell.top < high and cell.top + cell.breadth > low
+                    if cell.node
+                    else cell.top <= level <= cell.top + cell.breadth
+                    for cell in self._grid.columns[dot.column]
+                    if cell is not dot
+                )
+            ):
+                return dot
+        return None
+
+    def _early(self, hop: Hop) -> float:
+        """Where three wires would cross at one point, they bend at different times."""
+        if self._through[hop.target.column][hop.start + hop.end] < 3:
+            return 0.5
+        return 0.85 if hop.end > hop.start else 0.15
+
     def _descending(self, hops: list[Hop]) -> dict[Hop, int]:
         """The parameter wires that go down this gap at right angles, each with its place in it."""
         hops = [
@@ -114,6 +148,7 @@ class Router:
             return 14 if before and after else 8
         landing = self._returns.get(k, {})
         bent = (hop for hop in hops if hop not in self._drops and hop not in self._descents[k])
+        bent = (hop for hop in bent if hop not in self._square)
         rise = max((abs(hop.end - landing.get(hop.start, hop.start)) for hop in bent), default=0)
         kinds = [{cell.node.kind for cell in side if cell.node} for side in (before, after)]
         least = 28.0 if self._two_way else 18.0
@@ -125,8 +160,19 @@ class Router:
             least = 12
         elif not self._two_way and any(side <= set(DOTS) for side in kinds):
             least = 14
+        if self._compact and least != 7:
+            least = (
+                8
+                if kinds[1] <= {"copy"}
+                or kinds[0] == {"copy"}
+                or (self._framed and k == len(self._grid.columns) - 1)
+                else 12
+            )
         if self._descents[k]:
             least = max(least, 2 * TURN + 6 + max(self._descents[k].values()) * self._spacing)
+        if self._compact:
+            return max(least, 14 + 0.25 * rise) if rise > 0.01 else least
+        rise *= 2 if max(self._through[k].values()) > 2 else 1
         return max(least, 15 + 0.45 * rise + (8 if self._two_way else 0)) if rise > 0.01 else least
 
     def _arrange(self, wrap: float) -> complex:
@@ -134,10 +180,15 @@ class Router:
         starts = [0]
         while (start := self._next_row(starts[-1], wrap)) is not None:
             starts.append(start)
+        for start, stop in pairwise([*starts, len(self._gaps)]) if len(starts) > 1 else ():
+            _close_up([cell for column in self._grid.columns[start:stop] for cell in column])
+        for start in starts[1:]:
             self._returns[start] = self._landings(self._arriving[start])
             self._drops -= set(self._arriving[start])
             self._descents[start] = {}
-            self._gaps[start] = self._gap(start)
+            for hop in self._arriving[start]:
+                self._square.pop(hop, None)
+        self._gaps = [0.0, *map(self._gap, range(1, len(self._gaps)))]
         indent = max((self._turning(len(levels)) for levels in self._returns.values()), default=0)
         length = bottom = 0.0
         for start, stop in zip(starts, [*starts[1:], len(self._gaps)], strict=True):
@@ -193,6 +244,16 @@ class Router:
             here = corners[source] + complex(self._tiles[source].length, first.level)
         for hop in route:
             k = hop.target.column
+            if (dot := self._square.get(hop)) and dot.node:
+                centre = corners[dot.node] + self._tiles[dot.node].centre
+                if dot is hop.target:
+                    return path + curves.rounded([here, complex(centre.real, here.imag), centre], 6)
+                here = complex(self._lefts[k], hop.end + self._rows[k].shift)
+                path, forks = (
+                    curves.rounded([centre, complex(centre.real, here.imag), here], 6),
+                    False,
+                )
+                continue
             if k in self._returns:
                 path += self._return(here, hop)
                 here, forks = path[-1][-1], False
@@ -214,7 +275,7 @@ class Router:
             if joins and hop is route[-1]:
                 end = corners[target] + self._tiles[target].centre
                 return path + curves.bend(here, end, forks=forks, joins=True)
-            path += curves.bend(here, end, forks=forks)
+            path += curves.bend(here, end, forks=forks, early=self._early(hop))
             here, forks = end, False
         path += curves.line(here, corners[target] + last.level * 1j)
         return path + curves.moved(last.lead, corners[target])
@@ -250,6 +311,16 @@ class Router:
         left, level = start.real - 14 - rank * self._spacing, self._rows[k - 1].bottom + 12 + outer
         turns = [(right, here.imag), (right, level), (left, level), (left, start.imag)]
         return curves.rounded([here, *(complex(*turn) for turn in turns), start], TURN)
+
+
+def _close_up(cells: list[Cell]) -> None:
+    """Take out the heights at which a row has nothing, although another row has."""
+    bottom, removed = None, 0
+    for cell in sorted(cells, key=lambda cell: cell.top):
+        if bottom is not None:
+            removed += max(cell.top - bottom - 4, 0)
+        bottom = max(cell.top + cell.breadth, cell.top if bottom is None else bottom)
+        cell.top -= removed
 
 
 def _has_box(column: list[Cell]) -> bool:

@@ -25,14 +25,16 @@ runs back.
 
 from __future__ import annotations
 
+import cmath
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, final
 
 from catlearn.drawing.layout import curves
 from catlearn.drawing.layout.labels import typeset
-from catlearn.drawing.sheet import Address
-from catlearn.drawing.style import Theme
+from catlearn.drawing.places import Address
+from catlearn.drawing.style import Font, Theme
 
 LABEL_SIZE = 11.0
 SMALL_SIZE = 9.5
@@ -60,9 +62,9 @@ class Text(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """A box or a frame is a rectangle, and the rest are circles."""
+    """A box or a frame is a rectangle. The rest are circles, or fit in one."""
 
-    kind: Literal["box", "frame", "copy", "discard", "sum", "zero", "neuron"]
+    kind: Literal["box", "frame", "copy", "discard", "sum", "zero", "neuron", "circle", "triangle"]
     centre: complex
     extent: complex  # width + i height
     fill: str
@@ -70,6 +72,11 @@ class Shape(NamedTuple):
     label: Text | None = None
     step: Address | None = None
     opaque: bool = False  # its edge is dashed
+    address: Address | None = None  # of its step in the user's diagram, which an outline changes
+    family: str = ""
+    highlighted: bool = False
+    heading: complex = 1  # where a triangle points
+    scale: float = 1
 
     @property
     def is_round(self) -> bool:
@@ -81,7 +88,14 @@ class Shape(NamedTuple):
 
     @property
     def weight(self) -> float:
-        return 0.7 if self.kind == "frame" else LINE
+        usual = 2.2 if self.highlighted else 0.7 if self.kind == "frame" else LINE
+        return round(usual * self.scale, 2)
+
+    @property
+    def vertices(self) -> list[complex]:
+        """Of a triangle."""
+        radius = self.heading * self.extent.real / 2
+        return [self.centre + radius * cmath.rect(1, k * math.tau / 3) for k in range(3)]
 
 
 class Strand(NamedTuple):
@@ -97,15 +111,14 @@ class Strand(NamedTuple):
     arrow: bool = False
     weight: float = LINE
     arrow_gap: float | None = None  # from the arrow to the end; by default it is in the middle
+    scale: float = 1
 
     @property
     def arrowhead(self) -> list[complex]:
-        place, heading = curves.middle(self.path)
-        start, *handles, end = self.path[-1]
-        if self.arrow_gap and not handles and abs(end - start) > self.arrow_gap + 3:
-            heading = (end - start) / abs(end - start)
-            place = end - heading * self.arrow_gap
-        return [place + heading * corner for corner in (3.2, -2.8 + 2.6j, -1.4, -2.8 - 2.6j)]
+        gap = self.arrow_gap
+        place, heading = curves.before_end(self.path, gap) if gap else curves.middle(self.path)
+        corners = 3.2, -2.8 + 2.6j, -1.4, -2.8 - 2.6j
+        return [place + heading * corner * self.scale for corner in corners]
 
 
 @final
@@ -120,6 +133,12 @@ class Scene:
     theme: Theme
     transparent: bool
     axis: float  # the height at which an equals sign beside it belongs
+    scale: float = 1  # which every length in it has been multiplied by
+    font: Font = "sans"
+
+    @property
+    def all_texts(self) -> list[Text]:
+        return [*(shape.label for shape in self.shapes if shape.label), *self.texts]
 
 
 def collage(parts: Iterable[tuple[Scene, complex]], axis: float | None) -> Scene:
@@ -143,29 +162,6 @@ def collage(parts: Iterable[tuple[Scene, complex]], axis: float | None) -> Scene
     like = parts[0][0]
     axis = extent.imag / 2 if axis is None else axis
     return Scene(extent, shapes, strands, texts, like.theme, like.transparent, axis)
-
-
-def turned(scene: Scene) -> Scene:
-    """The mirror image in the diagonal, with texts kept upright: what ran right then runs down."""
-
-    def turn(point: complex) -> complex:
-        return complex(point.imag, point.real)
-
-    shapes = [
-        shape._replace(
-            centre=turn(shape.centre),
-            extent=turn(shape.extent),
-            label=shape.label and shape.label._replace(centre=turn(shape.label.centre)),
-        )
-        for shape in scene.shapes
-    ]
-    strands = [
-        strand._replace(path=[tuple(map(turn, segment)) for segment in strand.path])
-        for strand in scene.strands
-    ]
-    texts = [text._replace(centre=turn(text.centre)) for text in scene.texts]
-    extent = turn(scene.extent)
-    return Scene(extent, shapes, strands, texts, scene.theme, scene.transparent, extent.imag / 2)
 
 
 def number(value: float) -> str:

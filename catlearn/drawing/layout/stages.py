@@ -90,7 +90,8 @@ class Stage:
             self.update_breadth = max(ports * SPACING, size(self.update).imag + 14)
         typed, faint = node.outputs if self._style.types else [], self._style.palette.faint
         self.types = [
-            Text(type_label(link.type), 0j, SMALL_SIZE, faint, "type", link.wire) for link in typed
+            Text(type_label(link.type, self._style.dims), 0j, SMALL_SIZE, faint, "type", link.wire)
+            for link in typed
         ]
         self.types_start = end + 5
         end += max((size(text).real + 5 for text in self.types), default=0)

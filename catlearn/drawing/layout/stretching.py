@@ -17,7 +17,7 @@ def stretch(grid: Grid, tiles: Mapping[Node, Tile], spacing: int) -> None:
     # A port that is alone on its side leaves the middle only if nothing else helped.
     for least, column in product((2, 1), grid.columns):
         for k, cell in enumerate(column):
-            if cell.node and cell.node.kind == "box":
+            if cell.node and cell.node.kind == "box" and not cell.node.loop:
                 upper = column[k - 1].top + column[k - 1].breadth if k else None
                 lower = column[k + 1].top if k + 1 < len(column) else None
                 _fit(grid, cell, cell.node, tiles[cell.node], (upper, lower), spacing, least)

@@ -45,6 +45,7 @@ class Tile:
     texts: list[Text] = field(default_factory=list)
     stubs: list[tuple[Stub, Path]] = field(default_factory=list)
     content: complex = 0j  # the corner of what a frame holds
+    feedback: Path = field(default_factory=list)  # of a loop
 
 
 @final
@@ -52,12 +53,13 @@ class Tiler:
     def __init__(self, style: Style, two_way: bool) -> None:
         self.style, self.two_way, self.theme = style, two_way, style.palette
         self.lane_breadth = 20 if two_way else 14
-        self.dot_size = 11.0 if two_way else 7.0
-        self._pitch = 32 if two_way else 28  # between the ports of a box
+        self.dot_size = 11.0 if two_way else 5.0 if style.compact else 7.0
+        self._pitch = 32 if two_way else 22 if style.compact else 28  # between the ports of a box
+        self._label_size = SMALL_SIZE if style.compact else LABEL_SIZE
 
     def tile(self, node: Node) -> Tile:
         if node.kind == "box":
-            return self._crowned(node, self._box(node))
+            return self._looped(node, self._crowned(node, self._box(node)))
         if node.kind in DOTS:
             return self._crowned(node, self._dot(node))
         return self._tag(node) if node.kind == "tag" else self._end(node)
@@ -65,41 +67,56 @@ class Tiler:
     def frame(self, node: Node, extent: complex, inputs: list[int], outputs: list[int]) -> Tile:
         """Around a sheet of that `extent`, whose wires end at these levels."""
         title = Text(node.label, 0j, SMALL_SIZE, self.theme.faint, "title")
-        size = self.size(title)
-        if self.style.direction == "right":
+        size, padding = self.size(title), 1 if self.style.compact else _FRAME_PADDING
+        if not self.style.is_upright:
             corner = complex(0, _FRAME_PADDING + math.ceil(size.imag))
             corner += max(size.real + 2 * _FRAME_PADDING - extent.real, 0) / 2
             length = extent.real + 2 * corner.real
             title = title._replace(centre=size / 2 + complex(_FRAME_PADDING, BORDER + 3))
         else:
-            # The title sits in the corner, clear of the first wire that comes in.
-            clear = min(inputs, default=extent.imag) - self.lane_breadth / 2
-            corner = complex(size.real, _FRAME_PADDING + math.ceil(max(size.imag - clear, 0)))
-            length = extent.real + corner.real
-            title = title._replace(centre=size / 2 + complex(3, BORDER + _FRAME_PADDING))
+            # The title sits in the top corner, clear of the first wire that passes there.
+            is_last = self.style.direction == "up"
+            clear = min(outputs if is_last else inputs, default=extent.imag) - self.lane_breadth / 2
+            extra = max(size.real - (4 if self.style.compact else 0), 0)
+            corner = complex(
+                0 if is_last else extra,
+                padding + math.ceil(max(size.imag - clear + (3 if self.style.compact else 0), 0)),
+            )
+            length = extent.real + extra
+            along = (
+                length - size.real / 2 - 2
+                if is_last
+                else size.real / 2 + (2 if self.style.compact else 3)
+            )
+            title = title._replace(centre=complex(along, size.imag / 2 + BORDER + max(padding, 4)))
         top = int(corner.imag) + BORDER
-        breadth = top + math.ceil(extent.imag) + _FRAME_PADDING + BORDER
+        breadth = top + math.ceil(extent.imag) + padding + BORDER
         left, right = corner.real, corner.real + extent.real
         tile = Tile(length, breadth, content=complex(left, top), label=title if size else None)
         tile.inputs = [_level(top + level, 0, left) for level in inputs]
         tile.outputs = [_level(top + level, right, length) for level in outputs]
         tile.centre = complex(length, breadth) / 2
         tile.extent = complex(length, breadth - 2 * BORDER)
-        return tile
+        return self._looped(node, tile)
 
     def size(self, text: Text) -> complex:
         """The extent of a text along and across the flow."""
         extent = text.extent if text.text else 0j
-        return extent if self.style.direction == "right" else complex(extent.imag, extent.real)
+        return complex(extent.imag, extent.real) if self.style.is_upright else extent
 
     def _box(self, node: Node) -> Tile:
-        label = Text(node.label, 0j, LABEL_SIZE, self.theme.ink, "label")
-        size = self.size(label) + (14 + 8j if self.style.direction == "right" else 8 + 14j)
+        label = Text(node.label, 0j, self._label_size, self.theme.ink, "label")
+        along, across = (8, 5) if self.style.compact else (14, 8)
+        size = self.size(label) + (
+            across + along * 1j if self.style.is_upright else along + across * 1j
+        )
         ports = max(len(node.inputs), len(node.outputs), 1)
         is_dense = ports >= 8 or any(link.parameter is not None for link in node.outputs)
         pitch = self.lane_breadth + 2 if is_dense else self._pitch
         pitch = max(pitch, 2 * math.ceil((size.imag + 2 * BORDER) / ports / 2))
-        length, breadth = max(size.real, 22, sum(map(self._slot, node.above))), ports * pitch
+        loop = self.size(Text(node.loop, 0j, SMALL_SIZE, "", "note")).real
+        least = max(loop, 26) if node.loop else 16 if self.style.compact else 22
+        length, breadth = max(size.real, least, sum(map(self._slot, node.above))), ports * pitch
         tile = Tile(length, breadth, centre=complex(length, breadth) / 2)
         tile.extent = complex(length, breadth - 2 * BORDER)
         tile.label = label._replace(centre=tile.centre)
@@ -109,18 +126,25 @@ class Tiler:
 
     def _dot(self, node: Node) -> Tile:
         branches = max(len(node.inputs), len(node.outputs))
+        label = Text(node.label, 0j, self._label_size, self.theme.ink, "label")
+        size = self.dot_size + (2 if node.kind == "spot" else 0)
+        if node.shape in ("circle", "triangle"):
+            size = max(math.ceil(abs(label.extent)) + (0 if len(node.label) < 2 else 4), 14)
+            size = size * 1.7 if node.shape == "triangle" else size
         # A tidy dot has no order among its branches, which lets the layout undo crossings.
-        pitch = 0 if self.style.tidy is not False or branches < 2 else self.lane_breadth + 10
-        breadth = max(branches * pitch, self.lane_breadth + 6)
+        is_ordered = self.style.tidy is False or node.kind == "spot"
+        pitch = self.lane_breadth + 10 if is_ordered and branches > 1 else 0
+        breadth = max(branches * pitch, self.lane_breadth + 6, 2 * math.ceil(size / 2) + 6)
         if len(node.outputs) > (1 if self.two_way else 2) and node.outputs[0].parameter is None:
             # This keeps neighbouring fans apart.
             breadth = max(breadth, (self.lane_breadth + 4) * min(branches, 6))
-        reach = 12 + breadth / 4 if pitch else 0
-        half = max([self.dot_size, *map(self._slot, node.above)]) / 2
+        reach = 12 + breadth / 4 + (size - self.dot_size) / 4 if pitch else 0
+        half = max([size, *map(self._slot, node.above)]) / 2
         forks, joins = len(node.outputs) > 1, len(node.inputs) > 1
         before, after = (max(half, reach) if fans else half for fans in (joins, forks))
         centre = complex(before, breadth // 2)
-        tile = Tile(before + after, breadth, centre=centre, extent=self.dot_size * (1 + 1j))
+        tile = Tile(before + after, breadth, centre=centre, extent=size * (1 + 1j))
+        tile.label = label._replace(centre=centre) if node.label else None
         tile.align = 1 if forks or not node.incoming else 0
         tile.inputs = [
             Port(level, curves.bend(level * 1j, centre, joins=True))
@@ -136,7 +160,7 @@ class Tiler:
         if node.kind == "start":
             text = Text(node.label, 0j, SMALL_SIZE, self.theme.parameter, "parameter")
         else:
-            text = Text(node.label, 0j, LABEL_SIZE, self.theme.ink, "boundary")
+            text = Text(node.label, 0j, self._label_size, self.theme.ink, "boundary")
         size = self.size(text)
         level = max(self.lane_breadth // 2 + 5, math.ceil(size.imag / 2) + 3)
         tile = Tile(size.real + 4 if size else 0, 2 * level, align=0 if node.inputs else 1)
@@ -154,7 +178,7 @@ class Tiler:
         under = Text(node.notes[1], 0j, SMALL_SIZE, theme.backward, "note", wire, True)
         high, low = self.size(over), self.size(under)
         clear = 4 + STRAND_OFFSET if self.two_way else 2
-        clear += 1 if self.style.direction == "down" else 0
+        clear += 1 if self.style.is_upright else 0
         level = math.ceil(high.imag + clear + 3)
         length = max(high.real, low.real)
         breadth = level + math.ceil(max(low.imag + clear + 3, self.lane_breadth / 2))
@@ -162,6 +186,19 @@ class Tiler:
         for text, away in (over, -clear - high.imag / 2), (under, clear + low.imag / 2):
             if text.text:
                 tile.texts.append(text._replace(centre=complex(length / 2, level + away)))
+        return tile
+
+    def _looped(self, node: Node, tile: Tile) -> Tile:
+        """`tile` with the wire that takes a loop's state back, under its body."""
+        if not node.loop:
+            return tile
+        text = Text(node.loop, 0j, SMALL_SIZE, self.theme.faint, "note")
+        size, bottom = self.size(text), tile.centre + tile.extent.imag / 2 * 1j
+        half = max(tile.extent.real / 2 - 12, 8)
+        corners = [bottom + half, bottom + half + 13j, bottom - half + 13j, bottom - half]
+        tile.feedback = curves.rounded(corners, 6)
+        tile.texts.append(text._replace(centre=bottom + (16 + size.imag / 2) * 1j))
+        tile.breadth += 16 + math.ceil(size.imag)
         return tile
 
     def _captions(self, stub: Stub) -> list[Text]:
@@ -188,7 +225,7 @@ class Tiler:
         slots = list(map(self._slot, node.above))
         spare = max(tile.extent.real - sum(slots), 0) / len(slots)
         along = tile.centre.real - (sum(slots) + spare * len(slots)) / 2
-        length = (18 if self.two_way else 13) + (0 if node.kind == "box" else self.dot_size / 2)
+        length = (18 if self.two_way else 13) + (0 if node.kind == "box" else tile.extent.real / 2)
         drops: list[Port] = []
         highest = top - 3
         for port, slot in zip(node.above, slots, strict=True):
@@ -201,7 +238,7 @@ class Tiler:
                 drops.append(Port(level, lead, end))
                 continue
             tile.stubs.append((port, curves.line(end - length * 1j, end)))
-            edge = top - length - (3 if self.style.direction == "down" else 1)
+            edge = top - length - (3 if self.style.is_upright else 1)
             for text in self._captions(port):
                 height = self.size(text).imag
                 tile.texts.append(text._replace(centre=complex(end.real, edge - height / 2)))

@@ -24,6 +24,7 @@ from catlearn.interop.onnx_import.storage import Storage, fingerprint
 from catlearn.interop.onnx_import.tensors import OnnxValue
 from catlearn.interop.onnx_import.translation import Translator
 from catlearn.interop.scopes import BlockScope
+from catlearn.primitives.captions import family_of
 
 _RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
 _DECIDING_INPUTS = {"If": 1, "Loop": 2}
@@ -76,7 +77,8 @@ class _GraphWalk:
             translator.precisions.given.add(tensor.float_bits)
         outputs = unwind(self._graph(graph, frame))
         translator.trace.enter(())
-        wiring = translator.trace.finish(list(map(translator.lift, outputs)))
+        names = [info.name for info in infos], [info.name for info in graph.output]
+        wiring = translator.trace.finish(list(map(translator.lift, outputs)), names)
         return Imported(wiring, translator.weights, translator.precisions)
 
     def _graph(self, graph: Any, outer: _Context) -> Nested[list[OnnxValue]]:
@@ -96,7 +98,8 @@ class _GraphWalk:
             self._visited += 1
             if self._visited > structure.MAX_NODES:
                 raise structure.too_many_nodes()
-            own = BlockScope(shorten(node.op_type) or "?", self._visited, optional=True)
+            kind = shorten(node.op_type) or "?"
+            own = BlockScope(kind, self._visited, optional=True, family=family_of(kind))
             # The nodes in a branch or a function carry the names of modules that are already open.
             entered = {scope.name for scope in frame.path}
             path = (

@@ -13,7 +13,7 @@ from catlearn.interop.torch_import.translation import translate
 __all__ = ["from_torch", "to_state_dict"]
 
 
-def from_torch(module: Any, example: Any, *, state: bool = False) -> tuple[Para, tuple[Any, ...]]:
+def from_torch(module: Any, example: Any, *, state: bool = False) -> tuple[Para, Any]:
     """The diagram of a ``torch.nn.Module``, and a copy of its trainable parameters.
 
     `example` is a tensor, a tuple of positional arguments or a dict of keyword arguments. Each
@@ -22,6 +22,7 @@ def from_torch(module: Any, example: Any, *, state: bool = False) -> tuple[Para,
 
     With `state`, the running statistics of batch norms are parameters too, which `train` updates.
     Dropout and random draws become noise, which `train` draws and `implement` leaves at its mean.
+    A module on the meta device gives None for its parameters.
 
     A warning names any operation that became an opaque box, and any place where PyTorch's
     gradient is not the derivative, such as a hook or a `detach`.

@@ -6,7 +6,9 @@ import copy
 import inspect
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
+from functools import partial
+from itertools import zip_longest
 from types import MappingProxyType
 from typing import Any
 
@@ -69,3 +71,31 @@ def _rebuilt(value: Any, parts: dict[Any, Any]) -> Any:
         else:
             object.__setattr__(rebuilt, key, part)  # even if it is frozen
     return rebuilt
+
+
+def input_names(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[str]:
+    """For each tensor, the argument of `forward` that holds it."""
+    listed = inspect.signature(module.forward).parameters.values()
+    named = [each.name for each in listed if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    names: list[str] = []
+
+    def note(name: str, tensor: Any) -> Any:
+        names.append(name)
+        return tensor
+
+    for name, value in [*zip_longest(named[: len(args)], args, fillvalue=""), *kwargs.items()]:
+        map_tensors(partial(note, name), value)
+    return names
+
+
+def output_names(result: Any, name: str = "") -> list[str]:
+    """For each of `tensors_in`, the key or field that holds it, if there is one."""
+    if isinstance(result, Mapping):
+        result = [(str(key), part) for key, part in result.items()]
+    elif is_dataclass(result):
+        result = [(field.name, getattr(result, field.name)) for field in fields(result)]
+    elif isinstance(result, tuple | list):
+        result = list(zip_longest(getattr(result, "_fields", ()), result, fillvalue=name))
+    else:
+        return [name] if isinstance(result, pytorch().Tensor) else []
+    return [each for key, part in result for each in output_names(part, key)]

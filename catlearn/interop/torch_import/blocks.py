@@ -8,10 +8,11 @@ from typing import Any
 from catlearn.interop.scopes import BlockScope
 from catlearn.interop.torch_import.operations import MOVES
 from catlearn.interop.torch_import.source import ROOT, operation_name, title
+from catlearn.primitives.captions import family_of
 
 # Operations that are a box of their own even where they are all that a submodule does. Their
 # insides then wait for one more level of depth.
-_LAYERS = ("conv", "pool", "norm", "embedding", "attention")
+_LAYERS = ("conv", "pool", "norm", "embedding", "attention", "upsample")
 
 
 def paths(nodes: Sequence[Any]) -> dict[Any, list[BlockScope]]:
@@ -26,7 +27,10 @@ def paths(nodes: Sequence[Any]) -> dict[Any, list[BlockScope]]:
         modules = _submodules(node)
         if _origin(node) in working:
             is_layer = any(word in title(node) for word in _LAYERS)
-            found[node] = [*modules, BlockScope(title(node), _origin(node), optional=not is_layer)]
+            call = BlockScope(
+                title(node), _origin(node), not is_layer, family=family_of(title(node))
+            )
+            found[node] = [*modules, call]
             continue
         run = BlockScope("reshape", node.name, optional=True)
         found[node] = [*modules, run]
@@ -52,8 +56,9 @@ def _submodules(node: Any) -> list[BlockScope]:
     for call, (inner, kind) in node.meta.get("nn_module_stack", {}).items():
         if inner.startswith(ROOT + "."):
             own = inner.removeprefix((outer if inner.startswith(outer + ".") else ROOT) + ".")
-            name = f"{own}: {kind.rpartition('.')[2]}" if own.isdigit() else own
-            path.append(BlockScope(name, call))
+            class_name = kind.rpartition(".")[2]
+            name = f"{own}: {class_name}" if own.isdigit() else own
+            path.append(BlockScope(name, call, False, class_name, family_of(class_name)))
             outer = inner
     return path
 

@@ -12,7 +12,12 @@ from contextlib import contextmanager, nullcontext, redirect_stderr, suppress
 from typing import Any, NamedTuple, final
 
 from catlearn.errors import CatlearnError, InputError, KindError, brief, shorten
-from catlearn.interop.torch_import.arguments import call_arguments, map_tensors
+from catlearn.interop.torch_import.arguments import (
+    call_arguments,
+    input_names,
+    map_tensors,
+    output_names,
+)
 from catlearn.interop.torch_import.branches import Assumption, Branches
 from catlearn.interop.torch_import.gradients import GradientWatch
 from catlearn.interop.torch_import.source import (
@@ -22,7 +27,13 @@ from catlearn.interop.torch_import.source import (
     operation_name,
     place_in,
 )
-from catlearn.interop.torch_import.tensors import check_module, pytorch, submodules, tensors_in
+from catlearn.interop.torch_import.tensors import (
+    check_module,
+    is_on_meta,
+    pytorch,
+    submodules,
+    tensors_in,
+)
 
 # Export, and our silencing of it, both swap settings of the whole process and put them back.
 _ONE_AT_A_TIME = threading.RLock()
@@ -34,6 +45,7 @@ class Captured(NamedTuple):
     n_inputs: int
     assumptions: list[Assumption]
     gradients: GradientWatch
+    names: tuple[list[str], list[str]]  # of the inputs, and of the outputs
 
 
 def capture(module: Any, example: Any, keep: Container[str]) -> Captured:
@@ -74,6 +86,7 @@ class _Exporter:
     def _note_input(self, tensor: Any) -> Any:
         # A tensor that is passed twice is two inputs, so each is a tensor of its own.
         dense = tensor.detach().to_dense()
+        dense = dense.to("meta") if is_on_meta(self._module) else dense
         self._inputs.append(dense.clone(memory_format=pytorch().contiguous_format))
         return tensor
 
@@ -99,6 +112,7 @@ class _Exporter:
     def _export(self, branches: Branches | None, *, differentiable: bool) -> Captured:
         torch, watch = pytorch(), GradientWatch(self._module)
         assumptions: list[Assumption] = []
+        names = input_names(self._module, *self._arguments), list[str]()
 
         def forward(wrapper: Any, *tensors: Any) -> tuple[Any, ...]:
             args, kwargs = self._with(tensors)
@@ -108,6 +122,7 @@ class _Exporter:
             if not (outputs := tensors_in(result)):
                 raise InputError(f"The module returned no tensor, only {brief(result)}.")
             watch.inspect(outputs)
+            names[1][:] = output_names(result)
             return *outputs, *(each.tensor for each in assumptions)
 
         wrapper = type("Flattened", (torch.nn.Module,), {"forward": forward})()
@@ -117,7 +132,7 @@ class _Exporter:
             for x in self._inputs
         )
         program = torch.export.export(wrapper, inputs, strict=False)
-        return Captured(self._module, program, len(inputs), assumptions, watch)
+        return Captured(self._module, program, len(inputs), assumptions, watch, names)
 
 
 def _check_traceable(module: Any) -> None:
@@ -128,8 +143,6 @@ def _check_traceable(module: Any) -> None:
     for name, tensor in [*module.named_parameters(), *module.named_buffers()]:
         if pytorch().nn.parameter.is_lazy(tensor):
             raise InputError(f"{name} has no shape yet. Call the module once before importing it.")
-        if tensor.is_meta:
-            raise InputError(f"{name} is on the meta device and has no values. Load it first.")
 
 
 def _refusal(module: Any, error: Exception) -> InputError:

@@ -58,3 +58,8 @@ def tensors_in(value: Any) -> list[Any]:
 def submodules(module: Any) -> list[Any]:
     """``module.modules()``, which an attribute of that name would hide."""
     return list(pytorch().nn.Module.modules(module))
+
+
+def is_on_meta(module: Any) -> bool:
+    """Whether some of its tensors have a shape and no values."""
+    return any(tensor.is_meta for tensor in (*module.parameters(), *module.buffers()))

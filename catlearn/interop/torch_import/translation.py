@@ -27,7 +27,8 @@ from catlearn.interop.torch_import.source import (
     short_name,
     title,
 )
-from catlearn.interop.torch_import.tensors import array_of, pytorch, tensors_in, wire_of
+from catlearn.interop.torch_import.tensors import array_of, is_on_meta, pytorch, tensors_in, wire_of
+from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.base import Array
 from catlearn.primitives.integers import as_integer
 from catlearn.primitives.linear import Constant
@@ -75,7 +76,7 @@ class _AtenWalk:
         self._evaluate(ends)
         self._trace.enter([])
         outputs = [cast_to(wire_of(end.meta["val"]), self._on_wire(end)) for end in ends]
-        imported = Imported(self._trace.finish(outputs), p, self._precisions)
+        imported = Imported(self._trace.finish(outputs, self._captured.names), p, self._precisions)
         carrying = reachable(ends, self._gradient_sources)
         live = [node for node in self._nodes if node in carrying and _holds_floats(node)]
         if departures := self._captured.gradients.departures(live):
@@ -97,13 +98,16 @@ class _AtenWalk:
         passes_on = _holds_floats(node) and operation_name(node.target) not in _SHAPE_ONLY
         return node.all_input_nodes if passes_on else []
 
-    def _declare(self) -> list[Array]:
+    def _declare(self) -> list[Array] | None:
         """Give each placeholder its value. A weight with two names is still one wire."""
-        module, wires, p = self._captured.module, {}, []
+        module, wires = self._captured.module, {}
+        p: list[Array] | None = None if is_on_meta(module) else []
         for name, tensor in [*module.named_parameters(), *self._running.items()]:
             if tensor.requires_grad or name in self._running:
-                p.append(array_of(tensor))
-                wires[id(tensor)] = self._trace.parameter(wire_of(tensor), name, _start(p[-1]))
+                if p is not None:
+                    p.append(array_of(tensor))
+                start = _start(p[-1]) if p else None
+                wires[id(tensor)] = self._trace.parameter(wire_of(tensor), name, start)
                 self._precisions.given.add(_float_bits(tensor))
         self._running_wires = {wires[id(tensor)].wire for tensor in self._running.values()}
         stored, n_inputs = {**self._program.state_dict, **self._program.constants}, 0
@@ -119,6 +123,8 @@ class _AtenWalk:
                 elif spec.kind.name == "BUFFER" and self._running:
                     tensor = module.get_buffer(name)
                 self._values[node] = wires.get(id(tensor), tensor)
+                if id(tensor) not in wires and tensor.is_meta:
+                    self._values[node] = self._unknown(name, tensor)
                 if name != spec.target:
                     self._constant_names[node] = name.rpartition(".")[2]
         if n_inputs != self._captured.n_inputs:
@@ -127,6 +133,11 @@ class _AtenWalk:
                 f"{self._captured.n_inputs} tensors as inputs. Install another version of it."
             )
         return p
+
+    def _unknown(self, name: str, tensor: Any) -> Tracer:
+        """A buffer or a frozen parameter that has no values."""
+        box = Arbitrary(name.rpartition(".")[2], (), (wire_of(tensor),), tag=name, role="weight")
+        return self._trace.apply(box)[0]
 
     def _value(self, node: Any) -> Any:
         name = operation_name(node.target)
@@ -158,9 +169,12 @@ class _AtenWalk:
             if not isinstance(self._values[given], Tracer):
                 return self._values[given]
             like = given.meta["val"]
-            return pytorch().zeros(like.shape, dtype=like.dtype, device=like.device)
+            device = "cpu" if like.is_meta else like.device
+            return pytorch().zeros(like.shape, dtype=like.dtype, device=device)
 
         args, kwargs = _mapped(node, tensor)
+        if str(kwargs.get("device")) == "meta":  # positions and masks need no weights
+            kwargs = {**kwargs, "device": "cpu"}
         with pytorch().random.fork_rng([], enabled=_is_random(node)):
             node.meta["val"] = node.target(*args, **kwargs)
         return node.meta["val"]

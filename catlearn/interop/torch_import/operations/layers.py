@@ -11,11 +11,12 @@ import sympy as sp
 
 from catlearn.interop.array_ops import indexing, reductions
 from catlearn.interop.array_ops.reductions import affine, channel_affine
-from catlearn.interop.importing import require
+from catlearn.interop.importing import UnsupportedError, require
 from catlearn.interop.torch_import.operations.rules import RULES, Call, rule
 from catlearn.primitives.array_api import convolution
 from catlearn.primitives.array_api.convolution import PerAxis, normalise
 from catlearn.primitives.array_api.operations import softmax
+from catlearn.primitives.integers import as_integer
 from catlearn.primitives.linear import contract
 from catlearn.primitives.noise import dropout
 from catlearn.primitives.scalar.functions import exact_number
@@ -265,3 +266,14 @@ def _for_each_head(x: Tracer, heads: int) -> Tracer:
     *batch, groups, length, width = x.shape
     shared = x[..., None, :, :].broadcast_to((*batch, groups, heads // groups, length, width))
     return shared.reshape(*batch, heads, length, width)
+
+
+@rule("_grouped_mm transformers.grouped_mm_fallback")
+def _grouped_product(call: Call, rows: Tracer, weights: Tracer, ends: Optional = None) -> Tracer:
+    """A mixture of experts: the rows up to each of `ends` are multiplied by the next matrix."""
+    if ends is None or (rows.ndim, weights.ndim) != (2, 3):
+        raise UnsupportedError("other groupings")
+    positions = rows.constant(np.arange(rows.shape[0])[:, None], whole=True)
+    groups = as_integer((positions >= ends).sum(1))
+    own = weights[as_integer(groups.combine("minimum", groups, len(weights) - 1))]
+    return contract("si", "sio", "so", rows, own) * (groups < len(weights))[:, None]

@@ -178,3 +178,11 @@ def _log_softmax(call: Call, x: Tracer, dim: int, half_to_float: bool) -> Tracer
 @rule("cumsum")
 def _running_total(call: Call, x: Tracer, dim: int, dtype: Any = None) -> Tracer:
     return along_axes.cumsum(_summand(call, x), dim if x.ndim else None).reshape(call.shape)
+
+
+@rule("histc")
+def _histogram(call: Call, x: Tracer, bins: int = 100, low: float = 0, high: float = 0) -> Tracer:
+    require(low < high, "a range from the data")
+    x = x.flatten().as_real()[:, None]
+    position = x.combine("minimum", x.combine("floor", (x - low) * bins / (high - low)), bins - 1)
+    return ((position == np.arange(bins)) * (x <= high)).sum(0)

@@ -1,0 +1,108 @@
+"""A scene for draw.io, in which wires stay joined to a box that is moved."""
+
+from __future__ import annotations
+
+from itertools import groupby
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from catlearn.drawing.layout import curves
+from catlearn.drawing.layout.labels import lines_of, pieces
+from catlearn.drawing.layout.mathematics import mathematics
+from catlearn.drawing.layout.scene import Scene, Shape, Strand, Text, number
+
+_PIXELS = 4 / 3
+_HEADINGS = {1: "east", -1: "west", 1j: "south", -1j: "north"}
+
+
+def to_drawio(scene: Scene) -> str:
+    file = Element("mxfile")
+    paper = "none" if scene.transparent else scene.theme.paper
+    model = SubElement(
+        SubElement(file, "diagram", name="catlearn"), "mxGraphModel", background=paper
+    )
+    root = SubElement(model, "root")
+    SubElement(root, "mxCell", id="0")
+    SubElement(root, "mxCell", id="1", parent="0")
+    font = f"fontFamily={'Helvetica' if scene.font == 'sans' else 'Times New Roman'};"
+    shapes = list(enumerate(scene.shapes))
+    for k, shape in (each for each in shapes if each[1].kind == "frame"):
+        _add_shape(root, k, shape, font)
+    for k, strand in enumerate(scene.strands):
+        _add_strand(root, f"wire{k}", strand, scene)
+    for k, shape in (each for each in shapes if each[1].kind != "frame"):
+        _add_shape(root, k, shape, font)
+    for k, text in enumerate(scene.texts):
+        _add_vertex(
+            root,
+            f"text{k}",
+            text,
+            text.centre,
+            text.extent,
+            f"text;align=center;verticalAlign=middle;{font}",
+        )
+    return tostring(file, "unicode") + "\n"
+
+
+def _add_shape(root: Element, k: int, shape: Shape, font: str) -> None:
+    style = "ellipse;" if shape.is_round else "rounded=1;absoluteArcSize=1;arcSize=8;"
+    if shape.kind == "triangle":
+        heading = min(_HEADINGS, key=lambda way: abs(way - shape.heading))
+        style = f"triangle;direction={_HEADINGS[heading]};"
+    elif shape.kind == "frame":
+        style += "align=left;verticalAlign=top;spacingLeft=4;"
+    style += f"fillColor={shape.fill};strokeColor={shape.edge};dashed={int(shape.opaque)};"
+    style += f"strokeWidth={number(shape.weight * _PIXELS)};{font}"
+    _add_vertex(root, f"shape{k}", shape.label, shape.centre, shape.extent, style)
+
+
+def _add_vertex(
+    root: Element, name: str, text: Text | None, centre: complex, extent: complex, style: str
+) -> None:
+    if text:
+        style += f"html=0;fontColor={text.colour};fontSize={number(text.size * _PIXELS)};"
+    value = _plain(text.text) if text else ""
+    cell = SubElement(root, "mxCell", id=name, value=value, style=style, vertex="1", parent="1")
+    size = {"width": number(extent.real * _PIXELS), "height": number(extent.imag * _PIXELS)}
+    SubElement(cell, "mxGeometry", {**_at(centre - extent / 2), **size, "as": "geometry"})
+
+
+def _add_strand(root: Element, name: str, strand: Strand, scene: Scene) -> None:
+    style = f"rounded=1;endArrow={'classic' if strand.arrow else 'none'};endSize=4;"
+    style += f"strokeColor={strand.colour};strokeWidth={number(strand.weight * _PIXELS)};"
+    cell = SubElement(root, "mxCell", id=name, edge="1", parent="1")
+    geometry = SubElement(cell, "mxGeometry", {"relative": "1", "as": "geometry"})
+    for role, side, index, point in (
+        ("source", "exit", strand.source, strand.path[0][0]),
+        ("target", "entry", strand.target, strand.path[-1][-1]),
+    ):
+        SubElement(geometry, "mxPoint", {**_at(point), "as": f"{role}Point"})
+        if index is not None:
+            shape = scene.shapes[index]
+            cell.set(role, f"shape{index}")
+            offset = point - shape.corner
+            share = offset.real / shape.extent.real, offset.imag / shape.extent.imag
+            style += "" if shape.is_round else f"{side}X={share[0]:.3f};{side}Y={share[1]:.3f};"
+    cell.set("style", style)
+    bends = SubElement(geometry, "Array", {"as": "points"})
+    for segment in strand.path:
+        for t in (0.25, 0.75, 1) if len(segment) > 2 else (1,):
+            if (point := curves.point_at(segment, t)) != strand.path[-1][-1]:
+                SubElement(bends, "mxPoint", _at(point))
+
+
+def _plain(label: str) -> str:
+    """Mathematics becomes its letters, since draw.io would hand TeX to a script."""
+
+    def piece(kind: str, text: str) -> str:
+        formula = mathematics(text) if kind == "mathematics" else None
+        if formula is None:
+            return f"_{text}" if kind == "subscript" else text
+        marks = {"text": "", "subscript": "_", "superscript": "^"}
+        runs = groupby(formula.letters, lambda letter: letter[0])
+        return "".join(marks[place] + "".join(each[1] for each in run) for place, run in runs)
+
+    return "\n".join("".join(piece(*each) for each in pieces(line)) for line in lines_of(label))
+
+
+def _at(point: complex) -> dict[str, str]:
+    return {"x": number(point.real * _PIXELS), "y": number(point.imag * _PIXELS)}

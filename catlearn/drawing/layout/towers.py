@@ -1,0 +1,75 @@
+"""Two pictures as neighbours: towers that run the same way, or the two arms of a U."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from catlearn.drawing.layout.detours import detour
+from catlearn.drawing.layout.moving import mirrored, oriented, spread
+from catlearn.drawing.layout.painting import arrow_gap
+from catlearn.drawing.layout.scene import Scene, Shape, Strand, collage
+from catlearn.drawing.layout.tiles import Tiler
+from catlearn.drawing.places import Address
+from catlearn.drawing.style import Style
+
+_TRACK = 7
+
+
+def neighbours(
+    first: Scene,
+    second: Scene,
+    wires: Sequence[tuple[Address, Address]],
+    style: Style,
+    *,
+    is_u: bool,
+) -> Scene:
+    """Both run to the right until they are joined. `wires` lead from the first to the second."""
+    tiler, tracks, shift = Tiler(style, two_way=False), len(wires), 0.0
+    if is_u:
+        second = mirrored(mirrored(second), across=True)
+        first, second, shift, tracks = _levelled(first, second, wires, tiler)
+    between = first.extent.imag + 16 + _TRACK * tracks
+    starts = complex(max(shift, 0), 0), complex(max(-shift, 0), between)
+    scene = collage(zip((first, second), starts, strict=True), None)
+    scene = replace(scene, extent=scene.extent + 10)  # a wire may leave the last box ahead
+    places = {shape.address: k for k, shape in enumerate(scene.shapes)}
+    for source, target in ((places[start], places[end]) for start, end in wires):
+        path, gap = detour(scene, source, target, tiler.size), arrow_gap(scene.shapes[target])
+        strand = Strand(path, style.palette.ink, source, target, arrow=True, arrow_gap=gap)
+        scene = replace(scene, strands=[*scene.strands, strand])
+    return oriented(scene, style.direction)
+
+
+def _levelled(
+    first: Scene, second: Scene, wires: Sequence[tuple[Address, Address]], tiler: Tiler
+) -> tuple[Scene, Scene, float, int]:
+    """Stretch the arms until wires go straight across. Also: the first's shift, and those left."""
+    arms, shift, done, crooked = [first, second], None, 0.0, 0
+    for ends in sorted(wires, key=lambda ends: _shape(first, ends[0]).centre.real):
+        shapes = list(map(_shape, arms, ends))
+        shift = shapes[1].centre.real - shapes[0].centre.real if shift is None else shift
+        gap = shapes[1].centre.real - shapes[0].centre.real - shift
+        short = 0 if gap > 0 else 1
+        at = shapes[short].corner.real - 7.5
+        if (
+            abs(gap) > 1e-6
+            and at + (0 if short else shift) > done
+            and _is_free(arms[short], at, tiler)
+        ):
+            arms[short] = spread(arms[short], at, abs(gap))
+        elif abs(gap) > 1e-6:
+            crooked += 1
+            continue
+        done = _shape(arms[1], ends[1]).centre.real
+    return arms[0], arms[1], shift or 0, crooked
+
+
+def _shape(scene: Scene, address: Address) -> Shape:
+    return next(shape for shape in scene.shapes if shape.address == address)
+
+
+def _is_free(scene: Scene, at: float, tiler: Tiler) -> bool:
+    spans = [(shape.centre, shape.extent) for shape in scene.shapes if shape.kind != "frame"]
+    spans += [(text.centre, tiler.size(text)) for text in scene.all_texts]
+    return all(abs(centre.real - at) > extent.real / 2 for centre, extent in spans)

@@ -1,0 +1,90 @@
+"""The parts of a diagram as a picture can open them, and which of them the options name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from catlearn._system import warn
+from catlearn.diagram.boxes import Box
+from catlearn.diagram.depth import Depth
+from catlearn.diagram.paths import Place, children, matcher, no_match
+from catlearn.diagram.two_way import LiftedBox
+from catlearn.diagram.wiring import Block, Wiring, check_size, memoised
+from catlearn.drawing.style import Style
+from catlearn.primitives.scan import Scan
+
+T = TypeVar("T")
+Address = tuple[int, ...]  # of a step or a wire, through the frames around it
+PLUMBING = "plumbing"  # in `hide`, where it is no pattern
+
+
+def inside_of(box: Box) -> tuple[str, Wiring] | None:
+    """The title and content of the frame that a box opens into, if it opens."""
+    if type(box) is Block:
+        return box.name, box.inside
+    if type(box) is Scan:
+        return "", box.cell
+    if not isinstance(box, LiftedBox):
+        return None
+    if (only := box.original.only_box) is None:
+        return box.frame_title, box.original
+    return (box.name, only.inside) if type(only) is Block else None
+
+
+def plain_box(box: Box) -> Box:
+    """The box that a learner or a lens of just one box was made from, or else `box`."""
+    return (box.original.only_box or box) if isinstance(box, LiftedBox) else box
+
+
+def places_in(wiring: Wiring, parent: Place | None) -> list[Place]:
+    return children(wiring, parent)[::-1]
+
+
+def all_places(wiring: Wiring) -> Iterator[Place]:
+    check_size(wiring.size)
+    pending = children(wiring, None)
+    while pending:
+        yield (place := pending.pop())
+        if opened := inside_of(place.box):
+            pending += children(opened[1], place)
+
+
+def is_named(place: Place, patterns: Iterable[str]) -> bool:
+    return any(each == place.box.name or matcher(each)(place) for each in patterns if each)
+
+
+def chosen(table: Mapping[str, T], place: Place) -> T | None:
+    """What `table` has for a box's own name, or else for the last pattern that matches it."""
+    if place.box.name in table:
+        return table[place.box.name]
+    return next((table[key] for key in reversed(list(table)) if is_named(place, [key])), None)
+
+
+@memoised
+def reaching(wiring: Wiring, patterns: frozenset[str]) -> set[Address]:
+    """The addresses of the matches, and of all the blocks around them."""
+    found = [p.address for p in all_places(wiring) if is_named(p, patterns)] if patterns else []
+    return {address[:k] for address in found for k in range(1, len(address) + 1)}
+
+
+def by_name(wiring: Wiring, depth: Depth) -> Depth:
+    """`depth` with the name of each block that its patterns open."""
+    if not isinstance(depth, frozenset):
+        return depth
+    opened = reaching(wiring, depth)
+    return frozenset(place.box.name for place in all_places(wiring) if place.address in opened)
+
+
+def check_patterns(wirings: Sequence[Wiring], style: Style) -> None:
+    """Refuse a pattern that matches nothing. One in `depth` only warns."""
+    grouped = [pattern for patterns in style.group.values() for pattern in patterns]
+    strict = [*style.hide, *grouped, *style.highlight, *style.beside, *style.shapes]
+    strict = [each for each in strict if each != PLUMBING and each not in style.group]
+    lenient = sorted(style.depth - set(style.group)) if isinstance(style.depth, frozenset) else []
+    for pattern in (*strict, *lenient) if wirings else ():
+        if not any(is_named(p, [pattern]) for each in wirings for p in all_places(each)):
+            error = no_match(wirings[0], pattern)
+            if pattern in strict:
+                raise error
+            warn(f"depth= opens nothing there. {error}")
