@@ -21,7 +21,7 @@ _PAGE = 648  # the height that is tried first where none is given
 _WRAPPED = 0.55  # what is left of a picture's worth once it is broken into rows
 
 
-Subject = Any  # something `Pictured`
+Subject = Any  # something `Pictured`, or an outline of it
 
 
 class Candidate(NamedTuple):
@@ -83,6 +83,8 @@ def _attempts(
     for k, direction in enumerate([style.direction] if "direction" in asked else directions):
         turned = replace(style, direction=direction)
         yield worth - k / 10, subject, turned
+        if turned.is_upright and style.labels_by_kind:
+            yield worth - k / 10 - 0.05, subject, replace(turned, narrow=True)
         length = height if turned.is_upright else width
         is_along = length == max(width, height) or "direction" in asked or height == math.inf
         if wraps and is_along and "wrap" not in asked and length < math.inf:

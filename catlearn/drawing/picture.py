@@ -133,18 +133,11 @@ class Pictured(_Shown):
 
     def to_graphviz(self, **style: Any) -> graphviz.Digraph:
         """The diagram as a graph with ports, for Graphviz to lay out and draw in its own way."""
-        return self._graphviz(self._style(style))
+        return _as_graph(self, self._style(style))
 
     def to_dot(self, **style: Any) -> str:
         """The source of `to_graphviz`."""
         return str(self.to_graphviz(**style).source)
-
-    def _graphviz(self, style: Style) -> graphviz.Digraph:
-        from catlearn.drawing.formats.dot import new_graph
-
-        graph = new_graph(style)
-        self._add_to_graphviz(graph, style, "n")
-        return graph
 
     def _style(self, options: dict[str, Any], usual: Style | None = None) -> Style:
         from catlearn.drawing.places import check_patterns
@@ -217,7 +210,7 @@ class Drawing(_Shown):
 
     def _content(self, suffix: str) -> bytes:
         if suffix == ".dot":
-            return str(self._subject._graphviz(self._style).source).encode()
+            return str(_as_graph(self._subject, self._style).source).encode()
         if suffix == ".svg":
             return self._repr_svg_().encode()
         if suffix == ".html":
@@ -272,3 +265,11 @@ class Page:
 
     def __repr__(self) -> str:
         return '<Page: a notebook shows it, and draw("name.html") writes it>'
+
+
+def _as_graph(subject: Pictured, style: Style) -> graphviz.Digraph:
+    from catlearn.drawing.formats.dot import new_graph
+
+    graph = new_graph(style)
+    subject._add_to_graphviz(graph, style, "n")
+    return graph

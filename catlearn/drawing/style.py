@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import colorsys
 import dataclasses
 import difflib
 import numbers
@@ -83,6 +84,7 @@ class Style:
     labels_by_kind: bool = False
     colors_by_kind: bool = False
     compact: bool = False
+    narrow: bool = False  # whether labels by kind take more lines
 
     @property
     def palette(self) -> Theme:
@@ -141,7 +143,11 @@ def kind_colour(family: str, style: Style) -> str | None:
     colour = _KIND_COLOURS.get(family)
     if colour and style.theme == "print":
         return _mixed("#ffffff", "#b4b4b4", list(_KIND_COLOURS).index(family) % 5 / 4)
-    return _mixed(style.palette.paper, colour, 0.3) if colour and style.theme == "dark" else colour
+    if colour and style.theme == "dark":
+        hue, _, saturation = colorsys.rgb_to_hls(*(x / 255 for x in bytes.fromhex(colour[1:])))
+        darker = colorsys.hls_to_rgb(hue, 0.24, min(saturation, 0.45))
+        return "#" + bytes(round(255 * channel) for channel in darker).hex()
+    return colour
 
 
 def under_wires(fill: str, theme: Theme) -> str:

@@ -80,7 +80,10 @@ class _Graph:
 
             path = self._back_to(scale, is_square)
             is_centred = x in self._maker and self._is_centring(self._maker[x])
-            if any(type(self._box(j)) is ReduceSum for j in path) and not is_centred:
+            boxes = list(map(self._box, path))
+            counts = [x.sources[0].size / x.targets[0].size for x in boxes if type(x) is ReduceSum]
+            means = [(slot(0) / round(count),) for count in counts]
+            if any(getattr(box, "exprs", ()) in means for box in boxes) and not is_centred:
                 return {*path, k}
         return set()
 

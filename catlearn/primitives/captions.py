@@ -52,6 +52,7 @@ def captioned(name: str, inside: Wiring, class_name: str, family: Family, label:
     if family and not label:
         boxes = [step.box for step in inside.flat.steps]
         label = _label(family, _plain(class_name or name), inside, boxes)
+        family = "linear" if label.startswith("Linear") else family  # as GPT-2's Conv1D is
     return Block(name, inside, class_name=class_name, family=family if label else "", label=label)
 
 

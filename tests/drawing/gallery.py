@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.drawing.architectures import ARCHITECTURES
 from tests.drawing.derivations import DERIVATIONS
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -42,7 +43,9 @@ class Figure(NamedTuple):
         names = {}
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             exec(compile(ast.Module(body, []), self.name, "exec"), names)
-            return eval(compile(ast.Expression(last.value), self.name, "eval"), names)
+            is_saved = getattr(last.value.func, "attr", "") == "save"
+            drawn = last.value.func.value if is_saved else last.value
+            return eval(compile(ast.Expression(drawn), self.name, "eval"), names)
 
 
 FIGURES = [
@@ -230,40 +233,8 @@ FIGURES = [
         system.draw("system.svg")
         """,
     ),
-    Figure(
-        "ResNet-18, from PyTorch",
-        "Modules are blocks, which `depth` opens by name, and `wrap` breaks a long picture into "
-        "rows. This needs the packages torch and transformers.",
-        """
-        import torch
-        from transformers import ResNetConfig, ResNetModel
-
-        from catlearn.interop import from_torch
-
-        config = ResNetConfig(layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512])
-        resnet, _ = from_torch(ResNetModel(config).eval(), torch.zeros(1, 3, 64, 64))
-        blocks = ["encoder", *(f"stages.{k}" for k in range(4)), "layers.0", "layers.1"]
-        resnet.draw("resnet.svg", depth=blocks, params=False, wrap=860)
-        """,
-        ("torch", "transformers"),
-    ),
-    Figure(
-        "GPT-2, from PyTorch",
-        "All twelve blocks, made narrow here so that the example is quick. The token embedding is "
-        "tied to the output layer.",
-        """
-        import torch
-        from transformers import GPT2Config, GPT2LMHeadModel
-
-        from catlearn.interop import from_torch
-
-        config = GPT2Config(n_embd=48, use_cache=False)
-        gpt2, _ = from_torch(GPT2LMHeadModel(config).eval(), torch.zeros(1, 8, dtype=torch.long))
-        gpt2.draw("gpt2.svg", depth=1, wrap=700)
-        """,
-        ("torch", "transformers"),
-    ),
 ]
+FIGURES[:0] = (Figure(*each) for each in ARCHITECTURES)
 FIGURES += (Figure(*each) for each in DERIVATIONS)
 
 

@@ -101,6 +101,14 @@ def strand_faults(scene, strand, texts):
 
 def crossings(scene):
     """The angle, in degrees, of each place where two wires cross."""
+    return [angle for _, angle in _meetings(scene)]
+
+
+def crossing_places(scene):
+    return [place for place, _ in _meetings(scene)]
+
+
+def _meetings(scene):
     lines = [points(strand, 2.3) for strand in scene.strands]
     dots = [shape for shape in scene.shapes if shape.is_round]
     found = defaultdict(list)
@@ -116,4 +124,4 @@ def crossings(scene):
             if is_new and not any(inside(dot, place, 1) for dot in dots):
                 angle = abs(np.degrees(cmath.phase(v[0, n] / u[m, 0])))
                 found[i, j].append((place, min(angle, 180 - angle)))
-    return [angle for places in found.values() for _, angle in places]
+    return [meeting for places in found.values() for meeting in places]

@@ -1,4 +1,4 @@
-"""One page on which to explore a diagram. It holds a picture of each different block, and a script."""
+"""One page on which to explore a diagram: a picture of each different block, and a script."""
 
 from __future__ import annotations
 
@@ -60,13 +60,13 @@ def to_html(scene: Scene, wirings: list[Wiring], style: Style) -> str:
 
 def framed(page: str) -> str:
     """For a notebook. In a frame, the page has no hold on the notebook, nor that on the page."""
-    style = "width:100%;height:560px;border:1px solid #8884"
-    return f'<iframe sandbox="allow-scripts" title="Explorer" style="{style}" srcdoc="{escape(page)}"></iframe>'
+    look = 'title="Explorer" style="width:100%;height:560px;border:1px solid #8884"'
+    return f'<iframe sandbox="allow-scripts" {look} srcdoc="{escape(page)}"></iframe>'
 
 
 @final
 class _Blocks:
-    """A picture and a list of steps for each block. Blocks that differ only in weights share them."""
+    """A picture and a list of steps for each block, shared by those that differ only in weights."""
 
     def __init__(self, style: Style) -> None:
         unnamed: dict[str, Any] = {

@@ -22,7 +22,7 @@ def to_drawio(scene: Scene) -> str:
     )
     root = SubElement(model, "root")
     SubElement(root, "mxCell", id="0")
-    SubElement(root, "mxCell", id="1", parent="0")
+    SubElement(root, "mxCell", {"parent": "0"}, id="1")
     font = f"fontFamily={'Helvetica' if scene.font == 'sans' else 'Times New Roman'};"
     shapes = list(enumerate(scene.shapes))
     for k, shape in (each for each in shapes if each[1].kind == "frame"):
@@ -61,7 +61,9 @@ def _add_vertex(
     if text:
         style += f"html=0;fontColor={text.colour};fontSize={number(text.size * _PIXELS)};"
     value = _plain(text.text) if text else ""
-    cell = SubElement(root, "mxCell", id=name, value=value, style=style, vertex="1", parent="1")
+    cell = SubElement(
+        root, "mxCell", {"parent": "1"}, id=name, value=value, style=style, vertex="1"
+    )
     size = {"width": number(extent.real * _PIXELS), "height": number(extent.imag * _PIXELS)}
     SubElement(cell, "mxGeometry", {**_at(centre - extent / 2), **size, "as": "geometry"})
 
@@ -69,7 +71,7 @@ def _add_vertex(
 def _add_strand(root: Element, name: str, strand: Strand, scene: Scene) -> None:
     style = f"rounded=1;endArrow={'classic' if strand.arrow else 'none'};endSize=4;"
     style += f"strokeColor={strand.colour};strokeWidth={number(strand.weight * _PIXELS)};"
-    cell = SubElement(root, "mxCell", id=name, edge="1", parent="1")
+    cell = SubElement(root, "mxCell", {"parent": "1"}, id=name, edge="1")
     geometry = SubElement(cell, "mxGeometry", {"relative": "1", "as": "geometry"})
     for role, side, index, point in (
         ("source", "exit", strand.source, strand.path[0][0]),

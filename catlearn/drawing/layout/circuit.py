@@ -7,16 +7,21 @@ parameters and inputs drop straight from the upper drawing to its U and r, or it
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple, final
 
-from catlearn.diagram.wiring import Wiring
+import networkx as nx
+
+from catlearn.diagram.builder import assembled
+from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.drawing.layout import curves
 from catlearn.drawing.layout.columns import grid_of
 from catlearn.drawing.layout.curves import Path
 from catlearn.drawing.layout.moving import oriented
 from catlearn.drawing.layout.placement import place
 from catlearn.drawing.layout.routing import Plan, Router
-from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text
+from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text, collage
 from catlearn.drawing.layout.stages import SPACING, Stage
 from catlearn.drawing.layout.tiles import BORDER, TURN, Tile, Tiler
 from catlearn.drawing.limits import Budget
@@ -29,6 +34,7 @@ from catlearn.drawing.sheet import (
     Stub,
     boundary_names,
     is_opaque,
+    lettered,
     type_label,
 )
 from catlearn.drawing.style import Style, ink_on
@@ -59,7 +65,63 @@ _EDGE = _Pin(None, [])
 
 
 def circuit(wiring: Wiring, is_learner: bool, style: Style, budget: Budget) -> Scene:
+    """The factors of a product are drawn apart, so that they stand level."""
     outer = with_blocks_open(wiring, style.depth, budget)
+    inputs = iter(boundary_names(style.inputs, outer.n_inputs, "input"))
+    outputs = iter(boundary_names(style.outputs, len(outer.outputs), "output"))
+    parts, top = [], 0.0
+    for factor in _factors(outer):
+        own = replace(
+            style,
+            inputs=style.inputs and tuple(islice(inputs, factor.n_inputs)),
+            outputs=style.outputs and tuple(islice(outputs, len(factor.outputs))),
+        )
+        parts.append((scene := _connected(factor, is_learner, own, budget), top * 1j))
+        top += scene.extent.imag
+    return oriented(collage(parts, None) if parts[1:] else parts[0][0], style.direction)
+
+
+def _factors(outer: Wiring) -> list[Wiring]:
+    """Connected diagrams of which it is the product, or else itself."""
+    graph = nx.empty_graph(len(outer.types))
+    for step in outer.steps:
+        nx.add_path(graph, step.sources + step.targets)
+    inputs = list(range(outer.n_params, outer.n_sources))
+    groups = sorted(nx.connected_components(graph), key=lambda g: min(g & {*inputs}, default=-1))
+    steps = (
+        [
+            [step for step in outer.steps if group & {*step.sources, *step.targets}]
+            for group in groups
+        ]
+        if len(groups) <= 8
+        else []
+    )
+    ends = (
+        [
+            [wire for group in groups for wire in side if wire in group]
+            for side in (inputs, outer.outputs)
+        ]
+        if steps
+        else []
+    )
+    if (
+        not all(steps)
+        or sum(map(len, steps)) < len(outer.steps)
+        or ends != [inputs, list(outer.outputs)]
+    ):
+        return [outer]
+    return [
+        assembled(
+            {wire: outer.types[wire] for wire in sorted(group) if wire < outer.n_sources},
+            (Parameter(outer.param_names[k]) for k in sorted(group) if k < outer.n_params),
+            own,
+            (wire for wire in outer.outputs if wire in group),
+        )
+        for group, own in zip(groups, steps, strict=True)
+    ]
+
+
+def _connected(outer: Wiring, is_learner: bool, style: Style, budget: Budget) -> Scene:
     sheet, tiler = _sheet(outer, style), Tiler(style, two_way=False)
     stages = [
         Stage(node, step, outer, is_learner, style, tiler)
@@ -71,8 +133,7 @@ def circuit(wiring: Wiring, is_learner: bool, style: Style, budget: Budget) -> S
     tiles |= {stage.node: stage.tile for stage in stages}
     grid = grid_of(sheet, tiles, tiler.lane_breadth, budget, serial=True)
     place(grid)
-    scene = _Circuit(stages, Router(grid, tiles, two_way=False).plan(), style, tiler).scene(tiles)
-    return oriented(scene, style.direction)
+    return _Circuit(stages, Router(grid, tiles, two_way=False).plan(), style, tiler).scene(tiles)
 
 
 def _sheet(outer: Wiring, style: Style) -> Sheet:
@@ -92,7 +153,7 @@ def _sheet(outer: Wiring, style: Style) -> Sheet:
         if k < outer.n_params and k in direct:
             ends.append(Stub((k,), wire, name))
         else:
-            sheet.inputs.append(Node("input", name))
+            sheet.inputs.append(Node("input", lettered(name, style)))
             ends.append(sheet.inputs[-1].emit((k,), wire, None))
     for k, (box, sources, targets) in enumerate(outer.steps):
         given = [ends[wire] for wire in sources]
@@ -104,7 +165,7 @@ def _sheet(outer: Wiring, style: Style) -> Sheet:
         sheet.nodes.append(node)
     for name, k in zip(labels(style.outputs, outer.outputs, "output"), outer.outputs, strict=True):
         if isinstance(end := ends[k], Link):
-            sheet.outputs.append(Node("output", name, inputs=[end]))
+            sheet.outputs.append(Node("output", lettered(name, style), inputs=[end]))
     return sheet
 
 

@@ -137,14 +137,15 @@ class _Painter:
         )
         is_data = all(x.parameter is None for end in sheet.inputs for x in end.outputs)
         # Wires at a frame's edge, or named in a figure, need not cross to keep their order.
-        is_free = frames > 0 or (self._style.compact and self._style.is_outlined and is_named)
+        is_figure = self._style.compact and self._style.is_outlined
+        is_free = frames > 0 or (is_named and is_figure)
         place(grid, ends_are_free=is_free and is_data and self._style.tidy is not False)
-        stretch(grid, self.tiles, self._tiler.lane_breadth)
+        stretch(grid, self.tiles, self._tiler.lane_breadth, freely=self._style.opened == "flat")
         wrap = self._style.wrap and max(
             self._style.wrap - frames * _FRAME_ROOM, self._style.wrap / 2
         )
         wrap = None if frames and self._style.compact else wrap  # a figure keeps its frames whole
-        return Router(grid, self.tiles, self._two_way, frames > 0, wrap, self._style.compact).plan()
+        return Router(grid, self.tiles, self._two_way, frames > 0, wrap, self._style).plan()
 
     def collect(self, sheet: Sheet, plan: Plan, origin: complex) -> Nested[None]:
         """Nodes come in the order of the wiring, so each wire's pieces arrive from its start on."""

@@ -16,6 +16,7 @@ from catlearn.drawing.layout.columns import DROP, Cell, Grid, Hop, is_knot
 from catlearn.drawing.layout.curves import Path
 from catlearn.drawing.layout.tiles import TURN, Port, Tile
 from catlearn.drawing.sheet import DOTS, Link, Node
+from catlearn.drawing.style import Style
 
 # How close to a gap a dot must be for its branches to bend straight into it, and how far a branch
 # may stray from its port.
@@ -46,9 +47,10 @@ class Router:
         two_way: bool,
         framed: bool = False,
         wrap: float | None = None,
-        compact: bool = False,
+        style: Style = Style(),  # noqa: B008
     ) -> None:
-        self._compact = compact and not two_way
+        self._compact = style.compact and not two_way
+        self._is_square = self._compact or style.opened == "flat"
         self._grid, self._tiles, self._two_way, self._framed = grid, tiles, two_way, framed
         self._spacing = 14 if two_way else 7  # between wires that return side by side
         self._ports = {
@@ -108,7 +110,7 @@ class Router:
 
     def _square_end(self, hop: Hop) -> Cell | None:
         """The dot, if any, beside which the whole rise of `hop` has room."""
-        if not self._compact or abs(hop.end - hop.start) < 12 or hop.weight == DROP:
+        if not self._is_square or abs(hop.end - hop.start) < 12 or hop.weight == DROP:
             return None
         low, high = sorted((hop.start, hop.end))
         for dot, level, kind in (hop.source, hop.end, "copy"), (hop.target, hop.start, "sum"):
@@ -285,6 +287,9 @@ class Router:
     ) -> bool:
         """Whether `cell` is a dot whose `links` spread out on this side (0 is the left)."""
         if cell.node is None or cell.node.kind not in DOTS or len(links) < 2:
+            return False
+        others = [self._ports[link][0] if side else link.source for link in links]
+        if cell.node.kind == "spot" and len(set(others)) < len(others):  # they would coincide
             return False
         tile, left = self._tiles[cell.node], corners[cell.node].real
         edge = self._lefts[cell.column] + side * self._lengths[cell.column]

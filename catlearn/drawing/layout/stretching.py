@@ -12,15 +12,16 @@ from catlearn.drawing.sheet import Node
 _LARGEST_KINK = 22
 
 
-def stretch(grid: Grid, tiles: Mapping[Node, Tile], spacing: int) -> None:
-    """Ports stay in their order, and at least `spacing` apart."""
+def stretch(grid: Grid, tiles: Mapping[Node, Tile], spacing: int, *, freely: bool) -> None:
+    """Ports stay in their order, and at least `spacing` apart. `freely`, a box grows a lot."""
+    kink = 10 * _LARGEST_KINK if freely else _LARGEST_KINK
     # A port that is alone on its side leaves the middle only if nothing else helped.
     for least, column in product((2, 1), grid.columns):
         for k, cell in enumerate(column):
             if cell.node and cell.node.kind == "box" and not cell.node.loop:
                 upper = column[k - 1].top + column[k - 1].breadth if k else None
                 lower = column[k + 1].top if k + 1 < len(column) else None
-                _fit(grid, cell, cell.node, tiles[cell.node], (upper, lower), spacing, least)
+                _fit(grid, cell, cell.node, tiles[cell.node], (upper, lower), spacing, least, kink)
 
 
 def _fit(
@@ -31,12 +32,13 @@ def _fit(
     room: tuple[int | None, ...],
     spacing: int,
     least: int,
+    kink: int,
 ) -> None:
     arriving = [grid.routes[link][-1] for link in node.incoming]
     leaving = [grid.routes[link][0] for link in node.outputs]
     # A box that parameters enter from above keeps its top where it is.
-    highest = cell.top if node.above else cell.top - _LARGEST_KINK if room[0] is None else room[0]
-    lowest = cell.top + cell.breadth + _LARGEST_KINK if room[1] is None else room[1]
+    highest = cell.top if node.above else cell.top - kink if room[0] is None else room[0]
+    lowest = cell.top + cell.breadth + kink if room[1] is None else room[1]
     body = cell.top + round(tile.centre.imag - tile.extent.imag / 2)
     inset = spacing // 2 + 4
     limits = (body + inset - 3 if node.above else highest + inset), lowest - inset
@@ -44,7 +46,7 @@ def _fit(
     sides = (tile.inputs, first, arriving, 1), (tile.outputs, 0, leaving, -1)
     for ports, start, hops, sign in sides:
         if len(hops) - start >= least and max(len(node.inputs), len(leaving)) > 1:
-            for k, level in enumerate(_levels(hops[start:], sign, limits, spacing), start):
+            for k, level in enumerate(_levels(hops[start:], sign, limits, spacing, kink), start):
                 ports[k] = Port(level - cell.top, [])
     levels = [port.level for port in tile.inputs[first:] + tile.outputs]
     wanted = inset + 3
@@ -64,15 +66,21 @@ def _fit(
         hop.source_level = port.level
 
 
-def _levels(hops: list[Hop], sign: int, limits: tuple[int, int], spacing: int) -> list[int]:
+def _levels(
+    hops: list[Hop], sign: int, limits: tuple[int, int], spacing: int, kink: int
+) -> list[int]:
     """The heights for the ports of one side: those of the far ends, wherever that fits."""
     near, far = ([hop.end for hop in hops], [hop.start for hop in hops])[::sign]
-    largest = _LARGEST_KINK if len(hops) > 1 else _LARGEST_KINK // 2
-    for k, hop in enumerate(hops):
+    largest = kink if len(hops) > 1 else kink // 2
+    for k, hop in [*enumerate(hops), *reversed(list(enumerate(hops)))]:
         other = (hop.source if sign > 0 else hop.target).node
         least = near[k - 1] + spacing if k else limits[0]
         most = near[k + 1] - spacing if k + 1 < len(hops) else limits[1]
         fans = other is not None and other.kind in ("copy", "sum") and hop.is_branch
-        if abs(far[k] - near[k]) <= largest and least <= far[k] <= most and not fans:
+        if (
+            abs(far[k] - near[k]) <= largest
+            and least <= far[k] <= most
+            and (not fans or kink > _LARGEST_KINK)
+        ):
             near[k] = far[k]
     return near

@@ -29,7 +29,7 @@ def neighbours(
     if is_u:
         second = mirrored(mirrored(second), across=True)
         first, second, shift, tracks = _levelled(first, second, wires, tiler)
-    between = first.extent.imag + 16 + _TRACK * tracks
+    between = first.extent.imag + (16 if is_u else 4) + _TRACK * tracks
     starts = complex(max(shift, 0), 0), complex(max(-shift, 0), between)
     scene = collage(zip((first, second), starts, strict=True), None)
     scene = replace(scene, extent=scene.extent + 10)  # a wire may leave the last box ahead

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -91,8 +92,10 @@ def _of_leaf(tree: Tree, leaf: Leaf) -> tuple[str, str]:
     if type(box) is Concatenate:
         return "Concat", ""
     if type(box) is Contract:
-        shape = box.targets[0].shape
-        return (f"Linear, {shape[-1]}", "linear") if has_weights and shape else ("MatMul", "")
+        ports = [port for port, wire in enumerate(leaf.sources) if tree.fixed.get(wire)]
+        own = set(box.letters[ports[0]]) - set(box.letters[1 - ports[0]]) if ports else set()
+        width = math.prod(box.lengths[letter] for letter in own)
+        return (f"Linear, {width}", "linear") if own else ("MatMul", "")
     if type(box) is Take and has_weights:
         return "Embedding", "embedding"
     if family_of(box.name) == "activation" and not has_weights:
@@ -123,6 +126,9 @@ def _describe_block(tree: Tree, part: Part) -> None:
         rest = ", ".join(layer.label for layer in layers[1:])
         part.label, part.family = f"{layers[0].label}\n{rest}", layers[0].family
         part.is_layer = True
+    elif len(inputs) == 1 and part.class_name and _is_doubled(layers):
+        part.label = f"{len(layers) // 2} × {layers[0].label}\n{layers[1].label}"
+        part.family, part.is_layer = "conv", True
     else:
         is_class = part.class_name not in ("", *_CONTAINERS)
         part.label, part.family = part.class_name if is_class else spoken(part.name), "block"
@@ -130,9 +136,11 @@ def _describe_block(tree: Tree, part: Part) -> None:
         if convolutions and (width := re.search(r", \d+", convolutions[-1])):
             part.label += width[0]
         # Its operations would say less than its name does.
-        n_layers = sum(1 for layer in layers if layer.family)
+        n_layers = sum(1 for layer in layers if layer.family not in ("", "block"))
         is_call = bool(tree.wiring.output_names) and not part.class_name and not n_layers
-        part.is_layer = is_call or (is_class and counts["other"] >= _FEW and n_layers < _FEW)
+        part.is_layer = is_call or (
+            is_class and n_layers < _FEW <= counts["other"] + counts["block"] and _is_flat(part)
+        )
 
 
 def _layers(part: Part) -> list[Part]:
@@ -142,6 +150,10 @@ def _layers(part: Part) -> list[Part]:
         found += [child] if child.is_layer else []
         pending += [] if child.is_layer else child.children[::-1]
     return found
+
+
+def _is_flat(part: Part) -> bool:
+    return not any(child.class_name and child.family == "block" for child in part.children)
 
 
 def _is_affine(tree: Tree, layers: list[Part]) -> bool:
@@ -160,6 +172,13 @@ def _is_dressed(layers: list[Part]) -> bool:
     first, *rest = (layer.family for layer in layers)
     is_simple = not any("\n" in layer.label for layer in layers)
     return is_simple and first in ("conv", "linear") and rest in (["norm"], ["norm", "activation"])
+
+
+def _is_doubled(layers: list[Part]) -> bool:
+    """Convolutions to one width, each with the same activation."""
+    labels, families = [x.label for x in layers], [x.family for x in layers[:2]]
+    is_periodic = len(labels) > 2 and labels == labels[:2] * (len(labels) // 2)
+    return is_periodic and families == ["conv", "activation"] and "\n" not in labels[0]
 
 
 def _is_attention(tree: Tree, part: Part, counts: Counter[str]) -> bool:

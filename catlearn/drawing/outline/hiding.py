@@ -45,6 +45,14 @@ def hide_plumbing(tree: Tree) -> None:
             leaf.reads = [wire for wire in leaf.sources if wire in signal or wire in tree.fixed]
 
 
+def hide_unused(tree: Tree) -> None:
+    """What leads to no result, unless there are no results."""
+    used = {wire for wires in tree.results for wire in wires}
+    for leaf in reversed(tree.leaves) if used else ():
+        leaf.is_hidden |= used.isdisjoint(leaf.targets)
+        used.update(() if used.isdisjoint(leaf.targets) else leaf.sources)
+
+
 def hide(part: Part) -> None:
     for leaf in part.leaves:
         leaf.is_hidden = True

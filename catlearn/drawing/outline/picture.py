@@ -14,17 +14,18 @@ from catlearn.drawing.layout.towers import neighbours
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.outline import choosing, describing
 from catlearn.drawing.outline.view import View, outline_of, to_depth
-from catlearn.drawing.picture import Pictured
 from catlearn.drawing.sheet import Sheet, sheet_of
 from catlearn.drawing.style import Style
 
 if TYPE_CHECKING:
     import graphviz
 
+_MOST_OUTPUTS = 3
+
 
 @final
 @dataclass(frozen=True)
-class Outlined(Pictured):
+class Outlined:
     view: View
     two_way: bool
     sides: choosing.Sides | None = None
@@ -59,9 +60,6 @@ class Outlined(Pictured):
 
         add_sheet(graph, self.sheet(style, Budget()), style, self.two_way, prefix)
 
-    def _summary(self, style: Style) -> Scene:
-        raise AssertionError("only a whole diagram is shown unasked")
-
 
 def candidates(
     wiring: Wiring, style: Style, asked: dict[str, Any], two_way: bool
@@ -69,6 +67,10 @@ def candidates(
     """A figure is worth more the more it shows, and as towers or a U where it has that shape."""
     is_levels = "depth" in asked and not isinstance(style.depth, frozenset)
     tree = outline_of(wiring, style, tidy="hide" not in asked)
+    if len(tree.results) > _MOST_OUTPUTS and "outputs" not in asked:
+        # Those that are only values met on the way would crowd the picture.
+        read = {wire for leaf in tree.root.visible for wire in leaf.reads}
+        tree.results[1:] = [[w for w in wires if w not in read] for wires in tree.results[1:]]
     if is_levels:
         found = [(to_depth(tree, style), False)]
     else:

@@ -36,6 +36,8 @@ def outline_of(wiring: Wiring, style: Style, *, tidy: bool = False) -> Tree:
     dropouts = (x for x in tree.root.walk() if tidy and getattr(x.box, "family", "") == "dropout")
     for part in (*named(set(style.hide) - {PLUMBING}), *dropouts):
         hiding.hide(part)
+    if tidy:
+        hiding.hide_unused(tree)
     hiding.bypass(tree)
     for name, patterns in style.group.items():
         folding.group(tree, name, set(named(patterns)))
@@ -248,6 +250,8 @@ class _Staging:
         style, tree, first = self._style, self._tree, part.leaves[0]
         wires = (tuple(tree.types[wire] for wire in side) for side in (sources, targets))
         label = part.label if style.labels_by_kind else part.name
+        if style.narrow and len(label.partition("\n")[0]) > 12 and part not in self._view.opened:
+            label = label.replace(", ", "\n", 1)
         box = Shown(part.name, *wires, label=label, family=part.family, place=part.place)
         box.address, box.notes = part.address, self._counts(part)
         box.n_params = part.place.box.n_params if part.place else 0
@@ -295,6 +299,7 @@ class _Staging:
             if wire not in self._view.makers and (axes > 1 or (is_joined and tree.fixed[wire])):
                 names = [tree.wiring.param_names[k] for k in sorted(tree.fixed[wire])]
                 name = names[0].removesuffix(".weight") if names else "positional encoding"
+                name = "position embedding" if len(name.rpartition(".")[2]) < 4 else name
                 found.append((describing.spoken(name).replace(" ", "\n", 1), wire))
         return found
 
@@ -308,7 +313,8 @@ class _Staging:
             "flops": (lambda part: count_flops([leaf.box for leaf in part.leaves]), "FLOP"),
         }
         found = ((counts[what][0](part), counts[what][1]) for what in self._style.show)
-        return [in_short(count, unit) for count, unit in found if count]
+        short = (in_short(count, unit) for count, unit in found if count)
+        return [f"{text} params" if text.isdigit() else text for text in short]
 
 
 def in_short(count: int, unit: str = "") -> str:
