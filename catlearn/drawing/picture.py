@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 FORMATS = (".svg", ".png", ".pdf", ".tex", ".dot", ".html", ".drawio")
 NOTEBOOK_WIDTH = 760
-_FEW, _MOST_UNASKED = 100, 30_000  # boxes, with every block open
 
 
 class _Shown:
@@ -157,10 +156,6 @@ class Pictured(_Shown):
         from catlearn.drawing.formats.svg import to_svg
         from catlearn.drawing.limits import Budget
 
-        # An imported model is a few blocks as it was written, which say nothing of it.
-        is_model = any(each.output_names and each.size > _FEW for each in self._wirings())
-        if is_model and (figure := self._unasked_figure()):
-            return figure
         style = self._style({"wrap": NOTEBOOK_WIDTH})
         try:
             return to_svg(self._scene(style, Budget(automatic=True)))
@@ -168,14 +163,7 @@ class Pictured(_Shown):
             return self._unasked_figure() or to_svg(self._summary(style))
 
     def _unasked_figure(self) -> str | None:
-        """A figure of a diagram in blocks, if that takes little time."""
-        wirings = self._wirings()
-        if len(wirings) != 1 or wirings[0].size > _MOST_UNASKED or not self._figure_style().hide:
-            return None
-        try:
-            return self.figure(NOTEBOOK_WIDTH, 900)._repr_svg_()
-        except LimitError:
-            return None
+        return None
 
 
 @final

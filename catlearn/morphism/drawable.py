@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from catlearn.diagram.two_way import TwoWayBox
-from catlearn.drawing.picture import Pictured
-from catlearn.errors import CompositionError, InputError, KindError, brief, counted, shorten
+from catlearn.drawing.picture import NOTEBOOK_WIDTH, Pictured
+from catlearn.errors import (
+    CompositionError,
+    InputError,
+    KindError,
+    LimitError,
+    brief,
+    counted,
+    shorten,
+)
 from catlearn.morphism.editable import Editable
 
 if TYPE_CHECKING:
@@ -22,6 +31,7 @@ if TYPE_CHECKING:
     from catlearn.drawing.style import Style
 
 _FEW_BOXES = 40
+_MOST_UNASKED = 30_000  # boxes, with every block open, of which a notebook makes a figure
 
 
 class Drawable(Editable, Pictured):
@@ -97,6 +107,20 @@ class Drawable(Editable, Pictured):
         if style.opened or not style.is_outlined:
             return super()._candidates(style, asked)
         return list(candidates(self._wiring, style, asked, self._is_two_way))
+
+    def _repr_svg_(self) -> str:
+        # As it was written, an imported model is a few blocks, which say nothing of it.
+        is_model = self._size < _MOST_UNASKED and self._wiring.output_names
+        figure = self._unasked_figure() if is_model and self._wiring.size > _FEW_BOXES else None
+        return figure or super()._repr_svg_()
+
+    def _unasked_figure(self) -> str | None:
+        if self._size > _MOST_UNASKED or self._n_inputs + self._n_outputs > _FEW_BOXES:
+            return None
+        with suppress(LimitError):
+            if self._wiring.size < _MOST_UNASKED and self._figure_style().hide:
+                return self.figure(NOTEBOOK_WIDTH, 900)._repr_svg_()
+        return None
 
     def _checked_wiring(self, style: Style, budget: Budget) -> Wiring:
         budget.check_written_size(self._size, self._n_inputs + self._n_outputs, self._n_params)

@@ -16,7 +16,7 @@ from tests.files.samples import samples
 
 def examples():
     morphisms = [prepared(name)[0] for name in EVERY] + [f for f, _ in samples().values()]
-    morphisms.append(Para.box("f", R(), R()))
+    morphisms += [Para.box("f", R(), R()), nn.rnn_cell(1, 1).scan(2), nn.noise(2), nn.batch_norm(2)]
     wirings = [each.wiring for f in morphisms for each in f._maps()]
     return {step.box for wiring in wirings for step in wiring.flat.steps}
 

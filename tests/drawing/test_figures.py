@@ -49,7 +49,9 @@ def connections(scene):
 
 
 @pytest.mark.parametrize("direction", ["right", "down", "left", "up"])
-@pytest.mark.parametrize("f", [DEEP, L(0.1)(DEEP), nn.scale() >> nn.bias(), Equation(BLOCK, BLOCK)])
+@pytest.mark.parametrize(
+    "f", [DEEP, L(0.1)(DEEP), nn.scale() >> nn.scale(), Equation(BLOCK, BLOCK)]
+)
 def test_a_figure_fits(f, direction):
     assert_fits(f.figure("6.9in", "9in", direction=direction), 6.9 * 72, 9 * 72)
 

@@ -48,7 +48,7 @@ def groups(svg, name):
 
 
 def figures():
-    return [figure.drawing() for figure in gallery.FIGURES if figure.is_available]
+    return [figure.drawing() for figure in gallery.FIGURES if not figure.needs]
 
 
 def test_svg_structure():

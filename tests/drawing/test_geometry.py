@@ -9,6 +9,7 @@ import pytest
 
 from catlearn import L, Learn, Lens, Para, R, Ty, Z, lenses, losses, nn, ops, optim
 from catlearn.drawing.layout.painting import scene_of as scene_with_notes
+from catlearn.drawing.picture import Drawing
 from catlearn.drawing.style import Style
 from tests.drawing.gallery import FIGURES
 from tests.drawing.geometry import contains, crossings, faults, scene_of
@@ -16,7 +17,7 @@ from tests.support.random_diagrams import random_diagram
 
 X = Ty("X")
 DIRECTIONS = pytest.mark.parametrize("direction", ["right", "down"])
-AVAILABLE_FIGURES = [figure for figure in FIGURES if figure.is_available]
+AVAILABLE_FIGURES = [figure for figure in FIGURES if not figure.needs]
 
 
 def across(point, direction):
@@ -46,8 +47,17 @@ def tangle(seed):
 @pytest.mark.parametrize("figure", AVAILABLE_FIGURES, ids=lambda figure: figure.name)
 def test_gallery(figure, direction):
     drawing = figure.drawing()
-    style = vars(replace(drawing._style, direction=direction))
-    assert faults(scene_of(drawing._subject, **style)) == []
+    style = replace(drawing._style, direction=direction)
+    assert faults(Drawing(drawing._subject, style)._laid_out()) == []
+
+
+@pytest.mark.filterwarnings("ignore:.*padding_idx")
+@pytest.mark.parametrize("figure", [x for x in FIGURES if x.needs], ids=lambda figure: figure.name)
+def test_published_architectures_fit_a_column(figure):
+    if not figure.is_available:
+        pytest.skip(f"needs {figure.needs}")
+    scene = figure.drawing()._laid_out()
+    assert faults(scene) == [] and scene.extent.real <= 3.3 * 72 and scene.extent.imag <= 9 * 72
 
 
 @DIRECTIONS

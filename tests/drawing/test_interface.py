@@ -25,7 +25,7 @@ def chain(length):
     ("style", "message"),
     [
         ({"colours": {}}, "Did you mean colors"),
-        ({"direction": "up"}, "'right' or 'down'"),
+        ({"direction": "sideways"}, "'left' or 'up'"),
         ({"depth": -1}, "at least 0"),
         ({"depth": True}, "whole number"),
         ({"theme": "blue"}, "'light', 'dark' or 'print'"),
@@ -45,7 +45,9 @@ def test_a_refusal_leaves_the_old_file(style, message, tmp_path):
 
 
 def test_bad_paths(tmp_path):
-    with pytest.raises(CatlearnError, match=r"\.svg, \.png, \.pdf, \.tex or \.dot"):
+    with pytest.raises(
+        CatlearnError, match=r"\.svg, \.png, \.pdf, \.tex, \.dot, \.html or \.drawio"
+    ):
         f.draw(tmp_path / "f.jpg")
     with pytest.raises(CatlearnError, match="no folder"):
         f.draw(tmp_path / "missing" / "f.svg")

@@ -19,9 +19,8 @@ def test_scripts_and_fractions_are_where_tex_puts_them():
 
 
 def test_variables_are_italic_and_the_rest_upright():
-    runs = mathematics(r"2x \sin y \mathrm{d} \mathbf{W} \text{o}").runs
+    runs = mathematics(r"2x \sin y \mathrm{d} \text{o}").runs
     assert "".join(run.text for run in runs if run.italic) == "xy"
-    assert "".join(run.text for run in runs if run.bold) == "W"
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,12 @@ import pytest
 import sympy as sp
 
 import catlearn
-from catlearn import CatlearnError, ErrorFunction, L, Learn, Lens, Para, R, Z, load, nn, save
+from catlearn import CatlearnError, ErrorFunction, Free, L, Learn, Lens, Para, R, Z, load, nn, save
 from catlearn.diagram.boxes import KINDS, Box
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.terms import CATEGORIES
 from catlearn.diagram.wiring import Block
+from catlearn.drawing.sheet import Shown
 from catlearn.files import container, fields, vocabulary
 from catlearn.files.kinds import fields_of
 from catlearn.frontend.layering import Layer
@@ -260,8 +261,8 @@ def _concrete(base):
 
 
 def test_the_format_has_a_name_for_everything_in_the_library():
-    assert _concrete(Box) == {*KINDS.values(), Layer}  # which lasts only while L reads it
-    assert _concrete(Morphism) == set(CATEGORIES.values())
+    assert _concrete(Box) == {*KINDS.values(), Layer, Shown}  # which L and pictures use on the way
+    assert _concrete(Morphism) == set(CATEGORIES.values()) - {Free}
     assert Wire._fields == ("kind", "shape", "name", "flow")
     assert set(typing.get_args(typing.get_type_hints(Wire)["kind"])) == set(fields.WIRE_KINDS)
 

@@ -56,4 +56,4 @@ def test_there_is_a_file_for_each_kind_of_box_and_each_category():
     documents = [json.loads(path.read_bytes()) for path in FILES if path.suffix == ".json"]
     kinds = {name for name, kind in KINDS.items() if kind.since == 1}
     assert {part["kind"] for each in documents for part in each["parts"]} == {*kinds, "diagram"}
-    assert {each["category"] for each in documents} == set(CATEGORIES)
+    assert {each["category"] for each in documents} == set(CATEGORIES) - {"free"}

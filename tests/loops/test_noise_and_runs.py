@@ -185,3 +185,12 @@ def test_batch_statistics_let_rows_see_each_other():
     ]:
         row_by_row = apart >> lenses.batch(f, 2) >> joined
         assert status(lenses.vectorise(f, 2), row_by_row, relabel=False) == expected
+
+
+def test_the_vae_trains(tmp_path, monkeypatch):
+    pytest.importorskip("sklearn")
+    from docs.examples.vae import main
+
+    monkeypatch.chdir(tmp_path)
+    found = main(epochs=5).losses
+    assert found[-1] < 28 < found[0]  # guessing a half for each pixel costs 44

@@ -9,7 +9,7 @@ import pytest
 from catlearn.drawing.outline.parts import Tree, count_flops
 from catlearn.interop import from_torch
 from tests.drawing.test_figures import assert_fits, connections, labels
-from tests.support.browser import page_in_chromium
+from tests.support.browser import quiet_page
 from tests.torch_import.comparing import Function, assert_close, torch
 
 transformers = pytest.importorskip("transformers")
@@ -110,10 +110,10 @@ def test_a_notebook_shows_a_model_as_a_figure():
     assert "3×" in meta_llama()._repr_svg_()
 
 
-def test_the_explorer_reaches_attention_and_comes_back(tmp_path):
+def test_the_explorer_reaches_attention_and_comes_back(browser, tmp_path):
     hostile = "</script><img src=x onerror=alert(1)>"
     meta_llama().named(hostile).draw(tmp_path / "net.html")
-    with page_in_chromium(tmp_path / "net.html") as page:
+    with quiet_page(browser, tmp_path / "net.html") as page:
         first = page.inner_html("#canvas")
         for name in hostile, "model", "layers.1", "self_attn":
             shapes = page.locator("#canvas .opens")

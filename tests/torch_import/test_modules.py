@@ -61,14 +61,10 @@ def test_noise_without_an_identity_for_its_mean_is_refused_in_training_mode():
 
 
 @pytest.mark.filterwarnings("ignore:catlearn lacks")
-def test_noise_is_opaque_and_two_draws_differ():
-    net, p = from_torch(Function(lambda _, x: torch.randn_like(x) - torch.randn_like(x)), X)
+def test_two_draws_differ():
+    net, _ = from_torch(Function(lambda _, x: torch.randn_like(x) - torch.randn_like(x)), X)
     zero, _ = from_torch(Function(lambda _, x: x * 0), X)
-    assert prove(net, zero).status != "proved"
-    noisy, _ = from_torch(Function(lambda _, x: x + torch.rand(3)), X)
-    for each in (net, noisy):
-        with pytest.raises(CatlearnError, match="rand"):
-            each.implement(p, X)
+    assert prove(net, zero).status == "refuted"
 
 
 def test_several_inputs_and_structured_outputs():

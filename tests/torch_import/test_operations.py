@@ -14,6 +14,9 @@ from tests.torch_import.differential import FLOATS, Case, Imports, in_a_batch, w
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(degrees of freedom|padding='same')")
 
+# These are compared on Mixtral, in test_figures.py.
+EXPERTS = "histc", "_grouped_mm", "transformers.grouped_mm_fallback"
+
 
 @cache
 def imported(family):
@@ -73,7 +76,7 @@ def test_every_rule_has_a_case():
     used = set().union(*(imported(family).rules_used for family in FAMILIES))
     # Which of these identities PyTorch emits varies with its version.
     elsewhere = {name for name, rule in RULES.items() if name.endswith(".input") or is_noise(rule)}
-    assert set(RULES) - used - elsewhere <= {"alias", "detach", "lift_fresh_copy"}
+    assert set(RULES) - used - elsewhere <= {"alias", "detach", "lift_fresh_copy", *EXPERTS}
 
 
 def is_noise(rule):
@@ -128,4 +131,6 @@ def test_the_manual_lists_every_rule():
     page = (Path(__file__).parents[2] / "docs" / "torch.md").read_text(encoding="utf-8")
     table = page.partition("## Supported operations")[2]
     rows = [line for line in table.splitlines() if line.startswith("|")]
-    assert set(re.findall(r"`(\w+)`", "".join(rows))) == {name.partition(".")[0] for name in RULES}
+    assert set(re.findall(r"`(\w+)`", "".join(rows))) == {
+        name.removeprefix("transformers.").partition(".")[0] for name in RULES
+    }

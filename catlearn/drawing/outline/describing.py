@@ -94,8 +94,8 @@ def _of_leaf(tree: Tree, leaf: Leaf) -> tuple[str, str]:
     if type(box) is Contract:
         ports = [port for port, wire in enumerate(leaf.sources) if tree.fixed.get(wire)]
         own = set(box.letters[ports[0]]) - set(box.letters[1 - ports[0]]) if ports else set()
-        width = math.prod(box.lengths[letter] for letter in own)
-        return (f"Linear, {width}", "linear") if own else ("MatMul", "")
+        count = math.prod(box.lengths[letter] for letter in own)
+        return (f"Linear, {count}", "linear") if own else ("MatMul", "")
     if type(box) is Take and has_weights:
         return "Embedding", "embedding"
     if family_of(box.name) == "activation" and not has_weights:
