@@ -10,7 +10,19 @@ import typing as _typing
 from catlearn import _pickles
 
 if _typing.TYPE_CHECKING:
-    from catlearn import datasets, interop, laws, lenses, losses, model, nn, ops, optim, theories
+    from catlearn import (
+        datasets,
+        interop,
+        laws,
+        lenses,
+        losses,
+        model,
+        nn,
+        ops,
+        optim,
+        teaching,
+        theories,
+    )
     from catlearn.categories.free import Free
     from catlearn.categories.functor import L
     from catlearn.categories.learn import Learn
@@ -37,7 +49,7 @@ __all__ = [
     "ErrorFunction", "Free", "Functor", "HypothesisError", "InterruptedWarning", "L", "Learn",
     "Lens", "Para", "ParaLens", "R", "Rule", "Run", "Ty", "Verdict", "Z", "datasets", "dims",
     "interop", "laws", "lenses", "load", "losses", "model", "nn", "ops", "optim", "prove", "save",
-    "theories", "train", "verify_theorem",
+    "teaching", "theories", "train", "verify_theorem",
 ]  # fmt: skip
 
 # A public name that is not listed here is a module.

@@ -7,7 +7,7 @@ from importlib.resources import files
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["IRIS_SPECIES", "iris"]
+__all__ = ["IRIS_SPECIES", "digits", "iris"]
 
 IRIS_SPECIES = ("setosa", "versicolor", "virginica")
 
@@ -25,3 +25,14 @@ def iris() -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     lines = files(__name__).joinpath("iris.csv").read_text(encoding="utf-8").splitlines()
     table = np.loadtxt(lines, delimiter=",", skiprows=1)
     return table[:, :4], table[:, 4].astype(np.int64)
+
+
+def digits() -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """1,797 hand-written digits as images of 8 by 8 counts from 0 to 16, and which digit each is.
+
+    They are the test part of *Optical Recognition of Handwritten Digits*, collected and labelled by
+    E. Alpaydin and C. Kaynak (UCI Machine Learning Repository, 1998; licence CC BY 4.0).
+    """
+    lines = files(__name__).joinpath("digits.csv").read_text(encoding="utf-8").splitlines()
+    table = np.loadtxt(lines, np.int64, delimiter=",")
+    return table[:, :-1].reshape(-1, 8, 8).astype(float), table[:, -1]

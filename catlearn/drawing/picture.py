@@ -143,12 +143,7 @@ class Pictured(_Shown):
         from catlearn.drawing.style import read_style
 
         style = read_style(options, usual)
-        if (
-            style.is_outlined
-            or style.highlight
-            or style.shapes
-            or isinstance(style.depth, frozenset)
-        ):
+        if style.is_outlined or style.highlight or isinstance(style.depth, frozenset):
             check_patterns(self._wirings(), style)
         return style
 

@@ -79,7 +79,7 @@ def by_name(wiring: Wiring, depth: Depth) -> Depth:
 def check_patterns(wirings: Sequence[Wiring], style: Style) -> None:
     """Refuse a pattern that matches nothing. One in `depth` only warns."""
     grouped = [pattern for patterns in style.group.values() for pattern in patterns]
-    strict = [*style.hide, *grouped, *style.highlight, *style.beside, *style.shapes]
+    strict = [*style.hide, *grouped, *style.highlight, *style.beside]
     strict = [each for each in strict if each != PLUMBING and each not in style.group]
     lenient = sorted(style.depth - set(style.group)) if isinstance(style.depth, frozenset) else []
     for pattern in (*strict, *lenient) if wirings else ():

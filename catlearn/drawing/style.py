@@ -142,7 +142,7 @@ def points(length: object, name: str) -> float:
 def kind_colour(family: str, style: Style) -> str | None:
     colour = _KIND_COLOURS.get(family)
     if colour and style.theme == "print":
-        return _mixed("#ffffff", "#b4b4b4", list(_KIND_COLOURS).index(family) % 5 / 4)
+        return mixed("#ffffff", "#b4b4b4", list(_KIND_COLOURS).index(family) % 5 / 4)
     if colour and style.theme == "dark":
         hue, _, saturation = colorsys.rgb_to_hls(*(x / 255 for x in bytes.fromhex(colour[1:])))
         darker = colorsys.hls_to_rgb(hue, 0.24, min(saturation, 0.45))
@@ -152,12 +152,12 @@ def kind_colour(family: str, style: Style) -> str | None:
 
 def under_wires(fill: str, theme: Theme) -> str:
     """`fill`, thinned with the paper's colour until every wire stands out against it."""
-    shades = (_mixed(fill, theme.paper, step / 20) for step in range(21))
+    shades = (mixed(fill, theme.paper, step / 20) for step in range(21))
     wires = theme.ink, theme.parameter, theme.backward
     return next(each for each in shades if min(_contrast(each, wire) for wire in wires) >= 3.1)
 
 
-def _mixed(first: str, second: str, share: float) -> str:
+def mixed(first: str, second: str, share: float) -> str:
     pairs = zip(bytes.fromhex(first[1:]), bytes.fromhex(second[1:]), strict=True)
     return "#" + bytes(round(a + (b - a) * share) for a, b in pairs).hex()
 

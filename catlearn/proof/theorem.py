@@ -77,7 +77,7 @@ class Theorem:
 
     def _law(self, functor: L, claim: str, letters: str, law: Callable[..., _Sides]) -> Verdict:
         abstract = self._checked(
-            f"{claim}, for spaces {', '.join(letters)} of any dimensions",
+            f"{claim}, for any {', '.join(letters)}",
             law(functor, *map(Ty, letters)),
             in_coordinates=False,
         )
@@ -125,7 +125,7 @@ class Theorem:
             ProofStep("On each of these, L(I) has the dom and cod of an arbitrary I."),
         )
         return (
-            replace(verdict, method="comparing objects", steps=steps, sides=None)
+            replace(verdict, method="comparing objects", steps=steps, definitions=(), sides=None)
             if verdict
             else verdict
         )

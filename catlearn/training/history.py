@@ -50,7 +50,8 @@ class Losses(list[Any]):
             log = bool(0 < 100 * float(values.min()) <= values.max())
         elif log and values.min() <= 0:
             raise InputError(f"A logarithmic axis cannot show the loss {values.min():g}.")
-        return Chart(curves, log=log).draw(path, **style)
+        by_epoch = {name: (np.arange(1, len(each) + 1), each) for name, each in curves.items()}
+        return Chart(by_epoch, ("epoch", "mean loss"), log=log).draw(path, **style)
 
     def _repr_svg_(self) -> str | None:
         return None if self._floats() is None else self.to_svg()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, final
 
@@ -34,8 +35,13 @@ class Moment(NamedTuple):
 
 
 def moments_of(diagram: ShownDiagram) -> list[Moment]:
-    ahead = [Moment(f"Forward through {b.name}", b.targets, False, b.step) for b in diagram.boxes]
-    back = [Moment(f"Back through {b.name}", b.sources, True, b.step) for b in diagram.boxes]
+    totals, seen = Counter(box.name for box in diagram.boxes), Counter[str]()
+    ahead, back = [], []
+    for box in diagram.boxes:
+        seen[box.name] += 1
+        name = box.name + (f" no. {seen[box.name]}" if totals[box.name] > 1 else "")
+        ahead.append(Moment(f"Forward through {name}", box.targets, False, box.step))
+        back.append(Moment(f"Back through {name}", box.sources, True, box.step))
     first = Moment("The input and the parameters", diagram.sources)
     turn = Moment("The target arrives", diagram.outputs, True)
     return [each for each in (first, *ahead, turn, *reversed(back)) if each.wires or not each.step]

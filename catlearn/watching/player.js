@@ -15,15 +15,15 @@ for (const root of document.querySelectorAll(".catlearn-trace")) {
     return element;
   };
   const mathematics = "font:15px/1.45 'STIX Two Math','Cambria Math','Times New Roman',serif;";
-  root.replaceChildren(source);
+  root.classList.toggle("catlearn-light", Boolean(root.querySelector(".catlearn-light")));
+  root.replaceChildren(source, ...root.querySelectorAll("style"));
   root.tabIndex = 0;
-  root.dataset.lmSuppressShortcuts = "true"; // JupyterLab then leaves the arrow keys to us
   root.style.cssText = `position:relative;display:inline-block;box-sizing:border-box;padding:10px;
     min-width:min(100%,36em);max-width:100%;border-radius:6px;
     background:${theme.paper};color:${theme.ink}`;
   const controls = add(root, "div", "controls", "display:flex;flex-wrap:wrap;gap:5px");
+  const caption = add(root, "div", "caption", "font-weight:600;margin-top:8px");
   const screen = add(root, "div", "screen", "overflow-x:auto;margin:8px 0");
-  const caption = add(root, "div", "caption", "font-weight:600");
   const working = add(root, "div", "working", `${mathematics}min-height:4.4em`);
   const tip = add(root, "div", "tip", `${mathematics}display:none;position:absolute;z-index:9;
     padding:5px 9px;pointer-events:none;background:${theme.frame};border-radius:4px;
@@ -36,7 +36,10 @@ for (const root of document.querySelectorAll(".catlearn-trace")) {
       border-radius:4px`);
     element.textContent = name;
     element.title = hint;
-    element.addEventListener("click", action);
+    element.addEventListener("click", (event) => {
+      action();
+      if (event.detail) root.focus({ preventScroll: true }); // or Space would press it again
+    });
     return element;
   };
   const pause = () => { clearInterval(timer); timer = null; };
@@ -58,14 +61,15 @@ for (const root of document.querySelectorAll(".catlearn-trace")) {
   button("End", "End", keys.End);
   const playButton = button("Play", "Space", play);
   const modeButton = pictures.length > 1 ? button("Mode", "G", flip) : null;
-  root.addEventListener("keydown", (event) => {
+  // JupyterLab takes keys on their way down, so ours are taken sooner. It keeps all the others.
+  window.addEventListener("keydown", (event) => {
     const pressesButton = event.key === " " && event.target !== root;
     const modified = event.ctrlKey || event.metaKey || event.altKey;
-    if (!keys[event.key] || pressesButton || modified) return;
+    if (!root.contains(event.target) || !keys[event.key] || pressesButton || modified) return;
     event.preventDefault();
     event.stopPropagation();
     keys[event.key]();
-  });
+  }, true);
 
   const back = (box) => (gradients && box.gradients.length ? box.gradients : box.requests);
   const carries = (moment, { dataset }) =>
@@ -74,6 +78,7 @@ for (const root of document.querySelectorAll(".catlearn-trace")) {
   const show = () => {
     const now = moments[frame], past = moments.slice(0, frame + 1), box = boxes[now.step];
     screen.innerHTML = pictures[Number(gradients)];
+    screen.firstElementChild.style.maxWidth = "none";
     for (const note of screen.querySelectorAll(".note")) {
       if (!past.some((moment) => carries(moment, note))) note.remove();
     }

@@ -1,9 +1,8 @@
-"""A variational autoencoder on scikit-learn's digits. It writes vae.svg and vae-loss.svg."""
+"""A variational autoencoder on hand-written digits. It writes vae.svg and vae-loss.svg."""
 
 import numpy as np
-from sklearn.datasets import load_digits
 
-from catlearn import Para, R, nn, ops, optim, train
+from catlearn import Para, R, datasets, nn, ops, optim, train
 
 CODE = 8
 encoder = nn.dense(64, 64, "relu") >> nn.dense(64, 2 * CODE)
@@ -19,7 +18,10 @@ def negative_elbo(image):
 
 
 def main(epochs=30):
-    vae, images = Para.from_callable(negative_elbo, R(64)), load_digits().data / 16
+    vae, images = (
+        Para.from_callable(negative_elbo, R(64)),
+        datasets.digits()[0].reshape(-1, 64) / 16,
+    )
     itself = Para.from_callable(lambda label, loss: loss, R(), params=R())
     options = {"loss": itself, "optimizer": optim.adamw(0.003), "batch_size": 32, "epochs": epochs}
     run = train(vae, images, np.zeros(len(images)), reduction="mean", **options)

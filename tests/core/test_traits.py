@@ -7,7 +7,7 @@ import pytest
 
 from catlearn import Z2, CatlearnError, L, Para, R, load, nn, ops, prove, save, train
 from catlearn.diagram.boxes import KINDS
-from catlearn.diagram.wiring import Wiring
+from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.primitives.base import OneOutput, Primitive
 from catlearn.run.compiler.program import evaluate_numerically
 from tests.core.test_primitives import EVERY, prepared
@@ -26,7 +26,9 @@ PRIMITIVES = [kind for kind, cls in KINDS.items() if issubclass(cls, Primitive)]
 
 
 def value(box, args):
-    return evaluate_numerically(Wiring.of_box(box), args, np.float64)
+    return evaluate_numerically(
+        Wiring.of_box(box, [Parameter("p")] * box.n_params), args, np.float64
+    )
 
 
 @pytest.mark.parametrize("kind", PRIMITIVES)

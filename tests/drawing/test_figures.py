@@ -226,7 +226,7 @@ def test_what_svg_sets_as_mathematics_latex_sets_too(kind, tmp_path):
     (tmp_path / "a.tex").write_text(text, encoding="utf-8")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "a.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-600:]
+    assert done.returncode == 0, done.stdout[-300:]
     assert not re.search(
         r"providecommand\{\\(\w+)\}\{\\mathrm\{\1\}",
         re.sub(r".*\\(sup|inf|m[ai][xn]|lim\w*|det|gcd|Pr)\b.*", "", body),

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import matplotlib
@@ -12,6 +13,7 @@ import pygraphviz
 import pytest
 
 from catlearn import Equation, L, Lens, Para, R, Ty, nn
+from catlearn.drawing.picture import _as_graph
 from catlearn.drawing.style import THEMES
 from tests.drawing import gallery
 
@@ -147,7 +149,7 @@ def test_dot_stands_alone(direction, capfd):
     assert shown == set(AS_TYPED)
     others = [boxes(FANCY).draw(), L(0.1)(NET).draw(types=True, depth=None)]
     for drawing in figures() + others:
-        graph = drawing._subject.to_graphviz(**vars(drawing._style) | {"direction": direction})
+        graph = _as_graph(drawing._subject, replace(drawing._style, direction=direction))
         assert pygraphviz.AGraph(string=graph.source).draw(format="plain", prog="dot")
     assert [line for line in capfd.readouterr().err.splitlines() if "Fontconfig" not in line] == []
 

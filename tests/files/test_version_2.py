@@ -17,6 +17,7 @@ SAMPLES = {
     "loop": nn.gru_cell(2, n).scan(T, reverse=True),
     "sizes": Para.from_callable(lambda x: ops.shuffle(ops.roll(x, 1, 0)) @ ops.eye(n), R(n, n)),
     "positions": Para.from_callable(ops.diag, R(n, n)),
+    "sorting": Para.from_callable(np.argsort, R(3)),
     "free": Free.box("m", Ty("X") ** 2, Ty("X")).named("block"),
 }
 

@@ -188,7 +188,6 @@ def test_batch_statistics_let_rows_see_each_other():
 
 
 def test_the_vae_trains(tmp_path, monkeypatch):
-    pytest.importorskip("sklearn")
     from docs.examples.vae import main
 
     monkeypatch.chdir(tmp_path)

@@ -134,3 +134,9 @@ def test_the_theorem_runs_the_librarys_own_functor(monkeypatch, few_dimensions):
     monkeypatch.setattr(Descent, "r", lambda box, a, gradient: request(box, a, gradient / 10))
     for way in verify_theorem()["composition"].parts.values():
         assert way.status == "refuted"
+
+
+def test_a_case_gives_its_dimensions_once():
+    cases = verify_theorem().parts["symmetry"].parts["coordinates"]
+    for report in (str(cases), cases._repr_html_(), cases.to_latex()):
+        assert report.count("A = 4, B = 1") == 1

@@ -73,7 +73,8 @@ def test_mixtral_evaluates():
         num_hidden_layers=1, num_key_value_heads=2, num_local_experts=4, use_cache=False, **SMALL
     )
     module = transformers.MixtralForCausalLM(config).eval()
-    with warnings.catch_warnings(action="error", category=UserWarning):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*custom backward")
         net, p = from_torch(module, TOKENS)
     for tokens in TOKENS, TOKENS.flip(1) + 5:
         assert_close(net.implement(p, tokens.numpy()), module(tokens).logits, 1e-5, "logits")

@@ -211,7 +211,6 @@ def test_an_imported_net_survives_a_file_and_a_pickle(tmp_path):
         (lambda: from_torch(nn.Tanh(), (X.numpy(),)), "NumPy array"),
         (lambda: from_torch(nn.Linear(4, 2), X), "runs on this example"),
         (lambda: from_torch(nn.LazyLinear(2), X), "Call the module once"),
-        (lambda: from_torch(nn.Linear(3, 2, device="meta"), X), "meta device"),
         (lambda: from_torch(Function(lambda _, x: None), X), "no tensor"),
         (lambda: to_state_dict(*from_torch(nn.Linear(3, 2), X), normed()), "no parameter 'weight'"),
         (

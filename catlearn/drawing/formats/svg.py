@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import re
 from collections.abc import Iterable, Iterator
 from html import escape
 
@@ -15,6 +16,11 @@ PIXELS_PER_POINT = 4 / 3
 _FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', sans-serif"
 _MATHEMATICS_FONTS = "'DejaVu Sans', Verdana, sans-serif"
 _SERIF_FONTS = "'STIX Two Text', 'Times New Roman', 'Liberation Serif', Times, serif"
+_WHITE_PAPER = re.compile(r'class="background"[^>]*fill="#ffffff"')
+_DARKENING = (
+    '<style>:is([data-jp-theme-light="false"], .vscode-dark) .catlearn-light'
+    "{filter:invert(.933) hue-rotate(180deg)}</style>"
+)
 
 
 def to_svg(scene: Scene) -> str:
@@ -39,11 +45,15 @@ def to_svg(scene: Scene) -> str:
 
 
 def as_image(svg: str, alt: str) -> str:
-    """SVG as an HTML image, which JupyterLab shows even in a notebook that is not trusted."""
+    """SVG as an HTML image, which JupyterLab shows even in a notebook that is not trusted.
+
+    In a narrow window it scrolls, and in a dark one a picture on white paper turns dark.
+    """
     data = base64.b64encode(svg.encode()).decode()
-    return (
-        f'<img src="data:image/svg+xml;base64,{data}" alt="{escape(alt)}" style="max-width:100%"/>'
-    )
+    kind = ' class="catlearn-light"' if _WHITE_PAPER.search(svg) else ""
+    source = f'src="data:image/svg+xml;base64,{data}" alt="{escape(alt)}"'
+    image = f'<img{kind} {source} style="max-width:none"/>'
+    return f'<div style="overflow-x:auto">{_DARKENING}{image}</div>'
 
 
 def _shape(shape: Shape) -> str:

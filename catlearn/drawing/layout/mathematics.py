@@ -33,10 +33,13 @@ _COMMANDS = r"""
     overset underset stackrel overline underline overrightarrow overleftarrow widehat widetilde
     hat breve bar grave acute tilde dot ddot dddot vec check mathring text operatorname
     mathrm mathbf mathit mathsf mathtt mathcal mathscr mathbb mathfrak mathbfit mathnormal
-    boldsymbol rm bf it sf tt quad qquad enspace thinspace hspace limits nolimits bmod
+    boldsymbol rm bf it sf tt quad qquad enspace thinspace bmod
     displaystyle textstyle scriptstyle sup inf max min lim liminf limsup det gcd Pr , : ; ! > |
 """
 _COMMANDS_IN_TEXT = re.compile(r"\\text(?![A-Za-z])(?!\s*\{(?:[^\\{}^_~]|\\[%&#_ ])*\})")
+_BRACKET = r"[()\[\]|./<>]|\\([{}|]|[lr]?[vV]ert|[lr](angle|floor|ceil))"
+# ziamath lets these pass, and LaTeX does not.
+_MISPLACED = re.compile(rf"\\(left|right|middle|[bB]igg?[lr]?)(?![A-Za-z])(?!\s*({_BRACKET}))")
 _IN_EVERY_FONT = re.compile(r"[A-Za-z0-9Α-Ωα-ω.,:;!?%&#/()\[\]]")
 
 
@@ -85,7 +88,10 @@ def _is_safe(source: str) -> bool:
     if min(depths) < 0 or max(depths) > MAX_NESTING or depths[-1]:
         return False
     commands = {token for token in tokens if token.startswith("\\")} - {"\\ "}
-    return not _COMMANDS_IN_TEXT.search(source) and all(
+    operators = re.findall(r"\\(?:sum|prod|int|max|min|lim|sup|inf)\s*\\(?:no)?limits", source)
+    if len(operators) == source.count("limits"):
+        commands -= {r"\limits", r"\nolimits"}
+    return not (_COMMANDS_IN_TEXT.search(source) or _MISPLACED.search(source)) and all(
         each in SYMBOLS or each in FUNCTIONS or each[1:] in _COMMANDS.split() for each in commands
     )
 

@@ -62,6 +62,12 @@ def _capitalised(words: str) -> str:
     return words[0].upper() + words[1:]
 
 
+def _claim_of(whole: Reported, name: str) -> str:
+    """The claim of a part, less what its name says already."""
+    claim = whole.parts[name].claim
+    return "" if claim == name or claim.endswith(f", {name}") else claim
+
+
 def text(verdict: Reported) -> str:
     lines = [_headline(verdict), *([f"Method: {verdict.method}"] if verdict.method else [])]
     lines += _text_of_parts(verdict, "  ")
@@ -82,7 +88,7 @@ def _text_of_parts(verdict: Reported, indent: str) -> list[str]:
     lines = []
     width = max(map(len, verdict.parts), default=0)
     for name, part in verdict.parts.items():
-        claim = "" if part.claim == name else part.claim
+        claim = _claim_of(verdict, name)
         used = [_reason(lemma).partition(",")[0] for lemma in part.lemmas]
         if part.relabelled:
             used.append(
@@ -102,26 +108,27 @@ def _text_of_parts(verdict: Reported, indent: str) -> list[str]:
 
 def html(verdict: Reported, *, picture: bool = False) -> str:
     shown = _picture(verdict) if picture else ""
-    inside = _html_headline(verdict, "") + shown + _html_body(verdict)
+    inside = _html_headline(verdict, "", verdict.claim) + shown + _html_body(verdict)
     return f'<div class="catlearn-verdict">{inside}</div>'
 
 
-def _html_headline(verdict: Reported, name: str) -> str:
+def _html_headline(verdict: Reported, name: str, claim: str) -> str:
     badge = (
         f'<b style="color:#fff;background:{_COLOURS[verdict.status]};border-radius:4px;'
         f'padding:.1em .5em">{escape(_status(verdict))}</b>'
     )
     title = f"<b>{escape(name)}</b> " if name else ""
-    return f"{badge} {title}{'' if verdict.claim == name else escape(verdict.claim)}"
+    return f"{badge} {title}{escape(claim)}"
 
 
 def _html_body(verdict: Reported) -> str:
     blocks = [f'<div style="opacity:.7;margin:.4em 0">Method: {escape(verdict.method)}</div>']
     blocks = blocks if verdict.method else []
     for name, part in verdict.parts.items():
+        headline = _html_headline(part, name, _claim_of(verdict, name))
         blocks.append(
             f'<details style="margin:.35em 0 .35em 1em"{"" if part else " open"}><summary '
-            f'style="display:list-item">{_html_headline(part, name)}</summary>'
+            f'style="display:list-item">{headline}</summary>'
             f"{_html_body(part)}</details>"
         )
     for heading, section in _sections(verdict):
@@ -179,8 +186,8 @@ def latex(verdict: Reported) -> str:
     )
 
 
-def _tex_part(name: str, part: Reported, in_full: bool) -> str:
-    claim = "" if part.claim == name else tex.text(part.claim)
+def _tex_part(whole: Reported, name: str, in_full: bool) -> str:
+    part, claim = whole.parts[name], tex.text(_claim_of(whole, name))
     title = rf"\item \textbf{{{tex.text(name)}}} ({tex.text(_status(part))}). {claim}".rstrip()
     return f"{title}\n\n{_tex_body(part)}" if in_full else title
 
@@ -192,7 +199,7 @@ def _tex_body(verdict: Reported) -> str:
         are_cases = len({part.claim.partition(",")[0] for part in verdict.parts.values()}) == 1
         is_short = len(verdict.parts) <= (2 if are_cases else _MOST_EQUATIONS)
         items = (
-            _tex_part(name, part, is_short or not part) for name, part in verdict.parts.items()
+            _tex_part(verdict, name, is_short or not part) for name, part in verdict.parts.items()
         )
         blocks.append("\n".join([r"\begin{itemize}", *items, r"\end{itemize}"]))
     for heading, section in _sections(verdict):

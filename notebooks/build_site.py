@@ -1,0 +1,164 @@
+"""Build the course as a static site, which runs in a browser and asks nothing of any other host.
+
+python notebooks/build_site.py [folder]     # by default build/site; it needs npm
+"""
+
+import argparse
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import zipfile
+from email import message_from_bytes
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+ROOT = Path(__file__).resolve().parents[1]
+PYODIDE, VIZ, PYTHON = "pyodide@314.0.8", "@viz-js/viz@3.31.0", "3.14"
+PLATFORM = ["--platform", "pyemscripten_2026_0_wasm32", "--python-version", PYTHON]
+MARKERS = {
+    "sys_platform": "emscripten",
+    "platform_system": "Emscripten",
+    "python_version": PYTHON,
+    "python_full_version": f"{PYTHON}.0",
+    "extra": "",
+}
+KERNEL_NEEDS = ["micropip", "ipython", "jedi", "comm"]
+# JupyterLite loads this in place of Pyodide's own module.
+LOADER = """import { loadPyodide as load } from "./pyodide.mjs";
+import { instance } from "./viz.mjs";
+export * from "./pyodide.mjs";
+
+export async function loadPyodide(options) {
+  const [pyodide, viz] = await Promise.all([load(options), instance()]);
+  pyodide.registerJsModule("viz", viz);
+  return pyodide;
+}
+"""
+SETTINGS = {
+    "appName": "catlearn",
+    "defaultKernelName": "python",
+    "litePluginSettings": {
+        "@jupyterlite/pyodide-kernel-extension:kernel": {
+            "pyodideUrl": "./static/pyodide/with-graphviz.mjs",
+            "disablePyPIFallback": True,
+        }
+    },
+}
+
+
+def run(*command: object, cwd: Path) -> str:
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def from_npm(package: str, members: dict[str, str], folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as work:
+        name = run(shutil.which("npm"), "pack", "--silent", package, cwd=Path(work)).strip()
+        with tarfile.open(Path(work, name)) as archive:
+            for member, target in members.items():
+                (folder / target).write_bytes(archive.extractfile(f"package/{member}").read())
+
+
+def described(wheel: Path) -> tuple[dict, list[Requirement]]:
+    """A wheel's entry in Pyodide's lock file, and what it needs in a browser."""
+    with zipfile.ZipFile(wheel) as archive:
+        names = archive.namelist()
+        own = next(
+            name for name in names if name.endswith(".dist-info/METADATA") and name.count("/") == 1
+        )
+        metadata = message_from_bytes(archive.read(own))
+    stated = map(Requirement, metadata.get_all("Requires-Dist", []))
+    needs = [each for each in stated if not each.marker or each.marker.evaluate(MARKERS)]
+    tops = {name.partition("/")[0].removesuffix(".py") for name in names}
+    entry = {
+        "name": canonicalize_name(metadata["Name"]),
+        "version": metadata["Version"],
+        "file_name": wheel.name,
+        "install_dir": "site",
+        "package_type": "package",
+        "sha256": hashlib.sha256(wheel.read_bytes()).hexdigest(),
+        "imports": sorted(filter(str.isidentifier, tops)),
+        "depends": [canonicalize_name(each.name) for each in needs],
+    }
+    return entry, needs
+
+
+def add_wheels(folder: Path) -> dict[str, dict]:
+    """pip would judge each marker by this machine, so the dependencies are followed here."""
+    pip = sys.executable, "-m", "pip"
+    run(*pip, "wheel", "--no-deps", ROOT, cwd=folder)
+    wanted, entries = list(map(Requirement, KERNEL_NEEDS)), {}
+    while True:
+        known = {entry["file_name"] for entry in entries.values()}
+        for wheel in sorted(path for path in folder.glob("*.whl") if path.name not in known):
+            entry, needs = described(wheel)
+            entries[entry["name"]] = entry
+            wanted += needs
+        missing = [each for each in wanted if canonicalize_name(each.name) not in entries]
+        if not missing:
+            return entries
+        names = {f"{each.name}{each.specifier}" for each in missing}
+        # NumPy's only wheel for this platform is a release candidate.
+        names = {f"{name},>=2.6.0rc1" if name.startswith("numpy") else name for name in names}
+        run(*pip, "download", "--no-deps", "--only-binary", ":all:", *PLATFORM, *names, cwd=folder)
+
+
+def add_python(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    own = [
+        "pyodide.mjs",
+        "pyodide.asm.mjs",
+        "pyodide.asm.wasm",
+        "python_stdlib.zip",
+        "pyodide-lock.json",
+    ]
+    from_npm(PYODIDE, {name: name for name in own}, folder)
+    from_npm(VIZ, {"dist/viz.js": "viz.mjs"}, folder)
+    (folder / "with-graphviz.mjs").write_text(LOADER, encoding="utf-8")
+    lock = json.loads((folder / "pyodide-lock.json").read_bytes())
+    lock["packages"] = add_wheels(folder)
+    (folder / "pyodide-lock.json").write_text(json.dumps(lock), encoding="utf-8")
+
+
+def build(site: Path) -> None:
+    if not shutil.which("npm"):
+        sys.exit("Pyodide and Graphviz come from npm. Install Node.js, which has it.")
+    if site.exists() and any(site.iterdir()) and not (site / "jupyter-lite.json").exists():
+        sys.exit(f"{site} holds something other than a site. Name an empty or a new folder.")
+    with tempfile.TemporaryDirectory() as name:
+        work = Path(name)
+        skipped = shutil.ignore_patterns("*.py", "__pycache__", ".*")
+        shutil.copytree(ROOT / "notebooks", work / "files" / "notebooks", ignore=skipped)
+        shutil.copytree(ROOT / "docs", work / "files" / "docs", ignore=skipped)
+        shutil.copy(ROOT / "README.md", work / "files")
+        settings = {"jupyter-lite-schema-version": 0, "jupyter-config-data": SETTINGS}
+        (work / "jupyter-lite.json").write_text(json.dumps(settings), encoding="utf-8")
+        options = (
+            "--output-dir",
+            "site",
+            "--apps",
+            "lab",
+            "--no-sourcemaps",
+            "--no-unused-shared-packages",
+        )
+        run(sys.executable, "-m", "jupyterlite_core", "build", *options, cwd=work)
+        add_python(work / "site" / "static" / "pyodide")
+        (work / "site" / ".nojekyll").touch()  # or GitHub Pages would leave files out
+        shutil.rmtree(site, ignore_errors=True)
+        shutil.copytree(work / "site", site)
+    size = sum(path.stat().st_size for path in site.rglob("*") if path.is_file())
+    print(f"The site takes {size / 1e6:.0f} MB. To try it: python3 -m http.server -d {site}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "build" / "site")
+    build(parser.parse_args().folder.resolve())
