@@ -43,12 +43,29 @@ export async function loadPyodide(options) {
 SETTINGS = {
     "appName": "catlearn",
     "defaultKernelName": "python",
+    "settingsOverrides": {
+        "@jupyterlab/docmanager-extension:plugin": {
+            "defaultViewers": {"markdown": "Markdown Preview"}
+        }
+    },
     "litePluginSettings": {
         "@jupyterlite/pyodide-kernel-extension:kernel": {
             "pyodideUrl": "./static/pyodide/with-graphviz.mjs",
             "disablePyPIFallback": True,
         }
     },
+}
+KERNEL = Path(sys.prefix, "share/jupyter/labextensions/@jupyterlite/pyodide-kernel-extension")
+BUILD = {
+    "LiteBuildConfig": {
+        "output_dir": "site",
+        "apps": ["lab"],
+        "no_sourcemaps": True,
+        "no_unused_shared_packages": True,
+        # Whatever else is installed here stays out.
+        "ignore_sys_prefix": ["federated_extensions"],
+        "federated_extensions": [str(KERNEL)],
+    }
 }
 
 
@@ -141,15 +158,8 @@ def build(site: Path) -> None:
         shutil.copy(ROOT / "README.md", work / "files")
         settings = {"jupyter-lite-schema-version": 0, "jupyter-config-data": SETTINGS}
         (work / "jupyter-lite.json").write_text(json.dumps(settings), encoding="utf-8")
-        options = (
-            "--output-dir",
-            "site",
-            "--apps",
-            "lab",
-            "--no-sourcemaps",
-            "--no-unused-shared-packages",
-        )
-        run(sys.executable, "-m", "jupyterlite_core", "build", *options, cwd=work)
+        (work / "jupyter_lite_config.json").write_text(json.dumps(BUILD), encoding="utf-8")
+        run(sys.executable, "-m", "jupyterlite_core", "build", cwd=work)
         add_python(work / "site" / "static" / "pyodide")
         (work / "site" / ".nojekyll").touch()  # or GitHub Pages would leave files out
         shutil.rmtree(site, ignore_errors=True)

@@ -20,10 +20,11 @@ def python(*arguments, cwd=None):
 def test_the_demo(tmp_path):
     done = python("-m", "catlearn", "demo", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
+    assert re.search(r"for all d, n: proved\nPictures .* 3 steps: proved", done.stdout)
     assert re.search(r"Theorem .*: proved\nMistake .*: refuted", done.stdout)
     assert int(re.search(r"\((\d+)%\)", done.stdout)[1]) >= 95
     page = (tmp_path / "catlearn-demo.html").read_text(encoding="utf-8")
-    assert page.count("<svg") + page.count("<img") == 4 and "<script" not in page
+    assert page.count("<svg") + page.count("<img") == 7 and "<script" not in page
     assert not re.search(r"""(src|href)=["'](?!data:|#)|url\((?!["']?(data:|#))|@import""", page)
 
 

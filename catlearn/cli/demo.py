@@ -1,4 +1,4 @@
-"""``catlearn demo``: one network that is drawn, proved about and trained."""
+"""``catlearn demo``: networks that are drawn, proved about and trained."""
 
 from __future__ import annotations
 

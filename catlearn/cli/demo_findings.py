@@ -7,13 +7,33 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
-from catlearn import L, Learn, Para, R, Run, Verdict, datasets, losses, nn, prove, train
+from catlearn import (
+    Free,
+    L,
+    Learn,
+    Para,
+    R,
+    Run,
+    Ty,
+    Verdict,
+    datasets,
+    dims,
+    losses,
+    nn,
+    ops,
+    prove,
+    theories,
+    train,
+)
 
 STEP = sp.Rational(1, 10)
 EPOCHS = 100
 
 
 class Findings(NamedTuple):
+    gpt2: Para
+    equivariance: Verdict
+    snake: Verdict
     net: Para
     functor: L
     theorem: Verdict
@@ -29,7 +49,30 @@ class Findings(NamedTuple):
 
     @property
     def as_expected(self) -> bool:
-        return bool(self.theorem) and self.mistake.status == "refuted" and self.accuracy >= 0.95
+        is_proved = all((self.equivariance, self.snake, self.theorem))
+        return is_proved and self.mistake.status == "refuted" and self.accuracy >= 0.95
+
+
+def gpt2() -> Para:
+    x = R(1024, 768)
+    net = nn.embedding(50257, 768, 1024) >> nn.positional_embedding(x)
+    for _ in range(12):
+        net >>= nn.transformer_block(x, heads=12, causal=True)
+    return net >> nn.layer_norm(x)
+
+
+def equivariance() -> Verdict:
+    x = R(*dims("n d"))
+    block, shuffle = nn.transformer_block(x), Para.from_callable(ops.shuffle, x)
+    return prove(shuffle >> block, block >> shuffle)
+
+
+def snake() -> Verdict:
+    x = Ty("X")
+    frobenius = theories.frobenius(x)
+    multiply, unit, comultiply, counit = frobenius.boxes.values()
+    bent = (unit >> comultiply) @ x >> x @ (multiply >> counit)
+    return prove(bent, Free.id(x), using=frobenius, names=("snake", "wire"))
 
 
 def find_out(seed: int = 0) -> Findings:
@@ -51,4 +94,5 @@ def find_out(seed: int = 0) -> Findings:
     run = train(F(net), xs[~held], np.eye(3)[species[~held]], epochs=EPOCHS, seed=seed)
     guesses = net.predict(run.params, xs[held]).argmax(1)
     correct = int((guesses == species[held]).sum())
-    return Findings(net, F, theorem, mistake, run, int((~held).sum()), int(held.sum()), correct)
+    counts = int((~held).sum()), int(held.sum()), correct
+    return Findings(gpt2(), equivariance(), snake(), net, F, theorem, mistake, run, *counts)

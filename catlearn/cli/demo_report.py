@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from catlearn import Equation
 from catlearn.cli.demo_findings import Findings
 from catlearn.notation.printing import html
 
@@ -21,6 +22,9 @@ def account(found: Findings) -> str:
     losses = found.run.losses
     return "\n".join(
         [
+            f"Figure    GPT-2, with {len(found.gpt2.param_names)} arrays of weights",
+            f"Any size  {found.equivariance.claim}: {found.equivariance.status}",
+            f"Pictures  {found.snake.claim}, by {found.snake.method}: {found.snake.status}",
             f"Network   {found.net.dom} -> {found.net.cod}, a tanh layer and then a sigmoid layer",
             f"Theorem   L(network) = L(hidden) >> L(output): {found.theorem.status}",
             f"Mistake   the same with a request scaled by the step: {found.mistake.status}",
@@ -44,7 +48,23 @@ def page(found: Findings) -> str:
 <body>
 <h1>One diagram that draws, proves and trains</h1>
 
-<h2>The network</h2>
+<h2>A real model</h2>
+<p>GPT-2 at its published size. catlearn was given the room on the page, and chose what to fold,
+open and leave out.</p>
+<figure>{found.gpt2.figure("9in", "3in", show=["params"])._repr_svg_()}</figure>
+
+<h2>A proof for every size</h2>
+<p>Without a mask or positions, a transformer block does not care about the order of its tokens.
+This holds for any number n of them, any width d, any weights and any permutation σ.</p>
+<figure>{Equation(*found.equivariance.sides or ()).to_svg(params=False)}</figure>
+{found.equivariance._repr_html_()}
+
+<h2>A proof in pictures</h2>
+<p>From the laws of a Frobenius algebra, catlearn finds the steps that pull a snake straight. Each
+shaded part is the one that changes next.</p>
+{found.snake._repr_html_()}
+
+<h2>A network to train</h2>
 <p>Four measurements of a flower come in on the left, and a score for each of three species leaves
 on the right. The parameters come down from above.</p>
 <figure>{found.net.to_svg(depth=1, types=True)}</figure>

@@ -15,6 +15,7 @@ from catlearn.diagram.dims import Dim
 from catlearn.diagram.objects import describe
 from catlearn.diagram.terms import title
 from catlearn.errors import LimitError, counted
+from catlearn.frontend.sizes import dims_of
 from catlearn.proof import attempt as attempts
 from catlearn.proof.attempt import Attempt
 from catlearn.proof.kernel.claim import Order, Statement
@@ -295,7 +296,10 @@ def headline(claim: Statement, sides: tuple[str, str], sign: str) -> str:
         left, right = title(claim.lhs._wiring), title(claim.rhs._wiring)
         if left == right or any(x in left + right for x in ("diagram of", "permutation", "…")):
             left, right = "left side", "right side"
-    return f"{left} {sign} {right}" + ("" if claim.via is None else f", via {title(claim.via)}")
+    via = "" if claim.via is None else f", via {title(claim.via)}"
+    dims = sorted({str(dim) for side in (claim.lhs, claim.rhs) for dim in dims_of(side._wiring)})
+    sizes = f", for all {', '.join(dims)}" if dims else ""
+    return f"{left} {sign} {right}{via}{sizes}"
 
 
 def first_verdict(stages: Iterable[Callable[[], Verdict | None]]) -> Verdict | None:

@@ -22,7 +22,6 @@ from tests.course.lab import Lesson
 
 pytestmark = [
     pytest.mark.download,
-    pytest.mark.xdist_group("site"),
     pytest.mark.skipif(not shutil.which("npm"), reason="needs Node.js"),
 ]
 

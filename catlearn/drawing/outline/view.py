@@ -236,6 +236,8 @@ class _Staging:
             tables = [] if is_open else self._tables(part)
             for name, wire in tables:
                 table = Shown(name, (), (types[wire],), label=name, family="position")
+                if "params" in self._style.show and self._tree.fixed[wire] and len(tables) == 1:
+                    table.notes = self._counts(part, ["params"])
                 given += builder.apply(table, ())
             box = self._box(part, [*used, *(wire for _, wire in tables)], leaving)
             if is_open:
@@ -253,7 +255,7 @@ class _Staging:
         if style.narrow and len(label.partition("\n")[0]) > 12 and part not in self._view.opened:
             label = label.replace(", ", "\n", 1)
         box = Shown(part.name, *wires, label=label, family=part.family, place=part.place)
-        box.address, box.notes = part.address, self._counts(part)
+        box.address, box.notes = part.address, self._counts(part, self._style.show)
         box.n_params = part.place.box.n_params if part.place else 0
         box.is_learned = any(tree.fixed.get(w) for leaf in part.leaves for w in leaf.sources)
         if part in self._view.opened:
@@ -307,12 +309,12 @@ class _Staging:
         name = next((letter for letter in self._view.makers[wire].name if letter.isalpha()), "c")
         return name.lower() + "′" * sorted(self._rails).index(wire)
 
-    def _counts(self, part: Part) -> list[str]:
+    def _counts(self, part: Part, shown: Iterable[str]) -> list[str]:
         counts = {
             "params": (self._tree.count_parameters, ""),
             "flops": (lambda part: count_flops([leaf.box for leaf in part.leaves]), "FLOP"),
         }
-        found = ((counts[what][0](part), counts[what][1]) for what in self._style.show)
+        found = ((counts[what][0](part), counts[what][1]) for what in shown)
         short = (in_short(count, unit) for count, unit in found if count)
         return [f"{text} params" if text.isdigit() else text for text in short]
 
