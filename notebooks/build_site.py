@@ -12,10 +12,12 @@ import sys
 import tarfile
 import tempfile
 import zipfile
+from collections import defaultdict
 from email import message_from_bytes
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -114,18 +116,23 @@ def add_wheels(folder: Path) -> dict[str, dict]:
     run(*pip, "wheel", "--no-deps", ROOT, cwd=folder)
     wanted, entries = list(map(Requirement, KERNEL_NEEDS)), {}
     while True:
-        known = {entry["file_name"] for entry in entries.values()}
-        for wheel in sorted(path for path in folder.glob("*.whl") if path.name not in known):
+        for wheel in sorted(folder.glob("*.whl")):
             entry, needs = described(wheel)
             entries[entry["name"]] = entry
             wanted += needs
-        missing = [each for each in wanted if canonicalize_name(each.name) not in entries]
+        versions = defaultdict(SpecifierSet)
+        for each in wanted:
+            versions[canonicalize_name(each.name)] &= each.specifier
+        versions["numpy"] &= ">=2.6.0rc1"  # its only wheel for this platform
+        missing = []
+        for name, allowed in versions.items():
+            if name in entries and not allowed.contains(entries[name]["version"], prereleases=True):
+                (folder / entries.pop(name)["file_name"]).unlink()
+            if name not in entries:
+                missing.append(f"{name}{allowed}")
         if not missing:
             return entries
-        names = {f"{each.name}{each.specifier}" for each in missing}
-        # NumPy's only wheel for this platform is a release candidate.
-        names = {f"{name},>=2.6.0rc1" if name.startswith("numpy") else name for name in names}
-        run(*pip, "download", "--no-deps", "--only-binary", ":all:", *PLATFORM, *names, cwd=folder)
+        run(*pip, "download", "--no-deps", "--only-binary=:all:", *PLATFORM, *missing, cwd=folder)
 
 
 def add_python(folder: Path) -> None:

@@ -29,6 +29,15 @@ class TextPrinter(StrPrinter):
     def __init__(self) -> None:
         super().__init__({"order": "none"})
 
+    def _print_Mul(self, expr: sp.Mul) -> str:
+        """``A/(B·C)``, which without its brackets would read as ``(A/B)·C``."""
+        bracketed = {
+            factor: 1 / sp.Symbol(f"({self._print(factor.base)})")
+            for factor in expr.args
+            if factor.is_Pow and factor.exp == -1 and type(factor.base) is Product
+        }
+        return super()._print_Mul(expr.xreplace(bracketed))
+
 
 class _Printer(LatexPrinter):
     _as_ordered_terms = _added_first

@@ -7,11 +7,14 @@ from collections.abc import Sequence
 from typing import final
 
 import numpy as np
+import sympy as sp
 
 from catlearn.diagram.boxes import Count, source
 from catlearn.diagram.objects import Wire, concrete
 from catlearn.errors import InputError, nonempty_text
+from catlearn.notation.matrices import Transposed
 from catlearn.primitives.base import Array, Changes, Emitter, OneOutput
+from catlearn.primitives.scalar.symbols import call
 from catlearn.primitives.tracer import Tracer
 
 
@@ -42,6 +45,11 @@ class Shuffle(OneOutput, kind="shuffle", since=2):
         order = np.empty_like(cycle)
         order[cycle] = np.roll(cycle, -1 if self.inverse else 1)
         return order
+
+    def notation(self, *args: sp.Expr) -> list[sp.Expr]:
+        if self.axis == 1 and len(self.wire.shape) == 2:
+            return [Transposed(call(self.name, Transposed(*args)))]
+        return [call(self.name, *args, *([sp.Symbol(f"axis {self.axis}")] if self.axis else []))]
 
     def exact(self, *args: Array) -> list[Array]:
         return [args[0].take(self.example, self.axis)]

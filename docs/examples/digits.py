@@ -1,9 +1,8 @@
-"""A convolutional net on scikit-learn's 8 × 8 digits, with softmax cross entropy and Adam."""
+"""A convolutional net on the 8 × 8 digits, with softmax cross entropy and Adam."""
 
 import numpy as np
-from sklearn.datasets import load_digits
 
-from catlearn import R, lenses, losses, nn, optim, train
+from catlearn import R, datasets, lenses, losses, nn, optim, train
 
 net = nn.reshape(R(64), 1, 8, 8)
 net >>= nn.conv2d(net.cod, 16, 3, "relu", padding="same")
@@ -16,8 +15,8 @@ net >>= nn.dense(*net.cod.shape, 10)
 
 def held_out_accuracy(seed=0):
     """Train on three quarters of the images, and score on the rest."""
-    images, digits = load_digits(return_X_y=True)
-    images = images / 16
+    images, digits = datasets.digits()
+    images = images.reshape(-1, 64) / 16
     test, training = np.split(np.random.default_rng(seed).permutation(len(images)), [450])
     run = train(
         net,

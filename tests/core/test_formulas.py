@@ -1,7 +1,7 @@
 import pytest
 import sympy as sp
 
-from catlearn import CatlearnError, L, Learn, Lens, Para, R, Ty, losses, nn
+from catlearn import CatlearnError, L, Learn, Lens, Para, R, Ty, losses, nn, ops
 from tests.support.random_diagrams import F
 
 p, a, b = sp.symbols("p a b", real=True)
@@ -67,3 +67,16 @@ def test_what_comes_back_keeps_the_name_it_was_given():
     x, v = sp.symbols("x v", real=True)
     square = Lens.from_sympy("square", get=x**2, put=2 * x * v, inputs=[x], changes=[v])
     assert (square >> square).formulas().put == 4 * v * x**3
+
+
+def test_a_product_that_divides_is_bracketed():
+    f = Para.from_callable(lambda A, B, x: A @ x / (B @ x), R(2, 2) @ R(2, 2) @ R(2))
+    assert "/(a_2·a_3)" in str(f.formulas())
+
+
+def test_a_shuffle_says_which_axis_it_moves():
+    def written(axis, *shape):
+        return str(Para.from_callable(lambda A: ops.shuffle(A, axis), R(*shape)).formulas())
+
+    assert written(0, 3, 3).endswith("= σ(a)") and written(1, 3, 3).endswith("= σ(aᵀ)ᵀ")
+    assert written(2, 3, 3, 3).endswith("= σ(a, axis 2)")

@@ -2,6 +2,9 @@
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 
+// Node would print Pyodide's whole source, which is one line, before the traceback.
+process.on("uncaughtException", (error) => { console.error(error.message); process.exit(1); });
+
 const folder = process.argv[2];
 const { loadPyodide } = await import(pathToFileURL(`${folder}/with-graphviz.mjs`));
 const pyodide = await loadPyodide({ packageBaseUrl: `${folder}/` });

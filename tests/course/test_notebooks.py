@@ -13,7 +13,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from notebooks import refresh
 from notebooks.refresh import COURSE, SOLUTIONS, is_exercise, read
 
-EXTRAS = ("discopy", "jax", "onnx", "pandas", "sklearn", "torch")
+EXTRAS = ("discopy", "jax", "onnx", "pandas", "torch")
 MOST_LINES, MOST_CHARACTERS = 30, 2500
 MOST_BYTES = 600_000
 PATHS = [folder / name for name in refresh.names() for folder in (COURSE, SOLUTIONS)]

@@ -68,7 +68,6 @@ def test_layers_with_different_errors_and_steps():
 
 
 def test_digits():
-    pytest.importorskip("sklearn")
     assert example("digits")["held_out_accuracy"]() >= 0.97
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from html import escape
 from typing import Any, Protocol
@@ -12,6 +13,7 @@ from catlearn.notation import printing, tex
 _MOST_EQUATIONS = 12  # parts of a part, past which LaTeX gives each its line only
 _MOST_LINES = 14  # of a section, past which the rest is folded
 _MOST_BOXES = 60  # of a picture shown unasked
+_WIDEST_REASON = 60  # characters that fit one line of a page
 _COLOURS = {"proved": "#1a7f37", "refuted": "#cf222e", "unknown": "#9a6700"}
 _MATHS = "font-family:'STIX Two Math','Cambria Math','Times New Roman',serif;font-size:1.12em"
 _CELL = (
@@ -205,7 +207,7 @@ def _tex_body(verdict: Reported) -> str:
     for heading, section in _sections(verdict):
         if all(getattr(line, "latex", None) is None for line in section):
             sentences = (" ".join(filter(None, (line, _reason(line)))) for line in section)
-            blocks.append((f"{heading}: " if heading else "") + tex.text(" ".join(sentences)))
+            blocks.append((f"{heading}: " if heading else "") + _tex_prose(" ".join(sentences)))
         else:
             rows = " \\\\\n".join(map(_tex_row, section))
             blocks.append(f"{heading}\n\\begin{{align*}}\n{rows}\n\\end{{align*}}".lstrip())
@@ -219,8 +221,10 @@ def _tex_row(line: str) -> str:
     else:
         row = (r"&\qquad {}" if line.startswith("=") else "&") + tex.formula(formula)
     # On a line of its own, a reason does not push a long formula off the page.
-    return row + (
-        rf" \\* &\qquad\qquad\text{{\footnotesize({tex.text(_reason(line))})}}"
-        if _reason(line)
-        else ""
-    )
+    box = r"\text" if len(_reason(line)) < _WIDEST_REASON else r"\parbox[t]{0.7\linewidth}"
+    reason = rf" \\* &\qquad\qquad{box}{{\footnotesize({_tex_prose(_reason(line))})}}"
+    return row + reason if _reason(line) else row
+
+
+def _tex_prose(words: str) -> str:
+    return re.sub(r"(?<=\w)\\_([a-zA-Z\d]+)", r"\\textsubscript{\1}", tex.text(words))
