@@ -16,9 +16,11 @@ from catlearn.diagram.objects import Wire, Wires, backward_types, forward_types
 from catlearn.diagram.passes import backward_pass, carried, forward_pass
 from catlearn.diagram.two_way import two_way
 from catlearn.diagram.wiring import Step, Wiring, unique_names
+from catlearn.drawing.captions import lettered
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.places import by_name
-from catlearn.drawing.sheet import DOTS, Sheet, is_opaque, lettered, sheet_of
+from catlearn.drawing.sheet import DOTS, Sheet, is_opaque
+from catlearn.drawing.sheet_reading import sheet_of
 from catlearn.drawing.style import Style
 
 

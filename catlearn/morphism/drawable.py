@@ -134,7 +134,7 @@ class Drawable(Editable, Pictured):
     def _sheet(self, style: Style, budget: Budget) -> Sheet:
         from catlearn.drawing.opened import law_sheet
         from catlearn.drawing.outline.picture import Outlined
-        from catlearn.drawing.sheet import sheet_of
+        from catlearn.drawing.sheet_reading import sheet_of
 
         wiring = self._checked_wiring(style, budget)
         if style.opened:

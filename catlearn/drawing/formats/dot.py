@@ -10,11 +10,12 @@ from typing import final
 import graphviz
 
 from catlearn.diagram.wiring import Nested, unwind
+from catlearn.drawing.captions import type_label
 from catlearn.drawing.layout.labels import lines_of, pieces
 from catlearn.drawing.layout.mathematics import mathematics
 from catlearn.drawing.layout.painting import dot_colour, fill_of
 from catlearn.drawing.places import Address
-from catlearn.drawing.sheet import DOTS, Link, Node, Sheet, Stub, type_label
+from catlearn.drawing.sheet import DOTS, Link, Node, Sheet, Stub
 from catlearn.drawing.style import Style, ink_on
 
 

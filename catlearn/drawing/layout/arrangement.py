@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
+from catlearn.drawing.captions import boundary_names
 from catlearn.drawing.layout.moving import oriented
 from catlearn.drawing.layout.scene import (
     LABEL_SIZE,
@@ -19,7 +20,6 @@ from catlearn.drawing.layout.scene import (
     collage,
 )
 from catlearn.drawing.layout.tiles import Tiler
-from catlearn.drawing.sheet import boundary_names
 from catlearn.drawing.style import Style
 
 _SIGN_SIZE = 16.0

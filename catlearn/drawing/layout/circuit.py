@@ -15,6 +15,7 @@ import networkx as nx
 
 from catlearn.diagram.builder import assembled
 from catlearn.diagram.wiring import Parameter, Wiring
+from catlearn.drawing.captions import boundary_names, lettered, type_label
 from catlearn.drawing.layout import curves
 from catlearn.drawing.layout.columns import grid_of
 from catlearn.drawing.layout.curves import Path
@@ -26,17 +27,7 @@ from catlearn.drawing.layout.stages import SPACING, Stage
 from catlearn.drawing.layout.tiles import BORDER, TURN, Tile, Tiler
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.opened import with_blocks_open
-from catlearn.drawing.sheet import (
-    DOTS,
-    Link,
-    Node,
-    Sheet,
-    Stub,
-    boundary_names,
-    is_opaque,
-    lettered,
-    type_label,
-)
+from catlearn.drawing.sheet import DOTS, Link, Node, Sheet, Stub, is_opaque
 from catlearn.drawing.style import Style, ink_on
 
 _ARROW_GAP = 8.5  # at the end of a wire, an arrow is clear of those that cross it

@@ -19,7 +19,8 @@ from catlearn.drawing.layout.stretching import stretch
 from catlearn.drawing.layout.tiles import STRAND_OFFSET, Tile, Tiler
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.places import Address
-from catlearn.drawing.sheet import DOTS, Node, Notes, Sheet, sheet_of
+from catlearn.drawing.sheet import DOTS, Node, Notes, Sheet
+from catlearn.drawing.sheet_reading import sheet_of
 from catlearn.drawing.style import Style, ink_on, kind_colour, under_wires
 
 _FRAME_ROOM = 50  # what each frame around a sheet takes from the length of its rows

@@ -6,10 +6,11 @@ from itertools import accumulate
 from typing import final
 
 from catlearn.diagram.wiring import Step, Wiring
+from catlearn.drawing.captions import type_label
 from catlearn.drawing.layout.scene import LABEL_SIZE, SMALL_SIZE, Text
 from catlearn.drawing.layout.tiles import Port, Tile, Tiler
 from catlearn.drawing.opened import backward_maps, map_name
-from catlearn.drawing.sheet import DOTS, Node, Stub, type_label
+from catlearn.drawing.sheet import DOTS, Node, Stub
 from catlearn.drawing.style import Style
 
 SPACING = 14

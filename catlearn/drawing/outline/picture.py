@@ -14,7 +14,8 @@ from catlearn.drawing.layout.towers import neighbours
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.outline import choosing, describing
 from catlearn.drawing.outline.view import View, outline_of, to_depth
-from catlearn.drawing.sheet import Sheet, sheet_of
+from catlearn.drawing.sheet import Sheet
+from catlearn.drawing.sheet_reading import sheet_of
 from catlearn.drawing.style import Style
 
 if TYPE_CHECKING:

@@ -10,10 +10,11 @@ from typing import NamedTuple, final
 
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.wiring import Parameter, Wiring
+from catlearn.drawing.captions import boundary_names
 from catlearn.drawing.outline import describing, folding, hiding
 from catlearn.drawing.outline.parts import Part, Tree, count_flops, entering, is_called, made
 from catlearn.drawing.places import PLUMBING, Address, reaching
-from catlearn.drawing.sheet import Shown, boundary_names, is_opaque
+from catlearn.drawing.sheet import Shown, is_opaque
 from catlearn.drawing.style import Style
 from catlearn.primitives.scan import Scan
 

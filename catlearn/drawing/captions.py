@@ -1,0 +1,58 @@
+"""The text that a picture shows for a name, for a type, and at the ends of its wires."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from catlearn.diagram.dims import Length, is_fixed
+from catlearn.diagram.objects import Wire
+from catlearn.drawing.style import Style
+from catlearn.errors import InputError, counted
+from catlearn.notation.printing import latex
+from catlearn.notation.tex import latex_name
+
+_SETS = {"real": r"\mathbb{R}", "integer": r"\mathbb{Z}", "bit": r"\mathbb{Z}_2"}
+_LONGEST_WORD = 48
+
+
+def lettered(text: str, style: Style) -> str:
+    """A name as it is set: shortened if it is endless, and in italics if the font wants that."""
+    if style.font == "math" and (
+        short := re.fullmatch(r"([^\W\d_]′*)(?:_?(\d+)|_(\w{1,3}))?", text)
+    ):
+        index = (short[2] or short[3] or "").replace("_", ",")
+        return f"${short[1].replace('′', chr(39))}" + (f"_{{{index}}}$" if index else "$")
+    if len(text) > _LONGEST_WORD and not re.search(r"[\s$]", text):
+        return f"{text[:12]}…{text[-24:]}"
+    return text
+
+
+def type_label(wire: Wire, dims: Mapping[int, str] = {}) -> str:
+    r"""
+    >>> print(type_label(Wire("real", (3, 4))), type_label(Wire("integer")))
+    $\mathbb{R}^{3{\times}4}$ $\mathbb{Z}$
+    """
+    if wire.kind == "abstract":
+        return wire.name
+    lengths = [
+        latex_name(dims[n]) if n in dims else _length_label(n, alone=len(wire.shape) == 1)
+        for n in wire.shape
+    ]
+    power = "^{" + r"{\times}".join(lengths) + "}" if lengths else ""
+    return f"${_SETS[wire.kind]}{power}$"
+
+
+def _length_label(length: Length, *, alone: bool) -> str:
+    if is_fixed(length):
+        return str(length)
+    return latex(length) if alone or not length.is_Add else f"({latex(length)})"
+
+
+def boundary_names(names: Sequence[str] | None, count: int, what: str) -> Sequence[str]:
+    if names is not None and len(names) != count:
+        raise InputError(
+            f"{what}s= has {counted(len(names), 'name')}, and the picture has "
+            f'{counted(count, what)}. Give one for each, and "" for a wire without a name.'
+        )
+    return [""] * count if names is None else names
