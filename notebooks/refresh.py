@@ -81,6 +81,7 @@ def executed(notebook: NotebookNode, folder: Path) -> NotebookNode:
             notebook, manager, timeout=600, record_timing=False, coalesce_streams=True
         )
         settings = {"IPYTHONDIR": home, "PYTHONHASHSEED": "0", "PYTHONPATH": str(COURSE.parent)}
+        settings["TQDM_DISABLE"] = "1"  # whether a progress bar shows depends on the machine
         client.execute(cwd=str(folder), env=os.environ | settings, cleanup_kc=True)
     notebook.metadata = nbformat.from_dict(METADATA)
     for number, cell in enumerate(notebook.cells):
