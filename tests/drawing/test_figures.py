@@ -221,13 +221,11 @@ def test_what_svg_sets_as_mathematics_latex_sets_too(kind, tmp_path):
     sources += ["x^a^b", "x^", r"\frac{a}", "x_1_2", "a & b", r"\sqrt[3]{x}", "x'^2"]
     f = reduce(rshift, (box(f"${source}$") for source in sources if mathematics(source)))
     body = f.to_tikz(wrap=300) + DEEP.figure(200, font="document")._content(".tex").decode()
+    # Without its last resort, a command that LaTeX lacks is an error and not a word.
+    body = re.sub(r"\\providecommand\{\\(\w+)\}\{\\mathrm\{\1\}\}", "", body)
     body = rf"\begin{{frame}}{body}\end{{frame}}" if kind == "beamer" else body
     text = rf"\documentclass{{{kind}}}\usepackage{{tikz}}\begin{{document}}{body}\end{{document}}"
     (tmp_path / "a.tex").write_text(text, encoding="utf-8")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "a.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-300:]
-    assert not re.search(
-        r"providecommand\{\\(\w+)\}\{\\mathrm\{\1\}",
-        re.sub(r".*\\(sup|inf|m[ai][xn]|lim\w*|det|gcd|Pr)\b.*", "", body),
-    )

@@ -108,8 +108,11 @@ def test_the_bar_shows_on_long_runs_in_a_terminal(monkeypatch, stream, patience,
 
 
 def curve(losses, **options):
-    line = ElementTree.fromstring(losses.to_svg(**options)).find("{*}polyline")
-    return np.array([point.split(",") for point in line.get("points").split()], dtype=float)
+    picture = ElementTree.fromstring(losses.to_svg(**options))
+    if dots := picture.findall(".//{*}circle"):
+        return np.array([(dot.get("cx"), dot.get("cy")) for dot in dots], dtype=float)
+    line = picture.findall("{*}path")[-1].get("d")
+    return np.array([point[1:].split(",") for point in line.split()], dtype=float)
 
 
 def test_the_curve_is_to_scale():
@@ -124,7 +127,7 @@ def test_the_curve_is_to_scale():
 )
 def test_any_losses_stay_inside_the_picture(values):
     points = curve(Losses(values))
-    assert (points >= 0).all() and (points <= [440, 260]).all()
+    assert (points >= 0).all() and (points <= [330, 200]).all()
 
 
 def test_a_long_curve_is_thinned_but_keeps_a_spike():
@@ -139,7 +142,7 @@ def test_drawing_to_a_file(tmp_path):
     run.losses.draw(tmp_path / "loss.svg")
     assert (tmp_path / "loss.svg").read_text() == run.losses._repr_svg_()
     assert "3 epochs" in run._repr_html_() and "image/svg" in run._repr_html_()
-    with pytest.raises(CatlearnError, match=r"must end in \.svg"):
+    with pytest.raises(CatlearnError, match=r"End its name with \.svg"):
         run.losses.draw(tmp_path / "loss.gif")
     with pytest.raises(CatlearnError, match="no curve"):
         Losses().to_svg()
