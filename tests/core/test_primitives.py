@@ -56,7 +56,7 @@ WITH_NUMPY = {
     "flip": (lambda x: np.flip(x) * np.flip(x, 0), (2, 3)),
     "cumsum": (lambda x: x.cumsum(1) + np.cumsum(x).reshape(2, 5), (2, 5)),
     "prod": (lambda x: x.prod(1, keepdims=True) + np.prod(x) + x[:0].prod(0), (2, 3)),
-    "argmax": (lambda x: x[x.argmax(0), 0] * x.ravel()[np.argmin(x)], (3, 2)),
+    "argmax": (lambda x: x[x.argmax(0), 0] * x[:2].ravel()[np.argmin(x[:2])], (3, 2)),
     **{
         f"einsum {equation}": (lambda *xs, text=equation: np.einsum(text, *xs), *shapes)
         for equation, *shapes in [

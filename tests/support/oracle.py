@@ -19,6 +19,8 @@ from numpy import inf, nan
 mp = mpmath.mp.clone()
 mp.prec = 2000
 _NOISE = mp.ldexp(1, -1300)
+_RELATIONS = "lt", "le", "gt", "ge", "eq", "ne"
+_KEEP_BOOLEANS = "mul", "abs", "maximum", "minimum", "largest", "where"
 
 
 class Unsure(Exception):
@@ -28,8 +30,8 @@ class Unsure(Exception):
 class Values:
     """An array with a row for each point and a column for each entry, under Python's operators."""
 
-    def __init__(self, arithmetic, array):
-        self.arithmetic, self.array = arithmetic, array
+    def __init__(self, arithmetic, array, is_boolean=False):
+        self.arithmetic, self.array, self.is_boolean = arithmetic, array, is_boolean
 
 
 def _define(name, *, flipped=False):
@@ -54,8 +56,11 @@ class Arithmetic:
         self.number, self.snap = number, snap
         self.counts = np.ones(1, int)  # how many equal entries each column stands for
         table = _scalar_functions(f, snap, number(1)) | self._array_functions(f)
-        self.names = {name: self._lifted(function) for name, function in table.items()}
-        self.names |= {"getitem": lambda u, k: Values(self, u.array[:, [k]]), "inf": inf}
+        self.names = {name: self._lifted(name, function) for name, function in table.items()}
+        self.names |= {
+            "getitem": lambda u, k: Values(self, u.array[:, [k]], u.is_boolean),
+            "inf": inf,
+        }
 
     def values(self, text, point, counts=None):
         """`point` has an array for each variable. The result has their shape."""
@@ -66,10 +71,15 @@ class Arithmetic:
         with np.errstate(all="ignore"):
             return np.broadcast_to(eval(compiled(text), self.names, variables).array, shape)
 
-    def _lifted(self, function):
+    def _lifted(self, name, function):
         def lifted(*args):
             arrays = (a.array if type(a) is Values else self.number(np.array([[a]])) for a in args)
-            return Values(self, function(*arrays))
+            operands = args[1:] if name == "where" else args
+            are_boolean = all(type(a) is Values and a.is_boolean for a in operands)
+            if name == "add" and are_boolean:  # to NumPy, True + True is True
+                return self.names["maximum"](*args)
+            is_boolean = name in _RELATIONS or (are_boolean and name in _KEEP_BOOLEANS)
+            return Values(self, function(*arrays), is_boolean)
 
         return lifted
 
@@ -134,11 +144,10 @@ def _scalar_functions(f, snap, one):
     def step(u):
         return compare(operator.gt)(u, 0 * one)
 
-    relations = ("lt", "le", "gt", "ge", "eq", "ne")
     total = ("exp", "sin", "cos", "sinh", "cosh", "tanh", "arctan", "arcsinh")
     return {
         **{name: getattr(operator, name) for name in ("neg", "add", "sub", "mul", "abs")},
-        **{name: compare(getattr(operator, name)) for name in relations},
+        **{name: compare(getattr(operator, name)) for name in _RELATIONS},
         **{name: f(name) for name in total},
         "truediv": divide,
         "floordiv": lambda u, v: floor(divide(u, v)),
