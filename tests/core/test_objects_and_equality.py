@@ -167,6 +167,7 @@ def test_symmetric_monoidal_laws(category, seed):
 
 
 @pytest.mark.parametrize("grow", [lambda f: f >> lin, lambda f: (lin >> f).named("deeper")])
+@pytest.mark.slow
 def test_five_thousand_boxes(grow):
     def build():
         f = lin

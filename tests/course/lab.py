@@ -2,8 +2,9 @@
 
 from urllib.parse import urlsplit
 
-from playwright.sync_api import expect
+import pytest
 
+expect = pytest.importorskip("playwright.sync_api").expect
 PATIENCE = 240_000  # milliseconds
 
 

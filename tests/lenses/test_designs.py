@@ -67,6 +67,7 @@ def test_layers_with_different_errors_and_steps():
     assert prove(mixed, L(Q(1, 10), losses.quadratic)(LIN >> LIN)).status == "refuted"
 
 
+@pytest.mark.slow
 def test_digits():
     assert example("digits")["held_out_accuracy"]() >= 0.97
 

@@ -28,6 +28,7 @@ def proof(*conditions, permutation=None):
     return SimpleNamespace(status="proved", conditions=conditions, permutation=permutation)
 
 
+@pytest.mark.slow
 def test_claims_of_known_truth_get_no_false_verdict():
     counts = Counter(known_outcome(seed)[:2] for seed in range(120))
     columns = Counter(column for _, column in counts.elements())
