@@ -10,7 +10,7 @@ from typing import Any, Literal
 from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
-from catlearn.diagram.objects import Wires
+from catlearn.diagram.objects import Wires, check_fixed
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import CatlearnError, InputError, KindError, brief, shorten
 from catlearn.frontend.modes import in_training
@@ -93,6 +93,7 @@ def train(
         interrupt=interrupt,
     )
     wiring, loss, step_on = _stepping(learner, loss, optimizer, settings)
+    check_fixed(wiring.source_types, "Training")
     data, labels = _examples(wiring, loss, xs, ys, exact)
     noisy, noise = in_training(wiring)
     step, count = cache(partial(step_on, noisy, labels)), len(data[0])

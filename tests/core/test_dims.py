@@ -178,3 +178,9 @@ def test_eye_one_hot_and_shuffle():
     assert sorted(moved) == x.tolist() and (moved != x).all()
     assert ops.shuffle(np.outer(x, x), 1)[1].tolist() == moved.tolist()
     assert Para.id(Ty()).dims == ()
+
+
+def test_training_names_every_dim_that_is_not_fixed():
+    n, h = dims("n h")
+    with pytest.raises(CatlearnError, match=r"f\.at\(h=4, n=4\)"):
+        train(L(1)(nn.dense(n, h) >> nn.dense(h, 1)), [[1.0]], [[1.0]])
