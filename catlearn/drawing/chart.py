@@ -117,10 +117,8 @@ class Images(_Plotted):
         span = max(matrix.max() for matrix in self._matrices) - low or 1
         for matrix, title in zip(self._matrices, self._titles, strict=True):
             side = 6 if max(matrix.shape) < 20 else 120 / max(matrix.shape)
-            text, size = (
-                Text(title, 0j, SMALL_SIZE, theme.ink, "note"),
-                side * complex(*matrix.shape[::-1]),
-            )
+            text = Text(title, 0j, SMALL_SIZE, theme.ink, "note")
+            size = side * complex(*matrix.shape[::-1])
             room = max(size.real, text.extent.real)
             corner = complex(left + (room - size.real) / 2, 20)
             shapes.append(
@@ -133,11 +131,9 @@ class Images(_Plotted):
                 for share, run in groupby(entries):
                     count, fill = len(list(run)), mixed(theme.paper, theme.parameter, share)
                     centre = corner + side * complex(start + count / 2, row + 0.5)
-                    shapes += (
-                        [Shape("box", centre, side * (count + 1j), fill, fill, scale=0.1)]
-                        if share
-                        else []
-                    )
+                    if share:
+                        extent = side * (count + 1j)
+                        shapes.append(Shape("box", centre, extent, fill, fill, scale=0.1))
                     start += count
             texts.append(text.moved(complex(left + room / 2, 10)))
             left, bottom = left + room + 10, max(bottom, 26 + size.imag)
