@@ -33,23 +33,37 @@ if _typing.TYPE_CHECKING:
     from catlearn.diagram.functors import Functor
     from catlearn.diagram.objects import Z2, R, Ty, Z
     from catlearn.drawing.equation import Equation
-    from catlearn.errors import CatlearnError, CompositionError, HypothesisError
+    from catlearn.errors import (
+        CatlearnError,
+        CompositionError,
+        FileError,
+        HypothesisError,
+        InputError,
+        KindError,
+        LimitError,
+        MissingAttributeError,
+        MissingExtraError,
+        MissingKeyError,
+        PositionError,
+    )
     from catlearn.files import load, save
     from catlearn.hypothesis.error_function import ErrorFunction
     from catlearn.morphism.rules import Rule
     from catlearn.proof import Derivation, Verdict, prove, verify_theorem
     from catlearn.training import DivergenceError, InterruptedWarning, Run, train
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 _pickles.register_former_modules()
 
 __all__ = [
     "Z2", "CatlearnError", "CompositionError", "Derivation", "DivergenceError", "Equation",
-    "ErrorFunction", "Free", "Functor", "HypothesisError", "InterruptedWarning", "L", "Learn",
-    "Lens", "Para", "ParaLens", "R", "Rule", "Run", "Ty", "Verdict", "Z", "datasets", "dims",
-    "interop", "laws", "lenses", "load", "losses", "model", "nn", "ops", "optim", "prove", "save",
-    "teaching", "theories", "train", "verify_theorem",
+    "ErrorFunction", "FileError", "Free", "Functor", "HypothesisError", "InputError",
+    "InterruptedWarning", "KindError", "L", "Learn", "Lens", "LimitError", "MissingAttributeError",
+    "MissingExtraError", "MissingKeyError", "Para", "ParaLens", "PositionError", "R", "Rule", "Run",
+    "Ty", "Verdict", "Z", "datasets", "dims", "interop", "laws", "lenses", "load", "losses",
+    "model", "nn", "ops", "optim", "prove", "save", "teaching", "theories", "train",
+    "verify_theorem",
 ]  # fmt: skip
 
 # A public name that is not listed here is a module.
@@ -65,7 +79,19 @@ _HOMES = {
     "diagram.dims": ("dims",),
     "diagram.functors": ("Functor",),
     "diagram.objects": ("R", "Ty", "Z", "Z2"),
-    "errors": ("CatlearnError", "CompositionError", "HypothesisError"),
+    "errors": (
+        "CatlearnError",
+        "CompositionError",
+        "HypothesisError",
+        "FileError",
+        "InputError",
+        "KindError",
+        "LimitError",
+        "MissingAttributeError",
+        "MissingExtraError",
+        "MissingKeyError",
+        "PositionError",
+    ),
     "files": ("load", "save"),
     "morphism.rules": ("Rule",),
     "proof": ("Derivation", "Verdict", "prove", "verify_theorem"),

@@ -91,6 +91,12 @@ def register_former_modules() -> None:
         sys.modules[f"catlearn.{name}"] = _FormerModule(f"catlearn.{name}")
 
 
+def released_randomness(tag: str) -> bool:
+    """Whether an opaque box draws at random, where a pickle or a file has only its tag."""
+    is_from_onnx = tag.startswith(("['', 'Random", "['', 'Bernoulli", "['', 'Multinomial"))
+    return is_from_onnx or tag.startswith("['', 'Dropout") or ", draw " in tag
+
+
 def released_tag(name: str, port_names: tuple[str, ...]) -> Any:
     """The tag of a formula from 0.1, whose pickles and files have only names to tell it by."""
     if port_names:  # which only a user's own box has

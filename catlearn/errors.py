@@ -6,8 +6,6 @@ import operator
 from types import FunctionType
 from typing import Any
 
-__all__ = ["CatlearnError", "CompositionError", "HypothesisError"]
-
 
 class CatlearnError(Exception):
     """The base of everything catlearn refuses."""
@@ -27,6 +25,17 @@ class LimitError(InputError):
 
 class PositionError(CatlearnError, IndexError):
     """A position that does not exist."""
+
+
+class MissingAttributeError(KindError, InputError, AttributeError):
+    """A method or a map that this object does not have."""
+
+
+class MissingKeyError(InputError, KeyError):
+    """A name that is not among the parts of a verdict."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # a KeyError would put it in quotes
 
 
 class FileError(CatlearnError, OSError):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,40 +10,87 @@ import numpy as np
 from catlearn.diagram.terms import Diagram
 from catlearn.drawing.chart import Chart, Images
 from catlearn.drawing.picture import Drawing
-from catlearn.errors import InputError, KindError, LimitError, brief
+from catlearn.errors import InputError, KindError, LimitError, brief, counted
+from catlearn.morphism.rules import check_parallel
 from catlearn.primitives.base import Array
-from catlearn.proof import Verdict, prove
+from catlearn.proof import Counterexample, Derivation, Verdict, prove
+from catlearn.proof.arguments import seconds
+from catlearn.proof.kernel.claim import Statement
+from catlearn.proof.kernel.rewrites import is_same
+from catlearn.proof.marking import with_no_further_conditions
+from catlearn.proof.pieces import allowance_of, check_pieces
+from catlearn.proof.rules.lemmas import verdict_on, with_rules
 
 __all__ = ["check", "images", "plot"]
 
 _MOST_PIXELS = 50_000
 
 
-def check(
-    yours: Any, expected: Any, *, pieces: Iterable[Any] | None = None, **options: Any
-) -> Verdict:
-    """`prove`, for an exercise: at the same parameters, with the sides called yours and expected.
+def check(yours: Any, expected: Any, *, pieces: Any = None, **options: Any) -> Verdict:
+    """Mark an answer: `prove` at the same parameters, with the sides called yours and expected.
 
-    It refuses the goal itself, and given `pieces`, an answer with a box that is in none of them.
-    The other options are those of `prove`.
+    The verdict is true only if the answer equals `expected` wherever that has a value. `pieces` is
+    a list of the morphisms that the answer may be built of, or a dict that also says how often each
+    may be used. Without it, the goal itself is no answer. An answer that is right in value and
+    breaks those terms raises `InputError`. The other options are those of `prove`.
+
+    If `yours` is a `Derivation`, then `expected` is the pair of diagrams that it must join, and
+    `using` holds the rules that its steps may use, in either direction.
 
     >>> from catlearn import Para, R
     >>> twice = Para.from_callable(lambda x: 2 * x, R())
-    >>> check(Para.copy(R()) >> Para.sum(R()), twice).status
+    >>> copy, add = Para.copy(R()), Para.sum(R())
+    >>> check(copy >> add, twice, pieces={copy: 1, add: 1}).status
     'proved'
     """
-    if isinstance(yours, Diagram) and yours == expected:
+    settings: dict[str, Any] = {"names": ("yours", "expected"), "relabel": False, "timeout": 30}
+    settings |= options
+    if isinstance(yours, Derivation):
+        if pieces is not None or options.keys() - {"using", "timeout"}:
+            raise InputError("A derivation is marked by using= alone, with an optional timeout=.")
+        return _check_derivation(yours, expected, options.get("using"), settings["timeout"])
+    allowed = None if pieces is None else allowance_of(pieces)
+    if allowed is None and isinstance(yours, Diagram) and yours == expected:
         raise InputError("That is the goal itself. Build it in the way that the exercise asks for.")
-    if pieces is not None and isinstance(yours, Diagram):
-        allowed = {step.box for piece in pieces for step in piece._wiring.flat.steps}
-        for box, _, _ in yours._wiring.flat.steps:
-            if box not in allowed:
-                raise InputError(
-                    f"Your answer has the box {box.name!r}, which is not one of the pieces that "
-                    "this exercise allows."
-                )
-    usual: dict[str, Any] = {"names": ("yours", "expected"), "relabel": False}
-    return prove(yours, expected, **usual | options)
+    verdict = prove(yours, expected, **settings)
+    if allowed is not None and verdict.status != "refuted":
+        check_pieces(yours, allowed)
+    return with_no_further_conditions(verdict, tuple(settings["names"]), settings["timeout"])
+
+
+def _check_derivation(yours: Derivation, ends: Any, using: Any, timeout: Any) -> Verdict:
+    if not isinstance(ends, tuple | list) or len(ends) != 2 or using is None:
+        raise KindError("To mark a derivation, write check(derivation, (lhs, rhs), using=rules).")
+    lhs, rhs = ends
+    check_parallel(lhs, rhs, "The goal of a derivation")
+    rules = with_rules(Statement(lhs, rhs), using, seconds(timeout)).subject.rules
+    allowed = [side for rule in rules for side in (rule, rule.reverse())]
+
+    def refuted(reason: str, *sides: Any) -> Verdict:
+        claim, found = "your derivation joins the two sides", Counterexample(reason)
+        return Verdict("refuted", claim, counterexample=found, sides=sides or None)
+
+    if not _is_same(yours.start, lhs):
+        return refuted("It does not start at the left side of the goal.")
+    for number, step in enumerate(yours.steps, 1):
+        if not any(
+            _is_same(step.rule.lhs, r.lhs) and _is_same(step.rule.rhs, r.rhs) for r in allowed
+        ):
+            is_namesake = any(rule.name == step.rule.name for rule in rules)
+            why = (
+                "is another equation than the allowed rule of that name"
+                if is_namesake
+                else "is not allowed"
+            )
+            return refuted(f"Step {number} uses the rule {step.rule.name!r}, which {why}.")
+    if not _is_same(yours.end, rhs):
+        steps = counted(len(yours.steps), "step")
+        return refuted(f"After {steps} it is not at the right side of the goal.", yours.end, rhs)
+    return verdict_on(yours, timeout)
+
+
+def _is_same(first: Diagram, second: Diagram) -> bool:
+    return type(first) is type(second) and is_same(first._wiring, second._wiring)
 
 
 def plot(

@@ -36,7 +36,6 @@ class Box:
     since: ClassVar[int] = 1
 
     role: Role = "box"
-    is_random = False  # whether two uses of it differ, so that they are never merged
     size = 1  # boxes that it stands for once every block is open
     _hash: int | None = None
 
@@ -51,6 +50,11 @@ class Box:
         self.sources = sources
         self.targets = targets
         self.n_params = n_params
+
+    @property
+    def is_random(self) -> bool:
+        """Whether two uses of it differ, so that they are never merged."""
+        return False
 
     @property
     def arguments(self) -> tuple[Any, ...]:

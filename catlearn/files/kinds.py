@@ -14,12 +14,13 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from catlearn._pickles import released_tag
+from catlearn._pickles import released_randomness, released_tag
 from catlearn.diagram.boxes import KINDS, Box
 from catlearn.diagram.objects import backward_types, forward_types
 from catlearn.diagram.two_way import ExplicitBox
 from catlearn.errors import InputError
 from catlearn.files.fields import Codec, codec_of
+from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.formula import Formula, used_slots
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.scalar.catalogue import OPERATIONS
@@ -64,6 +65,8 @@ def implied(kind: type[Box], name: str, others: dict[str, Any]) -> Any:
     """The value of an optional field that a record leaves out, as all in version 1 do."""
     if kind is Formula and name == "tag":
         return released_tag(others["name"], others["port_names"])
+    if kind is Arbitrary and name == "random":
+        return released_randomness(others["tag"])
     return inspect.signature(kind.__init__).parameters[name].default
 
 

@@ -24,7 +24,7 @@ from catlearn.morphism.base import Morphism
 from catlearn.primitives.base import Array
 from catlearn.run.values import read_params
 
-VERSION = 2  # the newest
+VERSION = 3  # the newest
 # Of boxes defined by other boxes, which equality recurses through. Blocks do not count.
 MAX_DERIVATIONS = 50
 MAX_WORK = 30_000_000  # wires and terms

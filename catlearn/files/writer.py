@@ -18,6 +18,8 @@ from catlearn.files.fields import WIRE, write_sized
 from catlearn.files.kinds import fields_of, implied
 from catlearn.primitives.base import Array
 
+_SINCE_VERSION_3 = ("assumes", "random")  # optional fields
+
 
 def write_document(f: Diagram, params: Sequence[Array] | None, *, as_text: bool) -> Contents:
     writer = DocumentWriter(None if as_text else {})
@@ -107,7 +109,7 @@ class DocumentWriter:
             if optional:
                 if values[name] == implied(type(box), name, values):
                     continue
-                self.version = max(self.version, 2)
+                self.version = max(self.version, 3 if name in _SINCE_VERSION_3 else 2)
             record[key] = codec.write(self, values[name])
         return record
 

@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
+from catlearn.diagram.objects import SCALAR
 from catlearn.diagram.two_way import ExplicitBox, LiftedBox, forward_map
 from catlearn.diagram.wiring import Block, Wiring, memoised
 from catlearn.errors import InputError
+from catlearn.primitives.arbitrary import Arbitrary, ArbitraryReverse
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.noise import Noise
 from catlearn.primitives.scalar.symbols import slot
@@ -54,6 +56,13 @@ def exposed(wiring: Wiring, *, seeds: bool = True) -> Exposed:
             if not seeds or box.of_seed == slot(0):
                 return Exposed(Wiring.of_permutation(box.targets, [0]), [box])
             return Exposed(Wiring.of_box(Formula(box.name, [box.of_seed], box.targets)), [box.seed])
+        if type(box) is Arbitrary and box.random:
+            return Exposed(_as_wiring(box.with_seed()), [Noise(SCALAR, "normal")])
+        if type(box) is ArbitraryReverse and box.is_random:
+            raise InputError(
+                f"{box.name} is the derivative of a random operation that catlearn lacks, so it "
+                "cannot be tied to that operation's draw. Write that part with nn.noise."
+            )
         inner = [done[id(x)] for x in box.arguments if id(x) in done and type(x) is Wiring]
         if not inner:
             return Exposed(_as_wiring(box), [])

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
+
+import sympy as sp
 
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.dims import is_fixed
 from catlearn.diagram.objects import Wires, describe
 from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import CatlearnError, CompositionError, KindError, brief, counted
+from catlearn.frontend.dim_guard import refusing_branches_on_dims
 from catlearn.primitives.constants import lift
-from catlearn.primitives.tracer import Tracer, finish, first_tracer, inline, tracers
+from catlearn.primitives.tracer import USE_OPS, Tracer, finish, first_tracer, inline, tracers
 
 # Needed only by a morphism that is called with no traced argument, such as a bias.
 _current: ContextVar[Builder | None] = ContextVar("trace in progress", default=None)
@@ -26,10 +30,16 @@ def trace(function: Callable[..., Any], params: Wires, dom: Wires) -> Wiring:
     builder = Builder()
     wires = [*map(builder.parameter, params, map(Parameter, names)), *builder.inputs(dom)]
     token = _current.set(builder)
+    has_dims = not all(is_fixed(length) for wire in params + dom for length in wire.shape)
     try:
-        result = function(*tracers(builder, wires))
+        with refusing_branches_on_dims() if has_dims else nullcontext():
+            result = function(*tracers(builder, wires))
+    except sp.SympifyError as error:
+        if error.expr != USE_OPS:
+            raise
+        raise KindError(USE_OPS).with_traceback(error.__traceback__) from None
     except TypeError as error:
-        if isinstance(error, CatlearnError) or all(is_fixed(w.size) for w in params + dom):
+        if isinstance(error, CatlearnError) or not has_dims:
             raise
         raise KindError(
             f"{error}. A length with dims is a sympy expression: range, math and most of NumPy "

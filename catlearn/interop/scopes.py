@@ -77,10 +77,13 @@ class ScopedTrace:
     def apply(self, box: Box, sources: Sequence[Tracer] = ()) -> list[Tracer]:
         return tracers(self.builder, self.builder.apply(box, wires_in(self.builder, sources)))
 
-    def opaque(self, name: str, tag: str, given: Sequence[Tracer], targets: Wires) -> list[Tracer]:
+    def opaque(
+        self, name: str, tag: str, given: Sequence[Tracer], targets: Wires, *, random: bool = False
+    ) -> list[Tracer]:
         """An operation that catlearn lacks. Two are one map only if their tags agree too."""
         sources = tuple(x.type for x in given)
-        return self.apply(Arbitrary(name, sources, targets, tag=tag, role="opaque"), given)
+        box = Arbitrary(name, sources, targets, tag=tag, role="opaque", random=random)
+        return self.apply(box, given)
 
     def enter(self, path: Sequence[BlockScope]) -> None:
         """Put the operations from now on at `path`, outermost scope first."""

@@ -13,7 +13,12 @@ from catlearn.diagram.dims import as_length
 from catlearn.diagram.mapping import map_boxes
 from catlearn.diagram.objects import Wire, check_fixed
 from catlearn.diagram.wiring import Start, Wiring
-from catlearn.errors import CatlearnError, InputError, LimitError, whole_number
+from catlearn.errors import (
+    InputError,
+    LimitError,
+    MissingAttributeError,
+    whole_number,
+)
 from catlearn.frontend.sizes import at, dims_of
 from catlearn.morphism.compiled import Compiled
 from catlearn.morphism.drawable import Drawable
@@ -36,10 +41,6 @@ _ELSEWHERE = {
 }
 
 
-class _NoSuchMethodError(CatlearnError, AttributeError):
-    pass
-
-
 class Morphism(Drawable, Compiled):
     """A string diagram with a meaning. Morphisms are immutable, hashable and can be pickled."""
 
@@ -54,7 +55,7 @@ class Morphism(Drawable, Compiled):
 
         def __getattr__(self, name: str) -> NoReturn:
             missing = f"A {type(self).__name__} has no {name}."
-            raise _NoSuchMethodError(
+            raise MissingAttributeError(
                 f"{missing} {_ELSEWHERE.get(name, '')}".rstrip(), name=name, obj=self
             )
 

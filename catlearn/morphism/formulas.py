@@ -13,7 +13,7 @@ from catlearn._pickles import picklable
 from catlearn.diagram.boxes import Copy
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.wiring import Wiring, unique_names
-from catlearn.errors import InputError, counted
+from catlearn.errors import MissingAttributeError, counted
 from catlearn.frontend.naming import declared_names
 from catlearn.notation.layers import Layers
 from catlearn.notation.matrices import factored
@@ -138,13 +138,11 @@ class Formulas:
 
     def _coordinates(self, method: str) -> list[Array]:
         if method not in self._maps:
-            raise _NoSuchMapError(f"These formulas have {', '.join(self._maps)}, and no {method}.")
+            raise MissingAttributeError(
+                f"These formulas have {', '.join(self._maps)}, and no {method}."
+            )
         wiring = self._maps[method].wiring
         return evaluate_exactly(wiring, self._symbols[: wiring.n_sources])
-
-
-class _NoSuchMapError(InputError, AttributeError):
-    pass
 
 
 def source_names(maps: Sequence[Map]) -> Names:

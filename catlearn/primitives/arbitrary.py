@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import final
+from typing import Any, final
 
 import numpy as np
 import sympy as sp
 
+from catlearn._pickles import released_randomness
 from catlearn.diagram.boxes import Box, Count, Role
-from catlearn.diagram.objects import Wires
+from catlearn.diagram.objects import SCALAR, Wires
 from catlearn.errors import InputError
-from catlearn.primitives.base import Array, Changes, Emitter, Primitive, each
+from catlearn.primitives.base import Array, Changes, Emitter, Meaning, Primitive, each
 from catlearn.primitives.scalar.symbols import call, coordinate, slot
 from catlearn.primitives.scan import row_by_row
 from catlearn.primitives.tracer import Tracer
@@ -26,6 +27,8 @@ class _Unknown(Primitive):
         raise self._refusal()
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
+        if self.is_random:
+            raise self._refusal()
         return row_by_row(self, args, mapped)
 
     def reverse(
@@ -62,7 +65,11 @@ class _Unknown(Primitive):
 
 @final
 class Arbitrary(_Unknown, kind="arbitrary"):
-    """Any smooth map. Boxes of one name and type are one map, unless their `tag`s differ."""
+    """Any smooth map. Boxes of one name and type are one map, unless their `tag`s differ.
+
+    With the role "opaque" or "weight" it is instead one imported operation or tensor that catlearn
+    has no values for. Such an operation may be `random`.
+    """
 
     def __init__(
         self,
@@ -73,13 +80,25 @@ class Arbitrary(_Unknown, kind="arbitrary"):
         tag: str = "",
         *,
         role: Role = "box",
+        random: bool = False,
     ) -> None:
-        self.tag, self.role = tag, role
+        self.tag, self.role, self.random = tag, role, random
+        is_imported = role in ("opaque", "weight")
+        self.meaning = "random" if random else "unknown function" if is_imported else "any function"
         super().__init__(name, sources, targets, n_params)
 
     @property
     def definition(self) -> Hashable:
         return self.tag
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        known: dict[str, Any] = {"role": "box", "random": released_randomness(state["tag"])} | state
+        Arbitrary.__init__(self, **{field: known[field] for field in self.fields})
+
+    def with_seed(self) -> Arbitrary:
+        """A random operation as a function of one more source, from which it takes its draws."""
+        sources = *self.sources, SCALAR
+        return Arbitrary(self.name, sources, self.targets, self.n_params, self.tag, role=self.role)
 
     def exact(self, *args: Array) -> list[Array]:
         return self._uninterpreted(args)
@@ -88,6 +107,10 @@ class Arbitrary(_Unknown, kind="arbitrary"):
 @final
 class ArbitraryReverse(_Unknown, kind="arbitrary reverse"):
     """The reverse derivative of an arbitrary map: its inputs and changes in, changes out."""
+
+    @property
+    def meaning(self) -> Meaning:  # type: ignore[override]
+        return self.original.meaning
 
     def __init__(self, original: Box) -> None:
         if not isinstance(original, _Unknown):

@@ -20,6 +20,14 @@ from catlearn.primitives.tracer import Tracer
 Array = NDArray[Any]
 # A change that is known to be zero is None, so that nothing is computed from it.
 Changes = Sequence[Tracer | None]
+# What a box stands for. `proof.kernel.gate` says what may be concluded from each.
+Meaning = Literal[
+    "definite",  # the one function that `exact` and `code` compute
+    "any function",  # an arbitrary box, so that a claim is about all that it might be
+    "unknown function",  # one function that catlearn lacks, such as an opaque import
+    "any permutation",  # of which `exact` and `code` give just one example
+    "random",  # a new draw at each use
+]
 
 
 class Emitter(Protocol):
@@ -43,8 +51,9 @@ class Emitter(Protocol):
 class Primitive(Box, ABC):
     """A box with a meaning. Its constructor is its shape rule.
 
-    The attributes below are its traits, which the compiler and the prover read. Each default is
-    true of any box, so leaving a trait out costs speed or proving power, and never correctness.
+    The attributes below are its traits, which the compiler and the prover read. A box that is not
+    one definite function must state its `meaning`. Every other default is true of any box, so
+    leaving that trait out costs speed or proving power, and never correctness.
     """
 
     # "linear" in its `operands` together, as a sum is, or in each alone, as a product is.
@@ -54,9 +63,12 @@ class Primitive(Box, ABC):
     movement: ClassVar[Literal["none", "selects", "pads"]] = "none"
     # Whether its `code` always gives a "view" of its one source, or always a "new" array.
     memory: ClassVar[Literal["unknown", "view", "new"]] = "unknown"
-    # Whether it stands for any map of some kind, of which `exact` and `code` give just one example.
-    is_example: ClassVar[bool] = False
+    meaning: Meaning = "definite"
     is_continuous: ClassVar[bool] = False  # on real wires, which a linear one is unasked
+
+    @property
+    def is_random(self) -> bool:
+        return self.meaning == "random"
 
     @property
     def operands(self) -> range:

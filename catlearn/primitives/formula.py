@@ -14,6 +14,7 @@ from catlearn.diagram.dims import Dim, broadcast_shapes
 from catlearn.diagram.objects import SCALAR, Wire, Wires
 from catlearn.errors import InputError, LimitError
 from catlearn.notation.matrices import Entrywise
+from catlearn.notation.printing import text
 from catlearn.primitives.base import Array, Changes, Emitter, Primitive, aligned, each
 from catlearn.primitives.scalar.discrete import Discrete, Mod, with_safe_remainders
 from catlearn.primitives.scalar.expression import (
@@ -108,7 +109,19 @@ class Formula(Primitive, kind="formula"):
         def entry(expr: sp.Expr) -> Array:
             return each(lambda _, *values: substitute(expr, values), sp.S.Zero, *args)
 
-        return [entry(_plain(expr)) for expr in self.exprs]
+        return [entry(_plain(expr)) for expr in self.exprs_as_written]
+
+    @property
+    def exprs_as_written(self) -> tuple[sp.Expr, ...]:
+        """`exprs`, but with 0·x and 0/x left uncancelled, since they may have no value."""
+        if self.written is None or self.exprs != (0,) or not self.sources:
+            return self.exprs
+        if self.written.name == "multiply":
+            return (sp.Mul(0, slot(0), evaluate=False),)
+        is_quotient = self.written.name in ("divide", "floor_divide", "remainder", "fmod")
+        if is_quotient and self.written.operands[0] == 0:
+            return (sp.Mul(0, 1 / slot(0), evaluate=False),)
+        return self.exprs
 
     @property
     def trees(self) -> list[Expression]:
@@ -163,9 +176,24 @@ class Formula(Primitive, kind="formula"):
 
         values = {slot(k): arg for k, arg in enumerate(args)}
         return [
-            with_safe_remainders(_stable(expr).replace(lambda e: e.is_Mul, entrywise), values)
+            shown_with(_stable(expr).replace(lambda e: e.is_Mul, entrywise), values)
             for expr in self.exprs
         ]
+
+
+def shown_with(expr: sp.Expr, values: dict[Any, sp.Expr]) -> sp.Expr:
+    """`expr` with these values in its slots, for display.
+
+    sympy tries to solve a condition that has cases inside it, and may never finish. So a value with
+    cases goes into a condition as text.
+    """
+    tested = {
+        s for cases in expr.atoms(sp.Piecewise) for _, when in cases.args for s in when.atoms(Slot)
+    }
+    inert = {
+        s: sp.Symbol(text(values[s]), real=True) for s in tested if values[s].has(sp.Piecewise)
+    }
+    return with_safe_remainders(expr, values | inert)
 
 
 def elementwise(

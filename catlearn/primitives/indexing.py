@@ -35,8 +35,13 @@ Window = tuple[Positions, ...]
 
 
 class _Windowed(OneOutput):
-    def _frame(self, whole: Wire, window: Window) -> Wire:
+    """A window on an array. It is the one that was written only where `assumes` are all ≥ 0."""
+
+    assumes: Shape = ()
+
+    def _frame(self, whole: Wire, window: Window, assumes: Shape) -> Wire:
         self.whole, self.window = concrete(whole, "Indexing"), window
+        self.assumes = tuple(margin for margin in assumes if not is_less(-1, margin))
         if len(window) != len(whole.shape) or any(is_less(n, 0) for n in self.margins):
             raise PositionError(f"The window {window} does not lie inside {whole}.")
         return whole.with_shape(length_of(part) for part in window if _is_range(part))
@@ -44,7 +49,7 @@ class _Windowed(OneOutput):
     @property
     def margins(self) -> list[Length]:
         """How far the window's ends lie inside the array. None may be negative."""
-        margins = []
+        margins = list(self.assumes)
         for part, length in zip(self.window, self.whole.shape, strict=True):
             first = last = part
             if _is_range(part):
@@ -75,8 +80,8 @@ class _Windowed(OneOutput):
 class Slice(_Windowed, kind="slice"):
     linearity, movement, memory = "linear", "selects", "view"
 
-    def __init__(self, whole: Wire, window: Window) -> None:
-        part = self._frame(whole, window)
+    def __init__(self, whole: Wire, window: Window, *, assumes: Shape = ()) -> None:
+        part = self._frame(whole, window, assumes)
         super().__init__(self.subscript, (whole,), (part,))
 
     def exact(self, *args: Array) -> list[Array]:
@@ -86,10 +91,11 @@ class Slice(_Windowed, kind="slice"):
         return [args[0] + self.subscript]
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
-        return [Pad(self.whole, self.window)(change)]
+        return [Pad(self.whole, self.window, assumes=self.assumes)(change)]
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
-        return [Slice(args[0].type, (span(0, args[0].shape[0]), *self.window))(*args)]
+        window = span(0, args[0].shape[0]), *self.window
+        return [Slice(args[0].type, window, assumes=self.assumes)(*args)]
 
     def notation(self, *args: sp.Expr) -> list[sp.Expr]:
         return [written("#0" + self.subscript, "{#0}" + self.subscript, *args)]
@@ -101,8 +107,8 @@ class Pad(_Windowed, kind="pad"):
 
     linearity, movement = "linear", "pads"
 
-    def __init__(self, whole: Wire, window: Window) -> None:
-        super().__init__("pad", (self._frame(whole, window),), (whole,))
+    def __init__(self, whole: Wire, window: Window, *, assumes: Shape = ()) -> None:
+        super().__init__("pad", (self._frame(whole, window, assumes),), (whole,))
 
     def exact(self, *args: Array) -> list[Array]:
         whole = exact_full(self.whole.shape, sp.S.Zero)
@@ -113,12 +119,12 @@ class Pad(_Windowed, kind="pad"):
         return [f"{emit.bind(pad, 'pad')}({self.whole.shape}, np.s_{self.subscript}, {args[0]})"]
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
-        return [Slice(self.whole, self.window)(change)]
+        return [Slice(self.whole, self.window, assumes=self.assumes)(change)]
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         rows = args[0].shape[0]
         whole = self.whole.with_shape((rows, *self.whole.shape))
-        return [Pad(whole, (span(0, rows), *self.window))(*args)]
+        return [Pad(whole, (span(0, rows), *self.window), assumes=self.assumes)(*args)]
 
 
 class _Indexed(OneOutput):

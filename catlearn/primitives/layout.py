@@ -23,7 +23,7 @@ from catlearn.primitives.base import (
     aligned,
     all_mapped,
 )
-from catlearn.primitives.scalar.symbols import enclosed
+from catlearn.primitives.scalar.symbols import enclosed, written
 from catlearn.primitives.tracer import Tracer
 
 
@@ -48,7 +48,14 @@ class Reshape(_ToShape, kind="reshape"):
     def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
         if len(self.wire.shape) == 1 and len(self.shape) == 2 and 1 in self.shape:
             return args if self.shape[1] == 1 else [Transposed(*args)]
-        return args if self.wire.size == 1 else super().notation(*args)
+        if self.wire.size == 1:
+            return args
+        if [n for n in self.shape if n != 1] == [*self.wire.shape]:
+            # Where the new axes go decides what broadcasts against what.
+            key = ", ".join("None" if n == 1 else ":" for n in self.shape)
+            typeset = key.replace("None", r"\mathrm{None}")
+            return [written(f"#0[{key}]", f"{{#0}}[{typeset}]", *args)]
+        return super().notation(*args)
 
     def exact(self, *args: Array) -> list[Array]:
         return [args[0].reshape(self.shape)]

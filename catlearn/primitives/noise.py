@@ -29,7 +29,7 @@ class Noise(Nullary, kind="noise", since=2):
     """
 
     wire = target(0)
-    is_random = True
+    meaning = "random"
 
     def __init__(self, wire: Wire, law: Law, rate: sp.Expr = sp.S.Zero) -> None:
         if concrete(wire, "Noise").kind != "real":

@@ -26,7 +26,7 @@ class Shuffle(OneOutput, kind="shuffle", since=2):
     """
 
     wire = source(0)
-    linearity, is_example = "linear", True
+    linearity, meaning = "linear", "any permutation"
 
     def __init__(self, wire: Wire, axis: Count, label: str, inverse: bool = False) -> None:
         if axis >= len(concrete(wire, "shuffle").shape):

@@ -17,7 +17,7 @@ from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Shape, Wire, concrete
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import InputError, KindError, whole_number
+from catlearn.errors import InputError, KindError, MissingAttributeError, whole_number
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Axes = int | Sequence[int] | None
@@ -25,21 +25,10 @@ Axes = int | Sequence[int] | None
 # By name, those of NumPy's functions that take tracers. Each is also a method.
 NUMPY_FUNCTIONS: dict[str, Callable[..., Any]] = {}
 
-_USE_OPS = (
+USE_OPS = (
     "A traced wire has no value yet, so the functions of math and sympy cannot take it. Use those "
     "of catlearn.ops: ops.exp(x), ops.log(x), ops.sqrt(x), ..."
 )
-
-
-class _NotSympyError(KindError, sp.SympifyError):
-    """sympy answers its own error with NotImplemented, and `symbol * x` then comes back to us."""
-
-    def __str__(self) -> str:
-        return _USE_OPS
-
-
-class _NotTraceableError(KindError, AttributeError):
-    pass
 
 
 @final
@@ -131,12 +120,13 @@ class Tracer:
         )
 
     def __float__(self) -> NoReturn:
-        raise KindError(_USE_OPS)
+        raise KindError(USE_OPS)
 
     __int__ = __float__
 
     def _sympy_(self) -> NoReturn:
-        raise _NotSympyError(_USE_OPS)
+        # sympy answers this error with NotImplemented, and `symbol * x` then comes back to us.
+        raise sp.SympifyError(USE_OPS)
 
     def __setitem__(self, key: Any, value: Any) -> NoReturn:
         raise KindError(
@@ -167,7 +157,7 @@ def numpy_function(function: Function) -> Function:
 
 def traceable(name: str) -> Callable[..., Any]:
     if name not in NUMPY_FUNCTIONS:
-        raise _NotTraceableError(f"{name} cannot be traced. See catlearn.ops for what can.")
+        raise MissingAttributeError(f"{name} cannot be traced. See catlearn.ops for what can.")
     return NUMPY_FUNCTIONS[name]
 
 

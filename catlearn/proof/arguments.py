@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 import numbers
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 from catlearn.categories.para import Para
-from catlearn.diagram.objects import describe
+from catlearn.diagram.objects import Wire, describe
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import CompositionError, InputError, KindError, brief, counted, shorten
+from catlearn.errors import (
+    CatlearnError,
+    CompositionError,
+    InputError,
+    KindError,
+    brief,
+    counted,
+    shorten,
+)
+from catlearn.frontend.modes import unrolled
 from catlearn.frontend.tracing import trace
 from catlearn.morphism.base import Morphism
 from catlearn.proof.kernel.bounds import bounds
 from catlearn.proof.kernel.claim import Order, Statement
+from catlearn.proof.kernel.gate import check_is_not_random
 from catlearn.proof.kernel.ranges import between
 from catlearn.proof.kernel.wires import WireReading
 
@@ -23,8 +34,10 @@ def statement(
     lhs: Any, rhs: Any, relabel: Any = True, given: Any = None, via: Any = None, tolerance: Any = 0
 ) -> Statement:
     _check_parallel(lhs, rhs)
-    if not isinstance(relabel, bool) and not (isinstance(relabel, str) and relabel == "names"):
-        raise InputError(f'relabel is True, False or "names", not {brief(relabel)}.')
+    if not isinstance(relabel, bool | None) and not (
+        isinstance(relabel, str) and relabel == "names"
+    ):
+        raise InputError(f'relabel is None, True, False or "names", not {brief(relabel)}.')
     if isinstance(tolerance, bool) or not isinstance(tolerance, numbers.Real):
         raise KindError(f"constant_tolerance is a number such as 1e-6, not {brief(tolerance)}.")
     if not 0 <= float(tolerance) < 1:
@@ -42,12 +55,14 @@ def statement(
                 "State what you assume as rules, in using=."
             )
         return Statement(lhs, rhs)
-    pairing = None
-    if via is None and relabel is not True:
+    pairing, pinned = None, _named_alike(lhs, rhs) if via is None and relabel is None else ()
+    if pinned and len(pinned) == lhs._wiring.n_params == rhs._wiring.n_params:
+        pairing = tuple(place for _, place in pinned)
+    elif via is None and relabel not in (True, None):
         pairing = _by_name(lhs, rhs) if relabel else tuple(range(lhs._maps()[0].wiring.n_params))
     hypotheses = None if given is None else _hypotheses(given, lhs)
     cell = None if via is None else _two_cell(via, lhs, rhs)
-    return Statement(lhs, rhs, pairing, hypotheses, cell, float(tolerance))
+    return Statement(lhs, rhs, pairing, hypotheses, cell, float(tolerance), pinned=pinned)
 
 
 def seconds(timeout: Any) -> float:
@@ -83,6 +98,24 @@ def _check_parallel(lhs: object, rhs: object) -> None:
                 f"Cannot compare: the {end} are {left} on the left and {right} on the right. Only "
                 "morphisms with the same dom and cod can be equal."
             )
+
+
+def _named_alike(lhs: Morphism, rhs: Morphism) -> tuple[tuple[int, int], ...]:
+    """The places on the left and on the right of each parameter that the two sides share.
+
+    A name that occurs twice in one side, as W does in two dense layers, picks out no parameter.
+    """
+
+    def named_once(side: Morphism) -> dict[tuple[str, Wire], int]:
+        wiring = side._wiring
+        names = [parameter.name for parameter in wiring.parameters]
+        counts, described = Counter(names), enumerate(zip(names, wiring.param_types, strict=True))
+        return {(name, wire): k for k, (name, wire) in described if counts[name] == 1}
+
+    if any(wire.flow != "both" for side in (lhs, rhs) for wire in side._wiring.param_types):
+        return ()  # one-way parameter wires are never permuted
+    left, right = named_once(lhs), named_once(rhs)
+    return tuple((place, right[key]) for key, place in left.items() if key in right)
 
 
 def _by_name(lhs: Morphism, rhs: Morphism) -> Order:
@@ -133,12 +166,20 @@ def _hypotheses(given: Callable[..., Any], lhs: Morphism) -> Wiring:
             f"lambda x: x > 0, not {brief(given)}."
         )
     maps = lhs._maps()
-    wiring = trace(
-        given, maps[0].wiring.param_types, maps[-1].wiring.source_types[maps[0].wiring.n_params :]
-    )
+    params = maps[0].wiring.param_types
+    try:
+        wiring = trace(given, params, maps[-1].wiring.source_types[len(params) :])
+    except CatlearnError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"The function in given= failed when it was traced, with {type(error).__name__}: "
+            f"{error}. Write it with comparisons of its arguments, as in lambda x: x > 0."
+        ) from error
+    check_is_not_random(wiring, "given")
     if wiring.n_params != maps[0].wiring.n_params:
         raise InputError("given may not call a morphism that has parameters of its own.")
-    test = Para._from_wiring(wiring)
+    test = Para._from_wiring(unrolled(wiring))
     reading = WireReading(Statement(test, test), tuple(range(wiring.n_params)))
     for goal in reading.goals:
         if goal.wire.kind == "bit" or not (

@@ -23,7 +23,10 @@ from catlearn.proof.search.cases import QUICK, Effort
 from catlearn.proof.search.certifying import Search
 from catlearn.proof.search.witness import witness
 
+_MOST_RESIDUALS = 3  # outputs that are tried for one that reads as what it is
 MAX_OPERATIONS = 1_000_000  # of both sides together, for work in coordinates
+
+VACUOUS = "The sides agree wherever both have a value, but no region of such points was found."
 
 
 @final
@@ -76,9 +79,7 @@ class Attempt:
             point = witness(self.reading, conditions, MAX_OPERATIONS)
             if point is None:
                 self._is_vacuous = True
-                self._tried.append(
-                    "The sides agree wherever both have a value, but no such point was found."
-                )
+                self._tried.append(VACUOUS)
                 return None
         certificate = search.certificate(point)
         proof = check(self.reading.claim, certificate)
@@ -105,6 +106,8 @@ class Attempt:
         return Refuter(ScalarReading(reading.claim, reading.order) if is_abstract else reading)
 
     def by_example(self, effort: Effort) -> Verdict | None:
+        if self.reading.claim.unknown_functions:
+            return None
         bits = [goal for goal in self._open if goal.wire.kind == "bit"]
         for goal in bits if self.reading.in_coordinates else ():
             if (verdict := self._in_bits(goal)) is not None:
@@ -141,8 +144,10 @@ class Attempt:
         goals = self._open or self.reading.goals
         if not goals:
             return Verdict("unknown")
-        residual, definitions = explaining.residual(self._naming, self.reading, goals[0])
-        return Verdict("unknown", residual=residual, definitions=definitions)
+        for goal in goals[:_MOST_RESIDUALS]:
+            if found := explaining.residual(self._naming, self.reading, goal):
+                return Verdict("unknown", residual=found[0], definitions=found[1])
+        return Verdict("unknown")
 
     def _in_bits(self, goal: Goal) -> Verdict | None:
         found = in_bits(self.reading, goal, self._naming.names.sources)
@@ -169,19 +174,16 @@ class Attempt:
             explaining.difference(self._naming, each, found.suspect.map, found.suspect.position)
             for each in readings
         )
-        formula = next(filter(None, formulas), None)
+        try:
+            formula = next(filter(None, formulas), None)
+        except RecursionError:  # in sympy, and the counterexample stands without the formula
+            formula = None
         steps = [ProofStep(check)] if formula is None else [formula, ProofStep(check)]
-        if found.gap < 1e-12:
-            hint = "Python's 1/3 is read as a decimal; for a third write sympy.Rational(1, 3)."
-            steps.append(
-                ProofStep(f"So small a gap may come from rounding in a definition. {hint}")
-            )
         if self.has_wide_wires and self.reading.in_coordinates:
             steps.append(ProofStep("Each abstract wire is given dimension 1."))
         if found.for_every_order and not has_one_order(claim):
-            steps.append(
-                ProofStep("The parameters are all equal, so no other order of them helps.")
-            )
+            which = "parameters that are not named alike" if claim.pinned else "parameters"
+            steps.append(ProofStep(f"The {which} are all equal, so no other order of them helps."))
         verdict = Verdict("refuted", method=method, steps=tuple(steps))
         verdict = replace(verdict, counterexample=counterexample(self._naming, found))
         return with_order(verdict, self._naming, self.reading)

@@ -8,31 +8,33 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import permutations
-from typing import final
+from typing import Any, final
 
 from catlearn._deadline import OutOfTimeError, within
 from catlearn.diagram.dims import Dim
 from catlearn.diagram.objects import describe
 from catlearn.diagram.terms import title
-from catlearn.errors import LimitError, counted
+from catlearn.errors import CatlearnError, LimitError, counted, shorten
 from catlearn.frontend.sizes import dims_of
 from catlearn.proof import attempt as attempts
-from catlearn.proof.attempt import Attempt
+from catlearn.proof.attempt import VACUOUS, Attempt
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.extended import UnreadableError
 from catlearn.proof.kernel.reading import CoordinateReading
 from catlearn.proof.kernel.unfolding import unrolled
 from catlearn.proof.kernel.wires import WireReading
+from catlearn.proof.refute.large import CLEAR
 from catlearn.proof.refute.refuting import ScalarReading
 from catlearn.proof.refute.relabelling import Relabellings
+from catlearn.proof.report import advice
 from catlearn.proof.report.examples import at_sizes
 from catlearn.proof.report.naming import SIDES, Naming
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.search.arrays.sizes import trial_sizes
 from catlearn.proof.search.cases import FIRST, QUICK, THOROUGH, Effort
 from catlearn.proof.search.orders import (
+    coordinate_labels,
     dimensions,
-    kinds,
     matched_by_label,
     operations,
     wire_orders,
@@ -42,6 +44,8 @@ from catlearn.proof.unfolder import Unfolder, needs_unfolding
 _LARGE = 3_000  # operations, past which a counterexample is first sought on whole arrays
 _HUGE = 50_000_000  # operations, past which that waits for the search for a proof
 _TIME_TO_REPORT = 1  # second at least, to write out the residual
+_TIME_FOR_A_HINT = 5  # seconds at most, to see whether a keyword would prove a refuted claim
+FAULT = "The search failed, which is a fault in catlearn. Please report it:"
 _FIRST_SIZES = 2  # choices of sizes that are tried before the slower methods of proof
 _MOST_UNDECIDED = 3  # orders of the parameters
 
@@ -51,6 +55,7 @@ class Prover:
     """One claim, which may be kept `in_coordinates`.
 
     One that `is_instance` of a claim with dims is there to be refuted, and gets little effort.
+    One that `is_hint` is there to be proved, and no large point is tried on it.
     """
 
     def __init__(
@@ -60,27 +65,55 @@ class Prover:
         *,
         in_coordinates: bool = False,
         is_instance: bool = False,
+        is_hint: bool = False,
     ) -> None:
         self._claim, self._naming, self._in_coordinates = (
             claim,
             Naming(claim, sides),
             in_coordinates,
         )
-        self._is_instance = is_instance
+        self._is_instance, self._is_hint = is_instance, is_hint
         # Kept up to date, so that there is something to report when time runs out.
         self._tried: list[str] = []
         self._furthest: Attempt | None = None
+        self._refutation: Verdict | None = None  # found already, while a clearer one is sought
+        self._is_out_of_time = False
 
-    def verdict(self, timeout: float) -> Verdict:
-        verdict, end = None, time.monotonic() + timeout
+    def advised_verdict(self, timeout: float) -> Verdict:
+        """The verdict, which says of a refuted claim what keyword would prove it."""
+        end = time.monotonic() + timeout
+        verdict = self.verdict(timeout)
+        if verdict.status != "refuted":
+            return verdict
+        hints = []
+        for variant, hint in advice.variants(self._claim, verdict):
+            other = Prover(variant, self._naming.sides, is_hint=True)
+            left = min(end - time.monotonic(), _TIME_FOR_A_HINT)
+            if left > 0 and (proved := other._searched(left)):
+                hints.append(hint(proved))
+        return replace(verdict, advice=tuple(hints))
+
+    def _searched(self, timeout: float) -> Verdict | None:
         try:
-            verdict = within(timeout, self._decide)
+            return within(timeout, self._decide)
         except OutOfTimeError:
             self._tried.append(f"Stopped at the time limit of {timeout:g} s.")
-        except (RecursionError, LimitError) as failure:
+            self._is_out_of_time = True
+        except RecursionError:
+            self._tried.append("Stopped at a formula that is nested too deeply to work with.")
+        except LimitError as failure:
             self._tried.append(f"Stopped at a limit: {failure}")
+        except CatlearnError:
+            raise
+        except Exception as failure:  # the search is not trusted, so its faults decide nothing
+            self._tried.append(f"{FAULT} {type(failure).__name__}: {shorten(str(failure), 100)}")
+        return self._refutation
+
+    def verdict(self, timeout: float) -> Verdict:
+        end = time.monotonic() + timeout
+        verdict = self._searched(timeout)
         if verdict is None:
-            verdict = self._unknown(max(end - time.monotonic(), _TIME_TO_REPORT))
+            verdict = self._unknown(timeout, max(end - time.monotonic(), _TIME_TO_REPORT))
         sides = self._claim.lhs, self._claim.rhs
         if len(self._claim.lhs.cod) > 1:
             note = ProofStep("Wires are numbered from the top of the picture.")
@@ -105,7 +138,9 @@ class Prover:
     def _by_way_of(
         self, method: Callable[[Prover], Verdict | None], claim: Statement
     ) -> Verdict | None:
-        other = Prover(claim, self._naming.sides, in_coordinates=self._in_coordinates)
+        other = Prover(
+            claim, self._naming.sides, in_coordinates=self._in_coordinates, is_hint=self._is_hint
+        )
         other._tried = self._tried
         try:
             return method(other)
@@ -120,10 +155,18 @@ class Prover:
         return _by_algebra(found) or (_by_identities(found[0]) if found else None)
 
     def _as_it_is(self) -> Verdict | None:
-        verdict, claim = self._in_any_order(), self._claim
-        if verdict is None and claim.equal_constants:  # merging constants can spoil a true claim
-            return Prover(replace(claim, tolerance=0), self._naming.sides)._in_any_order() or None
-        return verdict
+        """Under a tolerance, fewer constants are merged each time: merging can spoil a claim."""
+        claim = self._claim
+        if not claim.tolerance:
+            return self._in_any_order()
+        variants = replace(claim, exact_constants=True), claim, replace(claim, tolerance=0)
+        distinct = {tuple(each.equal_constants): each for each in reversed(variants)}
+        distinct[tuple(claim.equal_constants)] = claim
+        for variant in sorted(distinct.values(), key=lambda each: -len(each.equal_constants)):
+            verdict = self._by_way_of(Prover._in_any_order, variant)
+            if verdict or (verdict is not None and variant.tolerance):
+                return verdict
+        return None
 
     def _in_any_order(self) -> Verdict | None:
         claim = self._claim
@@ -143,6 +186,8 @@ class Prover:
         if on_wires and not self._is_instance and (verdict := _by_algebra(on_wires)) is not None:
             return verdict
         first, count = on_wires[0] if on_wires else None, operations(claim)
+        if first is not None and count > _LARGE and self._is_hint:
+            return _by_identities(first)
         if first is not None and count > _LARGE:
             verdict = self._on_whole_arrays(first)
             if verdict is not None or self._is_instance:
@@ -159,9 +204,14 @@ class Prover:
         order = (
             claim.by_coordinate(orders[0])
             if orders
-            else matched_by_label(kinds(left), kinds(right))
+            else matched_by_label(*coordinate_labels(claim))
         )
-        return self._over_orders(order, first)
+        verdict = self._over_orders(order, first)
+        if verdict is None and first is not None and claim.given is not None:
+            # Whole arrays of special forms meet hypotheses such as QQᵀ = I, which samples miss.
+            verdict = first.by_array_example()
+            return verdict if first.refutes_every_order else None
+        return verdict
 
     def _for_all_sizes(self) -> Verdict | None:
         """Only reasoning on whole wires proves a claim with dims. Any one choice may refute it."""
@@ -169,14 +219,14 @@ class Prover:
         on_wires = self._attempts([o for o in wire_orders(claim) if claim.allows(o, False)])
         if (verdict := _by_algebra(on_wires)) is not None:
             return verdict
-        choices = list(trial_sizes(claim))
+        choices = [] if claim.unknown_functions else list(trial_sizes(claim))
         stages: list[Callable[[], Verdict | None]] = [
             partial(self._at_sizes, sizes) for sizes in choices
         ]
         if on_wires:
             stages.insert(_FIRST_SIZES, partial(_by_identities, on_wires[0]))
             stages.append(partial(_by_identities, on_wires[0], THOROUGH))
-        if (verdict := first_verdict(stages)) is None:
+        if (verdict := first_verdict(stages)) is None and choices:
             self._tried.append(f"No counterexample at {counted(len(choices), 'choice')} of sizes.")
         return verdict
 
@@ -206,11 +256,19 @@ class Prover:
             self._tried.append(f"In the first order of the parameters: {verdict.counterexample}")
             return None
 
+        def of_equal_entries() -> Verdict | None:
+            verdict, faint = refuted(attempt.by_example(QUICK)), attempt.difference
+            if verdict is None or faint is None or faint.gap >= CLEAR:
+                return verdict
+            self._refutation = verdict
+            other = refuted(attempt.by_array_example())
+            is_clearer = other is not None and (attempt.difference or faint).gap > faint.gap
+            return other if is_clearer else verdict
+
+        if self._claim.unknown_functions:
+            return _by_identities(attempt)
         self._tried.append("Looked for a counterexample among arrays of equal entries.")
-        stages = [
-            lambda: refuted(attempt.by_example(QUICK)),
-            lambda: refuted(attempt.by_array_example()),
-        ]
+        stages = [of_equal_entries, lambda: refuted(attempt.by_array_example())]
         if not self._is_instance:
             is_cheap = operations(self._claim) < _HUGE
             stages.insert(2 if is_cheap else 1, lambda: _by_identities(attempt))
@@ -257,19 +315,27 @@ class Prover:
 
     def _other_orders(self, attempt: Attempt) -> Iterator[Order]:
         """Every order that a search by values does not rule out."""
-        left, right = map(kinds, self._claim.params)
+        left, right = coordinate_labels(self._claim)
         found = attempt.difference
         if found is None or any(goal.wire.kind == "bit" for goal in attempt.reading.goals):
             every = permutations(range(len(left)))
             return (order for order in every if [right[k] for k in order] == left)
         return Relabellings(ScalarReading(self._claim, None), found.suspect).survivors(left + right)
 
-    def _unknown(self, timeout: float) -> Verdict:
-        verdict = Verdict("unknown")
+    def _unknown(self, limit: float, timeout: float) -> Verdict:
+        verdict, end = Verdict("unknown"), time.monotonic() + timeout
+        near: list[Any] = []
+        with suppress(Exception):  # a report is worth having even with no residual
+            near = within(timeout / 2, partial(advice.near_constants, self._claim))
         if self._furthest is not None:
-            with suppress(OutOfTimeError, RecursionError):
-                verdict = within(timeout, self._furthest.unknown)
-        return replace(verdict, steps=tuple(map(ProofStep, dict.fromkeys(self._tried))))
+            with suppress(Exception):
+                verdict = within(max(end - time.monotonic(), 0.01), self._furthest.unknown)
+        is_vacuous = VACUOUS in self._tried
+        hints = advice.on_unknown(
+            self._claim, near, limit if self._is_out_of_time else None, is_vacuous=is_vacuous
+        )
+        steps = tuple(map(ProofStep, dict.fromkeys(self._tried)))
+        return replace(verdict, steps=steps, advice=hints)
 
     def _different_spaces(self, reason: str) -> Verdict:
         left, right = (

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal
@@ -10,13 +9,12 @@ from typing import Any, Literal
 from catlearn.categories.para import Para
 from catlearn.diagram.terms import Diagram
 from catlearn.errors import brief
-from catlearn.morphism.rules import checked_rule, rules_in
+from catlearn.morphism.rules import rules_in
 from catlearn.proof.arguments import seconds, side_names, statement
-from catlearn.proof.kernel.rewrites import ByRules
 from catlearn.proof.prover import Prover
-from catlearn.proof.report.naming import SIDES, Naming
-from catlearn.proof.report.relabelling import has_moved_own_names
+from catlearn.proof.report.naming import SIDES
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
+from catlearn.proof.rules.lemmas import with_rules
 from catlearn.proof.rules.prover import RuleProver
 
 
@@ -24,7 +22,7 @@ def prove(
     lhs: Any,
     rhs: Any,
     *,
-    relabel: bool | Literal["names"] = True,
+    relabel: bool | Literal["names"] | None = None,
     given: Callable[..., Any] | None = None,
     via: Para | None = None,
     constant_tolerance: float = 0,
@@ -32,14 +30,18 @@ def prove(
     names: tuple[str, str] = SIDES,
     timeout: float = 30,
 ) -> Verdict:
-    """Decide whether two morphisms are equal, by default up to a permutation of their parameters.
+    """Decide whether two morphisms are equal.
 
-    `relabel=False` compares them at the same parameters, and `"names"` pairs wires by name. `via`
-    is a map from the left side's parameters to the right's. `given` is a traced function of the
-    left side's parameters, inputs and any targets, which returns comparisons to assume. Constants
-    that agree to the relative `constant_tolerance` count as equal. `using` are rules
-    to rewrite by, or a theory. `names` are what the verdict
-    calls the sides. It is proved only if the kernel accepts a certificate, and refuted only with a
+    By default, parameters that both sides name alike are the same parameter, and the others may be
+    matched in any order. `relabel=True` allows any order of them all, which is the paper's
+    equality. `relabel=False` pairs them by position, and `"names"` insists on pairing all by name.
+    `via` is a map from the left side's parameters to the right's. `given` is a traced function of
+    the left side's parameters, inputs and any targets, which returns comparisons to assume.
+    Constants that agree to the relative `constant_tolerance` count as equal. `using` holds rules,
+    theories, proved verdicts and derivations to rewrite by. `names` are what the verdict calls the
+    sides.
+
+    The claim is proved only if the kernel accepts a certificate, and refuted only with a
     counterexample. If neither is found within `timeout` seconds, it is unknown.
 
     >>> from catlearn import L, losses, nn
@@ -50,18 +52,10 @@ def prove(
     """
     limit, sides = seconds(timeout), side_names(names)
     claim = statement(lhs, rhs, relabel, given, via, constant_tolerance)
-    rules = tuple(checked_rule(lhs, rule) for rule in rules_in(using, "using="))
-    if rules or not lhs._has_meaning:
-        return RuleProver(ByRules(claim, rules), sides, limit).verdict()
-    verdict = Prover(claim, sides).verdict(limit)
-    if relabel is True and verdict.relabelled and has_moved_own_names(verdict, Naming(claim)):
-        warnings.warn(
-            f"The sides are equal only after parameters are relabelled ({verdict._moves}), "
-            "although both name them alike. To compare them at the same parameters, pass "
-            "relabel=False.",
-            stacklevel=2,
-        )
-    return verdict
+    by_rules = with_rules(claim, using, limit)
+    if by_rules.subject.rules or not lhs._has_meaning:
+        return RuleProver(*by_rules, sides, limit).verdict()
+    return Prover(claim, sides).advised_verdict(limit)
 
 
 def respects(functor: Callable[[Any], Any], rules: Any, **options: Any) -> Verdict:

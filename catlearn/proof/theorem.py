@@ -21,7 +21,7 @@ from catlearn.proof.arguments import seconds
 from catlearn.proof.kernel.claim import Direction, Statement
 from catlearn.proof.kernel.inverses import has_formula
 from catlearn.proof.prover import Prover
-from catlearn.proof.report.explaining import relation_step
+from catlearn.proof.report.conditions import relation_step
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 
 _LETTERS = "ABCDPQ"

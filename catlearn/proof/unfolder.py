@@ -26,7 +26,7 @@ _NOTES: dict[Any, str] = {
 
 
 def needs_unfolding(claim: Statement) -> bool:
-    return bool(unfolding.boxes_of(claim, Noise, Scan, Statistic))
+    return "random" in claim.census or bool(unfolding.boxes_of(claim, Noise, Scan, Statistic))
 
 
 @final

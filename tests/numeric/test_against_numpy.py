@@ -110,9 +110,14 @@ CASES = [
     for name, kind in product(ENTRYWISE, (float, int))
     if takes(UFUNCS[name], kind) and not (kind is int and name in REAL_ON_INTEGERS)
 ]
-# Written with other operations; with other last digits in Python's math; or, in a training step,
-# moved as a step size is.
-INEXACT = {"ldexp", "float_power", "hypot", "tanh", "logaddexp", "multiply"}
+# IEEE 754 fixes every digit of these. Any other function's last digit depends on the routine, and
+# NumPy picks its routines by the processor. A training step moves a product as it does a step size.
+EXACT = {
+    *("add", "subtract", "divide", "negative", "positive", "absolute", "fabs", "reciprocal"),
+    *("sqrt", "square", "floor", "ceil", "trunc", "rint", "sign", "copysign", "heaviside"),
+    *("maximum", "minimum", "fmax", "fmin", "fmod", "remainder", "floor_divide", "divmod"),
+    *("modf", "frexp", "conjugate"),
+}
 
 
 @pytest.mark.parametrize(("name", "kind"), CASES, ids=lambda x: getattr(x, "__name__", x))
@@ -122,7 +127,7 @@ def test_ufuncs(name, kind, tmp_path):
     if name == "ldexp":
         arrays[1] = arrays[1].clip(-50, 50)
     function = ufunc if name == "ldexp" else variants(ufunc, kind)
-    f = check(function, arrays, rtol=1e-14 if name in INEXACT else 0)
+    f = check(function, arrays, rtol=0 if name in EXACT else 1e-14)
     save(tmp_path / "f.json", f)
     loaded, point = load(tmp_path / "f.json")[0], arrays if len(arrays) > 1 else arrays[0]
     np.testing.assert_equal(loaded.implement((), point), f.implement((), point))

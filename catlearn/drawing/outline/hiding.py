@@ -11,6 +11,7 @@ from catlearn.primitives.indexing import Take
 from catlearn.primitives.integers import Truncate
 from catlearn.primitives.linear import Constant, Sum
 from catlearn.primitives.noise import Noise
+from catlearn.primitives.ranges import InRange
 from catlearn.primitives.scalar.symbols import slot
 
 
@@ -87,4 +88,4 @@ def _rearranges(leaf: Leaf, signal: int, tree: Tree) -> bool:
         return box.exprs == (slot(0),)
     is_selection = type(box) is Take and leaf.sources[0] == signal
     moves = isinstance(box, Primitive) and box.movement != "none"
-    return moves or is_selection or type(box) is Truncate
+    return moves or is_selection or isinstance(box, Truncate | InRange)

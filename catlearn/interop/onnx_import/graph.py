@@ -25,6 +25,7 @@ from catlearn.interop.onnx_import.tensors import OnnxValue
 from catlearn.interop.onnx_import.translation import Translator
 from catlearn.interop.scopes import BlockScope
 from catlearn.primitives.captions import family_of
+from catlearn.primitives.ranges import of_type
 
 _RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
 _DECIDING_INPUTS = {"If": 1, "Loop": 2}
@@ -73,7 +74,7 @@ class _GraphWalk:
         for info, tensor in zip(infos, self._dims.inputs(infos), strict=True):
             if frame.values.setdefault(info.name, tensor) is not tensor:
                 raise InputError(f"The model is damaged: it has two inputs {brief(info.name)}.")
-            tensor.traced = translator.trace.input(tensor.wire)
+            tensor.traced = of_type(translator.trace.input(tensor.wire), str(tensor.dtype))
             translator.precisions.given.add(tensor.float_bits)
         outputs = unwind(self._graph(graph, frame))
         translator.trace.enter(())
@@ -231,15 +232,23 @@ class _GraphWalk:
             [str(each.dtype) if each else "" for each in (*inputs, *outputs)],
             list(map(bool, node.output)),
         ]
-        if node.op_type.startswith(_RANDOM) or any(map(_reaches_outside, node.attribute)):
+        if any(map(_reaches_outside, node.attribute)):
             tag += [self._storage.identity, self._visited]
         self._translator.trace.enter(frame.path)
         named = [each for each, name in zip(outputs, node.output, strict=True) if name]
         lifted, wires = list(map(self._translator.lift, sources)), tuple(y.wire for y in named)
-        results = self._translator.trace.opaque(frame.path[-1].name + why, repr(tag), lifted, wires)
+        results = self._translator.trace.opaque(
+            frame.path[-1].name + why, repr(tag), lifted, wires, random=self._draws(node)
+        )
         for tensor, result in zip(named, results, strict=True):
             tensor.traced = result
         return outputs
+
+    def _draws(self, node: Any) -> bool:
+        """Whether the node, or any in its subgraphs and their functions, is a random operator."""
+        bodies = [*structure.subgraphs(node.attribute), structure.called(node, self._functions)]
+        inner = (each for body in bodies if body is not None for each in body.node)
+        return node.op_type.startswith(_RANDOM) or any(map(self._draws, inner))
 
 
 def _initializers(graph: Any) -> dict[str, Any]:
@@ -248,7 +257,7 @@ def _initializers(graph: Any) -> dict[str, Any]:
 
 
 def _reaches_outside(attribute: Any) -> bool:
-    """Whether it can depend on the model's functions or external files, or draw random numbers."""
+    """Whether it can depend on the model's functions or external files."""
     tensors = [attribute.t, *attribute.tensors]
     return any(structure.subgraphs([attribute])) or any(each.external_data for each in tensors)
 

@@ -33,6 +33,7 @@ from catlearn.primitives.base import Array
 from catlearn.primitives.integers import as_integer
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.noise import Noise
+from catlearn.primitives.ranges import of_type
 from catlearn.primitives.tracer import Tracer
 
 _CONTROL_FLOW = ("cond", "while_loop")
@@ -113,7 +114,7 @@ class _AtenWalk:
         stored, n_inputs = {**self._program.state_dict, **self._program.constants}, 0
         for node, spec in zip(self._nodes, self._program.graph_signature.input_specs, strict=False):
             if spec.kind.name == "USER_INPUT":
-                self._values[node] = self._trace.input(wire_of(node.meta["val"]))
+                self._values[node] = self._input(node.meta["val"])
                 self._precisions.given.add(_float_bits(node.meta["val"]))
                 n_inputs += 1
             elif spec.target in stored:
@@ -133,6 +134,10 @@ class _AtenWalk:
                 f"{self._captured.n_inputs} tensors as inputs. Install another version of it."
             )
         return p
+
+    def _input(self, tensor: Any) -> Tracer:
+        x = self._trace.input(wire_of(tensor))
+        return of_type(x, str(tensor.dtype).removeprefix("torch."))
 
     def _unknown(self, name: str, tensor: Any) -> Tracer:
         """A buffer or a frozen parameter that has no values."""
@@ -290,9 +295,9 @@ class _AtenWalk:
 
         expected = tensors_in(node.meta["val"])
         options = _mapped(node, described), [tensor.dtype for tensor in expected]
-        draw = f", draw {node.name}" if _is_random(node) else ""
-        label, tag = short_name(node.target), f"torch {name}{options}{draw}"
-        return self._trace.opaque(label, tag, sources, tuple(map(wire_of, expected)))
+        label, tag = short_name(node.target), f"torch {name}{options}"
+        targets = tuple(map(wire_of, expected))
+        return self._trace.opaque(label, tag, sources, targets, random=_is_random(node))
 
     def _on_wire(self, node: Any) -> Any:
         """A node's value, with a tensor that PyTorch computed made a constant of the diagram."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from catlearn.diagram.dims import is_fixed, is_less
 from catlearn.diagram.objects import check_fixed
 from catlearn.errors import InputError, whole_number
 from catlearn.primitives.array_api import along_axes, einsum, methods, operations
@@ -80,6 +81,11 @@ def expand_dims(x: Tracer, axis: int) -> Tracer:
 
 
 def squeeze(x: Tracer, axis: Axes = None) -> Tracer:
+    if axis is None and not all(is_fixed(n) or is_less(1, n) for n in x.shape):
+        raise InputError(
+            f"squeeze drops every axis of length 1, and which those are in {x.type} depends on the "
+            "sizes. Name the axis, as in x.squeeze(0)."
+        )
     dropped = [each for each in x.axes(axis) if x.shape[each] == 1]
     if axis is not None and len(dropped) != len(x.axes(axis)):
         raise InputError(f"squeeze drops axes of length 1, unlike axis {axis} of {x.type}.")

@@ -8,10 +8,19 @@ from typing import Any, SupportsIndex
 import numpy as np
 import sympy as sp
 
-from catlearn.diagram.dims import DimRange, Length, as_length, is_less, length_of, normal, span
-from catlearn.diagram.objects import concrete
+from catlearn.diagram.dims import (
+    DimRange,
+    Length,
+    as_length,
+    is_fixed,
+    is_less,
+    length_of,
+    normal,
+    span,
+)
+from catlearn.diagram.objects import Wire, concrete
 from catlearn.errors import KindError, PositionError, brief, whole_number
-from catlearn.primitives.indexing import Positions, Slice, check_indices, taken
+from catlearn.primitives.indexing import Positions, Slice, Window, check_indices, taken
 from catlearn.primitives.tracer import Tracer
 
 
@@ -31,6 +40,7 @@ def subscript(x: Tracer, key: Any) -> Tracer:
     window: list[Positions] = []
     shape: list[int] = []
     indices: dict[int, Tracer] = {}
+    assumes: list[Length] = []
     for part in _one_per_axis(x, parts):
         if part is None:
             shape.append(1)
@@ -39,6 +49,7 @@ def subscript(x: Tracer, key: Any) -> Tracer:
         if isinstance(part, slice):
             window.append(positions_of(part, length))
             shape.append(length_of(window[-1]))
+            assumes += [_sign_margin(end) for end in (part.start, part.stop) if end is not None]
             continue
         if not isinstance(part, Tracer | sp.Expr):
             check_indices((length,), [np.asarray(part)])
@@ -48,9 +59,10 @@ def subscript(x: Tracer, key: Any) -> Tracer:
             shape.append(length)
         else:
             window.append(_from_start(part, length))
+            assumes.append(_sign_margin(part))
 
     if window != [span(0, length) for length in x.shape]:
-        x = Slice(x.type, tuple(window))(x)
+        x = _slice_box(x.type, tuple(window), assumes)(x)
     x = x.reshape(*shape)
     if not indices:
         return x
@@ -109,9 +121,27 @@ def _one_per_axis(x: Tracer, parts: list[Any]) -> list[Any]:
     return [*parts[:at], *[slice(None)] * missing, *parts[at + 1 :]]
 
 
+def _slice_box(whole: Wire, window: Window, assumes: Sequence[Length]) -> Slice:
+    """The box, with those of `assumes` that its window and its shape do not need anyway."""
+    plain = Slice(whole, window)
+    needed = [0, *plain.margins, *plain.targets[0].shape]
+    further = [a for a in dict.fromkeys(assumes) if not any(is_less(b - 1, a) for b in needed)]
+    return Slice(whole, window, assumes=tuple(further)) if further else plain
+
+
+def _counts_from_end(position: Length) -> bool:
+    """With dims the sign may be open: 1 - n is taken to be negative, and n - 2 not to be."""
+    return position != 0 and is_less(position, 1)
+
+
+def _sign_margin(end: Any) -> Length:
+    """A length that is at least 0 where the end of a slice has the sign that it was taken for."""
+    end = as_length(end, "The end of a slice", -(2**64))
+    return normal(-1 - end) if _counts_from_end(end) else end
+
+
 def _from_start(position: Length, length: Length) -> Length:
-    """A negative position counts from the end. One such as n - 2 is taken not to be negative."""
-    return normal(position + length) if is_less(position, 0) else position
+    return normal(position + length) if _counts_from_end(position) else position
 
 
 def positions_of(part: slice, length: Length) -> range | DimRange:
@@ -127,7 +157,9 @@ def positions_of(part: slice, length: Length) -> range | DimRange:
         if end is None:
             return default
         end = _from_start(as_length(end, "The end of a slice", -(2**64)), length)
-        return low if is_less(end, low) else high if is_less(high, end) else end
+        if is_less(end, low) or is_less(high, end):
+            return low if is_less(end, low) else high
+        return high if not is_fixed(end) and is_less(high - 1, end) else end
 
     start, stop = map(placed, ends[:2], (low, high) if step > 0 else (high, low))
     is_empty = is_less(stop, start) if step > 0 else is_less(start, stop)

@@ -25,25 +25,23 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from catlearn.errors import CatlearnError
-from catlearn.primitives.noise import Noise
 from catlearn.proof.kernel import unfolding
 from catlearn.proof.kernel.algebra import Algebra, TooLargeError
 from catlearn.proof.kernel.arrays.entries import Shapes
 from catlearn.proof.kernel.claim import Direction, Statement
-from catlearn.proof.kernel.conditions import Condition, conditions_of
+from catlearn.proof.kernel.conditions import DECLARED, KINK, SHAPES, Condition, conditions_of
 from catlearn.proof.kernel.context import MOST_PRODUCTS, Context, Setting, equal_by
 from catlearn.proof.kernel.functions import FUNCTIONS
 from catlearn.proof.kernel.inverses import has_formula, inverse_rule
-from catlearn.proof.kernel.points import Evaluation, admits
+from catlearn.proof.kernel.points import Evaluation, Point, admits
 from catlearn.proof.kernel.ranges import NONZERO
-from catlearn.proof.kernel.reading import SHAPES, CoordinateReading, Reading
+from catlearn.proof.kernel.reading import CoordinateReading, Goal, Reading
 from catlearn.proof.kernel.rejection import RejectedError, require
 from catlearn.proof.kernel.rules import Lies
 from catlearn.proof.kernel.terms import Term, TermGraph, below
 from catlearn.proof.kernel.wires import WireReading
 
 READINGS: dict[str, type[Reading]] = {"wires": WireReading, "coordinates": CoordinateReading}
-KINK = "off a kink, where there is no derivative"
 # How plain data of the wrong form fails.
 MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
@@ -93,7 +91,7 @@ def is_unconditional(proof: Proof, outer: Statement) -> bool:
 def _checked(claim: Statement, /, **certificate: Any) -> Proof:
     if "unfolded" in certificate:
         claim = unfolded(claim, **certificate["unfolded"])
-    require(not unfolding.boxes_of(claim, Noise), "noise is taken for its mean")
+    require("random" not in claim.census, "noise is taken for its mean")
     require((claim.lhs.dom, claim.lhs.cod) == (claim.rhs.dom, claim.rhs.cod), "the types differ")
     order = tuple(certificate["order"])
     kind = READINGS[certificate["reading"]]
@@ -111,9 +109,12 @@ def _checked(claim: Statement, /, **certificate: Any) -> Proof:
         for error, direction, steps in certificate["lemmas"]
     ]
     bits = iter(certificate["bits"])
+    plain_goals = goals_without_derivatives(reading)
     for stage in ("forward", "backward"):
         context.assume_values(reading.roots(forward_only=stage == "forward"))
-        context.run(_decoded(certificate[stage], terms))
+        for step in _decoded(certificate[stage], terms):
+            allow_kinks_after(plain_goals, context, reading)
+            context.run([step])
         for goal in reading.goals:
             if (goal.map == 0) == (stage == "forward") and not context.same(goal.left, goal.right):
                 require(goal.wire.kind == "bit", "an output is not shown equal")
@@ -131,10 +132,24 @@ def _checked(claim: Statement, /, **certificate: Any) -> Proof:
 def opening(reading: Reading) -> Context:
     """The context in which only the user's hypotheses are known."""
     pinned = set(below(each.term for each in reading.given))
-    context = Context(Setting(reading.kinks, pinned, Shapes.of(reading.claim)))
+    context = Context(Setting(set(), pinned, Shapes.of(reading.claim)))
     for each in reading.given:
         context.assume(Lies(each.term, each.range))
     return context
+
+
+def goals_without_derivatives(reading: Reading) -> list[Goal]:
+    """Those that must be shown at every point, kinks included. Bits have no kinks to mind."""
+    goals = reading.goals if reading.kinks else ()
+    return [goal for goal in goals if goal.wire.kind != "bit" and not reading.is_derivative(goal)]
+
+
+def allow_kinks_after(goals: list[Goal], context: Context, reading: Reading) -> None:
+    """Let a proof leave out kinks once all these goals are shown. It takes those off the list."""
+    while goals and context.same(goals[-1].left, goals[-1].right):
+        goals.pop()
+    if not goals:
+        context.setting.kinks = reading.kinks
 
 
 def add_lemma(setting: Setting, reading: Reading, k: int, direction: Any, steps: Any) -> Lemma:
@@ -152,13 +167,48 @@ def add_lemma(setting: Setting, reading: Reading, k: int, direction: Any, steps:
     return Lemma(k, direction, not has_formula(error))
 
 
-def meets(at: Evaluation, reading: Reading, conditions: list[Condition]) -> bool:
+def meets(point: Point, seed: int, reading: Reading, conditions: list[Condition]) -> bool:
+    """Whether the conditions hold at a point, and the derived ones also on both sides of it.
+
+    So derived conditions that pin a real variable to a point, as a² ≤ 0 does, are never met.
+    """
+    at = Evaluation(point, seed)
+    if not _holds(at, reading, conditions):
+        return False
+    derived = [each for each in conditions if each.is_derived]
+    if any(_may_need_equal_entries(at, each) for each in derived):
+        return False
+    # A symbol that was declared an integer stays where it is.
+    declared = (c.term for c in conditions if c.reason == DECLARED and c.range.point is not None)
+    mentioned = (term for c in derived for term in (c.term, *(t for g in c.guards for t in g[:2])))
+    movable = set(below(mentioned)).difference(below(declared))
+    steps = {
+        variable: Fraction(k * k % 997 + 1, 2**80)
+        for k, variable in enumerate(point)
+        if variable in movable and not variable.whole
+    }
+    for sign in (1, -1) if steps else ():
+        moved = {**point, **{v: point[v] + sign * step for v, step in steps.items()}}
+        if not _holds(Evaluation(moved, seed), reading, derived):
+            return False
+    return True
+
+
+def _holds(at: Evaluation, reading: Reading, conditions: list[Condition]) -> bool:
     """Whether both sides have values at a point, and the conditions that always apply hold."""
     if not all(at.lies(each.term, each.range) for each in conditions if each.always):
         return False
     return all(at.lies(each.term, each.range) for each in conditions) or all(
         at(root) is not None for root in reading.roots()
     )
+
+
+def _may_need_equal_entries(at: Evaluation, condition: Condition) -> bool:
+    """On whole wires an array's entries are equal, which may be why a condition is just met."""
+    value, allowed = at(condition.term), condition.range
+    if value is None or condition.term.whole or value.point not in (allowed.low, allowed.high):
+        return False
+    return any(not term.is_entrywise for term in below([condition.term]))
 
 
 def _is_met(
@@ -171,7 +221,7 @@ def _is_met(
         conditions = conditions_of(reading.roots(), reading.given)
     point = dict(zip(variables_of(reading), map(number, witness["point"]), strict=True))
     require(all(admits(dim.label, point[dim]) for dim in reading.dims), "no such sizes")
-    return meets(Evaluation(point, int(witness["seed"])), reading, conditions)
+    return meets(point, int(witness["seed"]), reading, conditions)
 
 
 def in_coordinates(reading: Reading, sizes: Sequence[int]) -> Reading:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, Literal, final
@@ -12,6 +13,8 @@ import numpy as np
 
 from catlearn._pickles import picklable
 from catlearn.categories.functor import Descent
+from catlearn.diagram.boxes import Box
+from catlearn.diagram.builder import restrict
 from catlearn.diagram.dims import Dim, Length, is_fixed, is_less, normal
 from catlearn.diagram.objects import Shape, Wires
 from catlearn.diagram.wiring import Wiring
@@ -19,8 +22,9 @@ from catlearn.frontend.sizes import at, dims_of, size_conditions
 from catlearn.hypothesis.error_function import ErrorFunction
 from catlearn.morphism.base import Morphism
 from catlearn.morphism.formulas import Map
-from catlearn.primitives.base import Array, Primitive
-from catlearn.proof.kernel.tolerance import Identified, identified
+from catlearn.primitives.base import Array
+from catlearn.proof.kernel import gate
+from catlearn.proof.kernel.tolerance import Identified, identified, rescaled
 
 # For each parameter of the left side, its place on the right: by wire, or by coordinate.
 Order = tuple[int, ...]
@@ -36,8 +40,12 @@ class Statement:
     """Each map of `lhs` equals that of `rhs`, wherever every output of `given` is nonzero.
 
     The right side's parameters are `via` of the left's, or else the left's in some order: by wire
-    that of `pairing`, if there is one. Constants within `tolerance` of each other count as equal.
-    A proof may use the inverse `rules` of the sides' errors, and of `other_errors`.
+    that of `pairing`, if there is one, and otherwise any that keeps the `pinned` pairs of wires.
+    Constants within `tolerance` of each other count as equal. With `exact_constants`, a float also
+    counts as the exact constant that it rounds. With `factors`, the constants are multiplied by
+    those in turn, to see how much they matter.
+    A proof may use the inverse `rules` of the sides' errors, and of `other_errors`. With
+    `off_kinks` the claim is only about the points where every derivative in it exists.
     """
 
     lhs: Morphism
@@ -48,13 +56,24 @@ class Statement:
     tolerance: float = 0
     other_errors: tuple[ErrorFunction, ...] = ()
     rules: tuple[Direction, ...] = ("gradient", "inverse")
+    pinned: tuple[tuple[int, int], ...] = ()
+    exact_constants: bool = False
+    factors: tuple[Fraction, ...] = ()
+    off_kinks: bool = False
+
+    def __post_init__(self) -> None:
+        gate.check_is_not_random(self.via, "via")
+        gate.check_is_not_random(self.given, "given")
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def _identified(self) -> Identified:
-        return identified(self.lhs._maps(), self.rhs._maps(), self.tolerance)
+        maps = self.lhs._maps(), self.rhs._maps()
+        if self.factors:
+            return rescaled(*maps, self.factors)
+        return identified(*maps, self.tolerance, exact_constants=self.exact_constants)
 
     @property
     def maps(self) -> tuple[Sequence[Map], Sequence[Map]]:
@@ -96,10 +115,29 @@ class Statement:
         return sorted(found - implied, key=str)
 
     @cached_property
+    def census(self) -> gate.Census:
+        return gate.census(self.wirings)
+
+    @property
     def has_coordinates(self) -> bool:
         """With dims, or with an arbitrary permutation, coordinates give only an example of it."""
-        boxes = (step.box for wiring in self.wirings for step in wiring.flat.steps)
-        return not self.dims and not any(isinstance(b, Primitive) and b.is_example for b in boxes)
+        return not self.dims and "any permutation" not in self.census
+
+    @cached_property
+    def unknown_functions(self) -> list[Box]:
+        """The opaque boxes that some output depends on. With any, no value of it is known."""
+        if "unknown function" not in self.census:
+            return []
+        live = (restrict(wiring, slice(None)) for wiring in self.wirings)
+        return gate.census(live).get("unknown function", [])
+
+    @cached_property
+    def movable_params(self) -> list[int]:
+        """The left side's parameter wires whose coordinates a relabelling may move."""
+        if self.via is not None or self.pairing is not None:
+            return []
+        fixed = dict(self.pinned)
+        return [k for k in range(len(self.params[0])) if k not in fixed]
 
     def at(self, sizes: Mapping[Dim, int]) -> Statement:
         lhs, rhs = (side._from_wiring(at(side._wiring, sizes)) for side in (self.lhs, self.rhs))
@@ -138,8 +176,17 @@ class Statement:
         if not self.updates_match_params:
             return self.lhs.params == self.rhs.params and list(order) == sorted(order)
         if self.pairing is None:
-            return True
+            return self._keeps_pinned(order, in_coordinates)
         return order == (self.by_coordinate(self.pairing) if in_coordinates else self.pairing)
+
+    def _keeps_pinned(self, order: Order, in_coordinates: bool) -> bool:
+        if not in_coordinates:
+            return all(order[mine] == theirs for mine, theirs in self.pinned)
+        starts = list(accumulate((wire.size for wire in self.params[0]), initial=0))
+        return all(
+            order[starts[mine] : starts[mine + 1]] == self.by_coordinate((theirs,))
+            for mine, theirs in self.pinned
+        )
 
     def right_params(
         self, run: Run, params: Sequence[Array], order: Order, shapes: Iterable[Shape]

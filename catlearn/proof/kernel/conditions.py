@@ -25,19 +25,41 @@ from catlearn.proof.kernel.functions import FUNCTIONS
 from catlearn.proof.kernel.ranges import NONNEGATIVE, NONZERO, POSITIVE, REALS, Range, with_signs
 from catlearn.proof.kernel.terms import Term, below
 
+_ANY_SIGN = frozenset((-1, 0, 1))
 _USE_EVERY_ENTRY = (
     *(Concatenate, Contract, OverlapAdd, Pad, Reduction),
     *(Reshape, Roll, Scatter, Shuffle, Transpose),
 )
 
 
+# The reasons for conditions that were stated, and not derived from the boxes.
+GIVEN, SHAPES, DECLARED, TYPE = "given", "for the shapes", "declared", "its type"
+KINK = "off a kink, where there is no derivative"
+
+
+class Guard(NamedTuple):
+    """The comparison that `left` minus `right` has one of these signs."""
+
+    left: Term
+    right: Term
+    signs: frozenset[int]
+
+
 class Condition(NamedTuple):
-    """`term` has a value, which lies in `range`. Unless `always`, only where that value is used."""
+    """`term` has a value, which lies in `range`.
+
+    Unless `always`, that is needed only where the value is used, and there all its `guards` hold.
+    """
 
     term: Term
     range: Range
     reason: str
     always: bool = True
+    guards: tuple[Guard, ...] = ()
+
+    @property
+    def is_derived(self) -> bool:
+        return not self.reason.startswith((GIVEN, SHAPES, DECLARED, TYPE))
 
 
 def condition_of(term: Term) -> Condition | None:
@@ -77,35 +99,99 @@ def conditions_of(roots: Sequence[Term], given: Sequence[Condition]) -> list[Con
     always, guards = set(always_used(roots)), _guards(terms, roots)
     stated = {each.term: each.range for each in given}
     known: dict[Term, Range] = {}
-    for term in below(needs):
+    compared = (term for need in needs for pair in guards[need] for term in pair)
+    for term in below([*needs, *compared]):
         known[term] = from_args(term, [known[arg] for arg in term.args]) & stated.get(term, REALS)
-        if term in needs:
+        if term in needs and term in always:
             about, allowed = needs[term][:2]
-            there = known[about]
-            for operand, limit, signs in guards[term]:
-                there &= with_signs(signs) + limit.label if operand is about else REALS
-            if about is term or not there.inside(allowed):
-                found.append(needs[term]._replace(always=term in always))
-                if term in always and (known[about] & allowed).signs:
+            if about is term or not known[about].inside(allowed):
+                found.append(needs[term])
+                if (known[about] & allowed).signs:
                     known[about] &= allowed
+    for term, need in needs.items():
+        if term not in always:
+            tests = [Guard(*pair, signs) for pair, signs in guards[term].items()]
+            found += _in_a_branch(need, tests, known, is_of_itself=need.term is term)
     return list(dict.fromkeys(found))
 
 
-Guard = tuple[Term, Term, tuple[int, ...]]  # a term, a number, and the signs of their difference
+def _in_a_branch(
+    need: Condition, guards: list[Guard], known: dict[Term, Range], *, is_of_itself: bool
+) -> list[Condition]:
+    """A need as an implication. There is none if the branch is never taken, or meets the need."""
+    open_guards = []
+    for guard in guards:
+        possible = set((known[guard.left] - known[guard.right]).signs)
+        if not possible & guard.signs:
+            return []
+        open_guards += [] if possible <= guard.signs else [guard]
+    if not is_of_itself and _range_under(need.term, guards, known).inside(need.range):
+        return []
+    return [need._replace(always=False, guards=tuple(open_guards))]
 
 
-def _guards(terms: list[Term], roots: Sequence[Term]) -> dict[Term, frozenset[Guard]]:
-    """For each term, the comparisons with a number that lie on every path to it."""
-    none: frozenset[Guard] = frozenset()
-    guards = dict.fromkeys(roots, none)
+def _range_under(root: Term, guards: list[Guard], known: dict[Term, Range]) -> Range:
+    """A range for a term at the entries where the guards hold."""
+    oldest = min(
+        (term.index for guard in guards for term in guard[:2] if not _is_number(term)),
+        default=root.index,
+    )
+    here: dict[Term, Range] = {}
+    for term in below([root], lambda t: t.args if t.is_entrywise and t.index > oldest else ()):
+        found = known[term]
+        if term.is_entrywise and term.args and term.index > oldest:
+            found &= from_args(term, [here[arg] for arg in term.args])
+        for left, right, signs in guards:
+            gap = with_signs(tuple(signs))
+            if term is left or term is right:
+                found &= known[right] + gap if term is left else known[left] - gap
+                is_off_zero = (
+                    right if term is left else left
+                ) is term.graph.zero and 0 not in signs
+                found &= NONZERO if is_off_zero else REALS
+            elif _is_difference(term, left, right) or _is_difference(term, right, left):
+                found &= gap if _is_difference(term, left, right) else -gap
+        here[term] = found
+    return here[root]
+
+
+def _is_number(term: Term) -> bool:
+    return term.op == "number"
+
+
+def _is_difference(term: Term, first: Term, second: Term) -> bool:
+    """Whether it is written as `first` minus `second`."""
+    if term.op != "add" or len(term.args) != 2 or first not in term.args:
+        return False
+    other = term.args[1] if term.args[0] is first else term.args[0]
+    if _is_number(other) and _is_number(second):
+        return other.label == -second.label
+    return (
+        other.op == "multiply"
+        and set(other.args) == {second, term.graph.minus_one}
+        and len(other.args) == 2
+    )
+
+
+_Tests = dict[tuple[Term, Term], frozenset[int]]  # for two terms, the signs of their difference
+
+
+def _guards(terms: list[Term], roots: Sequence[Term]) -> dict[Term, _Tests]:
+    """For each term, the comparisons that hold on every path to it."""
+    guards: dict[Term, _Tests] = {root: {} for root in roots}
     for term in reversed(terms):
         for k, arg in enumerate(term.args):
-            found = guards[term] if term.is_entrywise else none
-            if term.op == "switch" and k > 1 and term.args[1].op == "number":
-                signs = tuple(sign for sign in (-1, 0, 1) if term.args[3 + sign] is arg)
-                found |= {(term.args[0], term.args[1], signs)}
-            guards[arg] = guards.get(arg, found) & found
+            found = guards[term] if term.is_entrywise else {}
+            if term.op == "switch" and k > 1:
+                pair = term.args[0], term.args[1]
+                found = found | {pair: found.get(pair, _ANY_SIGN) & {k - 3}}
+            guards[arg] = _either(guards[arg], found) if arg in guards else found
     return guards
+
+
+def _either(first: _Tests, second: _Tests) -> _Tests:
+    joined = ((pair, signs | second[pair]) for pair, signs in first.items() if pair in second)
+    return {pair: signs for pair, signs in joined if signs != _ANY_SIGN}
 
 
 def is_seldom_zero(term: Term, pinned: Collection[Term]) -> bool:

@@ -158,7 +158,10 @@ class Context:
             self._merge(term, term.args[0])
             return
         require(term.op == "switch", "only a switch has branches")
-        first, *others = (term.args[3 + each] for each in self.range(gap(term)).signs)
+        if not (signs := self.range(gap(term)).signs):  # what is known of it contradicts its bounds
+            self.is_absurd = True
+            return
+        first, *others = (term.args[3 + each] for each in signs)
         require(all(self.same(first, other) for other in others), "the branch is not known")
         self._merge(term, first)
         if term in self._used and set(others) <= {first}:

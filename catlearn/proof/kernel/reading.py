@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import copy
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,7 +15,8 @@ import sympy as sp
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.dims import Length, is_fixed, is_less
 from catlearn.diagram.objects import Shape, Wire
-from catlearn.diagram.wiring import Wiring
+from catlearn.diagram.wiring import Wiring, memoised
+from catlearn.frontend.modes import boxes_in
 from catlearn.hypothesis.error_function import ErrorFunction
 from catlearn.primitives.arbitrary import Arbitrary, ArbitraryReverse
 from catlearn.primitives.base import Array, Primitive, each, exact_array, primitive
@@ -22,20 +24,21 @@ from catlearn.primitives.counting import Arange
 from catlearn.primitives.formula import PARITY, Formula, used_slots
 from catlearn.primitives.indexing import Scatter, Take
 from catlearn.primitives.linear import Contract, Sum
+from catlearn.primitives.ranges import InRange
 from catlearn.primitives.reductions import Reduction
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.scan import Scan
 from catlearn.proof.kernel import extended, tensors
+from catlearn.proof.kernel.bounds import bounds
 from catlearn.proof.kernel.claim import Direction, Order, Statement, flat, shaped
-from catlearn.proof.kernel.conditions import Condition
-from catlearn.proof.kernel.extended import Value, joined, parts, provided, real
+from catlearn.proof.kernel.conditions import GIVEN, KINK, SHAPES, TYPE, Condition
+from catlearn.proof.kernel.extended import UnreadableError, Value, joined, parts, provided, real
 from catlearn.proof.kernel.inverses import error_formula, error_map, inverse_rule
-from catlearn.proof.kernel.ranges import NONNEGATIVE, ZERO, between
-from catlearn.proof.kernel.terms import Need, Term, TermGraph, Variable, function
+from catlearn.proof.kernel.ranges import NONNEGATIVE, NONZERO, ZERO, between
+from catlearn.proof.kernel.terms import Need, Term, TermGraph, Variable, by_age, function
 from catlearn.proof.kernel.translation import Translation, declared, hypotheses
 
 _DIRECTIONS: dict[str, Direction] = {"error gradient": "gradient", "error inverse": "inverse"}
-SHAPES = "for the shapes"
 
 
 class Goal(NamedTuple):
@@ -69,6 +72,7 @@ class Reading(ABC):
         self.kinks: set[Term] = set()  # where one of these is zero, a box has no derivative
         self.origins: dict[Term, tuple[Box, int, Sequence[Value]]] = {}
         self.error_maps: dict[Term, ErrorMap] = {}
+        self._in_types: list[Condition] = []
         self.sources = [self._variables(k, wire) for k, wire in enumerate(claim.source_types)]
         own, wires = self.sources[: len(claim.params[0])], claim.params[1]
         if order is None:
@@ -79,6 +83,9 @@ class Reading(ABC):
         self.given = [] if claim.given is None else self._hypotheses(claim.given)
         self.dims = list(map(self._length, claim.dims))
         self.given += [Condition(self._length(n), NONNEGATIVE, SHAPES) for n in claim.margins]
+        self.given += dict.fromkeys(self._in_types)
+        if claim.off_kinks:
+            self.given += [Condition(t, NONZERO, KINK) for t in sorted(self.kinks, key=by_age)]
         self.lemma_variables = [self.graph.term("variable", Variable(name)) for name in "xy"]
         for error in claim.errors:  # so that a certificate can name the terms of the inverse rules
             for direction in claim.rules:
@@ -93,6 +100,21 @@ class Reading(ABC):
             *(each.term for each in self.given),
             *(part for value in moved for part in parts(value)),
         ]
+
+    def of_right_side(self) -> tuple[set[Term], list[Condition]]:
+        """The kinks and the declared types of the right side alone."""
+        alone = copy(self)
+        alone.kinks, alone._in_types = set(), []
+        for right in self.claim.maps[1]:
+            alone.run(right.wiring, [*self.theirs, *self.sources[len(self.claim.params[0]) :]])
+        return alone.kinks, alone._in_types
+
+    def is_derivative(self, goal: Goal) -> bool:
+        """Whether a derivative goes into this output. Only then may a kink excuse it."""
+        flags = [_made_of_derivatives(maps[goal.map].wiring) for maps in self.claim.maps]
+        if self.claim.maps[0][goal.map].method == "update":  # whose outputs may be in any order
+            return any(map(any, flags))
+        return any(side[goal.position[0]] for side in flags)
 
     @abstractmethod
     def shape(self, wire: Wire) -> Shape:
@@ -135,10 +157,12 @@ class Reading(ABC):
     def _hypotheses(self, given: Wiring) -> list[Condition]:
         outputs = zip(self.run(given, self.sources), given.target_types, strict=True)
         indicators = flat(array for array, wire in outputs if wire.size)
-        return [Condition(*fact, "given") for term in indicators for fact in hypotheses(real(term))]
+        return [Condition(*fact, GIVEN) for term in indicators for fact in hypotheses(real(term))]
 
     def _apply(self, box: Box, args: list[Array]) -> list[Array]:
         graph = self.graph
+        if box.is_random:
+            raise UnreadableError(f"{box.name} is random, and has no input for its draw.")
         if not any(wire.size for wire in box.targets) or (type(box) is Sum and not args):
             return [np.full(self.shape(wire), graph.zero) for wire in box.targets]
         if any(wire.kind != "bit" for wire in box.targets):
@@ -147,6 +171,11 @@ class Reading(ABC):
             args = [each(self._parity, arg) if wire.kind == "bit" else arg for arg, wire in typed]
         if type(box) is Formula:
             return [self._formula(box, k, args) for k in range(len(box.exprs))]
+        if type(box) is InRange:
+            allowed, reason = between(box.low, box.high), f"{TYPE}: {box.name}"
+            entries = (x for x in map(real, args[0].flat) if not bounds(x).inside(allowed))
+            self._in_types += [Condition(entry, allowed, reason) for entry in entries]
+            return args
         if type(box) is Scan and self.in_coordinates:
             return self.run(box.unrolled(), args)
         if type(box) is Sum:
@@ -209,7 +238,7 @@ class Reading(ABC):
         return shaped(terms, map(self.shape, box.targets))
 
     def _formula(self, box: Formula, k: int, args: list[Array]) -> Array:
-        expr, direction = box.exprs[k], _DIRECTIONS.get(box.tag)
+        expr, direction = box.exprs_as_written[k], _DIRECTIONS.get(box.tag)
         errors = enumerate(self.claim.errors if direction else ())
         role = next(((n, e) for n, e in errors if _is_box_of(box, e, direction)), None)
 
@@ -284,6 +313,18 @@ def in_slots(box: Primitive) -> Sequence[Any]:
     """A primitive's own exact meaning, with a slot for each coordinate that goes in."""
     slots = map(slot, range(sum(wire.size for wire in box.sources)))
     return box.exact(*shaped(slots, (wire.shape for wire in box.sources)))
+
+
+@memoised
+def _made_of_derivatives(wiring: Wiring) -> list[bool]:
+    """For each output, whether it depends on a box that the differentiator made."""
+
+    def apply(box: Box, args: list[bool]) -> list[bool]:
+        boxes = boxes_in(box.cell) if type(box) is Scan else [box]
+        is_made = any(type(each) is Formula and each.tag == "derivative" for each in boxes)
+        return [is_made or any(args)] * len(box.targets)
+
+    return wiring.flat.run([False] * wiring.n_sources, apply)
 
 
 def _counts_below(index: Term, length: Length) -> bool:

@@ -8,11 +8,13 @@ next. A certificate is a dict of plain data:
     order         how the parameters of the two ends are matched, if the ends are one diagram
     algebra       otherwise, a certificate that the ends are equal maps
     rules         by rule, a certificate that it holds; a rule with none is assumed
+    domain        a certificate for the chain's domain, which gives its conditions; without one, a
+                  rule that has conditions is assumed too
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, final
 
@@ -24,20 +26,29 @@ from catlearn.diagram.wiring import Block, Step, Wiring, add_step
 from catlearn.errors import CatlearnError
 from catlearn.morphism.rules import Rule
 from catlearn.proof.kernel.certificate import MALFORMED, Proof, check
-from catlearn.proof.kernel.claim import Statement
+from catlearn.proof.kernel.claim import Order, Statement
+from catlearn.proof.kernel.conditions import KINK
+from catlearn.proof.kernel.domains import Domain, wire_order
 from catlearn.proof.kernel.rejection import RejectedError, require
 
 HOLE = -1
+_PENDING = object()  # in place of the certificate for a domain; no plain data is equal to it
 
 
 @picklable
 @final
 @dataclass(frozen=True, eq=False)
 class ByRules:
-    """The `claim` follows from the `rules`."""
+    """The `claim` follows from the `rules`. Some of those, by position, are proved `lemmas`."""
 
     claim: Statement
     rules: tuple[Rule, ...]
+    lemmas: tuple[Statement | ByRules | None, ...] = ()
+
+    def subject_of(self, k: int) -> Statement | ByRules:
+        """What a certificate for rule k is about."""
+        lemma = self.lemmas[k] if k < len(self.lemmas) else None
+        return lemma or statement_of(self.rules[k])
 
     def boxes(self) -> list[Box]:
         """Those that a step may name, by position. A copy stands for all of its family."""
@@ -51,33 +62,102 @@ class ByRules:
         return replace(self.claim, lhs=make(left), rhs=make(right))
 
 
-class Chain(NamedTuple):
-    assumed: list[int]  # the rules that were used, and not shown to hold everywhere
-    algebra: Proof | None
+class Grounds(NamedTuple):
+    """What a proof comes to: two `sides` are equal on a `domain`, given the `assumed` rules."""
+
+    sides: tuple[Wiring, Wiring] | None  # with their parameters in one order, if wires can be
+    domain: Statement | None  # None in Free, whose boxes have no values
+    assumed: list[Rule]
+    proofs: list[Proof]  # all the algebra that it rests on
+    conditions: Proof | None  # a proof whose conditions are those of the domain
 
 
-def check_chain(subject: ByRules, certificate: Any) -> Chain:
+def grounds_of(subject: Statement | ByRules, certificate: Any) -> Grounds:
+    """The grounds of a proof of either kind, or RejectedError."""
     try:
-        return _checked(subject, **certificate)
+        if isinstance(subject, ByRules):
+            return _of_chain(subject, **certificate)
+        proof = check(subject, certificate)
+        domain, sides = _start(subject, proof.reading.order or (), proof)
+        return Grounds(sides, domain.statement(), [], [proof], proof)
     except (*MALFORMED, CatlearnError) as failure:
         raise RejectedError(f"the certificate is malformed: {failure}") from failure
 
 
-def _checked(
-    subject: ByRules, left: Any, right: Any, order: Any, algebra: Any, rules: Any
-) -> Chain:
-    claim = subject.claim
+def domain_of(subject: ByRules, certificate: Any) -> Statement:
+    """The claim whose proof is all that this certificate still lacks."""
+    domain = grounds_of(subject, certificate | {"domain": _PENDING}).domain
+    assert domain is not None
+    return domain
+
+
+def _of_chain(
+    subject: ByRules,
+    left: Any,
+    right: Any,
+    order: Any,
+    algebra: Any,
+    rules: Any,
+    domain: Any = None,
+) -> Grounds:
+    claim, order = subject.claim, tuple(order)
     ends = replayed(subject, claim.lhs._wiring, left), replayed(subject, claim.rhs._wiring, right)
-    if algebra is None:
-        require(claim.via is None and claim.pairing in (None, tuple(order)), "not this pairing")
-        require(sorted(order) == list(range(ends[1].n_params)), "not an order of the parameters")
-        require(is_same(ends[0], reordered(ends[1], tuple(order))), "the chains do not meet")
-    assumed = []
-    for k in sorted({step[0] for step in (*left, *right)}):
-        proof = rules.get(str(k)) and check(statement_of(subject.rules[k]), rules[str(k)])
-        if not proof or proof.conditions or any(lemma.is_assumed for lemma in proof.lemmas):
-            assumed.append(k)
-    return Chain(assumed, None if algebra is None else check(subject.between(*ends), algebra))
+    proof = None if algebra is None else check(subject.between(*ends), algebra)
+    if proof is None:
+        require(may_meet_in(claim, order), "the parameters may not be matched so")
+        require(is_same(ends[0], reordered(ends[1], order)), "the chains do not meet")
+    used = sorted({step[0] for step in (*left, *right)})
+    shown = {k: _of_rule(subject, k, rules[str(k)]) for k in used if rules.get(str(k))}
+    if domain is None:
+        shown = {k: each for k, each in shown.items() if not _has_conditions(each)}
+    assumed = [subject.rules[k] for k in used if k not in shown]
+    assumed += [rule for each in shown.values() for rule in each.assumed]
+    proofs = [*filter(None, [proof]), *(p for each in shown.values() for p in each.proofs)]
+    if not claim.lhs._has_meaning:
+        return Grounds((claim.lhs._wiring, claim.rhs._wiring), None, assumed, [], None)
+    where, sides = _start(claim, order if proof is None else proof.reading.order or (), proof)
+    for side, (f, steps) in enumerate(((claim.lhs, left), (claim.rhs, right))):
+        if proof is not None:
+            where.add_side(f._from_wiring(ends[side]), side)
+        for k, context in _contexts(subject, f._wiring, steps):
+            if k in shown and (needs := shown[k].domain) is not None:
+                where.add_use(needs, context, side, is_two_way=f._is_two_way)
+    statement = where.statement()
+    conditions = None if domain in (None, _PENDING) else check(statement, domain)
+    return Grounds(sides, statement, list(dict.fromkeys(assumed)), proofs, conditions)
+
+
+def _of_rule(subject: ByRules, k: int, certificate: Any) -> Grounds:
+    found, rule = grounds_of(subject.subject_of(k), certificate), subject.rules[k]
+    stated = rule.lhs._wiring, rule.rhs._wiring
+    require(found.sides and all(map(is_same, found.sides, stated)), "a lemma is not its rule")
+    return found
+
+
+def _has_conditions(rule: Grounds) -> bool:
+    return rule.domain is not None and (rule.conditions is None or bool(rule.conditions.conditions))
+
+
+def _start(
+    claim: Statement, order: Order, proof: Proof | None
+) -> tuple[Domain, tuple[Wiring, Wiring] | None]:
+    """The domain of a claim's own two sides, and those sides with their parameters in one order."""
+    in_coordinates = proof is not None and proof.reading.in_coordinates
+    domain = Domain(claim, order, in_coordinates=in_coordinates)
+    domain.off_kinks |= proof is not None and any(c.reason == KINK for c in proof.conditions)
+    by_wire = wire_order(claim, order) if in_coordinates and claim.via is None else order
+    if by_wire is None or claim.via is not None:
+        return domain, None
+    is_moved = by_wire != tuple(sorted(by_wire))
+    right = reordered(claim.rhs._wiring, by_wire) if is_moved else claim.rhs._wiring
+    return domain, (claim.lhs._wiring, right)
+
+
+def may_meet_in(claim: Statement, order: Order) -> bool:
+    """Whether two diagrams that are one with their parameter wires in this order show the claim."""
+    is_order = sorted(order) == list(range(claim.rhs._wiring.n_params))
+    is_allowed = claim.pairing in (None, order) and claim.via is None
+    return is_order and is_allowed and all(order[mine] == theirs for mine, theirs in claim.pinned)
 
 
 def statement_of(rule: Rule) -> Statement:
@@ -91,10 +171,19 @@ def replayed(subject: ByRules, wiring: Wiring, steps: Sequence[Any]) -> Wiring:
         rule = subject.rules[number]
         require(type(rule.lhs) is type(subject.claim.lhs), "a rule is of another category")
         old, new = (rule.rhs, rule.lhs) if is_reversed else (rule.lhs, rule.rhs)
-        before, after = (_filled(wiring, known, boxes, outputs, f._wiring) for f in (old, new))
+        before, after = (_filled(wiring, known, boxes, outputs, f._wiring).flat for f in (old, new))
         require(is_same(before, wiring), "a rule does not apply in its context")
         wiring = after
     return wiring
+
+
+def _contexts(subject: ByRules, like: Wiring, steps: Sequence[Any]) -> Iterator[tuple[int, Wiring]]:
+    """For each step that has been replayed, its rule, and its context with a block in the hole."""
+    known = subject.boxes()
+    for number, is_reversed, boxes, outputs in steps:
+        rule = subject.rules[number]
+        old = rule.rhs if is_reversed else rule.lhs
+        yield number, _filled(like, known, boxes, outputs, old._wiring)
 
 
 def is_same(left: Wiring, right: Wiring) -> bool:
@@ -103,6 +192,7 @@ def is_same(left: Wiring, right: Wiring) -> bool:
 
 
 def _filled(like: Wiring, known: list[Box], boxes: Any, outputs: Any, part: Wiring) -> Wiring:
+    require([name for name, *_ in boxes].count(HOLE) == 1, "a context has one hole")
     types, steps = list(like.source_types), list[Step]()
     for name, branches, *sources in boxes:
         box = Block("part", part) if name == HOLE else known[name]
@@ -111,4 +201,4 @@ def _filled(like: Wiring, known: list[Box], boxes: Any, outputs: Any, part: Wiri
         add_step(steps, types, box, tuple(sources))
     used = [*(wire for step in steps for wire in step.sources), *outputs]
     require(sorted(used) == list(range(len(types))), "a wire is not used exactly once")
-    return Wiring(tuple(types), like.parameters, like.n_inputs, tuple(steps), tuple(outputs)).flat
+    return Wiring(tuple(types), like.parameters, like.n_inputs, tuple(steps), tuple(outputs))

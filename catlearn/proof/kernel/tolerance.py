@@ -1,29 +1,41 @@
 """Counting constants as equal: each of one side that the other lacks becomes its nearest there.
 
 The largest float overflows at the least increase, so it is also near to ∞. Masks use either.
+A float that is left over may become the exact constant that it rounds, such as √(2/π).
 """
 
 from __future__ import annotations
 
 from bisect import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 
 from catlearn.diagram.boxes import Box
+from catlearn.diagram.wiring import Wiring
 from catlearn.morphism.formulas import Map
 from catlearn.primitives.base import each
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.scalar.functions import exact_number
+from catlearn.primitives.scan import Scan
 
 Change = Callable[[sp.Expr], sp.Expr]
 _LARGEST_FLOATS = [Fraction(float(np.finfo(kind).max)) for kind in (np.float32, np.float64)]
+
+_MOST_HEIGHT = 10_000  # numerator times denominator, of a fraction that counts as short
+_MOST_FLOATS = 100
+_UNITS = [
+    *((unit, 1) for unit in (sp.S.One, sp.pi, 1 / sp.pi, sp.E, sp.log(2), 1 / sp.log(2))),
+    *((unit, 1) for unit in (sp.log(10), 1 / sp.log(10), sp.log(2 * sp.pi))),
+    *((unit, 2) for unit in (sp.S.One, sp.pi, 1 / sp.pi)),
+]
 
 
 class Identified(NamedTuple):
@@ -31,20 +43,65 @@ class Identified(NamedTuple):
     pairs: list[tuple[sp.Expr, sp.Expr]]  # a constant of the left side, and one of the right
 
 
-def identified(left: Sequence[Map], right: Sequence[Map], tolerance: float) -> Identified:
+def identified(
+    left: Sequence[Map], right: Sequence[Map], tolerance: float, *, exact_constants: bool = False
+) -> Identified:
     if not tolerance:
         return Identified((left, right), [])
-    mine, theirs = _constants(left), _constants(right)
-    to_left = _nearest(theirs, mine, Fraction(tolerance))
+    mine, theirs, within = _constants(left), _constants(right), Fraction(tolerance)
+    to_left = _nearest(theirs, mine, within)
     unpaired = {c: size for c, size in mine.items() if c not in to_left.values()}
     kept = {c: size for c, size in theirs.items() if c in mine or c is sp.oo}
-    to_right = _nearest(unpaired, kept, Fraction(tolerance))
+    to_right = _nearest(unpaired, kept, within)
+    if exact_constants:
+        settled = {*kept, *to_left, *to_left.values(), *to_right}
+        to_right |= _exact_values(mine.keys() - settled, theirs, within)
+        to_left |= _exact_values(theirs.keys() - settled, {}, within)
     pairs = [(new, old) for old, new in to_left.items()] + list(to_right.items())
     maps = (
         _changed(left, lambda c: to_right.get(c, c)),
         _changed(right, lambda c: to_left.get(c, c)),
     )
     return Identified(maps, pairs)
+
+
+def rescaled(left: Sequence[Map], right: Sequence[Map], factors: Sequence[Fraction]) -> Identified:
+    """The maps with their constants, from the smallest up, multiplied by `factors` in turn.
+
+    The constant 1 and whole exponents stay, since they are structure and were never rounded.
+    """
+    sizes = _constants(left) | _constants(right)
+    ordered = sorted(sizes.keys() - {sp.S.One, sp.oo}, key=sizes.__getitem__)
+    moved = {c: c * sp.Rational(factor) for c, factor in zip(ordered, cycle(factors))}
+    first, second = (
+        _changed(maps, lambda c: moved.get(c, c), keeps_exponents=True) for maps in (left, right)
+    )
+    return Identified((first, second), [])
+
+
+def _exact_values(
+    floats: Collection[sp.Expr], others: dict[sp.Expr, Fraction], tolerance: Fraction
+) -> dict[sp.Expr, sp.Expr]:
+    """What some of the floats round: a closed form, or the reciprocal of one of `others`."""
+    floats = sorted(c for c in floats if c.is_Rational and c.p * c.q > _MOST_HEIGHT)
+    if len(floats) > _MOST_FLOATS:  # a table of weights, in which any match would be chance
+        return {}
+    sizes = {c: Fraction(int(c.p), int(c.q)) for c in floats}
+    closed = {c: form for c in floats if (form := _closed_form(c, tolerance)) is not None}
+    reciprocals = {1 / c: 1 / size for c, size in others.items() if size}
+    return _nearest(sizes, reciprocals, tolerance) | closed
+
+
+def _closed_form(constant: sp.Rational, tolerance: Fraction) -> sp.Expr | None:
+    """The simplest (q·u)^(1/k) within the tolerance, for a short fraction q and a unit u."""
+    found = []
+    for unit, root in _UNITS if 1 / _MOST_HEIGHT < constant < _MOST_HEIGHT else ():
+        q = Fraction(float(constant) ** root / float(unit)).limit_denominator(_MOST_HEIGHT)
+        form = (sp.Rational(q) * unit) ** sp.Rational(1, root)
+        is_near = abs(sp.Rational(form.evalf(40)) - constant) <= sp.Rational(tolerance) * constant
+        if 0 < q.numerator * q.denominator <= _MOST_HEIGHT and is_near:
+            found.append((q.numerator * q.denominator, form))
+    return min(found, key=lambda pair: pair[0])[1] if found else None
 
 
 def _nearest(
@@ -78,13 +135,15 @@ def _constants(maps: Sequence[Map]) -> dict[sp.Expr, Fraction]:
     return found
 
 
-def _changed(maps: Sequence[Map], change: Change) -> list[Map]:
+def _changed(maps: Sequence[Map], change: Change, *, keeps_exponents: bool = False) -> list[Map]:
     @cache
     def in_formula(expr: sp.Expr) -> sp.Expr:
         if isinstance(expr, sp.Expr) and expr.is_number:
             if expr.is_extended_positive or expr.is_extended_negative:
                 return change(expr) if expr.is_extended_positive else -change(-expr)
             return expr
+        if keeps_exponents and expr.is_Pow and expr.exp.is_Rational and expr.exp.q <= 2:
+            return in_formula(expr.base) ** expr.exp
         args = list(expr.args)
         if expr.is_Add or expr.is_Mul:  # in √2·x/2 the constant is √2/2
             numbers = expr.func(*(arg for arg in args if arg.is_number))
@@ -95,10 +154,13 @@ def _changed(maps: Sequence[Map], change: Change) -> list[Map]:
 
     @cache
     def in_box(box: Box) -> Box:
+        if type(box) is Scan:
+            return box.around(in_wiring(box.cell))
         if type(box) is Formula:
             exprs = list(map(in_formula, box.exprs))
             details = box.n_params, box.domains, box.role, box.real, box.port_names
-            return Formula(box.name, exprs, box.sources, *details, tag=box.tag)
+            written = box.written if tuple(exprs) == box.exprs else None
+            return Formula(box.name, exprs, box.sources, *details, tag=box.tag, written=written)
         if type(box) is Constant and box.targets[0].kind == "real":
             before = each(exact_number, box.value)
             if (moved := before != (after := each(in_formula, before))).any():
@@ -107,15 +169,15 @@ def _changed(maps: Sequence[Map], change: Change) -> list[Map]:
                 return Constant(after, box.targets[0], "constant")
         return box
 
-    def in_map(each: Map) -> Map:
-        flat = each.wiring.flat
+    def in_wiring(wiring: Wiring) -> Wiring:
+        flat = wiring.flat
         steps = tuple(
             step._replace(box=in_box(step.box)) if _is_real(step.box) else step
             for step in flat.steps
         )
-        return each._replace(wiring=replace(flat, steps=steps))
+        return replace(flat, steps=steps)
 
-    return list(map(in_map, maps))
+    return [each._replace(wiring=in_wiring(each.wiring)) for each in maps]
 
 
 def _is_real(box: Box) -> bool:

@@ -13,6 +13,7 @@ from catlearn.diagram.dims import Dim
 from catlearn.primitives.scalar.functions import NamedFunction
 from catlearn.primitives.scalar.symbols import Applied, Slot, slot
 from catlearn.proof.kernel import extended
+from catlearn.proof.kernel.conditions import DECLARED
 from catlearn.proof.kernel.extended import Value, provided, real, switch, undefined
 from catlearn.proof.kernel.functions import FUNCTIONS, HALF
 from catlearn.proof.kernel.ranges import NONZERO, REALS, ZERO, Range, with_signs
@@ -177,8 +178,8 @@ def declared(value: Term, about: Term, facts: Iterable[str]) -> Term:
         if fact in _ASSUMPTIONS:
             allowed &= with_signs(_ASSUMPTIONS[fact])
         elif fact == "integer" and (not about.whole or about is value):
-            value = provided(value, about - function("floor", about), Need(ZERO, "declared"))
-    return value if allowed is REALS else provided(value, about, Need(allowed, "declared"))
+            value = provided(value, about - function("floor", about), Need(ZERO, DECLARED))
+    return value if allowed is REALS else provided(value, about, Need(allowed, DECLARED))
 
 
 def hypotheses(indicator: Term) -> Iterator[tuple[Term, Range]]:

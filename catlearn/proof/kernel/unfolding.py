@@ -25,8 +25,9 @@ from catlearn.proof.kernel.rejection import require
 
 
 def boxes_of(claim: Statement, *kinds: type[Box]) -> list[Box]:
-    """The different boxes of these kinds in its two sides."""
-    boxes = (box for side in (claim.lhs, claim.rhs) for box in modes.boxes_in(side._wiring))
+    """The different boxes of these kinds in its two sides, in `given` and in `via`."""
+    wirings = filter(None, (claim.lhs._wiring, claim.rhs._wiring, claim.given, claim.via))
+    boxes = (box for wiring in wirings for box in modes.boxes_in(wiring))
     return list(dict.fromkeys(box for box in boxes if type(box) in kinds))
 
 
@@ -101,7 +102,8 @@ def with_loop(claim: Statement, kept: Scan, replaced: Scan, order: Order) -> Sta
 
 def _mapped(claim: Statement, change: Callable[[Wiring], Wiring]) -> Statement:
     lhs, rhs = (side._from_wiring(change(side._wiring)) for side in (claim.lhs, claim.rhs))
-    return replace(claim, lhs=lhs, rhs=rhs)
+    given, via = (None if each is None else change(each) for each in (claim.given, claim.via))
+    return replace(claim, lhs=lhs, rhs=rhs, given=given, via=via)
 
 
 def _without_statistic(box: Box) -> Box | Wiring:

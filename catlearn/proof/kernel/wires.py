@@ -29,10 +29,10 @@ from catlearn.primitives.windows import OverlapAdd, ReduceMaxFirst
 from catlearn.proof.kernel.arrays.entries import Shapes, peaks_at_zero
 from catlearn.proof.kernel.bounds import bounds
 from catlearn.proof.kernel.claim import Order, Statement
-from catlearn.proof.kernel.conditions import conditions_of
+from catlearn.proof.kernel.conditions import SHAPES, conditions_of
 from catlearn.proof.kernel.extended import UnreadableError, Value, joined, parts, provided, real
 from catlearn.proof.kernel.ranges import REALS, ZERO
-from catlearn.proof.kernel.reading import SHAPES, Reading
+from catlearn.proof.kernel.reading import Reading
 from catlearn.proof.kernel.terms import ArrayOperation, Need, Term, below, memoised
 from catlearn.proof.kernel.translation import Translation
 

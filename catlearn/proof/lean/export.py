@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -16,8 +16,11 @@ from catlearn.morphism.gradient_learner import GradientLearner
 from catlearn.primitives.formula import used_slots
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.proof.kernel.claim import Statement
+from catlearn.proof.kernel.rewrites import ByRules
+from catlearn.proof.kernel.unfolding import settled, unrolled
 from catlearn.proof.lean.all_dimensions import all_dimensions
 from catlearn.proof.lean.forecast import finite_field_values, monomial_bound
+from catlearn.proof.lean.monoidal import derivation_in_lean
 from catlearn.proof.lean.source import LeanTheorem, comment, identifier
 from catlearn.proof.lean.sums import for_all_sizes
 from catlearn.proof.lean.terms import Opaque, RingTerm, RingTerms, check_count, true_reciprocals
@@ -31,8 +34,9 @@ Each theorem equates one map of two morphisms, coordinate by coordinate, in any 
 The variables are the parameters p, the inputs a, and the targets or changes b. The definitions
 l1, l2, ... are the left side as it was computed, and r1, r2, ... the right side.
 
-Functions are opaque variables. `de` is the error's derivative ∂e/∂x and `f` its inverse: the two
-inverse rules are hypotheses. Where a proof cancels a divisor d, it assumes `d * inv d = 1`, and
+Functions are opaque variables. `de` is the error's derivative ∂e/∂x and `f` its inverse: those
+inverse rules that the verdict lists are hypotheses.
+Where a proof cancels a divisor d, it assumes `d * inv d = 1`, and
 that no positive whole number is a zero divisor. The `example` after a theorem applies it to a
 model in the rationals, so its hypotheses can be met.
 
@@ -52,7 +56,8 @@ OpaqueBoxes = dict[tuple[str, sp.Expr], Opaque]
 class LeanClaim(NamedTuple):
     """`lhs` equals `rhs`, whose k-th parameter coordinate is coordinate ``order[k]`` of `lhs`.
 
-    With a 2-cell `via`, the parameters of `rhs` are its outputs.
+    With a 2-cell `via`, the parameters of `rhs` are its outputs. Of the error's two inverse rules,
+    only those in `rules` may be hypotheses.
     """
 
     title: str
@@ -60,66 +65,102 @@ class LeanClaim(NamedTuple):
     rhs: Morphism
     order: tuple[int, ...] | None = None
     via: Morphism | None = None
+    rules: frozenset[str] = frozenset(("gradient", "inverse"))
 
 
-class Exportable(Protocol):
-    """What is read of a verdict."""
+def of_verdict(verdict: Any) -> str:
+    """A file that states all that a proved verdict claims, and assumes no more than it does."""
+    if verdict.status != "proved":
+        raise InputError(f"Only a proved verdict goes to Lean, and this one is {verdict.status}.")
+    if verdict._is_theorem:
+        # Its general statements cover the parts that are on abstract wires or about objects.
+        parts = (part for part in _leaves(verdict) if part.sides is not None)
+        claims = [claim for claim in map(_in_coordinates, parts) if _is_concrete(claim)]
+        return f"{lean_file(claims)}\n{all_dimensions()}"
+    if verdict.parts:
+        return lean_file(list(map(_in_coordinates, _leaves(verdict))))
+    if isinstance(verdict._statement, ByRules) and not _is_without_rules(verdict):
+        return _derivation(verdict)
+    return _equation(verdict)
 
-    @property
-    def status(self) -> str: ...
-    @property
-    def claim(self) -> str: ...
-    @property
-    def parts(self) -> Mapping[str, Exportable]: ...
-    @property
-    def _plain_sides(self) -> tuple[Morphism, Morphism] | None: ...
-    @property
-    def certificate(self) -> Any: ...
-    @property
-    def permutation(self) -> tuple[int, ...] | None: ...
+
+def _leaves(verdict: Any) -> Iterator[Any]:
+    if not verdict.parts:
+        yield verdict
+    for part in verdict.parts.values():
+        yield from _leaves(part)
 
 
-def of_verdict(verdict: Exportable, claim: Statement | None, is_theorem: bool) -> str:
+def _is_without_rules(verdict: Any) -> bool:
+    """Whether a proof with using= came out by algebra alone."""
+    certificate = verdict.certificate
+    has_steps = certificate["left"] or certificate["right"]
+    return verdict._statement.claim.lhs._has_meaning and not has_steps
+
+
+def _derivation(verdict: Any) -> str:
+    if verdict.certificate["algebra"] or verdict.relabelled:
+        raise InputError(
+            f"Cannot export {shorten(verdict.claim)!r} to Lean: its proof mixes rules with algebra "
+            "or a relabelling. Prove and export those parts one by one."
+        )
+    steps = [(step.rule, step.context, step.hole) for step in verdict.derivation.steps]
+    return derivation_in_lean(verdict.sides[0], steps, verdict.sides[1])
+
+
+def _equation(verdict: Any) -> str:
     """In coordinates if those are few, and otherwise with finite sums."""
-    via = None if claim is None or claim.via is None else Para._from_wiring(claim.via)
-    is_on_wires = (
-        verdict.status == "proved" and (verdict.certificate or {}).get("reading") == "wires"
-    )
-    if claim is None or not is_on_wires:
-        return export(verdict, via=via, is_theorem=is_theorem)
-    order = tuple(verdict.certificate["order"])
+    claim, certificate = _plain(verdict)
+    order = tuple(certificate["order"])
     if not claim.has_coordinates:
         return for_all_sizes(verdict.claim, claim, order)
     try:
-        return export(verdict, via=via)
+        return lean_file([_in_coordinates(verdict)])
     except LimitError as too_large:
+        if certificate.get("reading") == "coordinates":
+            raise
         try:
             return for_all_sizes(verdict.claim, claim, order)
         except (InputError, LimitError):
             raise too_large from None
 
 
-def export(verdict: Exportable, *, via: Morphism | None = None, is_theorem: bool = False) -> str:
-    """The equations of a verdict and its parts, and for the theorem a proof in all dimensions."""
-    if verdict.status != "proved":
-        raise InputError(f"Only a proved verdict goes to Lean, and this one is {verdict.status}.")
-    claims = list(_claims(verdict, via))
-    if not claims:
-        raise InputError("This verdict has no equation between morphisms to give to Lean.")
-    # These theorems are in coordinates, so abstract wires are left out if there are others.
-    source = lean_file([claim for claim in claims if _is_concrete(claim)] or claims)
-    return f"{source}\n{all_dimensions()}" if is_theorem else source
-
-
-def _claims(verdict: Exportable, via: Morphism | None) -> Iterator[LeanClaim]:
-    if (sides := verdict._plain_sides) is not None:
-        places = verdict.permutation or ()
-        order = tuple(sorted(range(len(places)), key=places.__getitem__))
-        yield LeanClaim(
-            verdict.claim, *sides, None if order == tuple(sorted(order)) else order, via
+def _plain(verdict: Any) -> tuple[Statement, Any]:
+    """What was proved, with its noise as inputs and its loops unrolled, and the certificate."""
+    claim, certificate = verdict._statement, verdict.certificate
+    if claim is None or verdict.sides is None:
+        raise InputError(
+            f"The verdict {shorten(verdict.claim)!r} has no equation between morphisms to give to "
+            "Lean. If it is a part of another, export the other parts one by one."
         )
-    for part in verdict.parts.values():
-        yield from _claims(part, via)
+    if isinstance(claim, ByRules):
+        if not _is_without_rules(verdict):
+            raise _not_as_a_part(verdict, "is proved by rules")
+        claim, certificate = claim.claim, certificate["algebra"] or certificate
+    if how := certificate.get("unfolded"):
+        claim = unrolled(settled(claim, how["noise"]))
+    if "random" in claim.census:
+        raise _not_as_a_part(verdict, "has noise", "Prove it without using=.")
+    return claim, certificate
+
+
+def _in_coordinates(verdict: Any) -> LeanClaim:
+    claim, certificate = _plain(verdict)
+    if not claim.has_coordinates:
+        raise _not_as_a_part(verdict, "is about every size or every permutation")
+    places = tuple(certificate["order"])
+    if certificate.get("reading") != "coordinates":
+        check_count(sum(wire.size for wire in claim.params[0]))
+        places = claim.by_coordinate(places)
+    order = tuple(sorted(range(len(places)), key=places.__getitem__))
+    via = None if claim.via is None else Para._from_wiring(claim.via)
+    rules = frozenset(direction for _, direction, _ in certificate.get("lemmas", ()))
+    moved = None if order == tuple(sorted(order)) else order
+    return LeanClaim(verdict.claim, claim.lhs, claim.rhs, moved, via, rules)
+
+
+def _not_as_a_part(verdict: Any, cause: str, way_out: str = "Export it by itself.") -> InputError:
+    return InputError(f"Cannot export {shorten(verdict.claim)!r} here: it {cause}. {way_out}")
 
 
 def _is_concrete(claim: LeanClaim) -> bool:
@@ -190,7 +231,7 @@ def _sides(
 
 
 def _theorem(claim: LeanClaim, method: str, left: Wiring, right: Wiring) -> LeanTheorem:
-    errors = _error_boxes(_errors(claim))
+    errors = _error_boxes(_errors(claim), claim.rules)
     # Lean rewrites by a rule far faster than it multiplies out, or cancels a divisor.
     for opaque_boxes, divides in ((errors, False), ({}, False), (errors, True), ({}, True)):
         terms = RingTerms(opaque_boxes)
@@ -231,7 +272,7 @@ def _inverse_rules(error: ErrorFunction) -> LeanTheorem | None:
     return LeanTheorem(terms.all, lhs, [g, y], reciprocals) if is_exportable else None
 
 
-def _error_boxes(errors: Sequence[ErrorFunction]) -> OpaqueBoxes:
+def _error_boxes(errors: Sequence[ErrorFunction], rules: frozenset[str]) -> OpaqueBoxes:
     """The boxes that L makes for ∂e/∂x and f, as opaque functions."""
     opaque_boxes: OpaqueBoxes = {}
     for error in errors:
@@ -240,9 +281,9 @@ def _error_boxes(errors: Sequence[ErrorFunction]) -> OpaqueBoxes:
             compact = {slot(old): slot(new) for new, old in enumerate(slots)}
             gradient, inverse = error._gradient.xreplace(compact), error._inverse.xreplace(compact)
             opaque_boxes["error gradient", gradient] = Opaque(
-                "de", "gradient", len(slots), error._gradient
+                "de", "gradient", len(slots), error._gradient, rules=rules
             )
             opaque_boxes["error inverse", inverse] = Opaque(
-                "f", "inverse", len(slots), error._gradient
+                "f", "inverse", len(slots), error._gradient, rules=rules
             )
     return opaque_boxes

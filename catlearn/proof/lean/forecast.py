@@ -34,7 +34,11 @@ def finite_field_values(terms: Sequence[RingTerm], reciprocals: Collection[int])
             result = table[value, *args] = pow(args[0], _PRIME - 2, _PRIME)
         else:
             result = table[value, *args]
-            if isinstance(value, Opaque) and (inverse := inverse_of(value)):
+            if (
+                isinstance(value, Opaque)
+                and (inverse := inverse_of(value))
+                and inverse.role in value.rules
+            ):
                 table[inverse, *args[:-1], result] = args[-1]
         values.append(result % _PRIME)
     return values
@@ -94,7 +98,10 @@ def _rewritten(terms: Sequence[RingTerm]) -> tuple[RingTerms, list[int]]:
     numbers: list[int] = []
     for term in terms:
         term = term._replace(operands=tuple(numbers[k] for k in term.operands))
-        inverse = inverse_of(term.value) if isinstance(term.value, Opaque) else None
+        outer = term.value
+        inverse = None
+        if isinstance(outer, Opaque) and outer.role in outer.rules:
+            inverse = inverse_of(outer)
         inner = rewritten.all[term.operands[-1]] if inverse else None
         if inner and inner.value == inverse and inner.operands[:-1] == term.operands[:-1]:
             numbers.append(inner.operands[-1])

@@ -37,8 +37,8 @@ class _Program(NamedTuple):
     end: Names
 
 
-def derivation_in_lean(start: Any, steps: Sequence[tuple[Rule, Wiring, int]]) -> str:
-    """Each step is a rule, a flat context, and the position of the hole in that."""
+def derivation_in_lean(start: Any, steps: Sequence[tuple[Rule, Wiring, int]], end: Any) -> str:
+    """That `start` is `end`. Each step is a rule, a flat context, and the place of its hole."""
     rules = list(dict.fromkeys(rule._original or rule for rule, _, _ in steps))
     wirings = [start._wiring, *(context for _, context, _ in steps)]
     wirings += [side._wiring for rule in rules for side in (rule.lhs, rule.rhs)]
@@ -55,6 +55,8 @@ def derivation_in_lean(start: Any, steps: Sequence[tuple[Rule, Wiring, int]]) ->
         name = f"rule{rules.index(rule._original or rule) + 1}{'.symm' if rule._original else ''}"
         lines, current, wiring = writer.step(current, wiring, rule, name, context, hole)
         proof += [comment(rule.name), *lines]
+    if canonical_form(wiring) != canonical_form(end._wiring):
+        raise _regrouping("The last diagram")
     claim = f": {writer.diagram(first)}\n      = {writer.diagram(current)} := by"
     binders = [
         f"({name} : Box M {writer.sorts(b.sources)} {writer.sorts(b.targets)})"
@@ -69,6 +71,13 @@ def derivation_in_lean(start: Any, steps: Sequence[tuple[Rule, Wiring, int]]) ->
         *(f"  {line}" for line in (*proof, "rfl")),
     ]
     return lemmas + "\n" + "\n".join(lines) + "\n"
+
+
+def _regrouping(where: str) -> InputError:
+    return InputError(
+        f"{where} also regroups copies, which the laws of a symmetric monoidal category do not "
+        "give. For Lean, state it in Free with a comonoid."
+    )
 
 
 @final
@@ -101,11 +110,7 @@ class _Writer:
         """Its lines of proof, and the next diagram. A program's layers are its wiring's steps."""
         before, after = (_filled(context, hole, side._wiring) for side in (rule.lhs, rule.rhs))
         if canonical_form(before) != canonical_form(wiring):
-            raise InputError(
-                f"The step by {rule._title} also regroups copies, or is algebra, which the laws of "
-                "a symmetric monoidal category do not give. For Lean, state it in Free with a "
-                "comonoid."
-            )
+            raise _regrouping(f"The step by {rule._title}")
         pairs = canonical_form(before).matching(canonical_form(wiring))
         order = [pairs[k + 1] - 1 for k in range(len(before.steps))]
         names = [*current.start, *(wire for k in order for wire in current.layers[k].made)]

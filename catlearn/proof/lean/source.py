@@ -115,7 +115,7 @@ class LeanTheorem:
 
     def _rules(self) -> Iterable[str]:
         for function, name in self._names.items():
-            if (inverse := inverse_of(function)) is not None:
+            if (inverse := inverse_of(function)) is not None and function.role in function.rules:
                 x = "x " * (function.arity - 1)
                 last = "g" if function.role == "gradient" else "y"
                 yield f"∀ {x}{last}, {name} {x}({self._names[inverse]} {x}{last}) = {last}"

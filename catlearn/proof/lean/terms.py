@@ -14,11 +14,12 @@ import sympy as sp
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import LimitError
+from catlearn.errors import InputError, LimitError
 from catlearn.primitives.base import each, exact_array, primitive
 from catlearn.primitives.formula import Formula, used_slots
 from catlearn.primitives.scalar.functions import NamedFunction, stabilised
 from catlearn.primitives.scalar.symbols import Applied, Slot, slot
+from catlearn.proof.kernel.gate import meanings_of
 
 MAX_TERMS = 5_000
 _SYMPY_FUNCTIONS = {each for each in vars(sp).values() if isinstance(each, type)}
@@ -38,6 +39,7 @@ class Opaque(NamedTuple):
     key: Hashable = None
     is_strict: bool = True
     is_finite: bool = True
+    rules: frozenset[str] = frozenset()  # of an error's maps, the roles that undo the other
 
 
 RECIPROCAL = Opaque("inv", "builtin", 1)
@@ -78,6 +80,10 @@ class RingTerms:
         return [term for wire in wiring.flat.run(sources, self._apply) for term in wire]
 
     def _apply(self, box: Box, wires: list[list[int]]) -> list[list[int]]:
+        if not meanings_of(primitive(box)).isdisjoint(("any permutation", "random")):
+            raise InputError(
+                f"Cannot export {box.name} to Lean: coordinates give one example of it."
+            )
         opaque = None
         if type(box) is Formula and len(box.exprs) == 1:
             opaque = self._opaque_boxes.get((box.tag, box.exprs[0]))

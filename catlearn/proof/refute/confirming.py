@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Context, Decimal
@@ -19,6 +19,7 @@ from catlearn.proof.kernel.terms import Variable
 from catlearn.proof.refute.replay import Replay
 
 _PRECISIONS = 256, 1_200, 4_800  # bits
+_GROUPS = 6  # of constants, whose effects under a tolerance are measured apart
 _DIGITS = 15, 30, 45, 75, 150, 300, 600
 
 
@@ -46,6 +47,7 @@ class Difference(NamedTuple):
     functions: Mapping[tuple[str, str, int], StandIn]
     gap: float  # as a share of the values
     for_every_order: bool
+    amount: Fraction  # about the left value minus the right
 
 
 @contextmanager
@@ -74,15 +76,58 @@ def confirmed(
     for bits in _PRECISIONS:
         with precision(bits):
             better = _replayed(claim, order, suspect, by_wire)
-            if better is not None and claim.tolerance:  # it must not be an effect of the tolerance
-                better = _replayed(replace(claim, tolerance=0), order, suspect, by_wire)
+            if better is not None and claim.tolerance:
+                better = _beyond_tolerance(claim, order, suspect, by_wire)
         found = better or found
         if better is not None and all(value.text[0] in "-0123456789" for value in better.values):
             break
     return found
 
 
-def _replayed(claim: Statement, order: Order, suspect: Suspect, by_wire: bool) -> Difference | None:
+def _beyond_tolerance(
+    claim: Statement, order: Order, suspect: Suspect, by_wire: bool
+) -> Difference | None:
+    """The difference of the sides as they are, unless the tolerance could account for it."""
+
+    def replay(other: Statement) -> Difference | None:
+        return _replayed(other, order, suspect, by_wire, must_differ=False)
+
+    found = _replayed(replace(claim, tolerance=0), order, suspect, by_wire)
+    return None if found is None or is_within_tolerance(claim, found, replay, _GROUPS) else found
+
+
+def is_within_tolerance(
+    claim: Statement,
+    found: Difference,
+    replay: Callable[[Statement], Difference | None],
+    groups: int,
+) -> bool:
+    """Whether moving the constants by the tolerance moves the difference by half of itself.
+
+    The constants are dealt into `groups`, each is moved both ways, and the effects are added.
+    """
+    tolerance, explained = Fraction(claim.tolerance), Fraction(0)
+    for group in range(groups):
+        effects = [Fraction(0)]
+        for factor in (1 + tolerance, 1 - tolerance):
+            factors = tuple(factor if k == group else Fraction(1) for k in range(groups))
+            if (moved := replay(replace(claim, factors=factors))) is not None:
+                effects.append(abs(moved.amount - found.amount))
+        explained += max(effects)
+        if 2 * explained >= abs(found.amount):
+            return True
+    return False
+
+
+def amount_between(left: Range, right: Range) -> Fraction:
+    """About left minus right: the end of that range which is nearer to 0."""
+    gap = left - right
+    return Fraction(0) if gap.holds(0) else Fraction(gap.low if gap.low >= 0 else gap.high)
+
+
+def _replayed(
+    claim: Statement, order: Order, suspect: Suspect, by_wire: bool, *, must_differ: bool = True
+) -> Difference | None:
     if not all(admits(Variable(None, symbol=c), value) for c, value in suspect.constants.items()):
         return None
     replay = Replay(suspect.constants, suspect.seed, by_wire=by_wire)
@@ -104,7 +149,9 @@ def _replayed(claim: Statement, order: Order, suspect: Suspect, by_wire: bool) -
         if any(value is None for pair in rows.values() for value in pair):
             return None
     left, right = rows[suspect.position]
-    if not differ(left, right):
+    if not (replay.is_within_types and isinstance(left, Range) and isinstance(right, Range)):
+        return None
+    if must_differ and not differ(left, right):
         return None
     is_general = is_level(claim, suspect.sources) and (
         claim.maps[0][suspect.map].method != "update" or totals_differ(claim, suspect.map, rows)
@@ -114,19 +161,19 @@ def _replayed(claim: Statement, order: Order, suspect: Suspect, by_wire: bool) -
         for a in theirs
     ]
     values, gap = told_apart(left, right), relative_gap(left, right)
+    is_general |= has_one_order(claim)
     return Difference(
-        suspect, values, exact, replay.stand_ins, gap, is_general or has_one_order(claim)
+        suspect, values, exact, replay.stand_ins, gap, is_general, amount_between(left, right)
     )
 
 
 def has_one_order(claim: Statement) -> bool:
-    is_fixed = claim.via is not None or claim.pairing is not None
-    return is_fixed or sum(wire.size for wire in claim.params[0]) < 2
+    return sum(claim.params[0][k].size for k in claim.movable_params) < 2
 
 
 def is_level(claim: Statement, sources: Sequence[Array]) -> bool:
-    """Whether all parameters of a kind are equal, so that permuting them changes nothing."""
-    typed = zip(sources, claim.params[0], strict=False)
+    """Whether the movable parameters of each kind are equal, so that no order matters."""
+    typed = [(sources[k], claim.params[0][k]) for k in claim.movable_params]
     values = {(wire.kind, x) for array, wire in typed for x in array.flat if wire.size}
     return len(values) == len({kind for kind, _ in values})
 

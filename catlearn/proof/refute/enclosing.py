@@ -20,6 +20,7 @@ from catlearn.primitives.formula import Formula
 from catlearn.primitives.indexing import Pad, Scatter, Take, add_at, pad, take
 from catlearn.primitives.integers import Quotient, Truncate
 from catlearn.primitives.linear import Constant, Contract, Sum
+from catlearn.primitives.ranges import InRange
 from catlearn.primitives.reductions import LogSoftmax, LogSumExp, ReduceMax, ReduceSum, Softmax
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import Slot
@@ -43,6 +44,7 @@ class Enclosure:
         self._constants = constants
         # Both sides of a claim, and both passes of a learner, do much of the same work.
         self._done: dict[tuple[Any, ...], list[Intervals]] = {}
+        self.is_within_types = True  # whether every integer so far was in its declared range
 
     def run(self, wiring: Wiring, sources: Sequence[Intervals]) -> list[Intervals]:
         with np.errstate(all="ignore"):
@@ -61,6 +63,12 @@ class Enclosure:
         return self._done[key]
 
     def _outputs(self, box: Primitive, args: list[Intervals]) -> list[Intervals]:
+        if box.meaning not in ("definite", "any permutation"):
+            raise NoEnclosureError(f"{box.name} has no values to enclose.")
+        if type(box) is InRange:
+            is_inside = (box.low <= args[0].low) & (args[0].high <= box.high)
+            self.is_within_types &= bool(is_inside.all())
+            return args
         if type(box) is Formula and any(set(facts) - _OF_ANY_REAL for facts in box.domains):
             args = [*map(_declared, args, box.domains), *args[len(box.domains) :]]
         if isinstance(box, Formula | Truncate | Quotient | Sum):

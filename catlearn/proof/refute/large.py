@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import final
 
 import numpy as np
@@ -17,11 +18,13 @@ from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.points import admits
 from catlearn.proof.kernel.ranges import Range, between
 from catlearn.proof.kernel.reading import Reading
-from catlearn.proof.kernel.terms import Variable
+from catlearn.proof.kernel.terms import Variable, below
 from catlearn.proof.refute.confirming import (
     Difference,
     Suspect,
+    amount_between,
     has_one_order,
+    is_within_tolerance,
     relative_gap,
     told_apart,
 )
@@ -32,6 +35,8 @@ from catlearn.run.exact import constants_of
 MAX_ENTRIES = 150_000_000  # of the sources and of every array computed, on both sides
 MAX_PRODUCTS = 300_000_000_000
 _WORK = 30_000_000  # entries, over all the points after the first two
+CLEAR = 1e-5  # a gap, as a share of the values, that nobody takes for rounding
+_GROUPS = 2  # of constants, whose effects under a tolerance are measured apart
 _CONSTANTS = [Fraction(1, 4), Fraction(-1, 4), *map(Fraction, (3, 2, -3, -2, 0))]
 
 
@@ -74,6 +79,8 @@ class ArrayRefuter:
         products = sum(box.multiplications for box in boxes)
         self.is_affordable = self._entries <= MAX_ENTRIES and products <= MAX_PRODUCTS
         self._symbols = sorted(set().union(*map(constants_of, wirings)), key=sp.default_sort_key)
+        used = set(below(reading.roots()))
+        self._unused = [k for k, x in enumerate(reading.sources) if x.item() not in used]
         self.tried = 0
 
     def search(self) -> Difference | None:
@@ -89,11 +96,14 @@ class ArrayRefuter:
             plans = [(seed, True) for seed in range(count)] + plans[:2]
         try:
             for seed, is_level in plans:
-                if (found is None or is_level) and (point := self._point(seed, is_level)):
+                if found is not None and found.for_every_order and found.gap >= CLEAR:
+                    break
+                if (found is None or is_level or has_one_order(claim)) and (
+                    point := self._point(seed, is_level)
+                ):
                     self.tried += 1
-                    found = self._confirmed(*point) or found
-                    if found is not None and found.for_every_order:
-                        break
+                    candidates = filter(None, (found, self._confirmed(*point)))
+                    found = max(candidates, key=_merit, default=None)
         except NoEnclosureError:
             return None
         return found
@@ -107,9 +117,10 @@ class ArrayRefuter:
         if is_level and (params := claim.params[0]):
             widest = max(wire.shape[-1] if len(wire.shape) > 1 else 1 for wire in params)
             level = 3 / 2 ** min(widest.bit_length() + seed % 3, 10)
-            sources[: len(params)] = [
-                np.broadcast_to(0.0 if w.is_whole else level, w.shape) for w in params
-            ]
+            for k in claim.movable_params:
+                sources[k] = np.broadcast_to(0.0 if params[k].is_whole else level, params[k].shape)
+        for k in self._unused:  # nothing says what type it has, and 0 lies in every type
+            sources[k] = sources[k] * (not claim.source_types[k].is_whole)
         constants = {}
         for k, symbol in enumerate(self._symbols):
             options = (c * (1 + 2 * k) for c in _CONSTANTS)
@@ -126,9 +137,26 @@ class ArrayRefuter:
     ) -> Difference | None:
         point = self._order, sources, constants, self._has_kinks
         found = _replayed(self._claim, *point)
-        if found is not None and self._claim.equal_constants:  # not an effect of the tolerance
-            return _replayed(replace(self._claim, tolerance=0), *point)
-        return found
+        if found is None or not self._claim.tolerance:
+            return found
+        if self._claim.equal_constants:
+            found = _replayed(replace(self._claim, tolerance=0), *point)
+        if found is None:
+            return None
+        place = found.suspect.map, found.suspect.position
+        replay = partial(
+            _replayed,
+            order=self._order,
+            arrays=sources,
+            constants=constants,
+            has_kinks=False,
+            only=place,
+        )
+        return None if is_within_tolerance(self._claim, found, replay, _GROUPS) else found
+
+
+def _merit(found: Difference) -> tuple[bool, float]:
+    return found.for_every_order, found.gap
 
 
 _FREE, _KINDS = ("copy", "discard"), ("real", "integer")
@@ -178,19 +206,26 @@ def _replayed(
     arrays: list[Array],
     constants: dict[sp.Symbol, Fraction],
     has_kinks: bool,
+    only: tuple[int, tuple[int, ...]] | None = None,
 ) -> Difference | None:
-    """A difference, if the hypotheses hold and both sides have values in every entry."""
-    run, sources = Enclosure(constants).run, list(map(Intervals, arrays))
+    """A difference, if the hypotheses hold and both sides have values in every entry.
+
+    Given a map and a position as `only`, it gives the two values there, however near they are.
+    """
+    enclosure = Enclosure(constants)
+    run, sources = enclosure.run, list(map(Intervals, arrays))
     count = len(claim.params[0])
     typed = zip(arrays, claim.source_types, strict=True)
     if any(wire.is_whole and (x % 1).any() for x, wire in typed):
         return None
     if claim.given is not None and not all(map(_holds, run(claim.given, sources))):
         return None
-    typed = zip(arrays, claim.params[0], strict=False)
-    levels = {(wire.kind, end(x)) for x, wire in typed for end in (np.min, np.max)}
+    movable = [(arrays[k], claim.params[0][k]) for k in claim.movable_params]
+    levels = {(wire.kind, end(x)) for x, wire in movable for end in (np.min, np.max)}
     is_level, found = len(levels) == len({kind for kind, _ in levels}), None
     for k, (left, right) in enumerate(zip(*claim.maps, strict=True)):
+        if only is not None and k != only[0]:
+            continue
         if k == 1 and has_kinks:  # on a kink a slope is a convention, so they must differ nearby
             sources = list(map(_neighbourhood, arrays, claim.source_types))
         if claim.via is None:
@@ -202,11 +237,13 @@ def _replayed(
             mine = run(claim.via, mine)
         elif left.method == "update" and claim.updates_match_params:
             others = [others[place] for place in order]
+        if not enclosure.is_within_types:
+            return None
         if any(np.isnan(x.low).any() or np.isnan(x.high).any() for x in (*theirs, *mine, *others)):
             if k == 0:
                 return None
             continue
-        if (place := _widest_gap(mine, others)) is not None:
+        if (place := _widest_gap(mine, others) if only is None else only[1]) is not None:
             is_general = is_level and (
                 left.method != "update" or _differ_in_any_order(mine, others)
             )
@@ -220,6 +257,7 @@ def _replayed(
                 {},
                 relative_gap(a, b),
                 is_general or has_one_order(claim),
+                amount_between(a, b),
             )
             if found.for_every_order:
                 break

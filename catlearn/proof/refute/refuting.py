@@ -66,9 +66,7 @@ class Refuter:
 
     def __init__(self, reading: Reading) -> None:
         self._reading, self._claim = reading, reading.claim
-        self._params = [
-            term for array in reading.sources[: len(self._claim.params[0])] for term in array.flat
-        ]
+        self._params = [t for k in self._claim.movable_params for t in reading.sources[k].flat]
         self._goals = [goal for goal in reading.goals if goal.wire.kind != "bit"]
         self._terms = below(reading.roots())
         self._sampler = Sampler(reading, conditions_of(reading.roots(), reading.given))

@@ -1,7 +1,7 @@
 """The two sides at a point, by each primitive's own exact meaning. No term is involved.
 
 Every value is a rigorous enclosure, ±∞, or None where there may be no value. An abstract wire has
-dimension 1, and each arbitrary function is a polynomial.
+dimension 1, and each arbitrary function is a polynomial. An opaque box has no value.
 """
 
 from __future__ import annotations
@@ -26,12 +26,14 @@ from catlearn.primitives.formula import Formula
 from catlearn.primitives.indexing import Scatter, Take
 from catlearn.primitives.integers import Quotient, Truncate
 from catlearn.primitives.linear import Contract, Sum
+from catlearn.primitives.ranges import InRange
 from catlearn.primitives.scalar.symbols import Applied, Head, Slot, slot
 from catlearn.proof.kernel.bounds import of_arrays
 from catlearn.proof.kernel.claim import flat, shaped
 from catlearn.proof.kernel.functions import FUNCTIONS, enclose, pi, power
+from catlearn.proof.kernel.gate import meanings_of
 from catlearn.proof.kernel.points import StandIn, as_sympy, foreign_value, stand_in
-from catlearn.proof.kernel.ranges import REALS, ZERO, Range, exactly
+from catlearn.proof.kernel.ranges import REALS, ZERO, Range, between, exactly
 from catlearn.proof.kernel.reading import in_slots
 
 Value = Range | float | None
@@ -59,6 +61,9 @@ _LIMITS: dict[str, tuple[Value, Value]] = {
 }  # at −∞ and +∞
 
 
+_HANDLED = {"definite", "any function", "any permutation"}
+
+
 class _UndecidedError(Exception):
     """A comparison has no value, or the enclosures leave it open."""
 
@@ -72,6 +77,7 @@ class Replay:
     ) -> None:
         self._constants, self._seed, self._by_wire = constants, seed, by_wire
         self.stand_ins: dict[tuple[str, str, int], StandIn] = {}
+        self.is_within_types = True  # whether every integer so far was in its declared range
 
     def run(self, wiring: Wiring, sources: Sequence[Array]) -> list[Array]:
         return wiring.flat.run(sources[: wiring.n_sources], self._apply)
@@ -84,6 +90,12 @@ class Replay:
         ]
 
     def _outputs(self, box: Primitive, args: list[Array]) -> Sequence[Any]:
+        if not meanings_of(box) <= _HANDLED:
+            return [np.full(() if self._by_wire else w.shape, None) for w in box.targets]
+        if type(box) is InRange:
+            allowed = between(box.low, box.high)
+            self.is_within_types &= all(x is not None and x.inside(allowed) for x in args[0].flat)
+            return args
         if isinstance(box, Formula | Truncate | Quotient | Sum) and args:
             return [
                 each(lambda *xs, e=expr: self._entry(box, e, xs), *args)
@@ -213,9 +225,15 @@ def in_dimension_one(box: Primitive) -> Primitive:
     return box
 
 
-@lru_cache(maxsize=1024)
-def entry_formulas(box: Primitive) -> list[sp.Expr]:
+def entry_formulas(box: Primitive) -> Sequence[sp.Expr]:
     """What an entrywise primitive does to one entry."""
+    if type(box) is Formula and box.exprs_as_written != box.exprs:
+        return box.exprs_as_written
+    return _exact_on_one_entry(box)
+
+
+@lru_cache(maxsize=1024)
+def _exact_on_one_entry(box: Primitive) -> list[sp.Expr]:
     twin = box.on((Wire("real"),) * len(box.sources)) if type(box) is Formula else box
     if type(box) is Sum:
         twin = Sum(Wire("real"), len(box.sources))

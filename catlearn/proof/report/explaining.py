@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from fractions import Fraction
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import sympy as sp
@@ -21,11 +20,10 @@ from catlearn.primitives.scalar.symbols import enclosed, slot
 from catlearn.proof.kernel.arrays.boxes import axes
 from catlearn.proof.kernel.certificate import Proof
 from catlearn.proof.kernel.claim import Direction
-from catlearn.proof.kernel.conditions import Condition
 from catlearn.proof.kernel.inverses import error_formula
-from catlearn.proof.kernel.ranges import REALS, Range
 from catlearn.proof.kernel.reading import Goal, Reading
 from catlearn.proof.kernel.terms import Term, below, by_age
+from catlearn.proof.report.conditions import assumptions, terms_in, written
 from catlearn.proof.report.indexed import FormWriter, NotWrittenError, subscripted, used_axes
 from catlearn.proof.report.naming import Naming
 from catlearn.proof.report.reasons import laws, rules_in
@@ -37,8 +35,6 @@ _MOST_OUTPUTS = 2  # of each map
 _MOST_USES = 2  # of the inverse rules
 _LONGEST_SIDES = 120  # symbols and operations, of sides whose difference is worked out
 _LONGEST_DIFFERENCE = 100  # characters
-_SIGNS = {"==": ("=", "="), "!=": ("≠", r"\neq"), ">=": ("≥", r"\geq"), "<=": ("≤", r"\leq")}
-
 _x, _y, _g = sp.symbols("x y g", real=True)
 RULES: dict[Direction, tuple[sp.Expr, sp.Expr]] = {
     "gradient": (error_map("gradient", _x, error_map("inverse", _x, _g)), _g),
@@ -63,16 +59,6 @@ def equation(left: sp.Expr | str, right: sp.Expr, reason: str = "") -> ProofStep
     )
     return ProofStep(
         f"{names[0]} = {text(right)}".lstrip(), reason, f"{names[1]} = {latex(right)}".lstrip()
-    )
-
-
-def relation_step(relation: sp.Basic, reason: str = "") -> ProofStep:
-    if not relation.is_Relational:
-        return ProofStep(text(relation), reason, latex(relation))
-    plain, typeset = _SIGNS.get(relation.rel_op, (relation.rel_op,) * 2)
-    left, right = relation.args
-    return ProofStep(
-        f"{text(left)} {plain} {text(right)}", reason, f"{latex(left)} {typeset} {latex(right)}"
     )
 
 
@@ -109,7 +95,7 @@ def proof(naming: Naming, proof: Proof, search: Search) -> ProofText:
     ]
     uses = dict(direct[:_MOST_USES])
     roots = [term for goal in shown for term in goal[-2:]] + list(uses)
-    writer = TermWriter(naming, reading, roots, [*uses.values(), *map(_subject, proof.conditions)])
+    writer = TermWriter(naming, reading, roots, [*uses.values(), *terms_in(proof.conditions)])
 
     steps = [
         equation(writer.in_full(term), writer.briefly(result), RULE_NAMES[undone[term]])
@@ -140,17 +126,26 @@ def proof(naming: Naming, proof: Proof, search: Search) -> ProofText:
             method = claim.maps[0][goal.map].method
             steps.append(ProofStep(f"Likewise for {counted(rest, 'more output')} of {method}."))
     steps = steps or [ProofStep("Neither side has any output.")]
-    listed = [step for each in proof.conditions for step in _condition(writer, each)]
-    listed += _assumptions(naming, proof)
+    listed = [step for each in proof.conditions for step in written(writer, each)]
+    listed += assumptions(proof)
     return ProofText(tuple(steps), tuple(dict.fromkeys(listed)), _definitions(naming, writer))
+
+
+def conditions(naming: Naming, proof: Proof) -> tuple[list[ProofStep], tuple[ProofStep, ...]]:
+    """The conditions of a proof alone, and the names in them."""
+    writer = TermWriter(naming, proof.reading, [], terms_in(proof.conditions))
+    listed = [step for each in proof.conditions for step in written(writer, each)]
+    return listed, _definitions(naming, writer)
 
 
 def residual(
     naming: Naming, reading: Reading, goal: Goal
-) -> tuple[ProofStep, tuple[ProofStep, ...]]:
-    """The difference that was not shown to vanish, and the names in it."""
+) -> tuple[ProofStep, tuple[ProofStep, ...]] | None:
+    """The difference that was not shown to vanish, and the names in it. None if it reads as 0."""
     writer, name = TermWriter(naming, reading, goal[-2:]), naming.output(*goal[:2])
     left, right = map(writer.in_full, goal[-2:])
+    if text(left) == text(right):
+        return None
     step = ProofStep(
         f"({text(left)}) - ({text(right)})",
         f"{name} {naming.place(0)} minus {name} {naming.place(1)}",
@@ -183,26 +178,6 @@ def difference(
         f"the difference in {naming.output(*goals[0][:2])}",
         f"{latex_name(left)} - {latex_name(right)} = {latex(formula)}",
     )
-
-
-def _assumptions(naming: Naming, proof: Proof) -> Iterator[ProofStep]:
-    """Constants that were counted as equal, and inverse rules that have no formula to check."""
-    claim = naming.claim
-    reason = f"counted as equal, to a relative tolerance of {claim.tolerance:g}"
-    for pair in claim.equal_constants:
-        left, right = (
-            sp.Float(c, 17) if c.is_Rational and max(c.q, c.p / 1e9) > 999 else c for c in pair
-        )
-        left, right = (
-            sp.Symbol(repr(float(c))) if c.is_Float else readable(c) for c in (left, right)
-        )
-        yield ProofStep(
-            f"{text(left)} ≈ {text(right)}", reason, rf"{latex(left)} \approx {latex(right)}"
-        )
-    for k, _, is_assumed in proof.lemmas:
-        if is_assumed and not claim.errors[k]._is_arbitrary:
-            reason = f"assumed of the error {claim.errors[k].name}, whose inverse has no formula"
-            yield ProofStep("y ↦ ∂e/∂x is a bijection", reason)
 
 
 def _origin(side: Morphism) -> str:
@@ -249,56 +224,6 @@ def _meeting_point(
         )
     is_new = text(middle) not in (text(first), text(second))
     return middle if is_new and len(text(middle)) <= _LONGEST_DIFFERENCE else None
-
-
-def _subject(condition: Condition) -> Term:
-    """That x is whole is the condition x − floor(x) = 0."""
-    term = condition.term
-    if condition.range.point == 0 and term.op == "add" and term.args[1].op == "multiply":
-        floor = term.args[1].args[0]
-        if floor.op == "function" and floor.label == "floor" and term is floor.args[0] - floor:
-            return floor.args[0]
-    return term
-
-
-def _condition(writer: TermWriter, condition: Condition) -> list[ProofStep]:
-    if condition.reason.endswith("."):
-        return [ProofStep(condition.reason)]
-    expr, reason = writer.briefly(_subject(condition)), condition.reason
-    reason += "" if condition.always else ", where its value is used"
-    reason += "; in every entry" if condition.term.wide and condition.always else ""
-    if _subject(condition) is not condition.term or condition.range == REALS:
-        name, letter = ("ℝ", "R") if condition.range == REALS else ("ℤ", "Z")
-        return [
-            ProofStep(f"{text(expr)} ∈ {name}", reason, rf"{latex(expr)} \in \mathbb{{{letter}}}")
-        ]
-    if expr.is_Rational:  # such as the logarithm of a − a, in a branch that is not taken
-        holds = condition.range.holds(Fraction(int(expr.p), int(expr.q)))
-        return (
-            [] if holds else [ProofStep("No branch that has no value is taken.", condition.reason)]
-        )
-    return [relation_step(each, reason) for each in _relations(expr, condition.range)]
-
-
-def _relations(expr: sp.Expr, allowed: Range) -> Iterator[sp.Basic]:
-    """`allowed` as inequalities, with the numbers moved to the right."""
-    shift, rest = expr.as_coeff_Add() if expr.is_Add else (sp.S.Zero, expr)
-    is_negated = rest.could_extract_minus_sign() and not rest.is_number
-    if allowed.point is not None:
-        ends = [(allowed.low, sp.Eq, sp.Eq)]
-    else:
-        ends = [
-            (allowed.low, *((sp.Gt, sp.Lt) if allowed.low_open else (sp.Ge, sp.Le))),
-            (allowed.high, *((sp.Lt, sp.Gt) if allowed.high_open else (sp.Le, sp.Ge))),
-        ]
-    for end, relation, flipped in [*ends, (0, sp.Ne, sp.Ne)] if allowed.nonzero else ends:
-        if not isinstance(end, float):
-            bound = sp.Rational(end) - shift
-            yield (
-                flipped(-rest, -bound, evaluate=False)
-                if is_negated
-                else relation(rest, bound, evaluate=False)
-            )
 
 
 def _definitions(naming: Naming, writer: TermWriter) -> tuple[ProofStep, ...]:

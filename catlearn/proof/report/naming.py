@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import final
@@ -61,6 +61,14 @@ class Naming:
                 if len(set(chosen.sources) - others) == len(chosen.sources):
                     return chosen
         return names
+
+    def of_domain(self, domain: Statement, taken: Iterable[str]) -> Naming:
+        """For a claim whose inputs are this one's inputs and targets, and then any noise."""
+        other, own = Naming(domain, self.sides), self.names
+        known = own.inputs + own.targets
+        inputs = known + unique_names(["ξ"] * (len(domain.source_types) - len(own.sources)))
+        other.names = Names(own.params, inputs, (), own.taken | {*inputs, *taken})
+        return other
 
     def variable(self, variable: Variable) -> str:
         if not isinstance(variable.place, tuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -57,22 +56,6 @@ def _with_wire_order(verdict: Verdict, naming: Naming, order: Sequence[int]) -> 
     named = ", ".join(f"{mine} ↦ {theirs}" for (_, mine), (_, theirs) in pairs)
     step = ProofStep(f"From {naming.sides[0]} to {naming.sides[1]}, {named}.", "relabelling")
     return replace(verdict, steps=(step, *verdict.steps), _moves=_in_brief(pairs))
-
-
-def has_moved_own_names(verdict: Verdict, naming: Naming) -> bool:
-    """Whether the proof moved a wire that both sides have in one place, under a name of its own.
-
-    A name that occurs twice, as W does in two dense layers, is the library's and not the user's.
-    """
-    claim = naming.claim
-    left, right = ([each.name for each in maps[0].wiring.parameters] for maps in claim.maps)
-    if not verdict.relabelled or left != right or claim.params[0] != claim.params[1]:
-        return False
-    counts = Counter(left)
-    wires = {naming.parameter(0, place)[0] for place, _ in _moved(verdict._places or ())}
-    if claim.dims:
-        wires = {j for j, k in enumerate(verdict.certificate["order"]) if j != k}
-    return any(counts[left[wire]] == 1 for wire in wires)
 
 
 def _moved(runs: Sequence[range]) -> list[tuple[int, int]]:

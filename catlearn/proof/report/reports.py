@@ -13,6 +13,7 @@ from catlearn.notation import printing, tex
 _MOST_EQUATIONS = 12  # parts of a part, past which LaTeX gives each its line only
 _MOST_LINES = 14  # of a section, past which the rest is folded
 _MOST_BOXES = 60  # of a picture shown unasked
+_LONGEST_CONDITIONS = 70  # characters, that a headline spells out
 _WIDEST_REASON = 60  # characters that fit one line of a page
 _COLOURS = {"proved": "#1a7f37", "refuted": "#cf222e", "unknown": "#9a6700"}
 _MATHS = "font-family:'STIX Two Math','Cambria Math','Times New Roman',serif;font-size:1.12em"
@@ -37,6 +38,7 @@ def _sections(verdict: Reported) -> list[tuple[str, Sequence[str]]]:
         ("Lemmas", verdict.lemmas),
         ("Provided that", verdict.conditions),
         ("Where", verdict.definitions),
+        ("Try next" if verdict.status == "unknown" else "Note", verdict.advice),
     ]
     return [section for section in sections if section[1]]
 
@@ -57,7 +59,38 @@ def _status(verdict: Reported) -> str:
 
 
 def _headline(verdict: Reported) -> str:
-    return ": ".join(filter(None, (_capitalised(_status(verdict)), verdict.claim)))
+    return ": ".join(filter(None, (_capitalised(_status(verdict)), _claim(verdict))))
+
+
+def _claim(verdict: Reported) -> str:
+    """The claim, with the conditions of its proof."""
+    return _with_conditions(verdict.claim, verdict)
+
+
+def _with_conditions(claim: str, verdict: Reported) -> str:
+    # An assumed rule is in the claim already.
+    listed = [
+        each
+        for each in verdict.conditions
+        if not (each.startswith("the rule ") and "assuming" in claim)
+    ]
+    if not listed:
+        return claim
+    joined = " and ".join(listed) if len(listed) < 3 else ", ".join(listed)
+    are_formulas = all(
+        getattr(each, "latex", None) and not each.startswith("if ") for each in listed
+    )
+    if len(joined) > _LONGEST_CONDITIONS or any(each.endswith(".") for each in listed):
+        said = f"under {counted(len(listed), 'condition')}"
+    elif not are_formulas:
+        said = f"provided that {joined}"
+    else:
+        said = (
+            f"with {joined}"
+            if ", for all " in claim or any("≈" in x for x in listed)
+            else f"for {joined}"
+        )
+    return f"{claim}, {said}" if claim else said
 
 
 def _capitalised(words: str) -> str:
@@ -67,7 +100,8 @@ def _capitalised(words: str) -> str:
 def _claim_of(whole: Reported, name: str) -> str:
     """The claim of a part, less what its name says already."""
     claim = whole.parts[name].claim
-    return "" if claim == name or claim.endswith(f", {name}") else claim
+    is_said = claim == name or claim.endswith(f", {name}")
+    return _with_conditions("" if is_said else claim, whole.parts[name])
 
 
 def text(verdict: Reported) -> str:
@@ -110,7 +144,7 @@ def _text_of_parts(verdict: Reported, indent: str) -> list[str]:
 
 def html(verdict: Reported, *, picture: bool = False) -> str:
     shown = _picture(verdict) if picture else ""
-    inside = _html_headline(verdict, "", verdict.claim) + shown + _html_body(verdict)
+    inside = _html_headline(verdict, "", _claim(verdict)) + shown + _html_body(verdict)
     return f'<div class="catlearn-verdict">{inside}</div>'
 
 
@@ -184,7 +218,8 @@ def _picture(verdict: Reported) -> str:
 def latex(verdict: Reported) -> str:
     status = tex.text(_capitalised(_status(verdict)))
     return (
-        rf"\noindent\textbf{{{status}.}} {tex.text(verdict.claim)}" + f"\n\n{_tex_body(verdict)}\n"
+        rf"\noindent\textbf{{{status}.}} {tex.text(_claim(verdict))}"
+        + f"\n\n{_tex_body(verdict)}\n"
     )
 
 

@@ -8,13 +8,12 @@ from typing import Any, Literal, final
 
 from catlearn._pickles import picklable
 from catlearn._system import StrPath, write_atomically
-from catlearn.errors import InputError, brief
+from catlearn.errors import MissingKeyError, brief
 from catlearn.morphism.base import Morphism
 from catlearn.proof.kernel.certificate import check
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import RejectedError
-from catlearn.proof.kernel.rewrites import ByRules, check_chain
-from catlearn.proof.kernel.unfolding import settled, unrolled
+from catlearn.proof.kernel.rewrites import ByRules, grounds_of
 from catlearn.proof.report import reports
 
 Status = Literal["proved", "refuted", "unknown"]
@@ -69,7 +68,7 @@ class Verdict:
 
     A proof uses its `lemmas` and holds under its `conditions`. `definitions` explain its names.
     Its `certificate` is plain data for the kernel to `check`. Of an unknown claim, `steps` say
-    what was tried and `residual` what is left.
+    what was tried, `residual` what is left, and `advice` what to try next.
     """
 
     status: Status
@@ -90,6 +89,7 @@ class Verdict:
     _moves: str = ""  # the wires that a proof relabelled
     _is_theorem: bool = False  # whether it is the whole of Theorem III.2
     derivation: Any = None  # the chain that a proof by rules found
+    advice: tuple[ProofStep, ...] = ()
 
     @classmethod
     def of_parts(cls, claim: str, parts: Mapping[str, Verdict]) -> Verdict:
@@ -104,6 +104,7 @@ class Verdict:
                         counterexample=part.counterexample,
                         residual=part.residual,
                         parts=dict(parts),
+                        advice=part.advice,
                     )
         steps = tuple(ProofStep(part.claim or name, part.method) for name, part in parts.items())
         conditions = dict.fromkeys(c for part in parts.values() for c in part.conditions)
@@ -116,7 +117,7 @@ class Verdict:
 
     def __getitem__(self, name: str) -> Verdict:
         if name not in self.parts:
-            raise _NoSuchPartError(f"There is no part {brief(name)} among {list(self.parts)}.")
+            raise MissingKeyError(f"There is no part {brief(name)} among {list(self.parts)}.")
         return self.parts[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -147,10 +148,10 @@ class Verdict:
         try:
             if isinstance(self._statement, ByRules):
                 # It may not assume more than this verdict lists.
-                assumed = (
-                    check_chain(self._statement, c).assumed for c in (certificate, self.certificate)
+                found, own = (
+                    grounds_of(self._statement, c) for c in (certificate, self.certificate)
                 )
-                return set(next(assumed)) <= set(next(assumed))
+                return set(found.assumed) <= set(own.assumed)
             check(self._statement, certificate)
         except RejectedError:
             return False
@@ -168,33 +169,13 @@ class Verdict:
         """A Lean 4 file that checks the proved equations again. It is saved at `path`, if any."""
         from catlearn.proof.lean.export import of_verdict
 
-        if isinstance(self._statement, ByRules):
-            return self.derivation.to_lean(path)
-        source = of_verdict(self, self._plain_statement, self._is_theorem)
+        source = of_verdict(self)
         if path is not None:
             write_atomically(path, source)
         return source
-
-    @property
-    def _plain_statement(self) -> Statement | None:
-        """What was proved, with its noise as inputs and its loops unrolled."""
-        if not isinstance(self._statement, Statement):
-            return None
-        how = self.certificate.get("unfolded")
-        return unrolled(settled(self._statement, how["noise"])) if how else self._statement
-
-    @property
-    def _plain_sides(self) -> tuple[Morphism, Morphism] | None:
-        claim = self._plain_statement
-        return self.sides if claim is None or self.sides is None else (claim.lhs, claim.rhs)
 
     def __repr__(self) -> str:
         return reports.text(self)
 
     def _repr_html_(self) -> str:
         return reports.html(self, picture=True)
-
-
-class _NoSuchPartError(InputError, KeyError):
-    def __str__(self) -> str:
-        return str(self.args[0])

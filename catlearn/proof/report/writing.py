@@ -14,7 +14,7 @@ from catlearn.notation.matrices import tidied
 from catlearn.notation.printing import text
 from catlearn.primitives.arbitrary import ArbitraryReverse
 from catlearn.primitives.base import primitive
-from catlearn.primitives.formula import Formula, used_slots
+from catlearn.primitives.formula import Formula, shown_with, used_slots
 from catlearn.primitives.linear import Contract
 from catlearn.primitives.scalar.functions import stabilised
 from catlearn.primitives.scalar.symbols import Applied, call, slot
@@ -156,7 +156,7 @@ class TermWriter:
         if term.wide:
             slots = (values.get(slot(j), _DOTS) for j in range(len(box.sources)))
             return readable(box.notation(*slots)[k])
-        return readable(stabilised(expr).xreplace(values))
+        return readable(shown_with(stabilised(expr), values))
 
     def _origin(self, term: Term) -> tuple[Box, int, list[Term]] | None:
         """The box that a term came from, and what it read, unless that is infinite or newer."""

@@ -112,7 +112,13 @@ class Derivation(Chained):
         """A Lean 4 proof in any symmetric monoidal category in which its rules hold."""
         from catlearn.proof.lean.monoidal import derivation_in_lean
 
-        source = derivation_in_lean(self.start, [(s.rule, s.context, s.hole) for s in self._steps])
+        if any(step.marked is step.source for step in self._steps):  # see `prover._joining`
+            raise InputError(
+                "One step of this derivation is algebra or a relabelling, which no rule gives. For "
+                "Lean, state that step as a rule, or prove the claim without using=."
+            )
+        steps = [(step.rule, step.context, step.hole) for step in self._steps]
+        source = derivation_in_lean(self.start, steps, self.end)
         if path is not None:
             write_atomically(path, source)
         return source

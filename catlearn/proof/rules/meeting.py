@@ -47,9 +47,11 @@ class Meeting:
         return next((side for side, queue in enumerate(self._queues) if not queue), None)
 
     def run(self, most: int = MAX_DIAGRAMS) -> None:
-        while self.ends is None and self.exhausted is None and sum(map(len, self.seen)) < most:
+        """It goes on while either side can: a rule may apply one way round and not the other."""
+        while self.ends is None and any(self._queues) and sum(map(len, self.seen)) < most:
             # Mostly the side that has seen less, so that a small class is soon exhausted.
-            side = min((0, 1), key=lambda k: (len(self.seen[k]) // 8, self._queues[k][0][0]))
+            sides = (k for k in (0, 1) if self._queues[k])
+            side = min(sides, key=lambda k: (len(self.seen[k]) // 8, self._queues[k][0][0]))
             _, _, parent, matches = self._queues[side][0]
             if (match := next(matches, None)) is None:
                 heapq.heappop(self._queues[side])

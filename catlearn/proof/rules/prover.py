@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,10 +13,21 @@ from typing import Any, TypeVar, final
 from catlearn._deadline import OutOfTimeError, within
 from catlearn.diagram.copies import form_up_to_copies
 from catlearn.diagram.terms import title
-from catlearn.errors import LimitError, counted
+from catlearn.errors import InputError, LimitError, counted
 from catlearn.morphism.rules import Rule
-from catlearn.proof.kernel.rewrites import ByRules, check_chain, replayed, statement_of
+from catlearn.proof.kernel.claim import Statement
+from catlearn.proof.kernel.rejection import RejectedError
+from catlearn.proof.kernel.rewrites import (
+    ByRules,
+    domain_of,
+    grounds_of,
+    may_meet_in,
+    replayed,
+    statement_of,
+)
 from catlearn.proof.prover import Prover, first_verdict, headline
+from catlearn.proof.report import advice, conditions, explaining
+from catlearn.proof.report.naming import Naming
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.rules import models
 from catlearn.proof.rules.derivation import Derivation, RewriteStep, step_at
@@ -29,26 +40,67 @@ _MOST_ENDS = 3  # of each side, that algebra is tried on
 
 @final
 class RuleProver:
-    def __init__(self, subject: ByRules, sides: tuple[str, str], timeout: float) -> None:
+    """`lemmas` has the verdicts on those rules, by position, that came proved."""
+
+    def __init__(
+        self,
+        subject: ByRules,
+        lemmas: Mapping[int, Verdict],
+        sides: tuple[str, str],
+        timeout: float,
+    ) -> None:
         self._subject, self._claim, self._sides = subject, subject.claim, sides
-        self._end = time.monotonic() + timeout
+        self._timeout, self._end = timeout, time.monotonic() + timeout
         self._meeting = Meeting(self._claim.lhs, self._claim.rhs, subject.rules)
         self._is_complete = True  # whether no match has been passed over
-        self._rules: dict[int, Verdict] = {}
+        self._rules = dict(lemmas)
         self._assuming = ""
+        self._tried: list[str] = []
+        self._compared: set[tuple[int, int]] = set()  # the pairs of ends that algebra has had
+        if self._claim.lhs._has_meaning:
+            for k in range(len(subject.rules)):
+                self._check_rule(k)
 
     def verdict(self) -> Verdict:
         other = self._by_algebra if self._claim.lhs._has_meaning else self._by_model
         at_first = partial(self._by_meeting, _AT_FIRST)
-        verdict = first_verdict([at_first, other, self._relabelled, self._by_meeting])
+        stages: list[Callable[[], Verdict | None]] = [
+            at_first,
+            other,
+            self._relabelled,
+            self._by_meeting,
+        ]
+        stages += [self._by_algebra] if self._claim.lhs._has_meaning else []
+        verdict = first_verdict(stages)
         if verdict is None:
             seen = counted(sum(map(len, self._meeting.seen)), "diagram")
-            tried = f"Rewrote both sides into {seen}, and they did not meet."
-            verdict = Verdict("unknown", steps=(ProofStep(tried),))
+            self._tried.insert(0, f"Rewrote both sides into {seen}, and they did not meet.")
+        return self._headed(verdict)
+
+    def verdict_by(self, steps: Sequence[RewriteStep]) -> Verdict:
+        """By these steps from the left side to the right, with no search."""
+        order = tuple(range(self._claim.lhs._wiring.n_params))
+        return self._headed(self._proved(steps, [], order))
+
+    def _headed(self, verdict: Verdict | None) -> Verdict:
+        if verdict is None:
+            steps = tuple(map(ProofStep, dict.fromkeys(self._tried)))
+            hints = advice.by_rules(self._timeout, is_out_of_time=not self._is_complete)
+            verdict = Verdict("unknown", steps=steps, advice=hints)
         claim = headline(self._claim, self._sides, "≅" if verdict.relabelled else "=")
         return replace(
             verdict, claim=claim + self._assuming, sides=(self._claim.lhs, self._claim.rhs)
         )
+
+    def _check_rule(self, k: int) -> None:
+        """A rule may be an assumption about arbitrary boxes. One about definite maps must hold."""
+        rule, verdict = self._subject.rules[k], self._rule(k)
+        if _is_refuted_outright(verdict, statement_of(rule)):
+            raise InputError(
+                f"The rule {rule.name!r} is false, so nothing may be proved by it. "
+                f"{verdict.counterexample} If it is meant for some values only, prove it with "
+                "given=, and put that verdict in using=."
+            )
 
     def _share(self, part: float) -> float:
         return max((self._end - time.monotonic()) * part, 1e-3)
@@ -63,8 +115,8 @@ class RuleProver:
         meeting, claim = self._meeting, self._claim
         self._bounded(0.3 if most else 0.8, lambda: meeting.run(*most))
         order = tuple(range(claim.lhs._wiring.n_params))
-        if meeting.ends and claim.via is None and claim.pairing in (None, order):
-            return self._proved(*meeting.ends, order=order)
+        if meeting.ends and may_meet_in(claim, order):
+            return self._proved(*_chains(*meeting.ends), order)
         if meeting.exhausted is None or claim.lhs._has_meaning or not self._is_complete:
             return None
         found = counted(len(meeting.seen[meeting.exhausted]), "diagram")
@@ -90,7 +142,7 @@ class RuleProver:
         )
         pairs = left.matching(right)
         order = tuple(pairs[1 + k] - 1 for k in range(claim.lhs._wiring.n_params))
-        return self._proved(*meeting.ends, order=order) if claim.pairing in (None, order) else None
+        return self._proved(*_chains(*meeting.ends), order) if may_meet_in(claim, order) else None
 
     def _by_model(self) -> Verdict | None:
         claim = self._claim.lhs._wiring, self._claim.rhs._wiring
@@ -122,20 +174,27 @@ class RuleProver:
         starts = [next(iter(seen.values())) for seen in self._meeting.seen]
         ends = product(*(self._meeting.smallest(side, _MOST_ENDS) for side in (0, 1)))
         for left, right in [starts, *(pair for pair in ends if pair[0].depth + pair[1].depth)]:
-            sides = (self._claim.lhs, left), (self._claim.rhs, right)
-            reached = [replayed(self._subject, f._wiring, self._encoded(p)) for f, p in sides]
-            prover = Prover(self._subject.between(*reached), self._sides)
-            verdict = prover.verdict(self._share(0.25))
-            if verdict:
-                return self._proved(left, right, algebra=verdict)
-            is_of_the_sides = left.depth + right.depth == 0
-            # A counterexample need not obey an assumed rule.
-            if is_of_the_sides and verdict.status == "refuted" and self._are_all_rules_true():
+            if (id(left), id(right)) in self._compared:
+                continue
+            self._compared.add((id(left), id(right)))
+            chains = _chains(left, right)
+            sides = zip((self._claim.lhs, self._claim.rhs), self._encoded(*chains), strict=True)
+            reached = [replayed(self._subject, f._wiring, steps) for f, steps in sides]
+            verdict = Prover(self._subject.between(*reached), self._sides).verdict(
+                self._share(0.25)
+            )
+            if verdict and (proved := self._proved(*chains, algebra=verdict)):
+                return proved
+            if not any(chains) and verdict.status == "refuted" and self._obeys_rules(verdict):
                 return verdict
         return None
 
-    def _are_all_rules_true(self) -> bool:
-        return all(self._rule(k) for k in range(len(self._subject.rules)))
+    def _obeys_rules(self, refuted: Verdict) -> bool:
+        """A counterexample that chose the arbitrary boxes need not obey what is assumed of them."""
+        if _is_refuted_outright(refuted, self._claim):
+            return True
+        rules = [self._rule(k) for k in range(len(self._subject.rules))]
+        return all(rule and not _assumes_rules(rule) for rule in rules)
 
     def _rule(self, k: int) -> Verdict:
         if k not in self._rules:
@@ -143,44 +202,105 @@ class RuleProver:
             self._rules[k] = Prover(statement_of(rule)).verdict(min(self._share(0.2), 5))
         return self._rules[k]
 
-    def _encoded(self, place: Reached) -> list[Any]:
-        return [step_at(match)._encoded(self._subject) for match in place.matches()]
+    def _encoded(
+        self, left: Sequence[RewriteStep], right: Sequence[RewriteStep]
+    ) -> tuple[list[Any], list[Any]]:
+        """For the kernel, whose second chain starts at the right side."""
+        forwards = [step._encoded(self._subject) for step in left]
+        return forwards, [step._encoded(self._subject, backwards=True) for step in reversed(right)]
 
     def _proved(
         self,
-        left: Reached,
-        right: Reached,
+        left: Sequence[RewriteStep],
+        right: Sequence[RewriteStep],
         order: Sequence[int] = (),
         algebra: Verdict | None = None,
-    ) -> Verdict:
-        subject, has_meaning = self._subject, self._claim.lhs._has_meaning
-        chains = {"left": self._encoded(left), "right": self._encoded(right)}
+    ) -> Verdict | None:
+        """`left` leads from the left side and `right` to the right side. `algebra` joins them."""
+        subject, claim = self._subject, self._claim
+        chains = dict(zip(("left", "right"), self._encoded(left, right), strict=True))
         used = sorted({step[0] for chain in chains.values() for step in chain})
-        proofs = {str(k): self._rule(k).certificate for k in used if has_meaning}
-        rest = {"order": list(order), "algebra": algebra and algebra.certificate, "rules": proofs}
-        assumed = check_chain(subject, certificate := chains | rest).assumed
-        steps = [step_at(match) for match in left.matches()]
-        later = [step_at(match, backwards=True) for match in reversed(right.matches())]
-        lines = [*map(_line, steps), *(algebra.steps if algebra else ()), *map(_line, later)]
-        names = self._claim.lhs.param_names, self._claim.rhs.param_names
+        known = [k for k in used if claim.lhs._has_meaning or k in self._rules]
+        certificate = chains | {
+            "order": list(order),
+            "algebra": algebra and algebra.certificate,
+            "rules": {str(k): self._rule(k).certificate for k in known},
+        }
+        names = claim.lhs.param_names, claim.rhs.param_names
         moves = ", ".join(f"{names[0][j]} ↦ {names[1][k]}" for j, k in enumerate(order) if j != k)
-        verdict = replace(algebra or Verdict("proved", _moves=moves), certificate=certificate)
-        if (algebra or moves) and left.diagram.params == right.diagram.params:
-            steps.append(
-                _joining("relabelling" if moves else "algebra", left.diagram, right.diagram)
-            )
-        conditions = [_assumption(subject.rules[k], self._rule(k)) for k in assumed if has_meaning]
-        if conditions:
-            self._assuming = f", assuming {', '.join(repr(subject.rules[k].name) for k in assumed)}"
-        methods = [f"rewriting in {counted(left.depth + right.depth, 'step')}", verdict.method]
+        verdict = algebra or Verdict("proved", _moves=moves)
+        if claim.lhs._has_meaning and (used or not algebra):
+            if (found := self._with_conditions(verdict, certificate)) is None:
+                return None
+            verdict, certificate = found
+        proved = (subject.rules[k] for k in known if self._rule(k))
+        lemmas = [ProofStep(f"the rule {rule.name!r} holds", "proved") for rule in proved]
+        lines = [*map(_line, left), *verdict.steps, *map(_line, right)]
+        inner = left[-1].target if left else claim.lhs, right[0].source if right else claim.rhs
+        is_joined = (algebra or moves) and inner[0].params == inner[1].params
+        joining = [_joining("relabelling" if moves else "algebra", *inner)] if is_joined else []
+        methods = [f"rewriting in {counted(len(left) + len(right), 'step')}", verdict.method]
         return replace(
             verdict,
             method=", then ".join(filter(None, methods)),
             steps=tuple(lines) or (ProofStep("The sides are the same string diagram."),),
-            conditions=(*conditions, *verdict.conditions),
-            derivation=Derivation(self._claim.lhs)._with(steps + later),
+            lemmas=(*lemmas, *verdict.lemmas),
+            certificate=certificate,
+            derivation=Derivation(claim.lhs)._with([*left, *joining, *right]),
             _statement=subject,
         )
+
+    def _with_conditions(
+        self, verdict: Verdict, certificate: dict[str, Any]
+    ) -> tuple[Verdict, dict[str, Any]] | None:
+        """The verdict with the chain's conditions, and the certificate with a proof of those."""
+        subject = self._subject
+        try:
+            domain = Prover(domain_of(subject, certificate)).verdict(max(self._share(0.5), 1))
+        except (RejectedError, InputError):
+            domain = Verdict("unknown")
+        if not domain:
+            self._tried.append(
+                "A chain of rewrites joins the sides, but no point was found at which both have "
+                "values and each rule's conditions hold."
+            )
+            return None
+        certificate = certificate | {"domain": domain.certificate}
+        grounds = grounds_of(subject, certificate)
+        assert grounds.conditions is not None
+        taken = {step.partition(" = ")[0] for step in verdict.definitions}
+        naming = Naming(self._claim, self._sides).of_domain(grounds.conditions.reading.claim, taken)
+        listed, definitions = explaining.conditions(naming, grounds.conditions)
+        listed += [step for proof in grounds.proofs for step in conditions.assumptions(proof)]
+        if grounds.assumed:
+            self._assuming = f", assuming {', '.join(repr(rule.name) for rule in grounds.assumed)}"
+        verdicts = {rule: self._rules.get(k) for k, rule in enumerate(subject.rules)}
+        assumed = [_assumption(rule, verdicts.get(rule)) for rule in grounds.assumed]
+        inverse_rules = (lemma for proof in grounds.proofs for lemma in explaining.lemmas(proof))
+        verdict = replace(
+            verdict,
+            conditions=tuple(dict.fromkeys([*assumed, *listed])),
+            definitions=(*verdict.definitions, *definitions),
+            lemmas=tuple(dict.fromkeys(inverse_rules)),
+        )
+        return verdict, certificate
+
+
+def _chains(left: Reached, right: Reached) -> tuple[list[RewriteStep], list[RewriteStep]]:
+    """The steps from the left side to `left`, and from `right` to the right side."""
+    later = [step_at(match, backwards=True) for match in reversed(right.matches())]
+    return [step_at(match) for match in left.matches()], later
+
+
+def _is_refuted_outright(verdict: Verdict, claim: Statement) -> bool:
+    """Whether its counterexample made no choice of an arbitrary box or permutation."""
+    found = verdict.counterexample
+    return found is not None and not found.functions and "any permutation" not in claim.census
+
+
+def _assumes_rules(lemma: Verdict) -> bool:
+    subject = lemma._statement
+    return isinstance(subject, ByRules) and bool(grounds_of(subject, lemma.certificate).assumed)
 
 
 def _line(step: RewriteStep) -> ProofStep:
@@ -196,10 +316,8 @@ def _joining(name: str, source: Any, target: Any) -> RewriteStep:
     )
 
 
-def _assumption(rule: Rule, verdict: Verdict) -> ProofStep:
-    reason = {
-        "proved": f"assumed; it is proved only provided that {'; '.join(verdict.conditions)}",
-        "refuted": f"assumed; it does not hold in general: {verdict.counterexample}",
-        "unknown": "assumed; it could not be proved",
-    }
-    return ProofStep(f"the rule {rule.name!r} holds", reason[verdict.status])
+def _assumption(rule: Rule, verdict: Verdict | None) -> ProofStep:
+    reason = "assumed by a lemma" if verdict is None else "assumed; it could not be proved"
+    if verdict is not None and verdict.status == "refuted":
+        reason = f"assumed; it does not hold in general: {verdict.counterexample}"
+    return ProofStep(f"the rule {rule.name!r} holds", reason)

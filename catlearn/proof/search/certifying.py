@@ -8,9 +8,16 @@ from typing import Any, final
 
 from catlearn.proof.kernel.algebra import OPEN_ALL, Algebra, TooLargeError
 from catlearn.proof.kernel.arrays.forms import Form, Forms
-from catlearn.proof.kernel.certificate import KINK, add_lemma, digest, hexadecimal, opening
+from catlearn.proof.kernel.certificate import (
+    add_lemma,
+    allow_kinks_after,
+    digest,
+    goals_without_derivatives,
+    hexadecimal,
+    opening,
+)
 from catlearn.proof.kernel.claim import Direction
-from catlearn.proof.kernel.conditions import Condition, conditions_of
+from catlearn.proof.kernel.conditions import KINK, Condition, conditions_of
 from catlearn.proof.kernel.context import Context, Setting, Step
 from catlearn.proof.kernel.inverses import has_formula, inverse_rule
 from catlearn.proof.kernel.ranges import NONZERO
@@ -104,7 +111,11 @@ class Search:
         normaliser = Normaliser(self._reading, self._transcript, self._lemma)
         normaliser.undone = self.undone
         normaliser.take_in([*(each.term for each in self._reading.given), *facts_of(roots)])
+        plain = goals_without_derivatives(self._reading)
+        first = set(plain)
+        goals = sorted(goals, key=lambda goal: goal not in first)
         for k, goal in enumerate(goals):
+            allow_kinks_after(plain, self._transcript.context, self._reading)
             analysis = CaseAnalysis((goal.left, goal.right), self._effort)
             if goal.wire.kind == "bit" or not analysis.show(normaliser):
                 return goals[k:]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from catlearn.diagram.builder import restrict
 from catlearn.diagram.equality import parameter_permutation
@@ -24,13 +24,28 @@ def wire_orders(claim: Statement) -> list[Order]:
         forward = (restrict(maps[0].wiring, slice(None)) for maps in claim.maps)
         found.insert(0, parameter_permutation(*forward))
         found.insert(0, parameter_permutation(claim.lhs._wiring, claim.rhs._wiring))
-        found.append(matched_by_label(left, right))
-    return [order for order in dict.fromkeys(found) if order is not None]
+        found.append(matched_by_label(*_labelled(claim, lambda wire: [wire])))
+    orders = [order for order in dict.fromkeys(found) if order is not None]
+    return [order for order in orders if claim.allows(order, False)] if claim.pinned else orders
 
 
-def kinds(wires: Wires) -> list[Wire]:
-    """What each coordinate carries."""
-    return [wire.with_shape(()) for wire in wires for _ in range(wire.size)]
+def coordinate_labels(claim: Statement) -> tuple[list[object], list[object]]:
+    """A label for each parameter coordinate of each side. A relabelling must keep them."""
+    return _labelled(claim, lambda wire: [wire.with_shape(())] * wire.size)
+
+
+def _labelled(
+    claim: Statement, parts: Callable[[Wire], list[Wire]]
+) -> tuple[list[object], list[object]]:
+    """The `parts` of each parameter wire. Those of a pinned pair are told from all others."""
+    sides: tuple[list[object], list[object]] = [], []
+    for side, (wires, labels) in enumerate(zip(claim.params, sides, strict=True)):
+        pairs = {pair[side]: pair for pair in claim.pinned}
+        for k, wire in enumerate(wires):
+            labels += (
+                ((pairs[k], j) for j in range(len(parts(wire)))) if k in pairs else parts(wire)
+            )
+    return sides
 
 
 def dimensions(wires: Wires) -> Counter[Wire]:

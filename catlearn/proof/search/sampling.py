@@ -49,6 +49,7 @@ class Sampler:
             if each.always and each.term.op == "variable":
                 self._ranges[each.term] = self._ranges.get(each.term, REALS) & each.range
         terms = below(reading.roots())
+        self._used = set(terms)
         # Whole numbers are the easiest to check by hand, but they saturate a network.
         saturates = any(term.op == "function" for term in terms) and len(self._variables) > 2
         self._first = _INSIDE_UNIT if saturates else _WHOLE
@@ -96,6 +97,8 @@ class Sampler:
         label, allowed = variable.label, self._ranges.get(variable, REALS)
         if label.kind == "bit":
             return Fraction(draw.randint(0, 1))
+        if label.kind == "integer" and label.symbol is None and variable not in self._used:
+            return Fraction(0)  # nothing says what type it has, and 0 lies in every type
         if label.kind == "integer":
             value = Fraction(round(value) if draw.random() < 0.6 else draw.randint(0, 1))
         if label.symbol is not None and allowed == REALS and draw.random() < 0.8:

@@ -10,9 +10,8 @@ from typing import Any
 
 import sympy as sp
 
-from catlearn.proof.kernel.certificate import KINK, hexadecimal, in_coordinates, meets, variables_of
-from catlearn.proof.kernel.conditions import Condition, conditions_of
-from catlearn.proof.kernel.points import Evaluation
+from catlearn.proof.kernel.certificate import hexadecimal, in_coordinates, meets, variables_of
+from catlearn.proof.kernel.conditions import KINK, SHAPES, Condition, conditions_of
 from catlearn.proof.kernel.reading import Reading
 from catlearn.proof.search.arrays.sizes import trial_sizes
 from catlearn.proof.search.orders import operations
@@ -49,7 +48,7 @@ def _in_one_reading(
     always = [each for each in conditions if each.always]
     for sample in islice(Sampler(reading, conditions).samples(), count):
         for point in _variants(reading, sample._replace(point=sample.point | sizes), always):
-            if meets(Evaluation(point, sample.seed), reading, conditions):
+            if meets(point, sample.seed, reading, conditions):
                 return {
                     "reading": "coordinates" if reading.in_coordinates else "wires",
                     "point": [hexadecimal(point[variable]) for variable in variables_of(reading)],
@@ -59,7 +58,7 @@ def _in_one_reading(
 
 
 def _variants(reading: Reading, sample: Sample, always: list[Condition]) -> Iterator[Values]:
-    """Points are moved a little, so that a condition such as x² ≤ 0 does not count as met."""
+    """The sample moved off its round numbers, and then towards the conditions that it misses."""
     moved = dict(sample.point)
     for k, variable in enumerate(moved):
         if not variable.whole and variable.label.symbol is None:
@@ -67,7 +66,7 @@ def _variants(reading: Reading, sample: Sample, always: list[Condition]) -> Iter
     yield moved
     if not reading.in_coordinates and any(variable.wide for variable in moved):
         yield _with_small_weights(reading, moved)
-    stated = [each for each in always if each.reason in ("given", "declared")]
+    stated = [each for each in always if not each.is_derived and each.reason != SHAPES]
     if stated and (point := repaired(sample.point, stated, sample.seed)) is not None:
         yield point
     if (
@@ -75,15 +74,7 @@ def _variants(reading: Reading, sample: Sample, always: list[Condition]) -> Iter
         and len(always) <= 12
         and (point := repaired(moved, always, sample.seed))
     ):
-        at = Evaluation(point, sample.seed)
-        if all(
-            each in stated
-            or (at(each.term) or each.range).point is None
-            or each.range.nonzero
-            or (at(each.term) or each.range).point not in (each.range.low, each.range.high)
-            for each in always
-        ):
-            yield point
+        yield point
 
 
 def _with_small_weights(reading: Reading, point: Values) -> Values:

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from catlearn._system import import_extra
 from catlearn.diagram.objects import Shape
 from catlearn.diagram.wiring import Wiring, memoised
-from catlearn.primitives import indexing, linear, scan, windows
+from catlearn.primitives import indexing, linear, ranges, scan, windows
 from catlearn.primitives.base import Array
 from catlearn.primitives.scalar import catalogue
 from catlearn.run.compiler.program import Program, evaluate_numerically, has_nan, program_of
@@ -150,6 +150,7 @@ def _stand_ins() -> dict[Callable[..., Any], Callable[..., Any]]:
         linear.product_as_stored: lambda a, b, c, *pair: jnp.einsum(f"{a},{b}->{c}", *pair),
         catalogue.numeric_sigmoid: jax.nn.sigmoid,
         catalogue.numeric_erf: jax.lax.erf,
+        ranges.checked_range: lambda values, low, high: values,
         indexing.pad: pad,
         indexing.take: take,
         indexing.add_at: add_at,

@@ -109,11 +109,13 @@ def _masked_select(call: Call, x: Tracer, mask: Tracer) -> Tracer:
 
 @rule("index_select")
 def _index_select(call: Call, x: Tracer, dim: int, index: Tracer) -> Tracer:
-    return along(x if x.ndim else x[None], dim, index).reshape(call.shape)
+    x = x if x.ndim else x[None]
+    return along(x, dim, call.positions(index, x.shape[dim])).reshape(call.shape)
 
 
 @rule("gather")
 def _gather(call: Call, x: Tracer, dim: int, index: Tracer, sparse_grad: bool = False) -> Tracer:
+    index = call.positions(index, x.shape[dim] if x.ndim else 1)
     x, index = (each if each.ndim else each[None] for each in (x, index))
     return taken(x, indexing.positions_along(x.axis(dim), index)).reshape(call.shape)
 
@@ -121,21 +123,23 @@ def _gather(call: Call, x: Tracer, dim: int, index: Tracer, sparse_grad: bool = 
 @rule("scatter_add")
 def _scatter_add(call: Call, x: Tracer, dim: int, index: Tracer, src: Tracer) -> Tracer:
     require(not call.is_boolean, "of booleans")
-    return indexing.add_at(x, *_scattered(x, dim, index, src))
+    return indexing.add_at(x, *_scattered(call, x, dim, index, src))
 
 
 @rule("scatter.src scatter.value")
 def _scatter(call: Call, x: Tracer, dim: int, index: Tracer, src: Tracer | float) -> Tracer:
     if isinstance(src, Tracer):
         require(not call.is_boolean, "of booleans")
-    return indexing.set_at(x, *_scattered(x, dim, index, call.converted(src)))
+    return indexing.set_at(x, *_scattered(call, x, dim, index, call.converted(src)))
 
 
-def _scattered(x: Tracer, dim: int, index: Tracer, src: Any) -> tuple[list[Tracer], Any]:
+def _scattered(
+    call: Call, x: Tracer, dim: int, index: Tracer, src: Any
+) -> tuple[list[Tracer], Any]:
     """The positions that `index` names, and the part of `src` that goes there."""
     require(x.ndim and index.ndim == x.ndim, "of a scalar")
     used = src[tuple(map(slice, index.shape))] if isinstance(src, Tracer) else src
-    return indexing.positions_along(x.axis(dim), index), used
+    return indexing.positions_along(x.axis(dim), call.positions(index, x.shape[dim])), used
 
 
 def _positions(x: Tracer, first: int = 0) -> Any:

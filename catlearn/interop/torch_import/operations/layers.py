@@ -44,7 +44,13 @@ def _bilinear(call: Call, x: Tracer, y: Tracer, weight: Tracer, bias: Optional =
 
 @rule("embedding")
 def _embedding(call: Call, weight: Tracer, indices: Tracer, *for_gradients: Any) -> Tracer:
-    return weight[indices]
+    return weight[call.positions(indices, len(weight))]
+
+
+@rule("one_hot")
+def _one_hot(call: Call, x: Tracer, classes: int = -1) -> Tracer:
+    count = call.shape[-1]
+    return as_integer(call.positions(x, count)[..., None] == np.arange(count))
 
 
 @rule("convolution")

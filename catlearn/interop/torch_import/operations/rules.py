@@ -10,6 +10,7 @@ from catlearn.diagram.objects import Shape
 from catlearn.interop.importing import Function, RuleTable
 from catlearn.primitives.base import Array
 from catlearn.primitives.noise import Law
+from catlearn.primitives.ranges import class_numbers
 from catlearn.primitives.tracer import Tracer
 
 
@@ -27,6 +28,10 @@ class Call(NamedTuple):
     block: Callable[..., AbstractContextManager[None]]  # gathers boxes in a block of that name
     noise: Callable[[Law, Any], Tracer]  # of a law and a rate, in the result's shape
     is_state: Callable[[Tracer], bool]  # whether an argument is a running statistic to update
+
+    def positions(self, index: Tracer, length: int) -> Tracer:
+        """`index`, for an operation in which PyTorch does not count negative ones from the end."""
+        return class_numbers(index, length) if self.known(index) is None else index
 
     def converted(self, value: Any) -> Any:
         """A number as ATen stores it in the result. A tracer stays as it is."""

@@ -1,0 +1,102 @@
+"""What to try next, when a claim is unknown or only narrowly refuted."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from catlearn.errors import shorten
+from catlearn.proof.kernel.claim import Statement
+from catlearn.proof.report.conditions import approximation
+from catlearn.proof.report.verdict import ProofStep, Verdict
+
+_TOLERANCE = 1e-6  # which covers the rounding of a float32
+_MORE_TIME = "Allow more time than timeout={:g}."
+
+
+def variants(
+    claim: Statement, refuted: Verdict
+) -> Iterator[tuple[Statement, Callable[[Verdict], ProofStep]]]:
+    """Claims that one keyword makes of a refuted one, each with what to say if it is proved."""
+    if claim.pinned and refuted.method != "counting parameters":
+        yield replace(claim, pairing=None, pinned=()), _by_relabelling
+    found = refuted.counterexample
+    if found is not None and not claim.tolerance and _are_near(found.lhs, found.rhs):
+        yield replace(claim, tolerance=_TOLERANCE), _by_tolerance
+
+
+def near_constants(claim: Statement) -> list[tuple[Any, Any]]:
+    """The constants that a tolerance would count as equal."""
+    if claim.tolerance:
+        return []
+    return replace(claim, tolerance=_TOLERANCE, exact_constants=True).equal_constants
+
+
+def on_unknown(
+    claim: Statement, near: Sequence[tuple[Any, Any]], timeout: float | None, *, is_vacuous: bool
+) -> tuple[ProofStep, ...]:
+    """`timeout` is the limit that was reached, if one was."""
+    hints = []
+    if near:
+        pairs = shorten(", ".join(map(approximation, near)), 120)
+        hints.append(
+            f"Some constants nearly agree ({pairs}). If that is rounding, pass "
+            "constant_tolerance=1e-6."
+        )
+    if is_vacuous:
+        hints.append(
+            "Look for a logarithm, a root or a divisor that leaves a side without a value almost "
+            "everywhere, and for hypotheses in given= that contradict each other."
+        )
+    if claim.unknown_functions:
+        names = shorten(", ".join(dict.fromkeys(box.name for box in claim.unknown_functions)))
+        hints.append(
+            f"catlearn has no values for {names}, so it cannot refute this. State what you know "
+            "of that as a Rule in using=, or write that part with other operations."
+        )
+    if claim.dims:
+        example = ", ".join(f"{dim}=3" for dim in claim.dims)
+        hints.append(f"Fix the dims on both sides, as in f.at({example}), to decide one size.")
+    if len(claim.movable_params) > 1:
+        hints.append('Say how the parameters correspond, with relabel=False, "names" or via=.')
+    if timeout is not None:
+        hints.append(_MORE_TIME.format(timeout))
+    hints.append(
+        "Prove a smaller part first and put its verdict in using=, or state what the claim needs "
+        "of its inputs in given=."
+    )
+    return tuple(map(ProofStep, hints))
+
+
+def by_rules(timeout: float, *, is_out_of_time: bool) -> tuple[ProofStep, ...]:
+    hints = [
+        "Prove a diagram in between equal to each side, and put those verdicts in using=.",
+        "Steer the proof step by step, with Derivation(lhs).by(rule).",
+        *([_MORE_TIME.format(timeout)] if is_out_of_time else []),
+    ]
+    return tuple(map(ProofStep, hints))
+
+
+def _are_near(left: Any, right: Any) -> bool:
+    if not all(isinstance(value, sp.Expr) and value.is_number for value in (left, right)):
+        return False
+    return bool(abs(left - right) <= 1000 * _TOLERANCE * max(abs(left), abs(right), 1))
+
+
+def _by_relabelling(proved: Verdict) -> ProofStep:
+    moves = f" ({proved._moves})" if proved._moves else ""
+    return ProofStep(
+        "Parameters that both sides name alike were taken to be the same. With relabel=True, the "
+        f"paper's equality, the claim is proved{moves}."
+    )
+
+
+def _by_tolerance(proved: Verdict) -> ProofStep:
+    pairs = shorten(", ".join(each for each in proved.conditions if " ≈ " in each), 120)
+    return ProofStep(
+        f"The gap comes from rounding in a constant ({pairs}): with constant_tolerance=1e-6 the "
+        "claim is proved. A float is read as its decimal: for a third, write sympy.Rational(1, 3)."
+    )

@@ -1,0 +1,85 @@
+"""What `using=` holds: rules and theories, and proved verdicts and derivations as lemmas."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from catlearn.errors import InputError, KindError, brief
+from catlearn.morphism.rules import Rule, checked_rule
+from catlearn.proof.kernel.claim import Statement
+from catlearn.proof.kernel.rewrites import ByRules, grounds_of
+from catlearn.proof.report.naming import SIDES
+from catlearn.proof.report.verdict import Verdict
+from catlearn.proof.rules.derivation import Derivation
+from catlearn.proof.rules.prover import RuleProver
+
+
+class Task(NamedTuple):
+    """A claim with its rules. `lemmas` has the verdict on each rule that came proved."""
+
+    subject: ByRules
+    lemmas: dict[int, Verdict]
+
+
+def with_rules(claim: Statement, using: Any, timeout: float) -> Task:
+    rules: list[Rule] = []
+    lemmas: dict[int, Verdict] = {}
+    for item in _items(using):
+        if not isinstance(item, Rule):
+            lemmas[len(rules)] = item if isinstance(item, Verdict) else verdict_on(item, timeout)
+            item = _as_rule(lemmas[len(rules)])
+        rules.append(checked_rule(claim.lhs, item))
+    subjects = tuple(lemmas[k]._statement if k in lemmas else None for k in range(len(rules)))
+    return Task(ByRules(claim, tuple(rules), subjects if lemmas else ()), lemmas)
+
+
+def verdict_on(derivation: Derivation, timeout: float) -> Verdict:
+    """That a derivation's two ends are equal, by the rules that it uses."""
+    rules = tuple(dict.fromkeys(step.rule._original or step.rule for step in derivation.steps))
+    start = derivation.start
+    claim = Statement(start, derivation.end, tuple(range(start._wiring.n_params)))
+    return RuleProver(ByRules(claim, rules), {}, SIDES, timeout).verdict_by(derivation.steps)
+
+
+def _items(using: Any) -> Iterator[Rule | Verdict | Derivation]:
+    """Each once, however they are nested in lists, dicts, theories and verdicts with parts."""
+    pending, seen = [using], set()
+    while pending:
+        each = pending.pop()
+        if isinstance(each, Verdict) and each and each.parts:
+            pending += reversed(list(each.parts.values()))
+        elif isinstance(each, Rule | Verdict | Derivation):
+            if id(each) not in seen:
+                seen.add(id(each))
+                yield each
+        elif isinstance(each, Iterable) and not isinstance(each, str):
+            pending += reversed(list(each.values() if isinstance(each, Mapping) else each))
+        else:
+            raise KindError(
+                f"using= takes rules, theories, proved verdicts and derivations, and {brief(each)} "
+                "is none of those. For an equation, write Rule(name, lhs, rhs)."
+            )
+
+
+def _as_rule(lemma: Verdict) -> Rule:
+    name = lemma.claim or "lemma"
+    if not lemma:
+        raise InputError(
+            f"Only a proved verdict is a lemma, and {name!r} is {lemma.status}. To assume an "
+            "equation that could not be decided, write Rule(name, lhs, rhs)."
+        )
+    subject = lemma._statement
+    if subject is None:
+        raise InputError(f"The verdict {name!r} is not an equation between two morphisms.")
+    sides = grounds_of(subject, lemma.certificate).sides
+    if sides is None:
+        raise InputError(
+            f"The verdict {name!r} matches its parameters by via= or entry by entry, and a lemma "
+            "needs the same parameter wires on both sides. Put that map into one side with "
+            "reparam, and prove it again."
+        )
+    like = subject.claim.lhs if isinstance(subject, ByRules) else subject.lhs
+    lhs, rhs = map(like._from_wiring, sides)
+    # A rule pairs parameters by name, and these are in order already.
+    return Rule(name, lhs, rhs.with_param_names(*lhs.param_names) if lhs.param_names else rhs)
