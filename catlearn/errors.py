@@ -27,7 +27,7 @@ class PositionError(CatlearnError, IndexError):
     """A position that does not exist."""
 
 
-class MissingAttributeError(KindError, InputError, AttributeError):
+class MissingAttributeError(AttributeError, KindError, InputError):
     """A method or a map that this object does not have."""
 
 

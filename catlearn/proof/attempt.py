@@ -124,6 +124,8 @@ class Attempt:
         return self._by_values(found)
 
     def by_array_example(self) -> Verdict | None:
+        if self.reading.claim.unknown_functions:
+            return None
         refuter = ArrayRefuter(self.reading)
         if (found := refuter.search()) is not None:
             return self._by_values(found)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import permutations
-from typing import Any, final
+from typing import final
 
 from catlearn._deadline import OutOfTimeError, within
 from catlearn.diagram.dims import Dim
@@ -206,12 +206,7 @@ class Prover:
             if orders
             else matched_by_label(*coordinate_labels(claim))
         )
-        verdict = self._over_orders(order, first)
-        if verdict is None and first is not None and claim.given is not None:
-            # Whole arrays of special forms meet hypotheses such as QQᵀ = I, which samples miss.
-            verdict = first.by_array_example()
-            return verdict if first.refutes_every_order else None
-        return verdict
+        return self._over_orders(order, first)
 
     def _for_all_sizes(self) -> Verdict | None:
         """Only reasoning on whole wires proves a claim with dims. Any one choice may refute it."""
@@ -281,9 +276,21 @@ class Prover:
         attempt = Attempt(reading, self._naming, self._tried, on_wires and on_wires.reading)
         if self._furthest is None or self._furthest.difference is not None:
             self._furthest = attempt
+
+        def by_special_arrays() -> Verdict | None:
+            """Whole arrays of special forms meet hypotheses such as QQᵀ = I, which samples miss."""
+            if on_wires is None or self._claim.given is None or not on_wires.has_wide_wires:
+                return None
+            verdict = on_wires.by_array_example()
+            if verdict is None or not on_wires.refutes_every_order:
+                return None
+            attempt.difference = on_wires.difference
+            return verdict
+
         stages: list[Callable[[], Verdict | None]] = [
             lambda: attempt.by_example(QUICK),
             lambda: None if on_wires is None else _by_identities(on_wires),
+            by_special_arrays,
             lambda: attempt.by_proof(QUICK, identities=True),
             lambda: attempt.by_example(THOROUGH),
             lambda: attempt.by_proof(THOROUGH, identities=True),
@@ -324,16 +331,13 @@ class Prover:
 
     def _unknown(self, limit: float, timeout: float) -> Verdict:
         verdict, end = Verdict("unknown"), time.monotonic() + timeout
-        near: list[Any] = []
+        hints = advice.in_general(limit if self._is_out_of_time else None)
+        particular = partial(advice.on_unknown, self._claim, is_vacuous=VACUOUS in self._tried)
         with suppress(Exception):  # a report is worth having even with no residual
-            near = within(timeout / 2, partial(advice.near_constants, self._claim))
+            hints = within(timeout / 2, particular) + hints
         if self._furthest is not None:
             with suppress(Exception):
                 verdict = within(max(end - time.monotonic(), 0.01), self._furthest.unknown)
-        is_vacuous = VACUOUS in self._tried
-        hints = advice.on_unknown(
-            self._claim, near, limit if self._is_out_of_time else None, is_vacuous=is_vacuous
-        )
         steps = tuple(map(ProofStep, dict.fromkeys(self._tried)))
         return replace(verdict, steps=steps, advice=hints)
 

@@ -19,10 +19,12 @@ from catlearn.proof.search.orders import wire_orders
 
 Decide = Callable[[Statement], Verdict | None]
 _MOST_PAIRINGS = 24
-_NOTES: dict[Any, str] = {
-    Noise: "ξ is the noise, an input after the others. Each side's draws pair with the other's.",
-    Statistic: "Batch norm uses its stored statistics, except in what nn.in_training gave.",
-}
+_ON_NOISE = ProofStep(
+    "ξ is the noise, an input after the others. Each side's draws pair with the other's."
+)
+_ON_STATISTICS = ProofStep(
+    "Batch norm uses its stored statistics, except in what nn.in_training gave."
+)
 
 
 def needs_unfolding(claim: Statement) -> bool:
@@ -50,9 +52,9 @@ class Unfolder:
             if len(pairings) > 1:
                 self._tried.append(f"Paired the two sides' noise in {len(found)} ways.")
             return None
-        notes = (
-            ProofStep(note) for kind, note in _NOTES.items() if unfolding.boxes_of(claim, kind)
-        )
+        has_noise = unfolding.noise_of(claim.lhs) or unfolding.noise_of(claim.rhs)
+        notes = [_ON_NOISE] if has_noise else []
+        notes += [_ON_STATISTICS] if unfolding.boxes_of(claim, Statistic) else []
         verdict = replace(verdict, definitions=(*verdict.definitions, *notes))
         return replace(verdict, _statement=claim) if verdict else verdict
 

@@ -1,6 +1,7 @@
 """Counts the prover's verdicts on generated claims, and fails on any that is false.
 
-``python -m tests.benchmarks.soundness 100000`` runs so many. Nine in ten are aimed at edges and
+``python -m tests.benchmarks.soundness 10000`` runs so many. Half are made as users make them, and
+judged by running the user's own function. Most of the rest are aimed at the kernel's edges, and
 judged by an oracle that shares nothing with catlearn. The truth of the others is known from how
 they were made.
 """
@@ -16,7 +17,7 @@ from contextlib import suppress
 from functools import partial
 
 from catlearn import CatlearnError, prove
-from tests.support import claims, edge_claims
+from tests.support import claims, edge_claims, user_claims
 from tests.support.judge import Unconfirmed, fault, smaller
 
 COLUMNS = ("proved", "refuted", "unknown", "refused", "unconfirmed", "crash", "false verdict")
@@ -26,8 +27,7 @@ FAILURES = ("crash", "false verdict")
 def known_outcome(seed, timeout=30):
     """The kind of a claim, the column in which its verdict counts, and a remark."""
     kind, is_true, lhs, rhs = claims.claim(seed)
-    with warnings.catch_warnings(action="ignore"):  # that parameters were moved
-        verdict = prove(lhs, rhs, timeout=timeout)
+    verdict = prove(lhs, rhs, relabel=True, timeout=timeout)
     if verdict.status == "unknown":
         return kind, "unknown", ""
     is_right = is_true if verdict else not is_true and claims.is_genuine(verdict)
@@ -35,15 +35,26 @@ def known_outcome(seed, timeout=30):
 
 
 def edge_outcome(claim, timeout=30):
+    return judged(claim, partial(edge_claims.verdict_on, claim, timeout), fault)
+
+
+def user_outcome(claim, timeout=30):
+    return judged(claim, partial(claim.decide, timeout), user_claims.fault)
+
+
+def judged(claim, decide, judge):
     try:
         with warnings.catch_warnings(action="ignore"):
-            verdict = edge_claims.verdict_on(claim, timeout)
+            verdict = decide()
     except CatlearnError as refusal:
         return claim.kind, "refused", str(refusal)
     except Exception as crash:
         return claim.kind, "crash", repr(crash)
+    if verdict.status == "unknown":
+        faults = [step for step in verdict.steps if "a fault in catlearn" in step]
+        return (claim.kind, "crash", faults[0]) if faults else (claim.kind, "unknown", "")
     try:
-        if verdict.status != "unknown" and (wrong := fault(claim, verdict)):
+        if wrong := judge(claim, verdict):
             return claim.kind, "false verdict", f"{verdict.status}, but {wrong}"
     except Unconfirmed as doubt:
         return claim.kind, "unconfirmed", f"{verdict.status}, and {doubt}"
@@ -59,7 +70,12 @@ def minimised(claim, column, timeout):
     return claim
 
 
-def outcome(seed, timeout):
+def outcome(seed, timeout, only_users):
+    seed, is_of_a_user = (seed, True) if only_users else divmod(seed, 2)
+    if is_of_a_user:
+        claim = user_claims.user_claim(seed)
+        kind, column, remark = user_outcome(claim, timeout)
+        return kind, column, f"{claim}: {remark}"
     if seed % 10 == 0:
         return known_outcome(seed // 10, timeout)
     claim = edge_claims.edge_claim(seed)
@@ -79,21 +95,24 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--timeout", type=float, default=0.5, help="seconds for each claim")
     parser.add_argument("--minutes", type=float, default=math.inf, help="after which to stop")
+    parser.add_argument("--users", action="store_true", help="only claims made as users make them")
     options = parser.parse_args()
     seeds, counts = range(options.first, options.first + options.count), Counter()
     end = time.monotonic() + 60 * options.minutes
     with ProcessPoolExecutor(options.processes) as pool:
-        outcomes = pool.map(partial(outcome, timeout=options.timeout), seeds, chunksize=50)
+        decide = partial(outcome, timeout=options.timeout, only_users=options.users)
+        outcomes = pool.map(decide, seeds, chunksize=50)
         for seed, (kind, column, remark) in zip(seeds, outcomes, strict=True):
             counts.update([(kind, column), ("all", column)])
-            if column not in COLUMNS[:3]:
+            if column not in COLUMNS[:4]:
                 print(f"Seed {seed}, {column}. {remark}", flush=True)
             if time.monotonic() > end:
                 print(f"Stopped after the seed {seed}.")
                 pool.shutdown(cancel_futures=True)
                 break
     print(f"| claims | {' | '.join(COLUMNS)} |\n|---|{'---:|' * len(COLUMNS)}")
-    for kind in dict.fromkeys([*edge_claims.KINDS, "large arrays", *claims.KINDS, "all"]):
+    kinds = [*user_claims.KINDS, *edge_claims.KINDS, "large arrays", *claims.KINDS, "all"]
+    for kind in (kind for kind in dict.fromkeys(kinds) if any(counts[kind, c] for c in COLUMNS)):
         print(f"| {kind} | {' | '.join(f'{counts[kind, column]:,}' for column in COLUMNS)} |")
     sys.exit(any(counts["all", column] for column in FAILURES))
 

@@ -11,7 +11,20 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from catlearn import CatlearnError, Para, R, datasets, nn, prove
+from catlearn import (
+    CatlearnError,
+    Derivation,
+    Free,
+    Para,
+    R,
+    Rule,
+    Ty,
+    datasets,
+    dims,
+    nn,
+    ops,
+    prove,
+)
 from catlearn.teaching import check, images, plot
 
 ROOT = Path(__file__).parents[2]
@@ -30,11 +43,52 @@ def test_only_the_pieces_are_allowed():
         check(BY_DOTS, DOUBLE, pieces=[Para.copy(R())])
 
 
-@pytest.mark.filterwarnings("ignore")
+def test_pieces_are_counted():
+    copy, add = Para.copy(R()), Para.sum(R())
+    goal = Para.from_callable(lambda x: 4 * x, R())
+    assert check(BY_DOTS >> BY_DOTS, goal, pieces={copy: 2, add: 2})
+    with pytest.raises(CatlearnError, match="2 times, and this exercise allows 1"):
+        check(BY_DOTS >> BY_DOTS, goal, pieces={copy: None, add: 1})
+
+
+def test_with_pieces_the_answer_may_be_the_goal():
+    assert check(BY_DOTS, BY_DOTS, pieces=[Para.copy(R()), Para.sum(R())])
+
+
+@pytest.mark.parametrize("wire", [R(), R(2), R(dims("n"))])
+@pytest.mark.parametrize(
+    ("yours", "expected", "status"),
+    [
+        (lambda x: ops.exp(ops.log(x)), ops.relu, "refuted"),
+        (lambda x: x * (x - 3) / (x - 3), lambda x: x + 0, "refuted"),
+        (lambda x: 2 * ops.log(x), lambda x: ops.log(x * x), "refuted"),
+        (lambda x: ops.log(x * x), lambda x: 2 * ops.log(x), "proved"),
+        (lambda x: -ops.log(1 / x), ops.log, "proved"),
+    ],
+)
+def test_an_answer_may_need_only_what_the_expected_one_needs(yours, expected, status, wire):
+    assert check(*(Para.from_callable(f, wire) for f in (yours, expected))).status == status
+
+
+def test_a_derivation_is_marked_by_its_ends_and_its_rules():
+    f, g, h = (Free.box(name, Ty("X"), Ty("X")) for name in "fgh")
+    first, second = Rule("first", f, g), Rule("second", g, h)
+
+    def mark(derivation):
+        verdict = check(derivation, (f, h), using=[first, second])
+        return verdict.status if verdict else str(verdict.counterexample)
+
+    assert mark(Derivation(f).by(first).by(second)) == "proved"
+    assert "not at the right side" in mark(Derivation(f).by(first))
+    assert "does not start" in mark(Derivation(h))
+    assert "not allowed" in mark(Derivation(f).by(Rule("jump", f, h)))
+    assert "another equation" in mark(Derivation(f).by(Rule("first", f, h)))
+
+
 def test_the_order_of_the_parameters_counts():
     one = nn.dense(2, 2) >> nn.dense(2, 2)
     other = one.reparam(Para.swap(R(2, 2) @ R(2), R(2, 2) @ R(2)))
-    assert prove(one, other)
+    assert prove(one, other, relabel=True)
     assert re.search("in yours and .* in expected", str(check(one, other).counterexample))
 
 

@@ -1,5 +1,6 @@
 """No false verdict, on generated claims. `python -m tests.benchmarks.soundness` runs more."""
 
+import random
 from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
@@ -11,8 +12,8 @@ import sympy as sp
 
 from catlearn import Para, R, prove
 from tests.benchmarks import soundness
-from tests.benchmarks.soundness import edge_outcome, known_outcome, minimised
-from tests.support import edge_claims
+from tests.benchmarks.soundness import edge_outcome, known_outcome, minimised, user_outcome
+from tests.support import edge_claims, user_claims
 from tests.support.claims import FALLACIES, IDENTITIES, KINDS, is_genuine
 from tests.support.edge_claims import EdgeClaim, edge_claim, side_of, verdict_on
 from tests.support.judge import Unconfirmed, fault
@@ -35,6 +36,25 @@ def test_claims_of_known_truth_get_no_false_verdict():
     assert columns["false verdict"] == 0
     assert columns["unknown"] <= 3
     assert {kind for kind, column in counts if column != "unknown"} == set(KINDS)
+
+
+def claims_of_users(kind, count):
+    if kind in ("PyTorch", "ONNX"):
+        pytest.importorskip({"PyTorch": "torch", "ONNX": "onnx"}[kind])
+    return [user_claims.KINDS[kind](kind, random.Random(seed)) for seed in range(count)]
+
+
+@pytest.mark.parametrize("kind", user_claims.KINDS)
+def test_claims_as_users_make_them_get_no_false_verdict(kind):
+    outcomes = [user_outcome(claim, timeout=2) for claim in claims_of_users(kind, 14)]
+    assert [each for each in outcomes if each[1] in soundness.FAILURES] == []
+    assert {"proved", "refuted"} <= {column for _, column, _ in outcomes}
+
+
+@pytest.mark.parametrize("kind", user_claims.KINDS)
+def test_the_users_own_function_sees_through_a_false_proof(kind):
+    claims = [each._replace(decide=lambda timeout: proof()) for each in claims_of_users(kind, 14)]
+    assert "false verdict" in {user_outcome(claim)[1] for claim in claims}
 
 
 @pytest.mark.parametrize("pair", IDENTITIES)

@@ -59,7 +59,7 @@ def settled(claim: Statement, places: Sequence[int]) -> Statement:
         choice = side.permutation(ty_of(wires), order) >> kept @ type(side).discard(spare)  # type: ignore[attr-defined]
         inner = modes.exposed(side._wiring).wiring
         whole = (side.dom @ choice >> side._from_wiring(inner))._wiring
-        names = side._wiring.input_names or ("a",) * len(side.dom)
+        names = [name or "a" for name in side._wiring.input_names or ("",) * len(side.dom)]
         return side._from_wiring(replace(whole, input_names=(*names, *["ξ"] * len(wires))))
 
     given = claim.given

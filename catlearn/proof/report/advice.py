@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -28,23 +28,25 @@ def variants(
         yield replace(claim, tolerance=_TOLERANCE), _by_tolerance
 
 
-def near_constants(claim: Statement) -> list[tuple[Any, Any]]:
+def _near_constants(claim: Statement) -> list[tuple[Any, Any]]:
     """The constants that a tolerance would count as equal."""
     if claim.tolerance:
         return []
     return replace(claim, tolerance=_TOLERANCE, exact_constants=True).equal_constants
 
 
-def on_unknown(
-    claim: Statement, near: Sequence[tuple[Any, Any]], timeout: float | None, *, is_vacuous: bool
-) -> tuple[ProofStep, ...]:
-    """`timeout` is the limit that was reached, if one was."""
+def on_unknown(claim: Statement, *, is_vacuous: bool) -> tuple[ProofStep, ...]:
     hints = []
-    if near:
+    if near := _near_constants(claim):
         pairs = shorten(", ".join(map(approximation, near)), 120)
         hints.append(
             f"Some constants nearly agree ({pairs}). If that is rounding, pass "
             "constant_tolerance=1e-6."
+        )
+    if claim.tolerance:
+        hints.append(
+            f"No gap was found that constant_tolerance={float(claim.tolerance):g} cannot explain. "
+            "A smaller one may refute the claim, and a larger one may pair more constants."
         )
     if is_vacuous:
         hints.append(
@@ -62,8 +64,12 @@ def on_unknown(
         hints.append(f"Fix the dims on both sides, as in f.at({example}), to decide one size.")
     if len(claim.movable_params) > 1:
         hints.append('Say how the parameters correspond, with relabel=False, "names" or via=.')
-    if timeout is not None:
-        hints.append(_MORE_TIME.format(timeout))
+    return tuple(map(ProofStep, hints))
+
+
+def in_general(timeout: float | None) -> tuple[ProofStep, ...]:
+    """`timeout` is the limit that was reached, if one was."""
+    hints = [] if timeout is None else [_MORE_TIME.format(timeout)]
     hints.append(
         "Prove a smaller part first and put its verdict in using=, or state what the claim needs "
         "of its inputs in given=."
