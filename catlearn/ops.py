@@ -15,6 +15,7 @@ from functools import wraps
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import R, Wire, check_fixed, wires_of
@@ -23,7 +24,7 @@ from catlearn.frontend.declarations import Declarations, Symbols, restrictions
 from catlearn.frontend.tracing import current_builder
 from catlearn.primitives import roll as rolling
 from catlearn.primitives import shuffle as shuffling
-from catlearn.primitives import sorting
+from catlearn.primitives import sorting, stated
 from catlearn.primitives.array_api import along_axes, convolution, matrices, operations
 from catlearn.primitives.array_api import einsum as einstein
 from catlearn.primitives.base import Array
@@ -100,6 +101,7 @@ __all__ = [
     "square",
     "stack",
     "step",
+    "stop_gradient",
     "sum",
     "swapaxes",
     "take",
@@ -197,6 +199,16 @@ def primitive(name: str, formula: Any, inputs: Symbols, *, constants: Symbols = 
 def leaky_relu(x: Tracer, slope: Any = 0.01) -> Tracer:
     """x above zero, and ``slope * x`` elsewhere."""
     return x.combine("leaky_relu", x, slope)
+
+
+def stop_gradient(x: Any) -> Any:
+    """x itself, through which no gradient goes back. It is PyTorch's ``detach``."""
+    if first_tracer([x]) is None and isinstance(x, sp.Basic) and x.free_symbols:
+        raise KindError(
+            "A sympy formula has no room for stop_gradient. Write that part with "
+            "Para.from_callable, or state its reverse map with Para.from_lens."
+        )
+    return _also_on_values(stated.stop_gradient)(x)
 
 
 def einsum(equation: str, *arrays: Any) -> Any:

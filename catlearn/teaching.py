@@ -73,9 +73,8 @@ def _check_derivation(yours: Derivation, ends: Any, using: Any, timeout: Any) ->
     if not _is_same(yours.start, lhs):
         return refuted("It does not start at the left side of the goal.")
     for number, step in enumerate(yours.steps, 1):
-        if not any(
-            _is_same(step.rule.lhs, r.lhs) and _is_same(step.rule.rhs, r.rhs) for r in allowed
-        ):
+        used = step.rule._applied_inside or step.rule
+        if not any(_is_same(used.lhs, r.lhs) and _is_same(used.rhs, r.rhs) for r in allowed):
             is_namesake = any(rule.name == step.rule.name for rule in rules)
             why = (
                 "is another equation than the allowed rule of that name"

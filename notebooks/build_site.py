@@ -30,6 +30,7 @@ MARKERS = {
     "python_full_version": f"{PYTHON}.0",
     "extra": "",
 }
+BUILT_FILES = ".built-files.json"
 KERNEL_NEEDS = ["micropip", "ipython", "jedi", "comm"]
 # JupyterLite loads this in place of Pyodide's own module.
 LOADER = """import { loadPyodide as load } from "./pyodide.mjs";
@@ -152,10 +153,23 @@ def add_python(folder: Path) -> None:
     (folder / "pyodide-lock.json").write_text(json.dumps(lock), encoding="utf-8")
 
 
+def install(built: Path, site: Path) -> None:
+    """Put a build in its folder. Only the files of an earlier build are removed."""
+    record = site / BUILT_FILES
+    earlier = json.loads(record.read_bytes()) if record.exists() else []
+    files = [path.relative_to(built).as_posix() for path in built.rglob("*") if path.is_file()]
+    shutil.copytree(built, site, dirs_exist_ok=True)
+    for name in set(earlier) - set(files):
+        if (site / name).resolve().is_relative_to(site.resolve()):
+            (site / name).unlink(missing_ok=True)
+    record.write_text(json.dumps(sorted(files)), encoding="utf-8")
+
+
 def build(site: Path) -> None:
     if not shutil.which("npm"):
         sys.exit("Pyodide and Graphviz come from npm. Install Node.js, which has it.")
-    if site.exists() and any(site.iterdir()) and not (site / "jupyter-lite.json").exists():
+    others = (path for path in site.glob("*") if path.name[0] != "." and path.name != "CNAME")
+    if any(others) and not (site / "jupyter-lite.json").exists():
         sys.exit(f"{site} holds something other than a site. Name an empty or a new folder.")
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
@@ -169,8 +183,7 @@ def build(site: Path) -> None:
         run(sys.executable, "-m", "jupyterlite_core", "build", cwd=work)
         add_python(work / "site" / "static" / "pyodide")
         (work / "site" / ".nojekyll").touch()  # or GitHub Pages would leave files out
-        shutil.rmtree(site, ignore_errors=True)
-        shutil.copytree(work / "site", site)
+        install(work / "site", site)
     size = sum(path.stat().st_size for path in site.rglob("*") if path.is_file())
     print(f"The site takes {size / 1e6:.0f} MB. To try it: python3 -m http.server -d {site}")
 

@@ -17,10 +17,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, final
 
-from catlearn.categories.lens import Lens, Reverse
+from catlearn.categories.lens import Lens, Reverse, check_is_lens
 from catlearn.diagram.objects import UNIT, R, Ty, checked_wires, ty_of
 from catlearn.diagram.terms import title
-from catlearn.diagram.wiring import Wiring
+from catlearn.diagram.two_way import backward_map, forward_map
+from catlearn.diagram.wiring import Loop, Wiring
 from catlearn.errors import CompositionError, InputError, KindError, brief, nonempty_text
 from catlearn.frontend import structure
 from catlearn.frontend.declarations import Declarations, Symbols
@@ -33,6 +34,8 @@ from catlearn.morphism.base import read_point
 from catlearn.morphism.formulas import Map
 from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.calculus import gradient
+from catlearn.primitives.scan import Scan
+from catlearn.primitives.stated import StatedReverse
 from catlearn.run.values import bare, evaluate
 
 
@@ -82,6 +85,25 @@ class Para(Additive, category="para"):
         )
 
     @classmethod
+    def from_lens(cls, lens: Lens, params: Ty = UNIT) -> Para:
+        """One box whose values are the get of `lens`, and whose reverse map is its put.
+
+        The first input wires of the lens become the `params`. `gradient`, `reverse`, L and `train`
+        use the put as it stands, whether or not it is the derivative.
+
+        >>> from catlearn import ops
+        >>> rounding = Lens.from_callable("floor", get=ops.floor, put=lambda x, v: v, dom=R())
+        >>> Para.from_lens(rounding).gradient().implement((), 2.5)
+        1.0
+        """
+        check_is_lens(lens)
+        checked_wires(lens.dom @ lens.cod, "A lens that becomes a Para")
+        wiring = lens._with_params(checked_wires(params, "params"))
+        forward = forward_map(wiring)
+        box = StatedReverse(title(lens._wiring), forward, backward_map(wiring))
+        return cls._from_wiring(Wiring.of_box(box, forward.parameters))
+
+    @classmethod
     def _from_plain_graph(cls, graph: Any) -> Para:
         return cls._from_wiring(wiring_of_plain_graph(graph))
 
@@ -121,6 +143,11 @@ class Para(Additive, category="para"):
                 "them with state=."
             )
         return self._from_wiring(scanned(self._wiring, steps, len(wires), bool(reverse)))
+
+    @classmethod
+    def _looping(cls, loop: Loop, cell: Wiring) -> Wiring:
+        assert type(loop) is Scan
+        return scanned(cell, loop.steps, loop.n_state, loop.backwards)
 
     def reverse(self) -> Lens:
         """The lens ``params @ dom -> cod`` whose put is the transposed Jacobian."""

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=N",
         action="append",
         default=[],
-        help="the length of a symbolic dimension of an ONNX model (default 1); may be repeated",
+        help="the length of a dim, which in an ONNX model is 1 by default; may be repeated",
     )
 
 
@@ -41,10 +41,9 @@ def run(args: argparse.Namespace) -> int:
     dims = dict(map(_dimension, args.dim))
     if source.suffix.lower() == ".onnx":
         f, _ = from_onnx(source, dims or None)
-    elif dims:
-        raise InputError("--dim is for ONNX models. A saved morphism has all its shapes.")
     else:
         f, _ = load(source)
+        f = f.at(**dims) if dims else f
     style = {} if args.depth is None else {"depth": args.depth}
     if args.width is None:
         f.draw(output, **style)

@@ -36,6 +36,7 @@ class Box:
     since: ClassVar[int] = 1
 
     role: Role = "box"
+    moves_state = False  # whether training gives its first source, a parameter, a new value
     size = 1  # boxes that it stands for once every block is open
     _hash: int | None = None
 
@@ -53,8 +54,13 @@ class Box:
 
     @property
     def is_random(self) -> bool:
-        """Whether two uses of it differ, so that they are never merged."""
+        """Whether each use of it is a new draw."""
         return False
+
+    @property
+    def is_mergeable(self) -> bool:
+        """Whether two uses of it on the same wires may become one."""
+        return True
 
     @property
     def arguments(self) -> tuple[Any, ...]:

@@ -45,7 +45,7 @@ class Builder:
 
     def apply(self, box: Box, sources: Iterable[int]) -> tuple[int, ...]:
         sources = tuple(sources)
-        if not self._share or box.is_random:
+        if not self._share or not box.is_mergeable:
             return add_step(self._steps, self.types, box, sources)
         if type(box) is Copy:
             return sources * len(box.targets)

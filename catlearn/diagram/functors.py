@@ -145,7 +145,12 @@ class Functor:
             return splice
 
         wiring = map_boxes(
-            f._wiring, image, retype=retype, enters=self._enters, discard=target._discarding
+            f._wiring,
+            image,
+            retype=retype,
+            enters=self._enters,
+            discard=target._discarding,
+            looping=target._looping if target is source else None,
         )
         return target._from_wiring(wiring if target._has_parameters else wiring.with_parameters(()))
 

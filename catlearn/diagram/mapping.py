@@ -6,17 +6,19 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from catlearn._system import collector_paused
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import assembled
 from catlearn.diagram.copies import family_of, resized
-from catlearn.diagram.objects import Ty, Wire, Wires, wires_of
-from catlearn.diagram.wiring import Block, Nested, Parameter, Step, Wiring, add_step, unwind
+from catlearn.diagram.objects import Ty, Wire, Wires, describe, wires_of
+from catlearn.diagram.wiring import Block, Loop, Nested, Parameter, Step, Wiring, add_step, unwind
+from catlearn.errors import CompositionError
 
 Retype = Callable[[Wire], Wire | Ty]
 Discard = Callable[[Wire], Box]
+Looping = Callable[[Loop, Wiring], Wiring]  # a loop like the first, around the second
 
 
 class Splice(NamedTuple):
@@ -31,6 +33,9 @@ class Splice(NamedTuple):
     def as_block(self, name: str, like: Block | None = None) -> Splice:
         block = like.around(self.wiring, name) if like else Block(name, self.wiring)
         return Splice(Wiring.of_box(block, self.wiring.parameters), self.ports)
+
+    def as_loop(self, like: Loop, looping: Looping) -> Splice:
+        return Splice(looping(like, self.wiring), self.ports)
 
 
 Image = Box | Wiring | Splice
@@ -52,27 +57,31 @@ def map_boxes(
     rename: Callable[[str], str] = str,
     enters: Callable[[Box], bool] = lambda block: True,
     discard: Discard = _plain_discard,
+    looping: Looping | None = None,
 ) -> Wiring:
     """`wiring` with each box replaced by its `image`, and each wire by its `retype`.
 
-    The blocks that it `enters` stay, under a name from `rename`. A box or block that occurs twice
-    is mapped once.
+    The blocks that it `enters` stay, under a name from `rename`. Given `looping`, it enters loops
+    too. A box or block that occurs twice is mapped once.
     """
     images: dict[int, Image] = {}
 
-    def mapped(part: Wiring) -> Nested[Splice]:
+    def mapped(part: Wiring, *, is_whole: bool = False) -> Nested[Splice]:
         for box, _, _ in part.steps:
             if id(box) in images:
                 continue
             if type(box) is Block and enters(box):
                 images[id(box)] = (yield mapped(box.inside)).as_block(rename(box.name), box)
+            elif looping and isinstance(box, Loop) and enters(box):
+                images[id(box)] = (yield mapped(box.cell, is_whole=True)).as_loop(box, looping)
+                _check_fits(box, images[id(box)], retype)
             else:
                 images[id(box)] = image(box)
         found = [images[id(step.box)] for step in part.steps]
-        return spliced(part, found, discard, retype, is_whole=part is wiring)
+        return spliced(part, found, discard, retype, is_whole=is_whole)
 
     with collector_paused():
-        return unwind(mapped(wiring)).wiring
+        return unwind(mapped(wiring, is_whole=True)).wiring
 
 
 def spliced(
@@ -155,6 +164,19 @@ def fitted(
         return None
     keys = [(each.name, wire) for each, wire in zip(new.parameters, new.param_types, strict=True)]
     return Splice(new, (*(old[key].pop() if old[key] else None for key in keys), *inputs))
+
+
+def _check_fits(loop: Loop, image: Any, retype: Retype) -> None:
+    """A loop's wires have one more axis than its cell's, and each has an image of its own."""
+    ends = loop.sources[loop.n_params :], loop.targets
+    dom, cod = (tuple(w for wire in end for w in _as_wires(retype(wire))) for end in ends)
+    found = image.wiring.input_types, image.wiring.target_types
+    if found != (dom, cod):
+        raise CompositionError(
+            f"The image of the loop {loop.name!r} is {' -> '.join(map(describe, found))}, and the "
+            f"images of its wires are {describe(dom)} -> {describe(cod)}. Give the functor an "
+            "image for each sequence too."
+        )
 
 
 def _as_wires(image: Wire | Ty) -> Wires:

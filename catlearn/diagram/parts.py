@@ -12,15 +12,17 @@ from collections.abc import Callable, Sequence
 from catlearn._system import collector_paused
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import assembled
-from catlearn.diagram.mapping import Discard, Image, Splice, fitted, spliced
+from catlearn.diagram.mapping import Discard, Image, Looping, Splice, fitted, spliced
 from catlearn.diagram.nesting import CycleError, Enclosure, Vertex, as_block, in_order, wiring_like
 from catlearn.diagram.objects import describe
 from catlearn.diagram.paths import Place, some_of
 from catlearn.diagram.wiring import (
     Block,
+    Loop,
     Nested,
     Parameter,
     Wiring,
+    inside_of,
     prepares_parameters,
     unwind,
 )
@@ -46,12 +48,16 @@ def part_at(wiring: Wiring, place: Place) -> Wiring:
 
 
 def replaced(
-    wiring: Wiring, places: Sequence[Place], new: Callable[[Wiring], Wiring], discard: Discard
+    wiring: Wiring,
+    places: Sequence[Place],
+    new: Callable[[Wiring], Wiring],
+    discard: Discard,
+    looping: Looping,
 ) -> Wiring:
     """`wiring` with ``new(part)`` at each of `places`, none of which is inside another."""
 
     def rebuilt(
-        inside: Wiring, given: Carried, here: Sequence[Place], depth: int
+        inside: Wiring, given: Carried, here: Sequence[Place], depth: int, *, is_whole: bool
     ) -> Nested[Splice]:
         carried = _carried(inside, given)
         images: list[Image] = [step.box for step in inside.steps]
@@ -61,19 +67,21 @@ def replaced(
         for k, below in by_step.items():
             box, sources, _ = inside.steps[k]
             ports = _at_ports(box, sources, carried)
-            if type(box) is Block and len(below[0].address) > depth + 1:
-                entering = _entering(box, sources, carried)
-                changed = yield rebuilt(box.inside, entering, below, depth + 1)
-                images[k] = changed.as_block(box.name)
+            if len(below[0].address) > depth + 1:
+                entering, is_loop = _entering(box, sources, carried), isinstance(box, Loop)
+                changed = yield rebuilt(_inside(box), entering, below, depth + 1, is_whole=is_loop)
+                images[k] = changed.as_loop(box, looping) if is_loop else changed.as_block(box.name)
             else:
                 images[k] = _fitted(below[0], ports, new(_part(box, ports)))
-        return spliced(inside, images, discard, is_whole=not depth)
+        return spliced(inside, images, discard, is_whole=is_whole)
 
     with collector_paused():
-        return unwind(rebuilt(wiring, _named(wiring), places, 0)).wiring
+        return unwind(rebuilt(wiring, _named(wiring), places, 0, is_whole=True)).wiring
 
 
-def grouped(wiring: Wiring, name: str, places: Sequence[Place], discard: Discard) -> Wiring:
+def grouped(
+    wiring: Wiring, name: str, places: Sequence[Place], discard: Discard, looping: Looping
+) -> Wiring:
     """`wiring` with these siblings as one block."""
     paths = [place.path for place in places]
     if len({place.address[:-1] for place in places}) > 1:
@@ -108,9 +116,9 @@ def grouped(wiring: Wiring, name: str, places: Sequence[Place], discard: Discard
     result = wiring_like(inside, ordered, inside.outputs)
     for outer, k in reversed(_descent(wiring, places[0])):
         images: list[Image] = [step.box for step in outer.steps]
-        block = outer.steps[k].box
-        assert type(block) is Block
-        images[k] = block.around(result)
+        holder = outer.steps[k].box
+        assert isinstance(holder, Block | Loop)
+        images[k] = holder.around(result) if isinstance(holder, Block) else looping(holder, result)
         result = spliced(outer, images, discard, is_whole=False).wiring
     return result
 
@@ -120,10 +128,14 @@ def _descent(wiring: Wiring, place: Place) -> list[tuple[Wiring, int]]:
     way = []
     for k in place.address[:-1]:
         way.append((wiring, k))
-        block = wiring.steps[k].box
-        assert type(block) is Block
-        wiring = block.inside
+        wiring = _inside(wiring.steps[k].box)
     return way
+
+
+def _inside(box: Box) -> Wiring:
+    inside = inside_of(box)
+    assert inside is not None
+    return inside
 
 
 def _around(wiring: Wiring, place: Place) -> tuple[Wiring, Carried]:
@@ -131,8 +143,8 @@ def _around(wiring: Wiring, place: Place) -> tuple[Wiring, Carried]:
     carried = _carried(wiring, _named(wiring))
     for k in place.address[:-1]:
         block, sources, _ = wiring.steps[k]
-        assert type(block) is Block
-        wiring, carried = block.inside, _carried(block.inside, _entering(block, sources, carried))
+        wiring = _inside(block)
+        carried = _carried(wiring, _entering(block, sources, carried))
     return wiring, carried
 
 
@@ -151,7 +163,8 @@ def _carried(wiring: Wiring, given: Carried) -> Carried:
 
 def _entering(box: Box, sources: Sequence[int], carried: Carried) -> Carried:
     given = [carried[wire] for wire in sources]
-    declared = box.inside.parameters if type(box) is Block else [Parameter("p")] * box.n_params
+    inside = inside_of(box)
+    declared = inside.parameters if inside else [Parameter("p")] * box.n_params
     given[: box.n_params] = (each or own for each, own in zip(given, declared, strict=False))
     return given
 

@@ -17,7 +17,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from catlearn.diagram.boxes import Box
-from catlearn.diagram.wiring import Block, Wiring, check_size
+from catlearn.diagram.wiring import Wiring, check_size, inside_of
 from catlearn.errors import InputError, KindError, brief, nonempty_text, shorten
 
 Patterns = str | Sequence[str]
@@ -25,6 +25,7 @@ Patterns = str | Sequence[str]
 # An importer calls the first module of a Sequential "0: Linear", and PyTorch calls it "0".
 _NUMBERED = re.compile(r"(\d+): \w+")
 _NUMBER = re.compile(r"#\d+(?=\.|$)")
+_WILDCARDS = set("*?[")
 _LAST_NUMBER = re.compile(r"#\d+$")
 
 
@@ -35,35 +36,66 @@ class Place(NamedTuple):
     in_full: str  # the path with each name as pictures show it
 
 
-def places(wiring: Wiring, skips: Callable[[Place], bool] = lambda _: False) -> Iterator[Place]:
-    """Every box and block, each before those inside it, unless it is one that `skips` them."""
+def places(wiring: Wiring) -> Iterator[Place]:
+    """Every box, block and loop, each before those inside it."""
     check_size(wiring.size)
     pending = children(wiring, None)
     while pending:
-        place = pending.pop()
-        yield place
-        if type(place.box) is Block and not skips(place):
-            pending += children(place.box.inside, place)
+        yield (place := pending.pop())
+        if inside := inside_of(place.box):
+            pending += children(inside, place)
 
 
 def matching(wiring: Wiring, patterns: Patterns, *, outermost: bool = False) -> list[Place]:
     """The places that any of `patterns` matches. A pattern that matches none is refused."""
-    tests = {pattern: matcher(pattern) for pattern in listed(patterns)}
+    found = {p.address: p for each in _by_pattern(wiring, patterns).values() for p in each}
+    in_order = [found[address] for address in sorted(found)]
+    return outermost_of(in_order) if outermost else in_order
 
-    def is_match(place: Place) -> bool:
-        return any(test(place) for test in tests.values())
 
-    found = list(filter(is_match, places(wiring, is_match) if outermost else places(wiring)))
-    for pattern, test in tests.items():
-        if pattern != "*" and not any(map(test, found)) and not any(map(test, places(wiring))):
+def chosen(wiring: Wiring, patterns: Patterns) -> list[Place]:
+    """For each pattern, the place with that very path, or else the outermost matches."""
+    found = []
+    for pattern, matches in _by_pattern(wiring, patterns).items():
+        matches = outermost_of(matches)
+        found += [place for place in matches if place.path == pattern] or matches
+    return found
+
+
+def _by_pattern(wiring: Wiring, patterns: Patterns) -> dict[str, list[Place]]:
+    """In one walk. A pattern without wildcards is looked up, so a long list of paths is cheap."""
+    found: dict[str, list[Place]] = {pattern: [] for pattern in listed(patterns)}
+    wild = {pattern: matcher(pattern) for pattern in found if not _WILDCARDS.isdisjoint(pattern)}
+    for place in places(wiring):
+        matched = {pattern for pattern, test in wild.items() if test(place)}
+        if len(wild) < len(found):
+            matched |= found.keys() & _tails(place)
+        for pattern in matched:
+            found[pattern].append(place)
+    for pattern, matches in found.items():
+        if not matches and pattern != "*":
             raise no_match(wiring, pattern)
     return found
 
 
-def chosen(wiring: Wiring, pattern: str) -> list[Place]:
-    """The place with that very path, or else the outermost matches."""
-    found = matching(wiring, nonempty_text(pattern, "A pattern"), outermost=True)
-    return [place for place in found if place.path == pattern] or found
+def outermost_of(in_order: Sequence[Place]) -> list[Place]:
+    kept: list[Place] = []
+    for place in in_order:
+        if not kept or place.address[: len(kept[-1].address)] != kept[-1].address:
+            kept.append(place)
+    return kept
+
+
+def _spellings(place: Place) -> set[str]:
+    paths = {place.path, place.in_full}
+    if "#" in place.path:
+        paths |= {number.sub("", path) for path in paths for number in (_NUMBER, _LAST_NUMBER)}
+    return paths
+
+
+def _tails(place: Place) -> set[str]:
+    split = (path.split(".") for path in _spellings(place))
+    return {".".join(names[k:]) for names in split for k in range(len(names))}
 
 
 def listed(patterns: Patterns) -> list[str]:
@@ -105,13 +137,7 @@ def matcher(pattern: str) -> Callable[[Place], bool]:
     # A name such as "R[f]" or "a*b" matches itself, though it reads as a pattern too.
     tail = re.compile(rf"(?s:.*\.)?(?:{re.escape(pattern)}\Z|{fnmatch.translate(pattern)})")
 
-    def test(place: Place) -> bool:
-        paths = {place.path, place.in_full}
-        if "#" in place.path:
-            paths |= {number.sub("", path) for path in paths for number in (_NUMBER, _LAST_NUMBER)}
-        return any(map(tail.match, paths))
-
-    return test
+    return lambda place: any(map(tail.match, _spellings(place)))
 
 
 def no_match(wiring: Wiring, pattern: str) -> InputError:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from catlearn._system import collector_paused
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.hypergraph import Hypergraph, Occurrence
+from catlearn.diagram.mapping import Looping, map_boxes
 from catlearn.diagram.matching import Matcher, Pattern, pattern_of
 from catlearn.diagram.nesting import Vertex, in_order, wiring_like
-from catlearn.diagram.wiring import Block, Wiring
+from catlearn.diagram.wiring import Block, Loop, Wiring, memoised
 from catlearn.errors import LimitError, counted
 
 # The default limit on `simplified`, which grows with the diagram.
@@ -76,12 +78,42 @@ def surroundings(wiring: Wiring, at: Occurrence, old: Wiring, *, flat: bool = Tr
     )
 
 
-def simplified(wiring: Wiring, rules: Sequence[Rewrite], limit: int | None) -> Wiring:
+def simplified(
+    wiring: Wiring, rules: Sequence[Rewrite], limit: int | None, looping: Looping
+) -> Wiring:
+    """`wiring` rewritten until no rule applies, to it or to the cell of any of its loops."""
+    limit = MAX_STEPS + STEPS_PER_BOX * wiring.size if limit is None else limit
+    used = Counter[str]()
+
+    def simplest(part: Wiring) -> Wiring:
+        while True:
+            part = _outside_loops(part, rules, limit, used)
+            cells = {loop: simplest(loop.cell) for loop in loops_in(part)}
+            images = {x: looping(x, cell) for x, cell in cells.items() if cell is not x.cell}
+            if not images:
+                return part
+            part = map_boxes(part, partial(_image_in, images))
+
+    return simplest(wiring)
+
+
+@memoised
+def loops_in(wiring: Wiring) -> list[Loop]:
+    """The different loops that are not inside another."""
+    return list(dict.fromkeys(box for box, _, _ in wiring.flat.steps if isinstance(box, Loop)))
+
+
+def _image_in(images: Mapping[Any, Wiring], box: Box) -> Box | Wiring:
+    return images.get(box, box)
+
+
+def _outside_loops(
+    wiring: Wiring, rules: Sequence[Rewrite], limit: int, used: Counter[str]
+) -> Wiring:
+    """It counts its steps in `used`."""
     with collector_paused():
-        graph = Hypergraph(wiring)
-        limit = MAX_STEPS + STEPS_PER_BOX * len(graph.vertices) if limit is None else limit
-        used = Counter[str]()
-        for steps, rule in enumerate(_rewrites(graph, rules)):
+        graph, before = Hypergraph(wiring), used.total()
+        for steps, rule in enumerate(_rewrites(graph, rules), before):
             if steps == limit:
                 busiest = " and ".join(repr(name) for name, _ in used.most_common(2)) or rule.name
                 raise LimitError(
@@ -90,7 +122,7 @@ def simplified(wiring: Wiring, rules: Sequence[Rewrite], limit: int | None) -> W
                     "out, or give them to prove(using=). If they do finish, raise limit=."
                 )
             used[rule.name] += 1
-        return graph.wiring() if used else wiring
+        return graph.wiring() if used.total() > before else wiring
 
 
 def _rewrites(graph: Hypergraph, rules: Sequence[Rewrite]) -> Iterator[Rewrite]:

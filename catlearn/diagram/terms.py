@@ -22,7 +22,7 @@ from catlearn.diagram.objects import (
     ty_of,
     wires_of,
 )
-from catlearn.diagram.wiring import Block, Parameter, Step, Wiring, add_step, check_size
+from catlearn.diagram.wiring import Block, Loop, Parameter, Step, Wiring, add_step, check_size
 from catlearn.errors import (
     CompositionError,
     InputError,
@@ -164,6 +164,11 @@ class Diagram(HasBoundary):
             raise InputError(f"This would leave a wire unread, and {cls.__name__} has no discard.")
         category: Any = cls
         return category.discard(ty_of([wire]))._wiring.steps[0].box
+
+    @classmethod
+    def _looping(cls, loop: Loop, cell: Wiring) -> Wiring:
+        """A loop like `loop` around the cell that an edit has made of its own."""
+        raise KindError(f"{cls.__name__} has no loops.")
 
     def named(self, name: str) -> Self:
         """This diagram as one box, which a picture can open with ``depth=``."""

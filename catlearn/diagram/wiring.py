@@ -238,6 +238,17 @@ class Block(Box, kind="block"):
         return Block(name, inside, class_name=self.class_name, family=self.family, label=self.label)
 
 
+class Loop(Box):
+    """A box that runs the diagram `cell` many times. Its sources are the cell's, in that order."""
+
+    cell: Wiring
+
+
+def inside_of(box: Box) -> Wiring | None:
+    """What a block or a loop holds, which paths and edits reach into."""
+    return box.inside if type(box) is Block else box.cell if isinstance(box, Loop) else None
+
+
 def memoised(
     derive: Callable[Concatenate[Wiring, Options], T],
 ) -> Callable[Concatenate[Wiring, Options], T]:

@@ -14,6 +14,7 @@ from catlearn.diagram.wiring import Wiring, memoised
 from catlearn.drawing.places import (
     Address,
 )
+from catlearn.primitives.stated import StatedReverse
 
 Notes = Callable[[Address], tuple[str, str]]
 # A "spot" is a box in another shape, whose wires meet at its centre as those of a dot do.
@@ -33,7 +34,7 @@ class Shown(Box):
     steps: Length = None  # of a loop
     notes: Sequence[str] = ()
     stubs: Sequence[str] = ()  # the names of wires that come to it from nowhere
-    is_learned = False
+    is_learned = is_stated = False
 
     def __init__(
         self,
@@ -89,6 +90,7 @@ class Node:
     name: str = ""
     learned: bool = False
     opaque: bool = False
+    stated: bool = False  # whether it has a reverse map of its own
     inputs: list[Link] = field(default_factory=list)
     above: list[Link | Stub] = field(default_factory=list)
     outputs: list[Link] = field(default_factory=list)
@@ -118,15 +120,32 @@ class Sheet(NamedTuple):
 
 def is_opaque(box: Box) -> bool:
     """Whether it is an imported operation that has no definition here, or hides one."""
-    return box.role == "opaque" or any(map(_holds_opaque, _wirings_in(box)))
+    return _is_or_holds(box, _has_no_definition)
+
+
+def has_stated_reverse(box: Box) -> bool:
+    """Whether what goes back through it was stated, and so may not be the derivative."""
+    return _is_or_holds(box, _is_stated)
+
+
+def _has_no_definition(box: Box) -> bool:
+    return box.role == "opaque"
+
+
+def _is_stated(box: Box) -> bool:
+    return type(box) is StatedReverse or (type(box) is Shown and box.is_stated)
+
+
+def _is_or_holds(box: Box, test: Callable[[Box], bool]) -> bool:
+    return test(box) or any(_holds(wiring, test) for wiring in _wirings_in(box))
 
 
 @memoised
-def _holds_opaque(wiring: Wiring) -> bool:
+def _holds(wiring: Wiring, test: Callable[[Box], bool]) -> bool:
     pending, seen = [wiring], set()
     while pending:
         for box, _, _ in pending.pop().steps:
-            if box.role == "opaque":
+            if test(box):
                 return True
             if id(box) not in seen:
                 seen.add(id(box))

@@ -20,7 +20,17 @@ from catlearn.drawing.places import (
     plain_box,
     reaching,
 )
-from catlearn.drawing.sheet import DOTS, Link, Node, Notes, Sheet, Shown, Stub, is_opaque
+from catlearn.drawing.sheet import (
+    DOTS,
+    Link,
+    Node,
+    Notes,
+    Sheet,
+    Shown,
+    Stub,
+    has_stated_reverse,
+    is_opaque,
+)
 from catlearn.drawing.style import Style
 from catlearn.errors import counted
 from catlearn.primitives.scan import Scan
@@ -181,7 +191,9 @@ class _Reader:
         self.budget.spend("boxes", 1)
         kind: Any = box.role if box.role in DOTS else "box"
         label = box.label if type(box) is Shown else box.name
-        node = Node(kind, label, step, box.name, opaque=is_opaque(box))
+        node = Node(
+            kind, label, step, box.name, opaque=is_opaque(box), stated=has_stated_reverse(box)
+        )
         node.learned = not prepares and not all(map(_is_data, given))
         self._dress(node, place)
         if box.role == "weight" and _name(first):

@@ -27,7 +27,7 @@ def save_run(path: StrPath, fields: Mapping[str, Any]) -> None:
     try:
         document = {
             "format": "catlearn",
-            "version": 2,
+            "version": 3,
             "run": {name: _written(writer, fields[name]) for name in _CHECKS},
             "expressions": writer.expressions.entries,
             "arrays": writer.arrays,
@@ -55,16 +55,47 @@ def _fields_in(contents: container.Contents) -> dict[str, Any]:
         *_, run, expressions, arrays = checks.record(
             document, "format", "version", "run", "expressions", "arrays"
         )
-        values = checks.record(run, *_CHECKS)
-    reader, fields = DocumentReader(contents, checks.row(expressions), checks.row(arrays)), {}
-    for (name, fits), value in zip(_CHECKS.items(), values, strict=True):
+        names = [name for name in _CHECKS if document["version"] >= 3 or name not in _SINCE_3]
+        values = checks.record(run, *names)
+    reader = DocumentReader(contents, checks.row(expressions), checks.row(arrays))
+    fields: dict[str, Any] = dict.fromkeys(_SINCE_3)
+    for name, value in zip(names, values, strict=True):
         with checks.reading(f"the run's {name}"):
             fields[name] = _read(reader, value, 0)
-            if not fits(fields[name]):
+            if not _CHECKS[name](fields[name]):
                 raise checks.unexpected("another kind of value", value)
-    if len(fields["losses"]) != fields["epochs"]:
-        raise InputError("the run does not have a loss for each of its epochs.")
+    _check_agreement(**fields)
     return fields
+
+
+def _check_agreement(
+    *,
+    state: tuple[Any, ...],
+    params: int | list[Any],
+    param_names: tuple[str, ...] | None,
+    kept_names: tuple[str, ...],
+    steps: int,
+    epochs: int,
+    losses: list[Any],
+    validation: list[tuple[int, Any]],
+    unfinished: tuple[Any, ...] | None,
+    **_: Any,
+) -> None:
+    count = len(state) - len(kept_names)
+    is_of_a_net = param_names is not None or bool(kept_names)  # a Model's state is its own affair
+    if count < 0 or (
+        isinstance(params, int) and (params != count if is_of_a_net else params > count)
+    ):
+        raise InputError("the run's state does not hold its parameters and its optimiser's.")
+    if param_names is not None and len(param_names) != count:
+        raise InputError("the run does not have a name for each of its parameters.")
+    if len(losses) != epochs:
+        raise InputError("the run does not have a loss for each of its epochs.")
+    if any(epoch >= epochs for epoch, _ in validation):
+        raise InputError("the run has a validation loss for an epoch that it has not completed.")
+    rows, batch_size, done, _loss = unfinished or (1, 1, 0, 0)
+    if steps < epochs + done or not batch_size or done * batch_size >= rows:
+        raise InputError("the run's steps do not fit its epochs.")
 
 
 def _written(writer: DocumentWriter, value: Any) -> Json:
@@ -125,6 +156,8 @@ def _each(kind: Any, fits: Callable[[Any], bool]) -> Callable[[Any], bool]:
 
 
 _TEXTS = _each(list, lambda name: type(name) is str)
+_NAMES = _each(tuple, lambda name: type(name) is str)
+_SINCE_3 = "param_names", "unfinished"
 _CHECKS: dict[str, Callable[[Any], bool]] = {
     "status": lambda status: status in _STATUSES,
     "steps": _is_count,
@@ -133,7 +166,7 @@ _CHECKS: dict[str, Callable[[Any], bool]] = {
     "state": _each(tuple, lambda value: isinstance(value, np.ndarray) or _is_number(value)),
     # How many of the state's wires they are, or else a list that holds them.
     "params": lambda params: _is_count(params) or (type(params) is list and len(params) == 1),
-    "kept_names": _each(tuple, lambda name: type(name) is str),
+    "kept_names": _NAMES,
     "losses": _each(list, _is_number),
     "validation": _each(
         list, lambda pair: len(pair) == 2 and _is_count(pair[0]) and _is_number(pair[1])
@@ -141,4 +174,9 @@ _CHECKS: dict[str, Callable[[Any], bool]] = {
     "shuffling": _is_generator,
     "columns": lambda tables: tables is None or all(map(_TEXTS, dict(tables).values())),
     "source": lambda source: type(source) is str,
+    "param_names": lambda names: names is None or _NAMES(names),
+    "unfinished": lambda epoch: (
+        epoch is None
+        or (len(epoch) == 4 and all(map(_is_count, epoch[:3])) and _is_number(epoch[3]))
+    ),
 }

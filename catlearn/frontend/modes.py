@@ -12,16 +12,18 @@ from typing import Any, NamedTuple
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import SCALAR
-from catlearn.diagram.two_way import ExplicitBox, LiftedBox, forward_map
+from catlearn.diagram.two_way import ExplicitBox, LiftedBox
 from catlearn.diagram.wiring import Block, Wiring, memoised
 from catlearn.errors import InputError
 from catlearn.primitives.arbitrary import Arbitrary, ArbitraryReverse
+from catlearn.primitives.constants import lift
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.noise import Noise
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.scan import Scan
+from catlearn.primitives.stated import StatedReverse
 from catlearn.primitives.statistic import Statistic
-from catlearn.primitives.tracer import Tracer, finish, tracers
+from catlearn.primitives.tracer import finish
 
 
 class Exposed(NamedTuple):
@@ -83,13 +85,21 @@ def exposed(wiring: Wiring, *, seeds: bool = True) -> Exposed:
 
 @memoised
 def in_training(wiring: Wiring) -> Exposed:
-    for box in (box for box in boxes_in(wiring) if type(box) is ExplicitBox):
-        if any(type(each) is Statistic and not each.training for each in boxes_in(box.forward)):
+    for box in (box for box in boxes_in(wiring) if type(box) in (ExplicitBox, StatedReverse)):
+        inside = (each for part in box.arguments if type(part) is Wiring for each in boxes_in(part))
+        if any(type(each) is Statistic and not each.training for each in inside):
             raise InputError(
                 f"The maps of {box.name!r} were written out with stored statistics. Keep "
                 "nn.batch_norm in a Para, and train that."
             )
-    return exposed(substituted(wiring, lambda x: x.in_training() if type(x) is Statistic else x))
+    return exposed(substituted(wiring, _box_in_training))
+
+
+def _box_in_training(box: Box) -> Box | Wiring:
+    if type(box) is Noise and box.law == "mode":
+        builder = Builder()
+        return finish(builder, [lift(builder, 1).broadcast_to(box.wire.shape)])
+    return box.in_training() if type(box) is Statistic else box
 
 
 def scanned(cell: Wiring, steps: object, n_state: int, backwards: bool) -> Wiring:
@@ -111,36 +121,6 @@ def unrolled(wiring: Wiring) -> Wiring:
     return substituted(
         wiring, lambda x: x.unrolled() if type(x) is Scan and type(x.steps) is int else x
     )
-
-
-@memoised
-def running_wires(wiring: Wiring, *, two_way: bool) -> set[int]:
-    """The parameters that are running statistics."""
-    if not any(type(box) is Statistic for box in boxes_in(wiring)):
-        return set()
-    plain, builder = forward_map(wiring) if two_way else wiring, Builder(share=True)
-    steps = builder.live_steps(builder.inline(plain, builder.inputs(plain.source_types)))
-    read = {sources[0] for box, sources, _ in steps if type(box) is Statistic}
-    return read.intersection(range(plain.n_params))
-
-
-def with_running_statistics(step: Wiring) -> Wiring:
-    """A training step that also moves the statistics among its state, which are its parameters."""
-    if not any(type(box) is Statistic and box.training for box, _, _ in step.flat.steps):
-        return step
-    builder = Builder(share=True)
-    sources = tracers(builder, builder.parameters_of(step) + builder.inputs(step.input_types))
-    moved: dict[int, Tracer] = {}
-
-    def apply(box: Box, args: list[Tracer]) -> list[Tracer]:
-        if type(box) is not Statistic:
-            return tracers(builder, builder.apply(box, [arg.wire for arg in args]))
-        if box.training and (wire := args[0].wire) < step.n_params:
-            moved[wire] = box.moved(moved.get(wire, args[0]), args[1])
-        return [args[box.chosen]]
-
-    outputs = step.flat.run(sources, apply)
-    return finish(builder, [moved.get(k, output) for k, output in enumerate(outputs)])
 
 
 def _around(box: Box, changed: dict[int, Wiring]) -> Box:

@@ -8,9 +8,17 @@ from typing import Any, SupportsFloat, final
 import numpy as np
 import sympy as sp
 
+from catlearn.diagram.dims import dims
 from catlearn.errors import InputError, KindError, brief, whole_number
 from catlearn.frontend.declarations import expression
+from catlearn.frontend.dim_guard import refusing_branches_on_dims
 from catlearn.primitives.scalar.symbols import slot
+
+_NOT_A_FORMULA = (
+    "The factor of a schedule is called on a sympy symbol t, so it cannot use if, max, NumPy "
+    "or math. Write sympy.Piecewise((1, t < 10), (0.1, True)), sympy.Max or sympy.exp, or use "
+    "optim.warmup, optim.step_decay or optim.cosine."
+)
 
 
 @final
@@ -25,12 +33,24 @@ class Schedule:
         if not callable(factor):
             raise KindError(f"factor is a function of the number of updates, not {brief(factor)}.")
         self._lr, self._name = setting(lr, "The learning rate", zero=False), name
-        self._factor = expression(factor(slot(0)), "The factor of a schedule")
+        try:
+            formula = factor(slot(0))
+            # To Python, t == 0 is simply false of a symbol. Of a dim, such a test is noticed.
+            with refusing_branches_on_dims():
+                factor(dims("t") - 1)
+        except (TypeError, AttributeError, ValueError, LookupError) as error:
+            raise KindError(_NOT_A_FORMULA) from error
+        self._factor = expression(formula, "The factor of a schedule")
 
     def at(self, updates: int) -> float:
         """The rate of the step that follows so many updates."""
         count = sp.Integer(whole_number(updates, "The number of updates"))
-        return float(self._lr * self._factor.xreplace({slot(0): count}))
+        # With exact decimals, a power such as 0.99999 ** t would have millions of digits.
+        factor = self._factor.replace(
+            lambda part: part.is_Pow and part.base.is_Rational and not part.exp.is_number,
+            lambda power: sp.Float(power.base, 40) ** power.exp,
+        )
+        return float(self._lr * factor.xreplace({slot(0): count}))
 
     def __repr__(self) -> str:
         return f"<Schedule {self._name} from {float(self._lr) if self._lr.is_number else self._lr}>"

@@ -17,12 +17,15 @@ import sympy as sp
 from catlearn._pickles import picklable
 from catlearn.categories.lens import Lens
 from catlearn.diagram.objects import SCALAR, UNIT, R, Ty, Wire, checked_wires, ty_of
-from catlearn.diagram.wiring import Parameter, Start, Wiring
+from catlearn.diagram.wiring import Parameter, Start, Wiring, memoised
 from catlearn.errors import InputError, KindError, brief, counted, nonempty_text, shorten
 from catlearn.frontend.declarations import expression
-from catlearn.frontend.modes import running_wires
+from catlearn.frontend.modes import boxes_in
 from catlearn.frontend.rates import Schedule, base_rate, setting
+from catlearn.frontend.state import state_wires
+from catlearn.primitives.calculus import reached_sources
 from catlearn.primitives.formula import elementwise
+from catlearn.primitives.stated import StatedReverse
 from catlearn.primitives.tracer import Tracer
 
 # What a learning rate sends back: a constant, or a function of the loss.
@@ -127,6 +130,12 @@ class Optimizer:
         wires = checked_wires(params, "params")
         return side_by_side([self._on_wire(wire, self._sent) for wire in wires])
 
+    def _idle(self) -> Optimizer:
+        """A rule with the same state, which changes nothing."""
+        other = copy(self)
+        other._put, other._get, other._decay = _unchanged, _first, sp.S.Zero
+        return other
+
     def _on_wire(self, wire: Wire, sent: Rate) -> Lens:
         """The lens on one wire, in a system whose learning rate sends back `sent`."""
         x = ty_of([wire])
@@ -188,21 +197,36 @@ class Optimisation(NamedTuple):
 
 def fitted(optimizer: AnyOptimizer, net: Wiring, *, two_way: bool = False) -> Optimisation:
     """One optimiser, or one for each parameter wire, as a single lens with a common rate."""
-    running, still = running_wires(net, two_way=two_way), frozen()
+    running, still = state_wires(net, two_way=two_way), frozen()
     if isinstance(optimizer, Mapping):
         optimizer = {net.param_names[k]: still for k in running} | dict(optimizer)
     chosen = _one_each(optimizer, net.param_names)
     chosen = [still if k in running else each for k, each in enumerate(chosen)]
+    if not two_way:
+        # As in PyTorch, not even weight decay moves a parameter that no gradient reaches.
+        reached, idle = _reached(net), {each: each._idle() for each in set(chosen)}
+        chosen = [each if k in reached else idle[each] for k, each in enumerate(chosen)]
     rates = {each._sent for each in chosen if each._has_rate}
     if len(rates) > 1 and not all(isinstance(rate, sp.Expr) for rate in rates):
         raise InputError("Optimisers that share a net must have constant rates, or the same one.")
     # Changes are linear in the rate, so each optimiser can scale a common one to its own.
     sent = rates.pop() if len(rates) == 1 else sp.S.NegativeOne
+    if isinstance(sent, sp.Expr) and needs_true_gradient(net):
+        sent = sp.S.One
     pairs = list(zip(chosen, net.param_types, strict=True))
     lenses = {pair: pair[0]._on_wire(pair[1], sent) for pair in set(pairs)}
     named = zip(pairs, net.param_names, strict=True)
     state = [slot for (each, wire), name in named for slot in each._state_of(wire, name)]
     return Optimisation(side_by_side([lenses[pair] for pair in pairs]), sent, state)
+
+
+@memoised
+def needs_true_gradient(net: Wiring) -> bool:
+    """Whether it has a stated reverse map, which may not be linear, as when it clips a gradient."""
+    return any(type(box) is StatedReverse and box.reached for box in boxes_in(net))
+
+
+_reached = memoised(reached_sources)
 
 
 def side_by_side(lenses: Sequence[Lens]) -> Lens:
@@ -252,6 +276,10 @@ def _adjusting(name: str, put: Callable[[Tracer, Tracer], Tracer], x: Ty) -> Len
 
 def _first(p: Tracer, *_: Tracer) -> Tracer:
     return p
+
+
+def _unchanged(*state_and_change: Tracer) -> tuple[Tracer, ...]:
+    return state_and_change[:-1]
 
 
 def _slots(given: Mapping[str, float] | None, what: str, is_scalar: bool) -> list[StateSlot]:

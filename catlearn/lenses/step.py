@@ -18,10 +18,10 @@ from catlearn.diagram.terms import title
 from catlearn.diagram.two_way import ExplicitBox, backward_map, forward_map, regrouped
 from catlearn.diagram.wiring import Parameter, Wiring, memoised
 from catlearn.errors import CompositionError, InputError, KindError, brief
-from catlearn.frontend.modes import with_running_statistics
+from catlearn.frontend.state import with_moved_state
 from catlearn.lenses.batching import vectorise
 from catlearn.lenses.loss import AnyLoss, Loss, as_loss, loss_map
-from catlearn.lenses.optimiser import AnyOptimizer, Rate, fitted, rate_lens
+from catlearn.lenses.optimiser import AnyOptimizer, Rate, fitted, needs_true_gradient, rate_lens
 from catlearn.primitives.base import Array
 from catlearn.primitives.linear import add_all
 from catlearn.primitives.tracer import Tracer, finish, inline, tracers
@@ -50,9 +50,11 @@ class Parts(NamedTuple):
         builder, state, inputs, labels = self._sources()
         params = inline(builder, forward_map(self.optimiser._wiring), state)
         over_bits = any(wire.kind == "bit" for wire in self.rate._wiring.input_types)
-        rate = self.rate if over_bits else rate_lens(sp.S.NegativeOne, self.rate.dom)
+        sign = -1 if over_bits or not needs_true_gradient(self.model._wiring) else 1
+        rate = self.rate if over_bits else rate_lens(sp.Integer(sign), self.rate.dom)
         changes = self._changes(builder, rate, params + labels + inputs)[len(params + labels) :]
-        requests = [value + change for value, change in zip(inputs, changes, strict=True)]
+        pairs = zip(inputs, changes, strict=True)
+        requests = [value + change if sign < 0 else value - change for value, change in pairs]
         back = finish(builder, self._updated(builder, state + labels + inputs) + requests)
         box = ExplicitBox(title(self.model._wiring), ahead, back)
         return Learn._from_wiring(Wiring.of_box(box, ahead.parameters))
@@ -164,7 +166,8 @@ def step_wiring(parts: Parts, *, changes: bool = False) -> Wiring:
     results.append(add_all([loss.sum() if loss.ndim else loss for loss in losses]))
     if changes:
         results += parts._changes(builder, parts.rate, params + labels + inputs)[: len(params)]
-    return with_running_statistics(finish(builder, results))
+    has_state = any(step.box.moves_state for step in forward_map(parts.model._wiring).steps)
+    return with_moved_state(finish(builder, results + outputs * has_state), len(results))
 
 
 def training_step(

@@ -25,7 +25,7 @@ from catlearn.categories.para_lens import ParaLens
 from catlearn.diagram.objects import Ty, checked_wires
 from catlearn.diagram.two_way import forward_map
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import whole_number
+from catlearn.errors import InputError, whole_number
 from catlearn.frontend.modes import in_training
 from catlearn.hypothesis.error_function import QUADRATIC
 from catlearn.lenses.loss import AnyLoss
@@ -112,14 +112,23 @@ class System:
         dtype = precision(given, wiring.param_types) if is_numeric(given) else None
         return tuple(map(present, converted([*given, *state], self._step.param_types, dtype)))
 
-    def step(self, state: Any, a: Any, b: Any, seed: int = 0) -> tuple[tuple[Any, ...], Any]:
+    def step(
+        self, state: Any, a: Any, b: Any, seed: int | None = None
+    ) -> tuple[tuple[Any, ...], Any]:
         """The state after learning that `a` has the label `b`, and the loss before.
 
-        Any noise is drawn from `seed`, so give each step its own.
+        A net with noise draws it from `seed`, so each step needs one of its own.
         """
+        if seed is None and self._noise:
+            raise InputError(
+                "This net has noise, so each step needs a seed of its own, as in "
+                "system.step(state, a, b, seed=k) for step k."
+            )
         given = read_params(self._step, state)
         given += read_values(self.model._wiring.input_types, a, "input")
-        drawn = draws(self._noise, self._batch_size or 1, whole_number(seed, "The seed"), 0)
+        dtype = precision(given, self._step.source_types[: len(given)])
+        seed = 0 if seed is None else whole_number(seed, "The seed")
+        drawn = draws(self._noise, self._batch_size or 1, seed, 0, dtype)
         given += drawn if self._batch_size else [rows[0, ...] for rows in drawn]
         labels = read_values(self.loss._wiring.param_types, b, "label")
         self._check(labels)

@@ -45,12 +45,9 @@ class Model:
     """
 
     _type_arguments: ClassVar[dict[str, Any]] = {}
-    # By these, `predict` tells one example from many when x has no annotation.
-    _learnt_shapes: ClassVar[set[prediction.Shapes]] = set()
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        cls._learnt_shapes = set()
         for name in _ARGUMENTS:
             found = inspect.getattr_static(cls, name, None)
             if callable(found) and not isinstance(found, _Direct):
@@ -146,7 +143,7 @@ class _Direct:
                 return calls.call(method, args, options)
             many = options.pop("many", None)
             x, p, *_ = calls.bind(method, args, options)
-            return prediction.predict(method, x, p, many, model._learnt_shapes)
+            return prediction.predict(method, x, p, many)
 
         vars(direct).update(_original=self.function)
         return direct
@@ -239,7 +236,6 @@ def _trained(
             raise KindError(f"there is no option {unknown[0]!r}. There are {', '.join(known)}.")
         settings = Settings(epochs=whole_number(revs, "revs"), batch_size=batch_size, **options)
         system = TracedModel(_methods(model, p), xs, ys, p, exact=settings.exact)
-        model._learnt_shapes.add(prediction.shapes(system.net.example, system.net.params))
         return system, system.train(settings, debug=debug)
     except CatlearnError as error:
         if not str(error).removeprefix("In ").startswith(model.__name__):

@@ -2,29 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any
 
 from catlearn.categories.para import Para
-from catlearn.diagram.objects import Shape
+from catlearn.diagram.boxes import Copy
 from catlearn.errors import InputError, KindError, brief
 from catlearn.model import trees
 from catlearn.model.calls import anchor_in, call_traced
 from catlearn.model.methods import Method, PytreeType, TracedMethod, over
 from catlearn.model.values import Values, as_stated, read_leaves, remembered
+from catlearn.primitives.base import primitive
+from catlearn.primitives.formula import Formula
+from catlearn.primitives.linear import Sum
 from catlearn.run.alignment import check_alignment
 from catlearn.run.values import bare, evaluate, is_numeric
 
-# The shapes of the leaves of one example, and of the parameters.
-Shapes: TypeAlias = tuple[tuple[Shape, ...], ...]
 
-
-def shapes(*arguments: PytreeType) -> Shapes:
-    return tuple(tuple(wire.shape for wire in argument.wires) for argument in arguments)
-
-
-def predict(method: Method, x: Any, p: Any, many: bool | None, learnt: Container[Shapes]) -> Any:
+def predict(method: Method, x: Any, p: Any, many: bool | None) -> Any:
     if many is not None and not isinstance(many, bool):
         raise KindError(f"In {method.title}: many is True or False, not {brief(many)}.")
     given = method.read(0, x, trees.tables), method.read(1, p, trees.never)
@@ -33,7 +28,7 @@ def predict(method: Method, x: Any, p: Any, many: bool | None, learnt: Container
     with method.blamed():
         data, params = map(read_leaves, given)
         check_alignment(params.arrays, xs=data.tables)
-        axes = _extra_axes(method, data, params.signature(), learnt) if many is None else int(many)
+        axes = _extra_axes(method, data, params.signature()) if many is None else int(many)
         leads = {array.shape[:axes] for array in data.arrays}
         if axes and (len(leads) != 1 or len(min(leads)) != axes):
             raise InputError("many examples lie along a first axis, of one length for every input.")
@@ -59,31 +54,43 @@ def trace_predict(
     return data.traced(lambda example: method.trace([example, params], params=1), skip)
 
 
-def _extra_axes(method: Method, data: Values, params: PytreeType, learnt: Container[Shapes]) -> int:
-    """By the annotation, or else by the examples that were learnt from, or else by what fits."""
+def _extra_axes(method: Method, data: Values, params: PytreeType) -> int:
+    """By the annotation, or else by what fits."""
     for leaf, array in zip(data.tree.leaves, data.arrays, strict=True):
         if leaf.hint.lengths is not None:
             return max(array.ndim - len(leaf.hint.lengths), 0)
     rows = {array.shape[:1] for array in data.arrays}
     if len(rows) != 1 or rows == {()}:
         return 0
-    known = [axes for axes in (0, 1) if shapes(data.signature(axes), params) in learnt]
-    if len(known) == 1:
-        return known[0]
     one, each = (_attempt(method, data, params, axes) for axes in (0, 1))
     if one is None or each is None:
         # If neither fits, the error to show is that of a vector, or of the rows of a table.
         return int(one is None and (each is not None or data.arrays[0].ndim > 1))
     longer = Values(data.tree, [array[[0, *range(len(array))]] for array in data.arrays])
     stretched = _attempt(method, longer, params, 0)
-    if all(array.ndim == 1 for array in data.arrays):
-        return int(stretched is not None and stretched.result != one.result)
-    if stretched is not None:
+    if any(array.ndim > 1 for array in data.arrays):
+        if stretched is not None:
+            return 1
+    elif stretched is None:  # the parameters fix the length of x
+        return 0
+    elif stretched.result != one.result and _keeps_entries_apart(one):
         return 1
     raise InputError(
         f"an x of shape {list(data.arrays[0].shape)} fits both as one example and as many. Pass "
         "many=True or many=False, or annotate x."
     )
+
+
+def _keeps_entries_apart(traced: TracedMethod) -> bool:
+    """Whether no output combines two entries of x, as a mean or a softmax does."""
+    flat = traced.wiring.flat
+    from_x = set(range(flat.n_params, flat.n_sources))
+    for box, sources, targets in flat.steps:
+        if not from_x.isdisjoint(sources):
+            if not (isinstance(box, Copy | Formula | Sum) or primitive(box).movement != "none"):
+                return False
+            from_x.update(targets)
+    return True
 
 
 def _attempt(method: Method, data: Values, params: PytreeType, axes: int) -> TracedMethod | None:

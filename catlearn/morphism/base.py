@@ -24,6 +24,7 @@ from catlearn.morphism.compiled import Compiled
 from catlearn.morphism.drawable import Drawable
 from catlearn.morphism.formulas import Formulas
 from catlearn.primitives.base import Array
+from catlearn.run.alignment import check_row
 from catlearn.run.values import present, read_params, read_values
 
 MAX_WEIGHTS = 1_000_000_000
@@ -100,7 +101,9 @@ class Morphism(Drawable, Compiled):
 
 def read_point(wiring: Wiring, p: Any, a: Any) -> list[Array]:
     """An array for each source, from the arguments of a map."""
-    return read_params(wiring, p) + read_values(wiring.input_types, a, "input")
+    params = read_params(wiring, p)
+    check_row(params, a)
+    return params + read_values(wiring.input_types, a, "input")
 
 
 def _draw(random: np.random.Generator, wire: Wire, start: Start | None, name: str) -> Any:

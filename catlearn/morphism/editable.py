@@ -30,7 +30,7 @@ class Editable(Diagram):
         return tuple(map(self._from_wiring, parts.own_boxes(self._wiring)))
 
     def paths(self, pattern: Patterns = "*") -> list[str]:
-        """The paths of its boxes and blocks, at any depth, that a shell-style pattern matches.
+        """The paths of its boxes and blocks, also inside loops, that a shell-style pattern matches.
 
         A path joins names with dots, and siblings of one name end in #1, #2. A pattern matches a
         path or any tail of it that starts after a dot, with or without its number.
@@ -43,7 +43,7 @@ class Editable(Diagram):
 
     def part(self, pattern: str) -> Self:
         """The one box or block that `pattern` matches, as a morphism with its parameters."""
-        places = paths.chosen(self._wiring, pattern)
+        places = paths.chosen(self._wiring, nonempty_text(pattern, "A pattern"))
         if len(places) != 1:
             matched = paths.some_of([place.path for place in places]) or "nothing"
             raise InputError(f"{pattern!r} matches {matched}, and a part is one. Give its path.")
@@ -66,15 +66,19 @@ class Editable(Diagram):
             return self._operand(given, "replace")._wiring
 
         places = paths.matching(self._wiring, pattern, outermost=True)
-        return self._from_wiring(parts.replaced(self._wiring, places, new, self._discarding))
+        return self._from_wiring(
+            parts.replaced(self._wiring, places, new, self._discarding, self._looping)
+        )
 
     def group(self, name: str, patterns: Patterns) -> Self:
         """The same diagram, with the sibling parts that `patterns` match as one block."""
         name, wiring = nonempty_text(name, "The name of a block"), self._wiring
-        places = [p for pattern in paths.listed(patterns) for p in paths.chosen(wiring, pattern)]
+        places = paths.chosen(wiring, patterns)
         if not places:
             raise InputError("This diagram has wires only. To make a block of it, use named.")
-        return self._from_wiring(parts.grouped(wiring, name, places, self._discarding))
+        return self._from_wiring(
+            parts.grouped(wiring, name, places, self._discarding, self._looping)
+        )
 
     def matches(self, rule: Rule) -> list[Match]:
         """The places where the left side of `rule` occurs, modulo the symmetric monoidal laws."""
@@ -91,4 +95,4 @@ class Editable(Diagram):
         """
         rewrites = [checked_rule(self, rule)._rewrite for rule in rules_in(rules, "simplify")]
         limit = None if limit is None else whole_number(limit, "limit")
-        return self._from_wiring(simplified(self._wiring, rewrites, limit))
+        return self._from_wiring(simplified(self._wiring, rewrites, limit, self._looping))

@@ -20,6 +20,7 @@ from catlearn.notation.matrices import factored
 from catlearn.notation.printing import is_longer, latex, text
 from catlearn.primitives.base import Array, primitive
 from catlearn.primitives.linear import Contract
+from catlearn.primitives.stated import values_alone
 from catlearn.run.exact import check_operations, constants_of, evaluate_exactly, symbols_for
 
 _MOST_LINES = 40
@@ -63,6 +64,7 @@ class Formulas:
     """
 
     def __init__(self, maps: Sequence[Map]) -> None:
+        maps = [each._replace(wiring=values_alone(each.wiring)) for each in maps]
         self._maps = {each.method: each for each in maps}
         self._widest = maps[-1].wiring
         self._names = source_names(maps)

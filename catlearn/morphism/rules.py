@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, final
 
 from catlearn._pickles import picklable
@@ -12,10 +12,10 @@ from catlearn.diagram.builder import reordered
 from catlearn.diagram.hypergraph import Hypergraph, Occurrence
 from catlearn.diagram.matching import pattern_of
 from catlearn.diagram.objects import describe
-from catlearn.diagram.paths import places, some_of
-from catlearn.diagram.rewriting import Rewrite, occurrences, rewritten, surroundings
+from catlearn.diagram.paths import outermost_of, places, some_of
+from catlearn.diagram.rewriting import Rewrite, loops_in, occurrences, rewritten, surroundings
 from catlearn.diagram.terms import Diagram
-from catlearn.diagram.wiring import Block
+from catlearn.diagram.wiring import Block, Loop, Wiring
 from catlearn.drawing.chain import MARK, Chained
 from catlearn.errors import (
     CompositionError,
@@ -37,19 +37,20 @@ _MOST_LISTED = 6
 @picklable
 @final
 class Rule(Chained):
-    """The equation ``lhs = rhs``, which rewrites from left to right. Nothing checks that it holds.
+    """The equation ``lhs = rhs``, which rewrites from left to right. Only `prove` checks it.
 
     Both sides have the same parameters. They are paired by name if the names are the same, and
     otherwise by position.
     """
 
-    __slots__ = ("_lhs", "_name", "_original", "_rhs")
+    __slots__ = ("_in_cell", "_lhs", "_name", "_original", "_rhs")
 
     def __init__(self, name: str, lhs: Any, rhs: Any) -> None:
         self._name = nonempty_text(name, "The name of a rule, as in Rule(name, lhs, rhs),")
         check_parallel(lhs, rhs, f"The rule {name!r}")
         self._lhs, self._rhs = lhs, _with_parameters_of(lhs, rhs, name)
         self._original: Rule | None = None  # of a rule that has been reversed
+        self._in_cell: Rule | None = None
 
     @property
     def name(self) -> str:
@@ -73,6 +74,12 @@ class Rule(Chained):
         rule = Rule(self.name, self.rhs, self.lhs)
         rule._original = self
         return rule
+
+    @property
+    def _applied_inside(self) -> Rule | None:
+        """If it is between two loops, the rule that takes the first one's cell to the other's."""
+        inner: Rule | None = getattr(self._original or self, "_in_cell", None)
+        return inner.reverse() if inner and self._original else inner
 
     @property
     def _rewrite(self) -> Rewrite:
@@ -101,8 +108,25 @@ class Rule(Chained):
 class Match(Chained):
     """A place where a `rule` applies in a `diagram`. It draws as that, with the place marked."""
 
-    def __init__(self, diagram: Any, rule: Rule, at: Occurrence) -> None:
-        self._diagram, self._rule, self._at = diagram, rule, at
+    def __init__(
+        self, diagram: Any, rule: Rule, at: Occurrence, inner: Match | None = None
+    ) -> None:
+        """A match inside a loop is `at` the loop, and `inner` is the match in its cell."""
+        self._diagram, self._rule, self._at, self._inner = diagram, rule, at, inner
+
+    @cached_property
+    def _whole(self) -> Rule:
+        """The rule that applies at `_at` itself, which for a match in a loop is between loops."""
+        if self._inner is None:
+            return self.rule
+        loop, category = self._at.vertices[0].box, type(self.diagram)
+        assert isinstance(loop, Loop)
+        cells = self._inner.diagram._wiring, self._inner.result._wiring
+        rule = Rule(
+            self.rule.name, *(category._from_wiring(category._looping(loop, c)) for c in cells)
+        )
+        rule._in_cell = self.rule
+        return rule
 
     @property
     def diagram(self) -> Any:
@@ -117,17 +141,20 @@ class Match(Chained):
     @cached_property
     def result(self) -> Any:
         """The morphism, rewritten here."""
-        _, old, new = self.rule._rewrite
+        _, old, new = self._whole._rewrite
         return self.diagram._from_wiring(rewritten(self.diagram._wiring, self._at, old, new))
 
     @property
     def paths(self) -> tuple[str, ...]:
         """The paths of the boxes that it matched."""
-        boxes = [p.path for p in places(self.diagram._wiring) if type(p.box) is not Block]
-        return tuple(boxes[k] for k in sorted({each.position for each in self._at.vertices}))
+        boxes = _flat_paths(self.diagram._wiring)
+        own = [boxes[k] for k in sorted({each.position for each in self._at.vertices})]
+        if self._inner is None:
+            return tuple(own)
+        return tuple(f"{own[0]}.{path}" for path in self._inner.paths)
 
     def _marked(self) -> Any:
-        old = self.rule.lhs._wiring
+        old = self._whole.lhs._wiring
         around = surroundings(self.diagram._wiring, self._at, old, flat=False)
         return self.diagram._from_wiring(around.filled(old, MARK))
 
@@ -135,8 +162,9 @@ class Match(Chained):
         return [self._marked()], []
 
     def _where(self) -> str:
-        flat = self.diagram._wiring.flat
-        boxes = [p.path for p in places(self.diagram._wiring) if type(p.box) is not Block]
+        flat, boxes = self.diagram._wiring.flat, _flat_paths(self.diagram._wiring)
+        if self._inner is not None:
+            return f"{self._inner._where()} in the loop {boxes[self._at.vertices[0].position]!r}"
         made = {wire: k for k, step in enumerate(flat.steps) for wire in step.targets}
 
         def wire(number: int) -> str:
@@ -156,13 +184,31 @@ class Match(Chained):
 def found(f: Diagram, rule: object) -> Iterator[Match]:
     """Lazily, and in a fixed order."""
     rule = checked_rule(f, rule)
-    for count, at in enumerate(occurrences(f._wiring, rule.lhs._wiring)):
+    own = (Match(f, rule, at) for at in occurrences(f._wiring, rule.lhs._wiring))
+    for count, match in enumerate(chain(own, _in_loops(f, rule))):
         if count == MAX_MATCHES:
             raise LimitError(
                 f"The rule {rule._title} applies in more than {MAX_MATCHES:,} ways. Take one by "
                 "its position, with at=, or work on a part of the diagram."
             )
-        yield Match(f, rule, at)
+        yield match
+
+
+def _in_loops(f: Diagram, rule: Rule) -> Iterator[Match]:
+    right = rule.rhs._wiring.flat
+    fits_a_cell = all(wire.kind in ("real", "integer") for wire in right.types)
+    for loop in loops_in(f._wiring) if fits_a_cell else ():
+        for at in occurrences(f._wiring, Wiring.of_box(loop, loop.cell.parameters)):
+            held = at.vertices[0].box  # an equal loop, whose blocks may be others
+            assert isinstance(held, Loop)
+            for inner in found(f._from_wiring(held.cell), rule):
+                yield Match(f, rule, at, inner)
+
+
+def _flat_paths(wiring: Wiring) -> list[str]:
+    """For each step of the flat wiring."""
+    boxes = [place for place in places(wiring) if type(place.box) is not Block]
+    return [place.path for place in outermost_of(boxes)]
 
 
 def match_at(f: Diagram, rule: Any, at: object) -> Match:

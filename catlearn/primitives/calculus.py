@@ -47,6 +47,17 @@ class Tape:
         return [value.zeros_like() if change is None else change for value, change in pairs]
 
 
+def reached_sources(wiring: Wiring) -> set[int]:
+    """The sources that the reverse derivative may send a change to."""
+    flat = wiring.flat
+    wires = set(flat.outputs)
+    for box, sources, targets in reversed(flat.steps):
+        if any(wire in wires and flat.types[wire].kind != "integer" for wire in targets):
+            ports = [0] if type(box) is Copy else primitive(box).reached
+            wires.update(sources[port] for port in ports)
+    return wires.intersection(range(flat.n_sources))
+
+
 def reverse_derivative(wiring: Wiring) -> Wiring:
     """R[f]: from the sources of f and a change for each output, to a change for each source."""
     builder = Builder(share=True)
@@ -91,7 +102,7 @@ def batched(wiring: Wiring, rows: int, mapped: Sequence[bool]) -> Wiring:
 
     def apply(box: Box, given: list[tuple[Tracer, bool]]) -> list[tuple[Tracer, bool]]:
         args, flags = [arg for arg, _ in given], [flag for _, flag in given]
-        if type(box) is Noise:  # each row has its own
+        if type(box) is Noise and box.law != "mode":  # each row has its own
             return [(Tracer(builder, *builder.apply(box.on_rows(rows), ())), True)]
         if any(flags):
             return [(result, True) for result in primitive(box).batched(args, flags)]

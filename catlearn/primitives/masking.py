@@ -28,6 +28,7 @@ from catlearn.primitives.reductions import ReduceSum
 from catlearn.primitives.scalar import functions
 from catlearn.primitives.scalar.symbols import Slot
 from catlearn.primitives.scan import Scan
+from catlearn.primitives.stated import values_alone
 from catlearn.primitives.tracer import Tracer, finish, tracers, wires_in
 from catlearn.primitives.windows import OverlapAdd
 
@@ -49,7 +50,7 @@ class _Masked(NamedTuple):
 
 @memoised
 def has_derivatives(wiring: Wiring) -> bool:
-    return any(_is_derivative(step.box) for step in wiring.flat.steps)
+    return any(_is_derivative(step.box) for step in values_alone(wiring).flat.steps)
 
 
 def needs_guards(wiring: Wiring) -> bool:
@@ -83,7 +84,7 @@ def guarded(wiring: Wiring) -> Wiring:
         ]
 
     sources = tracers(builder, builder.parameters_of(wiring) + builder.inputs(wiring.input_types))
-    outputs = wiring.flat.run([_Masked(source) for source in sources], apply)
+    outputs = values_alone(wiring).flat.run([_Masked(source) for source in sources], apply)
     return finish(builder, [output.value for output in outputs]) if guards else wiring
 
 

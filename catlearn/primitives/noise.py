@@ -7,25 +7,27 @@ from typing import Literal, final
 
 import numpy as np
 import sympy as sp
+from numpy.typing import DTypeLike
 
 from catlearn.diagram.boxes import target
-from catlearn.diagram.objects import Wire, concrete
+from catlearn.diagram.objects import SCALAR, Wire, concrete
 from catlearn.errors import InputError
 from catlearn.primitives.base import Array, Emitter, Nullary, exact_full
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.tracer import Tracer
 
-Law = Literal["normal", "uniform", "keep"]
-_MEANS = {"normal": sp.S.Zero, "uniform": sp.S.Half, "keep": sp.S.One}
-_NAMES = {"normal": "𝒩(0, 1)", "uniform": "𝒰(0, 1)", "keep": "mask"}
+Law = Literal["normal", "uniform", "keep", "mode"]
+_MEANS = {"normal": sp.S.Zero, "uniform": sp.S.Half, "keep": sp.S.One, "mode": sp.S.Zero}
+_NAMES = {"normal": "𝒩(0, 1)", "uniform": "𝒰(0, 1)", "keep": "mask", "mode": "training"}
 
 
 @final
 class Noise(Nullary, kind="noise", since=2):
     """Independent entries: standard normal, uniform on [0, 1), or the mask of a dropout.
 
-    An entry of a mask is 0 with the probability `rate`, and otherwise 1 / (1 − rate).
+    An entry of a mask is 0 with the probability `rate`, and otherwise 1 / (1 − rate). The law
+    "mode" is no draw at all: every such box is 1 in training, and 0 outside it.
     """
 
     wire = target(0)
@@ -34,8 +36,8 @@ class Noise(Nullary, kind="noise", since=2):
     def __init__(self, wire: Wire, law: Law, rate: sp.Expr = sp.S.Zero) -> None:
         if concrete(wire, "Noise").kind != "real":
             raise InputError(f"Noise is on a real wire such as R(3), not on {wire}.")
-        if not (rate.is_Rational and 0 <= rate < 1):
-            raise InputError(f"A dropout's rate is at least 0 and below 1, not {rate}.")
+        if not (rate.is_Rational and 0 <= rate <= 1):
+            raise InputError(f"A dropout's rate is from 0 to 1, not {rate}.")
         self.law, self.rate = law, rate
         super().__init__(_NAMES[law], (), (wire,))
 
@@ -48,8 +50,11 @@ class Noise(Nullary, kind="noise", since=2):
     def of_seed(self) -> sp.Expr:
         """That function. Whatever real number it is given, its value is one that can be drawn."""
         u = slot(0)
+        if self.law == "mode":
+            return sp.Piecewise((1, u > 0), (0, True))
         if self.law == "keep":
-            return sp.Piecewise((1 / (1 - self.rate), u >= self.rate), (0, True))
+            kept = 1 / (1 - self.rate) if self.rate < 1 else 0
+            return sp.Piecewise((kept, u >= self.rate), (0, True))
         return sp.Min(sp.Max(u, 0), 1) if self.law == "uniform" else u
 
     def on_rows(self, rows: int) -> Noise:
@@ -62,13 +67,18 @@ class Noise(Nullary, kind="noise", since=2):
         return [f"np.full({self.wire.shape}, {float(_MEANS[self.law])}, {emit.dtype(self.wire)})"]
 
 
-def draws(noise: Sequence[Noise], rows: int, seed: int, step: int) -> list[Array]:
+def draws(noise: Sequence[Noise], rows: int, seed: int, step: int, dtype: DTypeLike) -> list[Array]:
     """Rows for the `seed` of each box. They depend on nothing but these arguments."""
     random = np.random.default_rng([seed, step, 1])  # the 1 sets it apart from that of init(seed)
-    return [
-        (random.standard_normal if box.law == "normal" else random.random)((rows, *box.wire.shape))
-        for box in noise
-    ]
+
+    def draw(box: Noise) -> Array:
+        if box.law == "normal":
+            return random.standard_normal((rows, *box.wire.shape)).astype(dtype, copy=False)
+        values = random.random((rows, *box.wire.shape)).astype(dtype, copy=False)
+        # Rounding to float32 could reach 1.
+        return np.minimum(values, 1 - np.finfo(values.dtype).epsneg, out=values)
+
+    return list(map(draw, noise))
 
 
 def noise_like(x: Tracer, law: Law, rate: float = 0) -> Tracer:
@@ -76,4 +86,9 @@ def noise_like(x: Tracer, law: Law, rate: float = 0) -> Tracer:
 
 
 def dropout(x: Tracer, rate: float) -> Tracer:
-    return x * 0 if rate == 1 else x * noise_like(x, "keep", rate)
+    return x * noise_like(x, "keep", rate)
+
+
+def if_training(then: Tracer, otherwise: Tracer) -> Tracer:
+    (mode,) = then.apply(Noise(SCALAR, "mode"), [])
+    return then.combine("where", mode, then, otherwise)

@@ -20,7 +20,7 @@ from catlearn.diagram.dims import Length, as_length
 from catlearn.diagram.equality import canonical_form
 from catlearn.diagram.objects import Wire, Wires, check_fixed, describe
 from catlearn.diagram.two_way import PlainWiring
-from catlearn.diagram.wiring import Block, Parameter, Wiring, check_size
+from catlearn.diagram.wiring import Block, Loop, Parameter, Wiring, check_size
 from catlearn.errors import CompositionError, InputError
 from catlearn.primitives.base import (
     Array,
@@ -35,7 +35,6 @@ from catlearn.primitives.base import (
 from catlearn.primitives.calculus import Tape, batched
 from catlearn.primitives.formula import check_digits
 from catlearn.primitives.layout import Split, concatenate
-from catlearn.primitives.statistic import Statistic
 from catlearn.primitives.tracer import Tracer, finish, inline, tracers
 
 T = TypeVar("T")
@@ -43,7 +42,7 @@ Steps = Annotated[Any, "a length"]
 
 
 @final
-class Scan(Primitive, kind="scan", since=2):
+class Scan(Primitive, Loop, kind="scan", since=2):
     """The parameters of `cell` are shared by all steps, and its first `n_state` inputs fed back.
 
     Going `backwards`, it starts at the last row. Row k of an output still belongs to row k.
@@ -249,7 +248,7 @@ def looped(
 
 def can_loop(cell: Wiring) -> bool:
     boxes = (step.box for step in cell.flat.steps)
-    is_plain = not any(type(box) is Statistic or box.is_random for box in boxes)
+    is_plain = not any(box.moves_state or box.is_random for box in boxes)
     return is_plain and all(wire.kind in ("real", "integer") for wire in cell.flat.types)
 
 

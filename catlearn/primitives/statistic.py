@@ -12,6 +12,7 @@ from catlearn.diagram.boxes import source
 from catlearn.diagram.objects import Shape, Wire, concrete
 from catlearn.errors import InputError
 from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, batch_size
+from catlearn.primitives.noise import if_training
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.tracer import Tracer
 
@@ -25,6 +26,7 @@ class Statistic(OneOutput, kind="statistic", since=2):
     """
 
     linearity = "linear"
+    moves_state = True
     wire = source(0)
 
     def __init__(
@@ -47,6 +49,11 @@ class Statistic(OneOutput, kind="statistic", since=2):
     def chosen(self) -> int:
         """The port whose value it gives."""
         return 1 if self.training else 0
+
+    @property
+    def reached(self) -> Sequence[int]:
+        """A running average is state, on which no gradient step is taken."""
+        return [1] if self.training else []
 
     def in_training(self) -> Statistic:
         return Statistic(self.wire, self.lengths, self.momentum, self.is_variance, True)
@@ -72,7 +79,7 @@ class Statistic(OneOutput, kind="statistic", since=2):
         return [args[self.chosen]]
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
-        return [change if port == self.chosen else None for port in range(2)]
+        return [None, change if self.training else None]
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         rows, (running, value) = batch_size(args, mapped), args
@@ -86,16 +93,27 @@ class Statistic(OneOutput, kind="statistic", since=2):
 
 
 def batch_normalised(
-    x: Tracer, channels: int, mean: Tracer, variance: Tracer, momentum: float, eps: Any
+    x: Tracer,
+    channels: int,
+    mean: Tracer | None,
+    variance: Tracer | None,
+    momentum: float,
+    eps: Any,
 ) -> Tracer:
-    """`x` at mean 0 and variance 1 for each position along the axis `channels`."""
+    """`x` at mean 0 and variance 1 for each position along the axis `channels`.
+
+    With no running `mean` and `variance`, it has those of `x` itself outside training.
+    """
     axes = tuple(axis for axis in range(x.ndim) if axis != channels)
     lengths = tuple(x.shape[axis] for axis in axes)
     spread = (x.shape[channels], *[1] * (x.ndim - 1 - channels))
 
-    def statistic(running: Tracer, of: Tracer, *, is_variance: bool) -> Tracer:
-        box = Statistic(running.type, lengths, exact_number(momentum), is_variance)
-        return box(running, of.mean(axes) if axes else of).reshape(spread)
+    def statistic(running: Tracer | None, of: Tracer, *, is_variance: bool) -> Tracer:
+        own = of.mean(axes) if axes else of
+        box = Statistic(own.type, lengths, exact_number(momentum), is_variance)
+        if running is None:
+            return if_training(box(own.zeros_like(), own), own).reshape(spread)
+        return box(running, own).reshape(spread)
 
     centred = x - statistic(mean, x, is_variance=False)
     squares = statistic(variance, x.combine("square", centred), is_variance=True)

@@ -16,12 +16,13 @@ from catlearn.diagram.objects import describe
 from catlearn.diagram.terms import title
 from catlearn.errors import CatlearnError, LimitError, counted, shorten
 from catlearn.frontend.sizes import dims_of
+from catlearn.primitives.stated import StatedReverse
 from catlearn.proof import attempt as attempts
 from catlearn.proof.attempt import VACUOUS, Attempt
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.extended import UnreadableError
 from catlearn.proof.kernel.reading import CoordinateReading
-from catlearn.proof.kernel.unfolding import unrolled
+from catlearn.proof.kernel.unfolding import boxes_of, unrolled
 from catlearn.proof.kernel.wires import WireReading
 from catlearn.proof.refute.large import CLEAR
 from catlearn.proof.refute.refuting import ScalarReading
@@ -369,7 +370,13 @@ def headline(claim: Statement, sides: tuple[str, str], sign: str) -> str:
     via = "" if claim.via is None else f", via {title(claim.via)}"
     dims = sorted({str(dim) for side in (claim.lhs, claim.rhs) for dim in dims_of(side._wiring)})
     sizes = f", for all {', '.join(dims)}" if dims else ""
-    return f"{left} {sign} {right}{via}{sizes}"
+    alone = ", in values alone" if _ignores_a_reverse_map(claim) else ""
+    return f"{left} {sign} {right}{via}{sizes}{alone}"
+
+
+def _ignores_a_reverse_map(claim: Statement) -> bool:
+    """Equal functions may then train differently. Learners and lenses are compared on both."""
+    return not claim.lhs._is_two_way and bool(boxes_of(claim, StatedReverse))
 
 
 def first_verdict(stages: Iterable[Callable[[], Verdict | None]]) -> Verdict | None:

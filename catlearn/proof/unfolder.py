@@ -22,6 +22,7 @@ _MOST_PAIRINGS = 24
 _ON_NOISE = ProofStep(
     "ξ is the noise, an input after the others. Each side's draws pair with the other's."
 )
+_ON_MODE = ProofStep("One ξ is the mode: a module is in training where that is above 0.")
 _ON_STATISTICS = ProofStep(
     "Batch norm uses its stored statistics, except in what nn.in_training gave."
 )
@@ -52,8 +53,9 @@ class Unfolder:
             if len(pairings) > 1:
                 self._tried.append(f"Paired the two sides' noise in {len(found)} ways.")
             return None
-        has_noise = unfolding.noise_of(claim.lhs) or unfolding.noise_of(claim.rhs)
-        notes = [_ON_NOISE] if has_noise else []
+        laws = {box.law for side in (claim.lhs, claim.rhs) for box in unfolding.noise_of(side)}
+        notes = [_ON_NOISE] if laws else []
+        notes += [_ON_MODE] if "mode" in laws else []
         notes += [_ON_STATISTICS] if unfolding.boxes_of(claim, Statistic) else []
         verdict = replace(verdict, definitions=(*verdict.definitions, *notes))
         return replace(verdict, _statement=claim) if verdict else verdict

@@ -1,4 +1,4 @@
-"""Tables are read by position. Where their labels say that this is a mistake, a warning does."""
+"""Tables are read by position, and refused where their labels say that this is a mistake."""
 
 from __future__ import annotations
 
@@ -8,22 +8,22 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from catlearn._system import warn
-from catlearn.errors import brief
+from catlearn.errors import InputError, brief
 from catlearn.primitives.foreign import column_names, is_from_pandas, is_instance
 
 # The names of the columns of "xs" and of "ys", as text.
 Columns: TypeAlias = dict[str, list[str]]
 
 _MOST_REMEMBERED = 10_000
-# Parameters are plain arrays, with no room for names, so they are known by their values.
-_LEARNT_FROM: OrderedDict[int, Columns] = OrderedDict()
+# Parameters are plain arrays, with no room for names, so they are known by their values. Tables
+# that differ only in their names give the same ones.
+_LEARNT_FROM: OrderedDict[int, list[Columns]] = OrderedDict()
 
 
 def check_alignment(
     params: Iterable[Any], known: Columns | None = None, **arguments: Any
 ) -> Columns:
-    """Warn of rows that do not pair up, and of columns that moved since `params` were learnt.
+    """Refuse rows that do not pair up, and columns other than those `params` were learnt from.
 
     Each argument is a table or a tuple of tables. The result is for `remember_columns`. `known`
     columns take the place of the remembered ones.
@@ -41,16 +41,26 @@ def check_alignment(
     for what, table in tables:
         if names := _names(table):
             columns.setdefault(what, []).extend(names)
-    learnt_from = known or (_LEARNT_FROM.get(_fingerprint(params), {}) if columns else {})
+    learnt_from = (
+        [known] if known else _LEARNT_FROM.get(_fingerprint(params), []) if columns else []
+    )
     for what, names in columns.items():
-        _check_columns(what, names, learnt_from.get(what, []))
+        before = [each.get(what, []) for each in learnt_from]
+        if before and not any(_agree(names, each) for each in before):
+            raise _other_columns(what, names, before[-1])
     return columns
+
+
+def check_row(params: Iterable[Any], row: Any) -> None:
+    """Likewise for one row of a table, whose index holds the names of the columns."""
+    if is_instance(row, "pandas", "Series"):
+        check_alignment(params, xs=row.to_frame().T)
 
 
 def remember_columns(params: Iterable[Any], columns: Columns | None) -> None:
     """Keep the columns from which `params` were learnt."""
-    if columns:
-        _LEARNT_FROM[_fingerprint(params)] = columns
+    if columns and columns not in (known := _LEARNT_FROM.setdefault(_fingerprint(params), [])):
+        known.append(columns)
     if len(_LEARNT_FROM) > _MOST_REMEMBERED:
         _LEARNT_FROM.popitem(last=False)
 
@@ -70,38 +80,36 @@ def _names(table: Any) -> list[str]:
 def _check_rows(indexes: list[tuple[str, Any]]) -> None:
     for what, index in indexes[1:]:
         first, expected = indexes[0]
-        if (row := _first_moved(expected, index)) is not None:
+        if (row := _first_difference(expected, index)) is not None:
             both = f"The tables in {what}" if what == first else f"{first} and {what}"
             one, other = (brief(each[row : row + 1].tolist()[0]) for each in (expected, index))
-            warn(
-                f"{both} have the same index labels in different orders: row {row} is {one} in "
-                f"one and {other} in the other. Rows are paired by position, not by label. To pair "
-                "them by label, reorder one, as in ys.loc[xs.index]. If the positions are right, "
-                "pass .to_numpy()."
+            raise InputError(
+                f"{both} have different index labels: row {row} is {one} in one and {other} in the "
+                "other. To pair the rows by label, write ys.reindex(xs.index). To pair them by "
+                "position, pass .to_numpy()."
             )
-            return
 
 
-def _first_moved(one: Any, other: Any) -> int | None:
-    """Where two indexes first differ, if they hold the same labels."""
+def _first_difference(one: Any, other: Any) -> int | None:
+    """Tables of different lengths are left to the reader of the rows."""
     if len(one) != len(other) or one.equals(other):
         return None
-    both = one.to_flat_index().astype(object).append(other.to_flat_index().astype(object))
-    try:
-        codes = both.factorize()[0].reshape(2, -1)
-    except TypeError:  # labels that have no hash, such as lists
-        return None
-    moved = np.flatnonzero(codes[0] != codes[1])
-    return int(moved[0]) if len(moved) and np.array_equal(*np.sort(codes)) else None
+    pairs = enumerate(zip(one, other, strict=True))
+    # Two missing labels agree, which == would deny.
+    return next((row for row, (a, b) in pairs if repr(a) != repr(b) and (a == b) is not True), None)
 
 
-def _check_columns(what: str, names: list[str], before: list[str]) -> None:
-    known = set(before) if len(before) == len(names) else set()
-    for k, (name, expected) in enumerate(zip(names, before, strict=False)):
-        if name != expected and name in known:
-            warn(
-                f"Column {k} of {what} is {brief(name)}, and these parameters were learnt with "
-                f"{brief(expected)} there. Columns are read by position, not by name. Put them in "
-                f"the order {brief(before, 200)}. If the positions are right, pass .to_numpy()."
-            )
-            return
+def _agree(names: list[str], before: list[str]) -> bool:
+    """Columns that are only numbered 0, 1, 2, … have no names, unless the others are those too."""
+    numbers = list(map(str, range(len(names))))
+    is_unnamed = numbers in (names, before) and set(names) != set(before)
+    return names == before or len(names) != len(before) or is_unnamed
+
+
+def _other_columns(what: str, names: list[str], before: list[str]) -> InputError:
+    k = next(k for k, name in enumerate(names) if name != before[k])
+    return InputError(
+        f"Column {k} of {what} is {brief(names[k])}, and these parameters were learnt with "
+        f"{brief(before[k])} there. To read the columns by name, write "
+        f".reindex(columns={brief(before, 200)}). To read them by position, pass .to_numpy()."
+    )

@@ -45,24 +45,29 @@ class Batches:
     def steps(self) -> int:
         return self.epochs * (self._full_batches + (1 if self._left_over else 0))
 
-    def chunks(self, most_steps: int, *, join_epochs: bool) -> Iterator[Chunk]:
+    def chunks(self, most_steps: int, *, join_epochs: bool, done: int = 0) -> Iterator[Chunk]:
+        """The first epoch goes on after `done` steps."""
         together = most_steps // self._full_batches if join_epochs and not self._left_over else 0
-        if together:
-            length = _even_length(self.epochs, together)
-            for done in range(0, self.epochs, length):
-                count = min(length, self.epochs - done)
-                yield Chunk(self._orders(count).reshape(-1, self.batch_size), count)
-            return
+        singly = min(self.epochs, 1 if done else 0) if together else self.epochs
         length = _even_length(self._full_batches, most_steps) * self.batch_size
         end = self.n_rows - self._left_over
-        for _ in range(self.epochs):
+        for epoch in range(singly):
             (order,) = self._orders(1)
-            for start in range(0, end, length):
+            for start in range(0 if epoch else done * self.batch_size, end, length):
                 stop = min(start + length, end)
                 completes = int(stop == self.n_rows)
                 yield Chunk(order[start:stop].reshape(-1, self.batch_size), completes)
             if self._left_over:
                 yield Chunk(order[None, end:], 1)
+        if together:
+            length = _even_length(self.epochs - singly, together)
+            for epoch in range(singly, self.epochs, length):
+                count = min(length, self.epochs - epoch)
+                yield Chunk(self._orders(count).reshape(-1, self.batch_size), count)
+
+    def skip(self, epochs: int) -> None:
+        """Move the generator past so many epochs."""
+        self._orders(epochs)
 
     def _orders(self, count: int) -> Array:
         orders = np.broadcast_to(np.arange(self.n_rows), (count, self.n_rows))

@@ -6,21 +6,28 @@ untouched, so a chunk that ends badly is run again in halves to find the step th
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, final
+from typing import Any, NamedTuple, cast, final
 
 import numpy as np
 
 from catlearn._system import warn
 from catlearn.errors import CatlearnError, InputError, brief, counted
 from catlearn.primitives.base import Array
-from catlearn.run.compiler.program import evaluate_numerically
 from catlearn.run.tables import all_finite
 from catlearn.run.values import present
 from catlearn.training.batches import Chunk
 from catlearn.training.feeding import Data, Feeding, Step
 from catlearn.training.progress import Progress
-from catlearn.training.run import DivergenceError, InterruptedWarning, Position, Run, Status
+from catlearn.training.run import (
+    DivergenceError,
+    InterruptedWarning,
+    Position,
+    Run,
+    Status,
+    Unfinished,
+)
 from catlearn.training.settings import Settings
 
 _KEPT = "`error.run`, which at a prompt or in a notebook is `sys.last_value.run`"
@@ -31,7 +38,6 @@ class _Checkpoint(NamedTuple):
 
     state: Sequence[Any]
     position: Position
-    epoch_loss: Any = 0  # the sum so far, in the epoch under way
     recorded: int = 0  # chunks
 
 
@@ -64,7 +70,13 @@ class Training:
         arrays = converted(state, wiring.source_types[: len(state)])
         if not self._finite(arrays):
             raise InputError("The starting parameters hold nan or an infinity.")
-        own = start._replace(losses=start.losses[: start.epochs], validation=dict(start.validation))
+        batches, unfinished = self._feeding.batches, start.unfinished
+        self._batching = batches.n_rows, batches.batch_size
+        own = start._replace(
+            losses=start.losses[: start.epochs],
+            validation=list(start.validation[: start.epochs]),
+            unfinished=unfinished if unfinished and unfinished[:2] == self._batching else None,
+        )
         self._now = _Checkpoint(arrays, own)
         recorded = wiring.target_types[len(state) + 1 :]
         empty = [np.zeros((0, *wire.shape)) for wire in recorded]
@@ -90,8 +102,10 @@ class Training:
     def _epochs(self) -> Status:
         batches, callback = self._feeding.batches, self._settings.callback
         join_epochs = callback is None and self._validate is None
-        with Progress(batches.steps, self._settings.progress) as progress:
-            for chunk in batches.chunks(self._feeding.most_steps, join_epochs=join_epochs):
+        done, _ = _into_epoch(self._now.position)
+        chunks = batches.chunks(self._feeding.most_steps, join_epochs=join_epochs, done=done)
+        with Progress(max(batches.steps - done, 0), self._settings.progress) as progress:
+            for chunk in chunks:
                 if (problem := self._attempt(chunk)) is not None:
                     raise self._failure(chunk, problem)
                 progress.advance(len(chunk.order), self._now.position)
@@ -114,42 +128,61 @@ class Training:
             return "a parameter"
         wide = np.promote_types(losses.dtype, np.float64)
         totals = losses.reshape(max(chunk.epochs, 1), -1).sum(1, wide)
-        totals[0] += now.epoch_loss
+        done, loss_so_far = _into_epoch(before)
+        totals[0] += loss_so_far
         if not self._finite([totals]):
             return "the loss"
-        if chunk.epochs and self._validate is not None:
-            before.validation[before.epochs] = self._validate(state)
+        refusal = self._record_validation(state) if chunk.epochs else None
         before.losses.extend((totals[: chunk.epochs] / self._feeding.batches.n_rows).tolist())
         for kept, record in zip(self._records, records, strict=True):
             kept.append(record)
+        unfinished = Unfinished(*self._batching, done + len(chunk.order), totals[0])
         position = before._replace(
             steps=before.steps + len(chunk.order),
             epochs=before.epochs + chunk.epochs,
-            shuffling=self._random.bit_generator.state,
+            shuffling=self._random.bit_generator.state if chunk.epochs else before.shuffling,
+            unfinished=None if chunk.epochs else unfinished,
         )
-        self._now = _Checkpoint(state, position, 0 if chunk.epochs else totals[0], now.recorded + 1)
+        self._now = _Checkpoint(state, position, now.recorded + 1)
+        if refusal is not None:
+            where = f"in validation, after epoch {position.epochs:,}"
+            raise _keeping(self._so_far("stopped"), where, refusal) from None
+        return None
+
+    def _record_validation(self, state: Sequence[Any]) -> CatlearnError | None:
+        """Take the validation loss of the epoch that is ending, or else say what went wrong."""
+        if self._validate is None:
+            return None
+        position = self._now.position
+        validated = cast(list[Any], position.validation)
+        try:
+            validated += [math.nan] * (position.epochs - len(validated)) + [self._validate(state)]
+        except CatlearnError as error:
+            return error
         return None
 
     def _failure(self, chunk: Chunk, problem: str | CatlearnError) -> CatlearnError:
         """Take the steps of a failed chunk that do succeed, and describe the first to fail."""
+        before = self._now.position
         while len(chunk.order) > 1:
             early, late = chunk.halves()
             failed = self._attempt(early)
             if failed is None and len(late.order) == 1:
                 problem = self._attempt(late) or problem
             chunk, problem = (late, problem) if failed is None else (early, failed)
+        # The generator has drawn the orders of the whole chunk, so it is wound back.
+        self._random.bit_generator.state = before.shuffling
+        self._feeding.batches.skip(self._now.position.epochs - before.epochs)
+        position = self._now.position._replace(shuffling=self._random.bit_generator.state)
+        self._now = self._now._replace(position=position)
         (rows,) = chunk.order
         if not isinstance(problem, CatlearnError):
-            problem = self._refusal(rows) or problem
+            state = self._now.state
+            problem = self._feeding.refusal(state, rows, position.seed, position.steps) or problem
         run = self._so_far("stopped" if isinstance(problem, CatlearnError) else "diverged")
         where = f"step {run.steps + 1:,} (epoch {run.epochs + 1:,}, {_named(rows)})"
         if isinstance(problem, CatlearnError):
-            error = type(problem)(
-                f"Training stopped at {where}. {problem} The {counted(run.steps, 'step')} before "
-                f"it are kept in {_KEPT}."
-            )
-            vars(error).update(run=run)
-            return error
+            return _keeping(run, f"at {where}", problem)
         return DivergenceError(
             f"Training diverged at {where}: {problem} became infinite or nan. Try a "
             "smaller step or rescaled data, and check that the loss is defined at the outputs "
@@ -157,19 +190,6 @@ class Training:
             f"The last finite parameters are kept in {_KEPT}.",
             run,
         )
-
-    def _refusal(self, rows: Array) -> CatlearnError | None:
-        """What NumPy has against a step. JAX cannot raise, and answers a bad index with nan."""
-        state, position, *_ = self._now
-        sources = [
-            *map(np.asarray, state),
-            *self._feeding.rows(rows[None], position.seed, position.steps),
-        ]
-        try:
-            evaluate_numerically(self._feeding.steps[len(rows)], sources, self._dtype)
-        except CatlearnError as error:
-            return error
-        return None
 
     def _so_far(self, status: Status) -> Run:
         now = self._now
@@ -181,6 +201,20 @@ class Training:
 
     def _finite(self, arrays: Sequence[Any]) -> bool:
         return self._settings.exact or all(all_finite(np.asarray(array)) for array in arrays)
+
+
+def _into_epoch(position: Position) -> tuple[int, Any]:
+    """The steps that the epoch under way has taken, and the sum of their losses."""
+    return position.unfinished[2:] if position.unfinished else (0, 0)
+
+
+def _keeping(run: Run, where: str, problem: CatlearnError) -> CatlearnError:
+    error = type(problem)(
+        f"Training stopped {where}. {problem} The {counted(run.steps, 'step')} before it are kept "
+        f"in {_KEPT}."
+    )
+    vars(error).update(run=run)
+    return error
 
 
 def _named(rows: Array) -> str:

@@ -11,10 +11,12 @@ from catlearn._system import collector_paused
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Wires
 from catlearn.diagram.wiring import Wiring, memoised
+from catlearn.errors import CatlearnError
 from catlearn.primitives.base import Array
 from catlearn.primitives.noise import Noise, draws
 from catlearn.run.backends.choice import compiled_loop
 from catlearn.run.backends.loop import Loop
+from catlearn.run.compiler.program import evaluate_numerically
 from catlearn.run.values import converted
 from catlearn.training.batches import Batches
 from catlearn.training.exact_loop import ExactLoop
@@ -75,10 +77,22 @@ class Feeding:
 
     def rows(self, order: Array, seed: int, done: int) -> list[Array]:
         """For each input, the rows of these steps one after another."""
-        steps = [draws(self._noise, len(rows), seed, k) for k, rows in enumerate(order, done)]
+        noise, dtype = self._noise, self._dtype
+        steps = [draws(noise, len(rows), seed, k, dtype) for k, rows in enumerate(order, done)]
         wires = tuple(box.wire for box in self._noise)
         drawn = iter(self.converted(list(map(np.concatenate, zip(*steps, strict=True))), wires))
         return [next(drawn) if isinstance(x, Noise) else x[order.ravel()] for x in self._data]
+
+    def refusal(
+        self, state: Sequence[Any], rows: Array, seed: int = 0, done: int = 0
+    ) -> CatlearnError | None:
+        """What NumPy has against one step. JAX cannot raise, and answers a bad index with nan."""
+        sources = [*map(np.asarray, state), *self.rows(rows[None], seed, done)]
+        try:
+            evaluate_numerically(self.steps[len(rows)], sources, self._dtype)
+        except CatlearnError as error:
+            return error
+        return None
 
     @np.errstate(over="ignore")
     def converted(self, arrays: Sequence[Any], wires: Wires) -> list[Array]:
@@ -97,9 +111,17 @@ def validator(
     """From a state to the mean loss of these rows, which teach it nothing."""
     feeding = Feeding(lambda rows: _idle(step(rows)), data, settings, dtype, None, 1)
 
+    def losses_of(state: Sequence[Any], order: Array) -> Array:
+        losses = feeding.run(state, order)[1][0]
+        if settings.backend == "jax":
+            for rows in order[np.isnan(losses)]:
+                if refusal := feeding.refusal(state, rows):
+                    raise refusal
+        return losses
+
     def mean_loss(state: Sequence[Any]) -> Any:
         chunks = feeding.batches.chunks(feeding.most_steps, join_epochs=False)
-        losses = np.concatenate([feeding.run(state, chunk.order)[1][0] for chunk in chunks])
+        losses = np.concatenate([losses_of(state, chunk.order) for chunk in chunks])
         total = losses.sum(dtype=np.promote_types(losses.dtype, np.float64), keepdims=True)
         return (total / feeding.batches.n_rows).item()
 

@@ -19,7 +19,7 @@ from catlearn.diagram.passes import backward_pass, carried, forward_pass
 from catlearn.diagram.two_way import two_way
 from catlearn.diagram.wiring import Step, Wiring, memoised
 from catlearn.errors import InputError
-from catlearn.frontend.modes import with_running_statistics
+from catlearn.frontend.state import with_moved_state
 from catlearn.hypothesis.error_function import (
     QUADRATIC,
     ErrorFunction,
@@ -99,7 +99,7 @@ def learner_step(wiring: Wiring, rows: int, mean: bool = False) -> Wiring:
         for wire, target in zip(learner.outputs, targets, strict=True)
     ]
     loss = builder.apply(Sum(SCALAR, len(losses)), [each.wire for each in losses])
-    return with_running_statistics(finish(builder, updated + tracers(builder, loss)))
+    return with_moved_state(finish(builder, updated + tracers(builder, loss)), len(updated) + 1)
 
 
 def _descend(box: Descent, tape: Tape, requests: list[Request]) -> list[Gradient]:

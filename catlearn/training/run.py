@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from html import escape
 from typing import Any, Literal, NamedTuple, final
@@ -24,17 +24,29 @@ _OWN_FIELDS = "params", "state", "status", "source"
 
 
 @picklable
+class Unfinished(NamedTuple):
+    """An epoch that was cut short, after so many `steps` on batches of `batch_size` from `rows`."""
+
+    rows: int
+    batch_size: int
+    steps: int
+    loss: Any  # the sum so far
+
+
+@picklable
 class Position(NamedTuple):
     """How far a run has come. Resuming goes on from here."""
 
     steps: int
     epochs: int
     losses: list[Any]  # shared with later moments of the run, so only the first `epochs` count
-    shuffling: Any  # the state of the random generator
+    shuffling: Any  # the state of the random generator, ahead of the next epoch to complete
     kept_names: tuple[str, ...]  # of the optimiser's state, which a run that resumes must share
     columns: Columns | None = None  # of the tables that it learnt from
     seed: int = 0  # of the noise
-    validation: dict[int, Any] = {}  # noqa: RUF012  (by epoch; a run copies it, then shares it)
+    validation: Sequence[Any] = ()  # like `losses`, with nan for none, up to the last that had one
+    param_names: tuple[str, ...] | None = None  # which the runs of a Model do not have
+    unfinished: Unfinished | None = None
 
     @staticmethod
     def first(seed: int, kept_names: tuple[str, ...] = ()) -> Position:
@@ -79,6 +91,8 @@ class Run:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        if isinstance(validated := self._position.validation, dict):  # as in pickles of 0.1
+            self._position = self._position._replace(validation=_by_epoch(validated.items()))
         self._remember_columns()
 
     def _remember_columns(self) -> None:
@@ -98,14 +112,13 @@ class Run:
     @cached_property
     def losses(self) -> Losses:
         """The mean loss of a row in each completed epoch, taken just before the row's update."""
-        return Losses(self._position.losses[: self.epochs])
+        return _first(self._position.losses, self.epochs)
 
     @cached_property
     def validation_losses(self) -> Losses:
         """The mean loss of a validation row after each epoch, with nan for one that had none."""
         known = self._position.validation
-        epochs = range(self.epochs if known else 0)
-        return Losses(known.get(epoch, math.nan) for epoch in epochs)
+        return _first(known, self.epochs) if known else Losses()
 
     def draw(self, path: StrPath | None = None, **style: Any) -> Any:
         """The curve of the loss, with that of the validation loss, as `Losses.draw` has it."""
@@ -115,8 +128,9 @@ class Run:
         """Write all that `resume=` needs, as data only. A name that ends in .json gives text."""
         fields = self._position._asdict() | {name: getattr(self, name) for name in _OWN_FIELDS}
         fields["losses"] = list(self.losses)
-        validated = self._position.validation.items()
-        fields["validation"] = [(epoch, loss) for epoch, loss in validated if epoch < self.epochs]
+        validated = enumerate(self._position.validation[: self.epochs])
+        fields["validation"] = list(validated)
+        fields["unfinished"] = fields["unfinished"] and tuple(fields["unfinished"])
         is_shared = _are_first(self.params, self.state)
         fields["params"] = len(self.params) if is_shared else [self.params]
         save_run(path, fields)
@@ -126,7 +140,8 @@ class Run:
         """The run in a file that `save` wrote. Nothing in the file is run."""
         saved = load_run(path)
         params, state, status, source = map(saved.pop, _OWN_FIELDS)
-        saved["validation"] = dict(saved["validation"])
+        saved["validation"] = _by_epoch(saved["validation"])
+        saved["unfinished"] = saved["unfinished"] and Unfinished(*saved["unfinished"])
         params = state[:params] if isinstance(params, int) else params[0]
         return Run(params, state, status, source, Position(**saved))
 
@@ -140,6 +155,19 @@ class Run:
     def _repr_html_(self) -> str:
         curve = self.losses._html(self.validation_losses) or ""
         return f"<div><p>{escape(repr(self)[1:-1])}</p>{curve}</div>"
+
+
+def _first(values: Sequence[Any], count: int) -> Losses:
+    """Padded with nan. A callback asks in every epoch, so the usual case is one plain copy."""
+    first = Losses(values)
+    del first[count:]
+    first += [math.nan] * (count - len(first))
+    return first
+
+
+def _by_epoch(pairs: Iterable[tuple[int, Any]]) -> list[Any]:
+    known = dict(pairs)
+    return [known.get(epoch, math.nan) for epoch in range(max(known, default=-1) + 1)]
 
 
 def _are_first(params: Any, state: tuple[Any, ...]) -> bool:

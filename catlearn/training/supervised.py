@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from operator import itemgetter
 from typing import Any, Literal
@@ -66,7 +67,8 @@ def train(
         seed: Of that order, and of the noise in each step.
         backend: "numpy" or "jax".
         exact: Compute with fractions and symbols, for the few steps that they stay short.
-        resume: A run to go on from, with its optimiser's state, its losses and its seed.
+        resume: A run to go on from, with its optimiser's state, its losses and its seed. An epoch
+            that was cut short is completed, and counts as the first of `epochs`.
         callback: Called with the run so far after each epoch. Returning True stops training.
         progress: Whether to show a bar. By default a long run does, in a terminal or a notebook.
         devices: JAX devices, or how many, to spread each batch over.
@@ -107,12 +109,15 @@ def train(
         state, start = read_params(first, resume.state), resume._position
     weights_in = itemgetter(slice(wiring.n_params))
     columns = check_alignment(weights_in(state), xs=xs, ys=ys)
-    start = start._replace(columns={**(start.columns or {}), **columns})
+    start = start._replace(
+        columns={**(start.columns or {}), **columns}, param_names=wiring.param_names
+    )
     dtype = precision(weights_in(state) + data, wiring.source_types + labels)
     validate = None
     if validation is not None:
         held_out, own_labels = _held_out(wiring, loss, validation, exact)
-        check_alignment((), columns, xs=validation[0], ys=validation[1])
+        with _in_validation():
+            check_alignment((), columns, xs=validation[0], ys=validation[1])
         validate = validator(partial(step_on, wiring, own_labels), held_out, settings, dtype)
     fed: Data = [*data[: wiring.n_inputs], *noise, *data[wiring.n_inputs :]]
     return Training(step, state, fed, settings, dtype, weights_in, start, validate).run()
@@ -151,8 +156,14 @@ def _stepping(
 def _held_out(net: Wiring, loss: AnyLoss, rows: Any, exact: bool) -> tuple[list[Array], Wires]:
     if not isinstance(rows, tuple | list) or len(rows) != 2:
         raise KindError(f"validation is a pair (xs, ys) of rows held out, not {brief(rows)}.")
-    try:
+    with _in_validation():
         return _examples(net, loss, rows[0], rows[1], exact)
+
+
+@contextmanager
+def _in_validation() -> Iterator[None]:
+    try:
+        yield
     except CatlearnError as error:
         error.args = (f"In validation: {error}",)
         raise
@@ -177,7 +188,13 @@ def _check_resumes(run: object, params: object, net: Wiring, needed: tuple[str, 
         raise KindError(f"resume takes a run that train returned, not {brief(run)}.")
     if params is not None:
         raise InputError("Give params or resume, not both: a run brings its own parameters.")
-    kept = run._position.kept_names
+    names, kept = run._position.param_names, run._position.kept_names
+    if names is not None and names != net.param_names:
+        had, has = (shorten(", ".join(each), 120) or "none" for each in (names, net.param_names))
+        raise InputError(
+            f"That run's parameters are {had}, and this net's are {has}. Resume with the net that "
+            "made the run, or pair them yourself and pass params=."
+        )
     if kept != needed:
         had, needs = (shorten(", ".join(names)) or "nothing" for names in (kept, needed))
         raise InputError(

@@ -52,7 +52,16 @@ def test_a_square_table_is_never_guessed_at():
     assert model.predict(W, W, many=False).tolist() == (W @ W)[0].tolist()
     assert model.predict(W, W, many=True).tolist() == (W @ W[0]).tolist()
     model.learn(np.ones((2, 3)), [0, 0], W, 0)
-    assert model.predict(W, W).tolist() == (W @ W[0]).tolist()
+    with pytest.raises(CatlearnError, match="many=True"):
+        model.predict(W, W)
+
+
+@pytest.mark.parametrize("function", [lambda x, p: (x * p).sum(), lambda x, p: p * (x - x.mean())])
+def test_a_vector_whose_entries_meet_is_never_guessed_at(function):
+    model = unannotated(function)
+    with pytest.raises(CatlearnError, match="many=True"):
+        model.predict(W[1], 2.0)
+    np.testing.assert_allclose(model.predict(W[1], 2.0, many=False), function(W[1], 2.0))
 
 
 def test_the_other_methods_called_directly():

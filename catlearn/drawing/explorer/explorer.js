@@ -79,7 +79,7 @@ function enliven(shape, address, isSought) {
     shape.classList.add("opens");
     shape.tabIndex = 0;
     shape.onclick = () => drag?.hasMoved || go(target);
-    shape.onkeydown = (event) => event.key === "Enter" && go(target);
+    shape.onkeydown = onKey("Enter", () => go(target));
   }
 }
 
@@ -115,7 +115,7 @@ search.oninput = () => {
   }
   if (!found.children.length) found.append("Nothing has that name.");
 };
-search.onkeydown = (event) => event.key === "Enter" && found.querySelector("button")?.click();
+search.onkeydown = onKey("Enter", () => found.querySelector("button")?.click());
 
 canvas.addEventListener("wheel", (event) => {
   event.preventDefault();
@@ -132,7 +132,15 @@ onpointermove = (event) => {
   look(x - right * size, y - down * size, width, height);
 };
 onpointerup = () => setTimeout(() => (drag = null)); // after the click that ends a drag
-onkeydown = (event) => event.key === "Escape" && (found.hidden ? back() : (found.hidden = true));
+onkeydown = onKey("Escape", () => (found.hidden ? back() : (found.hidden = true)));
+
+// It returns nothing, since a handler that returns false would swallow the key.
+function onKey(key, act) {
+  return (event) => {
+    if (event.key === key) act();
+  };
+}
+
 onresize = byId("fit").onclick = fit;
 byId("back").onclick = back;
 show(null);

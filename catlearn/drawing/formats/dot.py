@@ -11,6 +11,7 @@ import graphviz
 
 from catlearn.diagram.wiring import Nested, unwind
 from catlearn.drawing.captions import type_label
+from catlearn.drawing.formats.digraph import Digraph
 from catlearn.drawing.layout.labels import lines_of, pieces
 from catlearn.drawing.layout.mathematics import mathematics
 from catlearn.drawing.layout.painting import dot_colour, fill_of
@@ -30,7 +31,7 @@ def new_graph(style: Style) -> graphviz.Digraph:
         "newrank": "true",
     }
     line = {"color": theme.ink, "arrowhead": "none", "arrowsize": "0.6"}
-    return graphviz.Digraph(
+    return Digraph(
         graph_attr=page | text, node_attr=text | {"color": theme.ink}, edge_attr=line | text
     )
 
@@ -166,6 +167,8 @@ class _DotWriter:
         middle = f'<td><font color="{ink}">{text}</font></td>'
         edge = "rounded,dashed" if node.opaque else "rounded"
         look = f'border="1" cellborder="0" style="{edge}" bgcolor="{fill}"'
+        if node.stated:
+            middle += f'<td><font color="{self._style.palette.backward}">◂</font></td>'
         return f"<{table([side('in', inputs), middle, side('out', outputs)], not across, look)}>"
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import sys
 import threading
+from contextlib import closing
 from functools import lru_cache
 from importlib import import_module
+from typing import Any
 
-from catlearn.errors import MissingExtraError
+from catlearn.errors import InputError, MissingExtraError
 
 _ONE_AT_A_TIME = threading.Lock()  # Graphviz has global state
 
@@ -22,18 +24,39 @@ def run_dot(source: str, attribute: str) -> tuple[int, ...]:
     return tuple(round(float(values[f"n{k}"].partition(",")[0])) for k in range(len(values)))
 
 
-def _with_pygraphviz(source: str, attribute: str) -> dict[str, str]:
+def render(source: str, engine: str, format: str) -> bytes:
+    """Graphviz's own picture of a graph."""
+    with _ONE_AT_A_TIME:
+        if sys.platform == "emscripten":
+            return _from_viz(source, engine, format).encode()
+        with _parsed(source) as graph:
+            try:
+                return graph.draw(format=format, prog=engine)
+            except ValueError as error:
+                raise InputError(
+                    f"The Graphviz that comes with catlearn cannot make {format} with {engine}. "
+                    "Try svg, or use f.draw(path)."
+                ) from error
+
+
+def _parsed(source: str) -> closing[Any]:
     import pygraphviz
 
-    graph = pygraphviz.AGraph(string=source)
-    try:
+    return closing(pygraphviz.AGraph(string=source))
+
+
+def _with_pygraphviz(source: str, attribute: str) -> dict[str, str]:
+    with _parsed(source) as graph:
         graph.layout(prog="dot")
         return {str(node): node.attr[attribute] for node in graph}
-    finally:
-        graph.close()
 
 
 def _with_viz(source: str, attribute: str) -> dict[str, str]:
+    parts = json.loads(_from_viz(source, "dot", "json0")).get("objects", [])
+    return {part["name"]: part[attribute] for part in parts if attribute in part}
+
+
+def _from_viz(source: str, engine: str, format: str) -> str:
     try:
         viz = import_module("viz")
     except ImportError:
@@ -41,6 +64,5 @@ def _with_viz(source: str, attribute: str) -> dict[str, str]:
             "In Pyodide, drawing needs Graphviz from the npm package @viz-js/viz. Before you draw, "
             'run this JavaScript: pyodide.registerJsModule("viz", await Viz.instance())'
         ) from None
-    options = import_module("js").JSON.parse('{"format": "json0"}')
-    parts = json.loads(viz.renderString(source, options)).get("objects", [])
-    return {part["name"]: part[attribute] for part in parts if attribute in part}
+    options = import_module("js").JSON.parse(json.dumps({"engine": engine, "format": format}))
+    return viz.renderString(source, options)

@@ -23,6 +23,7 @@ from catlearn.drawing.sheet import DOTS, Node, Notes, Sheet
 from catlearn.drawing.sheet_reading import sheet_of
 from catlearn.drawing.style import Style, ink_on, kind_colour, under_wires
 
+_MARK = 6 + 6j
 _FRAME_ROOM = 50  # what each frame around a sheet takes from the length of its rows
 
 
@@ -156,6 +157,8 @@ class _Painter:
             index = len(self.shapes) if is_solid else None
             if is_solid or node.inside:
                 self.shapes.append(self._shape(node, tile, corner))
+            if node.stated and index is not None:
+                self.shapes.append(self._mark_of_stated_reverse(self.shapes[index]))
             self.texts += [text.moved(corner) for text in tile.texts]
             if tile.feedback:
                 path, ink = curves.moved(tile.feedback, corner), self._style.palette.ink
@@ -194,6 +197,11 @@ class _Painter:
             back = ahead._replace(source=wire.target, target=wire.source, backward=True)
             path = curves.backwards(curves.beside(path, side))
             yield back._replace(path=path, colour=theme.backward)
+
+    def _mark_of_stated_reverse(self, box: Shape) -> Shape:
+        """A small arrowhead on the edge of the box, which points back."""
+        colour, centre = self._style.palette.backward, box.centre + 0.5j * box.extent.imag
+        return Shape("triangle", centre, _MARK, colour, colour, heading=-1)
 
     def _shape(self, node: Node, tile: Tile, corner: complex) -> Shape:
         theme, fill = self._style.palette, fill_of(node, self._style)

@@ -14,7 +14,6 @@ from catlearn.drawing.places import Address, inside_of, is_named, places_in, pla
 from catlearn.errors import LimitError
 from catlearn.primitives.linear import Contract
 from catlearn.primitives.scan import Scan
-from catlearn.primitives.statistic import Statistic
 
 MAX_LEAVES = 200_000
 
@@ -110,18 +109,18 @@ class Tree:
                 weights = set().union(*(self.fixed[wire] for wire in leaf.sources))
                 self.fixed.update(dict.fromkeys(leaf.targets, weights))
 
+        moved = (leaf.sources[0] for leaf in self.leaves if leaf.box.moves_state)
+        self._state = set(moved)
+
     def new_wire(self, wire: Wire) -> int:
         self.types.append(wire)
         return len(self.types) - 1
 
     def count_parameters(self, part: Part) -> int:
-        """A weight that is used twice counts once, and a running statistic not at all."""
-        used = (
-            wire
-            for leaf in part.leaves
-            for wire in leaf.sources[1 if type(leaf.box) is Statistic else 0 :]
-        )
+        """A weight that is used twice counts once, and state such as a running mean not at all."""
+        used = (wire for leaf in part.leaves for wire in leaf.sources)
         weights = set().union(*(self.fixed.get(wire, ()) for wire in used))
+        weights -= self._state
         return sum(self.types[wire].size for wire in weights)
 
     def _read(self, wiring: Wiring, parent: Part, wires: list[int]) -> Nested[list[int]]:

@@ -14,7 +14,7 @@ from catlearn.drawing.captions import boundary_names
 from catlearn.drawing.outline import describing, folding, hiding
 from catlearn.drawing.outline.parts import Part, Tree, count_flops, entering, is_called, made
 from catlearn.drawing.places import PLUMBING, Address, reaching
-from catlearn.drawing.sheet import Shown, is_opaque
+from catlearn.drawing.sheet import Shown, has_stated_reverse, is_opaque
 from catlearn.drawing.style import Style
 from catlearn.primitives.scan import Scan
 
@@ -263,6 +263,7 @@ class _Staging:
             box.label = f"{part.repeats}×" if part.repeats > 1 else describing.title_of(label)
             return box
         box.stubs = [self._letter(wire) for wire in self._view.reads[part] if wire in self._rails]
+        box.is_stated = any(has_stated_reverse(leaf.box) for leaf in part.leaves)
         if any(is_opaque(leaf.box) for leaf in part.leaves):
             box.role = "opaque"
         elif not part.children:

@@ -5,27 +5,35 @@ from __future__ import annotations
 from typing import Any
 
 from catlearn.categories.para import Para
+from catlearn.errors import KindError, brief
 from catlearn.interop.torch_import.capture import capture
 from catlearn.interop.torch_import.operations import RULES
-from catlearn.interop.torch_import.state import running_statistics, to_state_dict
+from catlearn.interop.torch_import.state import check_momenta, state_of, to_state_dict
 from catlearn.interop.torch_import.translation import translate
 
 __all__ = ["from_torch", "to_state_dict"]
 
 
-def from_torch(module: Any, example: Any, *, state: bool = False) -> tuple[Para, Any]:
+def from_torch(module: Any, example: Any, *, state: bool | None = None) -> tuple[Para, Any]:
     """The diagram of a ``torch.nn.Module``, and a copy of its trainable parameters.
 
     `example` is a tensor, a tuple of positional arguments or a dict of keyword arguments. Each
     tensor in it becomes an input wire of its full shape, batch axis included. Submodules become
-    blocks, and buffers and frozen parameters become constants. The module is left unchanged.
+    blocks. The module is left unchanged, and one on the meta device gives None for its parameters.
 
-    With `state`, the running statistics of batch norms are parameters too, which `train` updates.
-    Dropout and random draws become noise, which `train` draws and `implement` leaves at its mean.
-    A module on the meta device gives None for its parameters.
+    The net trains as the module does in its present mode, with PyTorch's gradient. Outside `train`
+    it is the module after ``eval()``.
 
-    A warning names any operation that became an opaque box, and any place where PyTorch's
-    gradient is not the derivative, such as a hook or a `detach`.
+    Buffers and frozen parameters are constants, except those that the module moves. These are
+    state: parameters after the module's own, which `train` moves and no optimiser touches. With
+    ``state=False`` they are constants too. With ``state=True``, the batch norms of a module in
+    eval mode also train as they would in training mode.
+
+    A warning names any operation that became an opaque box.
     """
-    running = running_statistics(module) if state else {}
-    return translate(capture(module, example, keep=RULES), running).announced()
+    if not isinstance(state, bool | None):
+        raise KindError(f"state is None, True or False, not {brief(state)}.")
+    if state is not False:
+        check_momenta(module, asked=bool(state))
+    graph = capture(module, example, keep=RULES, has_state=state is not False)
+    return translate(module, graph, state_of(module, graph, state)).announced()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import io
 import logging
 import threading
@@ -20,6 +21,8 @@ from catlearn.interop.torch_import.arguments import (
 )
 from catlearn.interop.torch_import.branches import Assumption, Branches
 from catlearn.interop.torch_import.gradients import GradientWatch
+from catlearn.interop.torch_import.graph import Graph, graph_of
+from catlearn.interop.torch_import.modes import in_eval_mode, merge, noting_questions
 from catlearn.interop.torch_import.source import (
     ADVICE_ON_DATA,
     ROOT,
@@ -39,27 +42,25 @@ from catlearn.interop.torch_import.tensors import (
 _ONE_AT_A_TIME = threading.RLock()
 
 
-class Captured(NamedTuple):
-    module: Any
-    program: Any  # its outputs are the module's, and then the tensor of each assumption
-    n_inputs: int
+class _Exported(NamedTuple):
+    program: Any
     assumptions: list[Assumption]
-    gradients: GradientWatch
-    names: tuple[list[str], list[str]]  # of the inputs, and of the outputs
+    names: tuple[list[str], list[str]]
 
 
-def capture(module: Any, example: Any, keep: Container[str]) -> Captured:
+def capture(module: Any, example: Any, keep: Container[str], *, has_state: bool) -> Graph:
     """Operations named in `keep` stay whole, and PyTorch breaks the rest into its core set."""
     torch = pytorch()
     check_module(module)
     _check_traceable(module)
     with _quietly(), torch.inference_mode(False), torch.enable_grad():
-        exporter = _Exporter(module, example)
+        exporter = _Exporter(module, example, keep, has_state=has_state)
         try:
-            captured = exporter.captured()
-            table = torch.export.default_decompositions()
-            whole = {op: rule for op, rule in table.items() if operation_name(op) not in keep}
-            return captured._replace(program=captured.program.run_decompositions(whole))
+            graph = exporter.graph()
+            if not exporter.asked_for_mode:
+                return graph
+            with in_eval_mode(module):
+                return merge(graph, exporter.graph())
         except CatlearnError:
             raise
         except Exception as error:
@@ -68,12 +69,20 @@ def capture(module: Any, example: Any, keep: Container[str]) -> Captured:
 
 @final
 class _Exporter:
-    def __init__(self, module: Any, example: Any) -> None:
+    def __init__(self, module: Any, example: Any, keep: Container[str], *, has_state: bool) -> None:
         self._module, self._arguments = module, call_arguments(example)
+        self._keep, self._has_state = keep, has_state
         self._inputs: list[Any] = []
+        self.asked_for_mode: set[Any] = set()
         map_tensors(self._note_input, self._arguments)
 
-    def captured(self) -> Captured:
+    def graph(self) -> Graph:
+        program, assumptions, names = self._exported()
+        table = pytorch().export.default_decompositions()
+        whole = {op: rule for op, rule in table.items() if operation_name(op) not in self._keep}
+        return graph_of(self._module, program.run_decompositions(whole), assumptions, names)
+
+    def _exported(self) -> _Exported:
         with suppress(RuntimeError):
             return self._export(None, differentiable=True)
         branches = Branches(self._module)
@@ -82,6 +91,25 @@ class _Exporter:
         with suppress(RuntimeError):
             return self._export(branches, differentiable=True)
         return self._export(branches, differentiable=False)
+
+    def _with_any_batch(self) -> Any:
+        """A context in which a batch norm takes one row, since `train` will bring the others."""
+        torch = pytorch()
+
+        def call(function: Any, args: Any, kwargs: Any) -> Any:
+            if function is not torch.nn.functional.batch_norm:
+                return function(*args, **kwargs)
+            given = inspect.signature(function).bind(*args, **kwargs)
+            given.apply_defaults()
+            x, mean, variance, weight, bias, *rest = given.args
+            is_training, *options = rest
+            if is_training and mean is not None and x.numel() == x.shape[1]:
+                # PyTorch cannot work out their next values, so they are only shown to be state.
+                mean.copy_(mean.clone()), variance.copy_(variance.clone())
+                is_training = False
+            return torch.batch_norm(x, weight, bias, mean, variance, is_training, *options, False)
+
+        return intercepting(call) if self._has_state else nullcontext()
 
     def _note_input(self, tensor: Any) -> Any:
         # A tensor that is passed twice is two inputs, so each is a tensor of its own.
@@ -102,14 +130,15 @@ class _Exporter:
         state = [*module.named_parameters(), *module.named_buffers()]
         copies = {name: x.detach().clone().requires_grad_(x.requires_grad) for name, x in state}
         try:
-            with torch.random.fork_rng([]), intercepting(branches.record, deep=True):
+            recording = intercepting(branches.record, deep=True)
+            with torch.random.fork_rng([]), recording, self._with_any_batch():
                 torch.func.functional_call(module, copies, *self._with(self._inputs))
         finally:
             for current, before in attributes:
                 current.clear()
                 current.update(before)
 
-    def _export(self, branches: Branches | None, *, differentiable: bool) -> Captured:
+    def _export(self, branches: Branches | None, *, differentiable: bool) -> _Exported:
         torch, watch = pytorch(), GradientWatch(self._module)
         assumptions: list[Assumption] = []
         names = input_names(self._module, *self._arguments), list[str]()
@@ -117,13 +146,19 @@ class _Exporter:
         def forward(wrapper: Any, *tensors: Any) -> tuple[Any, ...]:
             args, kwargs = self._with(tensors)
             answering = branches.replaying(assumptions) if branches else nullcontext()
-            with intercepting(watch.handle), answering:
+            asking = noting_questions(self.asked_for_mode)
+            buffers = [(part, dict(part._buffers)) for part in submodules(self._module)]
+            with watch.watching(), answering, self._with_any_batch(), asking:
                 result = wrapper.get_submodule(ROOT)(*args, **kwargs)
             if not (outputs := tensors_in(result)):
                 raise InputError(f"The module returned no tensor, only {brief(result)}.")
-            watch.inspect(outputs)
+            outputs, hooks = watch.finish(outputs)
+            if self._has_state and (assigned := list(_assigned_buffers(buffers))):
+                outputs = [y.clone() for y in outputs]
+                for old, new in [(old, new.detach().clone()) for old, new in assigned]:
+                    old.copy_(new)
             names[1][:] = output_names(result)
-            return *outputs, *(each.tensor for each in assumptions)
+            return *outputs, *(each.tensor for each in assumptions), *hooks
 
         wrapper = type("Flattened", (torch.nn.Module,), {"forward": forward})()
         wrapper.add_module(ROOT, self._module)
@@ -131,8 +166,23 @@ class _Exporter:
             x.detach().requires_grad_(differentiable and x.is_floating_point())
             for x in self._inputs
         )
-        program = torch.export.export(wrapper, inputs, strict=False)
-        return Captured(self._module, program, len(inputs), assumptions, watch, names)
+        return _Exported(torch.export.export(wrapper, inputs, strict=False), assumptions, names)
+
+
+def _assigned_buffers(before: list[tuple[Any, dict[str, Any]]]) -> Iterator[tuple[Any, Any]]:
+    """Each buffer that a call has replaced, which export would not notice, and its replacement."""
+    for part, buffers in before:
+        for name, old in buffers.items():
+            new = part._buffers.get(name)
+            if old is None or new is None or new is old:
+                continue
+            if new.shape != old.shape:
+                raise InputError(
+                    f"The buffer {name} of {type(part).__name__} changes its shape in a call, and "
+                    "a net's state has one shape. If it is only a cache, pass state=False."
+                )
+            part._buffers[name] = old
+            yield old, new
 
 
 def _check_traceable(module: Any) -> None:

@@ -1,90 +1,294 @@
-"""The places where PyTorch's gradient may not be the derivative, which a diagram's always is."""
+"""The places where PyTorch's gradient is not the derivative, written into the exported graph.
+
+Export records values only. So wherever a tensor without a gradient meets one that has it, a stop
+is written. Each custom `backward` and each hook is run on stand-ins for its gradients, which puts
+its operations in the graph too.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, final
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple, final
 
+from catlearn.errors import InputError, shorten
 from catlearn.interop.importing import reachable
+from catlearn.interop.torch_import.markers import change_of, stop_operation, with_reverse
 from catlearn.interop.torch_import.recurrence import untraced
-from catlearn.interop.torch_import.source import (
-    callers,
-    operation_name,
-    place,
-    place_in,
-    title,
-    user_lines,
-)
-from catlearn.interop.torch_import.tensors import pytorch, tensors_in
+from catlearn.interop.torch_import.source import callers, intercepting, place_in
+from catlearn.interop.torch_import.tensors import patched, pytorch, tensors_in
+
+_REMOVE_IT = "Remove it while you import the module."
+
+
+class _Hooked(NamedTuple):
+    """Clones of some tensors, and how to list the hooks on them, from gradients to gradients."""
+
+    values: list[Any]
+    hooks: Callable[[], list[Callable[[list[Any]], Any]]]
+    what: str
+
+
+class _Seen(NamedTuple):
+    """A tensor that has a gradient, as it was when it was read behind autograd's back."""
+
+    tensor: Any
+    version: int
+    history: Any
 
 
 @final
 class GradientWatch:
-    """Sees a module's calls while it is exported. Hooks and modes leave no trace in the graph."""
+    """Sees a module's calls while it is exported."""
 
     def __init__(self, module: Any) -> None:
-        self._module = module
-        self._found = dict.fromkeys(_parameter_hooks(module))
-        self._modes: dict[str, str] = {}  # by line of code
+        self._module, self._thread = module, threading.get_ident()
+        self._hooked: list[_Hooked] = []
+        self._hooked_ids: dict[int, Any] = {}
+        self._sources: dict[int, _Seen] = {}  # by id
+        self._depth = 0  # inside a call of PyTorch, a custom function or a hook
+        # Export swaps the parameters for tensors without their hooks.
+        self._on_parameters = {
+            name: hooks for name, x in module.named_parameters() if (hooks := _hooks_on(name, x))
+        }
 
-    def handle(self, function: Any, args: Any, kwargs: Any) -> Any:
-        torch = pytorch()
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        # Function.apply is often bound before any import, so the method that it calls is patched.
+        base = pytorch().autograd.Function.__base__
+
+        def apply(function: Any, *args: Any, **kwargs: Any) -> Any:
+            above: Any = super(base, function)
+            run = partial(above.apply, *args, **kwargs)
+            is_ours = threading.get_ident() == self._thread and not self._depth
+            return self._apply(function, run, args) if is_ours else run()
+
+        for name, hooks in self._on_parameters.items():
+            clone = self._module.get_parameter(name).clone()
+            self._hooked.append(_Hooked([clone], hooks.copy, f"the hook on {name}"))
+        with patched(base, "apply", classmethod(apply)), intercepting(self._handle):
+            yield
+
+    def finish(self, outputs: list[Any]) -> tuple[list[Any], list[Any]]:
+        """The tensors to export as the `outputs`, and others that hold the hooks."""
+        history = self._checked_history(outputs)
+        for seen in self._sources.values():
+            if seen.history is None or seen.history in history:
+                self._check_unchanged(seen.tensor)
+        kept = []
+        for values, hooks, what in reversed(self._hooked):  # as the way back meets them
+            changes = sent = list(map(change_of, values))
+            with self._going_back(what):
+                for hook in hooks():
+                    sent = sent if (result := hook(sent)) is None else list(result)
+            if any(x is not change or x._version for x, change in zip(sent, changes, strict=True)):
+                pairs = [pair for pair in zip(values, sent, strict=True) if pair[1] is not None]
+                kept += with_reverse("hook", values, changes, pairs, is_hook=True)
+        return list(map(self._stopped, outputs)), kept
+
+    def _handle(self, function: Any, args: Any, kwargs: Any) -> Any:
+        torch, name = pytorch(), getattr(function, "__name__", "")
         if function == torch.Tensor.data.__get__:
-            return args[0].detach()
-        unseen = {torch.Tensor.register_hook: "a hook", torch.Tensor.detach_: "detach_"}
-        if function in unseen and args[0].requires_grad:
-            self._found[f"{unseen[function]} in {place_in(self._module, callers())}"] = None
+            function, name = torch.Tensor.detach, "detach"
+        if self._depth or (
+            name in ("__get__", "__set__") and function != torch.Tensor.data.__set__
+        ):
+            return untraced(function, args)(*args, **kwargs)
+        given = tensors_in([args, kwargs])
+        for tensor in given:
+            self._check_unchanged(tensor)
+        is_cutting = name in ("detach", "detach_", "__set__") or not torch.is_grad_enabled()
+        for tensor in given if is_cutting else ():
+            self._note_source(tensor)
+        if function == torch.Tensor.data.__set__:
+            return self._assign(*args)
+        if function == torch.Tensor.detach_:
+            return args[0].copy_(stop_operation()(args[0].detach()))
+        if function == torch.Tensor.register_hook:
+            self._note_hooks(args[0])
         if _hooks_saved_tensors() and not _is_called_by(torch.utils.checkpoint):
-            self._found["saved_tensors_hooks"] = None
-        # A custom function runs without gradients too, and is reported under its own name.
-        is_property = getattr(function, "__name__", "") in ("__get__", "__set__")
-        if not (torch.is_grad_enabled() or is_property or _is_called_by(torch.autograd.function)):
-            # As a detach, the cut shows in the graph, which tells whether it reaches an output.
-            args, kwargs = torch.fx.node.map_aggregate((args, kwargs), self._detached)
-        return untraced(function, args)(*args, **kwargs)
+            raise self._refusal("saved_tensors_hooks", _REMOVE_IT)
+        if self._sources and not is_cutting and len(given) > 1 and any(map(_has_gradient, given)):
+            args, kwargs = self._with_stops(name, given[0], args, kwargs)
+        with self._inside():
+            return untraced(function, args)(*args, **kwargs)
 
-    def _detached(self, value: Any) -> Any:
+    def _with_stops(self, name: str, first: Any, args: Any, kwargs: Any) -> Any:
+        is_in_place = name.startswith(("__i", "__setitem")) or name[-1:] == "_" != name[:1]
+        if is_in_place and (stopped := self._stopped(first)) is not first:
+            first.copy_(stopped)
+        # A batch norm changes its statistics in place too, and sends no gradient to them.
+        kept = [first] if is_in_place else _statistics_in(name, args, kwargs)
+
+        def stop(x: Any) -> Any:
+            return x if any(x is each for each in kept) else self._stopped(x)
+
+        return pytorch().fx.node.map_aggregate((args, kwargs), stop)
+
+    def _stopped(self, x: Any) -> Any:
+        is_real = isinstance(x, pytorch().Tensor) and x.is_floating_point()
+        is_cut = self._sources and is_real and not _has_gradient(x)
+        return stop_operation()(x.detach()) if is_cut else x
+
+    def _note_source(self, x: Any) -> None:
+        if x.requires_grad:
+            base = x if x._base is None else x._base
+            self._sources[id(base)] = _Seen(base, base._version, base.grad_fn)
+
+    def _assign(self, x: Any, value: Any) -> None:
+        """``x.data = value``, which export cannot trace."""
+        if x.shape != value.shape:
+            raise self._refusal("a new shape for .data", "Keep the tensor at one shape.")
+        x.detach().copy_(value.detach())
+
+    def _check_unchanged(self, x: Any) -> None:
+        seen = self._sources.get(id(x if x._base is None else x._base))
+        if seen and seen.tensor._version != seen.version and seen.tensor.grad_fn is seen.history:
+            raise self._refusal(
+                "a change in place, through .data, detach or no_grad, to a tensor that has a "
+                "gradient",
+                "Compute a new tensor, as in x + (new - x).detach(), or change a weight between "
+                "steps.",
+            )
+
+    def _note_hooks(self, x: Any) -> None:
+        if x.requires_grad and id(x) not in self._hooked_ids:
+            self._hooked_ids[id(x)] = x
+            hooks = _table_of_hooks(x.register_hook)
+            what = f"the hook in {place_in(self._module, callers())}"
+            self._hooked.append(_Hooked([x.clone()], partial(_on_one_tensor, hooks), what))
+
+    def _apply(self, function: Any, run: Callable[[], Any], args: Sequence[Any]) -> Any:
+        """A call of a custom `autograd.Function`."""
         torch = pytorch()
-        if not isinstance(value, torch.Tensor) or not value.requires_grad:
-            return value
-        mode = "torch.inference_mode" if torch.is_inference_mode_enabled() else "torch.no_grad"
-        self._modes |= {f"{frame.filename}, line {frame.lineno}": mode for frame in callers()}
-        with torch.enable_grad():
-            return value.detach()
+        if function is torch.utils.checkpoint.CheckpointFunction:  # which only saves memory
+            return args[0](*args[2:])
+        is_recorded = torch.is_grad_enabled()
+        before = [x.clone() if _has_gradient(x) else None for x in args]
+        for x in tensors_in(args):
+            self._note_source(x)
+        with self._inside():
+            result = run()
+            values = [y for y in tensors_in(result) if is_recorded and y.requires_grad]
+            if values and function is torch.nn.modules._functions.BackwardHookFunction:
+                self._note_module_hooks(values)
+                return result
+            name = function.__name__
+            joined = self._with_backward(name, result, values, before) if values else {}
 
-    def inspect(self, outputs: list[Any]) -> None:
-        """Look through autograd's record of the outputs."""
+        def final(y: Any) -> Any:
+            if id(y) not in joined:
+                return y
+            return y.copy_(joined[id(y)]) if any(y is x for x in args) else joined[id(y)]
+
+        return tuple(map(final, result)) if isinstance(result, tuple) else final(result)
+
+    def _with_backward(
+        self, name: str, result: Any, values: list[Any], inputs: list[Any]
+    ) -> dict[int, Any]:
+        """By the id of each of a function's `values`, the same with its `backward`."""
+        results = result if isinstance(result, tuple) else (result,)
+        changes = {id(y): change_of(y) for y in values}
+        with self._going_back(f"the backward of {name}"):
+            sent = values[0].grad_fn.apply(*(changes.get(id(y), _no_change(y)) for y in results))
+        sent = sent if isinstance(sent, tuple) else (sent,)
+        pairs = [
+            (x, g) for x, g in zip(inputs, sent, strict=False) if x is not None and g is not None
+        ]
+        joined = with_reverse(name, values, list(changes.values()), pairs)
+        return dict(zip(changes, joined, strict=True))
+
+    def _note_module_hooks(self, values: list[Any]) -> None:
+        """PyTorch hangs a module's hooks on the node of an identity, once that has been applied."""
+        hooks = _table_of_hooks(values[0].grad_fn.register_hook)
+
+        def listed() -> list[Callable[[list[Any]], Any]]:
+            return [lambda g, hook=hook: hook(tuple(g), tuple(g)) for hook in hooks.values()]  # type: ignore[misc]
+
+        self._hooked.append(
+            _Hooked([y.clone() for y in values], listed, "a module's backward hook")
+        )
+
+    def _checked_history(self, outputs: list[Any]) -> set[Any]:
+        """Autograd's record, if it has no hook that cannot be run on stand-ins."""
 
         def earlier(function: Any) -> list[Any]:
             return [each for each, _ in function.next_functions if each is not None]
 
-        found = set()
-        for function in reachable(filter(None, (y.grad_fn for y in outputs)), earlier):
+        history = reachable(filter(None, (y.grad_fn for y in outputs)), earlier)
+        for function in history:
             name = function.name().removesuffix("Backward")
-            if name == "BackwardHookFunction":
-                found.add("a module's backward hook")
-            elif isinstance(function, pytorch().autograd.function.BackwardCFunction):
-                found.add(f"the custom backward of {name}")
-            elif _has_hooks(function.register_hook) or _has_hooks(function.register_prehook):
-                found.add(f"a hook on {name}")
-        self._found |= dict.fromkeys(sorted(found))
+            ways = function.register_hook, function.register_prehook
+            if name != "BackwardHookFunction" and any(map(_table_of_hooks, ways)):
+                raise self._refusal(
+                    f"the hook on autograd's node {name}",
+                    "Use Tensor.register_hook or Module.register_full_backward_hook.",
+                )
+        return history
 
-    def departures(self, live: list[Any]) -> list[str]:
-        """All that was seen, and those of the `live` nodes, which pass on floats, that stop it."""
-        return list(self._found | dict.fromkeys(_stopped_gradients(live, self._modes)))
+    @contextmanager
+    def _inside(self) -> Iterator[None]:
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
+    @contextmanager
+    def _going_back(self, what: str) -> Iterator[None]:
+        try:
+            with self._inside(), pytorch().no_grad():
+                yield
+        except Exception as error:
+            cause = shorten(str(error).strip().partition("\n")[0], 200).rstrip(".")
+            raise InputError(
+                f"Cannot trace {what}, so the net would not have the module's gradient: {cause}. "
+                "Write it with tensor operations that do not branch on the gradient. To import the "
+                "values alone, take it out."
+            ) from error
+
+    def _refusal(self, what: str, way_out: str) -> InputError:
+        where = place_in(self._module, callers())
+        return InputError(f"In {where}, no diagram has PyTorch's gradient after {what}. {way_out}")
 
 
-def _parameter_hooks(module: Any) -> Iterator[str]:
-    for name, tensor in module.named_parameters():
-        ways = tensor.register_hook, tensor.register_post_accumulate_grad_hook
-        if tensor.requires_grad and any(map(_has_hooks, ways)):
-            yield f"a hook on {name}"
+def _has_gradient(x: Any) -> bool:
+    """A view that was made under `no_grad` asks for one, and passes none on."""
+    asks = isinstance(x, pytorch().Tensor) and x.requires_grad
+    return asks and (x._base is None or x.grad_fn is not None)
 
 
-def _has_hooks(register: Any) -> bool:
-    """PyTorch does not list hooks, but the handle of a new one knows the others."""
+def _statistics_in(name: str, args: Any, kwargs: Any) -> list[Any]:
+    if name not in ("batch_norm", "instance_norm"):
+        return []
+    return [*args[1:5], kwargs.get("running_mean"), kwargs.get("running_var")]
+
+
+def _no_change(y: Any) -> Any:
+    return pytorch().zeros_like(y) if isinstance(y, pytorch().Tensor) else None
+
+
+def _hooks_on(name: str, parameter: Any) -> list[Callable[[list[Any]], Any]]:
+    if not parameter.requires_grad:
+        return []
+    if _table_of_hooks(parameter.register_post_accumulate_grad_hook):
+        raise InputError(f"{name} has a hook on its .grad, which cannot be traced. {_REMOVE_IT}")
+    return _on_one_tensor(_table_of_hooks(parameter.register_hook))
+
+
+def _on_one_tensor(table: dict[int, Any]) -> list[Callable[[list[Any]], Any]]:
+    def call(hook: Any, changes: list[Any]) -> Any:
+        return None if (result := hook(*changes)) is None else [result]
+
+    return [partial(call, hook) for hook in table.values()]
+
+
+def _table_of_hooks(register: Any) -> dict[int, Any]:
+    """PyTorch does not list hooks, but the handle of a new one knows the table of them all."""
     with register(lambda *_: None) as handle:
-        return len(handle.hooks_dict_ref()) > 1
+        return handle.hooks_dict_ref()
 
 
 def _hooks_saved_tensors() -> bool:
@@ -97,25 +301,3 @@ def _hooks_saved_tensors() -> bool:
 
 def _is_called_by(library: Any) -> bool:
     return any(frame.filename == library.__file__ for frame in callers())
-
-
-def _stopped_gradients(nodes: list[Any], modes: dict[str, str]) -> Iterator[str]:
-    varying: set[Any] = set()
-    for node in nodes:
-        tensors = tensors_in(node.meta.get("val"))
-        asks = node.op == "placeholder" and any(tensor.requires_grad for tensor in tensors)
-        if asks or not varying.isdisjoint(node.all_input_nodes):
-            varying.add(node)
-            if how := _how_it_stops(node, modes):
-                yield f"{how} in {place(node)}"
-
-
-def _how_it_stops(node: Any, modes: dict[str, str]) -> str | None:
-    if title(node) == "detach":
-        return next((modes[line] for line in user_lines(node)[-1:] if line in modes), "detach")
-    if operation_name(node.target) == "embedding":
-        if len(node.args) > 2 and node.args[2] >= 0:
-            return "the row at padding_idx"
-        if len(node.args) > 3 and node.args[3]:
-            return "scale_grad_by_freq"
-    return None

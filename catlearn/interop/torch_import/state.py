@@ -1,4 +1,4 @@
-"""A module's running statistics, and parameters on their way back into it."""
+"""The tensors that a module moves, and parameters on their way back into it."""
 
 from __future__ import annotations
 
@@ -6,32 +6,39 @@ from typing import Any
 
 import numpy as np
 
-from catlearn._system import warn
-from catlearn.diagram.wiring import Block, Wiring
 from catlearn.errors import InputError, KindError, brief, shorten
-from catlearn.frontend.modes import boxes_in
-from catlearn.interop.torch_import.operations.layers import UNTRACKED
+from catlearn.interop.torch_import.graph import Graph
 from catlearn.interop.torch_import.tensors import check_module, pytorch, submodules, wire_of
 from catlearn.morphism.base import Morphism
 from catlearn.run.values import as_numbers, precision, read_params
 
 
-def running_statistics(module: Any) -> dict[str, Any]:
-    """By name. A batch norm that was put in eval mode while the others train stays as it is."""
+def check_momenta(module: Any, *, asked: bool) -> None:
     check_module(module)
-    layers = _batch_norms(module)
-    is_training = any(part.training for part in submodules(module))
-    found = {}
-    for name, layer in layers.items():
-        if layer.training or not is_training:
-            if layer.momentum is None:
-                raise InputError(
-                    f"The batch norm {name!r} has momentum=None, and state=True keeps moving "
-                    "averages only. Give it a momentum, such as 0.1."
-                )
-            for buffer in ("running_mean", "running_var"):
-                found[f"{name}.{buffer}".lstrip(".")] = getattr(layer, buffer)
-    return found
+    for name, layer in _training_batch_norms(module, asked=asked).items():
+        if layer.momentum is None:
+            raise InputError(
+                f"The batch norm {name!r} has momentum=None, and a net keeps moving averages only. "
+                "Give it a momentum, such as 0.1, or call .eval() on it."
+            )
+
+
+def state_of(module: Any, graph: Graph, choice: bool | None) -> dict[str, Any] | None:
+    """By name, the tensors that are state under that choice of `from_torch`. None turns it off."""
+    moved = {id(graph.stored[node].tensor) for node in graph.moves}
+    for name, tensor in module.named_parameters():
+        if tensor.requires_grad and id(tensor) in moved:
+            raise InputError(
+                f"The module changes its parameter {name} in place, and in a net only the "
+                "optimiser moves a weight. Compute a new tensor from it, or make it a buffer."
+            )
+    if choice is False:
+        return None
+    for layer in _training_batch_norms(module, asked=True).values() if choice else ():
+        moved |= {id(layer.running_mean), id(layer.running_var)}
+        moved -= {id(layer.num_batches_tracked)}  # which nothing reads
+    stored = [*module.named_parameters(), *module.named_buffers()]
+    return {name: tensor for name, tensor in stored if id(tensor) in moved}
 
 
 def to_state_dict(net: Morphism, p: Any, module: Any = None) -> dict[str, Any]:
@@ -51,7 +58,6 @@ def to_state_dict(net: Morphism, p: Any, module: Any = None) -> dict[str, Any]:
         for name, array, wire in zip(wiring.param_names, arrays, wiring.param_types, strict=True)
     }
     if module is None:
-        _warn_of_stale_statistics(wiring)
         return trained
 
     check_module(module)
@@ -68,8 +74,6 @@ def to_state_dict(net: Morphism, p: Any, module: Any = None) -> dict[str, Any]:
             raise InputError(f"{name} is {wire} in the net and {wire_of(own[name])} in the module.")
         tensor = torch.view_as_complex(tensor) if own[name].is_complex() else tensor
         replacements[id(own[name])] = tensor.to(own[name].device, own[name].dtype)
-    if any(not torch.equal(own[name], replacements[id(own[name])]) for name in trained):
-        _warn_of_stale_statistics(wiring)
     state = module.state_dict(keep_vars=True)
     for name, value in state.items():
         if id(value) in replacements:
@@ -79,19 +83,12 @@ def to_state_dict(net: Morphism, p: Any, module: Any = None) -> dict[str, Any]:
     return state
 
 
-def _batch_norms(module: Any) -> dict[str, Any]:
-    """Those that keep running statistics."""
+def _training_batch_norms(module: Any, *, asked: bool) -> dict[str, Any]:
+    """Those with running statistics. If `asked`, all of them in a module that is in eval mode."""
     kind = pytorch().nn.modules.batchnorm._BatchNorm
-    parts = pytorch().nn.Module.named_modules(module)
-    return {name: x for name, x in parts if isinstance(x, kind) and x.running_mean is not None}
-
-
-def _warn_of_stale_statistics(net: Wiring) -> None:
-    if any(type(box) is Block and box.class_name == UNTRACKED for box in boxes_in(net)):
-        warn(
-            UserWarning(
-                "The module's running statistics are stale: its batch norms were imported in "
-                "training mode, so the weights moved and those did not. After module.eval() it "
-                "may do much worse. Import it with from_torch(module, example, state=True)."
-            )
-        )
+    takes_all = asked and not any(part.training for part in submodules(module))
+    return {
+        name: part
+        for name, part in pytorch().nn.Module.named_modules(module)
+        if isinstance(part, kind) and part.running_mean is not None and (part.training or takes_all)
+    }

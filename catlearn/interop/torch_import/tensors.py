@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from types import ModuleType
 from typing import Any
@@ -15,6 +16,16 @@ from catlearn.primitives.base import Array
 
 def pytorch() -> ModuleType:
     return import_extra("torch", "torch", "Working with a PyTorch module")
+
+
+@contextmanager
+def patched(owner: type, name: str, value: Any) -> Iterator[None]:
+    """Give a class of PyTorch's, for now, an attribute that it does not define itself."""
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        delattr(owner, name)
 
 
 def check_module(module: object) -> None:

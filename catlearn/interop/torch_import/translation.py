@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import inspect
 import operator
+from collections import defaultdict
+from copy import copy
 from typing import Any, final
 
 import numpy as np
@@ -17,11 +19,17 @@ from catlearn.interop.importing import UnsupportedError, cast_to, reachable, req
 from catlearn.interop.scopes import ScopedTrace
 from catlearn.interop.torch_import import branches
 from catlearn.interop.torch_import.blocks import paths
-from catlearn.interop.torch_import.capture import Captured
+from catlearn.interop.torch_import.graph import (
+    SHAPE_ONLY,
+    Graph,
+    goes_back,
+    is_stated,
+    stop_gradients_at,
+)
+from catlearn.interop.torch_import.modes import if_training
 from catlearn.interop.torch_import.operations import MOVES, RULES, Call
 from catlearn.interop.torch_import.source import (
     ADVICE_ON_DATA,
-    ROOT,
     operation_name,
     place,
     short_name,
@@ -31,20 +39,19 @@ from catlearn.interop.torch_import.tensors import array_of, is_on_meta, pytorch,
 from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.base import Array
 from catlearn.primitives.integers import as_integer
-from catlearn.primitives.linear import Constant
+from catlearn.primitives.linear import Constant, add_all
 from catlearn.primitives.noise import Noise
 from catlearn.primitives.ranges import of_type
+from catlearn.primitives.stated import NextState, StatedReverse, projection, stop_gradient, zero_for
 from catlearn.primitives.tracer import Tracer
 
 _CONTROL_FLOW = ("cond", "while_loop")
-# These read the shape of a tensor and none of its entries.
-_SHAPE_ONLY = ("full_like", "empty_like", "fill.Scalar", "sym_size.int", "sym_numel")
 
 
-def translate(captured: Captured, running: dict[str, Any]) -> Imported:
-    """The `running` statistics, by name, become parameters after the module's own."""
+def translate(module: Any, graph: Graph, state: dict[str, Any] | None) -> Imported:
+    """The tensors of the `state`, by name, become parameters after the module's own."""
     with pytorch().no_grad():
-        return _AtenWalk(captured, running).run()
+        return _AtenWalk(module, graph, state).run()
 
 
 @final
@@ -52,10 +59,14 @@ class _AtenWalk:
     """A node's value is traced if it depends on an input or a parameter. PyTorch computes the rest,
     so masks, positions and the like reach the diagram as finished constants."""
 
-    def __init__(self, captured: Captured, running: dict[str, Any]) -> None:
-        self._running, self._running_wires = running, set[int]()
-        self._captured, self._program = captured, captured.program
-        self._nodes = list(self._program.graph.nodes)
+    def __init__(self, module: Any, graph: Graph, state: dict[str, Any] | None) -> None:
+        self._module, self._graph = module, graph
+        self._state, self._has_state, self._state_wires = state or {}, state is not None, set[int]()
+        kept = set(map(id, self._state.values()))
+        holders = [node for node, stored in graph.stored.items() if id(stored.tensor) in kept]
+        stop_gradients_at(graph, holders)
+        self._moves = {node: graph.moves[node] for node in holders if node in graph.moves}
+        self._nodes = graph.nodes
         self._trace, self._precisions = ScopedTrace(), Precisions()
         self._values: dict[Any, Any] = {}
         self._constant_names: dict[Any, str] = {}
@@ -65,75 +76,125 @@ class _AtenWalk:
         self._paths = paths(self._nodes)
 
     def run(self) -> Imported:
-        p, assumptions = self._declare(), self._captured.assumptions
-        results = zip(
-            self._nodes[-1].args[0], self._program.graph_signature.output_specs, strict=True
-        )
-        ends = [node for node, spec in results if spec.kind.name == "USER_OUTPUT"]
-        ends, assumed = ends[: len(ends) - len(assumptions)], ends[len(ends) - len(assumptions) :]
-        self._evaluate(assumed)
-        for assumption, node in zip(assumptions, assumed, strict=True):
+        p, graph = self._declare(), self._graph
+        self._evaluate([node for _, node in graph.assumptions])
+        for assumption, node in graph.assumptions:
             branches.check(assumption, self._values[node])
-        self._evaluate(ends)
+        moves = self._carriers()
+        self._evaluate([*graph.ends, *self._moves.values()], moves)
         self._trace.enter([])
-        outputs = [cast_to(wire_of(end.meta["val"]), self._on_wire(end)) for end in ends]
-        imported = Imported(self._trace.finish(outputs, self._captured.names), p, self._precisions)
-        carrying = reachable(ends, self._gradient_sources)
-        live = [node for node in self._nodes if node in carrying and _holds_floats(node)]
-        if departures := self._captured.gradients.departures(live):
-            imported.warnings.append(
-                "The net has the module's values, but not all of its gradients: a diagram's "
-                "gradient is its true derivative, and PyTorch departs from that at "
-                f"{'; '.join(departures[:4])}."
-            )
-        return imported
+        outputs = [cast_to(wire_of(end.meta["val"]), self._on_wire(end)) for end in graph.ends]
+        outputs[0] = self._moving(moves.get(None, []), outputs[0])
+        return Imported(self._trace.finish(outputs, graph.names), p, self._precisions)
 
-    def _evaluate(self, ends: list[Any]) -> None:
+    def _carriers(self) -> dict[Any, list[Any]]:
+        """The state that moves at each node, or with None at the end.
+
+        The box that moves it must lie on the way to an output, and is best shown in its own module.
+        """
+        live = reachable(self._graph.ends, _needs) if self._moves else set()
+        by_value = defaultdict(list)
+        for holder, value in self._moves.items():
+            by_value[value].append(holder)
+        found: dict[Any, list[Any]] = {}
+        waiting: list[Any] = []
+        for node in self._nodes:
+            waiting += by_value.get(node, ())
+            is_tensor = isinstance(node.meta.get("val"), pytorch().Tensor)
+            is_new = (
+                node.op == "call_function" and node not in self._values and node not in by_value
+            )
+            if waiting and node in live and is_tensor and is_new and _float_bits(node.meta["val"]):
+                found[node], waiting = waiting, []
+        return found | {None: waiting}
+
+    def _moving(self, holders: list[Any], x: Tracer) -> Tracer:
+        """`x`, through a box for each of these buffers that gives it its next value."""
+        for holder in holders:
+            old, new = self._values[holder], self._on_wire(self._moves[holder])
+            if new.wire != old.wire:  # a batch norm moves its own statistics
+                name = f"next {self._constant_names[holder]}"
+                x = NextState(name, old.type, x.type)(old, cast_to(old.type, new), x)
+        return x
+
+    def _evaluate(self, ends: list[Any], moves: dict[Any, list[Any]] | None = None) -> None:
         """Give a value to these nodes and to all that they need."""
-        needed = reachable(ends, lambda node: node.all_input_nodes)
+        needed = reachable(ends, _needs)
         for node in self._nodes:
             if node in needed and node.op == "call_function" and node not in self._values:
                 self._values[node] = self._value(node)
-
-    def _gradient_sources(self, node: Any) -> list[Any]:
-        passes_on = _holds_floats(node) and operation_name(node.target) not in _SHAPE_ONLY
-        return node.all_input_nodes if passes_on else []
+                if moves and node in moves and self._varies(node):
+                    self._trace.enter(self._paths[node])
+                    self._values[node] = self._moving(moves[node], self._values[node])
+                elif moves and node in moves:
+                    moves[None] += moves[node]
 
     def _declare(self) -> list[Array] | None:
         """Give each placeholder its value. A weight with two names is still one wire."""
-        module, wires = self._captured.module, {}
+        module, wires = self._module, {}
         p: list[Array] | None = None if is_on_meta(module) else []
-        for name, tensor in [*module.named_parameters(), *self._running.items()]:
-            if tensor.requires_grad or name in self._running:
-                if p is not None:
-                    p.append(array_of(tensor))
-                start = _start(p[-1]) if p else None
-                wires[id(tensor)] = self._trace.parameter(wire_of(tensor), name, start)
-                self._precisions.given.add(_float_bits(tensor))
-        self._running_wires = {wires[id(tensor)].wire for tensor in self._running.values()}
-        stored, n_inputs = {**self._program.state_dict, **self._program.constants}, 0
-        for node, spec in zip(self._nodes, self._program.graph_signature.input_specs, strict=False):
-            if spec.kind.name == "USER_INPUT":
-                self._values[node] = self._input(node.meta["val"])
-                self._precisions.given.add(_float_bits(node.meta["val"]))
-                n_inputs += 1
-            elif spec.target in stored:
-                tensor, name = stored[spec.target], spec.target.removeprefix(ROOT + ".")
-                if spec.kind.name == "PARAMETER":
-                    tensor = module.get_parameter(name)
-                elif spec.kind.name == "BUFFER" and self._running:
-                    tensor = module.get_buffer(name)
-                self._values[node] = wires.get(id(tensor), tensor)
-                if id(tensor) not in wires and tensor.is_meta:
-                    self._values[node] = self._unknown(name, tensor)
-                if name != spec.target:
-                    self._constant_names[node] = name.rpartition(".")[2]
-        if n_inputs != self._captured.n_inputs:
-            raise InputError(
-                f"PyTorch {pytorch().__version__} exported {n_inputs} of the example's "
-                f"{self._captured.n_inputs} tensors as inputs. Install another version of it."
-            )
+        weights = [(name, x) for name, x in module.named_parameters() if x.requires_grad]
+        for name, tensor in [*weights, *self._state.items()]:
+            if p is not None:
+                p.append(array_of(tensor))
+            start = _start(p[-1]) if p else None
+            wires[id(tensor)] = self._trace.parameter(wire_of(tensor), name, start)
+            self._precisions.given.add(_float_bits(tensor))
+        self._state_wires = {wires[id(tensor)].wire for tensor in self._state.values()}
+        for node, (name, tensor) in self._graph.stored.items():
+            self._values[node] = wires.get(id(tensor), tensor)
+            if id(tensor) not in wires and tensor.is_meta:
+                self._values[node] = self._unknown(name or node.name, tensor)
+            if name:
+                self._constant_names[node] = name.rpartition(".")[2]
+        for node in self._graph.inputs:
+            self._values[node] = self._input(node.meta["val"])
+            self._precisions.given.add(_float_bits(node.meta["val"]))
         return p
+
+    def _stated(self, node: Any) -> list[Any]:
+        """The values of a custom function or of a hook, through a box with its reverse map."""
+        values, changes, inputs, gradients, name, _ = node.args
+        read = [each for each in _needs(node) if each in values or self._varies(each)]
+        if not any(map(self._varies, inputs)):
+            return [self._stopped(self._values[each]) for each in values]
+        self._trace.enter(self._paths[node])
+        lifted = {each: self._on_wire(each) for each in read}
+        sources = {x.wire: x for x in lifted.values()}
+        walk = copy(self)
+        walk._trace = ScopedTrace()
+        ports = {wire: walk._trace.input(x.type) for wire, x in sources.items()}
+        walk._values = {each: self._values[each] for each in _needs(node)}
+        walk._values |= {each: ports[x.wire] for each, x in lifted.items()}
+        walk._values |= {each: walk._trace.input(wire_of(each.meta["val"])) for each in changes}
+        sent: dict[int, list[Tracer]] = {wire: [] for wire in sources}
+        for each, gradient in zip(inputs, gradients, strict=True):
+            if self._varies(each):
+                change = walk._going_back(gradient, name).as_real()
+                sent[lifted[each].wire].append(change.sum_to(lifted[each].type))
+        walk._trace.enter([])
+        backward = walk._trace.finish(
+            [add_all(parts) if parts else zero_for(ports[wire]) for wire, parts in sent.items()]
+        )
+        kept = [list(sources).index(lifted[each].wire) for each in values]
+        forward = projection(tuple(x.type for x in sources.values()), kept)
+        return self._trace.apply(StatedReverse(name, forward, backward), list(sources.values()))
+
+    @staticmethod
+    def _stopped(value: Any) -> Any:
+        return stop_gradient(value) if isinstance(value, Tracer) else value
+
+    def _going_back(self, end: Any, name: str) -> Tracer:
+        needed = reachable([end], lambda node: () if node in self._values else node.all_input_nodes)
+        for node in sorted(needed - self._values.keys()):
+            if _is_random(node) or operation_name(node.target) == "change":
+                what = "draws noise" if _is_random(node) else "reads the gradient of another tensor"
+                raise InputError(
+                    f"The reverse map of {name}, in {place(node)}, {what}. That of a box is a "
+                    "function of the box's own values and gradients. Write it so, or take it out."
+                )
+            self._values[node] = self._value(node)
+        return self._on_wire(end)
 
     def _input(self, tensor: Any) -> Tracer:
         x = self._trace.input(wire_of(tensor))
@@ -146,6 +207,8 @@ class _AtenWalk:
 
     def _value(self, node: Any) -> Any:
         name = operation_name(node.target)
+        if is_stated(node):
+            return self._stated(node)
         if not all(given in self._values for given in node.all_input_nodes):
             what = "depends on data" if name in _CONTROL_FLOW else "cannot be traced"
             raise InputError(f"The control flow ({name}) in {place(node)} {what}. {ADVICE_ON_DATA}")
@@ -154,7 +217,7 @@ class _AtenWalk:
             return self._values[node.args[0]][node.args[1]]
         if _is_random(node):
             _check_noise_has_a_mean(node)
-        elif name in _SHAPE_ONLY or not any(map(self._varies, node.all_input_nodes)):
+        elif name in SHAPE_ONLY or not any(map(self._varies, node.all_input_nodes)):
             value = self._run(node)
             return value.zero_() if name.startswith("empty") else value
         if node in self._symbolic:
@@ -280,7 +343,8 @@ class _AtenWalk:
             run=run,
             block=self._trace.block,
             noise=lambda law, rate: self._trace.apply(Noise(wire_of(first), law, sp.S(rate)))[0],
-            is_state=lambda x: x.wire in self._running_wires,
+            is_state=lambda x: x.wire in self._state_wires,
+            has_state=self._has_state,
         )
 
     def _opaque(self, node: Any, name: str, lifted: dict[Any, Any]) -> list[Tracer]:
@@ -310,7 +374,7 @@ class _AtenWalk:
 
 
 def _check_noise_has_a_mean(node: Any) -> None:
-    if "alpha_dropout" in title(node) or title(node).startswith("rrelu"):
+    if title(node).startswith("rrelu"):
         raise InputError(
             f"In training mode, {title(node)} in {place(node)} is random, and catlearn has no such "
             "noise. Call .eval() on that submodule first."
@@ -321,7 +385,20 @@ def _mapped(node: Any, value_of: Any) -> tuple[Any, Any]:
     return pytorch().fx.node.map_arg((node.args, node.kwargs), value_of)
 
 
+def _needs(node: Any) -> list[Any]:
+    """The nodes of the forward pass that a node reads, also by way of its reverse map."""
+    if not is_stated(node):
+        return node.all_input_nodes
+    values, changes, inputs, gradients, *_ = node.args
+    inside = reachable(
+        gradients, lambda x: x.all_input_nodes if goes_back(x) and x not in changes else ()
+    )
+    return list(dict.fromkeys([*values, *inputs, *sorted(x for x in inside if not goes_back(x))]))
+
+
 def _is_random(node: Any) -> bool:
+    if node.target is if_training:
+        return True
     if operation_name(node.target) == "scaled_dot_product_attention":
         return bool(node.args[4] if len(node.args) > 4 else node.kwargs.get("dropout_p"))
     if operation_name(node.target).endswith(".input"):  # a recurrent layer, with its dropout

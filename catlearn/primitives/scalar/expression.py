@@ -100,6 +100,13 @@ def operation(name: str, *operands: Expression) -> Expression:
 
 def from_sympy(expr: sp.Basic, sources: Sequence[Expression], whole: bool) -> Expression:
     """`expr` with ``sources[k]`` for slot k. With `whole`, integers stay integers."""
+    # Unlike 7 * 90 / 10, 0.7 * 90 falls short of 63, which a floor or a comparison would show.
+    before_a_jump = {
+        part
+        for node in sp.preorder_traversal(expr)
+        if node.is_Relational or (type(node) in NAMES and OPERATIONS[NAMES[type(node)]].jumps)
+        for part in node.atoms(sp.Mul)
+    }
 
     def number(value: Any) -> Expression:
         value = sp.S(value)
@@ -114,8 +121,12 @@ def from_sympy(expr: sp.Basic, sources: Sequence[Expression], whole: bool) -> Ex
         return _chain("subtract", [first, *(tree(-term) for term in taken)])
 
     def product(e: sp.Expr) -> Expression:
-        if e.as_coeff_Mul()[0] == -1:
+        ratio, rest = e.as_coeff_Mul()
+        if ratio == -1:
             return operation("negative", tree(-e))
+        is_short = ratio.is_Rational and 1 < abs(ratio.p) < 2**53 and 1 < ratio.q < 2**53
+        if is_short and not before_a_jump.isdisjoint([e, -e]):
+            return operation("divide", tree(ratio.p * rest), number(ratio.q))
         above, below = [], []
         for factor in sp.Mul.make_args(e):
             # 49 * (1 / 49) falls short of 1, which a floor or a comparison would show.

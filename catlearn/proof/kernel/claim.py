@@ -23,6 +23,7 @@ from catlearn.hypothesis.error_function import ErrorFunction
 from catlearn.morphism.base import Morphism
 from catlearn.morphism.formulas import Map
 from catlearn.primitives.base import Array
+from catlearn.primitives.stated import values_alone
 from catlearn.proof.kernel import gate
 from catlearn.proof.kernel.tolerance import Identified, identified, rescaled
 
@@ -64,13 +65,16 @@ class Statement:
     def __post_init__(self) -> None:
         gate.check_is_not_random(self.via, "via")
         gate.check_is_not_random(self.given, "given")
+        for name in ("given", "via"):
+            if (wiring := getattr(self, name)) is not None:
+                object.__setattr__(self, name, values_alone(wiring))
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def _identified(self) -> Identified:
-        maps = self.lhs._maps(), self.rhs._maps()
+        maps = _for_values(self.lhs), _for_values(self.rhs)
         if self.factors:
             return rescaled(*maps, self.factors)
         return identified(*maps, self.tolerance, exact_constants=self.exact_constants)
@@ -215,6 +219,11 @@ class Statement:
     def output_types(self, k: int) -> Wires:
         is_moved = self.via is not None and self.maps[0][k].method == "update"
         return self.maps[is_moved][k].wiring.target_types
+
+
+def _for_values(f: Morphism) -> list[Map]:
+    """Its maps. Their derivatives have been taken, so stated reverse maps have done their work."""
+    return [each._replace(wiring=values_alone(each.wiring)) for each in f._maps()]
 
 
 def errors_in(f: Morphism) -> list[ErrorFunction]:

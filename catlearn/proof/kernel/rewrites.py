@@ -25,11 +25,13 @@ from catlearn.diagram.copies import family_of, form_up_to_copies, resized
 from catlearn.diagram.wiring import Block, Step, Wiring, add_step
 from catlearn.errors import CatlearnError
 from catlearn.morphism.rules import Rule
+from catlearn.primitives.scan import Scan
 from catlearn.proof.kernel.certificate import MALFORMED, Proof, check
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.conditions import KINK
 from catlearn.proof.kernel.domains import Domain, wire_order
 from catlearn.proof.kernel.rejection import RejectedError, require
+from catlearn.proof.kernel.unfolding import are_alike
 
 HOLE = -1
 _PENDING = object()  # in place of the certificate for a domain; no plain data is equal to it
@@ -109,7 +111,7 @@ def _of_chain(
     used = sorted({step[0] for step in (*left, *right)})
     shown = {k: _of_rule(subject, k, rules[str(k)]) for k in used if rules.get(str(k))}
     if domain is None:
-        shown = {k: each for k, each in shown.items() if not _has_conditions(each)}
+        shown = {k: each for k, each in shown.items() if not has_conditions(each)}
     assumed = [subject.rules[k] for k in used if k not in shown]
     assumed += [rule for each in shown.values() for rule in each.assumed]
     proofs = [*filter(None, [proof]), *(p for each in shown.values() for p in each.proofs)]
@@ -130,11 +132,24 @@ def _of_chain(
 def _of_rule(subject: ByRules, k: int, certificate: Any) -> Grounds:
     found, rule = grounds_of(subject.subject_of(k), certificate), subject.rules[k]
     stated = rule.lhs._wiring, rule.rhs._wiring
+    cells = cells_of(rule)
+    if cells and found.sides and all(map(is_same, found.sides, cells)):
+        # By induction, loops are equal whose cells are equal everywhere.
+        require(not has_conditions(found), "the cells are equal only under conditions")
+        return found._replace(sides=stated, domain=None)
     require(found.sides and all(map(is_same, found.sides, stated)), "a lemma is not its rule")
     return found
 
 
-def _has_conditions(rule: Grounds) -> bool:
+def cells_of(rule: Rule) -> tuple[Wiring, Wiring] | None:
+    """If each side is one loop, and they differ in nothing else."""
+    left, right = rule.lhs._wiring.only_box, rule.rhs._wiring.only_box
+    if type(left) is Scan and type(right) is Scan and are_alike(left, right):
+        return left.cell, right.cell
+    return None
+
+
+def has_conditions(rule: Grounds) -> bool:
     return rule.domain is not None and (rule.conditions is None or bool(rule.conditions.conditions))
 
 

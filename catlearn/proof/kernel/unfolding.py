@@ -8,18 +8,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import differentiated
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.objects import ty_of
+from catlearn.diagram.objects import SCALAR, R, ty_of
 from catlearn.diagram.wiring import Wiring
 from catlearn.frontend import modes
 from catlearn.morphism.base import Morphism
 from catlearn.primitives.noise import Noise
 from catlearn.primitives.scan import Scan
+from catlearn.primitives.stated import stop_gradient
 from catlearn.primitives.statistic import Statistic
+from catlearn.primitives.tracer import finish, tracers
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.rejection import require
 
@@ -36,7 +41,28 @@ def loops_of(claim: Statement) -> list[Scan]:
 
 
 def noise_of(side: Morphism) -> list[Noise]:
-    return modes.exposed(side._wiring).noise
+    return _exposed(side)[1]
+
+
+def _exposed(side: Morphism) -> tuple[Morphism, list[Noise]]:
+    """The side with an input for each draw, and then one for the mode if it asks for that."""
+    inner, noise = modes.exposed(modes.substituted(side._wiring, _with_scalar_mode))
+    flags = [k for k, box in enumerate(noise) if box.law == "mode"]
+    if len(flags) < 2:
+        return side._from_wiring(inner), noise
+    others = [k for k in range(len(noise)) if k not in flags]
+    category: Any = type(side)
+    spread = ty_of(noise[k].wire for k in others) @ category.copy(R(), len(flags))
+    spread >>= category.permutation(spread.cod, np.argsort(others + flags).tolist())
+    return side.dom @ spread >> side._from_wiring(inner), [noise[k] for k in (*others, flags[0])]
+
+
+def _with_scalar_mode(box: Box) -> Box | Wiring:
+    if type(box) is not Noise or box.law != "mode" or not box.wire.shape:
+        return box
+    builder = Builder()
+    (mode,) = tracers(builder, builder.apply(Noise(SCALAR, "mode"), ()))
+    return finish(builder, [mode.broadcast_to(box.wire.shape)])
 
 
 def settled(claim: Statement, places: Sequence[int]) -> Statement:
@@ -57,8 +83,7 @@ def settled(claim: Statement, places: Sequence[int]) -> Statement:
         order = [*used, *(k for k in range(len(wires)) if k not in used)]
         kept, spare = (ty_of(wires[k] for k in ks) for ks in (used, order[len(used) :]))
         choice = side.permutation(ty_of(wires), order) >> kept @ type(side).discard(spare)  # type: ignore[attr-defined]
-        inner = modes.exposed(side._wiring).wiring
-        whole = (side.dom @ choice >> side._from_wiring(inner))._wiring
+        whole = (side.dom @ choice >> _exposed(side)[0])._wiring
         names = [name or "a" for name in side._wiring.input_names or ("",) * len(side.dom)]
         return side._from_wiring(replace(whole, input_names=(*names, *["ξ"] * len(wires))))
 
@@ -110,4 +135,5 @@ def _without_statistic(box: Box) -> Box | Wiring:
     if type(box) is not Statistic:
         return box
     builder = Builder()
-    return builder.finish([builder.inputs(box.sources)[box.chosen]])
+    chosen = tracers(builder, builder.inputs(box.sources))[box.chosen]
+    return finish(builder, [chosen if box.training else stop_gradient(chosen)])

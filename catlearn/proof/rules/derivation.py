@@ -55,8 +55,8 @@ class RewriteStep(NamedTuple):
 
 def step_at(match: Match, *, backwards: bool = False) -> RewriteStep:
     """The step that a match makes, or the one that undoes it."""
-    f, old = match.diagram, match.rule.lhs._wiring
-    rule = match.rule.reverse() if backwards else match.rule
+    f, old = match.diagram, match._whole.lhs._wiring
+    rule = match._whole.reverse() if backwards else match._whole
     around = surroundings(f._wiring, match._at, old)
     nested = surroundings(f._wiring, match._at, old, flat=False)
     marked = f._from_wiring(nested.filled(rule.lhs._wiring, MARK))
@@ -99,7 +99,9 @@ class Derivation(Chained):
             refusal.args = (f"Step {len(self._steps) + 1}: {refusal}",)
             raise
         step = step_at(match) if to is None else step_at(match)._replace(target=to)
-        subject = ByRules(Statement(step.source, step.target), (rule,))
+        if match._inner is not None:
+            Derivation(match._inner.diagram).by(rule, match._inner)
+        subject = ByRules(Statement(step.source, step.target), (step.rule,))
         reached = replayed(subject, step.source._wiring, [step._encoded(subject)])
         require(is_same(reached, step.target._wiring), "a rewrite went astray")
         return self._with([step])

@@ -19,8 +19,10 @@ from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import RejectedError
 from catlearn.proof.kernel.rewrites import (
     ByRules,
+    cells_of,
     domain_of,
     grounds_of,
+    has_conditions,
     may_meet_in,
     replayed,
     statement_of,
@@ -199,13 +201,42 @@ class RuleProver:
     def _rule(self, k: int) -> Verdict:
         if k not in self._rules:
             rule = self._subject.rules[k]
-            self._rules[k] = Prover(statement_of(rule)).verdict(min(self._share(0.2), 5))
+            self._rules[k] = self._by_its_cells(k) or Prover(statement_of(rule)).verdict(
+                min(self._share(0.2), 5)
+            )
         return self._rules[k]
+
+    def _by_its_cells(self, k: int) -> Verdict | None:
+        """A rule between loops that one rewrite of the cell gave, as a lemma that says so."""
+        rule, subject = self._subject.rules[k], self._subject
+        inner, cells = rule._applied_inside, cells_of(rule)
+        if inner is None or cells is None:
+            return None
+        start, end = map(rule.lhs._from_wiring, cells)
+        stated = inner._original or inner
+        lemmas, own = {}, ByRules(statement_of(Rule(rule.name, start, end)), (stated,))
+        if stated in subject.rules:
+            j = subject.rules.index(stated)
+            lemmas, own = {0: self._rule(j)}, replace(own, lemmas=(subject.subject_of(j),))
+        steps = Derivation(start).by(inner, to=end).steps
+        verdict = RuleProver(own, lemmas, self._sides, self._share(0.5)).verdict_by(steps)
+        lemma = verdict._statement
+        if lemma is None or has_conditions(grounds_of(lemma, verdict.certificate)):
+            return None
+        known = [*subject.lemmas, *[None] * (len(subject.rules) - len(subject.lemmas))]
+        known[k] = lemma
+        self._subject = replace(self._subject, lemmas=tuple(known))
+        return verdict
 
     def _encoded(
         self, left: Sequence[RewriteStep], right: Sequence[RewriteStep]
     ) -> tuple[list[Any], list[Any]]:
         """For the kernel, whose second chain starts at the right side."""
+        # A step inside a loop is by a rule between loops, which the subject must come to have.
+        rules = (step.rule._original or step.rule for step in (*left, *right))
+        known = self._subject.rules
+        more = dict.fromkeys(rule for rule in rules if rule._applied_inside and rule not in known)
+        self._subject = replace(self._subject, rules=(*known, *more))
         forwards = [step._encoded(self._subject) for step in left]
         return forwards, [step._encoded(self._subject, backwards=True) for step in reversed(right)]
 
@@ -217,7 +248,7 @@ class RuleProver:
         algebra: Verdict | None = None,
     ) -> Verdict | None:
         """`left` leads from the left side and `right` to the right side. `algebra` joins them."""
-        subject, claim = self._subject, self._claim
+        claim = self._claim
         chains = dict(zip(("left", "right"), self._encoded(left, right), strict=True))
         used = sorted({step[0] for chain in chains.values() for step in chain})
         known = [k for k in used if claim.lhs._has_meaning or k in self._rules]
@@ -226,6 +257,7 @@ class RuleProver:
             "algebra": algebra and algebra.certificate,
             "rules": {str(k): self._rule(k).certificate for k in known},
         }
+        subject = self._subject
         names = claim.lhs.param_names, claim.rhs.param_names
         moves = ", ".join(f"{names[0][j]} ↦ {names[1][k]}" for j, k in enumerate(order) if j != k)
         verdict = algebra or Verdict("proved", _moves=moves)

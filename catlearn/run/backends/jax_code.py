@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from contextvars import ContextVar
+from functools import cache, reduce
+from operator import or_
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -21,6 +23,7 @@ from catlearn.run.compiler.program import Program, evaluate_numerically, has_nan
 from catlearn.run.compiler.source import execute
 
 _MOST_EXPONENT = 1074  # of a double, in base 2
+_out_of_range: ContextVar[list[Any]] = ContextVar("what the code being traced has found")
 
 
 def import_jax() -> ModuleType:
@@ -36,6 +39,32 @@ def wide_numbers() -> Iterator[None]:
         yield
 
 
+def checked(run: Callable[..., list[Any]]) -> Callable[..., tuple[list[Any], Any]]:
+    """Generated code that also says whether an index was out of range, as it cannot raise."""
+    jax = import_jax()
+
+    def with_flag(*sources: Any) -> tuple[list[Any], Any]:
+        token = _out_of_range.set(flags := list[Any]())
+        try:
+            # Unless it is asked, a GPU multiplies float32 with fewer bits.
+            with jax.default_matmul_precision("highest"):
+                return run(*sources), reduce(or_, flags, False)
+        finally:
+            _out_of_range.reset(token)
+
+    return with_flag
+
+
+def spoilt(outputs: Sequence[Any], is_bad: Any) -> list[Any]:
+    """If it `is_bad`, every entry becomes nan, or the least integer."""
+    jnp = import_jax().numpy
+    if is_bad is False:
+        return list(outputs)
+    types = map(jnp.result_type, outputs)
+    nothing = (jnp.nan if jnp.issubdtype(t, jnp.floating) else jnp.iinfo(t).min for t in types)
+    return [jnp.where(is_bad, none, y) for none, y in zip(nothing, outputs, strict=True)]
+
+
 def jax_function(program: Program, *more: str) -> dict[str, Any]:
     """The namespace in which the program, and `more` lines after it, are defined with JAX."""
     jax = import_jax()
@@ -49,15 +78,23 @@ def jax_function(program: Program, *more: str) -> dict[str, Any]:
 def evaluate_with_jax(wiring: Wiring, sources: Sequence[Array], dtype: DTypeLike) -> list[Array]:
     """Like `evaluate_numerically`, under `jit`."""
     with wide_numbers():
-        outputs = list(map(np.asarray, jitted(wiring, np.dtype(dtype).name, "int64")(*sources)))
-    if has_nan(outputs):  # NumPy then refuses an index out of range, or guards a derivative
+        outputs, is_bad = jitted(wiring, np.dtype(dtype).name, "int64")(*sources)
+    outputs = list(map(np.asarray, outputs))
+    if is_bad or has_nan(outputs):  # NumPy then refuses the index, or guards a derivative
         return evaluate_numerically(wiring, sources, dtype)
     return outputs
 
 
 @memoised
-def jitted(wiring: Wiring, real: str, integer: str) -> Callable[..., list[Any]]:
-    return import_jax().jit(jax_function(program_of(wiring, real, integer, for_jax=True))["run"])
+def jitted(wiring: Wiring, real: str, integer: str) -> Callable[..., tuple[list[Any], Any]]:
+    """The outputs, which are `spoilt` if an index was out of range, and whether one was."""
+    run = checked(jax_function(program_of(wiring, real, integer, for_jax=True))["run"])
+
+    def spoiling(*sources: Any) -> tuple[list[Any], Any]:
+        outputs, is_bad = run(*sources)
+        return spoilt(outputs, is_bad), is_bad
+
+    return import_jax().jit(spoiling)
 
 
 @cache
@@ -115,12 +152,20 @@ def _stand_ins() -> dict[Callable[..., Any], Callable[..., Any]]:
     def pad(shape: Shape, key: Any, values: Any) -> Any:
         return jnp.zeros(shape, values.dtype).at[key].set(values)
 
+    def in_range(values: Any, low: int, high: int) -> Any:
+        limits = jnp.iinfo(jnp.result_type(values))
+        is_outside = (values < max(low, limits.min)) | (values > min(high, limits.max))
+        _out_of_range.get().append(jnp.any(is_outside))
+        return values
+
+    def positions(shape: Shape, indices: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(in_range(x, -n, n - 1) for x, n in zip(indices, shape, strict=False))
+
     def take(whole: Any, *indices: Any) -> Any:
-        # Traced code cannot raise, so an index out of range gives nan.
-        return jnp.asarray(whole).at[indices].get(mode="fill")
+        return jnp.asarray(whole).at[positions(whole.shape, indices)].get(mode="fill")
 
     def add_at(shape: Shape, values: Any, *indices: Any) -> Any:
-        return jnp.zeros(shape, values.dtype).at[indices].add(values)
+        return jnp.zeros(shape, values.dtype).at[positions(shape, indices)].add(values)
 
     def sliding(whole: Any, extent: Shape, stride: Shape, dilation: Shape) -> Any:
         lead = whole.shape[: whole.ndim - len(extent)]
@@ -138,11 +183,15 @@ def _stand_ins() -> dict[Callable[..., Any], Callable[..., Any]]:
         return back(pieces)[0]
 
     def looped(cell: Any, shared: Any, state: Any, sequences: Any, steps: int, back: bool) -> Any:
-        def step(carried: list[Any], rows: list[Any]) -> tuple[list[Any], list[Any]]:
-            results = cell(*shared, *carried, *rows)
-            return results[: len(state)], results[len(state) :]
+        def step(carried: list[Any], rows: list[Any]) -> tuple[list[Any], Any]:
+            results, is_bad = checked(cell)(*shared, *carried, *rows)
+            return results[: len(state)], (
+                results[len(state) :],
+                [] if is_bad is False else [is_bad],
+            )
 
-        last, stacks = jax.lax.scan(step, state, sequences, steps, back)
+        last, (stacks, flags) = jax.lax.scan(step, state, sequences, steps, back)
+        _out_of_range.get().extend(map(jnp.any, flags))
         return last + stacks
 
     return {
@@ -150,7 +199,7 @@ def _stand_ins() -> dict[Callable[..., Any], Callable[..., Any]]:
         linear.product_as_stored: lambda a, b, c, *pair: jnp.einsum(f"{a},{b}->{c}", *pair),
         catalogue.numeric_sigmoid: jax.nn.sigmoid,
         catalogue.numeric_erf: jax.lax.erf,
-        ranges.checked_range: lambda values, low, high: values,
+        ranges.checked_range: in_range,
         indexing.pad: pad,
         indexing.take: take,
         indexing.add_at: add_at,

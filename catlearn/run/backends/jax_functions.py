@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -21,7 +21,7 @@ from catlearn.primitives import calculus
 from catlearn.primitives.bits import over_integers
 from catlearn.primitives.masking import guarded, needs_guards
 from catlearn.run.backends.jax_code import import_jax, jitted, wide_numbers
-from catlearn.run.compiler.program import program_of
+from catlearn.run.compiler.program import evaluate_numerically, program_of
 
 Types = tuple[str, str]  # of the reals, and of the integers
 
@@ -60,9 +60,20 @@ def pure_function(wiring: Wiring) -> Callable[..., list[Any]]:
                         f"A value on the wire {wire} has shape {arrays[-1].shape}. For a batch, "
                         "use jax.vmap."
                     )
-            return _differentiable(over_integers(wiring), (real, integer))(*arrays)
+            outputs = _differentiable(over_integers(wiring), (real, integer))(*arrays)
+        if is_direct and has_integers and any(map(_may_be_spoilt, outputs)):
+            evaluate_numerically(wiring, list(map(np.asarray, arrays)), real)  # which may refuse
+        return outputs
 
     return function
+
+
+def _may_be_spoilt(output: Any) -> bool:
+    if isinstance(output, import_jax().core.Tracer):  # called on constants, inside `jit`
+        return False
+    values = np.asarray(output)
+    is_whole = values.dtype.kind == "i"
+    return bool((values == np.iinfo(values.dtype).min if is_whole else np.isnan(values)).any())
 
 
 def _is_weak(array: Any) -> bool:
@@ -80,15 +91,19 @@ def _check_fits(value: Any, integer: str) -> None:
 
 @memoised
 def _evaluated(wiring: Wiring, types: Types) -> Callable[..., list[Any]]:
-    jax, quick = import_jax(), jitted(wiring, *types)
+    jax = import_jax()
+
+    def quick(*sources: Any) -> list[Any]:
+        return jitted(wiring, *types)(*sources)[0]
+
     if not needs_guards(wiring):
         return quick
 
     def careful_if_needed(*sources: Any) -> list[Any]:
         outputs = quick(*sources)
         has_nan = jax.numpy.array([jax.numpy.isnan(output).any() for output in outputs]).any()
-        careful = partial(jitted(guarded(wiring), *types), *sources)
-        return jax.lax.cond(has_nan, careful, lambda: outputs)
+        careful = jitted(guarded(wiring), *types)
+        return jax.lax.cond(has_nan, lambda: careful(*sources)[0], lambda: outputs)
 
     return jax.jit(careful_if_needed)
 

@@ -11,7 +11,7 @@ from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, KindError, brief, counted, whole_number
 from catlearn.primitives.base import Array
 from catlearn.run.backends.array_loop import array_seconds
-from catlearn.run.backends.jax_code import import_jax, jax_function, wide_numbers
+from catlearn.run.backends.jax_code import checked, import_jax, jax_function, spoilt, wide_numbers
 from catlearn.run.backends.loop import optimised, row_shape
 from catlearn.run.compiler.program import Program, new_source
 from catlearn.run.compiler.source import block, listed
@@ -41,8 +41,8 @@ class JaxLoop:
             batch = f"lax.with_sharding_constraint({batch}, by_rows)"
         one_step = [
             f"batch = {listed([f'{batch} for array in data'])}",
-            "outputs = run(*state, *batch)",
-            f"return outputs[:{n_state}], outputs[{n_state}:]",
+            "outputs, is_bad = checked(run)(*state, *batch)",
+            f"return outputs[:{n_state}], spoilt(outputs[{n_state}:], is_bad)",
         ]
         # The loop itself is much of the cost of a tiny step, and two in a turn halve that.
         is_tiny = sum(wire.size for wire in graph.types) < _TINY
@@ -51,7 +51,7 @@ class JaxLoop:
         loop = block("def steps(state, data, order):", scan)
         program = Program(graph, new_source(dtype.name, for_jax=True), for_jax=True)
         namespace = jax_function(program, *loop)
-        namespace["by_rows"] = by_rows
+        namespace.update(by_rows=by_rows, checked=checked, spoilt=spoilt)
         self.steps = jax.jit(namespace["steps"])
         self.source = "\n".join(["# np is jax.numpy", program.text, *loop, ""])
         self.seconds = array_seconds(graph) / 20

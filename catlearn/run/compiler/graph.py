@@ -19,6 +19,7 @@ from catlearn.primitives.formula import Formula
 from catlearn.primitives.linear import Contract
 from catlearn.primitives.scalar.catalogue import NAMES, OPERATIONS
 from catlearn.primitives.scan import Scan
+from catlearn.primitives.stated import values_alone
 from catlearn.run.compiler.hoisting import Hoisting
 from catlearn.run.compiler.saturation import Unsaturating
 
@@ -49,7 +50,7 @@ def as_graph(builder: Builder, n_sources: int, outputs: list[int]) -> Graph:
 
 def graph_of(wiring: Wiring) -> Graph:
     check_fixed(wiring.flat.types)
-    flat = over_integers(wiring).flat
+    flat = over_integers(values_alone(wiring)).flat
     builder = compiling(flat.source_types)
 
     def apply(box: Box, sources: Sequence[int]) -> Sequence[int]:

@@ -18,8 +18,7 @@ from catlearn.primitives.tracer import Tracer
 
 
 @rule(
-    "view _unsafe_view unsqueeze squeeze squeeze.dim squeeze.dims alias clone detach "
-    "lift_fresh_copy",
+    "view _unsafe_view unsqueeze squeeze squeeze.dim squeeze.dims alias clone lift_fresh_copy",
     moves=True,
 )
 def _reshape(call: Call, x: Tracer, *args: Any, **options: Any) -> Tracer:

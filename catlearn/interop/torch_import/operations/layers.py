@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from catlearn.diagram.builder import Builder
+from catlearn.errors import InputError
 from catlearn.interop.array_ops import indexing, reductions
 from catlearn.interop.array_ops.reductions import affine, channel_affine
 from catlearn.interop.importing import UnsupportedError, require
@@ -20,12 +22,11 @@ from catlearn.primitives.integers import as_integer
 from catlearn.primitives.linear import contract
 from catlearn.primitives.noise import dropout
 from catlearn.primitives.scalar.functions import exact_number
+from catlearn.primitives.stated import StatedReverse, projection, stop_gradient, zero_for
 from catlearn.primitives.statistic import batch_normalised
-from catlearn.primitives.tracer import Tracer
+from catlearn.primitives.tracer import Tracer, finish, tracers
 
 Optional = Tracer | None
-# The class of a block that leaves its module's running statistics behind.
-UNTRACKED = "BatchStatistics"
 
 
 @rule("linear")
@@ -43,8 +44,38 @@ def _bilinear(call: Call, x: Tracer, y: Tracer, weight: Tracer, bias: Optional =
 
 
 @rule("embedding")
-def _embedding(call: Call, weight: Tracer, indices: Tracer, *for_gradients: Any) -> Tracer:
-    return weight[call.positions(indices, len(weight))]
+def _embedding(
+    call: Call,
+    weight: Tracer,
+    indices: Tracer,
+    padding_idx: int = -1,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
+) -> Tracer:
+    is_learnt = call.known(weight) is None
+    if scale_grad_by_freq and is_learnt:
+        raise InputError(
+            "scale_grad_by_freq counts over a whole batch, which a net cannot. Turn it off."
+        )
+    rows = weight[positions := call.positions(indices, len(weight))]
+    return (
+        _without_gradient_at(padding_idx, rows, positions)
+        if padding_idx >= 0 and is_learnt
+        else rows
+    )
+
+
+def _without_gradient_at(padding: int, rows: Tracer, positions: Tracer) -> Tracer:
+    builder = Builder()
+    _, at, change = tracers(builder, builder.inputs([rows.type, positions.type, rows.type]))
+    sent = change.combine("where", (at == padding)[..., None], 0, change)
+    forward = projection((rows.type, positions.type), [0])
+    return StatedReverse("padding", forward, finish(builder, [sent, zero_for(at)]))(rows, positions)
+
+
+@rule("detach stop")
+def _detach(call: Call, x: Tracer) -> Tracer:
+    return stop_gradient(x)
 
 
 @rule("one_hot")
@@ -222,9 +253,19 @@ def _batch_norm(call: Call, x: Tracer, weight: Optional, bias: Optional, *rest: 
         result = _stored_batch_norm(call, x, weight, bias, mean, variance, momentum, eps)
         # A module never sees the second and third results. The last two are for its next call.
         return [result, mean, variance, mean, variance] if training else result
-    with call.block("normalise", UNTRACKED if statistics else ""):
-        normalised = normalise(x, reductions.batch_axes(x), eps)
-    return channel_affine(normalised, weight, bias)
+    axes = reductions.batch_axes(x)
+    with call.block("normalise"):
+        if call.has_state and call.origin == "batch_norm":
+            normalised = batch_normalised(x, 1, None, None, 0, eps)
+        else:
+            normalised = normalise(x, axes, eps)
+    result = channel_affine(normalised, weight, bias)
+    if not statistics or x.size == x.shape[1]:
+        return result
+    squares = x.combine("square", x - x.mean(axes, keepdims=True)).sum(axes)
+    share, values = exact_number(momentum), (x.mean(axes), squares / (x.size // x.shape[1] - 1))
+    moved = [(1 - share) * old + share * new for old, new in zip(statistics, values, strict=True)]
+    return [result, *values, *moved]
 
 
 @rule("scaled_dot_product_attention")

@@ -6,7 +6,7 @@ from typing import Any
 
 from catlearn.interop.importing import require
 from catlearn.interop.torch_import.operations.rules import Call, rule
-from catlearn.primitives.noise import dropout
+from catlearn.primitives.noise import dropout, if_training
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.tracer import Tracer
 
@@ -14,6 +14,11 @@ from catlearn.primitives.tracer import Tracer
 @rule("native_dropout")
 def _dropout(call: Call, x: Tracer, rate: float, training: bool | None) -> Tracer:
     return x if training is False else dropout(x, rate)
+
+
+@rule("if_training")
+def _if_training(call: Call, then: Tracer, otherwise: Tracer) -> Tracer:
+    return if_training(then, otherwise)
 
 
 @rule("bernoulli.p")
@@ -51,4 +56,5 @@ def _uniform(call: Call, like: Tracer, low: float = 0, high: float = 1) -> Trace
 
 @rule("exponential")
 def _exponential(call: Call, like: Tracer, rate: float = 1) -> Tracer:
-    return -(1 - call.noise("uniform", 0)).log() / rate
+    noise = call.noise("uniform", 0)
+    return -noise.combine("log1p", -noise) / rate

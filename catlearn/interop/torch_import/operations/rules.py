@@ -28,6 +28,7 @@ class Call(NamedTuple):
     block: Callable[..., AbstractContextManager[None]]  # gathers boxes in a block of that name
     noise: Callable[[Law, Any], Tracer]  # of a law and a rate, in the result's shape
     is_state: Callable[[Tracer], bool]  # whether an argument is a running statistic to update
+    has_state: bool  # whether a batch norm in training takes its statistics across the batch
 
     def positions(self, index: Tracer, length: int) -> Tracer:
         """`index`, for an operation in which PyTorch does not count negative ones from the end."""

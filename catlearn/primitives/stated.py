@@ -1,0 +1,216 @@
+"""Boxes that have the values of a plain diagram, and mean something more in training.
+
+One has a reverse map that was stated, and need not be the derivative. The other gives a parameter
+its next value. Whatever asks only for values reads a diagram through `values_alone`.
+
+>>> from catlearn import Para, R, ops
+>>> straight_through = Para.from_callable(lambda x: x + ops.stop_gradient(ops.floor(x) - x), R())
+>>> straight_through.implement((), 2.5), straight_through.gradient().implement((), 2.5)
+(2.0, 1.0)
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import final
+
+import sympy as sp
+
+from catlearn.diagram.boxes import Box, source
+from catlearn.diagram.builder import Builder
+from catlearn.diagram.equality import canonical_form
+from catlearn.diagram.objects import Wire, Wires, describe
+from catlearn.diagram.two_way import PlainWiring
+from catlearn.diagram.wiring import Wiring, memoised
+from catlearn.errors import InputError
+from catlearn.primitives.base import (
+    Array,
+    Changes,
+    Emitter,
+    Primitive,
+    all_mapped,
+    batch_size,
+    exact_array,
+    primitive,
+)
+from catlearn.primitives.calculus import batched
+from catlearn.primitives.linear import Sum
+from catlearn.primitives.scan import Scan
+from catlearn.primitives.tracer import Tracer, finish, inline, tracers
+
+
+class _Transparent(Primitive):
+    """A box whose values are those of the diagram `forward`."""
+
+    @property
+    @abstractmethod
+    def forward(self) -> Wiring: ...
+
+    @property
+    def takes_bits(self) -> bool:
+        return True
+
+    def exact(self, *args: Array) -> list[Array]:
+        return self.forward.flat.run(
+            args, lambda box, given: list(map(exact_array, primitive(box).exact(*given)))
+        )
+
+    def code(self, emit: Emitter, *args: str) -> list[str]:
+        results = emit.let(f"{emit.function(self.forward)}({', '.join(args)})")
+        return [f"{results}[{k}]" for k in range(len(self.targets))]
+
+    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
+        return self.forward.flat.run(args, lambda box, given: primitive(box).notation(*given))
+
+
+@final
+class StatedReverse(_Transparent, kind="stated reverse", since=3):
+    """A lens as a box of a plain diagram. Differentiation uses `backward` as it stands."""
+
+    def __init__(self, name: str, forward: PlainWiring, backward: PlainWiring) -> None:
+        sources, targets = forward.source_types, forward.target_types
+        if (backward.source_types, backward.target_types) != (sources + targets, sources):
+            raise InputError(
+                f"The reverse map of {name!r} must be {describe(sources + targets)} -> "
+                f"{describe(sources)}: from its inputs and a change for each output, to a change "
+                "for each input."
+            )
+        self.maps = forward, backward
+        super().__init__(name, sources, targets, forward.n_params)
+
+    @property
+    def forward(self) -> Wiring:
+        return self.maps[0]
+
+    @property
+    def backward(self) -> Wiring:
+        return self.maps[1]
+
+    @property
+    def definition(self) -> Hashable:
+        return tuple(map(canonical_form, self.maps))
+
+    @property
+    def is_mergeable(self) -> bool:
+        """A reverse map need not be linear, and two uses as one would add their changes first."""
+        return not self.reached
+
+    @property
+    def reached(self) -> Sequence[int]:
+        return self._reached
+
+    @cached_property
+    def _reached(self) -> list[int]:
+        flat = self.backward.flat
+        zeros = {step.targets[0] for step in flat.steps if step.box.role == "zero"}
+        return [port for port, wire in enumerate(flat.outputs) if wire not in zeros]
+
+    def reverse(
+        self, args: Sequence[Tracer], results: Sequence[Tracer], changes: Changes
+    ) -> Changes:
+        if not self.reached:
+            return [None] * len(args)
+        given = [y.zeros_like() if c is None else c for y, c in zip(results, changes, strict=True)]
+        sent = inline(args[0].builder, self.backward, [*args, *given])
+        return [change if port in self.reached else None for port, change in enumerate(sent)]
+
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
+        """Each row has its own reverse pass, and the changes of what the rows share are added."""
+        rows = batch_size(args, mapped)
+        forward = batched(self.forward, rows, mapped)
+        each_row = batched(self.backward, rows, [*mapped, *[True] * len(self.targets)])
+        builder = Builder(share=True)
+        given = tracers(builder, builder.inputs(each_row.source_types))
+        sent = inline(builder, each_row, given)
+        changes = [
+            zero_for(given[port]) if port not in self.reached else x if has_rows else x.sum(0)
+            for port, (x, has_rows) in enumerate(zip(sent, mapped, strict=True))
+        ]
+        return args[0].apply(StatedReverse(self.name, forward, finish(builder, changes)), args)
+
+
+@final
+class NextState(_Transparent, kind="next state", since=3):
+    """It passes on its last source. In training, its first source then becomes its second.
+
+    The first is a parameter that no optimiser moves, such as a counter. If the rows of a batch
+    would each give it another value, it is `ambiguous`, and such a batch cannot be trained.
+    """
+
+    moves_state = True
+    state, wire = source(0), source(2)
+
+    def __init__(self, name: str, state: Wire, wire: Wire, ambiguous: bool = False) -> None:
+        self.ambiguous = ambiguous
+        super().__init__(name, (state, state, wire), (wire,))
+
+    @property
+    def forward(self) -> Wiring:
+        return projection(self.sources, [2])
+
+    @property
+    def reached(self) -> Sequence[int]:
+        return [2]
+
+    def reverse(
+        self, args: Sequence[Tracer], results: Sequence[Tracer], changes: Changes
+    ) -> Changes:
+        return [None, None, *changes]
+
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
+        old, new, x = args[0], args[1], all_mapped(args, mapped)[2]
+        if mapped[0]:
+            return [x]
+        ambiguous = self.ambiguous or (mapped[1] and len(new) > 1)
+        new = old if ambiguous else new[0] if mapped[1] else new
+        return [NextState(self.name, self.state, x.type, ambiguous)(old, new, x)]
+
+
+def projection(sources: Wires, kept: Sequence[int]) -> Wiring:
+    """The diagram that gives the sources at these positions, and discards the others."""
+    builder = Builder()
+    wires = builder.inputs(sources)
+    return builder.finish([wires[k] for k in kept])
+
+
+def zero_for(x: Tracer) -> Tracer:
+    """The change that a reverse map gives for a source which it does not reach."""
+    return x.apply(Sum(x.type, 0), [])[0]
+
+
+def stop_gradient(x: Tracer) -> Tracer:
+    """x itself, through which no gradient goes back."""
+    if x.type.kind == "integer":
+        return x
+    builder = Builder()
+    value, _ = tracers(builder, builder.inputs([x.type, x.type]))
+    backward = finish(builder, [zero_for(value)])
+    return StatedReverse("stop gradient", projection((x.type,), [0]), backward)(x)
+
+
+@memoised
+def values_alone(wiring: Wiring) -> Wiring:
+    """The same function with none of these boxes, also in its loops. It may be `wiring` itself."""
+    if not any(map(_holds_one, (step.box for step in wiring.flat.steps))):
+        return wiring
+    builder = Builder(share=True)
+
+    def apply(box: Box, sources: Sequence[int]) -> Sequence[int]:
+        if isinstance(box, _Transparent):
+            return builder.inline(values_alone(box.forward), sources)
+        if type(box) is Scan:
+            box = box.around(values_alone(box.cell))
+        return builder.apply(box, sources)
+
+    sources = builder.parameters_of(wiring) + builder.inputs(wiring.input_types)
+    plain = builder.finish(wiring.flat.run(sources, apply))
+    return replace(plain, input_names=wiring.input_names, output_names=wiring.output_names)
+
+
+def _holds_one(box: Box) -> bool:
+    if type(box) is Scan:
+        return values_alone(box.cell) is not box.cell
+    return type(box) in (StatedReverse, NextState)
