@@ -32,13 +32,32 @@ def accepts_every_call(new, old):
     return all(default is not None or kind.startswith("VAR") for _, kind, default in added)
 
 
+# By name, the arguments whose default has changed since. Each has its step in the changelog.
+NEW_DEFAULTS = {"prove": "relabel", "from_torch": "state", "System.step": "seed"}
+
+
+def with_new_defaults(name, signature):
+    changed = [argument for end, argument in NEW_DEFAULTS.items() if name.endswith(f".{end}")]
+    return [[*each[:2], "None"] if each[0] in changed else each for each in signature]
+
+
+def test_each_new_default_has_its_upgrade_step():
+    changelog = (Path(__file__).parents[1] / "docs" / "changelog.md").read_text(encoding="utf-8")
+    for name, argument in NEW_DEFAULTS.items():
+        assert any(name in line and f"{argument}=" in line for line in changelog.splitlines())
+
+
 def test_every_released_name_and_signature_holds():
     current = interface()
     assert sorted(RELEASED.keys() - current.keys()) == []
     changed = {
         name: current[name]
         for name, old in RELEASED.items()
-        if old is not None and (current[name] is None or not accepts_every_call(current[name], old))
+        if old is not None
+        and (
+            current[name] is None
+            or not accepts_every_call(current[name], with_new_defaults(name, old))
+        )
     }
     assert changed == {}
 

@@ -14,6 +14,7 @@ from catlearn.model.methods import Method, PytreeType, TracedMethod, over
 from catlearn.model.values import Values, as_stated, read_leaves, remembered
 from catlearn.primitives.base import primitive
 from catlearn.primitives.formula import Formula
+from catlearn.primitives.indexing import Take
 from catlearn.primitives.linear import Sum
 from catlearn.run.alignment import check_alignment
 from catlearn.run.values import bare, evaluate, is_numeric
@@ -87,7 +88,9 @@ def _keeps_entries_apart(traced: TracedMethod) -> bool:
     from_x = set(range(flat.n_params, flat.n_sources))
     for box, sources, targets in flat.steps:
         if not from_x.isdisjoint(sources):
-            if not (isinstance(box, Copy | Formula | Sum) or primitive(box).movement != "none"):
+            is_lookup = type(box) is Take and sources[0] not in from_x
+            is_entrywise = is_lookup or isinstance(box, Copy | Formula | Sum)
+            if not is_entrywise and primitive(box).movement == "none":
                 return False
             from_x.update(targets)
     return True

@@ -67,7 +67,9 @@ class Noise(Nullary, kind="noise", since=2):
         return [f"np.full({self.wire.shape}, {float(_MEANS[self.law])}, {emit.dtype(self.wire)})"]
 
 
-def draws(noise: Sequence[Noise], rows: int, seed: int, step: int, dtype: DTypeLike) -> list[Array]:
+def draws(
+    noise: Sequence[Noise], rows: int, seed: int, step: int, dtype: DTypeLike = float
+) -> list[Array]:
     """Rows for the `seed` of each box. They depend on nothing but these arguments."""
     random = np.random.default_rng([seed, step, 1])  # the 1 sets it apart from that of init(seed)
 

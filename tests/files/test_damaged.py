@@ -112,7 +112,7 @@ def test_missing(tmp_path):
 
 def test_newer(path):
     document = document_of(path, scale)
-    assert "version 3" in refusal(path, {**document, "version": 3, "more": []})
+    assert "version 4" in refusal(path, {**document, "version": 4, "more": []})
     document["parts"][0]["kind"] = "os.system"
     assert "'os.system' is no kind of box" in refusal(path, document)
 

@@ -39,7 +39,7 @@ def test_an_onnx_model(tmp_path):
         ("net.catlearn -o nowhere/a.svg", "no folder"),
         ("net.catlearn -o a.svg --depth -1", "depth"),
         ("net.catlearn -o net.catlearn", "overwrite"),
-        ("net.catlearn -o a.svg --dim batch=2", "for ONNX"),
+        ("net.catlearn -o a.svg --dim batch=2", "no dim batch"),
         ("m.onnx -o a.svg --dim batch", "batch=8"),
     ],
 )

@@ -155,18 +155,17 @@ def test_imported_statistics_move_and_are_written_back(training):
     assert_close([ours.eval()(xs).detach()], [module.eval()(xs)])
 
 
-def test_stale_statistics_warn():
-    module = normed()
-    net, p = from_torch(module, torch.randn(8, 3))
-    moved = [each + 1 for each in p]
-    for given in (module, None):
-        with pytest.warns(UserWarning, match="state=True"):
-            to_state_dict(net, moved, given)
-    with warnings.catch_warnings(action="error"):
-        to_state_dict(net, p, module)
-        to_state_dict(from_torch(module.eval(), torch.randn(8, 3))[0], moved, module)
+def test_what_is_state():
+    def names(module, **options):
+        return from_torch(module, torch.randn(8, 3), **options)[0].param_names[2:]
+
+    statistics = "running_mean", "running_var"
+    assert names(N.BatchNorm1d(3)) == (*statistics, "num_batches_tracked")
+    assert names(N.BatchNorm1d(3).eval()) == names(N.BatchNorm1d(3), state=False) == ()
+    assert names(N.BatchNorm1d(3).eval(), state=True) == names(N.BatchNorm1d(3), state=True)
+    assert names(N.BatchNorm1d(3), state=True) == statistics
     with pytest.raises(CatlearnError, match="momentum"):
-        from_torch(N.BatchNorm1d(3, momentum=None), torch.randn(8, 3), state=True)
+        names(N.BatchNorm1d(3, momentum=None))
 
 
 @pytest.mark.parametrize("imported", [False, True])

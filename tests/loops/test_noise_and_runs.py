@@ -164,7 +164,8 @@ def status(lhs, rhs, **options):
 def test_noise_is_not_taken_for_its_mean():
     assert status(DROP, Para.id(R(2))) == status(DROP, nn.dropout(2, 0.4)) == "refuted"
     assert status(nn.noise(2) >> Para.copy(R(2)), nn.noise(2) @ nn.noise(2)) == "refuted"
-    assert prove(DROP, Para.id(R(2)), using=[Rule("eval", DROP, Para.id(R(2)))]).conditions
+    with pytest.raises(CatlearnError, match="The rule 'eval' is false"):
+        prove(DROP, Para.id(R(2)), using=[Rule("eval", DROP, Para.id(R(2)))])
 
 
 def test_what_holds_for_every_draw_is_proved():

@@ -210,7 +210,7 @@ def test_what_is_not_understood_is_opaque(node, name, tmp_path):
 def test_opaque_boxes_are_one_function_only_if_they_must_be(first, second, same, tmp_path):
     text = f"g (float[1,1] x) => (float[1,1] a, float[1,1] b) {{ a = {first} b = {second} }}"
     one, other = opaque_boxes(imported(tmp_path, model(text))[0])
-    assert (one.tag == other.tag) is same
+    assert (one.tag == other.tag and not one.is_random) is same
 
 
 def test_a_loop_is_opaque_and_takes_what_its_body_uses(tmp_path):

@@ -280,7 +280,7 @@ def test_every_permutation_is_found(order):
 def test_sides_that_agree_on_equal_parameters_are_refuted_in_every_order():
     lhs = traced(lambda p, q, r, a: p * q + r * a, R(), R() ** 3)
     rhs = traced(lambda p, q, r, a: p * p + r * a, R(), R() ** 3)
-    verdict = prove(lhs, rhs)
+    verdict = prove(lhs, rhs, relabel=True)
     assert is_genuine(verdict)
     assert "Every other order" in verdict.steps[-1]
 
@@ -331,8 +331,7 @@ def test_bits_are_polynomials_modulo_two():
     assert prove(traced(lambda a: a + 1, Z2()), Para.id(Z2())).counterexample.inputs == 0
     lhs = traced(lambda p, q, a: p * a + q, Z2(), Z2() ** 2)
     rhs = traced(lambda p, q, a: q * a - p, Z2(), Z2() ** 2)
-    with pytest.warns(UserWarning, match="relabel=False"):
-        assert prove(lhs, rhs).permutation == (1, 0)
+    assert prove(lhs, rhs, relabel=True).permutation == (1, 0)
 
 
 def test_bits_are_reduced_before_they_become_reals():

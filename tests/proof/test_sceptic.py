@@ -370,7 +370,7 @@ def test_only_a_kink_of_the_claim_is_left_out():
     on_diagonal = claim.graph.switch(x, y, 0, 1, 0)
     for kink in claim.reading.kinks:
         inner = ["cases", on_diagonal, x, x, [[], [], [["off a kink", kink]]]]
-        claim.rejects("not shown equal", [inner])
+        claim.rejects("not shown equal|no kink", [inner])
 
 
 def test_a_tie_that_always_holds_gives_an_absurdity_and_no_witness():

@@ -134,7 +134,7 @@ def test_a_rule_that_holds_only_somewhere_is_a_condition():
     there_and_back = Para.from_callable(lambda x: ops.exp(ops.log(x)), R())
     rule = Rule("cancel", there_and_back, Para.id(R()))
     (condition,) = prove(there_and_back, Para.id(R()), using=rule).conditions
-    assert "x > 0" in condition.reason
+    assert condition == "x > 0"
 
 
 def test_it_may_finish_by_algebra():

@@ -45,7 +45,7 @@ def composition(error=losses.quadratic, f=FIRST, g=SECOND):
 
 def formulas(left, right, **declared):
     sides = (Para.from_sympy("side", side, inputs=[a], **declared) for side in (left, right))
-    return prove(*sides)
+    return prove(*sides, relabel=True)
 
 
 def traced(left, right, dom):

@@ -221,7 +221,18 @@ def through_a_constant(x):
     return store * x
 
 
+def clamped_under_no_grad(x):
+    h = x * x
+    with torch.no_grad():
+        h.clamp_(max=1)
+        h[0] = 2
+    return h * h
+
+
 FUNCTIONS = [
+    clamped_under_no_grad,
+    lambda x: nn.functional.gaussian_nll_loss(x, x.sin(), x.exp(), eps=0.5, reduction="none"),
+    lambda x: torch.distributions.Normal(x, x.exp()).log_prob(x.sin()),
     detached_after_a_change,
     through_a_constant,
     lambda x: (x * 2).relu_().detach().clone().add_(x),
@@ -285,6 +296,7 @@ def on_a_node(x):
         (through_data, "a change in place"),
         (with_hook(lambda g: g if g.sum() > 0 else -g), "Cannot trace the hook"),
         (with_hook(lambda g: g + torch.randn_like(g)), "draws noise"),
+        (lambda x: nn.utils.rnn.pack_padded_sequence(x[:, None, None], [2]).data, "packed"),
         (on_a_node, "autograd's node"),
     ],
 )

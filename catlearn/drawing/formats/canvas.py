@@ -43,6 +43,7 @@ class _Mark(NamedTuple):
 
 
 def to_bytes(scene: Scene, format: str, dpi: float) -> bytes:
+    scene = scene.with_marks()
     width, height = scene.extent.real / 72, scene.extent.imag / 72
     too_large = width * height * dpi**2 > MAX_PIXELS or max(width, height) * dpi > MAX_SIDE
     if format == "png" and too_large:

@@ -15,6 +15,7 @@ _HEADINGS = {1: "east", -1: "west", 1j: "south", -1j: "north"}
 
 
 def to_drawio(scene: Scene) -> str:
+    scene = scene.with_marks()
     file = Element("mxfile")
     paper = "none" if scene.transparent else scene.theme.paper
     model = SubElement(

@@ -24,6 +24,7 @@ _DARKENING = (
 
 
 def to_svg(scene: Scene) -> str:
+    scene = scene.with_marks()
     width, height = number(scene.extent.real), number(scene.extent.imag)
     shown = scene.extent * PIXELS_PER_POINT
     parts = [
@@ -75,7 +76,7 @@ def _shape(shape: Shape) -> str:
         )
     label = _text(shape.label) if shape.label else ""
     data = _address("step", shape.step) + _flag("opaque", shape.opaque)
-    data += _flag("highlighted", shape.highlighted)
+    data += _flag("highlighted", shape.highlighted) + _flag("stated", shape.stated)
     return f'<g class="{shape.kind}"{data}>{body}{label}</g>'
 
 

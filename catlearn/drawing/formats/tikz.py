@@ -56,6 +56,7 @@ _USUAL_INK = {"title": "faint", "type": "faint", "parameter": "parameter"}
 
 
 def to_tikz(scene: Scene) -> str:
+    scene = scene.with_marks()
     longest = max(scene.extent.real, scene.extent.imag)
     if longest > MAX_LENGTH:
         raise LimitError(

@@ -23,7 +23,6 @@ from catlearn.drawing.sheet import DOTS, Node, Notes, Sheet
 from catlearn.drawing.sheet_reading import sheet_of
 from catlearn.drawing.style import Style, ink_on, kind_colour, under_wires
 
-_MARK = 6 + 6j
 _FRAME_ROOM = 50  # what each frame around a sheet takes from the length of its rows
 
 
@@ -157,8 +156,6 @@ class _Painter:
             index = len(self.shapes) if is_solid else None
             if is_solid or node.inside:
                 self.shapes.append(self._shape(node, tile, corner))
-            if node.stated and index is not None:
-                self.shapes.append(self._mark_of_stated_reverse(self.shapes[index]))
             self.texts += [text.moved(corner) for text in tile.texts]
             if tile.feedback:
                 path, ink = curves.moved(tile.feedback, corner), self._style.palette.ink
@@ -198,11 +195,6 @@ class _Painter:
             path = curves.backwards(curves.beside(path, side))
             yield back._replace(path=path, colour=theme.backward)
 
-    def _mark_of_stated_reverse(self, box: Shape) -> Shape:
-        """A small arrowhead on the edge of the box, which points back."""
-        colour, centre = self._style.palette.backward, box.centre + 0.5j * box.extent.imag
-        return Shape("triangle", centre, _MARK, colour, colour, heading=-1)
-
     def _shape(self, node: Node, tile: Tile, corner: complex) -> Shape:
         theme, fill = self._style.palette, fill_of(node, self._style)
         edge = theme.faint if node.kind == "frame" else theme.ink
@@ -216,10 +208,12 @@ class _Painter:
             kind = "triangle" if node.shape == "triangle" else "circle"
         edge = theme.backward if node.highlighted else edge
         shape = Shape(kind, corner + tile.centre, tile.extent, fill, edge, label, node.step)
+        is_marked = node.stated and kind not in ("frame", "triangle")
         return shape._replace(
             opaque=node.opaque,
             address=node.address,
             family=node.family if fill == kind_colour(node.family, self._style) else "",
             highlighted=node.highlighted,
-            heading=-1 if len(node.outputs) > len(node.inputs) else 1,
+            heading=-1 if is_marked or len(node.outputs) > len(node.inputs) else 1,
+            stated=is_marked,
         )

@@ -28,7 +28,7 @@ from __future__ import annotations
 import cmath
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, final
 
 from catlearn.drawing.layout import curves
@@ -41,6 +41,7 @@ SMALL_SIZE = 9.5
 LINE = 1.1
 MARGIN = 8.0
 CORNER = 3.5
+_MARK = 7 + 7j
 DASHES = (3.5, 2.5)  # on and off
 
 
@@ -77,6 +78,7 @@ class Shape(NamedTuple):
     highlighted: bool = False
     heading: complex = 1  # where a triangle points
     scale: float = 1
+    stated: bool = False  # whether it has a reverse map of its own, which an arrowhead marks
 
     @property
     def is_round(self) -> bool:
@@ -133,6 +135,17 @@ class Scene:
     theme: Theme
     transparent: bool
     axis: float  # the height at which an equals sign beside it belongs
+
+    def with_marks(self) -> Scene:
+        """As it is written: with an arrowhead, pointing back, on the edge of each `stated` box."""
+        colour, marks = self.theme.backward, []
+        for box in (shape for shape in self.shapes if shape.stated):
+            is_level = abs(box.heading.real) > abs(box.heading.imag)
+            centre = box.centre + (1j * box.extent.imag if is_level else box.extent.real) / 2
+            mark = Shape("triangle", centre, _MARK * box.scale, colour, colour)
+            marks.append(mark._replace(heading=box.heading, scale=box.scale))
+        return replace(self, shapes=[*self.shapes, *marks])
+
     scale: float = 1  # which every length in it has been multiplied by
     font: Font = "sans"
 

@@ -25,6 +25,9 @@ def neighbours(
     is_u: bool,
 ) -> Scene:
     """Both run to the right until they are joined. `wires` lead from the first to the second."""
+    # A box that only prepares parameters is left out where those are hidden, and so are its wires.
+    drawn = {shape.address for scene in (first, second) for shape in scene.shapes}
+    wires = [ends for ends in wires if drawn.issuperset(ends)]
     tiler, tracks, shift = Tiler(style, two_way=False), len(wires), 0.0
     if is_u:
         second = mirrored(mirrored(second), across=True)

@@ -21,6 +21,7 @@ from catlearn.interop.torch_import.source import callers, intercepting, place_in
 from catlearn.interop.torch_import.tensors import patched, pytorch, tensors_in
 
 _REMOVE_IT = "Remove it while you import the module."
+_NOT_IN_PLACE = "__index__", "__int__", "__invert__", "__iter__", "requires_grad_", "detach_"
 
 
 class _Hooked(NamedTuple):
@@ -99,6 +100,10 @@ class GradientWatch:
         given = tensors_in([args, kwargs])
         for tensor in given:
             self._check_unchanged(tensor)
+        is_in_place = name.startswith(("__i", "__setitem")) or name[-1:] == "_" != name[:1]
+        is_in_place &= name not in _NOT_IN_PLACE and bool(given)
+        if is_in_place and not torch.is_grad_enabled() and given[0].grad_fn and args[0] is given[0]:
+            return self._straight_through(function, args, kwargs)
         is_cutting = name in ("detach", "detach_", "__set__") or not torch.is_grad_enabled()
         for tensor in given if is_cutting else ():
             self._note_source(tensor)
@@ -111,16 +116,26 @@ class GradientWatch:
         if _hooks_saved_tensors() and not _is_called_by(torch.utils.checkpoint):
             raise self._refusal("saved_tensors_hooks", _REMOVE_IT)
         if self._sources and not is_cutting and len(given) > 1 and any(map(_has_gradient, given)):
-            args, kwargs = self._with_stops(name, given[0], args, kwargs)
+            args, kwargs = self._with_stops(name, given[0] if is_in_place else None, args, kwargs)
         with self._inside():
             return untraced(function, args)(*args, **kwargs)
 
-    def _with_stops(self, name: str, first: Any, args: Any, kwargs: Any) -> Any:
-        is_in_place = name.startswith(("__i", "__setitem")) or name[-1:] == "_" != name[:1]
-        if is_in_place and (stopped := self._stopped(first)) is not first:
-            first.copy_(stopped)
+    def _straight_through(self, function: Any, args: Any, kwargs: Any) -> Any:
+        """A change in place under `no_grad`, which gradients pass as if nothing had happened."""
+        x, *rest = args
+        with self._inside():
+            new = x.detach().clone()
+            function(new, *rest, **kwargs)
+            with pytorch().enable_grad():
+                old, change = x.clone(), change_of(x)
+                return x.copy_(*with_reverse("straight through", [new], [change], [(old, change)]))
+
+    def _with_stops(self, name: str, target: Any, args: Any, kwargs: Any) -> Any:
+        """`target` is the tensor that the call changes in place, if there is one."""
+        if (stopped := self._stopped(target)) is not target:
+            target.copy_(stopped)
         # A batch norm changes its statistics in place too, and sends no gradient to them.
-        kept = [first] if is_in_place else _statistics_in(name, args, kwargs)
+        kept = [target, *_statistics_in(name, args, kwargs)]
 
         def stop(x: Any) -> Any:
             return x if any(x is each for each in kept) else self._stopped(x)

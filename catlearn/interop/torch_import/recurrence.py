@@ -5,14 +5,20 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
+from catlearn.errors import InputError
 from catlearn.interop.torch_import.tensors import pytorch
 
 _NAMES = "rnn_tanh", "rnn_relu", "gru", "lstm"
 
 
 def untraced(function: Any, args: Any) -> Any:
-    """`function`, or for a recurrent layer on a sequence that is not packed, its stand-in."""
+    """`function`, or for a recurrent layer its stand-in."""
     name = getattr(function, "__name__", "")
+    if name == "_pack_padded_sequence":
+        raise InputError(
+            "A packed sequence has lengths that are data, and a diagram has fixed shapes. Give the "
+            "recurrent layer the padded tensor, and take each row's output at its last step."
+        )
     if name not in _NAMES or len(args) != 9 or not isinstance(args[3], bool):
         return function
     _library()

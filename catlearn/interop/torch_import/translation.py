@@ -137,7 +137,7 @@ class _AtenWalk:
         for name, tensor in [*weights, *self._state.items()]:
             if p is not None:
                 p.append(array_of(tensor))
-            start = _start(p[-1]) if p else None
+            start = _start(p[-1], is_state=name in self._state) if p else None
             wires[id(tensor)] = self._trace.parameter(wire_of(tensor), name, start)
             self._precisions.given.add(_float_bits(tensor))
         self._state_wires = {wires[id(tensor)].wire for tensor in self._state.values()}
@@ -428,8 +428,9 @@ def _on_own_kind(node: Any, x: Any) -> Any:
     return as_integer(x) if is_condition else x
 
 
-def _start(values: Array) -> Start | None:
+def _start(values: Array, *, is_state: bool) -> Start | None:
     """`init` draws a parameter with the mean and the spread that it has now."""
     if not values.size or not np.isfinite(values).all():
         return None
-    return Start("normal", float(values.std()), float(values.mean()))
+    keeps_its_sign = is_state and values.min() >= 0  # as a variance must
+    return Start("normal", 0.0 if keeps_its_sign else float(values.std()), float(values.mean()))

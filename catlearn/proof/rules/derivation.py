@@ -10,6 +10,7 @@ True
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any, NamedTuple, final
@@ -26,6 +27,8 @@ from catlearn.morphism.rules import Match, Rule, check_parallel, found, listing,
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import require
 from catlearn.proof.kernel.rewrites import HOLE, ByRules, is_same, replayed
+
+_EXTENDING = threading.Lock()
 
 
 @picklable
@@ -69,12 +72,20 @@ def step_at(match: Match, *, backwards: bool = False) -> RewriteStep:
 class Derivation(Chained):
     """A proof in pictures that starts at `f`. Each `by` gives a longer one."""
 
-    __slots__ = ("_start", "_steps")
+    __slots__ = ("_count", "_start", "_trail")
 
     def __init__(self, f: Any) -> None:
         if not isinstance(f, Diagram):
             raise KindError(f"A derivation starts at a morphism, not {brief(f)}.")
-        self._start, self._steps = f, tuple[RewriteStep, ...]()
+        # The trail is shared with longer derivations, so only its first `_count` steps are ours.
+        self._start, self._trail, self._count = f, list[RewriteStep](), 0
+
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        return None, {"_start": self._start, "_steps": self.steps}
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        self._start, self._trail = state[1]["_start"], list(state[1]["_steps"])
+        self._count = len(self._trail)
 
     @property
     def start(self) -> Any:
@@ -84,19 +95,19 @@ class Derivation(Chained):
     @property
     def end(self) -> Any:
         """The last diagram."""
-        return self._steps[-1].target if self._steps else self._start
+        return self._trail[self._count - 1].target if self._count else self._start
 
     @property
     def steps(self) -> tuple[RewriteStep, ...]:
         """Each has its `rule`, its `source` and its `target`."""
-        return self._steps
+        return tuple(self._trail[: self._count])
 
     def by(self, rule: Rule, at: int | Match = 0, to: Any = None) -> Derivation:
         """One more step: by the match at that position, or else by the one that gives `to`."""
         try:
             match = match_at(self.end, rule, at) if to is None else self._leading_to(rule, to)
         except InputError as refusal:
-            refusal.args = (f"Step {len(self._steps) + 1}: {refusal}",)
+            refusal.args = (f"Step {self._count + 1}: {refusal}",)
             raise
         step = step_at(match) if to is None else step_at(match)._replace(target=to)
         if match._inner is not None:
@@ -114,12 +125,12 @@ class Derivation(Chained):
         """A Lean 4 proof in any symmetric monoidal category in which its rules hold."""
         from catlearn.proof.lean.monoidal import derivation_in_lean
 
-        if any(step.marked is step.source for step in self._steps):  # see `prover._joining`
+        if any(step.marked is step.source for step in self.steps):  # see `prover._joining`
             raise InputError(
                 "One step of this derivation is algebra or a relabelling, which no rule gives. For "
                 "Lean, state that step as a rule, or prove the claim without using=."
             )
-        steps = [(step.rule, step.context, step.hole) for step in self._steps]
+        steps = [(step.rule, step.context, step.hole) for step in self.steps]
         source = derivation_in_lean(self.start, steps, self.end)
         if path is not None:
             write_atomically(path, source)
@@ -127,7 +138,11 @@ class Derivation(Chained):
 
     def _with(self, steps: Sequence[RewriteStep]) -> Derivation:
         longer = Derivation(self._start)
-        longer._steps = (*self._steps, *steps)
+        with _EXTENDING:
+            is_last = len(self._trail) == self._count
+            longer._trail = self._trail if is_last else self._trail[: self._count]
+            longer._trail += steps
+        longer._count = self._count + len(steps)
         return longer
 
     def _leading_to(self, rule: Rule, to: Any) -> Match:
@@ -151,10 +166,10 @@ class Derivation(Chained):
         )
 
     def _links(self) -> tuple[Sequence[Any], Sequence[str]]:
-        marked = [step.marked for step in self._steps]
-        return [*marked, self.end], [step.rule.name for step in self._steps]
+        marked = [step.marked for step in self.steps]
+        return [*marked, self.end], [step.rule.name for step in self.steps]
 
     def __repr__(self) -> str:
-        by = f", by {', '.join(step.rule.name for step in self._steps)}" if self._steps else ""
+        by = f", by {', '.join(step.rule.name for step in self.steps)}" if self.steps else ""
         ends = f"{title(self.start._wiring)} = {title(self.end._wiring)}"
-        return f"<Derivation of {ends} in {counted(len(self._steps), 'step')}{by}>"
+        return f"<Derivation of {ends} in {counted(len(self.steps), 'step')}{by}>"
