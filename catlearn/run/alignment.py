@@ -45,8 +45,8 @@ def check_alignment(
         [known] if known else _LEARNT_FROM.get(_fingerprint(params), []) if columns else []
     )
     for what, names in columns.items():
-        before = [each.get(what, []) for each in learnt_from]
-        if before and not any(_agree(names, each) for each in before):
+        before = [each[what] for each in learnt_from if _can_compare(names, each.get(what, []))]
+        if before and names not in before:
             raise _other_columns(what, names, before[-1])
     return columns
 
@@ -99,11 +99,11 @@ def _first_difference(one: Any, other: Any) -> int | None:
     return next((row for row, (a, b) in pairs if repr(a) != repr(b) and (a == b) is not True), None)
 
 
-def _agree(names: list[str], before: list[str]) -> bool:
+def _can_compare(names: list[str], before: list[str]) -> bool:
     """Columns that are only numbered 0, 1, 2, … have no names, unless the others are those too."""
     numbers = list(map(str, range(len(names))))
     is_unnamed = numbers in (names, before) and set(names) != set(before)
-    return names == before or len(names) != len(before) or is_unnamed
+    return len(names) == len(before) and not is_unnamed
 
 
 def _other_columns(what: str, names: list[str], before: list[str]) -> InputError:

@@ -149,7 +149,7 @@ def test_hypotheses_that_cannot_be_met_are_not_exported():
     ("name", "old", "new"),
     [
         ("a divisor", "(a1 - 1) * inv (a1 - 1) = 1", "(a1 - a1) * inv (a1 - a1) = 1"),
-        ("a tanh net", "∀ x y, f x (de x y) = y", "∀ x y, f x (de x y) = y + 1"),
+        ("a tanh net", "∀ x g, de x (f x g) = g", "∀ x g, de x (f x g) = g ∧ x = x + 1"),
     ],
 )
 def test_lean_rejects_a_contradiction_among_the_hypotheses(name, old, new, tmp_path):

@@ -83,7 +83,9 @@ def test_a_branch_or_a_shape_that_constants_decide_is_followed(function):
 
 def test_answering_branches_leaves_the_module_as_it_was():
     module, random_state = with_buffers(counting), torch.get_rng_state()
-    net, p = from_torch(module, X)
+    with pytest.raises(CatlearnError, match="state=False"):
+        from_torch(module, X)
+    net, p = from_torch(module, X, state=False)
     assert module.n == 2 and torch.get_rng_state().equal(random_state)
     np.testing.assert_allclose(net.implement(p, X), X.sin().sin().sin())
 
@@ -112,8 +114,7 @@ def test_pytorchs_checks_of_arguments_are_no_control_flow():
 
     assert_faithful(Function(likelihoods), X)
     loss = Function(lambda _, x: F.gaussian_nll_loss(x, x.flip(0), x.exp()))
-    with pytest.warns(UserWarning, match="gradients"):  # it clamps the variance without them
-        assert_faithful(loss, X)
+    assert_faithful(loss, X)
 
 
 def test_a_transformer_takes_a_mask_as_a_constant_or_as_an_input():
@@ -149,43 +150,65 @@ def halving_saved_tensors():
 
 
 @pytest.mark.parametrize(
-    ("function", "message"),
+    "function",
     [
-        (hooked(lambda h: h.register_hook(torch.neg)), r"a hook in Function at .*test_capture"),
-        (hooked(lambda h: h.grad_fn.register_hook(lambda g, _: (-g[0],))), "a hook on Exp"),
-        (hooked(lambda h: h.grad_fn.register_prehook(lambda g: (-g[0],))), "a hook on Exp"),
-        (hooked(lambda h: h.detach_()), "detach"),
-        (under(torch.inference_mode), "inference_mode in the submodule 'fc'"),
-        (under(lambda: torch.set_grad_enabled(False)), "no_grad"),
-        (under(halving_saved_tensors), "saved_tensors_hooks"),
-        (lambda m, x: x @ m.fc.weight.data * x.data, "detach"),
-        (lambda m, x: x * x.new_tensor(x), "detach"),
+        hooked(lambda h: h.register_hook(torch.neg)),
+        lambda m, x: m.fc(x).exp().detach_() + x,
+        under(torch.inference_mode),
+        under(lambda: torch.set_grad_enabled(False)),
+        lambda m, x: x @ m.fc.weight.data * x.data + x,
+        lambda m, x: x * x.new_tensor(x),
     ],
 )
-def test_hooks_and_modes_are_announced(function, message):
-    with pytest.warns(UserWarning, match=message) as said:
+@pytest.mark.filterwarnings("ignore:To copy construct")
+def test_hooks_and_modes_give_pytorchs_gradient(function):
+    assert_faithful(Function(function, fc=nn.Linear(3, 3).double()), X)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (hooked(lambda h: h.grad_fn.register_hook(lambda g, _: (-g[0],))), "node Exp"),
+        (hooked(lambda h: h.grad_fn.register_prehook(lambda g: (-g[0],))), "node Exp"),
+        (under(halving_saved_tensors), r"test_capture.*saved_tensors_hooks"),
+    ],
+)
+def test_other_hooks_are_refused(function, message):
+    with pytest.raises(CatlearnError, match=message):
         from_torch(Function(function, fc=nn.Linear(3, 3).double()), X)
-    assert [each.filename for each in said] == [__file__]
 
 
 @pytest.mark.parametrize(
     "attach",
     [
         lambda fc: fc.weight.register_hook(torch.neg),
-        lambda fc: fc.bias.register_post_accumulate_grad_hook(lambda b: None),
         lambda fc: fc.register_full_backward_hook(lambda _, g, __: (-g[0],)),
+        lambda fc: fc.register_full_backward_hook(lambda _, g, given: None),
         lambda fc: fc.register_full_backward_pre_hook(lambda _, g: (-g[0],)),
-        lambda fc: fc.register_backward_hook(lambda _, g, __: g),
     ],
 )
-def test_hooks_on_the_module_are_announced_until_they_are_removed(attach):
+def test_hooks_on_the_module_give_pytorchs_gradient(attach):
     module = nn.Sequential(nn.Linear(3, 3)).double()
-    with attach(module[0]), pytest.warns(UserWarning, match="hook"):
+    with attach(module[0]):
+        assert_faithful(module, X)
+
+
+@pytest.mark.parametrize(
+    "attach",
+    [
+        lambda fc: fc.bias.register_post_accumulate_grad_hook(lambda b: None),
+        lambda fc: fc.register_backward_hook(lambda _, g, __: g),
+        lambda fc: fc.register_full_backward_hook(lambda _, g, given: (g[0] * given[0],)),
+    ],
+)
+def test_other_hooks_on_the_module_are_refused_until_they_are_removed(attach):
+    module = nn.Sequential(nn.Linear(3, 3)).double()
+    with attach(module[0]), pytest.raises(CatlearnError, match="hook"):
         from_torch(module, X)
     assert_faithful(copy.deepcopy(module), X)
 
 
-def test_what_leaves_the_gradient_alone_draws_no_warning():
+def test_what_leaves_the_gradient_alone_changes_nothing():
     def function(m, x):
         with torch.no_grad():
             m.fc(x).norm()  # as for a log

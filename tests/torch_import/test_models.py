@@ -75,8 +75,7 @@ def test_bert_keeps_its_attention_mask_as_an_input():
     transformers = pytest.importorskip("transformers")
     module = transformers.BertModel(transformers.BertConfig(vocab_size=20, **SMALL)).eval()
     tokens, mask = torch.randint(1, 20, (2, 4)), torch.tensor([[1, 1, 0, 0], [1, 1, 1, 0]])
-    with pytest.warns(UserWarning, match="padding_idx"):
-        net, p = from_torch(module, {"input_ids": tokens, "attention_mask": torch.ones_like(mask)})
+    net, p = from_torch(module, {"input_ids": tokens, "attention_mask": torch.ones_like(mask)})
     hidden, _ = net.implement(p, (tokens, mask))
     expected = module(tokens, mask).last_hidden_state
     torch.testing.assert_close(torch.tensor(hidden), expected)

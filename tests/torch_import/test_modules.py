@@ -48,9 +48,11 @@ def test_a_module_called_twice_is_two_blocks_on_one_parameter():
     assert net.param_names == ("layer.weight", "layer.bias", "idle.weight", "idle.bias")
 
 
-@pytest.mark.parametrize("training", [False, True])
-def test_batch_norm_follows_the_mode(training):
-    assert_faithful(normed().double().train(training), X.double())
+def test_batch_norm_follows_the_mode():
+    assert_faithful(normed().double().eval(), X.double())
+    module = normed().double()
+    net, p = from_torch(module, X.double(), state=False)
+    np.testing.assert_allclose(net.implement(p, X.double()), module(X.double()).detach())
 
 
 def test_noise_without_an_identity_for_its_mean_is_refused_in_training_mode():
@@ -154,30 +156,6 @@ def test_dependence_on_data_is_refused_with_its_place(function, message, capfd):
     with pytest.raises(CatlearnError, match=message):
         from_torch(Function(lambda m, x: m.inner(x), inner=Function(function)), X)
     assert capfd.readouterr().err == ""
-
-
-class StraightThrough(torch.autograd.Function):
-    @staticmethod
-    def forward(_, x):
-        return x.sign()
-
-    @staticmethod
-    def backward(_, change):
-        return change
-
-
-@pytest.mark.parametrize(
-    ("function", "message"),
-    [
-        (lambda _, x: x * x.detach(), "detach in "),
-        (lambda _, x: x * torch.no_grad()(torch.exp)(x), "no_grad"),
-        (lambda _, x: StraightThrough.apply(x), "custom backward of StraightThrough"),
-    ],
-)
-def test_a_gradient_that_is_not_the_derivative_is_announced(function, message):
-    with pytest.warns(UserWarning, match=message):
-        net, p = from_torch(Function(function), X)
-    np.testing.assert_allclose(net.implement(p, X), function(None, X).numpy(), rtol=1e-6)
 
 
 def test_training_here_and_writing_back_equals_training_in_pytorch():

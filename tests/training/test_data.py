@@ -24,7 +24,7 @@ SCALARS = Para.concatenate(R() @ R()) >> NET >> Para.split(R())
         (np.asfortranarray(XS, float), np.array(YS, bool)[:, None]),
         (XS, list(map(Fraction, YS))),
         (list(np.array(XS)), list(map(Decimal, YS))),
-        (pd.DataFrame(XS, index=[7, 5, 3]), pd.Series(YS)),
+        (pd.DataFrame(XS, index=[7, 5, 3]), pd.Series(YS, index=[7, 5, 3])),
         (pd.DataFrame(XS).astype({0: "Int64", 1: "float32"}), pd.DataFrame(YS, dtype="boolean")),
         (pd.Series(XS), pd.Series(YS, dtype="category")),
     ],

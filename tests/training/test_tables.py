@@ -184,14 +184,14 @@ INDEXES = {
 def test_the_same_labels_in_another_order(index):
     xs, ys = FRAME.set_axis(index), TARGET.set_axis(index)
     for learn in WAYS:
-        with pytest.warns(UserWarning, match="xs and ys have the same index labels") as caught:
-            np.testing.assert_equal(learn(xs[::-1], ys), learn(XS[::-1], YS))
-        assert [warning.filename for warning in caught] == [__file__]
-    # Any warning would be an error here.
+        with pytest.raises(CatlearnError, match=r"xs and ys have different .*reindex.*to_numpy"):
+            learn(xs[::-1], ys)
+        np.testing.assert_equal(learn(xs[::-1].to_numpy(), ys), learn(XS[::-1], YS))
     by_learner(xs[::-1], ys[::-1])
     for other in INDEXES.values():
         if other is not index and {"text", "categories"} != {name(index), name(other)}:
-            by_learner(xs, TARGET.set_axis(other)[::-1])
+            with pytest.raises(CatlearnError, match="different index labels"):
+                by_learner(xs, TARGET.set_axis(other))
     with pytest.raises(CatlearnError, match=r"missing in row 1 of xs .*column 'b'"):
         by_learner(xs.assign(b=[1, np.nan, 2, 3]), ys)
 
@@ -200,16 +200,21 @@ def name(index):
     return next(key for key, each in INDEXES.items() if each is index)
 
 
-def test_labels_that_differ_say_nothing():
-    by_learner(FRAME[:-1], TARGET[1:])
-    by_learner(FRAME.set_axis(pd.Index([[1], [2], [3], [4]], object)), TARGET)
+def test_rows_that_were_dropped_apart_are_refused():
+    with pytest.raises(CatlearnError, match="row 0 is 0 in one and 1 in the other"):
+        by_learner(FRAME[:-1], TARGET[1:])
+    with pytest.raises(CatlearnError, match="different index labels"):
+        by_learner(FRAME.set_axis(pd.Index([[1], [2], [3], [4]], object)), TARGET)
+    by_learner(FRAME.set_axis([0.0, 1, 2, 3]), TARGET)
 
 
 def test_the_tables_of_several_wires_must_pair_up_too():
     f = Para.from_callable(lambda a, b: a - b, R() @ R())
-    with pytest.warns(UserWarning, match="tables in xs .* row 0 is 0 in one and 3 in the other"):
+    with pytest.raises(
+        CatlearnError, match=r"tables in xs .* row 0 is 0 in one and 3 in the other"
+    ):
         f.predict((), (FRAME.a, FRAME.b[::-1]))
-    with pytest.warns(UserWarning, match="'a' in one and 'b' in the other"):
+    with pytest.raises(CatlearnError, match="'a' in one and 'b' in the other"):
         NET.predict(P, [FRAME.iloc[0], FRAME.iloc[1][::-1]])
 
 
@@ -218,12 +223,22 @@ def test_columns_that_moved_since_training(learn):
     moved, predict = FRAME[["b", "a"]], WAYS[learn]
     p, other = learn(FRAME, TARGET), learn(moved, TARGET)
     message = "Column 0 of xs is 'b', and these parameters were learnt with 'a' there"
-    with pytest.warns(UserWarning, match=message):
-        np.testing.assert_equal(predict(p, moved), predict(p, XS[:, ::-1]))
-    with pytest.warns(UserWarning, match=message):
+    with pytest.raises(CatlearnError, match=message):
+        predict(p, moved)
+    with pytest.raises(CatlearnError, match=message):
         learn(moved, TARGET, p)
-    for params, xs in (p, FRAME), (other, moved), (p, FRAME.set_axis(["c", "d"], axis=1)):
+    with pytest.raises(CatlearnError, match=r"reindex\(columns=\['a', 'b'\]\).*to_numpy"):
+        predict(p, FRAME.set_axis(["c", "d"], axis=1))
+    for params, xs in (p, FRAME), (other, moved), (p, pd.DataFrame(XS)):
         predict(params, xs)
+
+
+def test_one_row_has_columns_too():
+    learner = L(0.01)(nn.dense(2, 1))
+    p = train(learner, FRAME, TARGET).params
+    assert learner.implement(p, FRAME.iloc[0]) == learner.implement(p, XS[0])
+    with pytest.raises(CatlearnError, match="Column 0 of xs is 'b'"):
+        learner.implement(p, FRAME.iloc[0][::-1])
 
 
 def test_a_run_keeps_its_columns_when_it_is_resumed_or_pickled(monkeypatch):
@@ -231,9 +246,9 @@ def test_a_run_keeps_its_columns_when_it_is_resumed_or_pickled(monkeypatch):
     run = train(learner, XS, XS, resume=train(learner, FRAME, ys))
     monkeypatch.setattr(alignment, "_LEARNT_FROM", collections.OrderedDict())
     run = pickle.loads(pickle.dumps(run))
-    with pytest.warns(UserWarning, match="Column 0 of xs"):
+    with pytest.raises(CatlearnError, match="Column 0 of xs"):
         learner.predict(run.params, FRAME[["b", "a"]])
-    with pytest.warns(UserWarning, match="Column 0 of ys is 'next b'"):
+    with pytest.raises(CatlearnError, match="Column 0 of ys is 'next b'"):
         train(learner, FRAME, ys.iloc[:, ::-1], resume=run)
 
 

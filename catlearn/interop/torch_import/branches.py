@@ -88,12 +88,13 @@ class Branches:
         return f"The control flow of {where} depends on data. {ADVICE_ON_DATA}"
 
 
-def check(assumption: Assumption, found: Any) -> None:
+def check(assumption: Assumption, found: Any, *, is_on_state: bool) -> None:
     """`found` is what the graph computes for the tensor: a tracer, or a constant."""
     torch, value = pytorch(), assumption.value
     is_constant = isinstance(found, torch.Tensor) and found.shape == value.shape
     if not is_constant or not torch.allclose(found, value, 0, 0, equal_nan=True):
-        raise InputError(assumption.refusal)
+        way_out = " It tests a buffer that the module moves: state=False keeps that as it is now."
+        raise InputError(assumption.refusal + way_out * is_on_state)
 
 
 def _only_checks(frame: FrameSummary) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import operator
 from collections import defaultdict
+from collections.abc import Callable
 from copy import copy
 from typing import Any, final
 
@@ -36,6 +37,7 @@ from catlearn.interop.torch_import.source import (
     title,
 )
 from catlearn.interop.torch_import.tensors import array_of, is_on_meta, pytorch, tensors_in, wire_of
+from catlearn.primitives import noise
 from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.base import Array
 from catlearn.primitives.integers import as_integer
@@ -46,6 +48,11 @@ from catlearn.primitives.stated import NextState, StatedReverse, projection, sto
 from catlearn.primitives.tracer import Tracer
 
 _CONTROL_FLOW = ("cond", "while_loop")
+# The nodes that the import adds itself.
+_MARKERS: dict[str, Callable[..., Tracer]] = {
+    "stop": stop_gradient,
+    "if_training": noise.if_training,
+}
 
 
 def translate(module: Any, graph: Graph, state: dict[str, Any] | None) -> Imported:
@@ -79,7 +86,8 @@ class _AtenWalk:
         p, graph = self._declare(), self._graph
         self._evaluate([node for _, node in graph.assumptions])
         for assumption, node in graph.assumptions:
-            branches.check(assumption, self._values[node])
+            is_on_state = not self._moves.keys().isdisjoint(reachable([node], _needs))
+            branches.check(assumption, self._values[node], is_on_state=is_on_state)
         moves = self._carriers()
         self._evaluate([*graph.ends, *self._moves.values()], moves)
         self._trace.enter([])
@@ -270,6 +278,9 @@ class _AtenWalk:
         if not any(tensor.numel() for tensor in expected):
             return [self._constant(pytorch().empty(x.shape, dtype=x.dtype)) for x in expected]
         lifted = {given: self._on_wire(given) for given in node.all_input_nodes}
+        if name in _MARKERS:
+            result = _MARKERS[name](*map(lifted.__getitem__, node.args))
+            return [cast_to(wire_of(expected[0]), result)]
         try:
             results = self._by_rule(node, name, lifted)
         except UnsupportedError:
@@ -374,7 +385,7 @@ class _AtenWalk:
 
 
 def _check_noise_has_a_mean(node: Any) -> None:
-    if title(node).startswith("rrelu"):
+    if "alpha_dropout" in title(node) or title(node).startswith("rrelu"):
         raise InputError(
             f"In training mode, {title(node)} in {place(node)} is random, and catlearn has no such "
             "noise. Call .eval() on that submodule first."

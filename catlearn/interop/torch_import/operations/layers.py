@@ -73,7 +73,7 @@ def _without_gradient_at(padding: int, rows: Tracer, positions: Tracer) -> Trace
     return StatedReverse("padding", forward, finish(builder, [sent, zero_for(at)]))(rows, positions)
 
 
-@rule("detach stop")
+@rule("detach")
 def _detach(call: Call, x: Tracer) -> Tracer:
     return stop_gradient(x)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from catlearn.interop.importing import require
 from catlearn.interop.torch_import.operations.rules import Call, rule
-from catlearn.primitives.noise import dropout, if_training
+from catlearn.primitives.noise import dropout
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.tracer import Tracer
 
@@ -14,11 +14,6 @@ from catlearn.primitives.tracer import Tracer
 @rule("native_dropout")
 def _dropout(call: Call, x: Tracer, rate: float, training: bool | None) -> Tracer:
     return x if training is False else dropout(x, rate)
-
-
-@rule("if_training")
-def _if_training(call: Call, then: Tracer, otherwise: Tracer) -> Tracer:
-    return if_training(then, otherwise)
 
 
 @rule("bernoulli.p")
