@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Annotated, Any, final
 
 import numpy as np
@@ -45,6 +45,11 @@ class _Windowed(OneOutput):
         if len(window) != len(whole.shape) or any(is_less(n, 0) for n in self.margins):
             raise PositionError(f"The window {window} does not lie inside {whole}.")
         return whole.with_shape(length_of(part) for part in window if _is_range(part))
+
+    @property
+    def definition(self) -> Hashable:
+        # Stored certificates hold a digest of this.
+        return self.arguments if self.assumes else (self.whole, self.window)
 
     @property
     def margins(self) -> list[Length]:

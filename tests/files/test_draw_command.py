@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from catlearn import nn, save
+from catlearn import dims, nn, save
 from catlearn.cli import main
 
 
@@ -16,6 +16,12 @@ def test_depth_opens_blocks(tmp_path):
         assert main(["draw", "net.catlearn", "-o", "net.svg", "--depth", depth]) == 0
         picture = (tmp_path / "net.svg").read_text(encoding="utf-8")
         assert "encoder" in picture and ("tanh" in picture) == shown
+
+
+def test_a_dim_of_a_saved_morphism(tmp_path):
+    save("f.json", nn.dense(dims("n"), 2))
+    assert main(["draw", "f.json", "-o", "f.svg", "--dim", "n=37"]) == 0
+    assert (tmp_path / "f.svg").read_text(encoding="utf-8") == nn.dense(37, 2).to_svg()
 
 
 def test_an_onnx_model(tmp_path):

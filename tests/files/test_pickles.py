@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from catlearn import Para, R, load, ops, save
-from tests.files import pickled
+from tests.files import pickled, pickled_later
 from tests.files.samples import samples, x
 from tests.files.test_version_1 import results
 
@@ -53,6 +53,17 @@ def test_a_run_resumes(name):
     assert old.steps == new.steps and len(old.losses) == len(new.losses) > 1
     for found, expected in zip([*old.params, *old.losses], [*new.params, *new.losses], strict=True):
         assert np.allclose(np.array(found, float), np.array(expected, float), rtol=1e-12)
+
+
+def test_what_the_second_release_pickled():
+    old, verdicts = released("second release")
+    assert (old["net"], old["rule"]) == (pickled_later.NET, pickled_later.UNIT.reverse())
+    assert old["slice"].at(n=3).implement((), [1, 2, 3]).tolist() == [2, 3]
+    assert len(old["derivation"].by(pickled_later.UNIT).by(old["rule"]).steps) == 3
+    resumed, whole = pickled_later.run_of(resume=old["run"]), pickled_later.run_of(epochs=3)
+    assert resumed.validation_losses == pytest.approx(whole.validation_losses, rel=1e-9)
+    for name, verdict in verdicts.items():
+        assert verdict.check() and "Proved" in str(verdict) and verdict.to_html(), name
 
 
 def test_new_pickles_name_no_internal_module():

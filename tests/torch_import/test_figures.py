@@ -130,6 +130,6 @@ def test_the_explorer_reaches_attention_and_comes_back(browser, tmp_path):
         for _ in range(4):
             page.click("#back")
         assert page.inner_html("#canvas") == first
-        page.fill("#search", "layers.2.mlp")
+        page.locator("#search").press_sequentially("layers.2.mlp")
         page.press("#search", "Enter")
         assert "gate_proj" in page.text_content("#canvas")
