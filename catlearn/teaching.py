@@ -23,6 +23,7 @@ from catlearn.proof.rules.lemmas import verdict_on, with_rules
 
 __all__ = ["check", "images", "plot"]
 
+_ROUNDING = 1e-12  # a float such as 2 / 3 lies well within this of the number that it stands for
 _MOST_PIXELS = 50_000
 
 
@@ -32,7 +33,8 @@ def check(yours: Any, expected: Any, *, pieces: Any = None, **options: Any) -> V
     The verdict is true only if the answer equals `expected` wherever that has a value. `pieces` is
     a list of the morphisms that the answer may be built of, or a dict that also says how often each
     may be used. Without it, the goal itself is no answer. An answer that is right in value and
-    breaks those terms raises `InputError`. The other options are those of `prove`.
+    breaks those terms raises `InputError`. A float counts as the number that it rounds. The other
+    options are those of `prove`.
 
     If `yours` is a `Derivation`, then `expected` is the pair of diagrams that it must join, and
     `using` holds the rules that its steps may use, in either direction.
@@ -49,10 +51,15 @@ def check(yours: Any, expected: Any, *, pieces: Any = None, **options: Any) -> V
         if pieces is not None or options.keys() - {"using", "timeout"}:
             raise InputError("A derivation is marked by using= alone, with an optional timeout=.")
         return _check_derivation(yours, expected, options.get("using"), settings["timeout"])
+    if isinstance(expected, tuple | list):
+        raise KindError(f"A pair of sides is the goal of a Derivation, and {brief(yours)} is none.")
     allowed = None if pieces is None else allowance_of(pieces)
     if allowed is None and isinstance(yours, Diagram) and yours == expected:
         raise InputError("That is the goal itself. Build it in the way that the exercise asks for.")
     verdict = prove(yours, expected, **settings)
+    is_near = any("constant_tolerance" in hint for hint in verdict.advice)
+    if is_near and "constant_tolerance" not in options:
+        verdict = prove(yours, expected, constant_tolerance=_ROUNDING, **settings) or verdict
     if allowed is not None and verdict.status != "refuted":
         check_pieces(yours, allowed)
     return with_no_further_conditions(verdict, tuple(settings["names"]), settings["timeout"])

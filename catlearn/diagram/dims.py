@@ -33,8 +33,9 @@ class Dim(sp.Symbol):
 
     def __index__(self) -> NoReturn:
         raise KindError(
-            f"The dim {self.name} has no value yet, so range, math and NumPy's constructors cannot "
-            f"take it. Use ops.eye({self.name}), ops.sqrt({self.name}) or a fixed length."
+            f"The dim {self.name} has no value yet, so len, range, math and NumPy's constructors "
+            f"cannot take it. Use x.shape[0], ops.eye({self.name}), ops.sqrt({self.name}) or a "
+            "fixed length."
         )
 
     __float__ = __index__

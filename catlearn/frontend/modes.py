@@ -23,7 +23,7 @@ from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.scan import Scan
 from catlearn.primitives.stated import StatedReverse
 from catlearn.primitives.statistic import Statistic
-from catlearn.primitives.tracer import finish
+from catlearn.primitives.tracer import finish, tracers
 
 
 class Exposed(NamedTuple):
@@ -99,6 +99,10 @@ def _box_in_training(box: Box) -> Box | Wiring:
     if type(box) is Noise and box.law == "mode":
         builder = Builder()
         return finish(builder, [lift(builder, 1).broadcast_to(box.wire.shape)])
+    if type(box) is Formula and box.tag == "mode":  # so that the other branch is not computed
+        builder = Builder()
+        then = tracers(builder, builder.inputs(box.sources))[1]
+        return finish(builder, [then.broadcast_to(box.targets[0].shape)])
     return box.in_training() if type(box) is Statistic else box
 
 

@@ -33,7 +33,7 @@ Assumption = Annotated[str, "assumption"]
 Domains = tuple[tuple[Assumption, ...], ...]
 InSlots = Annotated[sp.Expr, "in slots"]
 # What the library made a box for. The prover goes by this, and never by a box's name.
-Tag = Literal["", "norm", "derivative", "error gradient", "error inverse"]
+Tag = Literal["", "norm", "derivative", "error gradient", "error inverse", "mode"]
 
 PARITY = sp.Mod(slot(0), 2)
 MAX_DIGITS = 100_000
@@ -156,10 +156,15 @@ class Formula(Primitive, kind="formula"):
                 pulled.append(None)
             else:
                 if self.tag == "norm":  # whose slope at 0 is taken to be 0, as in PyTorch
-                    rule = sp.Piecewise((0, sp.Eq(slot(len(args)), 0)), (rule, True))
+                    rule = sp.Piecewise((0, slot(len(args)) <= 0), (rule, True))
                 change = elementwise(f"R[{self.name}]", rule, known, self.domains, tag="derivative")
                 pulled.append(change.sum_to(arg.type))
         return pulled
+
+    @property
+    def reached(self) -> Sequence[int]:
+        """Not those that it only compares."""
+        return _outside_conditions(self.exprs)
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> Sequence[Tracer]:
         args = aligned(args, mapped, max(len(wire.shape) for wire in self.sources))
@@ -194,6 +199,19 @@ def shown_with(expr: sp.Expr, values: dict[Any, sp.Expr]) -> sp.Expr:
         s: sp.Symbol(text(values[s]), real=True) for s in tested if values[s].has(sp.Piecewise)
     }
     return with_safe_remainders(expr, values | inert)
+
+
+@lru_cache(maxsize=4096)
+def _outside_conditions(exprs: tuple[sp.Expr, ...]) -> list[int]:
+    slots, pending = set(), list(exprs)
+    while pending:
+        if isinstance(part := pending.pop(), Slot):
+            slots.add(part.position)
+        elif isinstance(part, sp.Piecewise):
+            pending += (value for value, _ in part.args)
+        else:
+            pending += part.args
+    return sorted(slots)
 
 
 def elementwise(

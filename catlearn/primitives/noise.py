@@ -13,6 +13,7 @@ from catlearn.diagram.boxes import target
 from catlearn.diagram.objects import SCALAR, Wire, concrete
 from catlearn.errors import InputError
 from catlearn.primitives.base import Array, Emitter, Nullary, exact_full
+from catlearn.primitives.formula import elementwise
 from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.tracer import Tracer
@@ -53,6 +54,8 @@ class Noise(Nullary, kind="noise", since=2):
         if self.law == "mode":
             return sp.Piecewise((1, u > 0), (0, True))
         if self.law == "keep":
+            if not self.rate:
+                return sp.S.One
             kept = 1 / (1 - self.rate) if self.rate < 1 else 0
             return sp.Piecewise((kept, u >= self.rate), (0, True))
         return sp.Min(sp.Max(u, 0), 1) if self.law == "uniform" else u
@@ -93,4 +96,7 @@ def dropout(x: Tracer, rate: float) -> Tracer:
 
 def if_training(then: Tracer, otherwise: Tracer) -> Tracer:
     (mode,) = then.apply(Noise(SCALAR, "mode"), [])
-    return then.combine("where", mode, then, otherwise)
+    if then.type.kind == "integer":
+        return then.combine("where", mode, then, otherwise)
+    choice = sp.Piecewise((slot(1), slot(0) > 0), (slot(2), True))
+    return elementwise("if training", choice, [mode, then, otherwise], tag="mode")

@@ -28,7 +28,6 @@ class InRange(OneOutput, kind="in range", since=3):
     """
 
     wire = source(0)
-    memory = "view"
 
     def __init__(self, name: str, wire: Wire, low: int, high: int) -> None:
         if wire.kind != "integer" or not low <= 0 <= high:

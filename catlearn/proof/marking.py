@@ -48,10 +48,12 @@ from catlearn.proof.search.arrays.sizes import trial_sizes
 from catlearn.proof.search.cases import QUICK, CaseAnalysis
 from catlearn.proof.search.fingerprints import Fingerprints
 from catlearn.proof.search.normalising import Normaliser, facts_of
+from catlearn.proof.search.orders import operations
 from catlearn.proof.search.sampling import Sampler, Values, repaired
 from catlearn.proof.search.transcript import ImpossibleError, Transcript
 
 _MOST_POINTS = 48
+_MOST_OPERATIONS = 3_000
 _UNDEFINED = Certain(sp.nan, "undefined")
 
 
@@ -74,15 +76,19 @@ def with_no_further_conditions(verdict: Verdict, sides: tuple[str, str], timeout
     needs = [each for each in proof.conditions if each.reason != SHAPES]
     with suppress(OutOfTimeError):
         needs = within(timeout / 2, lambda: _Implications(proof.reading, expected).unmet(needs))
+        if needs and isinstance(subject, Statement):
+            needs = [] if within(timeout / 4, lambda: _hold_entrywise(proof.reading)) else needs
     listed, definitions = explaining.conditions(naming, proof._replace(conditions=needs))
     if not further and not listed:
         return verdict
-    example = Counterexample(f"{further[0].reason.capitalize()}.") if further else None
+    example = None
     if needs and not isinstance(subject, ByRules):
         with suppress(OutOfTimeError):
-            example = within(timeout / 2, lambda: _example(proof.reading, sides)) or example
+            example = within(timeout / 2, lambda: _example(proof.reading, sides))
     needed = " and ".join(dict.fromkeys([*further, *listed]))
-    step = ProofStep(f"The two agree only where {needed}, which {sides[1]} does not need.")
+    step = ProofStep(
+        f"The two were shown equal only where {needed}, which {sides[1]} may not need."
+    )
     hint = ProofStep(f"Write {sides[0]} so that it holds wherever {sides[1]} has a value.")
     return Verdict(
         "refuted" if example else "unknown",
@@ -121,6 +127,21 @@ def _expected_in(reading: Reading) -> Expected:
     return Expected([goal.right for goal in reading.goals], stated + types, kinks)
 
 
+def _hold_entrywise(reading: Reading) -> bool:
+    """Whether, in coordinates, the conditions of the left side follow from those of the right."""
+    claim = reading.claim
+    if reading.in_coordinates or not claim.has_coordinates or operations(claim) > _MOST_OPERATIONS:
+        return False
+    reading = in_coordinates(reading, [])
+    expected = _expected_in(reading)
+    return not _Implications(reading, expected).unmet(_needs_of_left(reading, expected))
+
+
+def _needs_of_left(reading: Reading, expected: Expected) -> list[Condition]:
+    needs = conditions_of([goal.left for goal in reading.goals], reading.given)
+    return needs + [Condition(kink, NONZERO, "") for kink in reading.kinks - expected.kinks]
+
+
 def _further_sizes_and_boxes(claim: Statement) -> list[ProofStep]:
     """The conditions that are not about terms, and that the right side does not have."""
     alone = replace(claim, lhs=claim.rhs, via=None, given=None)
@@ -130,7 +151,7 @@ def _further_sizes_and_boxes(claim: Statement) -> list[ProofStep]:
         if not any(is_less(other - 1, margin) for other in known):
             number, rest = margin.as_coeff_Add()
             need = f"{rest} ≥ {-number}"
-            found.append(ProofStep(need, f"the answer has no diagram unless {need}"))
+            found.append(ProofStep(need, "the sizes that the answer was traced for"))
     for box in claim.unknown_functions:
         if box not in alone.unknown_functions:
             reason = f"the answer uses {box.name}, which catlearn cannot compute"
@@ -201,8 +222,7 @@ def _example(reading: Reading, sides: tuple[str, str]) -> Counterexample | None:
     if sizes:
         reading = in_coordinates(reading, list(sizes.values()))
     expected = _expected_in(reading)
-    needs = conditions_of([goal.left for goal in reading.goals], expected.stated)
-    needs += [Condition(kink, NONZERO, "") for kink in reading.kinks - expected.kinks]
+    needs = _needs_of_left(reading, expected)
     for point, seed in _points_that_miss(reading, needs, expected):
         at = Evaluation(point, seed)
         if (

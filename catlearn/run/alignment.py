@@ -72,6 +72,8 @@ def _fingerprint(params: Iterable[Any]) -> int:
 
 
 def _names(table: Any) -> list[str]:
+    if isinstance(table, list) and table and is_instance(table[0], "pandas", "Series"):
+        return list(map(str, table[0].index))
     if is_instance(table, "pandas", "Series") and table.name is not None:
         return [str(table.name)]
     return list(map(str, column_names(table)))
@@ -85,8 +87,8 @@ def _check_rows(indexes: list[tuple[str, Any]]) -> None:
             one, other = (brief(each[row : row + 1].tolist()[0]) for each in (expected, index))
             raise InputError(
                 f"{both} have different index labels: row {row} is {one} in one and {other} in the "
-                "other. To pair the rows by label, write ys.reindex(xs.index). To pair them by "
-                "position, pass .to_numpy()."
+                "other. To pair the rows by label, reindex one, as in ys.reindex(xs.index). To "
+                "pair them by position, pass .to_numpy()."
             )
 
 
@@ -108,8 +110,9 @@ def _can_compare(names: list[str], before: list[str]) -> bool:
 
 def _other_columns(what: str, names: list[str], before: list[str]) -> InputError:
     k = next(k for k, name in enumerate(names) if name != before[k])
+    labels = [int(name) if name.isdecimal() else name for name in before]
     return InputError(
         f"Column {k} of {what} is {brief(names[k])}, and these parameters were learnt with "
         f"{brief(before[k])} there. To read the columns by name, write "
-        f".reindex(columns={brief(before, 200)}). To read them by position, pass .to_numpy()."
+        f".reindex(columns={brief(labels, 200)}). To read them by position, pass .to_numpy()."
     )

@@ -69,7 +69,10 @@ class Training:
         wiring, converted = self._feeding.step, self._feeding.converted
         arrays = converted(state, wiring.source_types[: len(state)])
         if not self._finite(arrays):
-            raise InputError("The starting parameters hold nan or an infinity.")
+            name = next(
+                n for n, x in zip(wiring.param_names, arrays, strict=True) if not self._finite([x])
+            )
+            raise InputError(f"The starting parameters hold nan or an infinity, in {name}.")
         batches, unfinished = self._feeding.batches, start.unfinished
         self._batching = batches.n_rows, batches.batch_size
         own = start._replace(

@@ -70,6 +70,24 @@ def test_an_answer_may_need_only_what_the_expected_one_needs(yours, expected, st
     assert check(*(Para.from_callable(f, wire) for f in (yours, expected))).status == status
 
 
+@pytest.mark.parametrize(
+    ("yours", "function"),
+    [
+        (lambda x: x / np.linalg.norm(x), np.linalg.norm),
+        (lambda x: x / ops.sqrt(x @ x), lambda x: ops.sqrt((x * x).sum())),
+        (lambda x: 2 / 3 * x, lambda x: (x * x).mean()),
+    ],
+)
+def test_a_gradient_as_a_textbook_writes_it(yours, function):
+    assert check(Para.from_callable(yours, R(3)), Para.from_callable(function, R(3)).gradient())
+
+
+def test_an_answer_for_fewer_sizes_is_neither_accepted_nor_refuted():
+    sides = lambda x: x[0] + x[1:].sum(), lambda x: x.sum()
+    verdict = check(*(Para.from_callable(side, R(dims("n"))) for side in sides))
+    assert verdict.status == "unknown" and "n ≥ 2" in str(verdict)
+
+
 def test_a_derivation_is_marked_by_its_ends_and_its_rules():
     f, g, h = (Free.box(name, Ty("X"), Ty("X")) for name in "fgh")
     first, second = Rule("first", f, g), Rule("second", g, h)

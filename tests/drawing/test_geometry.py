@@ -51,7 +51,6 @@ def test_gallery(figure, direction):
     assert faults(Drawing(drawing._subject, style)._laid_out()) == []
 
 
-@pytest.mark.filterwarnings("ignore:.*padding_idx")
 @pytest.mark.parametrize("figure", [x for x in FIGURES if x.needs], ids=lambda figure: figure.name)
 def test_published_architectures_fit_a_column(figure):
     if not figure.is_available:

@@ -70,6 +70,8 @@ def test_an_assumed_rule_proves_loops_equal_for_every_length():
 
 
 def test_a_rule_with_conditions_does_not_lose_them_in_a_loop():
-    undo = Para.from_callable(lambda x: ops.exp(ops.log(x)), V)
-    verdict = prove((MIX >> undo).scan(2), MIX.scan(2), using=[Rule("undo", undo, Para.id(V))])
-    assert verdict and verdict.conditions and verdict.check()
+    size, negative = Para.from_callable(abs, V), Para.from_callable(lambda h, x: -1 - h * h, V @ V)
+    lemma = prove(size, Para.id(V), given=lambda x: x >= 0)
+    for steps in (2, dims("T")):
+        sides = (negative >> size).scan(steps), negative.scan(steps)
+        assert prove(*sides, using=[lemma]).status == "refuted"

@@ -120,6 +120,15 @@ def test_a_lemma_brings_its_hypothesis():
         prove(absolute, ID, using=[prove(absolute, ID)])
 
 
+def test_a_lemma_that_is_not_needed_leaves_no_condition():
+    absolute, square = scalar(lambda x: abs(x)), scalar(lambda x: x * x)
+    lemma = prove(absolute, ID, given=lambda x: x >= 0)
+    verdict = prove(absolute >> square, square, using=[lemma])
+    assert verdict and not verdict.conditions
+    with pytest.raises(InputError, match="conditions"):
+        prove(absolute >> absolute, ID, using=[lemma]).to_lean()
+
+
 def test_a_derivation_is_a_lemma():
     X = Ty("X")
     monoid = theories.monoid(X)

@@ -9,7 +9,6 @@ from catlearn import L, Para, R, dims, losses, nn, ops, prove
 from tests.support.array_claims import CLAIMS, PUBLISHED
 from tests.support.array_programs import outcome
 
-pytestmark = pytest.mark.filterwarnings("ignore:The sides are equal only after")
 n, m, k = dims("n m k")
 
 

@@ -350,6 +350,6 @@ def verdict_on(claim, timeout=30):
         options["via"] = Para.from_callable(
             lambda p, q: [_traced(claim, each, p=p, q=q) for each in claim.via], wire**2
         )
-    if claim.relabel not in (None, True):
+    if claim.relabel is not None:
         options["relabel"] = claim.relabel
     return prove(side_of(claim, claim.left), side_of(claim, claim.right), **options)

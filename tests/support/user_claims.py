@@ -55,6 +55,7 @@ def _of_proof(claim, verdict):
     draw, compared = np.random.default_rng(0), 0
     for k in range(_POINTS):
         point = claim.sample(draw)
+        point = point if k % 4 else [abs(np.asarray(x)) for x in point]  # where logarithms are real
         if not claim.admits(*point) or (claim.kind == "dims" and len(point[0]) < least):
             continue
         left, right = _values(claim, point, verdict, k % claim.worlds)

@@ -91,7 +91,6 @@ EXPORTS = {
 
 
 @needs_lean
-@pytest.mark.filterwarnings("ignore:The sides are equal only")
 @pytest.mark.parametrize("name", EXPORTS)
 def test_lean_accepts(name, tmp_path):
     source = EXPORTS[name]().to_lean()

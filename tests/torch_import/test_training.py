@@ -1,5 +1,7 @@
 """With no options, an imported net trains as its module does, and otherwise is its eval()."""
 
+import random
+
 import numpy as np
 import pytest
 import torch
@@ -81,6 +83,29 @@ def test_outside_train_it_is_eval_and_survives_a_file(name, tmp_path):
     assert "<svg" in net.to_svg() + net.figure("6in")._repr_svg_()
 
 
+def test_a_model_that_only_asks_for_its_dropout_has_no_choice_in_it():
+    transformers = pytest.importorskip("transformers")
+    config = transformers.GPT2Config(n_layer=1, n_embd=8, n_head=2, use_cache=False)
+    net, _ = from_torch(transformers.GPT2Model(config), torch.zeros(1, 4, dtype=int))
+    assert net.paths("mask") and not any("training" in path for path in net.paths())
+
+
+class Remembering(nn.Module):
+    def forward(self, x):
+        self.last = x + getattr(self, "last", 0)
+        return self.last
+
+
+def test_attributes_are_left_as_they_were_and_are_no_state():
+    module = Remembering()
+    from_torch(module, torch.ones(2))
+    assert not hasattr(module, "last")
+    module(torch.ones(2))
+    with pytest.raises(CatlearnError, match="register_buffer"):
+        from_torch(module, torch.ones(2))
+    assert module.last.tolist() == [1, 1]
+
+
 def test_update_leaves_state_alone():
     for module, x in ((resnet(), torch.randn(1, 1, 5, 5)), (Quantiser(), rows().float())):
         net, p = from_torch(module, x)
@@ -148,6 +173,17 @@ class InPlace(torch.autograd.Function):
     @staticmethod
     def backward(ctx, change):
         return change
+
+
+class Exponential(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(y := x.exp())
+        return y
+
+    @staticmethod
+    def backward(ctx, change):
+        return change * ctx.saved_tensors[0]
 
 
 class Pair(torch.autograd.Function):
@@ -230,6 +266,7 @@ def clamped_under_no_grad(x):
 
 
 FUNCTIONS = [
+    Exponential.apply,
     clamped_under_no_grad,
     lambda x: nn.functional.gaussian_nll_loss(x, x.sin(), x.exp(), eps=0.5, reduction="none"),
     lambda x: torch.distributions.Normal(x, x.exp()).log_prob(x.sin()),
@@ -297,6 +334,8 @@ def on_a_node(x):
         (with_hook(lambda g: g if g.sum() > 0 else -g), "Cannot trace the hook"),
         (with_hook(lambda g: g + torch.randn_like(g)), "draws noise"),
         (lambda x: nn.utils.rnn.pack_padded_sequence(x[:, None, None], [2]).data, "packed"),
+        (lambda x: x * random.random(), "random numbers"),
+        (lambda x: torch.autograd.grad(x.exp().sum(), x, create_graph=True)[0], "inside forward"),
         (on_a_node, "autograd's node"),
     ],
 )

@@ -75,7 +75,7 @@ class StochasticDepth(nn.Module):
 class PaddedEmbedding(nn.Module):
     def __init__(self):
         super().__init__()
-        self.words, self.head = nn.Embedding(5, 3, padding_idx=1), nn.Linear(3, 2)
+        self.words, self.head = nn.Embedding(5, 32, padding_idx=1), nn.Linear(32, 2)
 
     def forward(self, tokens):
         return self.head(self.words(tokens).tanh().mean(1))
@@ -153,6 +153,21 @@ class Teacher(nn.Module):
         return self.student(x) + self.teacher(x) * self.steps.double().tanh()
 
 
+def normed_rows():
+    return nn.Sequential(nn.Linear(4, 3, bias=False), nn.BatchNorm1d(3), nn.Tanh(), nn.Linear(3, 2))
+
+
+class Gated(nn.Module):
+    """Two of its layers get no gradient: one is only compared, and one is for eval mode."""
+
+    def __init__(self):
+        super().__init__()
+        self.gate, self.usual, self.other = (nn.Linear(4, 2) for _ in range(3))
+
+    def forward(self, x):
+        return (self.usual if self.training else self.other)(x) * (self.gate(x) > 0)
+
+
 def untracked():
     return nn.Sequential(nn.Linear(4, 2), nn.BatchNorm1d(2, track_running_stats=False))
 
@@ -181,6 +196,8 @@ MODULES = {
     "hooks": (Hooked, rows, False),
     "spectral norm": (spectral, rows, False),
     "moving teacher": (Teacher, rows, False),
+    "batch norm of single values": (normed_rows, rows, False),
+    "layers without a gradient": (Gated, rows, False),
     "untracked batch norm": (untracked, rows, False),
     "instance norm": (instance_norm, images, True),
 }

@@ -239,6 +239,8 @@ def test_one_row_has_columns_too():
     assert learner.implement(p, FRAME.iloc[0]) == learner.implement(p, XS[0])
     with pytest.raises(CatlearnError, match="Column 0 of xs is 'b'"):
         learner.implement(p, FRAME.iloc[0][::-1])
+    with pytest.raises(CatlearnError, match="Column 0 of xs is 'b'"):
+        learner.predict(p, [row[::-1] for _, row in FRAME.iterrows()])
 
 
 def test_a_run_keeps_its_columns_when_it_is_resumed_or_pickled(monkeypatch):

@@ -142,6 +142,7 @@ class Scene:
         for box in (shape for shape in self.shapes if shape.stated):
             is_level = abs(box.heading.real) > abs(box.heading.imag)
             centre = box.centre + (1j * box.extent.imag if is_level else box.extent.real) / 2
+            centre += (1j if is_level else 1) * box.scale  # clear of the label
             mark = Shape("triangle", centre, _MARK * box.scale, colour, colour)
             marks.append(mark._replace(heading=box.heading, scale=box.scale))
         return replace(self, shapes=[*self.shapes, *marks])

@@ -23,6 +23,12 @@ from catlearn.interop.torch_import.branches import Assumption, Branches
 from catlearn.interop.torch_import.gradients import GradientWatch
 from catlearn.interop.torch_import.graph import Graph, graph_of
 from catlearn.interop.torch_import.modes import in_eval_mode, merge, noting_questions
+from catlearn.interop.torch_import.side_effects import (
+    assigned_buffers,
+    check_no_attribute_is_state,
+    refusing_other_noise,
+    restoring,
+)
 from catlearn.interop.torch_import.source import (
     ADVICE_ON_DATA,
     ROOT,
@@ -103,11 +109,12 @@ class _Exporter:
             given.apply_defaults()
             x, mean, variance, weight, bias, *rest = given.args
             is_training, *options = rest
-            if is_training and mean is not None and x.numel() == x.shape[1]:
-                # PyTorch cannot work out their next values, so they are only shown to be state.
+            is_alone = is_training and mean is not None and x.numel() == x.shape[1]
+            is_training = is_training and not is_alone
+            result = torch.batch_norm(x, weight, bias, mean, variance, is_training, *options, False)
+            if is_alone:  # PyTorch cannot work out their next values, so they are only made state
                 mean.copy_(mean.clone()), variance.copy_(variance.clone())
-                is_training = False
-            return torch.batch_norm(x, weight, bias, mean, variance, is_training, *options, False)
+            return result
 
         return intercepting(call) if self._has_state else nullcontext()
 
@@ -126,21 +133,16 @@ class _Exporter:
     def _run(self, branches: Branches) -> None:
         """Call the module on real tensors, and leave it as it was."""
         torch, module = pytorch(), self._module
-        attributes = [(vars(part), dict(vars(part))) for part in submodules(module)]
         state = [*module.named_parameters(), *module.named_buffers()]
         copies = {name: x.detach().clone().requires_grad_(x.requires_grad) for name, x in state}
-        try:
-            recording = intercepting(branches.record, deep=True)
-            with torch.random.fork_rng([]), recording, self._with_any_batch():
-                torch.func.functional_call(module, copies, *self._with(self._inputs))
-        finally:
-            for current, before in attributes:
-                current.clear()
-                current.update(before)
+        recording = intercepting(branches.record, deep=True)
+        with restoring(module), torch.random.fork_rng([]), recording, self._with_any_batch():
+            torch.func.functional_call(module, copies, *self._with(self._inputs))
 
     def _export(self, branches: Branches | None, *, differentiable: bool) -> _Exported:
         torch, watch = pytorch(), GradientWatch(self._module)
         assumptions: list[Assumption] = []
+        assigned_attributes: list[tuple[Any, str]] = []
         names = input_names(self._module, *self._arguments), list[str]()
 
         def forward(wrapper: Any, *tensors: Any) -> tuple[Any, ...]:
@@ -148,12 +150,25 @@ class _Exporter:
             answering = branches.replaying(assumptions) if branches else nullcontext()
             asking = noting_questions(self.asked_for_mode)
             buffers = [(part, dict(part._buffers)) for part in submodules(self._module)]
-            with watch.watching(), answering, self._with_any_batch(), asking:
+            attributes = [(part, dict(vars(part))) for part in submodules(self._module)]
+            with (
+                refusing_other_noise(),
+                watch.watching(),
+                answering,
+                self._with_any_batch(),
+                asking,
+            ):
                 result = wrapper.get_submodule(ROOT)(*args, **kwargs)
+            assigned_attributes.extend(
+                (part, name)
+                for part, before in attributes
+                for name, old in before.items()
+                if isinstance(old, torch.Tensor) and vars(part).get(name) is not old
+            )
             if not (outputs := tensors_in(result)):
                 raise InputError(f"The module returned no tensor, only {brief(result)}.")
             outputs, hooks = watch.finish(outputs)
-            if self._has_state and (assigned := list(_assigned_buffers(buffers))):
+            if self._has_state and (assigned := list(assigned_buffers(buffers))):
                 outputs = [y.clone() for y in outputs]
                 for old, new in [(old, new.detach().clone()) for old, new in assigned]:
                     old.copy_(new)
@@ -166,23 +181,11 @@ class _Exporter:
             x.detach().requires_grad_(differentiable and x.is_floating_point())
             for x in self._inputs
         )
-        return _Exported(torch.export.export(wrapper, inputs, strict=False), assumptions, names)
-
-
-def _assigned_buffers(before: list[tuple[Any, dict[str, Any]]]) -> Iterator[tuple[Any, Any]]:
-    """Each buffer that a call has replaced, which export would not notice, and its replacement."""
-    for part, buffers in before:
-        for name, old in buffers.items():
-            new = part._buffers.get(name)
-            if old is None or new is None or new is old:
-                continue
-            if new.shape != old.shape:
-                raise InputError(
-                    f"The buffer {name} of {type(part).__name__} changes its shape in a call, and "
-                    "a net's state has one shape. If it is only a cache, pass state=False."
-                )
-            part._buffers[name] = old
-            yield old, new
+        with restoring(self._module):
+            program = torch.export.export(wrapper, inputs, strict=False)
+        if self._has_state:
+            check_no_attribute_is_state(program, assigned_attributes)
+        return _Exported(program, assumptions, names)
 
 
 def _check_traceable(module: Any) -> None:

@@ -69,7 +69,11 @@ class GradientWatch:
         for name, hooks in self._on_parameters.items():
             clone = self._module.get_parameter(name).clone()
             self._hooked.append(_Hooked([clone], hooks.copy, f"the hook on {name}"))
-        with patched(base, "apply", classmethod(apply)), intercepting(self._handle):
+        with (
+            patched(base, "apply", classmethod(apply)),
+            _keeping_saved_tensors(),
+            intercepting(self._handle),
+        ):
             yield
 
     def finish(self, outputs: list[Any]) -> tuple[list[Any], list[Any]]:
@@ -111,6 +115,10 @@ class GradientWatch:
             return self._assign(*args)
         if function == torch.Tensor.detach_:
             return args[0].copy_(stop_operation()(args[0].detach()))
+        if function in (torch.autograd.grad, torch.Tensor.backward):
+            raise self._refusal(
+                "a derivative inside forward", "Take it afterwards, with gradient()."
+            )
         if function == torch.Tensor.register_hook:
             self._note_hooks(args[0])
         if _hooks_saved_tensors() and not _is_called_by(torch.utils.checkpoint):
@@ -267,6 +275,27 @@ class GradientWatch:
     def _refusal(self, what: str, way_out: str) -> InputError:
         where = place_in(self._module, callers())
         return InputError(f"In {where}, no diagram has PyTorch's gradient after {what}. {way_out}")
+
+
+@contextmanager
+def _keeping_saved_tensors() -> Iterator[None]:
+    """Give a custom backward the very tensors that were saved. Export would not know a copy."""
+    context, thread = pytorch().autograd.function.BackwardCFunction, threading.get_ident()
+
+    def save(ctx: Any, *tensors: Any) -> None:
+        ctx.to_save = tensors
+        if threading.get_ident() == thread:
+            ctx.as_they_were_saved = tensors
+
+    def saved(ctx: Any) -> Any:
+        inherited: Any = super(context, ctx)
+        return vars(ctx).get("as_they_were_saved") or inherited.saved_tensors
+
+    with (
+        patched(context, "save_for_backward", save),
+        patched(context, "saved_tensors", property(saved)),
+    ):
+        yield
 
 
 def _has_gradient(x: Any) -> bool:

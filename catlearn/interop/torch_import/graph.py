@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, final
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple, final
 from catlearn.errors import InputError
 from catlearn.interop.importing import reachable
 from catlearn.interop.torch_import.branches import Assumption
-from catlearn.interop.torch_import.markers import stop_operation
+from catlearn.interop.torch_import.markers import if_training, stop_operation
 from catlearn.interop.torch_import.source import ROOT, operation_name, place, title
 from catlearn.interop.torch_import.tensors import pytorch, tensors_in
 
@@ -87,9 +88,41 @@ def is_stated(node: Any) -> bool:
     return _name_of(node) == "stated"
 
 
-def goes_back(node: Any) -> bool:
-    """Whether a node belongs to a custom backward or to a hook."""
-    return bool(node.meta.get("goes_back"))
+def needs(node: Any) -> list[Any]:
+    """The nodes of the forward pass that a node reads, also by way of its reverse map."""
+    if not is_stated(node):
+        return node.all_input_nodes
+    values, changes, inputs, gradients, *_ = node.args
+
+    def earlier(each: Any) -> list[Any]:
+        return each.all_input_nodes if "goes_back" in each.meta and each not in changes else []
+
+    saved = sorted(each for each in reachable(gradients, earlier) if "goes_back" not in each.meta)
+    return list(dict.fromkeys([*values, *inputs, *saved]))
+
+
+def carriers(graph: Graph, moves: dict[Any, Any]) -> dict[Any, list[Any]]:
+    """For some nodes, the stored tensors among `moves` that get their next values there.
+
+    The box that moves one must lie on the way to an output, and is best shown in its own module.
+    """
+
+    def needs_in_training(node: Any) -> list[Any]:
+        return [node.args[0]] if node.target is if_training else needs(node)
+
+    live = reachable(graph.ends, needs_in_training) if moves else set()
+    by_value = defaultdict(list)
+    for holder, value in moves.items():
+        by_value[value].append(holder)
+    found: dict[Any, list[Any]] = {}
+    waiting: list[Any] = []
+    for node in graph.nodes:
+        waiting += by_value.get(node, ())
+        value = node.meta.get("val")
+        is_real = isinstance(value, pytorch().Tensor) and value.is_floating_point()
+        if waiting and is_real and node in live and node not in by_value:
+            found[node], waiting = waiting, []
+    return found
 
 
 def _mark_reverse_maps(nodes: Sequence[Any]) -> None:

@@ -1,4 +1,4 @@
-"""Operations of our own, which carry through the export what autograd would do on the way back."""
+"""Operations of our own, which keep in the graph what export drops: the mode, and the way back."""
 
 from __future__ import annotations
 
@@ -7,6 +7,11 @@ from functools import cache
 from typing import Any
 
 from catlearn.interop.torch_import.tensors import pytorch
+
+
+def if_training(then: Any, otherwise: Any) -> Any:
+    """The target of a node that chooses by the mode."""
+    return otherwise
 
 
 def stop_operation() -> Any:

@@ -15,6 +15,7 @@ from typing import Any, final
 
 from catlearn.errors import InputError
 from catlearn.interop.torch_import.graph import Graph
+from catlearn.interop.torch_import.markers import if_training
 from catlearn.interop.torch_import.source import operation_name, title, user_lines
 from catlearn.interop.torch_import.tensors import patched, pytorch, submodules, wire_of
 
@@ -22,11 +23,6 @@ from catlearn.interop.torch_import.tensors import patched, pytorch, submodules, 
 _LAYERS = """Dropout Dropout1d Dropout2d Dropout3d BatchNorm1d MultiheadAttention RNN GRU LSTM
     TransformerEncoder TransformerEncoderLayer"""
 _BATCH_NORMS = "_native_batch_norm_legit_functional", "_native_batch_norm_legit_no_training"
-
-
-def if_training(then: Any, otherwise: Any) -> Any:
-    """The target of a node that chooses by the mode."""
-    return otherwise
 
 
 @contextmanager
@@ -147,6 +143,8 @@ class _Merger:
         name, args, kwargs = operation_name(node.target), node.args, dict(node.kwargs)
         if name in _BATCH_NORMS and title(node) == "batch_norm":
             name, args = "batch norm", (*args[:5], *args[-2:])
+        elif name == "view":  # whose lengths may hold a -1
+            args = args[0], node.meta["val"].shape
         elif name == "scaled_dot_product_attention":  # but for its dropout
             schema = [argument.name for argument in node.target._schema.arguments]
             given = dict(zip(schema, args, strict=False)) | kwargs

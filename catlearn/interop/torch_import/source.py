@@ -6,6 +6,7 @@ import inspect
 import re
 import traceback
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,7 @@ def place_in(module: Any, frames: Iterable[traceback.FrameSummary]) -> str:
     return f"{type(module).__name__} at {users[-1].filename}, line {users[-1].lineno}{code}"
 
 
+@cache
 def is_users(file: str) -> bool:
     libraries = Path(str(pytorch().__file__)).parent, Path(__file__).parent
     generated = file.startswith("<eval_with_key>")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import operator
-from collections import defaultdict
 from collections.abc import Callable
 from copy import copy
 from typing import Any, final
@@ -23,11 +22,12 @@ from catlearn.interop.torch_import.blocks import paths
 from catlearn.interop.torch_import.graph import (
     SHAPE_ONLY,
     Graph,
-    goes_back,
+    carriers,
     is_stated,
+    needs,
     stop_gradients_at,
 )
-from catlearn.interop.torch_import.modes import if_training
+from catlearn.interop.torch_import.markers import if_training
 from catlearn.interop.torch_import.operations import MOVES, RULES, Call
 from catlearn.interop.torch_import.source import (
     ADVICE_ON_DATA,
@@ -84,37 +84,19 @@ class _AtenWalk:
 
     def run(self) -> Imported:
         p, graph = self._declare(), self._graph
-        self._evaluate([node for _, node in graph.assumptions])
+        self._evaluate([node for _, node in graph.assumptions], {})
         for assumption, node in graph.assumptions:
-            is_on_state = not self._moves.keys().isdisjoint(reachable([node], _needs))
+            is_on_state = not self._moves.keys().isdisjoint(reachable([node], needs))
             branches.check(assumption, self._values[node], is_on_state=is_on_state)
-        moves = self._carriers()
-        self._evaluate([*graph.ends, *self._moves.values()], moves)
+        self._evaluate([*graph.ends, *self._moves.values()], carriers(graph, self._moves))
         self._trace.enter([])
         outputs = [cast_to(wire_of(end.meta["val"]), self._on_wire(end)) for end in graph.ends]
-        outputs[0] = self._moving(moves.get(None, []), outputs[0])
+        if self._moves:  # those that no box has carried to an output yet
+            live = self._trace.builder.live_steps([output.wire for output in outputs])
+            carried = {step.sources[0] for step in live if type(step.box) is NextState}
+            others = [holder for holder in self._moves if self._values[holder].wire not in carried]
+            outputs[0] = self._moving(others, outputs[0])
         return Imported(self._trace.finish(outputs, graph.names), p, self._precisions)
-
-    def _carriers(self) -> dict[Any, list[Any]]:
-        """The state that moves at each node, or with None at the end.
-
-        The box that moves it must lie on the way to an output, and is best shown in its own module.
-        """
-        live = reachable(self._graph.ends, _needs) if self._moves else set()
-        by_value = defaultdict(list)
-        for holder, value in self._moves.items():
-            by_value[value].append(holder)
-        found: dict[Any, list[Any]] = {}
-        waiting: list[Any] = []
-        for node in self._nodes:
-            waiting += by_value.get(node, ())
-            is_tensor = isinstance(node.meta.get("val"), pytorch().Tensor)
-            is_new = (
-                node.op == "call_function" and node not in self._values and node not in by_value
-            )
-            if waiting and node in live and is_tensor and is_new and _float_bits(node.meta["val"]):
-                found[node], waiting = waiting, []
-        return found | {None: waiting}
 
     def _moving(self, holders: list[Any], x: Tracer) -> Tracer:
         """`x`, through a box for each of these buffers that gives it its next value."""
@@ -125,17 +107,15 @@ class _AtenWalk:
                 x = NextState(name, old.type, x.type)(old, cast_to(old.type, new), x)
         return x
 
-    def _evaluate(self, ends: list[Any], moves: dict[Any, list[Any]] | None = None) -> None:
+    def _evaluate(self, ends: list[Any], moved_at: dict[Any, list[Any]]) -> None:
         """Give a value to these nodes and to all that they need."""
-        needed = reachable(ends, _needs)
+        needed = reachable(ends, needs)
         for node in self._nodes:
             if node in needed and node.op == "call_function" and node not in self._values:
                 self._values[node] = self._value(node)
-                if moves and node in moves and self._varies(node):
+                if node in moved_at and self._varies(node):
                     self._trace.enter(self._paths[node])
-                    self._values[node] = self._moving(moves[node], self._values[node])
-                elif moves and node in moves:
-                    moves[None] += moves[node]
+                    self._values[node] = self._moving(moved_at[node], self._values[node])
 
     def _declare(self) -> list[Array] | None:
         """Give each placeholder its value. A weight with two names is still one wire."""
@@ -163,7 +143,7 @@ class _AtenWalk:
     def _stated(self, node: Any) -> list[Any]:
         """The values of a custom function or of a hook, through a box with its reverse map."""
         values, changes, inputs, gradients, name, _ = node.args
-        read = [each for each in _needs(node) if each in values or self._varies(each)]
+        read = [each for each in needs(node) if each in values or self._varies(each)]
         if not any(map(self._varies, inputs)):
             return [self._stopped(self._values[each]) for each in values]
         self._trace.enter(self._paths[node])
@@ -172,7 +152,7 @@ class _AtenWalk:
         walk = copy(self)
         walk._trace = ScopedTrace()
         ports = {wire: walk._trace.input(x.type) for wire, x in sources.items()}
-        walk._values = {each: self._values[each] for each in _needs(node)}
+        walk._values = {each: self._values[each] for each in needs(node)}
         walk._values |= {each: ports[x.wire] for each, x in lifted.items()}
         walk._values |= {each: walk._trace.input(wire_of(each.meta["val"])) for each in changes}
         sent: dict[int, list[Tracer]] = {wire: [] for wire in sources}
@@ -396,17 +376,6 @@ def _mapped(node: Any, value_of: Any) -> tuple[Any, Any]:
     return pytorch().fx.node.map_arg((node.args, node.kwargs), value_of)
 
 
-def _needs(node: Any) -> list[Any]:
-    """The nodes of the forward pass that a node reads, also by way of its reverse map."""
-    if not is_stated(node):
-        return node.all_input_nodes
-    values, changes, inputs, gradients, *_ = node.args
-    inside = reachable(
-        gradients, lambda x: x.all_input_nodes if goes_back(x) and x not in changes else ()
-    )
-    return list(dict.fromkeys([*values, *inputs, *sorted(x for x in inside if not goes_back(x))]))
-
-
 def _is_random(node: Any) -> bool:
     if node.target is if_training:
         return True
@@ -420,10 +389,6 @@ def _is_random(node: Any) -> bool:
 def _has_fixed_shape(value: Any) -> bool:
     tensors = tensors_in(value)
     return bool(tensors) and all(isinstance(n, int) for tensor in tensors for n in tensor.shape)
-
-
-def _holds_floats(node: Any) -> bool:
-    return any(map(_float_bits, tensors_in(node.meta.get("val"))))
 
 
 def _float_bits(tensor: Any) -> int:

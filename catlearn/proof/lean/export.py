@@ -16,7 +16,7 @@ from catlearn.morphism.gradient_learner import GradientLearner
 from catlearn.primitives.formula import used_slots
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.proof.kernel.claim import Statement
-from catlearn.proof.kernel.rewrites import ByRules
+from catlearn.proof.kernel.rewrites import ByRules, grounds_of, has_conditions
 from catlearn.proof.kernel.unfolding import settled, unrolled
 from catlearn.proof.lean.all_dimensions import all_dimensions
 from catlearn.proof.lean.forecast import finite_field_values, monomial_bound
@@ -104,6 +104,14 @@ def _derivation(verdict: Any) -> str:
             f"Cannot export {shorten(verdict.claim)!r} to Lean: its proof mixes rules with algebra "
             "or a relabelling. Prove and export those parts one by one."
         )
+    subject = verdict._statement
+    for k, certificate in verdict.certificate["rules"].items():
+        if certificate and has_conditions(grounds_of(subject.subject_of(int(k)), certificate)):
+            raise InputError(
+                f"Cannot export {shorten(verdict.claim)!r} to Lean: the rule "
+                f"{subject.rules[int(k)].name!r} holds only under conditions, and in Lean a rule "
+                "is an equation between boxes. Prove the claim without using=."
+            )
     steps = [(step.rule, step.context, step.hole) for step in verdict.derivation.steps]
     return derivation_in_lean(verdict.sides[0], steps, verdict.sides[1])
 

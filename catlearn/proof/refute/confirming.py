@@ -224,6 +224,10 @@ def _certain(value: Range, digits: int) -> Certain:
     low, high = _rounded(value.low, 3, "ROUND_FLOOR"), _rounded(value.high, 3, "ROUND_CEILING")
     nearest = min(low, high, key=abs) if not value.holds(0) else Decimal(0)
     text = f"between {low:g} and {high:g}"
+    if not low and set(value.signs) == {1}:
+        text = f"above 0 and below {high:g}"
+    elif not high and set(value.signs) == {-1}:
+        text = f"below 0 and above {low:g}"
     if low.is_infinite() or high.is_infinite():
         text = f"less than {high:g}" if low.is_infinite() else f"more than {low:g}"
     return Certain(sp.Float(str(nearest), 3), text)

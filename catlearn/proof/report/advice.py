@@ -53,8 +53,9 @@ def on_unknown(claim: Statement, *, is_vacuous: bool) -> tuple[ProofStep, ...]:
             "Look for a logarithm, a root or a divisor that leaves a side without a value almost "
             "everywhere, and for hypotheses in given= that contradict each other."
         )
-    if claim.unknown_functions:
-        names = shorten(", ".join(dict.fromkeys(box.name for box in claim.unknown_functions)))
+    drawing = [box for box in claim.census.get("random", ()) if box.role == "opaque"]
+    if opaque := [*claim.unknown_functions, *drawing]:
+        names = shorten(", ".join(dict.fromkeys(box.name for box in opaque)))
         hints.append(
             f"catlearn has no values for {names}, so it cannot refute this. State what you know "
             "of that as a Rule in using=, or write that part with other operations."

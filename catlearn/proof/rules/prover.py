@@ -74,10 +74,20 @@ class RuleProver:
         ]
         stages += [self._by_algebra] if self._claim.lhs._has_meaning else []
         verdict = first_verdict(stages)
+        if verdict and verdict.conditions and self._claim.lhs._has_meaning:
+            verdict = self._with_fewer_conditions(verdict)
         if verdict is None:
             seen = counted(sum(map(len, self._meeting.seen)), "diagram")
             self._tried.insert(0, f"Rewrote both sides into {seen}, and they did not meet.")
         return self._headed(verdict)
+
+    def _with_fewer_conditions(self, verdict: Verdict) -> Verdict:
+        """A rule that the claim does not need must not leave its conditions behind."""
+        if not verdict.certificate["left"] and not verdict.certificate["right"]:
+            return verdict
+        direct = Prover(self._claim, self._sides, is_hint=True).verdict(min(self._share(0.25), 2))
+        is_better = direct and len(direct.conditions) < len(verdict.conditions)
+        return (is_better and self._proved([], [], algebra=direct)) or verdict
 
     def verdict_by(self, steps: Sequence[RewriteStep]) -> Verdict:
         """By these steps from the left side to the right, with no search."""
@@ -251,6 +261,12 @@ class RuleProver:
         claim = self._claim
         chains = dict(zip(("left", "right"), self._encoded(left, right), strict=True))
         used = sorted({step[0] for chain in chains.values() for step in chain})
+        if any(self._subject.rules[k]._applied_inside and not self._rule(k) for k in used):
+            self._tried.append(
+                "A chain of rewrites joins the sides, but a step inside a loop holds only under "
+                "conditions, which cannot be followed from one turn of the loop to the next."
+            )
+            return None
         known = [k for k in used if claim.lhs._has_meaning or k in self._rules]
         certificate = chains | {
             "order": list(order),
