@@ -164,7 +164,7 @@ class Formula(Primitive, kind="formula"):
     @property
     def reached(self) -> Sequence[int]:
         """Not those that it only compares."""
-        return _outside_conditions(self.exprs)
+        return _outside_conditions(self.exprs_as_written)
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> Sequence[Tracer]:
         args = aligned(args, mapped, max(len(wire.shape) for wire in self.sources))

@@ -153,19 +153,31 @@ class Teacher(nn.Module):
         return self.student(x) + self.teacher(x) * self.steps.double().tanh()
 
 
-def normed_rows():
-    return nn.Sequential(nn.Linear(4, 3, bias=False), nn.BatchNorm1d(3), nn.Tanh(), nn.Linear(3, 2))
-
-
-class Gated(nn.Module):
-    """Two of its layers get no gradient: one is only compared, and one is for eval mode."""
+class NormedRows(nn.Module):
+    """One batch norm is used twice, so its statistics move twice in a step."""
 
     def __init__(self):
         super().__init__()
-        self.gate, self.usual, self.other = (nn.Linear(4, 2) for _ in range(3))
+        self.first, self.last = nn.Linear(4, 3, bias=False), nn.Linear(3, 2)
+        self.norm = nn.BatchNorm1d(3)
 
     def forward(self, x):
-        return (self.usual if self.training else self.other)(x) * (self.gate(x) > 0)
+        return self.last(self.norm(self.norm(self.first(x)).tanh()))
+
+
+class Gated(nn.Module):
+    """Two layers get no gradient: one is only compared, and one is for eval mode.
+
+    Another gets the gradient 0, so that weight decay does move it.
+    """
+
+    def __init__(self):
+        super().__init__()
+        self.gate, self.usual, self.other, self.muted = (nn.Linear(4, 2) for _ in range(4))
+
+    def forward(self, x):
+        chosen = self.usual if self.training else self.other
+        return chosen(x) * (self.gate(x) > 0) + 0 * self.muted(x)
 
 
 def untracked():
@@ -196,7 +208,7 @@ MODULES = {
     "hooks": (Hooked, rows, False),
     "spectral norm": (spectral, rows, False),
     "moving teacher": (Teacher, rows, False),
-    "batch norm of single values": (normed_rows, rows, False),
+    "batch norm of single values": (NormedRows, rows, False),
     "layers without a gradient": (Gated, rows, False),
     "untracked batch norm": (untracked, rows, False),
     "instance norm": (instance_norm, images, True),

@@ -79,6 +79,7 @@ class _Exporter:
         self._module, self._arguments = module, call_arguments(example)
         self._keep, self._has_state = keep, has_state
         self._inputs: list[Any] = []
+        self._statistics: set[str] = set()  # of the batch norms that were given single values
         self.asked_for_mode: set[Any] = set()
         map_tensors(self._note_input, self._arguments)
 
@@ -86,7 +87,9 @@ class _Exporter:
         program, assumptions, names = self._exported()
         table = pytorch().export.default_decompositions()
         whole = {op: rule for op, rule in table.items() if operation_name(op) not in self._keep}
-        return graph_of(self._module, program.run_decompositions(whole), assumptions, names)
+        graph = graph_of(self._module, program.run_decompositions(whole), assumptions, names)
+        graph.moves |= {x: x for x, (name, _) in graph.stored.items() if name in self._statistics}
+        return graph
 
     def _exported(self) -> _Exported:
         with suppress(RuntimeError):
@@ -109,12 +112,14 @@ class _Exporter:
             given.apply_defaults()
             x, mean, variance, weight, bias, *rest = given.args
             is_training, *options = rest
-            is_alone = is_training and mean is not None and x.numel() == x.shape[1]
-            is_training = is_training and not is_alone
-            result = torch.batch_norm(x, weight, bias, mean, variance, is_training, *options, False)
-            if is_alone:  # PyTorch cannot work out their next values, so they are only made state
-                mean.copy_(mean.clone()), variance.copy_(variance.clone())
-            return result
+            if is_training and mean is not None and x.numel() == x.shape[1]:
+                # PyTorch cannot work out their next values, so they are only noted as state.
+                names = {id(buffer): name for name, buffer in self._module.named_buffers()}
+                if not names.keys() >= {id(mean), id(variance)}:
+                    return function(*args, **kwargs)
+                self._statistics |= {names[id(mean)], names[id(variance)]}
+                is_training = False
+            return torch.batch_norm(x, weight, bias, mean, variance, is_training, *options, False)
 
         return intercepting(call) if self._has_state else nullcontext()
 
