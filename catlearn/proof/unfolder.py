@@ -21,7 +21,7 @@ Decide = Callable[[Statement], Verdict | None]
 _MOST_PAIRINGS = 24
 _ON_NOISE = ProofStep(
     "ξ is the noise, an input after the others. Each side's draws pair with the other's. A "
-    "uniform ξ counts as 0 if it is below that, and as 1 if it is above."
+    "uniform ξ outside [0, 1] counts as the nearer of 0 and 1."
 )
 _ON_MODE = ProofStep("One ξ is the mode: a module is in training where that is above 0.")
 _ON_STATISTICS = ProofStep(

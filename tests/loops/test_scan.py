@@ -1,7 +1,6 @@
 """A scan against its unrolling, exact values and PyTorch."""
 
 import pickle
-import warnings
 
 import numpy as np
 import pytest
@@ -151,8 +150,7 @@ def test_refusals(build, message):
 
 
 def proved(lhs, rhs, **options):
-    with warnings.catch_warnings(action="ignore"):
-        verdict = prove(lhs, rhs, **options)
+    verdict = prove(lhs, rhs, **options)
     assert verdict.status == "proved" and verdict.check(), verdict
     return verdict
 

@@ -1,7 +1,6 @@
 """Seeded array programs, each against a rewritten or mutated copy, and judged by NumPy alone."""
 
 import random
-import warnings
 from itertools import product
 from types import SimpleNamespace
 
@@ -137,8 +136,7 @@ def outcome(seed, timeout=2):
     for rows, columns in SHAPES[1:]:
         dom @= R(lengths[rows], lengths[columns])
     maps = [Para.from_callable(lambda *xs, s=side: value(s, ops, xs), dom) for side in sides]
-    with warnings.catch_warnings(action="ignore"):
-        verdict = prove(*maps, timeout=timeout)
+    verdict = prove(*maps, timeout=timeout)
     is_false = False
     if verdict.status == "refuted":
         point = [np.array(x, dtype=float) for x in verdict.counterexample.inputs]

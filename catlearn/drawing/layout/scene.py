@@ -135,6 +135,8 @@ class Scene:
     theme: Theme
     transparent: bool
     axis: float  # the height at which an equals sign beside it belongs
+    scale: float = 1  # which every length in it has been multiplied by
+    font: Font = "sans"
 
     def with_marks(self) -> Scene:
         """As it is written: with an arrowhead, pointing back, on the edge of each `stated` box."""
@@ -146,9 +148,6 @@ class Scene:
             mark = Shape("triangle", centre, _MARK * box.scale, colour, colour)
             marks.append(mark._replace(heading=box.heading, scale=box.scale))
         return replace(self, shapes=[*self.shapes, *marks])
-
-    scale: float = 1  # which every length in it has been multiplied by
-    font: Font = "sans"
 
     @property
     def all_texts(self) -> list[Text]:
