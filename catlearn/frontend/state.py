@@ -8,9 +8,14 @@ from catlearn.diagram.two_way import forward_map
 from catlearn.diagram.wiring import Wiring, memoised
 from catlearn.errors import InputError
 from catlearn.frontend.modes import boxes_in
-from catlearn.primitives.stated import NextState, StatedReverse
+from catlearn.primitives.stated import NextState, OneRow, StatedReverse
 from catlearn.primitives.statistic import Statistic
 from catlearn.primitives.tracer import Tracer, finish, tracers, wires_in
+
+_WHOLE_BATCH = (
+    "Import it with a whole batch as the example, and give train one such batch in each row, with "
+    "batch_size=1."
+)
 
 
 @memoised
@@ -30,6 +35,7 @@ def with_moved_state(step: Wiring, n_outputs: int) -> Wiring:
     A step with state may have outputs past `n_outputs`, which are dropped. They keep those parts of
     the forward pass alive that the loss does not read.
     """
+    _check_rows_are_apart(step)
     if not any(box.moves_state for box, _, _ in step.flat.steps):
         return step
     builder = Builder(share=True)
@@ -59,12 +65,19 @@ def with_moved_state(step: Wiring, n_outputs: int) -> Wiring:
     return finish(builder, [moved.get(k, output) for k, output in enumerate(outputs)])
 
 
+def _check_rows_are_apart(step: Wiring) -> None:
+    if any(type(box) is OneRow and box.is_batched for box in boxes_in(step)):
+        raise InputError(
+            "The module mixes the rows of a batch, as x.mean(0) does, and it was imported with one "
+            f"row, so this net would take each row alone. {_WHOLE_BATCH}"
+        )
+
+
 def _check_has_one_value(box: NextState, name: str, *, is_repeated: bool) -> None:
     if box.ambiguous:
         raise InputError(
             f"The module computes the next value of {name} from its input, and nothing says how to "
-            "combine the rows of a batch. Import it with a whole batch as the example, and give "
-            "train one such batch in each row, with batch_size=1."
+            f"combine the rows of a batch. {_WHOLE_BATCH}"
         )
     if is_repeated:
         raise InputError(

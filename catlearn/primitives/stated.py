@@ -1,7 +1,8 @@
 """Boxes that have the values of a plain diagram, and mean something more in training.
 
-One has a reverse map that was stated, and need not be the derivative. The other gives a parameter
-its next value. Whatever asks only for values reads a diagram through `values_alone`.
+One has a reverse map that was stated, and need not be the derivative. One gives a parameter its
+next value, and one forbids batches. Whatever asks only for values reads a diagram through
+`values_alone`.
 
 >>> from catlearn import Para, R, ops
 >>> straight_through = Para.from_callable(lambda x: x + ops.stop_gradient(ops.floor(x) - x), R())
@@ -169,6 +170,32 @@ class NextState(_Transparent, kind="next state", since=3):
         return [NextState(self.name, self.state, x.type, ambiguous)(old, new, x)]
 
 
+@final
+class OneRow(_Transparent, kind="one row", since=3):
+    """It passes on an output of a module whose rows meet, and which was imported with one row.
+
+    Applied to each row of a batch it `is_batched`. That is not the module, and cannot be trained.
+    """
+
+    wire = source(0)
+
+    def __init__(self, wire: Wire, is_batched: bool = False) -> None:
+        self.is_batched = is_batched
+        super().__init__("one row", (wire,), (wire,))
+
+    @property
+    def forward(self) -> Wiring:
+        return projection(self.sources, [0])
+
+    def reverse(
+        self, args: Sequence[Tracer], results: Sequence[Tracer], changes: Changes
+    ) -> Changes:
+        return changes
+
+    def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
+        return [OneRow(args[0].type, self.is_batched or len(args[0]) > 1)(*args)]
+
+
 def projection(sources: Wires, kept: Sequence[int]) -> Wiring:
     """The diagram that gives the sources at these positions, and discards the others."""
     builder = Builder()
@@ -213,4 +240,4 @@ def values_alone(wiring: Wiring) -> Wiring:
 def _holds_one(box: Box) -> bool:
     if type(box) is Scan:
         return values_alone(box.cell) is not box.cell
-    return type(box) in (StatedReverse, NextState)
+    return type(box) in (StatedReverse, NextState, OneRow)

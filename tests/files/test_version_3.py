@@ -13,7 +13,7 @@ from catlearn.diagram.wiring import Wiring
 from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.noise import if_training
 from catlearn.primitives.ranges import of_type
-from catlearn.primitives.stated import NextState
+from catlearn.primitives.stated import NextState, OneRow
 
 FOLDER = Path(__file__).with_name("version3")
 n = dims("n")
@@ -33,6 +33,7 @@ SAMPLES = {
         Lens.from_callable("floor", get=ops.floor, put=lambda x, v: v, dom=R(2))
     ),
     "state": Para.from_callable(counting, R(2), params=Z()),
+    "row": Para.from_callable(lambda x: OneRow(x.type)(x), R(1, 2)),
 }
 
 

@@ -106,6 +106,19 @@ def test_attributes_are_left_as_they_were_and_are_no_state():
     assert module.last.tolist() == [1, 1]
 
 
+def test_a_module_that_logs_its_values_keeps_no_traced_tensors():
+    class Logging(torch.nn.Linear):
+        def forward(self, x):
+            self.seen.append(x)
+            self.latest["x"] = x
+            return super().forward(x)
+
+    module = Logging(4, 2)
+    module.seen, module.latest = seen, latest = [1], {"y": 2}
+    from_torch(module, torch.ones(1, 4))
+    assert (module.seen, module.latest) == (seen, latest) == ([1], {"y": 2})
+
+
 def test_update_leaves_state_alone():
     for module, x in ((resnet(), torch.randn(1, 1, 5, 5)), (Quantiser(), rows().float())):
         net, p = from_torch(module, x)
@@ -119,6 +132,60 @@ def test_rows_that_each_move_a_buffer_are_not_combined():
     net, p = from_torch(Quantiser().double(), rows()[:1])
     with pytest.raises(CatlearnError, match="whole batch as the example"):
         train(L(0.1)(net), rows()[:, None], np.ones((6, 1, 2)), params=p, batch_size=3)
+
+
+class Between(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.first, self.last = torch.nn.Linear(4, 3), torch.nn.Linear(3, 2)
+        self.function = function
+        self.double()
+
+    def forward(self, x):
+        return self.last(self.function(self.first(x)))
+
+
+@pytest.mark.parametrize("example", [rows()[:1], 0 * rows()[:1]])
+@pytest.mark.parametrize(
+    "mixing",
+    [
+        lambda h: h - h.mean(0),
+        lambda h: h / h.norm(),
+        lambda h: (h @ h.T).softmax(1) @ h,
+        lambda h: h + h.flip(0),
+        lambda h: h + torch.nn.functional.dropout(h.softmax(0), 0.1),
+    ],
+)
+def test_a_module_that_mixes_rows_is_not_trained_a_row_at_a_time(mixing, example):
+    torch.manual_seed(0)
+    net, p = from_torch(Between(mixing), example)
+    data = rows()[:, None], np.ones((6, 1, 2))
+    adam = {"loss": losses.quadratic, "optimizer": optim.adam(0.1)}
+    for learner, options in [(L(0.1)(net), {}), (net, adam)]:
+        with pytest.raises(CatlearnError, match=r"mixes the rows.*whole batch as the example"):
+            train(learner, *data, params=p, batch_size=3, **options)
+        assert train(learner, *data, params=p, validation=data, **options).steps == 6
+
+
+@pytest.mark.parametrize(
+    "apart",
+    [
+        lambda h: torch.stack([h]).mean(0),
+        lambda h: (h - h.max()).softmax(1),
+        lambda h: h + torch.randn_like(h),
+        lambda h: h.reshape(1, 3),
+    ],
+)
+def test_rows_that_only_seem_to_meet_are_trained_in_batches(apart):
+    net, p = from_torch(Between(apart), rows()[:1])
+    assert (
+        train(L(0.1)(net), rows()[:, None], np.ones((6, 1, 2)), params=p, batch_size=3).steps == 2
+    )
+
+
+def test_the_first_axis_of_a_recurrent_state_is_not_its_rows():
+    net, _ = from_torch(torch.nn.LSTM(4, 5, 2, batch_first=True), torch.zeros(1, 6, 4))
+    assert "one row" not in {step.box.name for step in net._wiring.flat.steps}
 
 
 def test_a_proof_is_about_both_modes():

@@ -8,6 +8,7 @@ from catlearn.categories.para import Para
 from catlearn.errors import KindError, brief
 from catlearn.interop.torch_import.capture import capture
 from catlearn.interop.torch_import.operations import RULES
+from catlearn.interop.torch_import.rows import mixes_rows
 from catlearn.interop.torch_import.state import check_momenta, state_of, to_state_dict
 from catlearn.interop.torch_import.translation import translate
 
@@ -36,4 +37,6 @@ def from_torch(module: Any, example: Any, *, state: bool | None = None) -> tuple
     if state is not False:
         check_momenta(module, asked=bool(state))
     graph = capture(module, example, keep=RULES, has_state=state is not False)
-    return translate(module, graph, state_of(module, graph, state)).announced()
+    moved = state_of(module, graph, state)
+    mixes = mixes_rows(module, example, graph)
+    return translate(module, graph, moved, mixes_rows=mixes).announced()

@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 import inspect
-import io
-import logging
-import threading
 import traceback
-import warnings
-from collections.abc import Container, Iterator
-from contextlib import contextmanager, nullcontext, redirect_stderr, suppress
+from collections.abc import Container
+from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple, final
 
 from catlearn.errors import CatlearnError, InputError, KindError, brief, shorten
@@ -26,6 +22,7 @@ from catlearn.interop.torch_import.modes import in_eval_mode, merge, noting_ques
 from catlearn.interop.torch_import.side_effects import (
     assigned_buffers,
     check_no_attribute_is_state,
+    quietly,
     refusing_other_noise,
     restoring,
 )
@@ -44,9 +41,6 @@ from catlearn.interop.torch_import.tensors import (
     tensors_in,
 )
 
-# Export, and our silencing of it, both swap settings of the whole process and put them back.
-_ONE_AT_A_TIME = threading.RLock()
-
 
 class _Exported(NamedTuple):
     program: Any
@@ -59,7 +53,7 @@ def capture(module: Any, example: Any, keep: Container[str], *, has_state: bool)
     torch = pytorch()
     check_module(module)
     _check_traceable(module)
-    with _quietly(), torch.inference_mode(False), torch.enable_grad():
+    with quietly(), torch.inference_mode(False), torch.enable_grad():
         exporter = _Exporter(module, example, keep, has_state=has_state)
         try:
             graph = exporter.graph()
@@ -213,15 +207,3 @@ def _refusal(module: Any, error: Exception) -> InputError:
     return InputError(
         f"PyTorch could not trace {where}: {cause}. Check that the module runs on this example."
     )
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """PyTorch logs and prints the failures that it also raises, and warns about its own code."""
-    with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
-        level = logging.root.manager.disable
-        logging.disable(logging.ERROR)
-        try:
-            yield
-        finally:
-            logging.disable(level)

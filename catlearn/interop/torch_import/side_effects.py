@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import io
+import logging
 import random
+import threading
+import warnings
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from typing import Any
 
 import numpy as np
@@ -12,18 +17,35 @@ import numpy as np
 from catlearn.errors import InputError
 from catlearn.interop.torch_import.tensors import submodules
 
+# Export, and our silencing of it, both swap settings of the whole process and put them back.
+_ONE_AT_A_TIME = threading.RLock()
+_CONTAINERS = (list, deque, dict, defaultdict, OrderedDict)  # buffers are in a dict too
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """PyTorch logs and prints the failures that it also raises, and warns about its own code."""
+    with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+        level = logging.root.manager.disable
+        logging.disable(logging.ERROR)
+        try:
+            yield
+        finally:
+            logging.disable(level)
+
 
 @contextmanager
 def restoring(module: Any) -> Iterator[None]:
-    """Put back the attributes and the buffers of a module, and drop those that it has gained."""
-    tables = [table for part in submodules(module) for table in (vars(part), part._buffers)]
-    before = list(map(dict, tables))
+    """Put back the attributes of a module, and the contents of those that are lists or dicts."""
+    attributes = [vars(part) for part in submodules(module)]
+    held = [x for table in attributes for x in table.values() if type(x) in _CONTAINERS]
+    before = [(container, container.copy()) for container in attributes + held]
     try:
         yield
     finally:
-        for table, entries in zip(tables, before, strict=True):
-            table.clear()
-            table.update(entries)
+        for container, entries in before:
+            container.clear()
+            (container.update if isinstance(container, dict) else container.extend)(entries)
 
 
 @contextmanager

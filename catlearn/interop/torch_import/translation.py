@@ -44,7 +44,14 @@ from catlearn.primitives.integers import as_integer
 from catlearn.primitives.linear import Constant, add_all
 from catlearn.primitives.noise import Noise
 from catlearn.primitives.ranges import of_type
-from catlearn.primitives.stated import NextState, StatedReverse, projection, stop_gradient, zero_for
+from catlearn.primitives.stated import (
+    NextState,
+    OneRow,
+    StatedReverse,
+    projection,
+    stop_gradient,
+    zero_for,
+)
 from catlearn.primitives.tracer import Tracer
 
 _CONTROL_FLOW = ("cond", "while_loop")
@@ -55,10 +62,12 @@ _MARKERS: dict[str, Callable[..., Tracer]] = {
 }
 
 
-def translate(module: Any, graph: Graph, state: dict[str, Any] | None) -> Imported:
+def translate(
+    module: Any, graph: Graph, state: dict[str, Any] | None, *, mixes_rows: bool
+) -> Imported:
     """The tensors of the `state`, by name, become parameters after the module's own."""
     with pytorch().no_grad():
-        return _AtenWalk(module, graph, state).run()
+        return _AtenWalk(module, graph, state).run(mixes_rows=mixes_rows)
 
 
 @final
@@ -82,7 +91,7 @@ class _AtenWalk:
         self._symbolic = {n for n in self._nodes if not _has_fixed_shape(n.meta.get("val"))}
         self._paths = paths(self._nodes)
 
-    def run(self) -> Imported:
+    def run(self, *, mixes_rows: bool) -> Imported:
         p, graph = self._declare(), self._graph
         self._evaluate([node for _, node in graph.assumptions], {})
         for assumption, node in graph.assumptions:
@@ -96,6 +105,8 @@ class _AtenWalk:
             carried = {step.sources[0] for step in live if type(step.box) is NextState}
             others = [holder for holder in self._moves if self._values[holder].wire not in carried]
             outputs[0] = self._moving(others, outputs[0])
+        if mixes_rows:
+            outputs = [OneRow(output.type)(output) for output in outputs]
         return Imported(self._trace.finish(outputs, graph.names), p, self._precisions)
 
     def _moving(self, holders: list[Any], x: Tracer) -> Tracer:
