@@ -4,15 +4,15 @@ import random
 
 import numpy as np
 import pytest
-import torch
-from torch import nn
 
 from catlearn import CatlearnError, L, Para, R, load, losses, optim, prove, save, train
 from catlearn.frontend.modes import in_training
 from catlearn.interop import from_torch, to_state_dict
 from catlearn.primitives.noise import draws
+from tests.torch_import.comparing import torch
 from tests.torch_import.trained import MODULES, Quantiser, StochasticDepth, resnet, rows
 
+nn = torch.nn
 STEPS = 20
 OPTIMISERS = {
     "AdamW": (
@@ -107,7 +107,7 @@ def test_attributes_are_left_as_they_were_and_are_no_state():
 
 
 def test_a_module_that_logs_its_values_keeps_no_traced_tensors():
-    class Logging(torch.nn.Linear):
+    class Logging(nn.Linear):
         def forward(self, x):
             self.seen.append(x)
             self.latest["x"] = x
@@ -134,10 +134,10 @@ def test_rows_that_each_move_a_buffer_are_not_combined():
         train(L(0.1)(net), rows()[:, None], np.ones((6, 1, 2)), params=p, batch_size=3)
 
 
-class Between(torch.nn.Module):
+class Between(nn.Module):
     def __init__(self, function):
         super().__init__()
-        self.first, self.last = torch.nn.Linear(4, 3), torch.nn.Linear(3, 2)
+        self.first, self.last = nn.Linear(4, 3), nn.Linear(3, 2)
         self.function = function
         self.double()
 
@@ -153,7 +153,7 @@ class Between(torch.nn.Module):
         lambda h: h / h.norm(),
         lambda h: (h @ h.T).softmax(1) @ h,
         lambda h: h + h.flip(0),
-        lambda h: h + torch.nn.functional.dropout(h.softmax(0), 0.1),
+        lambda h: h + nn.functional.dropout(h.softmax(0), 0.1),
     ],
 )
 def test_a_module_that_mixes_rows_is_not_trained_a_row_at_a_time(mixing, example):
@@ -184,7 +184,7 @@ def test_rows_that_only_seem_to_meet_are_trained_in_batches(apart):
 
 
 def test_the_first_axis_of_a_recurrent_state_is_not_its_rows():
-    net, _ = from_torch(torch.nn.LSTM(4, 5, 2, batch_first=True), torch.zeros(1, 6, 4))
+    net, _ = from_torch(nn.LSTM(4, 5, 2, batch_first=True), torch.zeros(1, 6, 4))
     assert "one row" not in {step.box.name for step in net._wiring.flat.steps}
 
 

@@ -1,8 +1,8 @@
 """Modules whose training is more than the derivative of their values, each with a batch for it."""
 
-import torch
-from torch import nn
-from torch.nn import functional as F
+from tests.torch_import.comparing import torch
+
+nn, F = torch.nn, torch.nn.functional
 
 
 class Quantiser(nn.Module):
