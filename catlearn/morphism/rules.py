@@ -196,8 +196,9 @@ def found(f: Diagram, rule: object) -> Iterator[Match]:
 
 def _in_loops(f: Diagram, rule: Rule) -> Iterator[Match]:
     right = rule.rhs._wiring.flat
-    fits_a_cell = all(wire.kind in ("real", "integer") for wire in right.types)
-    for loop in loops_in(f._wiring) if fits_a_cell else ():
+    if any(wire.kind not in ("real", "integer") for wire in right.types):
+        return  # a cell has no other wires
+    for loop in loops_in(f._wiring):
         for at in occurrences(f._wiring, Wiring.of_box(loop, loop.cell.parameters)):
             held = at.vertices[0].box  # an equal loop, whose blocks may be others
             assert isinstance(held, Loop)

@@ -252,7 +252,9 @@ def _points_that_miss(
     """Samples, and samples moved to where a needed term is 0 or at the end of its range."""
     for point, seed, _ in islice(Sampler(reading, expected.stated).samples(), _MOST_POINTS):
         yield point, seed
-        for need in needs[seed % len(needs) :][:2] if needs else ():
+        if not needs:
+            continue
+        for need in needs[seed % len(needs) :][:2]:
             edge = next(
                 (e for e in (need.range.low, need.range.high) if not isinstance(e, float)), 0
             )

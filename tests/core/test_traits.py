@@ -18,7 +18,7 @@ from tests.files.test_version_3 import SAMPLES as SINCE_VERSION_3
 def examples():
     morphisms = [prepared(name)[0] for name in EVERY] + [f for f, _ in samples().values()]
     morphisms += [Para.box("f", R(), R()), nn.rnn_cell(1, 1).scan(2), nn.noise(2), nn.batch_norm(2)]
-    morphisms += [SINCE_VERSION_3[name] for name in ("range", "stated", "state")]
+    morphisms += [SINCE_VERSION_3[name] for name in ("range", "stated", "state", "row")]
     wirings = [each.wiring for f in morphisms for each in f._maps()]
     return {step.box for wiring in wirings for step in wiring.flat.steps}
 

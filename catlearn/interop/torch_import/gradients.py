@@ -109,8 +109,9 @@ class GradientWatch:
         if is_in_place and not torch.is_grad_enabled() and given[0].grad_fn and args[0] is given[0]:
             return self._straight_through(function, args, kwargs)
         is_cutting = name in ("detach", "detach_", "__set__") or not torch.is_grad_enabled()
-        for tensor in given if is_cutting else ():
-            self._note_source(tensor)
+        if is_cutting:
+            for tensor in given:
+                self._note_source(tensor)
         if function == torch.Tensor.data.__set__:
             return self._assign(*args)
         if function == torch.Tensor.detach_:

@@ -34,9 +34,10 @@ def state_of(module: Any, graph: Graph, choice: bool | None) -> dict[str, Any] |
             )
     if choice is False:
         return None
-    for layer in _training_batch_norms(module, asked=True).values() if choice else ():
-        moved |= {id(layer.running_mean), id(layer.running_var)}
-        moved -= {id(layer.num_batches_tracked)}  # which nothing reads
+    if choice:
+        for layer in _training_batch_norms(module, asked=True).values():
+            moved |= {id(layer.running_mean), id(layer.running_var)}
+            moved -= {id(layer.num_batches_tracked)}  # which nothing reads
     stored = [*module.named_parameters(), *module.named_buffers()]
     return {name: tensor for name, tensor in stored if id(tensor) in moved}
 

@@ -187,7 +187,9 @@ def meets(point: Point, seed: int, reading: Reading, conditions: list[Condition]
         for k, variable in enumerate(point)
         if variable in movable and not variable.whole
     }
-    for sign in (1, -1) if steps else ():
+    if not steps:
+        return True
+    for sign in (1, -1):
         moved = {**point, **{v: point[v] + sign * step for v, step in steps.items()}}
         if not _holds(Evaluation(moved, seed), reading, derived):
             return False

@@ -94,8 +94,10 @@ def _exact_values(
 
 def _closed_form(constant: sp.Rational, tolerance: Fraction) -> sp.Expr | None:
     """The simplest (q·u)^(1/k) within the tolerance, for a short fraction q and a unit u."""
+    if not 1 / _MOST_HEIGHT < constant < _MOST_HEIGHT:
+        return None
     found = []
-    for unit, root in _UNITS if 1 / _MOST_HEIGHT < constant < _MOST_HEIGHT else ():
+    for unit, root in _UNITS:
         q = Fraction(float(constant) ** root / float(unit)).limit_denominator(_MOST_HEIGHT)
         form = (sp.Rational(q) * unit) ** sp.Rational(1, root)
         is_near = abs(sp.Rational(form.evalf(40)) - constant) <= sp.Rational(tolerance) * constant
