@@ -60,7 +60,7 @@ class Box:
     @property
     def is_mergeable(self) -> bool:
         """Whether two uses of it on the same wires may become one."""
-        return True
+        return not self.is_random
 
     @property
     def arguments(self) -> tuple[Any, ...]:

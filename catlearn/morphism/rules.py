@@ -266,19 +266,25 @@ def listing(matches: Sequence[Match]) -> str:
 def rules_in(given: object, what: str) -> list[Rule]:
     """Of a rule, a theory, or a list or dict of those. Each rule comes once."""
     rules: dict[int, Rule] = {}
-    pending = [given]
-    while pending:
-        each = pending.pop()
-        if isinstance(each, Rule):
-            rules[id(each)] = each
-        elif isinstance(each, Iterable) and not isinstance(each, str):
-            pending += reversed(list(each.values() if isinstance(each, Mapping) else each))
-        else:
+    for each in flatten(given):
+        if not isinstance(each, Rule):
             raise KindError(
                 f"{what} takes rules or a theory, and {brief(each)} is neither. Write "
                 "Rule(name, lhs, rhs), or derivation.to_rule(name)."
             )
+        rules[id(each)] = each
     return list(rules.values())
+
+
+def flatten(given: object, *unopened: type) -> Iterator[object]:
+    """Yield what nested lists, dicts and theories hold. Text and `unopened` types stay whole."""
+    pending = [given]
+    while pending:
+        each = pending.pop()
+        if isinstance(each, Iterable) and not isinstance(each, (str, *unopened)):
+            pending += reversed(list(each.values() if isinstance(each, Mapping) else each))
+        else:
+            yield each
 
 
 def checked_rule(f: Diagram, rule: object) -> Rule:

@@ -71,10 +71,6 @@ class Primitive(Box, ABC):
         return self.meaning == "random"
 
     @property
-    def is_mergeable(self) -> bool:
-        return self.meaning != "random"
-
-    @property
     def reached(self) -> Sequence[int]:
         """The ports that its reverse rule may send a change to."""
         return range(len(self.sources))

@@ -122,7 +122,8 @@ class _Merger:
     def _add_pair(self, own: Any, other: Any) -> None:
         pairs = list(zip(_arguments(own), _arguments(other), strict=True))
         if any(self._new[a] is not self._new[b] and not _is_tensor(a) for a, b in pairs):
-            self._add(own), self._add(other)
+            self._add(own)
+            self._add(other)
             return
         chosen = iter([self._chosen(*pair) for pair in pairs])
         self._new[own] = self._new[other] = self._fx.node_copy(own, lambda _: next(chosen))

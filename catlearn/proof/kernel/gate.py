@@ -41,12 +41,10 @@ def meanings_of(box: Primitive) -> set[Meaning]:
 
 def check_is_not_random(wiring: Wiring | None, keyword: str) -> None:
     """The sides' draws are paired with each other, and one anywhere else has no partner."""
-    if not wiring:
-        return
-    for box in census([wiring]).get("random", ()):
+    if wiring and (random := census([wiring]).get("random")):
         raise InputError(
             f"{keyword}= must be a function, and this one is random: it holds the box "
-            f"{box.name!r}. Put the noise in the two sides, or make it an input of both."
+            f"{random[0].name!r}. Put the noise in the two sides, or make it an input of both."
         )
 
 

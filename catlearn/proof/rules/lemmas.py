@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from catlearn.errors import InputError, KindError, brief
-from catlearn.morphism.rules import Rule, checked_rule
+from catlearn.morphism.rules import Rule, checked_rule, flatten
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rewrites import ByRules, grounds_of
 from catlearn.proof.report.naming import SIDES
@@ -25,7 +25,8 @@ class Task(NamedTuple):
 def with_rules(claim: Statement, using: Any, timeout: float) -> Task:
     rules: list[Rule] = []
     lemmas: dict[int, Verdict] = {}
-    for item in _items(using):
+    distinct = {id(item): item for item in _items(using)}
+    for item in distinct.values():
         if not isinstance(item, Rule):
             lemmas[len(rules)] = item if isinstance(item, Verdict) else verdict_on(item, timeout)
             item = _as_rule(lemmas[len(rules)])
@@ -43,18 +44,12 @@ def verdict_on(derivation: Derivation, timeout: float) -> Verdict:
 
 
 def _items(using: Any) -> Iterator[Rule | Verdict | Derivation]:
-    """Each once, however they are nested in lists, dicts, theories and verdicts with parts."""
-    pending, seen = [using], set()
-    while pending:
-        each = pending.pop()
+    """Yield each item, however it is nested in lists, dicts, theories and verdicts with parts."""
+    for each in flatten(using, Verdict):
         if isinstance(each, Verdict) and each and each.parts:
-            pending += reversed(list(each.parts.values()))
+            yield from _items(each.parts)
         elif isinstance(each, Rule | Verdict | Derivation):
-            if id(each) not in seen:
-                seen.add(id(each))
-                yield each
-        elif isinstance(each, Iterable) and not isinstance(each, str):
-            pending += reversed(list(each.values() if isinstance(each, Mapping) else each))
+            yield each
         else:
             raise KindError(
                 f"using= takes rules, theories, proved verdicts and derivations, and {brief(each)} "
