@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from catlearn import Para, R, load, ops, save
-from tests.files import pickled, pickled_later
+from catlearn import ErrorFunction, Para, R, lenses, load, losses, ops, save
+from tests.files import pickled, pickled_kinds, pickled_later, uses
 from tests.files.samples import samples, x
 from tests.files.test_version_1 import results
 
@@ -64,6 +64,52 @@ def test_what_the_second_release_pickled():
     assert resumed.validation_losses == pytest.approx(whole.validation_losses, rel=1e-9)
     for name, verdict in verdicts.items():
         assert verdict.check() and "Proved" in str(verdict) and verdict.to_html(), name
+
+
+KINDS = released("every kind")
+
+
+def test_every_sample_was_recorded():
+    recorded = {name for name in KINDS if not name.startswith("public ")}
+    assert recorded == {*pickled_kinds.SAMPLES, *pickled_kinds.IMPORTS}
+
+
+@pytest.mark.parametrize("name", pickled_kinds.SAMPLES)
+def test_each_kind_of_thing_works_like_a_new_one(name, tmp_path, monkeypatch):
+    if name == "discopy":
+        pytest.importorskip("discopy")
+    monkeypatch.chdir(tmp_path)
+    old, new = pickle.loads(KINDS[name]), pickled_kinds.SAMPLES[name]()
+    assert isinstance(new, type(old))
+    getattr(uses, name.split()[0])(old, new)
+    assert type(pickle.loads(pickle.dumps(old))) is type(old)
+
+
+@pytest.mark.parametrize("name", pickled_kinds.TRAININGS)
+def test_each_kind_of_run_resumes(name):
+    training = pickled_kinds.TRAININGS[name]
+    old, new = training(resume=pickle.loads(KINDS[name])), training(resume=training())
+    uses.close([old.params, old.state, old.losses], [new.params, new.state, new.losses])
+
+
+@pytest.mark.parametrize("name", pickled_kinds.IMPORTS)
+def test_an_imported_net_works_without_its_framework(name, tmp_path):
+    f, (_, known) = pickle.loads(KINDS[name]), pickled_kinds.IMPORTS[name]
+    save(tmp_path / "f.json", f)
+    assert load(tmp_path / "f.json")[0] == f and "<svg" in f.to_svg(depth=2)
+    if known:
+        params, inputs, outputs = known
+        assert f.implement(params, inputs).tolist() == outputs
+
+
+@pytest.mark.parametrize("path", [name.split()[1] for name in KINDS if name.startswith("public ")])
+def test_a_public_name_is_found_again(path):
+    old, new = pickle.loads(KINDS[f"public {path}"]), pickled_kinds.public(path)
+    if isinstance(new, lenses.Bridge | losses.Loss | ErrorFunction):  # pickled by value
+        assert type(old) is type(new)
+        uses.constant(old, new)
+    else:
+        assert old == new
 
 
 def test_new_pickles_name_no_internal_module():
