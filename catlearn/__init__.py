@@ -29,6 +29,7 @@ if _typing.TYPE_CHECKING:
     from catlearn.categories.lens import Lens
     from catlearn.categories.para import Para
     from catlearn.categories.para_lens import ParaLens
+    from catlearn.categories.rules import Rule
     from catlearn.diagram.dims import dims
     from catlearn.diagram.functors import Functor
     from catlearn.diagram.objects import Z2, R, Ty, Z
@@ -48,8 +49,8 @@ if _typing.TYPE_CHECKING:
     )
     from catlearn.files import load, save
     from catlearn.hypothesis.error_function import ErrorFunction
-    from catlearn.morphism.rules import Rule
-    from catlearn.proof import Derivation, Verdict, prove, verify_theorem
+    from catlearn.laws.theorem import verify_theorem
+    from catlearn.proof import Derivation, Verdict, prove
     from catlearn.training import DivergenceError, InterruptedWarning, Run, train
 
 __version__ = "0.3.0"
@@ -93,8 +94,9 @@ _HOMES = {
         "PositionError",
     ),
     "files": ("load", "save"),
-    "morphism.rules": ("Rule",),
-    "proof": ("Derivation", "Verdict", "prove", "verify_theorem"),
+    "categories.rules": ("Rule",),
+    "proof": ("Derivation", "Verdict", "prove"),
+    "laws.theorem": ("verify_theorem",),
     "training": ("DivergenceError", "InterruptedWarning", "Run", "train"),
 }
 

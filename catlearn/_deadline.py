@@ -45,10 +45,10 @@ class _Deadline:
 _deadlines: ContextVar[tuple[_Deadline, ...]] = ContextVar("deadlines", default=())
 
 
-def within(seconds: float, work: Callable[[], T]) -> T:
+def run_within(seconds: float, work: Callable[[], T]) -> T:
     """``work()``, or OutOfTimeError once `seconds` have passed. Limits may be nested.
 
-    >>> within(10, lambda: 6 * 7)
+    >>> run_within(10, lambda: 6 * 7)
     42
     """
     outer = _deadlines.get()

@@ -16,21 +16,21 @@ from pathlib import Path
 from types import ModuleType
 from typing import BinaryIO
 
-from catlearn.errors import FileError, KindError, MissingExtraError, brief
+from catlearn.errors import FileError, KindError, MissingExtraError, short_repr
 
 StrPath = str | os.PathLike[str]
 
 
 def as_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
-        raise KindError(f"Expected a file name, not {brief(path)}.")
+        raise KindError(f"Expected a file name, not {short_repr(path)}.")
     if "\0" in str(name := Path(path)):
-        raise FileError(f"A file name cannot hold a zero byte, as {brief(str(name))} does.")
+        raise FileError(f"A file name cannot hold a zero byte, as {short_repr(str(name))} does.")
     return Path(os.path.expanduser(name))  # noqa: PTH111  (Path's own fails on "~$draft.svg")
 
 
 @contextmanager
-def replacing(path: StrPath) -> Iterator[BinaryIO]:
+def open_atomically(path: StrPath) -> Iterator[BinaryIO]:
     """A file whose content reaches `path` only once it is complete."""
     target = as_path(path)
     try:
@@ -82,7 +82,7 @@ def _copied_into(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_atomically(path: StrPath, content: str | bytes) -> None:
-    with replacing(path) as file:
+    with open_atomically(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
@@ -107,7 +107,7 @@ def warn(warning: str | Warning) -> None:
 
 
 @contextmanager
-def collector_paused() -> Iterator[None]:
+def pause_gc() -> Iterator[None]:
     """For building many objects that all stay alive, which the collector would scan repeatedly."""
     if not gc.isenabled():  # by the user, or by another thread, which will start it again
         yield

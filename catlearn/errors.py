@@ -54,27 +54,27 @@ class HypothesisError(InputError):
     """An error function outside the hypothesis of Theorem III.2."""
 
 
-def whole_number(value: Any, what: str, least: int = 0) -> int:
+def read_whole_number(value: Any, what: str, least: int = 0) -> int:
     """`value` as an int, or a refusal that calls it `what`."""
     is_array = bool(getattr(value, "shape", ()))
     if isinstance(value, bool) or not hasattr(value, "__index__") or is_array:
-        raise KindError(f"{what} must be a whole number, not {brief(value)}.")
+        raise KindError(f"{what} must be a whole number, not {short_repr(value)}.")
     number = operator.index(value)
     if number < least:
         raise InputError(f"{what} must be at least {least}, not {number}.")
     return number
 
 
-def nonempty_text(value: Any, what: str) -> str:
+def read_text(value: Any, what: str) -> str:
     """`value` if it is text, or a refusal that calls it `what`."""
     if not isinstance(value, str):
-        raise KindError(f"{what} must be text, not {brief(value)}.")
+        raise KindError(f"{what} must be text, not {short_repr(value)}.")
     if not value:
         raise InputError(f"{what} must not be empty.")
     return value
 
 
-def brief(value: object, width: int = 60) -> str:
+def short_repr(value: object, width: int = 60) -> str:
     """A repr that fits in a message."""
     if isinstance(value, FunctionType):
         return f"the function {value.__name__}"
@@ -85,9 +85,9 @@ def shorten(text: str, width: int = 60) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
-def counted(number: int, noun: str) -> str:
+def pluralise(number: int, noun: str) -> str:
     """
-    >>> counted(1, "wire"), counted(2000, "box")
+    >>> pluralise(1, "wire"), pluralise(2000, "box")
     ('1 wire', '2,000 boxes')
     """
     plural = noun + ("es" if noun.endswith("x") else "s")

@@ -17,22 +17,25 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from catlearn.build.from_callable import current_builder
+from catlearn.build.from_sympy import Declarations, Symbols, assumptions_of
+from catlearn.compile.evaluate import evaluate
+from catlearn.data.arrays import Array
+from catlearn.data.entries import read_entries
+from catlearn.data.values import read_wire, unwrap_single
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import R, Wire, check_fixed, wires_of
-from catlearn.errors import KindError, counted, nonempty_text
-from catlearn.frontend.declarations import Declarations, Symbols, restrictions
-from catlearn.frontend.tracing import current_builder
+from catlearn.errors import KindError, pluralise, read_text
 from catlearn.primitives import roll as rolling
 from catlearn.primitives import shuffle as shuffling
-from catlearn.primitives import sorting, stated
-from catlearn.primitives.array_api import along_axes, convolution, matrices, operations
-from catlearn.primitives.array_api import einsum as einstein
-from catlearn.primitives.base import Array
-from catlearn.primitives.counting import Eye
-from catlearn.primitives.entries import entries
+from catlearn.primitives import stated
+from catlearn.primitives.arange import Eye
 from catlearn.primitives.formula import Formula
+from catlearn.primitives.numpy_api import along_axes, convolution, matrices, operations
+from catlearn.primitives.numpy_api import einsum as einstein
+from catlearn.primitives.sort import argsort as _argsort
+from catlearn.primitives.sort import sort as _sort
 from catlearn.primitives.tracer import Tracer, finish, first_tracer
-from catlearn.run.values import bare, evaluate, read_wire
 
 __all__ = [
     "abs",
@@ -137,8 +140,8 @@ def _also_on_values(
 
         def wire_for(value: Any) -> Tracer:
             what = f"The argument of {function.__name__}"
-            wire = Wire("integer" if whole else "real", entries(value, what).shape)
-            given.append(read_wire(value, wire, what) if whole else entries(value, what))
+            wire = Wire("integer" if whole else "real", read_entries(value, what).shape)
+            given.append(read_wire(value, wire, what) if whole else read_entries(value, what))
             return Tracer(builder, *builder.inputs([wire]))
 
         operands = [
@@ -148,7 +151,7 @@ def _also_on_values(
         result = function(*operands, *args[arrays:], **options)
         if isinstance(result, list):
             return list(evaluate(finish(builder, result), given))
-        return bare(evaluate(finish(builder, [result]), given))
+        return unwrap_single(evaluate(finish(builder, [result]), given))
 
     return either
 
@@ -156,7 +159,7 @@ def _also_on_values(
 def _entrywise(name: str, doc: str, apply: Function, arity: int = 1) -> Function:
     def function(*args: Any) -> Tracer:
         if len(args) != arity:
-            raise KindError(f"{name} takes {counted(arity, 'argument')}, and got {len(args)}.")
+            raise KindError(f"{name} takes {pluralise(arity, 'argument')}, and got {len(args)}.")
         return apply(operations.anchor_of(*args), *args)
 
     function.__name__ = function.__qualname__ = name
@@ -183,10 +186,8 @@ def primitive(name: str, formula: Any, inputs: Symbols, *, constants: Symbols = 
     array([1/2, -3/4], dtype=object)
     """
     scope = Declarations(constants, inputs=inputs)
-    exprs = scope.in_slots(
-        [formula], f"The formula of {nonempty_text(name, 'A name')!r}", ["inputs"]
-    )
-    domains = tuple(map(restrictions, scope.groups["inputs"]))
+    exprs = scope.in_slots([formula], f"The formula of {read_text(name, 'A name')!r}", ["inputs"])
+    domains = tuple(map(assumptions_of, scope.groups["inputs"]))
 
     def apply(anchor: Tracer, *args: Any) -> Tracer:
         values = list(map(anchor.constant, args))
@@ -271,8 +272,8 @@ diag = _also_on_values(matrices.diag)
 trace = _also_on_values(matrices.trace)
 one_hot = _also_on_values(matrices.one_hot, whole=True)
 shuffle = _also_on_values(shuffling.shuffle)
-sort = _also_on_values(sorting.sort)
-argsort = _also_on_values(sorting.argsort)
+sort = _also_on_values(_sort)
+argsort = _also_on_values(_argsort)
 roll = _also_on_values(rolling.roll)
 broadcast_to = _also_on_values(Tracer.broadcast_to)
 softmax = _also_on_values(operations.softmax)

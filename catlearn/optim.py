@@ -15,9 +15,9 @@ from typing import Any
 import sympy as sp
 
 from catlearn import ops
-from catlearn.errors import KindError, brief, whole_number
-from catlearn.frontend.rates import Schedule, base_rate, setting, unit_rate
+from catlearn.errors import KindError, read_whole_number, short_repr
 from catlearn.lenses.optimiser import Optimizer, descent, frozen
+from catlearn.lenses.schedules import Schedule, base_rate, read_hyperparameter, unit_rate
 from catlearn.primitives.scalar.symbols import slot
 
 __all__ = [
@@ -45,13 +45,13 @@ def sgd(lr: Any = 0.001, *, weight_decay: Any = 0) -> Optimizer:
 
 def momentum(lr: Any = 0.001, gamma: Any = 0.9, *, weight_decay: Any = 0) -> Optimizer:
     """s′ = γs + d, and p + s′."""
-    put = _with_velocity(setting(gamma, "gamma"))
+    put = _with_velocity(read_hyperparameter(gamma, "gamma"))
     return Optimizer("momentum", put, state={"s": 0}, rate=_step(lr), weight_decay=weight_decay)
 
 
 def nesterov(lr: Any = 0.001, gamma: Any = 0.9, *, weight_decay: Any = 0) -> Optimizer:
     """As `momentum`, but the net sees the look-ahead p + γs, which is PyTorch's parameter."""
-    gamma = setting(gamma, "gamma")
+    gamma = read_hyperparameter(gamma, "gamma")
     return Optimizer(
         "Nesterov",
         _with_velocity(gamma),
@@ -64,7 +64,7 @@ def nesterov(lr: Any = 0.001, gamma: Any = 0.9, *, weight_decay: Any = 0) -> Opt
 
 def adagrad(lr: Any = 0.01, *, eps: Any = 1e-10, weight_decay: Any = 0) -> Optimizer:
     """G′ = G + d², and p + lr·d / (eps + √G′)."""
-    rate, lr, eps = unit_rate(lr), base_rate(lr), setting(eps, "eps")
+    rate, lr, eps = unit_rate(lr), base_rate(lr), read_hyperparameter(eps, "eps")
 
     def put(p: Any, G: Any, d: Any) -> Any:
         G = G + d**2
@@ -77,8 +77,8 @@ def rmsprop(
     lr: Any = 0.01, *, alpha: Any = 0.99, eps: Any = 1e-8, weight_decay: Any = 0
 ) -> Optimizer:
     """v′ = αv + (1 − α)d², and p + lr·d / (eps + √v′)."""
-    rate, lr, eps = unit_rate(lr), base_rate(lr), setting(eps, "eps")
-    alpha = setting(alpha, "alpha", below_one=True)
+    rate, lr, eps = unit_rate(lr), base_rate(lr), read_hyperparameter(eps, "eps")
+    alpha = read_hyperparameter(alpha, "alpha", below_one=True)
 
     def put(p: Any, v: Any, d: Any) -> Any:
         v = alpha * v + (1 - alpha) * d**2
@@ -98,7 +98,9 @@ def adamw(
     lr: Any = 0.001, *, betas: Any = (0.9, 0.999), eps: Any = 1e-8, weight_decay: Any = 0.01
 ) -> Optimizer:
     """As `adam`, but the decay shrinks p itself, by lr·weight_decay, and never enters m or v."""
-    return _adam("AdamW", lr, betas, eps, decoupled=setting(weight_decay, "weight_decay"))
+    return _adam(
+        "AdamW", lr, betas, eps, decoupled=read_hyperparameter(weight_decay, "weight_decay")
+    )
 
 
 def flip() -> Optimizer:
@@ -112,13 +114,16 @@ def cosine(lr: Any, steps: int) -> Schedule:
     >>> [round(cosine(0.1, 4).at(t), 3) for t in range(6)]
     [0.1, 0.085, 0.05, 0.015, 0.0, 0.0]
     """
-    steps = whole_number(steps, "The number of steps", 1)
+    steps = read_whole_number(steps, "The number of steps", 1)
     return Schedule(lr, lambda t: (1 + sp.cos(sp.pi * sp.Min(t, steps) / steps)) / 2, "cosine")
 
 
 def step_decay(lr: Any, every: int, factor: Any = 0.1) -> Schedule:
     """lr, multiplied by `factor` after `every` so many updates."""
-    every, factor = whole_number(every, "every", 1), setting(factor, "The factor", zero=False)
+    every, factor = (
+        read_whole_number(every, "every", 1),
+        read_hyperparameter(factor, "The factor", zero=False),
+    )
     # The half keeps a rounded quotient on the right side of each whole number.
     return Schedule(lr, lambda t: factor ** sp.floor((t + sp.S.Half) / every), "step decay")
 
@@ -129,7 +134,7 @@ def warmup(schedule: Any, steps: int) -> Schedule:
     >>> [round(warmup(step_decay(0.3, 1), 3).at(t), 3) for t in range(5)]
     [0.1, 0.2, 0.3, 0.3, 0.03]
     """
-    steps = whole_number(steps, "The number of steps", 1)
+    steps = read_whole_number(steps, "The number of steps", 1)
     later = schedule._factor if isinstance(schedule, Schedule) else sp.S.One
 
     def factor(t: sp.Expr) -> sp.Expr:
@@ -146,9 +151,9 @@ def _adam(
     name: str, lr: Any, betas: Any, eps: Any, *, coupled: Any = 0, decoupled: Any = 0
 ) -> Optimizer:
     if not isinstance(betas, tuple | list) or len(betas) != 2:
-        raise KindError(f"betas is a pair such as (0.9, 0.999), not {brief(betas)}.")
-    beta1, beta2 = (setting(beta, "Each of betas", below_one=True) for beta in betas)
-    rate, lr, eps = unit_rate(lr), base_rate(lr), setting(eps, "eps")
+        raise KindError(f"betas is a pair such as (0.9, 0.999), not {short_repr(betas)}.")
+    beta1, beta2 = (read_hyperparameter(beta, "Each of betas", below_one=True) for beta in betas)
+    rate, lr, eps = unit_rate(lr), base_rate(lr), read_hyperparameter(eps, "eps")
 
     def put(p: Any, m: Any, v: Any, t: Any, d: Any) -> Any:
         t = t + 1

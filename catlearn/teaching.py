@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from catlearn.categories.rules import check_parallel
+from catlearn.data.arrays import Array
 from catlearn.diagram.terms import Diagram
-from catlearn.drawing.chart import Chart, Images
 from catlearn.drawing.picture import Drawing
-from catlearn.errors import InputError, KindError, LimitError, brief, counted
-from catlearn.morphism.rules import check_parallel
-from catlearn.primitives.base import Array
+from catlearn.drawing.plots import Chart, Images
+from catlearn.errors import InputError, KindError, LimitError, pluralise, short_repr
 from catlearn.proof import Counterexample, Derivation, Verdict, prove
+from catlearn.proof.answers import with_no_further_conditions
 from catlearn.proof.arguments import seconds
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rewrites import is_same
-from catlearn.proof.marking import with_no_further_conditions
 from catlearn.proof.pieces import allowance_of, check_pieces
 from catlearn.proof.rules.lemmas import verdict_on, with_rules
 
@@ -52,7 +52,9 @@ def check(yours: Any, expected: Any, *, pieces: Any = None, **options: Any) -> V
             raise InputError("A derivation is marked by using= alone, with an optional timeout=.")
         return _check_derivation(yours, expected, options.get("using"), settings["timeout"])
     if isinstance(expected, tuple | list):
-        raise KindError(f"A pair of sides is the goal of a Derivation, and {brief(yours)} is none.")
+        raise KindError(
+            f"A pair of sides is the goal of a Derivation, and {short_repr(yours)} is none."
+        )
     allowed = None if pieces is None else allowance_of(pieces)
     if allowed is None and isinstance(yours, Diagram) and yours == expected:
         raise InputError("That is the goal itself. Build it in the way that the exercise asks for.")
@@ -90,7 +92,7 @@ def _check_derivation(yours: Derivation, ends: Any, using: Any, timeout: Any) ->
             )
             return refuted(f"Step {number} uses the rule {step.rule.name!r}, which {why}.")
     if not _is_same(yours.end, rhs):
-        steps = counted(len(yours.steps), "step")
+        steps = pluralise(len(yours.steps), "step")
         return refuted(f"After {steps} it is not at the right side of the goal.", yours.end, rhs)
     return verdict_on(yours, timeout)
 
@@ -112,10 +114,12 @@ def plot(
     `x` and `y` are the titles of the axes, and `log` makes the second logarithmic.
     """
     if not isinstance(curves, Mapping) or not curves:
-        raise KindError(f'plot takes a dict such as {{"sine": (xs, ys)}}, not {brief(curves)}.')
+        raise KindError(
+            f'plot takes a dict such as {{"sine": (xs, ys)}}, not {short_repr(curves)}.'
+        )
     checked = {}
     for name, curve in curves.items():
-        what = f"The curve {brief(name)} is a pair (xs, ys) of equally many numbers"
+        what = f"The curve {short_repr(name)} is a pair (xs, ys) of equally many numbers"
         xs, ys = _matrix(curve, what, rows=2)
         checked[str(name)] = xs, ys
     return Chart(checked, (x, y), log=log, dots=dots).draw()
@@ -139,5 +143,5 @@ def _matrix(value: Any, what: str, rows: int | None = None) -> Array:
     except (TypeError, ValueError):
         array = np.zeros(0)
     if array.ndim != 2 or not array.size or len(array) != (rows or len(array)):
-        raise InputError(f"{what}, unlike {brief(value)}.")
+        raise InputError(f"{what}, unlike {short_repr(value)}.")
     return array

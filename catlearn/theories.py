@@ -17,10 +17,10 @@ from typing import Literal, final
 
 from catlearn._pickles import picklable
 from catlearn.categories.free import Free
-from catlearn.diagram.objects import UNIT, Ty, checked_wires
+from catlearn.categories.rules import Rule
+from catlearn.diagram.objects import UNIT, Ty, read_wires
 from catlearn.drawing.equation import Equation
 from catlearn.errors import InputError
-from catlearn.morphism.rules import Rule
 
 __all__ = ["Theory", "bimonoid", "comonoid", "frobenius", "hopf", "monoid"]
 
@@ -112,7 +112,7 @@ def _both(x: Ty, commutative: bool) -> tuple[list[Free], list[Rule]]:
 
 
 def _box(name: str, x: Ty, inputs: int, outputs: int, dot: Literal["black", "white"]) -> Free:
-    if not checked_wires(x, "The object of a theory"):
+    if not read_wires(x, "The object of a theory"):
         raise InputError('A theory needs an object with a wire, such as Ty("X").')
     return Free.box(name, x**inputs, x**outputs, dot=dot if len(x) == 1 else None)
 

@@ -13,7 +13,7 @@ import pytest
 
 import catlearn
 from catlearn import CatlearnError, nn
-from catlearn._system import collector_paused, replacing
+from catlearn._system import open_atomically, pause_gc
 from catlearn.cli import main
 
 NET = nn.dense(2, 2)
@@ -46,7 +46,7 @@ def test_a_link_stays_a_link(link, tmp_path):
     (file := tmp_path / "file.svg").write_text("old")
     file.chmod(0o640)
     link(file, name := tmp_path / "link.svg")
-    with pytest.raises(ZeroDivisionError), replacing(name) as draft:
+    with pytest.raises(ZeroDivisionError), open_atomically(name) as draft:
         draft.write(b"half")
         raise ZeroDivisionError
     assert file.read_text() == "old"
@@ -60,12 +60,12 @@ def test_a_link_stays_a_link(link, tmp_path):
 def test_a_terminal_and_an_open_descriptor_are_written_to(tmp_path):
     screen, terminal = os.openpty()
     with os.fdopen(screen, "rb", 0) as shown, os.fdopen(terminal, "wb"):
-        with replacing(os.ttyname(terminal)) as file:
+        with open_atomically(os.ttyname(terminal)) as file:
             file.write(b"text")
         assert shown.read(4) == b"text"
     with (tmp_path / "log").open("w+b", 0) as log:
         log.write(b"earlier ")
-        with replacing(f"/dev/fd/{log.fileno()}") as file:
+        with open_atomically(f"/dev/fd/{log.fileno()}") as file:
             file.write(b"text")
         log.seek(0)
         assert log.read() == b"earlier text"
@@ -82,7 +82,7 @@ def test_paths_that_cannot_be_written(tmp_path):
 
 
 def test_pauses_of_the_collector_may_overlap():
-    first, second = collector_paused(), collector_paused()
+    first, second = pause_gc(), pause_gc()
     for pause in first, second:
         pause.__enter__()
     assert not gc.isenabled()

@@ -18,14 +18,14 @@ from typing import TYPE_CHECKING, ClassVar, Literal, final
 from catlearn.diagram.boxes import Box, Role
 from catlearn.diagram.objects import Ty, Wires
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import InputError, KindError, brief, nonempty_text
+from catlearn.errors import InputError, KindError, read_text, short_repr
 from catlearn.morphism.drawable import Drawable
 
 if TYPE_CHECKING:
     from catlearn.drawing.layout.scene import Scene
     from catlearn.drawing.limits import Budget
+    from catlearn.drawing.options import Style
     from catlearn.drawing.sheet import Sheet
-    from catlearn.drawing.style import Style
 
 
 @final
@@ -64,7 +64,7 @@ class Free(Drawable, category="free"):
         """A generator. Boxes of one name and type are the same. It may be drawn as a `dot`."""
         sources, targets = cls._wires(dom, "dom"), cls._wires(cod, "cod")
         if dot not in ("black", "white", None):
-            raise InputError(f'dot is "black", "white" or None, not {brief(dot)}.')
+            raise InputError(f'dot is "black", "white" or None, not {short_repr(dot)}.')
         if dot and len(sources) == len(targets) <= 1:
             raise InputError("A dot must change the number of wires. Draw this one as a box.")
         roles: dict[str | None, Role] = {
@@ -72,7 +72,7 @@ class Free(Drawable, category="free"):
             "black": "copy" if targets else "discard",
             "white": "sum" if sources else "zero",
         }
-        name = nonempty_text(name, "The name of a box")
+        name = read_text(name, "The name of a box")
         return cls._from_wiring(Wiring.of_box(Generator(name, sources, targets, roles[dot])))
 
     def _sheet(self, style: Style, budget: Budget) -> Sheet:

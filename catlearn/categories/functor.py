@@ -25,28 +25,28 @@ from typing import Any, final, overload
 import sympy as sp
 
 from catlearn._pickles import picklable
+from catlearn.build.from_sympy import read_expression
+from catlearn.build.layers import Layer, split_into_layers
 from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.functors import Functor
-from catlearn.diagram.mapping import map_boxes
 from catlearn.diagram.objects import Ty
+from catlearn.diagram.substitution import map_boxes
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import InputError, KindError, brief, whole_number
-from catlearn.frontend.declarations import expression
-from catlearn.frontend.layering import Layer, layers_of
-from catlearn.frontend.rates import Schedule
+from catlearn.errors import InputError, KindError, read_whole_number, short_repr
 from catlearn.hypothesis.error_function import (
     QUADRATIC,
     ErrorFunction,
-    admissible,
     error_gradient,
     error_inverse,
+    require_admissible,
 )
-from catlearn.morphism.gradient_learner import GradientLearner
-from catlearn.primitives.calculus import Tape
-from catlearn.primitives.formula import on_reals
+from catlearn.hypothesis.gradient_learner import GradientLearner
+from catlearn.lenses.schedules import Schedule
+from catlearn.primitives.autodiff import Tape
+from catlearn.primitives.formula import apply_to_reals
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.tracer import Tracer, finish, tracers
 
@@ -59,7 +59,7 @@ class Descent(GradientLearner, kind="descent"):
 
     def U(self, p: Tracer, gradient: Tracer) -> Tracer:
         """p − ε ∇ₚE"""
-        return on_reals("descend", _P - self.step * _GRADIENT, p, gradient)
+        return apply_to_reals("descend", _P - self.step * _GRADIENT, p, gradient)
 
     def r(self, a: Tracer, gradient: Tracer) -> Tracer:
         """f(a, ∇ₐE)"""
@@ -90,16 +90,18 @@ class L(Functor):
 
     def __init__(self, step: Any, error: ErrorFunction = QUADRATIC) -> None:
         if isinstance(step, bool | ErrorFunction | Para):
-            raise KindError(f"Write F = L(step, error), then F(f). The step is not {brief(step)}.")
+            raise KindError(
+                f"Write F = L(step, error), then F(f). The step is not {short_repr(step)}."
+            )
         if isinstance(step, Schedule):
             raise KindError(
                 "The step of L is a constant: a learner has no state in which to count updates. "
                 "Write train(net, xs, ys, loss=loss, optimizer=optim.sgd(schedule))."
             )
-        self._step = expression(step, "The step")
+        self._step = read_expression(step, "The step")
         if self._step.is_positive is False:
             raise InputError(f"The step must be a positive number or a symbol, not {step}.")
-        self._error = admissible(error)
+        self._error = require_admissible(error)
 
     @property
     def step(self) -> sp.Expr:
@@ -129,7 +131,9 @@ class L(Functor):
 
         Blocks are opened `depth` levels, by default all. One that stays closed is a single box.
         """
-        layers = layers_of(_plain(f), None if depth is None else whole_number(depth, "depth"))
+        layers = split_into_layers(
+            _plain(f), None if depth is None else read_whole_number(depth, "depth")
+        )
         return Learn._from_wiring(map_boxes(layers, self._of_layer, rename="L({})".format))
 
     def _of_layer(self, layer: Box) -> Descent:
@@ -150,7 +154,7 @@ class L(Functor):
 def _plain(f: object) -> Wiring:
     if not isinstance(f, Para):
         raise KindError(
-            f"L applies to a Para morphism, not {brief(f)}. Use Para.from_callable on a Python "
-            "function, and .to_para(activation) on an NNet."
+            f"L applies to a Para morphism, not {short_repr(f)}. Use Para.from_callable on a "
+            "Python function, and .to_para(activation) on an NNet."
         )
     return f._wiring

@@ -16,25 +16,22 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, final
 
 import sympy as sp
 
+from catlearn.build import custom_learners, structure
+from catlearn.build.from_sympy import Declarations, Symbols
 from catlearn.categories.lens import Lens, check_is_lens
-from catlearn.diagram.objects import UNIT, Ty, checked_wires
-from catlearn.diagram.two_way import (
-    backward_part,
-    forward_map,
-    regrouped,
-)
+from catlearn.categories.morphism import Morphism, read_point
+from catlearn.compile.evaluate import evaluate
+from catlearn.data.arrays import Array
+from catlearn.data.values import read_values, unwrap_single
+from catlearn.diagram.objects import UNIT, Ty, read_wires
+from catlearn.diagram.two_way import backward_part, forward_map, regroup_parameters
 from catlearn.diagram.wiring import Wiring
-from catlearn.frontend import structure, written
-from catlearn.frontend.declarations import Declarations, Symbols
-from catlearn.hypothesis.error_function import QUADRATIC, ErrorFunction, admissible
-from catlearn.morphism.base import Morphism, read_point
-from catlearn.morphism.formulas import Map
-from catlearn.morphism.gradient_learner import GradientLearner
-from catlearn.primitives.base import Array
-from catlearn.run.values import bare, evaluate, read_values
+from catlearn.formulas import Map
+from catlearn.hypothesis.error_function import QUADRATIC, ErrorFunction, require_admissible
+from catlearn.hypothesis.gradient_learner import GradientLearner
 
 if TYPE_CHECKING:
-    from catlearn.watching.trace import Trace
+    from catlearn.drawing.player.trace import Trace
 
 
 class Learner(NamedTuple):
@@ -111,7 +108,9 @@ class Learn(Morphism, category="learn"):
     ) -> Learn:
         """Any learner on scalar wires, gradient or not, as one box."""
         scope = Declarations(constants, params=params, inputs=inputs, targets=targets)
-        return cls._from_wiring(written.sympy_learner(name, scope, implement, update, request))
+        return cls._from_wiring(
+            custom_learners.sympy_learner(name, scope, implement, update, request)
+        )
 
     @classmethod
     def from_callable(
@@ -129,23 +128,23 @@ class Learn(Morphism, category="learn"):
         It traces ``implement(*p, *a)``, ``update(*p, *a, *b)`` and ``request(*p, *a, *b)``.
         """
         maps = implement, update, request
-        return cls._from_wiring(written.traced_learner(name, *maps, params, dom))
+        return cls._from_wiring(custom_learners.trace_learner(name, *maps, params, dom))
 
     @classmethod
     def box(cls, name: str, dom: Ty, cod: Ty, params: Ty = UNIT) -> Learn:
         """An arbitrary learner, for pictures and general proofs."""
-        return cls._from_wiring(written.arbitrary_learner(name, params, dom, cod))
+        return cls._from_wiring(custom_learners.arbitrary_learner(name, params, dom, cod))
 
     @classmethod
     def from_lens(cls, lens: Lens, params: Ty = UNIT) -> Learn:
         """The learner of a lens ``params @ dom -> cod``: I is get, and (U, r) is put."""
         check_is_lens(lens)
-        checked_wires(lens.dom @ lens.cod, "A lens that becomes a learner")
-        return cls._from_wiring(lens._with_params(checked_wires(params, "params")))
+        read_wires(lens.dom @ lens.cod, "A lens that becomes a learner")
+        return cls._from_wiring(lens._with_params(read_wires(params, "params")))
 
     def to_lens(self) -> Lens:
         """The lens ``params @ dom -> cod`` whose get is I and whose put is (U, r)."""
-        return Lens._from_wiring(regrouped(self._wiring, ()))
+        return Lens._from_wiring(regroup_parameters(self._wiring, ()))
 
     @classmethod
     def copy(cls, x: Ty, n: int = 2, error: ErrorFunction = QUADRATIC) -> Learn:
@@ -179,11 +178,13 @@ class Learn(Morphism, category="learn"):
 
     @classmethod
     def _under_l(cls, plain: Wiring, error: ErrorFunction) -> Learn:
-        return cls._of_each(plain, partial(cls._descent, step=sp.S.One, error=admissible(error)))
+        return cls._of_each(
+            plain, partial(cls._descent, step=sp.S.One, error=require_admissible(error))
+        )
 
     def implement(self, p: Any, a: Any) -> Any:
         """I(p, a)."""
-        return bare(evaluate(forward_map(self._wiring), self._read(p, a)))
+        return unwrap_single(evaluate(forward_map(self._wiring), self._read(p, a)))
 
     def update(self, p: Any, a: Any, b: Any) -> tuple[Any, ...]:
         """U(p, a, b): the parameters after learning that `a` should give `b`."""
@@ -191,11 +192,11 @@ class Learn(Morphism, category="learn"):
 
     def request(self, p: Any, a: Any, b: Any) -> Any:
         """r(p, a, b): the input that would have come closer to giving `b`."""
-        return bare(evaluate(backward_part(self._wiring, "request"), self._read(p, a, b)))
+        return unwrap_single(evaluate(backward_part(self._wiring, "request"), self._read(p, a, b)))
 
     def trace(self, p: Any, a: Any, b: Any, *, depth: Any = 0, **style: Any) -> Trace:
         """One learning step, to watch on the picture. The keywords are those of `draw`."""
-        from catlearn.watching.trace import Trace
+        from catlearn.drawing.player.trace import Trace
 
         return Trace(self._wiring, self._read(p, a, b), depth, style)
 

@@ -16,6 +16,10 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar, Self, final
 
+from catlearn.build import custom_learners, structure
+from catlearn.build.from_sympy import Declarations, Symbols
+from catlearn.compile.evaluate import evaluate
+from catlearn.data.values import read_values, unwrap_single
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.objects import (
     UNIT,
@@ -30,16 +34,13 @@ from catlearn.diagram.two_way import (
     PlainWiring,
     backward_map,
     forward_map,
-    regrouped,
+    regroup_parameters,
 )
 from catlearn.diagram.wiring import Parameter, Wiring
-from catlearn.errors import CompositionError, KindError, brief
-from catlearn.frontend import structure, written
-from catlearn.frontend.declarations import Declarations, Symbols
+from catlearn.errors import CompositionError, KindError, short_repr
+from catlearn.formulas import Map
 from catlearn.morphism.additive import Additive
-from catlearn.morphism.formulas import Map
-from catlearn.primitives.calculus import reverse_derivative
-from catlearn.run.values import bare, evaluate, read_values
+from catlearn.primitives.autodiff import reverse_derivative
 
 
 @final
@@ -96,7 +97,7 @@ class Lens(LensLike, category="lens"):
     ) -> Lens:
         """One box on scalar wires. `changes` are the symbols that come back."""
         scope = Declarations(constants, inputs=inputs, changes=changes)
-        return cls._from_wiring(written.sympy_lens(name, scope, get, put))
+        return cls._from_wiring(custom_learners.sympy_lens(name, scope, get, put))
 
     @classmethod
     def from_callable(
@@ -112,24 +113,24 @@ class Lens(LensLike, category="lens"):
 
         Give `cod` if what comes back differs in type from what `get` returns.
         """
-        return cls._from_wiring(written.traced_lens(name, get, put, UNIT, dom, cod))
+        return cls._from_wiring(custom_learners.trace_lens(name, get, put, UNIT, dom, cod))
 
     @classmethod
     def box(cls, name: str, dom: Ty, cod: Ty) -> Lens:
         """An arbitrary lens, for pictures and general proofs."""
-        return cls._from_wiring(written.arbitrary_lens(name, dom, cod))
+        return cls._from_wiring(custom_learners.arbitrary_lens(name, dom, cod))
 
     def get(self, a: Any) -> Any:
         """The forward map."""
         ahead = forward_map(self._wiring)
-        return bare(evaluate(ahead, read_values(ahead.input_types, a, "input")))
+        return unwrap_single(evaluate(ahead, read_values(ahead.input_types, a, "input")))
 
     def put(self, a: Any, b: Any) -> Any:
         """What goes back when `b` comes back at the input `a`."""
         wiring = self._wiring
         given = read_values(forward_types(wiring.input_types), a, "input")
         given += read_values(backward_types(wiring.target_types), b, "change")
-        return bare(evaluate(backward_map(wiring), given))
+        return unwrap_single(evaluate(backward_map(wiring), given))
 
     def _with_params(self, params: Wires) -> Wiring:
         """Its wiring, with the first input wires as parameters."""
@@ -139,7 +140,7 @@ class Lens(LensLike, category="lens"):
                 f"The lens's first input wires become the parameters, and {self.dom} does not "
                 f"start with {ty_of(params)}."
             )
-        return regrouped(wiring, [Parameter(wire.name or "p") for wire in params])
+        return regroup_parameters(wiring, [Parameter(wire.name or "p") for wire in params])
 
     def _maps(self) -> list[Map]:
         wiring = self._wiring
@@ -149,4 +150,4 @@ class Lens(LensLike, category="lens"):
 def check_is_lens(value: object) -> None:
     """For each category's `from_lens`."""
     if not isinstance(value, Lens):
-        raise KindError(f"from_lens takes a Lens, not {brief(value)}.")
+        raise KindError(f"from_lens takes a Lens, not {short_repr(value)}.")

@@ -17,26 +17,27 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, final
 
+from catlearn.build import structure
+from catlearn.build.from_callable import call_in_trace, trace
+from catlearn.build.from_networkx import wiring_of_plain_graph
+from catlearn.build.from_sympy import Declarations, Symbols
+from catlearn.build.reparam import reparametrise, tie_parameters
+from catlearn.build.train_mode import build_loop
 from catlearn.categories.lens import Lens, Reverse, check_is_lens
-from catlearn.diagram.objects import UNIT, R, Ty, checked_wires, ty_of
-from catlearn.diagram.terms import title
+from catlearn.categories.morphism import read_point
+from catlearn.compile.evaluate import evaluate
+from catlearn.data.values import unwrap_single
+from catlearn.diagram.objects import UNIT, R, Ty, read_wires, ty_of
+from catlearn.diagram.terms import title_of
 from catlearn.diagram.two_way import backward_map, forward_map
 from catlearn.diagram.wiring import Loop, Wiring
-from catlearn.errors import CompositionError, InputError, KindError, brief, nonempty_text
-from catlearn.frontend import structure
-from catlearn.frontend.declarations import Declarations, Symbols
-from catlearn.frontend.modes import scanned
-from catlearn.frontend.plain_graph import wiring_of_plain_graph
-from catlearn.frontend.sharing import reparametrised, tied
-from catlearn.frontend.tracing import call_in_trace, trace
+from catlearn.errors import CompositionError, InputError, KindError, read_text, short_repr
+from catlearn.formulas import Map
 from catlearn.morphism.additive import Additive
-from catlearn.morphism.base import read_point
-from catlearn.morphism.formulas import Map
 from catlearn.primitives.arbitrary import Arbitrary
-from catlearn.primitives.calculus import gradient
+from catlearn.primitives.autodiff import gradient
 from catlearn.primitives.scan import Scan
 from catlearn.primitives.stated import StatedReverse
-from catlearn.run.values import bare, evaluate
 
 
 @final
@@ -57,7 +58,7 @@ class Para(Additive, category="para"):
     ) -> Para:
         """One box with a scalar wire for each symbol, and for each expression in `outputs`."""
         scope = Declarations(constants, params=params, inputs=inputs)
-        name = nonempty_text(name, "The name of a box")
+        name = read_text(name, "The name of a box")
         box = scope.formula(name, outputs, f"The formula of {name!r}", ["params", "inputs"])
         return cls._from_wiring(Wiring.of_box(box, scope.parameters))
 
@@ -71,9 +72,7 @@ class Para(Additive, category="para"):
         >>> Para.from_callable(lambda W, x: ops.tanh(W @ x) + x, R(2), params=R(2, 2))
         <Para diagram of matmul, tanh: R(2) -> R(2), params R(2, 2)>
         """
-        traced = cls._from_wiring(
-            trace(fn, checked_wires(params, "params"), checked_wires(dom, "dom"))
-        )
+        traced = cls._from_wiring(trace(fn, read_wires(params, "params"), read_wires(dom, "dom")))
         return traced if name is None else traced.named(name)
 
     @classmethod
@@ -97,10 +96,10 @@ class Para(Additive, category="para"):
         1.0
         """
         check_is_lens(lens)
-        checked_wires(lens.dom @ lens.cod, "A lens that becomes a Para")
-        wiring = lens._with_params(checked_wires(params, "params"))
+        read_wires(lens.dom @ lens.cod, "A lens that becomes a Para")
+        wiring = lens._with_params(read_wires(params, "params"))
         forward = forward_map(wiring)
-        box = StatedReverse(title(lens._wiring), forward, backward_map(wiring))
+        box = StatedReverse(title_of(lens._wiring), forward, backward_map(wiring))
         return cls._from_wiring(Wiring.of_box(box, forward.parameters))
 
     @classmethod
@@ -109,21 +108,21 @@ class Para(Additive, category="para"):
 
     def implement(self, p: Any, a: Any) -> Any:
         """I(p, a)."""
-        return bare(evaluate(self._wiring, read_point(self._wiring, p, a)))
+        return unwrap_single(evaluate(self._wiring, read_point(self._wiring, p, a)))
 
     def __call__(self, *inputs: Any) -> Any:
         """Use this morphism, with new parameters, inside a function that is being traced."""
-        return call_in_trace(self._wiring, repr(title(self._wiring)), inputs)
+        return call_in_trace(self._wiring, repr(title_of(self._wiring)), inputs)
 
     def tie(self, *params: int | str) -> Para:
         """Share parameter wires, given by position or name. The first keeps its place."""
-        return self._from_wiring(tied(self._wiring, params))
+        return self._from_wiring(tie_parameters(self._wiring, params))
 
     def reparam(self, g: Para) -> Para:
         """Feed the parameters from a parameter-free ``g: Q -> P``. The new parameters are Q."""
         if not isinstance(g, Para):
-            raise KindError(f"reparam takes a Para morphism Q -> P, not {brief(g)}.")
-        return self._from_wiring(reparametrised(self._wiring, g._wiring))
+            raise KindError(f"reparam takes a Para morphism Q -> P, not {short_repr(g)}.")
+        return self._from_wiring(reparametrise(self._wiring, g._wiring))
 
     def scan(self, steps: Any, state: Ty | None = None, *, reverse: bool = False) -> Para:
         """For a cell ``S @ A -> S @ B``, the loop that feeds S back. A and B gain a first axis.
@@ -134,7 +133,7 @@ class Para(Additive, category="para"):
         >>> total.scan(3, state=R()).implement((), (0, [1, 2, 3]))
         (6, array([1, 3, 6], dtype=object))
         """
-        wires = checked_wires(self.cod if state is None else state, "state")
+        wires = read_wires(self.cod if state is None else state, "state")
         state = ty_of(wires)
         if self.dom[: len(wires)] != state or self.cod[: len(wires)] != state:
             raise CompositionError(
@@ -142,12 +141,12 @@ class Para(Additive, category="para"):
                 f"not begin with {state} on both sides. Put the state's wires first, and name "
                 "them with state=."
             )
-        return self._from_wiring(scanned(self._wiring, steps, len(wires), bool(reverse)))
+        return self._from_wiring(build_loop(self._wiring, steps, len(wires), bool(reverse)))
 
     @classmethod
     def _looping(cls, loop: Loop, cell: Wiring) -> Wiring:
         assert type(loop) is Scan
-        return scanned(cell, loop.steps, loop.n_state, loop.backwards)
+        return build_loop(cell, loop.steps, loop.n_state, loop.backwards)
 
     def reverse(self) -> Lens:
         """The lens ``params @ dom -> cod`` whose put is the transposed Jacobian."""

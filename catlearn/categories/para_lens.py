@@ -18,17 +18,18 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, final
 
+from catlearn.build.custom_learners import trace_lens
+from catlearn.build.reparam import tie_parameters
 from catlearn.categories.lens import Lens, LensLike, Reverse, check_is_lens
+from catlearn.categories.morphism import read_point
+from catlearn.compile.evaluate import evaluate
+from catlearn.data.values import read_values, unwrap_single
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import UNIT, Ty, backward_types, ty_of
-from catlearn.diagram.two_way import backward_map, backward_part, forward_map, regrouped
+from catlearn.diagram.two_way import backward_map, backward_part, forward_map, regroup_parameters
 from catlearn.diagram.wiring import Parameter, Wiring
-from catlearn.errors import CompositionError, KindError, brief
-from catlearn.frontend.sharing import tied
-from catlearn.frontend.written import traced_lens
-from catlearn.morphism.base import read_point
-from catlearn.morphism.formulas import Map
-from catlearn.run.values import bare, evaluate, read_values
+from catlearn.errors import CompositionError, KindError, short_repr
+from catlearn.formulas import Map
 
 
 @final
@@ -49,7 +50,7 @@ class ParaLens(LensLike, category="para lens"):
 
     def to_lens(self) -> Lens:
         """The lens ``params @ dom -> cod``."""
-        return Lens._from_wiring(regrouped(self._wiring, ()))
+        return Lens._from_wiring(regroup_parameters(self._wiring, ()))
 
     @classmethod
     def from_callable(
@@ -66,7 +67,7 @@ class ParaLens(LensLike, category="para lens"):
 
         `put` returns what goes back on the parameter wires, and then on the input wires.
         """
-        return cls._from_wiring(traced_lens(name, get, put, params, dom, cod))
+        return cls._from_wiring(trace_lens(name, get, put, params, dom, cod))
 
     @classmethod
     def box(cls, name: str, dom: Ty, cod: Ty, params: Ty = UNIT) -> ParaLens:
@@ -78,7 +79,8 @@ class ParaLens(LensLike, category="para lens"):
         """Put a lens Q -> P on the parameter wires. The new parameters are Q."""
         if not isinstance(lens, Lens):
             raise KindError(
-                f"reparam takes a Lens Q -> P, not {brief(lens)}. For a Para g, pass g.reverse()."
+                f"reparam takes a Lens Q -> P, not {short_repr(lens)}. For a Para g, pass "
+                "g.reverse()."
             )
         wiring = self._wiring
         kept = lens.dom[: wiring.n_params] == self.params
@@ -89,7 +91,7 @@ class ParaLens(LensLike, category="para lens"):
         """Share parameter wires, given by position or name. What comes back on them is added."""
         wiring = self._wiring
         types = ty_of(wiring.param_types)
-        sharing = tied(Lens.id(types)._wiring.with_parameters(wiring.parameters), params)
+        sharing = tie_parameters(Lens.id(types)._wiring.with_parameters(wiring.parameters), params)
         return self._fed(Lens._of_structure(sharing.with_parameters(())), sharing.parameters)
 
     def _fed(self, lens: Lens, parameters: Sequence[Parameter]) -> ParaLens:
@@ -111,7 +113,7 @@ class ParaLens(LensLike, category="para lens"):
     def get(self, p: Any, a: Any) -> Any:
         """The forward map."""
         ahead = forward_map(self._wiring)
-        return bare(evaluate(ahead, read_point(ahead, p, a)))
+        return unwrap_single(evaluate(ahead, read_point(ahead, p, a)))
 
     def put(self, p: Any, a: Any, b: Any = ()) -> tuple[tuple[Any, ...], Any]:
         """What goes back on the parameter wires and on the input wires, when `b` comes back."""
@@ -123,7 +125,7 @@ class ParaLens(LensLike, category="para lens"):
             evaluate(backward_map(wiring), given),
             len(backward_types(wiring.param_types)),
         )
-        return results[:count], bare(results[count:])
+        return results[:count], unwrap_single(results[count:])
 
     def _maps(self) -> list[Map]:
         wiring = self._wiring
@@ -134,6 +136,8 @@ class ParaLens(LensLike, category="para lens"):
         ]
 
 
-def differentiated(plain: Wiring) -> ParaLens:
+def differentiate(plain: Wiring) -> ParaLens:
     """The parametric lens of a plain diagram, whose put is its transposed Jacobian."""
-    return ParaLens._from_wiring(regrouped(Wiring.of_box(Reverse(plain)), plain.parameters))
+    return ParaLens._from_wiring(
+        regroup_parameters(Wiring.of_box(Reverse(plain)), plain.parameters)
+    )

@@ -12,14 +12,15 @@ from itertools import islice
 from typing import Any, Literal, final
 
 from catlearn.categories.lens import Lens, check_is_lens
+from catlearn.categories.morphism import Morphism, read_point
+from catlearn.compile.evaluate import evaluate
+from catlearn.data.values import read_values
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.objects import UNIT, Ty, Wires, checked_wires
-from catlearn.diagram.terms import title
-from catlearn.diagram.two_way import ExplicitBox, two_way
+from catlearn.diagram.objects import UNIT, Ty, Wires, read_wires
+from catlearn.diagram.terms import title_of
+from catlearn.diagram.two_way import ExplicitBox, as_two_way
 from catlearn.diagram.wiring import Wiring
-from catlearn.morphism.base import Morphism, read_point
-from catlearn.morphism.formulas import Map
-from catlearn.run.values import evaluate, read_values
+from catlearn.formulas import Map
 
 Point = tuple[tuple[Any, ...], ...]
 
@@ -36,13 +37,13 @@ class Span(Morphism, category="span"):
     def from_lens(cls, right: Lens, params: Ty = UNIT) -> Span:
         """The span whose right leg is the lens ``params @ dom -> cod``."""
         check_is_lens(right)
-        checked_wires(right.dom @ right.cod, "The leg of a span")
-        return cls._from_wiring(right._with_params(checked_wires(params, "params")))
+        read_wires(right.dom @ right.cod, "The leg of a span")
+        return cls._from_wiring(right._with_params(read_wires(params, "params")))
 
     @classmethod
     def box(cls, name: str, dom: Ty, cod: Ty, params: Ty = UNIT) -> Span:
         """An arbitrary span, for pictures and general proofs."""
-        checked_wires(params, "params")
+        read_wires(params, "params")
         return cls.from_lens(Lens.box(name, params @ dom, cod), params)
 
     @property
@@ -64,7 +65,7 @@ class Span(Morphism, category="span"):
         point = _Pullback(self._wiring)
         get = point.finish(point.outputs)
         point.put_right()
-        return _leg(title(self._wiring), get, point.finish(point.params + point.inputs))
+        return _leg(title_of(self._wiring), get, point.finish(point.params + point.inputs))
 
     def point(self, p: Any, a: Any) -> Point:
         """The state of each box, its parameters and then its inputs, at the point (p, a)."""
@@ -121,7 +122,9 @@ class _Pullback:
         flat = self._flat
         shown = dict(zip(flat.outputs, self._builder.inputs(flat.target_types), strict=True))
         for (box, sources, targets), state in zip(flat.steps[::-1], self.states[::-1], strict=True):
-            after = self._builder.inline(two_way(box).backward, state + [shown[k] for k in targets])
+            after = self._builder.inline(
+                as_two_way(box).backward, state + [shown[k] for k in targets]
+            )
             shown.update(zip(sources, after, strict=True))
         self.params = [shown[k] for k in range(flat.n_params)]
         self.inputs = [shown[k] for k in range(flat.n_params, flat.n_sources)]
@@ -133,7 +136,7 @@ class _Pullback:
         """Put what each right leg shows to the next left leg, which keeps its complement."""
         values = self._flat.values(
             self.params + self.inputs,
-            lambda box, state: self._builder.inline(two_way(box).forward, state),
+            lambda box, state: self._builder.inline(as_two_way(box).forward, state),
         )
         self.states = [[values[k] for k in step.sources] for step in self._flat.steps]
         self.outputs = [values[k] for k in self._flat.outputs]

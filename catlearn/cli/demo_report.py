@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from catlearn import Equation
 from catlearn.cli.demo_findings import Findings
-from catlearn.notation.printing import html
+from catlearn.notation.printers import to_html
 
 _STYLE = """
 body { font: 16px/1.55 system-ui, sans-serif; color: #1f2430; background: #fff;
@@ -35,7 +35,7 @@ def account(found: Findings) -> str:
 
 
 def page(found: Findings) -> str:
-    formulas = "<br>".join(map(html, str(found.functor(found.net).formulas()).splitlines()))
+    formulas = "<br>".join(map(to_html, str(found.functor(found.net).formulas()).splitlines()))
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from catlearn.files import load
-    from catlearn.interop.onnx_import import from_onnx
+    from catlearn.interop.onnx import from_onnx
 
     source, output = Path(args.file), Path(args.output)
     if source.exists() and output.exists() and source.samefile(output):

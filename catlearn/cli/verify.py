@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING
 
 from catlearn._system import write_atomically
-from catlearn.errors import InputError, LimitError, brief
+from catlearn.errors import InputError, LimitError, short_repr
 
 if TYPE_CHECKING:
     import sympy as sp
@@ -38,14 +38,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from catlearn._deadline import OutOfTimeError, within
+    from catlearn._deadline import OutOfTimeError, run_within
 
     try:
-        error = within(_SECONDS_TO_READ, lambda: _error(args))
+        error = run_within(_SECONDS_TO_READ, lambda: _error(args))
     except OutOfTimeError:
         raise LimitError(f"The formula took more than {_SECONDS_TO_READ} s to read.") from None
 
-    from catlearn.proof import verify_theorem
+    from catlearn.laws.theorem import verify_theorem
 
     verdict = verify_theorem(error, timeout=args.timeout)
     print(verdict, flush=True)
@@ -60,8 +60,8 @@ def _error(args: argparse.Namespace) -> ErrorFunction | None:
     import sympy as sp
 
     from catlearn import losses
-    from catlearn.cli.parsing import parse
-    from catlearn.hypothesis.error_function import ErrorFunction, admissible
+    from catlearn.cli.formula_parser import parse
+    from catlearn.hypothesis.error_function import ErrorFunction, require_admissible
 
     if args.error is None:
         if args.inverse is not None or args.domain is not None:
@@ -72,7 +72,9 @@ def _error(args: argparse.Namespace) -> ErrorFunction | None:
     if name in losses.__all__:
         shipped = getattr(losses, name)
         # A loss that is not a sum over coordinates is refused there, with the reason.
-        expr = (shipped if isinstance(shipped, ErrorFunction) else admissible(shipped))(x, y)
+        expr = (shipped if isinstance(shipped, ErrorFunction) else require_admissible(shipped))(
+            x, y
+        )
     else:
         expr = parse(args.error, [x, y])
     stated = None if args.inverse is None else parse(args.inverse, [x, g])
@@ -89,7 +91,7 @@ def _error(args: argparse.Namespace) -> ErrorFunction | None:
 def _interval(text: str) -> sp.Set:
     import sympy as sp
 
-    from catlearn.cli.parsing import parse
+    from catlearn.cli.formula_parser import parse
 
     def end(number: str) -> sp.Expr:
         if match := re.fullmatch(r"\s*(?:([-−])|\+)?\s*(?:inf|oo|∞)\s*", number):
@@ -99,6 +101,6 @@ def _interval(text: str) -> sp.Set:
     match = re.fullmatch(r"([\[(])([^,]+),([^,]+)([])])", text.strip())
     if match is None or not end(match[2]) < end(match[3]):
         raise InputError(
-            f'--domain is an interval such as "(0, 1)" or "[0, inf)", not {brief(text)}.'
+            f'--domain is an interval such as "(0, 1)" or "[0, inf)", not {short_repr(text)}.'
         )
     return sp.Interval(end(match[2]), end(match[3]), match[1] == "(", match[4] == ")")

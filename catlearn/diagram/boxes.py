@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from typing import Annotated, Any, ClassVar, Literal, final
 
 from catlearn._pickles import picklable
-from catlearn.diagram.objects import Wire, Wires, describe
+from catlearn.diagram.objects import Wire, Wires, format_wires
 
 # What a picture shows in place of a labelled rectangle. A "weight" is labelled by its parameter,
 # and an "opaque" box stands for an imported operation that has no meaning here.
@@ -91,7 +91,7 @@ class Box:
         return {key: value for key, value in vars(self).items() if not key.startswith("_")}
 
     def __repr__(self) -> str:
-        return f"<{self.name}: {describe(self.sources)} -> {describe(self.targets)}>"
+        return f"<{self.name}: {format_wires(self.sources)} -> {format_wires(self.targets)}>"
 
 
 def source(port: int) -> Any:

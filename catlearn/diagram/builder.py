@@ -109,7 +109,7 @@ def restrict(wiring: Wiring, outputs: slice) -> Wiring:
     return builder.finish(builder.inline(wiring, sources)[outputs])
 
 
-def assembled(
+def assemble_wiring(
     sources: Mapping[int, Wire],
     parameters: Iterable[Parameter],
     steps: Iterable[Step],
@@ -126,7 +126,9 @@ def assembled(
     return Wiring(tuple(types), parameters, len(sources) - len(parameters), tuple(renumbered), ends)
 
 
-def reordered(wiring: Wiring, order: Sequence[int]) -> Wiring:
+def reorder_parameters(wiring: Wiring, order: Sequence[int]) -> Wiring:
     """Its parameter k is the one that was ``order[k]``."""
     sources = {k: wiring.types[k] for k in (*order, *range(wiring.n_params, wiring.n_sources))}
-    return assembled(sources, (wiring.parameters[k] for k in order), wiring.steps, wiring.outputs)
+    return assemble_wiring(
+        sources, (wiring.parameters[k] for k in order), wiring.steps, wiring.outputs
+    )

@@ -10,7 +10,7 @@ from __future__ import annotations
 from functools import lru_cache
 
 from catlearn.diagram.boxes import Box, Copy
-from catlearn.diagram.builder import assembled
+from catlearn.diagram.builder import assemble_wiring
 from catlearn.diagram.equality import CanonicalForm, canonical_form
 from catlearn.diagram.two_way import LiftedBox
 from catlearn.diagram.wiring import Step, Wiring, memoised
@@ -22,11 +22,11 @@ def family_of(box: Box) -> Box | None:
         return None
     # A file can give any box the look of a copy.
     plain = box.original.only_box if isinstance(box, LiftedBox) else box
-    return resized(box, 2) if type(plain) is Copy else None
+    return resize_copy(box, 2) if type(plain) is Copy else None
 
 
 @lru_cache(maxsize=1024)
-def resized(copy: Box, count: int) -> Box:
+def resize_copy(copy: Box, count: int) -> Box:
     """The copy of the same family with `count` branches."""
     plain = Copy(copy.sources[0], count)
     if type(copy) is Copy:
@@ -36,7 +36,7 @@ def resized(copy: Box, count: int) -> Box:
     return type(copy)(**fields)
 
 
-def fused(flat: Wiring) -> tuple[Wiring, list[int]]:
+def fuse_copies(flat: Wiring) -> tuple[Wiring, list[int]]:
     """`flat` with each tree of copies as one copy, and the step that each has become part of."""
     steps, homes = _fused_steps(flat)
     return _with_steps(flat, steps), homes
@@ -90,9 +90,9 @@ def _fused_steps(flat: Wiring) -> tuple[list[Step], list[int]]:
                     pending += reversed(branches[wire])
                 else:
                     leaves.append(wire)
-            kept[k] = Step(resized(box, len(leaves)), sources, tuple(leaves))
+            kept[k] = Step(resize_copy(box, len(leaves)), sources, tuple(leaves))
     return kept, homes
 
 
 def _with_steps(flat: Wiring, steps: list[Step]) -> Wiring:
-    return assembled(dict(enumerate(flat.source_types)), flat.parameters, steps, flat.outputs)
+    return assemble_wiring(dict(enumerate(flat.source_types)), flat.parameters, steps, flat.outputs)

@@ -1,7 +1,7 @@
 """Lengths that are not fixed: polynomials in dims, which stand for positive whole numbers.
 
 >>> n, m = dims("n m")
->>> as_length((n + 1) * m), as_length(n - n + 3), divided(2 * n + 1, 2)
+>>> as_length((n + 1) * m), as_length(n - n + 3), divide_length(2 * n + 1, 2)
 (m*n + m, 3, n)
 """
 
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias, final
 import sympy as sp
 
 from catlearn._pickles import picklable
-from catlearn.errors import InputError, KindError, brief, nonempty_text, whole_number
+from catlearn.errors import InputError, KindError, read_text, read_whole_number, short_repr
 
 # An int, or an expanded polynomial in dims. So two lengths are equal exactly when == says so.
 Length: TypeAlias = Any
@@ -53,9 +53,9 @@ def dims(names: str) -> Any:
 
     One name gives one dim, and several a tuple. ``f.at(n=4)`` fixes them.
     """
-    parts = re.split(r"[\s,]+", nonempty_text(names, "The names of dims").strip(" ,"))
+    parts = re.split(r"[\s,]+", read_text(names, "The names of dims").strip(" ,"))
     if not all(part.isidentifier() for part in parts) or len(set(parts)) < len(parts):
-        raise InputError(f'Dims have distinct names such as "n d_k", unlike {brief(names)}.')
+        raise InputError(f'Dims have distinct names such as "n d_k", unlike {short_repr(names)}.')
     return Dim(parts[0]) if len(parts) == 1 else tuple(map(Dim, parts))
 
 
@@ -66,14 +66,15 @@ def is_fixed(length: Length) -> bool:
 def as_length(value: Any, what: str = "A length", least: int = 0) -> Length:
     """`value` as a length, or a refusal that calls it `what`."""
     if not isinstance(value, sp.Expr) or value.is_number:
-        return whole_number(value, what, least)
-    length = normal(value) if _degree(value) <= _MOST_DEGREE else value
+        return read_whole_number(value, what, least)
+    length = normalise_length(value) if _degree(value) <= _MOST_DEGREE else value
     if is_fixed(length):
-        return whole_number(length, what, least)
+        return read_whole_number(length, what, least)
     if _degree(length) > _MOST_DEGREE:
         raise InputError(
             f'{what} must be a whole number or a polynomial in dims, as made by dims("n m"), not '
-            f"{brief(value)}. For a length that is divided, write it as a multiple, such as 2 * n."
+            f"{short_repr(value)}. For a length that is divided, write it as a multiple, such as 2 "
+            "* n."
         )
     if is_less(length, least):
         raise InputError(f"{what} must be at least {least}, not {length}.")
@@ -90,7 +91,7 @@ def _degree(expr: sp.Expr) -> float:
     return _degree(expr.base) * int(expr.exp) if is_power else float("inf")
 
 
-def normal(length: Length) -> Length:
+def normalise_length(length: Length) -> Length:
     """The one form of a length that arithmetic has made of others."""
     if is_fixed(length) or length.is_Symbol:
         return length
@@ -100,7 +101,7 @@ def normal(length: Length) -> Length:
 
 def is_less(first: Length, second: Length) -> bool:
     """Whether first < second at every size. If it depends on the sizes, neither is less."""
-    gap = normal(second - first)
+    gap = normalise_length(second - first)
     if is_fixed(gap):
         return gap > 0
     # With each dim as 1 + k, no coefficient is negative and the constant is positive.
@@ -109,7 +110,7 @@ def is_less(first: Length, second: Length) -> bool:
     return coefficients[sp.S.One] > 0 and all(each >= 0 for each in coefficients.values())
 
 
-def divided(length: Length, by: Length) -> Length:
+def divide_length(length: Length, by: Length) -> Length:
     """``length // by``, where that is a polynomial."""
     if is_fixed(length) and is_fixed(by):
         return length // by
@@ -119,7 +120,7 @@ def divided(length: Length, by: Length) -> Length:
             f"A length of {length} is divided by {by} here, which gives no polynomial. Write it as "
             f"a multiple, such as {by} * k for a dim k."
         )
-    return normal(quotient)
+    return normalise_length(quotient)
 
 
 def is_multiple(length: Length, of: Length) -> bool:
@@ -145,17 +146,17 @@ class DimRange(NamedTuple):
     step: int
 
 
-def span(start: Length, stop: Length, step: int = 1) -> range | DimRange:
+def make_range(start: Length, stop: Length, step: int = 1) -> range | DimRange:
     """``range(start, stop, step)``, for any lengths."""
-    start, stop = normal(start), normal(stop)
+    start, stop = normalise_length(start), normalise_length(stop)
     if is_fixed(start) and is_fixed(stop):
         return range(start, stop, step)
     distance = stop - start if step > 0 else start - stop
-    count = divided(normal(distance + abs(step) - 1), abs(step))
-    return DimRange(start, normal(start + count * step), step)
+    count = divide_length(normalise_length(distance + abs(step) - 1), abs(step))
+    return DimRange(start, normalise_length(start + count * step), step)
 
 
 def length_of(positions: range | DimRange) -> Length:
     if isinstance(positions, range):
         return len(positions)
-    return divided(normal(positions.stop - positions.start), positions.step)
+    return divide_length(normalise_length(positions.stop - positions.start), positions.step)

@@ -14,7 +14,7 @@ from typing import Any, Protocol, final, runtime_checkable
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.objects import UNIT, Ty, Wire, Wires, ty_of
-from catlearn.diagram.wiring import Block, Nested, Step, Wiring, unwind
+from catlearn.diagram.wiring import Block, Nested, Step, Wiring, trampoline
 from catlearn.errors import InputError
 
 
@@ -49,7 +49,7 @@ class Foliation:
                     images[id(box)] = of_box(box)
             return self._rows(part, images)
 
-        return unwind(mapped(wiring))
+        return trampoline(mapped(wiring))
 
     def identity(self, wires: Wires) -> Any:
         if wires not in self._identities:

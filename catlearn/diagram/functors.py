@@ -20,11 +20,11 @@ from typing import Any, final
 from catlearn._pickles import picklable
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.foliation import Foliation, HasEnds
-from catlearn.diagram.mapping import Image, fitted, map_boxes
-from catlearn.diagram.objects import UNIT, Ty, Wire, Wires, describe, ty_of, wires_of
+from catlearn.diagram.objects import UNIT, Ty, Wire, Wires, format_wires, ty_of, wires_of
+from catlearn.diagram.substitution import Image, fitted, map_boxes
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Block, Parameter, Wiring
-from catlearn.errors import CompositionError, InputError, KindError, brief
+from catlearn.errors import CompositionError, InputError, KindError, short_repr
 
 Table = Mapping[Any, Any] | Callable[[Any], Any]
 
@@ -48,14 +48,14 @@ class Functor:
             if not isinstance(into, type) or not set(needed) <= set(dir(into)):
                 raise KindError(
                     "into is a category such as Para, or a class with id(x), swap(x, y), >> and @. "
-                    f"{brief(into)} is not."
+                    f"{short_repr(into)} is not."
                 )
         self._into: Any = into
 
     def __call__(self, f: Any) -> Any:
         """The image of an object or a morphism."""
         if not isinstance(f, Ty | Diagram):
-            raise KindError(f"A functor applies to an object or a morphism, not {brief(f)}.")
+            raise KindError(f"A functor applies to an object or a morphism, not {short_repr(f)}.")
         if self._into is not None and not issubclass(self._into, Diagram):
             return self._elsewhere(f)
         if isinstance(f, Ty):
@@ -65,7 +65,8 @@ class Functor:
     def __rshift__(self, other: Functor) -> Functor:
         if not isinstance(other, Functor):
             raise KindError(
-                f">> joins two functors, and {brief(other)} is not one. To apply one, write F(f)."
+                f">> joins two functors, and {short_repr(other)} is not one. To apply one, write "
+                "F(f)."
             )
         return Composite(self, other)
 
@@ -75,7 +76,7 @@ class Functor:
         `options` go to `prove`. In a class of your own, equality is that class's ``==``.
         """
         # The prover is built on diagrams, so this one definition is supplied from above.
-        return import_module("catlearn.proof.proving").respects(self, rules, **options)
+        return import_module("catlearn.proof.entry_point").respects(self, rules, **options)
 
     def __repr__(self) -> str:
         return f"<Functor into {self._into.__name__}>" if self._into else "<Functor>"
@@ -103,7 +104,7 @@ class Functor:
         image = self._object(x := ty_of([wire]))
         if image is not None and not isinstance(image, Ty):
             raise KindError(
-                f"The image of {x} must be an object such as R(3), not {brief(image)}. For a "
+                f"The image of {x} must be an object such as R(3), not {short_repr(image)}. For a "
                 "category of your own, pass into=."
             )
         return x if image is None else image
@@ -132,7 +133,7 @@ class Functor:
                 hint = f" Pass into={type(given).__name__}." if self._into is None else ""
                 raise KindError(
                     f"The image of {box.name!r} must be a {target.__name__}, not "
-                    f"{brief(given)}.{hint}"
+                    f"{short_repr(given)}.{hint}"
                 )
             owned = zip(_parameters(box), box.sources, strict=False)
             ports: list[Parameter | None] = [each for each, w in owned for _ in retyped([w])]
@@ -141,7 +142,7 @@ class Functor:
                 return new
             splice = fitted(sources, targets, ports + [None] * (len(sources) - count), new)
             if splice is None:
-                raise _wrong_type(box, describe(sources[count:]), describe(targets), given)
+                raise _wrong_type(box, format_wires(sources[count:]), format_wires(targets), given)
             return splice
 
         wiring = map_boxes(
@@ -177,7 +178,7 @@ class Functor:
             if isinstance(image, Diagram) or not isinstance(image, self._into | HasEnds):
                 raise KindError(
                     f"The image of {box.name!r} must be a {self._into.__name__}, not "
-                    f"{brief(image)}."
+                    f"{short_repr(image)}."
                 )
             if isinstance(image, HasEnds):
                 for wires, end in ((box.sources, image.dom), (box.targets, image.cod)):
@@ -211,14 +212,15 @@ def _table(given: object, what: str, key: Callable[[Any], object]) -> Table:
     if isinstance(given, Mapping):
         return {each if isinstance(each, str) else key(each): v for each, v in given.items()}
     if not callable(given) or isinstance(given, Diagram):
-        raise KindError(f"A functor's {what} are a dict or a function, not {brief(given)}.")
+        raise KindError(f"A functor's {what} are a dict or a function, not {short_repr(given)}.")
     return given
 
 
 def _object_key(x: object) -> Ty:
     if not isinstance(x, Ty) or len(x) > 1:
         raise KindError(
-            f'A key of objects is one wire, such as Ty("X") or R(3), or its name, not {brief(x)}. '
+            'A key of objects is one wire, such as Ty("X") or R(3), or its name, not '
+            f"{short_repr(x)}. "
             "The image of a product is the product of the images."
         )
     return x
@@ -228,8 +230,8 @@ def _box_key(f: object) -> Box:
     box = f._wiring.only_box if isinstance(f, Diagram) else None
     if box is None:
         raise KindError(
-            f"A key of boxes is a morphism of one box, as in f.boxes, or its name, not {brief(f)}. "
-            "To replace a diagram of several boxes, use a Rule."
+            "A key of boxes is a morphism of one box, as in f.boxes, or its name, not "
+            f"{short_repr(f)}. To replace a diagram of several boxes, use a Rule."
         )
     return box
 
@@ -257,8 +259,8 @@ def _structural(box: Box, source: Any, target: Any, retype: Callable[[Wire], Ty]
 
 def _no_image(box: Box, reason: str = "") -> CompositionError:
     return CompositionError(
-        f"The functor has no image for the box {box.name!r}: {describe(box.sources)} -> "
-        f"{describe(box.targets)}{reason}. Add one to its boxes."
+        f"The functor has no image for the box {box.name!r}: {format_wires(box.sources)} -> "
+        f"{format_wires(box.targets)}{reason}. Add one to its boxes."
     )
 
 

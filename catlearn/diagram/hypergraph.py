@@ -7,10 +7,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple, final
 
 from catlearn.diagram.boxes import Box
-from catlearn.diagram.copies import family_of, resized
+from catlearn.diagram.copies import family_of, resize_copy
 from catlearn.diagram.nesting import Enclosure, Vertex, enclosed, wiring_like
 from catlearn.diagram.objects import Wire
-from catlearn.diagram.wiring import Block, Nested, Wiring, check_size, unwind
+from catlearn.diagram.wiring import Block, Nested, Wiring, check_size, trampoline
 
 
 class Fork(NamedTuple):
@@ -52,7 +52,7 @@ class Hypergraph:
         self._trees: dict[Vertex, tuple[list[Vertex], list[int]]] = {}
         sources = list(map(self._new_wire, wiring.source_types))
         added: list[Vertex] = []
-        self.outputs = unwind(self._inline(wiring, sources, None, {}, added))
+        self.outputs = trampoline(self._inline(wiring, sources, None, {}, added))
         for position, vertex in enumerate(added):
             vertex.position = vertex.level = position
         for port, wire in enumerate(self.outputs):
@@ -110,7 +110,7 @@ class Hypergraph:
         numbers = {k: end[0] for k, end in zip(new.outputs, ends, strict=True)}
         numbers = {k: wire for k, wire in numbers.items() if wire not in sources}
         copies = len(added)
-        outputs = unwind(self._inline(new, sources, home, numbers, added))
+        outputs = trampoline(self._inline(new, sources, home, numbers, added))
         for wire, (former, user, port) in zip(outputs, ends, strict=True):
             if (
                 former != wire
@@ -171,7 +171,7 @@ class Hypergraph:
     def _copy(
         self, root: Vertex, source: int, targets: Sequence[int], home: Enclosure | None
     ) -> Vertex:
-        copy = self._add(resized(root.box, len(targets)), [source], targets, home)
+        copy = self._add(resize_copy(root.box, len(targets)), [source], targets, home)
         copy.position, copy.level = root.position, root.level
         return copy
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple, TypeVar, final
 
-from catlearn.diagram.copies import family_of, fused
+from catlearn.diagram.copies import family_of, fuse_copies
 from catlearn.diagram.hypergraph import Fork, Hypergraph, Occurrence
 from catlearn.diagram.nesting import Vertex
 from catlearn.diagram.wiring import Wiring, memoised
@@ -46,7 +46,7 @@ class Pattern:
 
     def __init__(self, wiring: Wiring) -> None:
         self.wiring = wiring
-        self.fused, self.homes = fused(wiring.flat)
+        self.fused, self.homes = fuse_copies(wiring.flat)
         steps, n_sources = self.fused.steps, self.fused.n_sources
         self.is_copy = [bool(family_of(step.box)) for step in steps]
         self.labels = [family_of(step.box) or step.box for step in steps]

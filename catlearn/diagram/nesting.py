@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import final
 
 from catlearn.diagram.boxes import Box
-from catlearn.diagram.builder import assembled
+from catlearn.diagram.builder import assemble_wiring
 from catlearn.diagram.wiring import Block, Parameter, Step, Wiring
 
 
@@ -71,7 +71,7 @@ def in_order(vertices: Iterable[Vertex]) -> list[Vertex]:
 def wiring_like(boundary: Wiring, vertices: Iterable[Vertex], outputs: Sequence[int]) -> Wiring:
     """These vertices, which are in order, on the sources of `boundary`."""
     sources = dict(enumerate(boundary.source_types))
-    wiring = assembled(sources, boundary.parameters, _steps(vertices), outputs)
+    wiring = assemble_wiring(sources, boundary.parameters, _steps(vertices), outputs)
     return replace(wiring, input_names=boundary.input_names)
 
 
@@ -119,7 +119,7 @@ def as_block(enclosure: Enclosure, inside: Sequence[Vertex]) -> Vertex:
     )
     entering.sort(key=lambda wire: wire not in enclosure.parameters)
     parameters = [enclosure.parameters[wire] for wire in entering if wire in enclosure.parameters]
-    wiring = assembled({w: read[w] for w in entering}, parameters, _steps(inside), leaving)
+    wiring = assemble_wiring({w: read[w] for w in entering}, parameters, _steps(inside), leaving)
     position = min(each.position for each in inside)
     return Vertex(Block(enclosure.name, wiring), entering, leaving, enclosure.parent, position)
 

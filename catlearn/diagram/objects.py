@@ -15,16 +15,16 @@ from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple, final
 
 from catlearn._pickles import picklable
-from catlearn.diagram.dims import Length, as_length, is_fixed, normal
+from catlearn.diagram.dims import Length, as_length, is_fixed, normalise_length
 from catlearn.errors import (
     InputError,
     KindError,
     LimitError,
     PositionError,
-    brief,
-    counted,
-    nonempty_text,
-    whole_number,
+    pluralise,
+    read_text,
+    read_whole_number,
+    short_repr,
 )
 
 MAX_WIRES = 5_000_000
@@ -46,7 +46,7 @@ class Wire(NamedTuple):
 
     @property
     def size(self) -> Length:
-        return normal(math.prod(self.shape))
+        return normalise_length(math.prod(self.shape))
 
     @property
     def is_whole(self) -> bool:
@@ -59,7 +59,9 @@ class Wire(NamedTuple):
         return self if self.flow == "both" else self._replace(flow="both")
 
     def with_shape(self, shape: Iterable[Length]) -> Wire:
-        return self._replace(shape=tuple([n if type(n) is int else normal(n) for n in shape]))
+        return self._replace(
+            shape=tuple([n if type(n) is int else normalise_length(n) for n in shape])
+        )
 
     def __repr__(self) -> str:
         if self.flow != "both":
@@ -94,7 +96,7 @@ class Ty:
 
     def __init__(self, *names: str) -> None:
         what = "The name of an abstract wire (for a vector, write R(n))"
-        self._content = tuple(Wire("abstract", (), nonempty_text(name, what)) for name in names)
+        self._content = tuple(Wire("abstract", (), read_text(name, what)) for name in names)
         self._length = len(names)
         self._right = None
 
@@ -102,7 +104,9 @@ class Ty:
         if not isinstance(other, Ty):
             if isinstance(other, HasBoundary):
                 return NotImplemented
-            raise KindError(f"An object goes beside an object or a morphism, not {brief(other)}.")
+            raise KindError(
+                f"An object goes beside an object or a morphism, not {short_repr(other)}."
+            )
         if not other._length:
             return self
         if not self._length:
@@ -112,13 +116,13 @@ class Ty:
         product._right = other
         product._length = self._length + other._length
         if product._length > MAX_WIRES:
-            raise too_wide(product._length)
+            raise too_wide_error(product._length)
         return product
 
     def __pow__(self, count: int) -> Ty:
-        count = whole_number(count, "The power of an object")
+        count = read_whole_number(count, "The power of an object")
         if max(self._length, 1) * count > MAX_WIRES:
-            raise too_wide(self._length * count)
+            raise too_wide_error(self._length * count)
         return ty_of(wires_of(self) * count)
 
     def __len__(self) -> int:
@@ -129,10 +133,12 @@ class Ty:
             taken = wires_of(self)[position]
         except IndexError:
             raise PositionError(
-                f"There is no wire {position} in {self}, which has {counted(len(self), 'wire')}."
+                f"There is no wire {position} in {self}, which has {pluralise(len(self), 'wire')}."
             ) from None
         except TypeError:
-            raise KindError(f"Wires are taken by position, not by {brief(position)}.") from None
+            raise KindError(
+                f"Wires are taken by position, not by {short_repr(position)}."
+            ) from None
         return ty_of([taken] if isinstance(taken, Wire) else taken)
 
     def __iter__(self) -> Iterator[Ty]:
@@ -150,7 +156,7 @@ class Ty:
         return None, {"_content": wires_of(self), "_length": self._length, "_right": None}
 
     def __repr__(self) -> str:
-        return describe(wires_of(self))
+        return format_wires(wires_of(self))
 
     @property
     def shape(self) -> Shape:
@@ -183,12 +189,12 @@ def Z2(*shape: Length) -> Ty:
 
 def forward(x: Ty) -> Ty:
     """The object (x, 1) of lenses: `x` goes forward, and nothing comes back."""
-    return ty_of(w._replace(flow="forward") for w in checked_wires(x, "The argument of forward"))
+    return ty_of(w._replace(flow="forward") for w in read_wires(x, "The argument of forward"))
 
 
 def backward(x: Ty) -> Ty:
     """The object (1, x) of lenses: nothing goes forward, and `x` comes back."""
-    return ty_of(w._replace(flow="backward") for w in checked_wires(x, "The argument of backward"))
+    return ty_of(w._replace(flow="backward") for w in read_wires(x, "The argument of backward"))
 
 
 def pair(ahead: Ty, behind: Ty) -> Ty:
@@ -242,11 +248,12 @@ def wires_of(ty: Ty) -> Wires:
     return joined
 
 
-def checked_wires(value: object, what: str, *, one_way: bool = False) -> Wires:
+def read_wires(value: object, what: str, *, one_way: bool = False) -> Wires:
     """The wires of an object that a user passed as `what`. Only lenses take `one_way` wires."""
     if not isinstance(value, Ty):
         raise KindError(
-            f'{what} must be an object such as R(), R(3) @ R(2) or Ty("A"), not {brief(value)}.'
+            f'{what} must be an object such as R(), R(3) @ R(2) or Ty("A"), not '
+            f"{short_repr(value)}."
         )
     wires = wires_of(value)
     if not one_way and any(wire.flow != "both" for wire in wires):
@@ -257,7 +264,7 @@ def checked_wires(value: object, what: str, *, one_way: bool = False) -> Wires:
     return wires
 
 
-def concrete(wire: Wire, operation: str) -> Wire:
+def require_concrete(wire: Wire, operation: str) -> Wire:
     """`wire`, for an operation that needs to know its shape."""
     if wire.kind == "abstract":
         raise InputError(
@@ -266,7 +273,7 @@ def concrete(wire: Wire, operation: str) -> Wire:
     return wire
 
 
-def unfixed_dims(dims: Iterable[object], work: str) -> InputError:
+def unfixed_dims_error(dims: Iterable[object], work: str) -> InputError:
     names = sorted(map(str, dims))
     example = ", ".join(f"{name}=4" for name in names)
     return InputError(
@@ -278,10 +285,10 @@ def unfixed_dims(dims: Iterable[object], work: str) -> InputError:
 def check_fixed(wires: Iterable[Wire], work: str = "Computing") -> None:
     lengths = (length for wire in wires for length in wire.shape if not is_fixed(length))
     if dims := {dim for length in lengths for dim in length.free_symbols}:
-        raise unfixed_dims(dims, work)
+        raise unfixed_dims_error(dims, work)
 
 
-def describe(wires: Sequence[Wire], most: int = 8) -> str:
+def format_wires(wires: Sequence[Wire], most: int = 8) -> str:
     """The wires as one would type them, with the middle left out of a long list."""
     runs = []
     for wire, run in groupby(wires):
@@ -297,7 +304,7 @@ def _checked_shape(shape: Shape) -> Shape:
     return tuple(as_length(length, what) for length in shape)
 
 
-def too_wide(length: int) -> LimitError:
+def too_wide_error(length: int) -> LimitError:
     return LimitError(
         f"An object has at most {MAX_WIRES:,} wires, not {length:,}. Put many numbers on one "
         "wire, as R(n) does."

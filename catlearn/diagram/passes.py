@@ -44,11 +44,11 @@ def propagate(
     """Either pass. Each step comes with the wires that it reads, and those that it fills."""
     values = dict(start)
     for step, read, filled in steps:
-        values.update(zip(filled, through(step, carried(values, read)), strict=True))
+        values.update(zip(filled, through(step, values_on(values, read)), strict=True))
     return values
 
 
-def carried(values: Mapping[K, T], wires: Iterable[K]) -> list[T]:
+def values_on(values: Mapping[K, T], wires: Iterable[K]) -> list[T]:
     """What a pass put on those of `wires` that take part in it."""
     return [values[wire] for wire in wires if wire in values]
 

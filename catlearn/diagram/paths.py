@@ -2,7 +2,7 @@
 
 >>> from catlearn import nn
 >>> net = nn.dense(2, 3, "relu") >> nn.dense(3, 1)
->>> [place.path for place in matching(net._wiring, "dense#2*")]
+>>> [place.path for place in find_matches(net._wiring, "dense#2*")]
 ['dense#2', 'dense#2.matmul', 'dense#2.sum']
 """
 
@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.wiring import Wiring, check_size, inside_of
-from catlearn.errors import InputError, KindError, brief, nonempty_text, shorten
+from catlearn.errors import InputError, KindError, read_text, short_repr, shorten
 
 Patterns = str | Sequence[str]
 
@@ -36,7 +36,7 @@ class Place(NamedTuple):
     in_full: str  # the path with each name as pictures show it
 
 
-def places(wiring: Wiring) -> Iterator[Place]:
+def iter_places(wiring: Wiring) -> Iterator[Place]:
     """Every box, block and loop, each before those inside it."""
     check_size(wiring.size)
     pending = children(wiring, None)
@@ -46,27 +46,29 @@ def places(wiring: Wiring) -> Iterator[Place]:
             pending += children(inside, place)
 
 
-def matching(wiring: Wiring, patterns: Patterns, *, outermost: bool = False) -> list[Place]:
+def find_matches(wiring: Wiring, patterns: Patterns, *, outermost: bool = False) -> list[Place]:
     """The places that any of `patterns` matches. A pattern that matches none is refused."""
     found = {p.address: p for each in _by_pattern(wiring, patterns).values() for p in each}
     in_order = [found[address] for address in sorted(found)]
-    return outermost_of(in_order) if outermost else in_order
+    return keep_outermost(in_order) if outermost else in_order
 
 
-def chosen(wiring: Wiring, patterns: Patterns) -> list[Place]:
+def find_exact_or_outermost(wiring: Wiring, patterns: Patterns) -> list[Place]:
     """For each pattern, the place with that very path, or else the outermost matches."""
     found = []
     for pattern, matches in _by_pattern(wiring, patterns).items():
-        matches = outermost_of(matches)
+        matches = keep_outermost(matches)
         found += [place for place in matches if place.path == pattern] or matches
     return found
 
 
 def _by_pattern(wiring: Wiring, patterns: Patterns) -> dict[str, list[Place]]:
     """In one walk. A pattern without wildcards is looked up, so a long list of paths is cheap."""
-    found: dict[str, list[Place]] = {pattern: [] for pattern in listed(patterns)}
-    wild = {pattern: matcher(pattern) for pattern in found if not _WILDCARDS.isdisjoint(pattern)}
-    for place in places(wiring):
+    found: dict[str, list[Place]] = {pattern: [] for pattern in read_patterns(patterns)}
+    wild = {
+        pattern: compile_pattern(pattern) for pattern in found if not _WILDCARDS.isdisjoint(pattern)
+    }
+    for place in iter_places(wiring):
         matched = {pattern for pattern, test in wild.items() if test(place)}
         if len(wild) < len(found):
             matched |= found.keys() & _tails(place)
@@ -74,11 +76,11 @@ def _by_pattern(wiring: Wiring, patterns: Patterns) -> dict[str, list[Place]]:
             found[pattern].append(place)
     for pattern, matches in found.items():
         if not matches and pattern != "*":
-            raise no_match(wiring, pattern)
+            raise no_match_error(wiring, pattern)
     return found
 
 
-def outermost_of(in_order: Sequence[Place]) -> list[Place]:
+def keep_outermost(in_order: Sequence[Place]) -> list[Place]:
     kept: list[Place] = []
     for place in in_order:
         if not kept or place.address[: len(kept[-1].address)] != kept[-1].address:
@@ -98,19 +100,20 @@ def _tails(place: Place) -> set[str]:
     return {".".join(names[k:]) for names in split for k in range(len(names))}
 
 
-def listed(patterns: Patterns) -> list[str]:
+def read_patterns(patterns: Patterns) -> list[str]:
     if isinstance(patterns, str):
-        return [nonempty_text(patterns, "A pattern")]
+        return [read_text(patterns, "A pattern")]
     if not isinstance(patterns, list | tuple | set | frozenset):
         raise KindError(
-            f'A pattern is text such as "encoder.*.relu", or a list of it, not {brief(patterns)}.'
+            'A pattern is text such as "encoder.*.relu", or a list of it, not '
+            f"{short_repr(patterns)}."
         )
     if not patterns:
         raise InputError("The list of patterns is empty. f.paths() shows what there is to name.")
-    return [nonempty_text(pattern, "A pattern") for pattern in patterns]
+    return [read_text(pattern, "A pattern") for pattern in patterns]
 
 
-def some_of(paths: Sequence[str], most: int = 6) -> str:
+def format_paths(paths: Sequence[str], most: int = 6) -> str:
     more = f" and {len(paths) - most:,} more" if len(paths) > most else ""
     return ", ".join(repr(shorten(path, 80)) for path in paths[:most]) + more
 
@@ -133,15 +136,15 @@ def children(wiring: Wiring, parent: Place | None) -> list[Place]:
 
 
 @lru_cache(maxsize=1024)
-def matcher(pattern: str) -> Callable[[Place], bool]:
+def compile_pattern(pattern: str) -> Callable[[Place], bool]:
     # A name such as "R[f]" or "a*b" matches itself, though it reads as a pattern too.
     tail = re.compile(rf"(?s:.*\.)?(?:{re.escape(pattern)}\Z|{fnmatch.translate(pattern)})")
 
     return lambda place: any(map(tail.match, _spellings(place)))
 
 
-def no_match(wiring: Wiring, pattern: str) -> InputError:
-    paths = [place.path for place in places(wiring)]
+def no_match_error(wiring: Wiring, pattern: str) -> InputError:
+    paths = [place.path for place in iter_places(wiring)]
     if not paths:
         return InputError(f"Nothing matches {pattern!r}: this diagram has wires only.")
     wanted, dots = pattern.strip("*.").lower(), pattern.strip("*.").count(".") + 1
@@ -152,6 +155,6 @@ def no_match(wiring: Wiring, pattern: str) -> InputError:
 
     nearest = sorted(paths[:5000], key=distance)[:4]
     return InputError(
-        f"Nothing matches {pattern!r}. The nearest paths are {some_of(nearest)}. "
+        f"Nothing matches {pattern!r}. The nearest paths are {format_paths(nearest)}. "
         "f.paths() lists them all."
     )

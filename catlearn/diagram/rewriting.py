@@ -8,16 +8,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from catlearn._system import collector_paused
+from catlearn._system import pause_gc
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.hypergraph import Hypergraph, Occurrence
-from catlearn.diagram.mapping import Looping, map_boxes
 from catlearn.diagram.matching import Matcher, Pattern, pattern_of
 from catlearn.diagram.nesting import Vertex, in_order, wiring_like
+from catlearn.diagram.substitution import Looping, map_boxes
 from catlearn.diagram.wiring import Block, Loop, Wiring, memoised
-from catlearn.errors import LimitError, counted
+from catlearn.errors import LimitError, pluralise
 
-# The default limit on `simplified`, which grows with the diagram.
+# The default limit on `simplify`, which grows with the diagram.
 MAX_STEPS = 10_000
 STEPS_PER_BOX = 10
 
@@ -47,18 +47,18 @@ class Surroundings(NamedTuple):
         return replace(self.wiring, steps=tuple(steps))
 
 
-def occurrences(wiring: Wiring, old: Wiring, *, convex: bool = True) -> Iterator[Occurrence]:
+def iter_occurrences(wiring: Wiring, old: Wiring, *, convex: bool = True) -> Iterator[Occurrence]:
     return Matcher(Hypergraph(wiring)).occurrences(pattern_of(old), convex=convex)
 
 
-def rewritten(wiring: Wiring, at: Occurrence, old: Wiring, new: Wiring) -> Wiring:
-    with collector_paused():
+def rewrite_at(wiring: Wiring, at: Occurrence, old: Wiring, new: Wiring) -> Wiring:
+    with pause_gc():
         graph = Hypergraph(wiring)
         graph.rewrite(_moved(at, graph), old, new)
         return graph.wiring()
 
 
-def surroundings(wiring: Wiring, at: Occurrence, old: Wiring, *, flat: bool = True) -> Surroundings:
+def cut_out(wiring: Wiring, at: Occurrence, old: Wiring, *, flat: bool = True) -> Surroundings:
     """Unless it is to be `flat`, it keeps the blocks that do not hold the hole."""
     graph, hole = Hypergraph(wiring), Box("hole", old.source_types, old.target_types)
     home = graph.rewrite(_moved(at, graph), old, Wiring.of_box(hole))[-1].enclosure
@@ -78,7 +78,7 @@ def surroundings(wiring: Wiring, at: Occurrence, old: Wiring, *, flat: bool = Tr
     )
 
 
-def simplified(
+def simplify(
     wiring: Wiring, rules: Sequence[Rewrite], limit: int | None, looping: Looping
 ) -> Wiring:
     """`wiring` rewritten until no rule applies, to it or to the cell of any of its loops."""
@@ -111,15 +111,16 @@ def _outside_loops(
     wiring: Wiring, rules: Sequence[Rewrite], limit: int, used: Counter[str]
 ) -> Wiring:
     """It counts its steps in `used`."""
-    with collector_paused():
+    with pause_gc():
         graph, before = Hypergraph(wiring), used.total()
         for steps, rule in enumerate(_rewrites(graph, rules), before):
             if steps == limit:
                 busiest = " and ".join(repr(name) for name, _ in used.most_common(2)) or rule.name
                 raise LimitError(
-                    f"simplify stopped after {counted(limit, 'step')}, most of them by {busiest}. "
-                    "Rules that undo each other, such as commutativity, never finish: leave them "
-                    "out, or give them to prove(using=). If they do finish, raise limit=."
+                    f"simplify stopped after {pluralise(limit, 'step')}, most of them by "
+                    f"{busiest}. Rules that undo each other, such as commutativity, never finish: "
+                    "leave them out, or give them to prove(using=). If they do finish, raise "
+                    "limit=."
                 )
             used[rule.name] += 1
         return graph.wiring() if used.total() > before else wiring

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, ClassVar, NoReturn, Self
 
 from catlearn import _pickles
-from catlearn._system import collector_paused
+from catlearn._system import pause_gc
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.equality import canonical_form, parameter_permutation
 from catlearn.diagram.objects import (
@@ -16,9 +16,9 @@ from catlearn.diagram.objects import (
     Ty,
     Wire,
     Wires,
-    checked_wires,
-    describe,
-    too_wide,
+    format_wires,
+    read_wires,
+    too_wide_error,
     ty_of,
     wires_of,
 )
@@ -27,11 +27,11 @@ from catlearn.errors import (
     CompositionError,
     InputError,
     KindError,
-    brief,
-    counted,
-    nonempty_text,
+    pluralise,
+    read_text,
+    read_whole_number,
+    short_repr,
     shorten,
-    whole_number,
 )
 
 # By name. Importing `catlearn.categories` fills it.
@@ -97,7 +97,7 @@ class Diagram(HasBoundary):
     @property
     def _wiring(self) -> Wiring:
         if self._lowered is None:
-            with collector_paused():
+            with pause_gc():
                 self._lowered = _lower(self)
         return self._lowered
 
@@ -128,7 +128,7 @@ class Diagram(HasBoundary):
     @classmethod
     def _wires(cls, x: object, what: str) -> Wires:
         """The wires of `x`, if it is an object of this category."""
-        return checked_wires(x, what, one_way=cls._has_one_way_wires)
+        return read_wires(x, what, one_way=cls._has_one_way_wires)
 
     @classmethod
     def id(cls, x: Ty) -> Self:
@@ -148,12 +148,13 @@ class Diagram(HasBoundary):
         """The wires of `x` rearranged: output k is input ``order[k]``."""
         wires = cls._wires(x, "The first argument of permutation")
         if not isinstance(order, Iterable):
-            raise KindError(f"The order must be a list of positions, not {brief(order)}.")
-        order = [whole_number(position, "Each position") for position in order]
+            raise KindError(f"The order must be a list of positions, not {short_repr(order)}.")
+        order = [read_whole_number(position, "Each position") for position in order]
         if sorted(order) != list(range(len(wires))):
             raise InputError(
-                f"The order must name each of the {counted(len(wires), 'wire')} once, counting "
-                f"from 0, and {brief(order)} does not. To repeat or drop one, use copy or discard."
+                f"The order must name each of the {pluralise(len(wires), 'wire')} once, counting "
+                f"from 0, and {short_repr(order)} does not. To repeat or drop one, use copy or "
+                "discard."
             )
         return cls._from_wiring(Wiring.of_permutation(wires, order))
 
@@ -172,18 +173,18 @@ class Diagram(HasBoundary):
 
     def named(self, name: str) -> Self:
         """This diagram as one box, which a picture can open with ``depth=``."""
-        block = Block(nonempty_text(name, "The name of a block"), self._wiring)
+        block = Block(read_text(name, "The name of a block"), self._wiring)
         return self._from_wiring(Wiring.of_box(block, self._wiring.parameters))
 
     def with_param_names(self, *names: str) -> Self:
         """The same diagram with new names for its parameter wires."""
         if len(names) != self._n_params:
             raise InputError(
-                f"Expected {counted(self._n_params, 'name')}, one for each parameter wire, "
+                f"Expected {pluralise(self._n_params, 'name')}, one for each parameter wire, "
                 f"and got {len(names)}."
             )
         renamed = (
-            parameter._replace(name=nonempty_text(name, "Each name"))
+            parameter._replace(name=read_text(name, "Each name"))
             for parameter, name in zip(self._wiring.parameters, names, strict=True)
         )
         return self._from_wiring(self._wiring.with_parameters(renamed))
@@ -200,7 +201,7 @@ class Diagram(HasBoundary):
         second = self._operand(other, "@")
         n_inputs, n_outputs = self._n_inputs + second._n_inputs, self._n_outputs + second._n_outputs
         if n_inputs > MAX_WIRES or n_outputs > MAX_WIRES:
-            raise too_wide(max(n_inputs, n_outputs))
+            raise too_wide_error(max(n_inputs, n_outputs))
         return self._join(second, False, n_inputs, n_outputs)
 
     def __rrshift__(self, other: Ty) -> Self:
@@ -238,8 +239,8 @@ class Diagram(HasBoundary):
         if isinstance(other, Diagram):
             self._refuse_category(other, f"joined by {operator}")
         raise KindError(
-            f"{operator} joins morphisms and objects, not {brief(other)}. To make a morphism of a "
-            "Python function, use Para.from_callable."
+            f"{operator} joins morphisms and objects, not {short_repr(other)}. To make a morphism "
+            "of a Python function, use Para.from_callable."
         )
 
     def _refuse_category(self, other: Diagram, verb: str) -> NoReturn:
@@ -260,7 +261,9 @@ class Diagram(HasBoundary):
     def isomorphic(self, other: Diagram) -> bool:
         """Whether `other` is the same string diagram after permuting parameter wires."""
         if not isinstance(other, Diagram):
-            raise KindError(f"isomorphic compares two morphisms, and {brief(other)} is not one.")
+            raise KindError(
+                f"isomorphic compares two morphisms, and {short_repr(other)} is not one."
+            )
         same_category = type(other) is type(self)
         return same_category and parameter_permutation(self._wiring, other._wiring) is not None
 
@@ -273,11 +276,11 @@ class Diagram(HasBoundary):
 
     def __repr__(self) -> str:
         wiring = self._wiring
-        params = f", params {describe(wiring.param_types)}" if wiring.n_params else ""
-        return f"<{type(self).__name__} {title(wiring)}: {self.dom} -> {self.cod}{params}>"
+        params = f", params {format_wires(wiring.param_types)}" if wiring.n_params else ""
+        return f"<{type(self).__name__} {title_of(wiring)}: {self.dom} -> {self.cod}{params}>"
 
 
-def title(wiring: Wiring) -> str:
+def title_of(wiring: Wiring) -> str:
     """A few words for a diagram. They read as a term only for a plain row or stack of boxes."""
     if not wiring.steps:
         is_identity = not wiring.n_params and wiring.outputs == tuple(range(wiring.n_inputs))
@@ -365,9 +368,10 @@ def _mismatch(first: Diagram, second: Diagram) -> CompositionError:
     given, needed = wires_of(first.cod), wires_of(second.dom)
     if len(given) != len(needed):
         return CompositionError(
-            f"Cannot compose: the left side gives {counted(len(given), 'wire')}, {first.cod}, and "
-            f"the right side takes {len(needed)}, {second.dom}. Put an object beside the narrower "
-            "side to pass wires through (f @ x), or use copy, discard, split or concatenate."
+            f"Cannot compose: the left side gives {pluralise(len(given), 'wire')}, {first.cod}, "
+            f"and the right side takes {len(needed)}, {second.dom}. Put an object beside the "
+            "narrower side to pass wires through (f @ x), or use copy, discard, split or "
+            "concatenate."
         )
     at = next(k for k in range(len(given)) if given[k] != needed[k])
     return CompositionError(

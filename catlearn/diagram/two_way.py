@@ -14,8 +14,8 @@ from catlearn.diagram.boxes import Box, Count, Role
 from catlearn.diagram.builder import Builder, restrict
 from catlearn.diagram.equality import canonical_form
 from catlearn.diagram.objects import Wires, backward_types, forward_types
-from catlearn.diagram.passes import backward_pass, carried, forward_pass
-from catlearn.diagram.terms import title
+from catlearn.diagram.passes import backward_pass, forward_pass, values_on
+from catlearn.diagram.terms import title_of
 from catlearn.diagram.wiring import Block, Parameter, Step, Wiring, memoised
 from catlearn.errors import KindError
 
@@ -44,7 +44,7 @@ class TwoWayBox(Box, ABC):
 def forward_map(wiring: Wiring) -> Wiring:
     """I, or get."""
     flat, builder = wiring.flat, Builder(share=True)
-    return builder.finish(carried(_run_forward(builder, flat), flat.outputs))
+    return builder.finish(values_on(_run_forward(builder, flat), flat.outputs))
 
 
 @memoised
@@ -54,17 +54,21 @@ def backward_map(wiring: Wiring) -> Wiring:
     values = _run_forward(builder, flat)
 
     def through(step: Step, arriving: list[int]) -> list[int]:
-        return builder.inline(two_way(step.box).backward, carried(values, step.sources) + arriving)
+        return builder.inline(
+            as_two_way(step.box).backward, values_on(values, step.sources) + arriving
+        )
 
     sent = backward_pass(flat, builder.inputs(backward_types(flat.target_types)), through)
-    return builder.finish(carried(sent, range(flat.n_sources)))
+    return builder.finish(values_on(sent, range(flat.n_sources)))
 
 
 def _run_forward(builder: Builder, flat: Wiring) -> dict[int, int]:
     described = zip(flat.param_types, flat.parameters, strict=True)
     given = [builder.parameter(w.plain, each) for w, each in described if w.flow != "backward"]
     given += builder.inputs(forward_types(flat.input_types))
-    return forward_pass(flat, given, lambda step, a: builder.inline(two_way(step.box).forward, a))
+    return forward_pass(
+        flat, given, lambda step, a: builder.inline(as_two_way(step.box).forward, a)
+    )
 
 
 @memoised
@@ -74,7 +78,7 @@ def backward_part(wiring: Wiring, part: Literal["update", "request"]) -> Wiring:
     return restrict(backward_map(wiring), slice(count) if part == "update" else slice(count, None))
 
 
-def two_way(box: Box) -> TwoWayBox:
+def as_two_way(box: Box) -> TwoWayBox:
     """A box of a flat diagram of learners or lenses."""
     if not isinstance(box, TwoWayBox):
         raise KindError(f"{box} is not a learner or a lens.")
@@ -126,7 +130,9 @@ class LiftedBox(TwoWayBox):
         if box is not None and type(box) is not Block:
             self.role = box.role
         sources = original.source_types
-        super().__init__(caption.format(title(original)), sources, original.target_types, n_params)
+        super().__init__(
+            caption.format(title_of(original)), sources, original.target_types, n_params
+        )
 
     @property
     def definition(self) -> Hashable:
@@ -156,7 +162,7 @@ class Regrouped(LiftedBox, kind="regrouped"):
         return backward_map(self.original)
 
 
-def regrouped(wiring: Wiring, parameters: Sequence[Parameter]) -> Wiring:
+def regroup_parameters(wiring: Wiring, parameters: Sequence[Parameter]) -> Wiring:
     """`wiring` with its first sources as these parameters. Going there and back changes nothing."""
     box = wiring.only_box
     if type(box) is Regrouped and box.original.n_params == len(parameters):

@@ -14,9 +14,20 @@ from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar, fi
 
 from catlearn._pickles import picklable
 from catlearn.diagram.boxes import Box, Copy
-from catlearn.diagram.depth import Depth, deeper, opens
 from catlearn.diagram.objects import Wire, Wires
 from catlearn.errors import LimitError
+
+Depth = int | frozenset[str] | None
+
+
+def should_open(depth: Depth, name: str) -> bool:
+    return name in depth if isinstance(depth, frozenset) else depth != 0
+
+
+def depth_inside(depth: Depth) -> Depth:
+    """The depth that applies inside an opened block."""
+    return depth - 1 if isinstance(depth, int) else depth
+
 
 MAX_BOXES = 5_000_000
 
@@ -162,13 +173,13 @@ class Wiring:
                 charge(len(wiring.steps))
             for box, sources, _ in wiring.steps:
                 used = [wires[source] for source in sources]
-                if type(box) is Block and opens(levels, box.name):
-                    wires += yield inline(box.inside, used, deeper(levels))
+                if type(box) is Block and should_open(levels, box.name):
+                    wires += yield inline(box.inside, used, depth_inside(levels))
                 else:
                     wires += add_step(steps, types, box, tuple(used))
             return [wires[output] for output in wiring.outputs]
 
-        outputs = unwind(inline(self, list(range(self.n_sources)), depth))
+        outputs = trampoline(inline(self, list(range(self.n_sources)), depth))
         return replace(self, types=tuple(types), steps=tuple(steps), outputs=tuple(outputs))
 
     def parameter_side(self) -> list[bool]:
@@ -192,7 +203,7 @@ class Wiring:
                         yield visit(part)
             found[id(wiring)] = wiring
 
-        unwind(visit(self))
+        trampoline(visit(self))
         return list(found.values())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -311,7 +322,7 @@ def unique_names(names: Sequence[str]) -> tuple[str, ...]:
 Nested = Generator[Any, Any, T]
 
 
-def unwind(call: Nested[T]) -> T:
+def trampoline(call: Nested[T]) -> T:
     """Run a recursive function off the stack. It writes ``(yield f(x))`` for each ``f(x)``."""
     calls = [call]
     result: Any = None

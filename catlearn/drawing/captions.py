@@ -7,16 +7,16 @@ from collections.abc import Mapping, Sequence
 
 from catlearn.diagram.dims import Length, is_fixed
 from catlearn.diagram.objects import Wire
-from catlearn.drawing.style import Style
-from catlearn.errors import InputError, counted
-from catlearn.notation.printing import latex
+from catlearn.drawing.options import Style
+from catlearn.errors import InputError, pluralise
+from catlearn.notation.printers import to_latex
 from catlearn.notation.tex import latex_name
 
 _SETS = {"real": r"\mathbb{R}", "integer": r"\mathbb{Z}", "bit": r"\mathbb{Z}_2"}
 _LONGEST_WORD = 48
 
 
-def lettered(text: str, style: Style) -> str:
+def format_label(text: str, style: Style) -> str:
     """A name as it is set: shortened if it is endless, and in italics if the font wants that."""
     if style.font == "math" and (
         short := re.fullmatch(r"([^\W\d_]′*)(?:_?(\d+)|_(\w{1,3}))?", text)
@@ -46,13 +46,13 @@ def type_label(wire: Wire, dims: Mapping[int, str] = {}) -> str:
 def _length_label(length: Length, *, alone: bool) -> str:
     if is_fixed(length):
         return str(length)
-    return latex(length) if alone or not length.is_Add else f"({latex(length)})"
+    return to_latex(length) if alone or not length.is_Add else f"({to_latex(length)})"
 
 
 def boundary_names(names: Sequence[str] | None, count: int, what: str) -> Sequence[str]:
     if names is not None and len(names) != count:
         raise InputError(
-            f"{what}s= has {counted(len(names), 'name')}, and the picture has "
-            f'{counted(count, what)}. Give one for each, and "" for a wire without a name.'
+            f"{what}s= has {pluralise(len(names), 'name')}, and the picture has "
+            f'{pluralise(count, what)}. Give one for each, and "" for a wire without a name.'
         )
     return [""] * count if names is None else names

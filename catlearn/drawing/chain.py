@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from catlearn.drawing.picture import NOTEBOOK_WIDTH, Pictured
-from catlearn.errors import counted
+from catlearn.errors import pluralise
 
 if TYPE_CHECKING:
     import graphviz
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from catlearn.diagram.wiring import Wiring
     from catlearn.drawing.layout.scene import Scene
     from catlearn.drawing.limits import Budget
-    from catlearn.drawing.style import Style
+    from catlearn.drawing.options import Style
 
 MARK = "\0match"  # the name of a block that is drawn as a tint behind its boxes
 
@@ -50,9 +50,11 @@ class Chained(Pictured):
         return _aligned(scenes, signs, style.wrap or math.inf)
 
     def _summary(self, style: Style) -> Scene:
-        from catlearn.drawing.layout.arrangement import summary
+        from catlearn.drawing.layout.arrangement import summary_scene
 
-        return summary(type(self).__name__, counted(len(self._links()[0]), "diagram"), style)
+        return summary_scene(
+            type(self).__name__, pluralise(len(self._links()[0]), "diagram"), style
+        )
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
         from catlearn.drawing.equation import Equation

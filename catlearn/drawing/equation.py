@@ -16,12 +16,12 @@ from typing import TYPE_CHECKING, final
 
 from catlearn._pickles import picklable
 from catlearn.diagram.wiring import Wiring
-from catlearn.drawing.layout.arrangement import side_by_side, summary
+from catlearn.drawing.layout.arrangement import side_by_side, summary_scene
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.limits import Budget
+from catlearn.drawing.options import Style
 from catlearn.drawing.picture import Pictured
-from catlearn.drawing.style import Style
-from catlearn.errors import InputError, KindError, brief, counted
+from catlearn.errors import InputError, KindError, pluralise, short_repr
 
 if TYPE_CHECKING:
     import graphviz
@@ -44,15 +44,17 @@ class Equation(Pictured):
         for term in terms:
             if not isinstance(term, Pictured):
                 raise KindError(
-                    f"An equation shows morphisms, as in Equation(f, g), not {brief(term)}."
+                    f"An equation shows morphisms, as in Equation(f, g), not {short_repr(term)}."
                 )
         gaps = len(terms) - 1
         symbols = [symbol] * gaps if isinstance(symbol, str) else symbol
         if not isinstance(symbols, Sequence) or not all(isinstance(s, str) for s in symbols):
-            raise KindError(f'symbol is text such as "=", or a list of it, not {brief(symbol)}.')
+            raise KindError(
+                f'symbol is text such as "=", or a list of it, not {short_repr(symbol)}.'
+            )
         if len(symbols) != gaps:
             raise InputError(
-                f"Between {counted(len(terms), 'term')} go {counted(gaps, 'symbol')}, "
+                f"Between {pluralise(len(terms), 'term')} go {pluralise(gaps, 'symbol')}, "
                 f"not {len(symbols)}."
             )
         self._terms, self._symbols = terms, tuple(symbols)
@@ -86,7 +88,7 @@ class Equation(Pictured):
 
     def _summary(self, style: Style) -> Scene:
         if len(self._terms) > 4:
-            return summary("Equation", counted(len(self._terms), "term"), style)
+            return summary_scene("Equation", pluralise(len(self._terms), "term"), style)
         return side_by_side([term._summary(style) for term in self._terms], self._symbols, style)
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:

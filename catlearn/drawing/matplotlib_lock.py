@@ -11,7 +11,7 @@ _ONE_AT_A_TIME = threading.RLock()
 
 
 @contextmanager
-def using_matplotlib(settings: Mapping[str, Any] | None = None) -> Iterator[None]:
+def lock_matplotlib(settings: Mapping[str, Any] | None = None) -> Iterator[None]:
     """Keep other pictures out, and apply `settings`, which matplotlib takes in no argument.
 
     None stands for the default. Only a setting that differs is touched, and only it is put back:

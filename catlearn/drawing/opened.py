@@ -11,21 +11,20 @@ from dataclasses import replace
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.depth import Depth
 from catlearn.diagram.objects import Wire, Wires, backward_types, forward_types
-from catlearn.diagram.passes import backward_pass, carried, forward_pass
-from catlearn.diagram.two_way import two_way
-from catlearn.diagram.wiring import Step, Wiring, unique_names
-from catlearn.drawing.captions import lettered
+from catlearn.diagram.passes import backward_pass, forward_pass, values_on
+from catlearn.diagram.two_way import as_two_way
+from catlearn.diagram.wiring import Depth, Step, Wiring, unique_names
+from catlearn.drawing.captions import format_label
 from catlearn.drawing.limits import Budget
+from catlearn.drawing.options import Style
 from catlearn.drawing.places import by_name
 from catlearn.drawing.sheet import DOTS, Sheet, is_opaque
-from catlearn.drawing.sheet_reading import sheet_of
-from catlearn.drawing.style import Style
+from catlearn.drawing.sheet_builder import sheet_of
 
 
 def law_sheet(wiring: Wiring, is_learner: bool, style: Style, budget: Budget) -> Sheet:
-    outer = with_blocks_open(wiring, style.depth, budget)
+    outer = open_blocks(wiring, style.depth, budget)
     words = ("target", "output", "request") if is_learner else ("change", "get", "put")
     before = [*outer.param_names, *_names(outer.input_types, "input")]
     after = [*(f"{name}′" for name in outer.param_names), *_names(outer.input_types, words[2])]
@@ -48,7 +47,7 @@ def map_name(maps: str, step: Step, outer: Wiring, style: Style) -> str:
         name = outer.param_names[first[0]]
     name = style.labels.get(name, style.labels.get("*", name))
     if not name or style.labels_by_kind:
-        return ", ".join(lettered(each, style) for each in maps.split(", "))
+        return ", ".join(format_label(each, style) for each in maps.split(", "))
     if set(name) & set("{}$\n"):
         return f"{maps} of {name}"
     return ", ".join(f"{each}_{{{name}}}" for each in maps.split(", "))
@@ -62,7 +61,7 @@ def backward_maps(box: Box, is_learner: bool) -> str:
     return ", ".join(name for name, is_there in has.items() if is_there)
 
 
-def with_blocks_open(wiring: Wiring, depth: Depth, budget: Budget) -> Wiring:
+def open_blocks(wiring: Wiring, depth: Depth, budget: Budget) -> Wiring:
     budget.spend("wires", wiring.n_params)
     return wiring.opened(by_name(wiring, depth), lambda boxes: budget.spend("boxes", boxes))
 
@@ -78,21 +77,21 @@ def _law(outer: Wiring, sources: list[int], is_learner: bool, style: Style) -> W
 
     def forward(step: Step, given: list[int]) -> Sequence[int]:
         if step.box.role in DOTS:
-            return two_way(step.box).forward.run(given, builder.apply)
+            return as_two_way(step.box).forward.run(given, builder.apply)
         return apply("I" if is_learner else "get", step, given, forward_types(step.box.targets))
 
     def backward(step: Step, arriving: list[int]) -> Sequence[int]:
-        box, given = step.box, carried(ahead, step.sources) + arriving
+        box, given = step.box, values_on(ahead, step.sources) + arriving
         if box.role in DOTS and not is_learner:
-            return two_way(box).backward.run(given, builder.apply)
+            return as_two_way(box).backward.run(given, builder.apply)
         return apply(backward_maps(box, is_learner), step, given, backward_types(box.sources))
 
     read = [k for k in sources if outer.types[k].flow != "backward"]
     inputs = dict(zip(read, builder.inputs(outer.types[k].plain for k in read), strict=True))
     targets = builder.inputs(backward_types(outer.target_types))
-    ahead = forward_pass(outer, carried(inputs, range(outer.n_sources)), forward)
+    ahead = forward_pass(outer, values_on(inputs, range(outer.n_sources)), forward)
     back = backward_pass(outer, targets, backward)
-    return builder.finish(carried(back, sources) + carried(ahead, outer.outputs))
+    return builder.finish(values_on(back, sources) + values_on(ahead, outer.outputs))
 
 
 def _names(wires: Sequence[Wire], word: str) -> list[str]:

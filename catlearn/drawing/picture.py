@@ -8,17 +8,17 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, final
 
 from catlearn._system import StrPath, as_path, write_atomically
-from catlearn.drawing.matplotlib_lock import using_matplotlib
+from catlearn.drawing.matplotlib_lock import lock_matplotlib
 from catlearn.errors import InputError, LimitError, MissingExtraError
 
 if TYPE_CHECKING:
     import graphviz
 
     from catlearn.diagram.wiring import Wiring
-    from catlearn.drawing.fitting import Candidate
+    from catlearn.drawing.figures.fit import Candidate
     from catlearn.drawing.layout.scene import Scene
     from catlearn.drawing.limits import Budget
-    from catlearn.drawing.style import Style
+    from catlearn.drawing.options import Style
 
 FORMATS = (".svg", ".png", ".pdf", ".tex", ".dot", ".html", ".drawio")
 NOTEBOOK_WIDTH = 760
@@ -65,12 +65,12 @@ class Pictured(_Shown):
 
     def _figure_style(self) -> Style:
         """What a figure of it takes for the options that are left open."""
-        from catlearn.drawing.style import Style
+        from catlearn.drawing.options import Style
 
         return Style(compact=True)
 
     def _candidates(self, style: Style, asked: dict[str, Any]) -> list[Candidate]:
-        from catlearn.drawing.fitting import Candidate
+        from catlearn.drawing.figures.fit import Candidate
 
         return [Candidate(self, 1, "down", wraps=True)]
 
@@ -83,12 +83,12 @@ class Pictured(_Shown):
         labels by kind, and chooses what to open and which way to run. Any keyword of `draw` takes
         over that choice.
         """
-        from catlearn.drawing.fitting import fitted
-        from catlearn.drawing.style import points
+        from catlearn.drawing.figures.fit import fit_figure
+        from catlearn.drawing.options import points
 
         space = points(width, "width"), math.inf if height is None else points(height, "height")
         checked = self._style(style, self._figure_style())
-        return Drawing(*fitted(self._candidates(checked, style), checked, style, *space))
+        return Drawing(*fit_figure(self._candidates(checked, style), checked, style, *space))
 
     def draw(self, path: StrPath | None = None, **style: Any) -> Drawing:
         """The picture, which a notebook shows. It is also written to `path`, if one is given.
@@ -139,8 +139,8 @@ class Pictured(_Shown):
         return str(self.to_graphviz(**style).source)
 
     def _style(self, options: dict[str, Any], usual: Style | None = None) -> Style:
+        from catlearn.drawing.options import read_style
         from catlearn.drawing.places import check_patterns
-        from catlearn.drawing.style import read_style
 
         style = read_style(options, usual)
         if style.is_outlined or style.highlight or isinstance(style.depth, frozenset):
@@ -213,16 +213,16 @@ class Drawing(_Shown):
                 f"Writing {suffix} needs matplotlib, which is missing here, as it is in a browser. "
                 "Write .svg or .tex, or install it with `pip install matplotlib`."
             )
-        with using_matplotlib():
+        with lock_matplotlib():
             from catlearn.drawing.formats.canvas import to_bytes
 
         return to_bytes(self._laid_out(), suffix[1:], self._style.dpi)
 
     def _laid_out(self) -> Scene:
-        from catlearn.drawing.fitting import finished
+        from catlearn.drawing.figures.fit import finish_scene
         from catlearn.drawing.limits import Budget
 
-        self._scene = self._scene or finished(self._subject, self._style, Budget())
+        self._scene = self._scene or finish_scene(self._subject, self._style, Budget())
         return self._scene
 
     def _repr_svg_(self) -> str:

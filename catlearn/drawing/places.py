@@ -7,11 +7,10 @@ from typing import TypeVar
 
 from catlearn._system import warn
 from catlearn.diagram.boxes import Box
-from catlearn.diagram.depth import Depth
-from catlearn.diagram.paths import Place, children, matcher, no_match
+from catlearn.diagram.paths import Place, children, compile_pattern, no_match_error
 from catlearn.diagram.two_way import LiftedBox
-from catlearn.diagram.wiring import Block, Wiring, check_size, memoised
-from catlearn.drawing.style import Style
+from catlearn.diagram.wiring import Block, Depth, Wiring, check_size, memoised
+from catlearn.drawing.options import Style
 from catlearn.primitives.scan import Scan
 
 T = TypeVar("T")
@@ -51,7 +50,7 @@ def all_places(wiring: Wiring) -> Iterator[Place]:
 
 
 def is_named(place: Place, patterns: Iterable[str]) -> bool:
-    return any(each == place.box.name or matcher(each)(place) for each in patterns if each)
+    return any(each == place.box.name or compile_pattern(each)(place) for each in patterns if each)
 
 
 def chosen(table: Mapping[str, T], place: Place) -> T | None:
@@ -84,7 +83,7 @@ def check_patterns(wirings: Sequence[Wiring], style: Style) -> None:
     lenient = sorted(style.depth - set(style.group)) if isinstance(style.depth, frozenset) else []
     for pattern in (*strict, *lenient) if wirings else ():
         if not any(is_named(p, [pattern]) for each in wirings for p in all_places(each)):
-            error = no_match(wirings[0], pattern)
+            error = no_match_error(wirings[0], pattern)
             if pattern in strict:
                 raise error
             warn(f"depth= opens nothing there. {error}")

@@ -6,12 +6,12 @@ from typing import Any
 
 from catlearn import categories  # noqa: F401  (which declares every category and kind of box)
 from catlearn._system import StrPath, as_path
+from catlearn.data.values import read_params
 from catlearn.diagram.terms import Diagram
-from catlearn.errors import InputError, KindError, brief
+from catlearn.errors import InputError, KindError, short_repr
 from catlearn.files import container
 from catlearn.files.reader import read_document
 from catlearn.files.writer import with_values, write_document
-from catlearn.run.values import read_params
 
 __all__ = ["load", "save"]
 
@@ -22,7 +22,7 @@ def save(path: StrPath, f: Diagram, params: Any = None) -> None:
     A name that ends in ``.json`` gives text. Any other gives an archive, which suits large nets.
     """
     if not isinstance(f, Diagram):
-        raise KindError(f"Write save(path, f, params) with a morphism f, not {brief(f)}.")
+        raise KindError(f"Write save(path, f, params) with a morphism f, not {short_repr(f)}.")
     target = as_path(path)
     as_text = target.suffix.lower() == ".json"
     values = None if params is None else read_params(with_values(f._wiring), params)

@@ -9,11 +9,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from catlearn.data.arrays import Array
 from catlearn.errors import InputError
 from catlearn.files import checks
 from catlearn.files.checks import Json
 from catlearn.files.expressions import ExpressionReader, ExpressionWriter
-from catlearn.primitives.base import Array
 
 TYPES = (
     "bool",

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from catlearn._system import replacing, write_atomically
+from catlearn._system import open_atomically, write_atomically
 from catlearn.errors import FileError, InputError, LimitError, shorten
 from catlearn.files.checks import Json
 
@@ -66,7 +66,7 @@ def write(path: Path, contents: Contents, *, as_text: bool) -> None:
     if as_text:
         write_atomically(path, contents.document)
         return
-    with replacing(path) as file:
+    with open_atomically(path) as file:
         with zipfile.ZipFile(file, "w") as archive:
             for name, data in {_DOCUMENT: contents.document, **contents.members}.items():
                 # A ZipInfo has a fixed date, so equal contents give equal files.

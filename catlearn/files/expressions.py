@@ -11,14 +11,14 @@ from typing import Any, NamedTuple, final
 
 import sympy as sp
 
+from catlearn.data.arrays import exact_number
 from catlearn.diagram.dims import Dim
-from catlearn.errors import InputError, LimitError, brief
+from catlearn.errors import InputError, LimitError, short_repr
 from catlearn.files import checks
 from catlearn.files.checks import Allowance, Json
 from catlearn.files.vocabulary import ASSUMPTIONS, CONSTANTS, OPERATIONS, Sort
 from catlearn.primitives.formula import MAX_DIGITS
 from catlearn.primitives.scalar.discrete import Mod
-from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import Applied, Head, Slot, slot
 
 MAX_DEPTH = 150
@@ -91,8 +91,8 @@ def _heading(node: sp.Basic) -> list[Json]:
     if node in _CONSTANT_NAMES:
         return [_CONSTANT_NAMES[node]]
     raise InputError(
-        f"a file cannot hold sympy's {type(node).__name__}, as in {brief(node)}. Write it with the "
-        "functions that docs/files.md lists."
+        f"a file cannot hold sympy's {type(node).__name__}, as in {short_repr(node)}. Write it "
+        "with the functions that docs/files.md lists."
     )
 
 

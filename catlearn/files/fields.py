@@ -9,18 +9,18 @@ from typing import Any, Literal, NamedTuple, TypeAlias, Union, get_args, get_ori
 
 import sympy as sp
 
+from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import Box, Count, WireCount
-from catlearn.diagram.dims import Dim, DimRange, Length, as_length, is_fixed, span
+from catlearn.diagram.dims import Dim, DimRange, Length, as_length, is_fixed, make_range
 from catlearn.diagram.objects import Shape, Wire
 from catlearn.diagram.two_way import PlainWiring, TwoWayWiring
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import InputError, nonempty_text
+from catlearn.errors import InputError, read_text
 from catlearn.files import checks
 from catlearn.files.checks import Json
 from catlearn.files.vocabulary import ASSUMPTIONS
 from catlearn.hypothesis.error_function import Definition, ErrorFunction
-from catlearn.notation.printing import is_longer
-from catlearn.primitives.base import Array
+from catlearn.notation.printers import is_longer
 from catlearn.primitives.formula import Assumption, InSlots
 from catlearn.primitives.indexing import Positions
 from catlearn.primitives.linear import Letters
@@ -112,7 +112,7 @@ def _read_wire(reader: Reader, value: Json) -> Wire:
     kind, detail, *one_way = checks.row(value, 2 if len(checks.row(value)) < 3 else 3)
     flow: Any = checks.one_of(one_way[0], _DIRECTIONS, "direction") if one_way else "both"
     if checks.one_of(kind, WIRE_KINDS, "kind of wire") == "abstract":
-        return Wire(kind, (), nonempty_text(checks.text(detail), "the name of a wire"), flow)
+        return Wire(kind, (), read_text(checks.text(detail), "the name of a wire"), flow)
     return Wire(kind, _read_shape(reader, detail), "", flow)
 
 
@@ -127,7 +127,7 @@ def _read_positions(reader: Reader, value: Json) -> Positions:
         return _read_length(reader, value)
     *ends, step = checks.row(value, 3)
     start, stop = (_read_length(reader, end, -checks.MAX_ENTRIES) for end in ends)
-    return span(start, stop, checks.integer(step, -checks.MAX_ENTRIES))
+    return make_range(start, stop, checks.integer(step, -checks.MAX_ENTRIES))
 
 
 def _read_repeats(reader: Reader, value: Json) -> int:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from catlearn._pickles import released_randomness, released_tag
+from catlearn.data.arrays import exact_number
 from catlearn.diagram.boxes import KINDS, Box
 from catlearn.diagram.objects import backward_types, forward_types
 from catlearn.diagram.two_way import ExplicitBox
@@ -25,7 +26,6 @@ from catlearn.primitives.formula import Formula, used_slots
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.scalar.catalogue import OPERATIONS
 from catlearn.primitives.scalar.expression import AsWritten
-from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import slot
 
 # The format's names for fields, where they differ from the code's.

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple, final
 import numpy as np
 
 from catlearn.categories.free import Generator
+from catlearn.categories.morphism import Morphism
+from catlearn.data.arrays import Array
+from catlearn.data.values import read_params
 from catlearn.diagram.boxes import KINDS, Box
 from catlearn.diagram.objects import Wire, Wires
 from catlearn.diagram.terms import CATEGORIES
@@ -20,9 +23,6 @@ from catlearn.files.expressions import ExpressionReader
 from catlearn.files.fields import WIRE, Level, read_sized
 from catlearn.files.writer import with_values
 from catlearn.hypothesis.error_function import Definition, ErrorFunction
-from catlearn.morphism.base import Morphism
-from catlearn.primitives.base import Array
-from catlearn.run.values import read_params
 
 VERSION = 3  # the newest
 # Of boxes defined by other boxes, which equality recurses through. Blocks do not count.

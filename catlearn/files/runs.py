@@ -9,12 +9,12 @@ import numpy as np
 import sympy as sp
 
 from catlearn._system import StrPath, as_path
-from catlearn.errors import InputError, brief
+from catlearn.data.arrays import exact_array
+from catlearn.errors import InputError, short_repr
 from catlearn.files import checks, container
 from catlearn.files.checks import Json
 from catlearn.files.reader import DocumentReader, heading
 from catlearn.files.writer import DocumentWriter
-from catlearn.primitives.base import exact_array
 
 _STATUSES = "running", "finished", "stopped", "interrupted", "diverged"
 _MOST_DEPTH = 50
@@ -117,7 +117,7 @@ def _written(writer: DocumentWriter, value: Any) -> Json:
     if type(value) is dict:
         return {"dict": [_written(writer, item) for item in value.items()]}
     raise InputError(
-        f"a file holds numbers and arrays in tuples, lists and dicts, and not {brief(value)}. "
+        f"a file holds numbers and arrays in tuples, lists and dicts, and not {short_repr(value)}. "
         "Keep the parameters in one of those, or pickle the run."
     )
 

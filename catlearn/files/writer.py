@@ -6,6 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import final
 
+from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Parameter, Wiring
@@ -16,7 +17,6 @@ from catlearn.files.container import Contents, rendered
 from catlearn.files.expressions import ExpressionWriter
 from catlearn.files.fields import WIRE, write_sized
 from catlearn.files.kinds import fields_of, implied
-from catlearn.primitives.base import Array
 
 _SINCE_VERSION_3 = ("assumes", "random")  # optional fields
 

@@ -25,7 +25,7 @@ from catlearn.hypothesis.pieces import (
     with_symbols,
 )
 from catlearn.hypothesis.sentences import Sentence
-from catlearn.primitives.scalar.functions import slope
+from catlearn.primitives.scalar.functions import differentiate_real
 
 _SWITCHES = (sp.sign, sp.Heaviside, sp.Piecewise)
 
@@ -53,7 +53,7 @@ class Bijection(NamedTuple):
 
 
 def as_affine(expr: sp.Expr) -> AffineMap | None:
-    if not is_polynomial(expr) or (rate := slope(expr, Y)).has(Y):
+    if not is_polynomial(expr) or (rate := differentiate_real(expr, Y)).has(Y):
         return None
     return AffineMap(rate, expr.xreplace({Y: sp.S.Zero}))
 
@@ -154,7 +154,7 @@ def by_slope_bound(h: sp.Expr, domain: sp.Set) -> Bijection:
     h = elementary(h)
     if domain_guard(h, Y) == 0 and not any(part.has(Y) for part in h.atoms(*_SWITCHES)):
         x = sp.Dummy(positive=True) if domain.is_subset(sp.Interval.open(0, sp.oo)) else X
-        rate = slope(h, Y).xreplace({X: x})
+        rate = differentiate_real(h, Y).xreplace({X: x})
         # sympy does not know that 1 − tanh² is positive.
         squares = {part**2: 1 - sp.cosh(*part.args) ** -2 for part in rate.atoms(sp.tanh)}
         for signed in (rate.xreplace(squares), -rate.xreplace(squares)):

@@ -25,7 +25,7 @@ from catlearn.hypothesis.pieces import (
     value_at,
     zeros,
 )
-from catlearn.primitives.scalar.functions import slope
+from catlearn.primitives.scalar.functions import differentiate_real
 
 
 class MonotonePiece(NamedTuple):
@@ -59,7 +59,7 @@ class Curve:
         """The whole line in order. The point between two pieces is a constant piece."""
         found: list[MonotonePiece] = []
         for low, high, expr in pieces(self.expr, Y):
-            rate = slope(expr, Y)
+            rate = differentiate_real(expr, Y)
             for start, end in pairwise([low, *zeros(rate, Y, low, high), high]):
                 if found:
                     value = value_at(self.expr, Y, start)

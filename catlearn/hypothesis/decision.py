@@ -11,7 +11,7 @@ from typing import Literal, final
 
 import sympy as sp
 
-from catlearn._deadline import OutOfTimeError, within
+from catlearn._deadline import OutOfTimeError, run_within
 from catlearn._pickles import picklable
 from catlearn.hypothesis import stated_inverse
 from catlearn.hypothesis.bijections import Bijection, as_affine, by_decomposition, by_slope_bound
@@ -27,7 +27,7 @@ from catlearn.hypothesis.failures import (
 from catlearn.hypothesis.inversion import implicit_inverse
 from catlearn.hypothesis.pieces import InfinitelyManyZeros, Undecided, X, Y, to_text, with_symbols
 from catlearn.hypothesis.sentences import Sentence
-from catlearn.primitives.scalar.functions import slope, stabilised
+from catlearn.primitives.scalar.functions import differentiate_real, stabilise
 
 SECONDS = 20.0
 
@@ -79,7 +79,7 @@ def gradient_of(error: sp.Expr) -> sp.Expr:
     >>> gradient_of(sp.log(sp.cosh(X - Y))), gradient_of(X - Y * sp.log(X))
     (tanh(x0 - x1), (x0 - x1)/x0)
     """
-    h = slope(stabilised(error), X).replace(lambda e: e.is_Mul, _with_tanh)
+    h = differentiate_real(stabilise(error), X).replace(lambda e: e.is_Mul, _with_tanh)
     powers = [power.exp for power in h.atoms(sp.Pow)]
     is_small = sp.count_ops(h) < 40 and all(power in (-2, -1, 2) for power in powers)
     if powers and is_small and as_affine(h) is not None and h.is_rational_function(X):
@@ -99,7 +99,7 @@ def decide(
 ) -> Decision:
     """The finding on the derivative `h`, and if it is proved the inverse, `stated` or derived."""
     try:
-        return within(seconds, lambda: _decide(h, domain, stated))
+        return run_within(seconds, lambda: _decide(h, domain, stated))
     except OutOfTimeError:
         finding, _ = _unknown(f"the search was stopped after {seconds:g} s")
         return replace(finding, _timed_out=True), None

@@ -16,6 +16,10 @@ import numpy as np
 import sympy as sp
 
 from catlearn._pickles import picklable
+from catlearn.build.from_sympy import Declarations, Symbols, read_expression
+from catlearn.compile.evaluate import evaluate
+from catlearn.data.arrays import exact_number
+from catlearn.data.values import read_values, unwrap_single
 from catlearn.diagram.objects import SCALAR
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import (
@@ -23,18 +27,15 @@ from catlearn.errors import (
     HypothesisError,
     InputError,
     KindError,
-    brief,
-    nonempty_text,
+    read_text,
+    short_repr,
     shorten,
 )
-from catlearn.frontend.declarations import Declarations, Symbols, expression
 from catlearn.hypothesis.decision import Hypothesis, decide, gradient_of
-from catlearn.notation.printing import latex
-from catlearn.primitives.formula import Formula, on_reals
-from catlearn.primitives.scalar.functions import exact_number
+from catlearn.notation.printers import to_latex
+from catlearn.primitives.formula import Formula, apply_to_reals
 from catlearn.primitives.scalar.symbols import call, slot
 from catlearn.primitives.tracer import Tracer
-from catlearn.run.values import bare, evaluate, read_values
 
 _X, _Y, _G = sp.symbols("x y g", real=True)
 
@@ -82,7 +83,7 @@ class ErrorFunction:
             value,
             None if inverse is None else _stated(inverse, scope.constants),
             sp.S.Reals if domain is None else _checked_domain(domain),
-            str(expr) if name is None else nonempty_text(name, "The name of an error"),
+            str(expr) if name is None else read_text(name, "The name of an error"),
         )
 
     @classmethod
@@ -191,25 +192,27 @@ class ErrorFunction:
         return f"<ErrorFunction {shorten(self.name)}>"
 
     def _repr_latex_(self) -> str:
-        return f"$e(x, y) = {latex(self._value.xreplace({slot(0): _X, slot(1): _Y}))}$"
+        return f"$e(x, y) = {to_latex(self._value.xreplace({slot(0): _X, slot(1): _Y}))}$"
 
 
 def error_gradient(error: ErrorFunction, x: Tracer, y: Tracer) -> Tracer:
     """∂e/∂x(x, y), as a box."""
-    return on_reals("∂e/∂x", error._gradient, x, y, tag="error gradient")
+    return apply_to_reals("∂e/∂x", error._gradient, x, y, tag="error gradient")
 
 
 def error_inverse(error: ErrorFunction, x: Tracer, g: Tracer) -> Tracer:
     """f(x, g), as a box."""
-    return on_reals("invert ∂e/∂x", error._inverse, x, g, tag="error inverse")
+    return apply_to_reals("invert ∂e/∂x", error._inverse, x, g, tag="error inverse")
 
 
-def admissible(error: object) -> ErrorFunction:
+def require_admissible(error: object) -> ErrorFunction:
     """`error`, if L can use it."""
     if reason := getattr(error, "_why_not_in_l", None):
         raise HypothesisError(reason)
     if not isinstance(error, ErrorFunction):
-        raise KindError(f"Expected an ErrorFunction such as losses.quadratic, not {brief(error)}.")
+        raise KindError(
+            f"Expected an ErrorFunction such as losses.quadratic, not {short_repr(error)}."
+        )
     error._inverse  # noqa: B018
     return error
 
@@ -217,9 +220,9 @@ def admissible(error: object) -> ErrorFunction:
 def _stated(inverse: Any, constants: list[sp.Symbol]) -> sp.Expr:
     usage = "inverse must be a function of two sympy symbols, such as lambda x, g: x - g"
     if not callable(inverse) or isinstance(inverse, sp.Symbol):
-        raise KindError(f"{usage}, not {brief(inverse)}.")
+        raise KindError(f"{usage}, not {short_repr(inverse)}.")
     try:
-        formula = expression(inverse(slot(0), slot(1)), "The inverse")
+        formula = read_expression(inverse(slot(0), slot(1)), "The inverse")
     except CatlearnError:
         raise
     except TypeError as failure:
@@ -235,11 +238,11 @@ def _stated(inverse: Any, constants: list[sp.Symbol]) -> sp.Expr:
 def _checked_domain(domain: object) -> sp.Set:
     usage = "domain must be a sympy interval or a union of them, such as Interval.open(0, 1)"
     if not isinstance(domain, sp.Set):
-        raise KindError(f"{usage}, not {brief(domain)}.")
+        raise KindError(f"{usage}, not {short_repr(domain)}.")
     exact = domain.xreplace({number: exact_number(number) for number in domain.atoms(sp.Float)})
     parts = exact.args if isinstance(exact, sp.Union) else [exact]
     if exact.free_symbols or not all(isinstance(part, sp.Interval) for part in parts):
-        raise InputError(f"{usage}, not {brief(domain)}.")
+        raise InputError(f"{usage}, not {short_repr(domain)}.")
     return exact
 
 
@@ -249,7 +252,7 @@ def _evaluate(name: str, expr: sp.Expr, *given: Any) -> Any:
     except ValueError:
         raise InputError(f"Each argument of {name} must be a number or an array of them.") from None
     wiring = _as_wiring(name, expr, shapes)
-    return bare(evaluate(wiring, read_values(wiring.input_types, given, "argument")))
+    return unwrap_single(evaluate(wiring, read_values(wiring.input_types, given, "argument")))
 
 
 @lru_cache(maxsize=256)

@@ -13,7 +13,7 @@ import sympy as sp
 from catlearn.hypothesis.curves import Curve
 from catlearn.hypothesis.pieces import X, Y, is_polynomial, sign_of, value_at
 from catlearn.primitives.formula import substitute
-from catlearn.primitives.scalar.functions import plain, slope
+from catlearn.primitives.scalar.functions import differentiate_real, to_plain_sympy
 
 _INVERSES = {
     sp.exp: sp.log,
@@ -115,7 +115,7 @@ def implicit_inverse(gradient: sp.Expr) -> type[sp.Function]:
     """
     # The formula has slots for its only symbols, so no user's name reaches `lambdify`.
     is_numeric = gradient.free_symbols <= {X, Y}
-    numeric = sp.lambdify([X, Y], plain(gradient), "mpmath") if is_numeric else None
+    numeric = sp.lambdify([X, Y], to_plain_sympy(gradient), "mpmath") if is_numeric else None
 
     class inverse(sp.Function):
         nargs = 2
@@ -128,14 +128,16 @@ def implicit_inverse(gradient: sp.Expr) -> type[sp.Function]:
             guesses = [x, sp.S.Zero, *g.free_symbols]
             if (root := _root(numeric, x, g, 80)) is not None:
                 guesses.append(sp.Rational(Fraction(str(root)).limit_denominator(10**6)))
-            return next((y for y in guesses if substitute(plain(gradient), [x, y]) == g), None)
+            return next(
+                (y for y in guesses if substitute(to_plain_sympy(gradient), [x, y]) == g), None
+            )
 
         def _eval_evalf(self, prec: int) -> sp.Float | None:
             return _root(numeric, self.args[0], self.args[1], prec)
 
         def fdiff(self, argindex: int = 1) -> sp.Expr:
-            above = -slope(gradient, X) if argindex == 1 else sp.S.One
-            return (above / slope(gradient, Y)).xreplace({X: self.args[0], Y: self})
+            above = -differentiate_real(gradient, X) if argindex == 1 else sp.S.One
+            return (above / differentiate_real(gradient, Y)).xreplace({X: self.args[0], Y: self})
 
         def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
             return _implicit_value, (gradient, *self.args)

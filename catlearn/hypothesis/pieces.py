@@ -16,7 +16,7 @@ from sympy.core.relational import Relational
 from sympy.polys.polyerrors import NotAlgebraic
 
 from catlearn.primitives.formula import substitute
-from catlearn.primitives.scalar.functions import plain
+from catlearn.primitives.scalar.functions import to_plain_sympy
 from catlearn.primitives.scalar.symbols import Applied, Slot, slot
 
 X, Y = slot(0), slot(1)
@@ -64,7 +64,7 @@ def to_text(expr: sp.Basic, second: str = "y") -> str:
 
 def elementary(expr: sp.Expr) -> sp.Expr:
     """`expr` in the functions that this module knows."""
-    return plain(expr).replace(
+    return to_plain_sympy(expr).replace(
         lambda e: type(e) in _QUOTIENTS, lambda e: _QUOTIENTS[e.func](*e.args)
     )
 

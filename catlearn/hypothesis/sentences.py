@@ -8,7 +8,7 @@ from typing import final
 import sympy as sp
 
 from catlearn._pickles import picklable
-from catlearn.notation import printing
+from catlearn.notation import printers
 
 
 @picklable
@@ -28,6 +28,6 @@ class Sentence(str):
 
     def html(self) -> str:
         return "".join(
-            escape(part) if isinstance(part, str) else printing.html(str(part))
+            escape(part) if isinstance(part, str) else printers.to_html(str(part))
             for part in self._parts
         )

@@ -1,7 +1,7 @@
 """Other tools' networks. PyTorch, onnx and DisCoPy are extras, imported on first use."""
 
-from catlearn.interop.discopy_bridge import from_discopy, to_discopy
-from catlearn.interop.onnx_import import from_onnx
-from catlearn.interop.torch_import import from_torch, to_state_dict
+from catlearn.interop.discopy import from_discopy, to_discopy
+from catlearn.interop.onnx import from_onnx
+from catlearn.interop.torch import from_torch, to_state_dict
 
 __all__ = ["from_discopy", "from_onnx", "from_torch", "to_discopy", "to_state_dict"]

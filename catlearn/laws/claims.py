@@ -8,15 +8,15 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import R, Ty
-from catlearn.diagram.terms import title
+from catlearn.diagram.terms import title_of
 from catlearn.diagram.two_way import Regrouped
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.equation import Equation
-from catlearn.errors import InputError, KindError, brief, shorten
+from catlearn.errors import InputError, KindError, short_repr, shorten
 from catlearn.hypothesis.error_function import ErrorFunction
-from catlearn.morphism.base import Morphism
 from catlearn.proof import Verdict
 from catlearn.proof.arguments import seconds, statement
 from catlearn.proof.prover import Prover
@@ -58,7 +58,7 @@ def checked(*morphisms: Any) -> None:
     for morphism in morphisms:
         if not isinstance(morphism, Morphism):
             raise KindError(
-                f"A law is about morphisms, and {brief(morphism)} is not one. For an object x "
+                f"A law is about morphisms, and {short_repr(morphism)} is not one. For an object x "
                 "write Learn.id(x)."
             )
         if type(morphism) is not type(morphisms[0]):
@@ -73,7 +73,7 @@ def sealed(f: M) -> M:
     """
     wiring = f._wiring
     if isinstance(f, Para):
-        return f.named(title(wiring))
+        return f.named(title_of(wiring))
     return f._from_wiring(Wiring.of_box(Regrouped(wiring, wiring.n_params), wiring.parameters))
 
 
@@ -83,7 +83,9 @@ def picture(verdict: Verdict) -> Equation:
     To lay many out in rows, draw it with ``wrap=``.
     """
     if not isinstance(verdict, Verdict):
-        raise KindError(f"picture takes a verdict, such as laws.bimonoid(), not {brief(verdict)}.")
+        raise KindError(
+            f"picture takes a verdict, such as laws.bimonoid(), not {short_repr(verdict)}."
+        )
     equations, pending = [], [verdict]
     while pending:
         part = pending.pop()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import R, Ty, wires_of
-from catlearn.errors import CompositionError, InputError, KindError, brief
+from catlearn.errors import CompositionError, InputError, KindError, short_repr
 from catlearn.laws.claims import Law, all_judged, judged
 from catlearn.lenses import forward_derivative
 from catlearn.lenses import reverse_derivative as _reverse
@@ -50,10 +50,10 @@ def reverse_derivative(
 
 def _plain(f: Para) -> Para:
     if not isinstance(f, Para):
-        raise KindError(f"A derivative is taken of a Para morphism, not {brief(f)}.")
+        raise KindError(f"A derivative is taken of a Para morphism, not {short_repr(f)}.")
     if any(wire.kind == "integer" for wire in wires_of(f.params @ f.dom @ f.cod)):
         raise InputError(
-            f"Integer wires carry no gradient, so the axioms do not apply to {brief(f)}."
+            f"Integer wires carry no gradient, so the axioms do not apply to {short_repr(f)}."
         )
     return Para._from_wiring(f._wiring.with_parameters(()))
 

@@ -10,12 +10,12 @@ import sympy as sp
 
 from catlearn.categories.functor import L
 from catlearn.categories.learn import Learn
+from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import R, Ty, wires_of
-from catlearn.errors import KindError, brief
+from catlearn.errors import KindError, short_repr
 from catlearn.laws.claims import M, all_judged, checked, in_own_terms, judged
 from catlearn.lenses import put_diagram
-from catlearn.morphism.base import Morphism
 from catlearn.proof import Verdict
 
 _STEP = sp.Rational(1, 10)
@@ -47,7 +47,7 @@ def reparametrisation(
     The claim is g(U′(q, a, b)) = U(g(q), a, b), for the updates of ``f.reparam(g)`` and of `f`.
     """
     if not isinstance(f, Para):
-        raise KindError(f"It is a Para morphism that is reparametrised, not {brief(f)}.")
+        raise KindError(f"It is a Para morphism that is reparametrised, not {short_repr(f)}.")
     new, old = _update(_image(F, f.reparam(g))), _update(F(f))
     law = new >> g, g @ f.dom @ f.cod >> old
     verdict = judged("The update respects the change of parameters", law, timeout)
@@ -100,7 +100,9 @@ def _gain(x: Ty, factor: sp.Expr) -> Learn:
 def _image(F: Any, f: Morphism) -> Any:
     image = F(f) if callable(F) and not isinstance(F, Morphism) else None
     if not isinstance(image, Morphism):
-        raise KindError(f"F must take morphisms to morphisms, as L(0.1) does, unlike {brief(F)}.")
+        raise KindError(
+            f"F must take morphisms to morphisms, as L(0.1) does, unlike {short_repr(F)}."
+        )
     return image
 
 

@@ -10,7 +10,7 @@ from catlearn.categories.lens import Lens
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
 from catlearn.diagram.objects import wires_of
-from catlearn.errors import InputError, KindError, brief
+from catlearn.errors import InputError, KindError, short_repr
 from catlearn.laws.claims import in_own_terms, judged
 from catlearn.lenses import get_diagram, put_diagram
 from catlearn.proof import Verdict
@@ -58,8 +58,8 @@ def lens(f: TwoWay, *, timeout: float = 30) -> Verdict:
 def _maps(f: TwoWay) -> tuple[Para, Para]:
     if not isinstance(f, TwoWay):
         raise KindError(
-            f"The lens laws are about a Lens or a learner, not {brief(f)}. From a Para morphism, "
-            "make one with L(step, error)(f) or f.reverse()."
+            f"The lens laws are about a Lens or a learner, not {short_repr(f)}. From a Para "
+            "morphism, make one with L(step, error)(f) or f.reverse()."
         )
     whole = f if isinstance(f, Lens) else f.to_lens()
     if any(wire.flow != "both" for wire in wires_of(whole.dom @ whole.cod)):

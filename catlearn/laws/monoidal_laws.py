@@ -6,12 +6,12 @@ from typing import Any
 
 from catlearn.categories.learn import Learn
 from catlearn.categories.lens import Lens
+from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
 from catlearn.diagram.objects import UNIT, Ty
-from catlearn.errors import KindError, brief
+from catlearn.errors import KindError, short_repr
 from catlearn.laws.claims import M, all_judged, checked, sealed
-from catlearn.morphism.base import Morphism
 from catlearn.proof import Verdict
 
 
@@ -68,7 +68,7 @@ def symmetric_monoidal(kind: type[Morphism] = Learn, *, timeout: float = 30) -> 
     ('proved', (0, 2, 1, 3))
     """
     if not any(kind is known for known in (Learn, Para, Lens, ParaLens)):
-        raise KindError(f"Name a category, such as Learn, Para or Lens, not {brief(kind)}.")
+        raise KindError(f"Name a category, such as Learn, Para or Lens, not {short_repr(kind)}.")
     boxes: Any = kind
 
     def box(name: str, dom: str, cod: str, params: str) -> Any:

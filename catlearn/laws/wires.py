@@ -6,12 +6,12 @@ from typing import Any, final
 
 from catlearn.categories.learn import Learn
 from catlearn.categories.lens import Lens
+from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import UNIT, R, Ty
-from catlearn.errors import InputError, KindError, brief
-from catlearn.hypothesis.error_function import QUADRATIC, ErrorFunction, admissible
+from catlearn.errors import InputError, KindError, short_repr
+from catlearn.hypothesis.error_function import QUADRATIC, ErrorFunction, require_admissible
 from catlearn.laws.claims import all_judged, checked
-from catlearn.morphism.base import Morphism
 from catlearn.proof import Verdict
 from catlearn.proof.kernel.claim import errors_in
 
@@ -28,12 +28,12 @@ class _Dots:
                 "The first argument is an object, such as R(). Give the error as error=."
             )
         if not any(kind is known for known in (Learn, Para, Lens)):
-            raise KindError(f"Copy and sum are in Learn, Para and Lens, not in {brief(kind)}.")
+            raise KindError(f"Copy and sum are in Learn, Para and Lens, not in {short_repr(kind)}.")
         if kind is not Learn and error is not None:
             raise InputError(
                 f"Only in Learn do copy and sum have an error, not in {kind.__name__}."
             )
-        self.error = ErrorFunction.arbitrary() if error is None else admissible(error)
+        self.error = ErrorFunction.arbitrary() if error is None else require_admissible(error)
         given = {"error": self.error} if kind is Learn else {}
         self.copy, self.discard = kind.copy(x, **given), kind.discard(x, **given)
         self.sum, self.zero = kind.sum(x, **given), kind.zero(x, **given)

@@ -7,7 +7,7 @@ Learning*, and Fong and Johnson, *Lenses and Learners*.
 from catlearn.categories.para_lens import ParaLens
 from catlearn.categories.span import Span
 from catlearn.diagram.objects import backward, forward, pair
-from catlearn.lenses.batching import batch, vectorise
+from catlearn.lenses.batches import batch, vectorise
 from catlearn.lenses.bridges import (
     Bridge,
     learn_to_para_lens,

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, final, overload
 from catlearn.categories.learn import Learn
 from catlearn.categories.lens import Lens
 from catlearn.categories.para import Para
-from catlearn.categories.para_lens import ParaLens, differentiated
+from catlearn.categories.para_lens import ParaLens, differentiate
 from catlearn.categories.span import Span
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.functors import Functor
-from catlearn.diagram.mapping import map_boxes
-from catlearn.diagram.objects import Ty, checked_wires
+from catlearn.diagram.objects import Ty, read_wires
+from catlearn.diagram.substitution import map_boxes
 from catlearn.diagram.two_way import Regrouped
 from catlearn.diagram.wiring import Parameter, Wiring
-from catlearn.errors import InputError, KindError, brief
+from catlearn.errors import InputError, KindError, short_repr
 
 if TYPE_CHECKING:
     from catlearn.proof import Verdict
@@ -84,8 +84,8 @@ class Bridge(Functor, Generic[Source, Target]):
 
     def _checked(self, f: object) -> Wiring:
         if not isinstance(f, self.source):
-            raise KindError(f"{self._name} takes a {self.source.__name__}, not {brief(f)}.")
-        checked_wires(f.params @ f.dom @ f.cod, f"The argument of {self._name}")
+            raise KindError(f"{self._name} takes a {self.source.__name__}, not {short_repr(f)}.")
+        read_wires(f.params @ f.dom @ f.cod, f"The argument of {self._name}")
         return f._wiring
 
     def preserves_composition(self, f: Source | None = None, g: Source | None = None) -> Verdict:
@@ -140,7 +140,7 @@ def _as_one_box(wiring: Wiring) -> Wiring:
     return Wiring.of_box(Regrouped(wiring, wiring.n_params), wiring.parameters)
 
 
-reverse = Bridge("reverse", Para, ParaLens, lambda plain: differentiated(plain)._wiring)
+reverse = Bridge("reverse", Para, ParaLens, lambda plain: differentiate(plain)._wiring)
 lens_to_learn = Bridge("lens_to_learn", Lens, Learn, _as_one_box)
 learn_to_para_lens = Bridge("learn_to_para_lens", Learn, ParaLens, _as_one_box)
 para_lens_to_learn = Bridge("para_lens_to_learn", ParaLens, Learn, _as_one_box)

@@ -15,7 +15,7 @@ from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
 from catlearn.diagram.two_way import backward_map, forward_map
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import KindError, brief
+from catlearn.errors import KindError, short_repr
 
 
 def get_diagram(lens: Lens | ParaLens) -> Para:
@@ -31,7 +31,7 @@ def put_diagram(lens: Lens | ParaLens) -> Para:
 def reverse_derivative(f: Para) -> Para:
     """R[f]: ``params @ dom @ cod -> params @ dom``, the transposed Jacobian times a change."""
     if not isinstance(f, Para):
-        raise KindError(f"A derivative is taken of a Para morphism, not {brief(f)}.")
+        raise KindError(f"A derivative is taken of a Para morphism, not {short_repr(f)}.")
     return put_diagram(f.reverse())
 
 
@@ -43,5 +43,5 @@ def forward_derivative(f: Para) -> Para:
 
 def _two_way(lens: object, what: str) -> Wiring:
     if not isinstance(lens, Lens | ParaLens):
-        raise KindError(f"{what} takes a Lens or a ParaLens, not {brief(lens)}.")
+        raise KindError(f"{what} takes a Lens or a ParaLens, not {short_repr(lens)}.")
     return lens._wiring

@@ -10,9 +10,9 @@ from catlearn.categories.para import Para
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import R
 from catlearn.diagram.wiring import Parameter, Start, Wiring
-from catlearn.errors import CompositionError, KindError, brief, whole_number
-from catlearn.frontend.rates import setting
-from catlearn.lenses.batching import batch
+from catlearn.errors import CompositionError, KindError, read_whole_number, short_repr
+from catlearn.lenses.batches import batch
+from catlearn.lenses.schedules import read_hyperparameter
 
 
 def dreaming(net: Para) -> Para:
@@ -52,8 +52,11 @@ def perceptron(m: int, n: int, step: Any = 1) -> Learn:
     >>> perceptron(2, 1).update(([[0, 0]], [0]), [3, 4], [1])
     (array([[3, 4]], dtype=object), array([1], dtype=object))
     """
-    m, n = whole_number(m, "The number of inputs"), whole_number(n, "The number of outputs")
-    step = setting(step, "The step", zero=False)
+    m, n = (
+        read_whole_number(m, "The number of inputs"),
+        read_whole_number(n, "The number of outputs"),
+    )
+    step = read_hyperparameter(step, "The step", zero=False)
 
     def implement(W: Any, b: Any, a: Any) -> Any:
         return ops.step(W @ a + b)
@@ -79,5 +82,5 @@ def perceptron(m: int, n: int, step: Any = 1) -> Learn:
 
 def _wiring(net: object, what: str) -> Wiring:
     if not isinstance(net, Para):
-        raise KindError(f"{what} takes Para morphisms, not {brief(net)}.")
+        raise KindError(f"{what} takes Para morphisms, not {short_repr(net)}.")
     return net._wiring

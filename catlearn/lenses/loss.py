@@ -14,20 +14,27 @@ from typing import Any, TypeAlias, final
 import numpy as np
 import sympy as sp
 
+from catlearn.build.custom_learners import trace_map
 from catlearn.categories.para import Para
-from catlearn.categories.para_lens import ParaLens, differentiated
+from catlearn.categories.para_lens import ParaLens, differentiate
+from catlearn.data.arrays import Array
+from catlearn.data.entries import is_symbolic, read_entries
+from catlearn.data.values import read_wire
 from catlearn.diagram.dims import is_less
-from catlearn.diagram.objects import SCALAR, Shape, Ty, Wire, Wires, checked_wires, ty_of
-from catlearn.errors import CompositionError, InputError, KindError, brief, counted, nonempty_text
-from catlearn.frontend.written import traced_map
+from catlearn.diagram.objects import SCALAR, Shape, Ty, Wire, Wires, read_wires, ty_of
+from catlearn.errors import (
+    CompositionError,
+    InputError,
+    KindError,
+    pluralise,
+    read_text,
+    short_repr,
+)
 from catlearn.hypothesis.error_function import ErrorFunction
-from catlearn.primitives.array_api.operations import logsumexp
-from catlearn.primitives.base import Array
-from catlearn.primitives.entries import entries, is_symbolic
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.indexing import index_grids
+from catlearn.primitives.numpy_api.operations import logsumexp
 from catlearn.primitives.tracer import Tracer, first_tracer
-from catlearn.run.values import read_wire
 
 # Given an output wire and rows of labels: what a label must be, and which entries are not so.
 Check: TypeAlias = Callable[[Wire, Array], tuple[str, Array]]
@@ -44,10 +51,10 @@ class Loss:
     def __init__(
         self, name: str, function: Callable[[Any, Any], Any], *, classes: bool = False
     ) -> None:
-        self._name = nonempty_text(name, "The name of a loss")
+        self._name = read_text(name, "The name of a loss")
         if not callable(function):
             raise KindError(
-                f"A loss is a function of an output and a label, not {brief(function)}."
+                f"A loss is a function of an output and a label, not {short_repr(function)}."
             )
         self._function = function
         self._classes = bool(classes)
@@ -59,7 +66,7 @@ class Loss:
     def of(cls, error: ErrorFunction) -> Loss:
         """Σ e(x, y) over the coordinates, for any error function, invertible or not."""
         if not isinstance(error, ErrorFunction):
-            raise KindError(f"Loss.of takes an ErrorFunction, not {brief(error)}.")
+            raise KindError(f"Loss.of takes an ErrorFunction, not {short_repr(error)}.")
 
         def total(x: Tracer, y: Tracer) -> Tracer:
             if x.type.kind == "bit":
@@ -88,14 +95,14 @@ class Loss:
         """
         anchor = first_tracer([output, label])
         if anchor is None:
-            x = Wire("bit" if self is XOR else "real", entries(output, "The output").shape)
-            y = self._label_type(x, entries(label, "The label").shape)
+            x = Wire("bit" if self is XOR else "real", read_entries(output, "The output").shape)
+            y = self._label_type(x, read_entries(label, "The label").shape)
             labels = read_wire(label, y, "The label")
             self._check_labels(x, y, labels[None])
             return self.to_para(ty_of([x]), ty_of([y])).implement((label,), output)
         output = anchor.constant(output)
         if first_tracer(label) is None:
-            shape = entries(label, "The label").shape
+            shape = read_entries(label, "The label").shape
             label = output.constant(
                 label, whole=self._label_type(output.type, shape) != output.type
             )
@@ -108,8 +115,8 @@ class Loss:
 
         On bits and on abstract wires nothing is added up: there is a loss for each coordinate.
         """
-        xs = checked_wires(outputs, "The outputs")
-        ys = xs if labels is None else checked_wires(labels, "The labels")
+        xs = read_wires(outputs, "The outputs")
+        ys = xs if labels is None else read_wires(labels, "The labels")
         self._check_types(xs, ys)
 
         def total(*wires: Tracer) -> Any:
@@ -120,18 +127,18 @@ class Loss:
                 return terms
             return sum(terms[1:], terms[0]).as_real()
 
-        wiring = traced_map(total, f"the loss {self.name!r}", ys, xs)
+        wiring = trace_map(total, f"the loss {self.name!r}", ys, xs)
         return Para._from_wiring(wiring).with_param_names(*["y"] * len(ys)).named(self.name)
 
     def to_lens(self, outputs: Ty, labels: Ty | None = None) -> ParaLens:
         """The reverse derivative of `to_para`."""
-        return differentiated(self.to_para(outputs, labels)._wiring)
+        return differentiate(self.to_para(outputs, labels)._wiring)
 
     def _check_types(self, xs: Wires, ys: Wires) -> None:
         if not xs or len(xs) != len(ys):
             raise CompositionError(
                 f"A loss takes one or more outputs and a label for each, not "
-                f"{counted(len(xs), 'output')} and {counted(len(ys), 'label')}."
+                f"{pluralise(len(xs), 'output')} and {pluralise(len(ys), 'label')}."
             )
         for x, y in zip(xs, ys, strict=True):
             if x.kind == "abstract" and not self._is_entrywise:
@@ -148,7 +155,7 @@ class Loss:
 
     def _check_result(self, term: object) -> None:
         if not isinstance(term, Tracer) or (term.shape and term.type.kind != "bit"):
-            given = term.type if isinstance(term, Tracer) else brief(term)
+            given = term.type if isinstance(term, Tracer) else short_repr(term)
             raise InputError(
                 f"The loss {self.name!r} must return one scalar computed from its arguments, and "
                 f"returns {given}. Add up the entries with .sum()."
@@ -170,8 +177,8 @@ class Loss:
         if wrong.any():
             row = np.argwhere(wrong)[0, 0]
             raise InputError(
-                f"The label in row {row} (counting from 0) is {brief(ys[row, ...].tolist())}, and "
-                f"the loss {self.name!r} on {output} needs labels {wanted}."
+                f"The label in row {row} (counting from 0) is {short_repr(ys[row, ...].tolist())}, "
+                f"and the loss {self.name!r} on {output} needs labels {wanted}."
             )
 
     @property
@@ -197,7 +204,7 @@ def as_loss(loss: AnyLoss) -> Loss | Para | ParaLens:
     if not callable(loss):
         raise KindError(
             "A loss is one of catlearn.losses, such as losses.quadratic, or a function of an "
-            f"output and a label, not {brief(loss)}."
+            f"output and a label, not {short_repr(loss)}."
         )
     name = getattr(loss, "__name__", "")
     return Loss(name if name.isidentifier() else "loss", loss)

@@ -15,15 +15,15 @@ from typing import Any, NamedTuple, TypeAlias, final
 import sympy as sp
 
 from catlearn._pickles import picklable
+from catlearn.build.from_sympy import read_expression
+from catlearn.build.state import state_wires
+from catlearn.build.train_mode import boxes_in
 from catlearn.categories.lens import Lens
-from catlearn.diagram.objects import SCALAR, UNIT, R, Ty, Wire, checked_wires, ty_of
+from catlearn.diagram.objects import SCALAR, UNIT, R, Ty, Wire, read_wires, ty_of
 from catlearn.diagram.wiring import Parameter, Start, Wiring, memoised
-from catlearn.errors import InputError, KindError, brief, counted, nonempty_text, shorten
-from catlearn.frontend.declarations import expression
-from catlearn.frontend.modes import boxes_in
-from catlearn.frontend.rates import Schedule, base_rate, setting
-from catlearn.frontend.state import state_wires
-from catlearn.primitives.calculus import reached_sources
+from catlearn.errors import InputError, KindError, pluralise, read_text, short_repr, shorten
+from catlearn.lenses.schedules import Schedule, base_rate, read_hyperparameter
+from catlearn.primitives.autodiff import reached_sources
 from catlearn.primitives.formula import elementwise
 from catlearn.primitives.stated import StatedReverse
 from catlearn.primitives.tracer import Tracer
@@ -92,10 +92,12 @@ class Optimizer:
         rate: Any = 1,
         weight_decay: Any = 0,
     ) -> None:
-        self._name = nonempty_text(name, "The name of an optimiser")
+        self._name = read_text(name, "The name of an optimiser")
         for function in (put, get or _first):
             if not callable(function):
-                raise KindError(f"An optimiser's get and put are functions, not {brief(function)}.")
+                raise KindError(
+                    f"An optimiser's get and put are functions, not {short_repr(function)}."
+                )
         self._put, self._get = put, get or _first
         self._slots = (*_slots(state, "state", False), *_slots(counters, "counters", True))
         if isinstance(rate, Schedule):
@@ -103,7 +105,7 @@ class Optimizer:
             self._slots += (StateSlot("updates", 0.0, True),)
             rate = base_rate(rate)
         self._sent = _sent_back(rate)
-        self._decay = setting(weight_decay, "weight_decay")
+        self._decay = read_hyperparameter(weight_decay, "weight_decay")
         self._sign = 1
         self._has_rate = True
         if self._decay != 0 and not isinstance(self._sent, sp.Expr):
@@ -127,7 +129,7 @@ class Optimizer:
 
     def to_lens(self, params: Ty) -> Lens:
         """The lens ``params @ state -> params``. The state of each wire is together, in order."""
-        wires = checked_wires(params, "params")
+        wires = read_wires(params, "params")
         return side_by_side([self._on_wire(wire, self._sent) for wire in wires])
 
     def _idle(self) -> Optimizer:
@@ -267,7 +269,7 @@ def _sent_back(rate: Any) -> Rate:
         raise KindError("A schedule counts updates, so it goes in an optimiser: optim.sgd(it).")
     if callable(rate) and not isinstance(rate, sp.Expr):
         return lambda loss: -rate(loss)
-    return -setting(rate, "The learning rate", zero=False)
+    return -read_hyperparameter(rate, "The learning rate", zero=False)
 
 
 def _adjusting(name: str, put: Callable[[Tracer, Tracer], Tracer], x: Ty) -> Lens:
@@ -285,21 +287,21 @@ def _unchanged(*state_and_change: Tracer) -> tuple[Tracer, ...]:
 def _slots(given: Mapping[str, float] | None, what: str, is_scalar: bool) -> list[StateSlot]:
     given = {} if given is None else given
     if not isinstance(given, Mapping) or not all(
-        expression(start, "A starting value").is_number for start in given.values()
+        read_expression(start, "A starting value").is_number for start in given.values()
     ):
         raise KindError(
-            f'{what} maps names to starting numbers, as {{"m": 0}}, not {brief(given)}.'
+            f'{what} maps names to starting numbers, as {{"m": 0}}, not {short_repr(given)}.'
         )
-    return [StateSlot(nonempty_text(k, "Each name"), float(v), is_scalar) for k, v in given.items()]
+    return [StateSlot(read_text(k, "Each name"), float(v), is_scalar) for k, v in given.items()]
 
 
 def _one_each(optimizer: AnyOptimizer, names: Sequence[str]) -> list[Optimizer]:
-    listed = f"{counted(len(names), 'parameter')} ({shorten(', '.join(names), 80)})"
+    listed = f"{pluralise(len(names), 'parameter')} ({shorten(', '.join(names), 80)})"
     if isinstance(optimizer, Mapping):
         if set(optimizer) != set(names):
             raise InputError(
-                f"Give an optimiser for each of the {listed}, not for {brief(list(optimizer))}. "
-                "optim.frozen() leaves a parameter as it is."
+                f"Give an optimiser for each of the {listed}, not for "
+                f"{short_repr(list(optimizer))}. optim.frozen() leaves a parameter as it is."
             )
         optimizer = [optimizer[name] for name in names]
 
@@ -307,7 +309,7 @@ def _one_each(optimizer: AnyOptimizer, names: Sequence[str]) -> list[Optimizer]:
         if not isinstance(each, Optimizer):
             raise KindError(
                 "An optimiser is made by a call such as optim.sgd(0.1) or optim.adam(0.001), "
-                f"unlike {brief(each)}."
+                f"unlike {short_repr(each)}."
             )
     chosen = [optimizer] * len(names) if isinstance(optimizer, Optimizer) else list(optimizer)
     if len(chosen) != len(names):

@@ -8,21 +8,21 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
+from catlearn.build.state import add_state_updates
 from catlearn.categories.learn import Learn
 from catlearn.categories.lens import Lens
 from catlearn.categories.para import Para
-from catlearn.categories.para_lens import ParaLens, differentiated
+from catlearn.categories.para_lens import ParaLens, differentiate
+from catlearn.data.arrays import Array
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.objects import R, Shape, Wires, checked_wires, concrete
-from catlearn.diagram.terms import title
-from catlearn.diagram.two_way import ExplicitBox, backward_map, forward_map, regrouped
+from catlearn.diagram.objects import R, Shape, Wires, read_wires, require_concrete
+from catlearn.diagram.terms import title_of
+from catlearn.diagram.two_way import ExplicitBox, backward_map, forward_map, regroup_parameters
 from catlearn.diagram.wiring import Parameter, Wiring, memoised
-from catlearn.errors import CompositionError, InputError, KindError, brief
-from catlearn.frontend.state import with_moved_state
-from catlearn.lenses.batching import vectorise
+from catlearn.errors import CompositionError, InputError, KindError, short_repr
+from catlearn.lenses.batches import vectorise
 from catlearn.lenses.loss import AnyLoss, Loss, as_loss, loss_map
 from catlearn.lenses.optimiser import AnyOptimizer, Rate, fitted, needs_true_gradient, rate_lens
-from catlearn.primitives.base import Array
 from catlearn.primitives.linear import add_all
 from catlearn.primitives.tracer import Tracer, finish, inline, tracers
 
@@ -56,7 +56,7 @@ class Parts(NamedTuple):
         pairs = zip(inputs, changes, strict=True)
         requests = [value + change if sign < 0 else value - change for value, change in pairs]
         back = finish(builder, self._updated(builder, state + labels + inputs) + requests)
-        box = ExplicitBox(title(self.model._wiring), ahead, back)
+        box = ExplicitBox(title_of(self.model._wiring), ahead, back)
         return Learn._from_wiring(Wiring.of_box(box, ahead.parameters))
 
     @property
@@ -115,7 +115,7 @@ def assemble(
     if mean and rows:
         sent = _shared_out(sent, rows)
     if rows is not None:
-        caption = title(wiring)
+        caption = title_of(wiring)
         net = vectorise(net, rows).named(caption) if isinstance(net, Para) else vectorise(net, rows)
         scorer = _on_a_batch(scorer, rows)
     named = zip(wiring.parameters, wiring.param_names, strict=True)
@@ -130,7 +130,7 @@ def _shared_out(sent: Rate, rows: int) -> Rate:
 
 
 def _as_lens(f: Para | ParaLens) -> ParaLens:
-    return differentiated(f._wiring) if isinstance(f, Para) else f
+    return differentiate(f._wiring) if isinstance(f, Para) else f
 
 
 def _on_a_batch(loss: Para | ParaLens, rows: int) -> ParaLens:
@@ -143,10 +143,10 @@ def _on_a_batch(loss: Para | ParaLens, rows: int) -> ParaLens:
         each_row = _as_lens(vectorise(Para._from_wiring(wiring.with_parameters(())), rows))
     else:
         each_row = vectorise(ParaLens.from_lens(loss.to_lens()), rows)
-    total = ParaLens._from_wiring(regrouped(each_row._wiring, wiring.parameters))
+    total = ParaLens._from_wiring(regroup_parameters(each_row._wiring, wiring.parameters))
     if loss.cod == R():
         total >>= _as_lens(Para.from_callable(lambda each: each.sum(), total.cod))
-    return total.named(title(wiring))
+    return total.named(title_of(wiring))
 
 
 def step_wiring(parts: Parts, *, changes: bool = False) -> Wiring:
@@ -162,12 +162,12 @@ def step_wiring(parts: Parts, *, changes: bool = False) -> Wiring:
     ]
     results = parts._updated(builder, state + labels + inputs)
     for loss in losses:
-        concrete(loss.type, "Adding up a loss")
+        require_concrete(loss.type, "Adding up a loss")
     results.append(add_all([loss.sum() if loss.ndim else loss for loss in losses]))
     if changes:
         results += parts._changes(builder, parts.rate, params + labels + inputs)[: len(params)]
     has_state = any(step.box.moves_state for step in forward_map(parts.model._wiring).steps)
-    return with_moved_state(finish(builder, results + outputs * has_state), len(results))
+    return add_state_updates(finish(builder, results + outputs * has_state), len(results))
 
 
 def training_step(
@@ -224,8 +224,8 @@ def check_labels(outputs: Wires, loss: AnyLoss, labels: Wires, ys: Sequence[Arra
 def trainable(net: object) -> Wiring:
     if not isinstance(net, Para | ParaLens):
         raise KindError(
-            f"A loss and an optimiser train a Para morphism or a ParaLens, not {brief(net)}. A "
-            "learner has its own update."
+            f"A loss and an optimiser train a Para morphism or a ParaLens, not {short_repr(net)}. "
+            "A learner has its own update."
         )
-    checked_wires(net.params @ net.dom @ net.cod, "A net that is trained")
+    read_wires(net.params @ net.dom @ net.cod, "A net that is trained")
     return net._wiring

@@ -17,31 +17,31 @@ from typing import TYPE_CHECKING, Any, final
 
 import sympy as sp
 
+from catlearn.build.train_mode import to_train_mode
 from catlearn.categories.functor import L
 from catlearn.categories.learn import Learn
 from catlearn.categories.lens import Lens
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
-from catlearn.diagram.objects import Ty, checked_wires
+from catlearn.compile.evaluate import evaluate
+from catlearn.data.arrays import Array
+from catlearn.data.values import (
+    choose_dtype,
+    convert_values,
+    is_numeric,
+    read_params,
+    read_values,
+    to_user_value,
+)
+from catlearn.diagram.objects import Ty, read_wires
 from catlearn.diagram.two_way import forward_map
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import InputError, whole_number
-from catlearn.frontend.modes import in_training
+from catlearn.errors import InputError, read_whole_number
 from catlearn.hypothesis.error_function import QUADRATIC
 from catlearn.lenses.loss import AnyLoss
 from catlearn.lenses.optimiser import AnyOptimizer, descent
 from catlearn.lenses.step import assemble, check_labels, starting_state, step_wiring
-from catlearn.primitives.base import Array
-from catlearn.primitives.noise import draws
-from catlearn.run.values import (
-    converted,
-    evaluate,
-    is_numeric,
-    precision,
-    present,
-    read_params,
-    read_values,
-)
+from catlearn.primitives.noise import draw_noise
 
 if TYPE_CHECKING:
     from catlearn.proof import Verdict
@@ -66,10 +66,10 @@ class System:
         batch_size: int | None = None,
         labels: Ty | None = None,
     ) -> None:
-        wires = None if labels is None else checked_wires(labels, "labels")
+        wires = None if labels is None else read_wires(labels, "labels")
         self._parts = assemble(net, loss, optimizer, batch_size, wires)
         self._net, self._loss, self._batch_size = net, loss, batch_size
-        wiring, self._noise = in_training(net._wiring)
+        wiring, self._noise = to_train_mode(net._wiring)
         self._stepping = self._parts
         if wiring is not net._wiring:
             self._stepping = assemble(net._from_wiring(wiring), loss, optimizer, batch_size, wires)
@@ -109,8 +109,10 @@ class System:
         wiring = self._net._wiring
         given = read_params(wiring, self._net.init(seed) if params is None else params)
         state = starting_state(self._step, len(given)).values()
-        dtype = precision(given, wiring.param_types) if is_numeric(given) else None
-        return tuple(map(present, converted([*given, *state], self._step.param_types, dtype)))
+        dtype = choose_dtype(given, wiring.param_types) if is_numeric(given) else None
+        return tuple(
+            map(to_user_value, convert_values([*given, *state], self._step.param_types, dtype))
+        )
 
     def step(
         self, state: Any, a: Any, b: Any, seed: int | None = None
@@ -126,9 +128,9 @@ class System:
             )
         given = read_params(self._step, state)
         given += read_values(self.model._wiring.input_types, a, "input")
-        dtype = precision(given, self._step.source_types[: len(given)])
-        seed = 0 if seed is None else whole_number(seed, "The seed")
-        drawn = draws(self._noise, self._batch_size or 1, seed, 0, dtype)
+        dtype = choose_dtype(given, self._step.source_types[: len(given)])
+        seed = 0 if seed is None else read_whole_number(seed, "The seed")
+        drawn = draw_noise(self._noise, self._batch_size or 1, seed, 0, dtype)
         given += drawn if self._batch_size else [rows[0, ...] for rows in drawn]
         labels = read_values(self.loss._wiring.param_types, b, "label")
         self._check(labels)

@@ -12,15 +12,15 @@ from catlearn._system import StrPath
 from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
-from catlearn.errors import CatlearnError, KindError, brief, counted, whole_number
+from catlearn.compile.evaluate import evaluate
+from catlearn.errors import CatlearnError, KindError, pluralise, read_whole_number, short_repr
+from catlearn.formulas import Formulas
 from catlearn.model import calls, prediction, trees
 from catlearn.model.hints import type_parameters, unstated
 from catlearn.model.methods import Method
 from catlearn.model.rule import UpdateRule, unchanged
 from catlearn.model.system import TracedModel, TracedPredict
 from catlearn.model.values import read_leaves
-from catlearn.morphism.formulas import Formulas
-from catlearn.run.values import evaluate
 from catlearn.training.run import Run
 from catlearn.training.settings import Settings
 
@@ -155,7 +155,7 @@ def _specialised(model: type[Model], arguments: tuple[Any, ...]) -> type[Model]:
     names = type_parameters(model)
     if len(names) != len(arguments):
         raise KindError(
-            f"{model.__name__} has {counted(len(names), 'type parameter')}, not {len(arguments)}."
+            f"{model.__name__} has {pluralise(len(names), 'type parameter')}, not {len(arguments)}."
         )
     given = dict(zip(names, arguments, strict=True))
     inherited = {
@@ -178,7 +178,7 @@ def _checked(model: type[Model], name: str, function: Any, values: Any) -> Metho
     title, wanted = f"{model.__name__}.{name}", _ARGUMENTS[name]
     written = f"`def {name}({', '.join(wanted)})`"
     if not callable(function):
-        raise KindError(f"{title} must be a plain function, {written}, not {brief(function)}.")
+        raise KindError(f"{title} must be a plain function, {written}, not {short_repr(function)}.")
     # As in `update = Other.update`.
     function = getattr(function, "_original", function)
     signature = inspect.signature(function)
@@ -234,7 +234,9 @@ def _trained(
     try:
         if unknown := [option for option in options if option not in known]:
             raise KindError(f"there is no option {unknown[0]!r}. There are {', '.join(known)}.")
-        settings = Settings(epochs=whole_number(revs, "revs"), batch_size=batch_size, **options)
+        settings = Settings(
+            epochs=read_whole_number(revs, "revs"), batch_size=batch_size, **options
+        )
         system = TracedModel(_methods(model, p), xs, ys, p, exact=settings.exact)
         return system, system.train(settings, debug=debug)
     except CatlearnError as error:

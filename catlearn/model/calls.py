@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from catlearn.categories.para import Para
+from catlearn.compile.evaluate import evaluate
 from catlearn.diagram.objects import Shape
-from catlearn.errors import InputError, KindError, brief
+from catlearn.errors import InputError, KindError, short_repr
 from catlearn.model import trees
 from catlearn.model.methods import Method, over, shape_of, trace_pytree
 from catlearn.model.trees import Leaf, Pytree, TreeDef
 from catlearn.model.values import as_stated, read_leaves, remembered
 from catlearn.primitives.tracer import Tracer, first_tracer, inline
-from catlearn.run.values import evaluate
 
 
 def op(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -31,7 +31,7 @@ def op(function: Callable[..., Any]) -> Callable[..., Any]:
     array([21., 43.])
     """
     if not callable(function):
-        raise KindError(f"op decorates a function, not {brief(function)}.")
+        raise KindError(f"op decorates a function, not {short_repr(function)}.")
 
     @wraps(function)
     def helper(*args: Any, **options: Any) -> Any:

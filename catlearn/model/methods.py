@@ -12,14 +12,14 @@ from typing import Any, NamedTuple, TypeAlias, final
 import numpy as np
 import sympy as sp
 
+from catlearn.build.from_callable import trace
 from catlearn.diagram.objects import Shape, Wires
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import CatlearnError, InputError, KindError
-from catlearn.frontend.tracing import trace
 from catlearn.model import trees
 from catlearn.model.hints import Hint, Variables, check_shape, evaluated, hint, type_parameters
 from catlearn.model.trees import IsLeaf, Leaf, Pytree, TreeDef
-from catlearn.primitives.calculus import batched
+from catlearn.primitives.autodiff import vectorise_wiring
 from catlearn.primitives.tracer import Tracer, first_tracer
 
 Check: TypeAlias = Callable[[Pytree], None]
@@ -177,5 +177,5 @@ def shape_of(value: Any) -> Shape:
 def over(wiring: Wiring, lead: Shape, mapped: Sequence[bool] | None = None) -> Wiring:
     """The diagram applied at each position of new first axes, of all sources or the `mapped`."""
     for length in reversed(lead):
-        wiring = batched(wiring, length, mapped or [True] * wiring.n_sources)
+        wiring = vectorise_wiring(wiring, length, mapped or [True] * wiring.n_sources)
     return wiring

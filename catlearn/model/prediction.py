@@ -6,23 +6,24 @@ from contextlib import suppress
 from typing import Any
 
 from catlearn.categories.para import Para
+from catlearn.compile.evaluate import evaluate
+from catlearn.data.columns import check_alignment
+from catlearn.data.values import is_numeric, unwrap_single
 from catlearn.diagram.boxes import Copy
-from catlearn.errors import InputError, KindError, brief
+from catlearn.errors import InputError, KindError, short_repr
 from catlearn.model import trees
 from catlearn.model.calls import anchor_in, call_traced
 from catlearn.model.methods import Method, PytreeType, TracedMethod, over
 from catlearn.model.values import Values, as_stated, read_leaves, remembered
-from catlearn.primitives.base import primitive
+from catlearn.primitives.base import as_primitive
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.indexing import Take
 from catlearn.primitives.linear import Sum
-from catlearn.run.alignment import check_alignment
-from catlearn.run.values import bare, evaluate, is_numeric
 
 
 def predict(method: Method, x: Any, p: Any, many: bool | None) -> Any:
     if many is not None and not isinstance(many, bool):
-        raise KindError(f"In {method.title}: many is True or False, not {brief(many)}.")
+        raise KindError(f"In {method.title}: many is True or False, not {short_repr(many)}.")
     given = method.read(0, x, trees.tables), method.read(1, p, trees.never)
     if anchor_in(given) is not None:
         return call_traced(method, given).build()
@@ -40,7 +41,7 @@ def predict(method: Method, x: Any, p: Any, many: bool | None) -> Any:
             params.arrays + data.arrays, net._wiring.source_types, method.number_types
         )
         if axes == 1 and is_numeric(arrays):  # in chunks, so that memory stays small
-            outputs = net.predict(arrays[:count], bare(tuple(arrays[count:])))
+            outputs = net.predict(arrays[:count], unwrap_single(tuple(arrays[count:])))
             results = [outputs] if len(net.cod) == 1 else outputs
         else:
             mapped = [k >= count for k in range(len(arrays))]
@@ -90,7 +91,7 @@ def _keeps_entries_apart(traced: TracedMethod) -> bool:
         if not from_x.isdisjoint(sources):
             is_lookup = type(box) is Take and sources[0] not in from_x
             is_entrywise = is_lookup or isinstance(box, Copy | Formula | Sum)
-            if not is_entrywise and primitive(box).movement == "none":
+            if not is_entrywise and as_primitive(box).movement == "none":
                 return False
             from_x.update(targets)
     return True

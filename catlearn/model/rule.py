@@ -13,10 +13,10 @@ from catlearn.diagram.objects import SCALAR, UNIT, Wire, ty_of
 from catlearn.diagram.two_way import ExplicitBox
 from catlearn.diagram.wiring import Parameter, Wiring, unique_names
 from catlearn.errors import InputError
+from catlearn.formulas import Formulas, Map
 from catlearn.model import trees
 from catlearn.model.methods import Method, PytreeType, TracedMethod, over, shape_of
 from catlearn.model.trees import Pytree, TreeDef
-from catlearn.morphism.formulas import Formulas, Map
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.scalar.symbols import slot
 

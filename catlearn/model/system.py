@@ -6,13 +6,19 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, final
 
+from catlearn.build.train_mode import to_train_mode
 from catlearn.categories.lens import Lens
 from catlearn.categories.para import Para
+from catlearn.compile.evaluate import evaluate
+from catlearn.data.columns import check_alignment, remember_columns
+from catlearn.data.entries import is_symbolic
+from catlearn.data.rows import on_wire, same_length
+from catlearn.data.tables import read_table
+from catlearn.data.values import convert_values, python_entries
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import InputError
-from catlearn.frontend.modes import in_training
-from catlearn.lenses.batching import vectorise
+from catlearn.lenses.batches import vectorise
 from catlearn.lenses.step import Parts, compose, step_wiring
 from catlearn.model import trees
 from catlearn.model.loss import reshaping, trace_loss
@@ -20,13 +26,8 @@ from catlearn.model.methods import Method, PytreeType
 from catlearn.model.prediction import trace_predict
 from catlearn.model.rule import UpdateRule
 from catlearn.model.values import Values, check_finite, precision, read_leaves, wire_of
-from catlearn.primitives.entries import is_symbolic
-from catlearn.run.alignment import check_alignment, remember_columns
-from catlearn.run.rows import on_wire, same_length
-from catlearn.run.tables import read_table
-from catlearn.run.values import converted, evaluate, python_entries
+from catlearn.training.batch_runner import Data
 from catlearn.training.engine import Training
-from catlearn.training.feeding import Data
 from catlearn.training.run import Position, Run
 from catlearn.training.settings import Settings
 
@@ -91,24 +92,24 @@ class TracedModel:
         numbers = None if self._exact else dtype
         if not self._exact and any(map(is_symbolic, python_entries(self.net.p.arrays))):
             raise InputError("p holds a symbol, so it has no numeric value. Pass exact=True.")
-        start = converted(self.net.p.arrays, self._wires, numbers)
+        start = convert_values(self.net.p.arrays, self._wires, numbers)
         deflation = self.rule.deflation(self._wires)
         columns = check_alignment(self.net.p.arrays, xs=self.xs.tables, ys=self.ys.tables)
 
         def params(state: Sequence[Any]) -> Any:
-            arrays = converted(state, deflation.source_types, numbers)
+            arrays = convert_values(state, deflation.source_types, numbers)
             leaves = evaluate(deflation, arrays)
             remember_columns(leaves, columns if settings.epochs else None)
             return self.net.params.structure.build(leaves)
 
-        noisy, noise = in_training(self.net.para._wiring)
+        noisy, noise = to_train_mode(self.net.para._wiring)
 
         def step(rows: int) -> Wiring:
             net = vectorise(Para._from_wiring(noisy), rows)
             return _step(net, self._loss(rows), self.rule.lens(self._wires), debug)
 
         inflation = self.rule.inflation(self._wires)
-        state = converted(evaluate(inflation, start), inflation.target_types, numbers)
+        state = convert_values(evaluate(inflation, start), inflation.target_types, numbers)
         data: Data = [*self.xs.arrays, *noise, *self.ys.arrays]
         first = Position.first(settings.seed)
         run = Training(step, state, data, settings, dtype, params, first).run()

@@ -8,10 +8,9 @@ from typing import Any, TypeVar, final
 import numpy as np
 import sympy as sp
 
-from catlearn.errors import InputError, KindError, brief
-from catlearn.primitives.base import each
-from catlearn.primitives.entries import entries, unwrapped
-from catlearn.primitives.scalar.functions import exact_number
+from catlearn.data.arrays import exact_number, map_entries
+from catlearn.data.entries import read_entries, unwrapped
+from catlearn.errors import InputError, KindError, short_repr
 from catlearn.primitives.tracer import Tracer, first_tracer
 
 NUMBER_TYPES = (np.float32, np.float64, np.int64, np.int32, float, int)
@@ -31,7 +30,7 @@ class TensorType:
         if self.lengths is not None or not all(isinstance(n, kinds) for n in listed):
             raise InputError(
                 "A shape is one list of whole numbers, type variables or names, as in "
-                f'Tensor[float32][["n", 3]], unlike {brief(lengths)}.'
+                f'Tensor[float32][["n", 3]], unlike {short_repr(lengths)}.'
             )
         return TensorType(self.element, listed)
 
@@ -58,13 +57,13 @@ class Tensor(metaclass=_AnyArray):
         if (anchor := first_tracer(data)) is not None:
             return anchor.constant(data)
         if dtype is not None and dtype not in NUMBER_TYPES:
-            raise KindError(f"A Tensor holds float32, float64 or int64, not {brief(dtype)}.")
+            raise KindError(f"A Tensor holds float32, float64 or int64, not {short_repr(dtype)}.")
         plain = unwrapped(data, "A Tensor")
-        array = entries(plain, "A Tensor")
+        array = read_entries(plain, "A Tensor")
         if array.dtype == object:
             is_plain = all(isinstance(entry, int | float | np.number) for entry in array.flat)
             if not is_plain:
-                array = each(exact_number, array)
+                array = map_entries(exact_number, array)
             elif dtype is None:
                 array = np.array(plain)
         try:
@@ -73,7 +72,7 @@ class Tensor(metaclass=_AnyArray):
         except (TypeError, ValueError, OverflowError):
             converted = None
         if converted is None or (converted.dtype.kind == "i" and (converted != array).any()):
-            raise InputError(f"{brief(data)} does not fit a Tensor of {np.dtype(dtype)}.")
+            raise InputError(f"{short_repr(data)} does not fit a Tensor of {np.dtype(dtype)}.")
         return converted
 
     def __class_getitem__(cls, element: Any) -> TensorType:

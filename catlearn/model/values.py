@@ -9,15 +9,15 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from catlearn.categories.morphism import Morphism
+from catlearn.data.arrays import Array
+from catlearn.data.entries import read_entries
+from catlearn.data.foreign import is_array
+from catlearn.data.values import convert_values, is_numeric, python_entries, read_wire
 from catlearn.diagram.objects import Wire, Wires
 from catlearn.errors import InputError, KindError
 from catlearn.model.methods import PytreeType
 from catlearn.model.trees import Leaf, Pytree
-from catlearn.morphism.base import Morphism
-from catlearn.primitives.base import Array
-from catlearn.primitives.entries import entries
-from catlearn.primitives.foreign import is_array
-from catlearn.run.values import converted, is_numeric, python_entries, read_wire
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Morphism)
@@ -61,7 +61,7 @@ class Values(NamedTuple):
 
 
 def read_leaves(tree: Pytree) -> Values:
-    arrays = [entries(leaf.value, leaf.place) for leaf in tree.leaves]
+    arrays = [read_entries(leaf.value, leaf.place) for leaf in tree.leaves]
     pairs = zip(tree.leaves, arrays, strict=True)
     return Values(tree, [read_wire(a, wire_of(leaf, a), leaf.place) for leaf, a in pairs])
 
@@ -101,7 +101,7 @@ def as_stated(arrays: list[Array], wires: Wires, number_types: Collection[Any]) 
     loose = python_entries(arrays)
     if dtype is None or not (is_numeric(arrays) or all(type(entry) is int for entry in loose)):
         return arrays
-    return converted(arrays, wires, dtype)
+    return convert_values(arrays, wires, dtype)
 
 
 @lru_cache(maxsize=64)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Self
 
+from catlearn.build import structure
+from catlearn.categories.morphism import Morphism
 from catlearn.diagram.objects import Ty
 from catlearn.diagram.wiring import Wiring
-from catlearn.frontend import structure
-from catlearn.morphism.base import Morphism
 
 
 class Additive(Morphism):

@@ -11,21 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from catlearn.diagram.objects import Wires, describe
+from catlearn.compile.backends import check_backend
+from catlearn.compile.jax_code import evaluate_with_jax, import_jax
+from catlearn.compile.jax_functions import pure_function
+from catlearn.compile.program import evaluate_numerically, program_of
+from catlearn.data.arrays import Array
+from catlearn.data.columns import check_alignment
+from catlearn.data.rows import read_rows
+from catlearn.data.values import choose_dtype, convert_values, read_params, unwrap_single
+from catlearn.diagram.objects import Wires, format_wires
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Wiring, memoised
-from catlearn.errors import InputError, brief
-from catlearn.morphism.formulas import Map
-from catlearn.primitives.base import Array
-from catlearn.primitives.bits import over_integers
-from catlearn.primitives.calculus import batched
-from catlearn.run.alignment import check_alignment
-from catlearn.run.backends.choice import checked_backend
-from catlearn.run.backends.jax_code import evaluate_with_jax, import_jax
-from catlearn.run.backends.jax_functions import pure_function
-from catlearn.run.compiler.program import evaluate_numerically, program_of
-from catlearn.run.rows import read_rows
-from catlearn.run.values import bare, converted, precision, read_params
+from catlearn.errors import InputError, short_repr
+from catlearn.formulas import Map
+from catlearn.primitives.autodiff import vectorise_wiring
+from catlearn.primitives.bits import bits_to_integers
 
 _CHUNK_ENTRIES = 2**17  # on the widest wire, so that the work stays in the processor's cache
 _CHUNK_ROWS = 4096
@@ -47,22 +47,22 @@ class Compiled(Diagram):
         >>> nn.dense(2, 1).predict(([[1, 10]], [0]), [[1, 2], [3, 4]]).tolist()
         [[21.0], [43.0]]
         """
-        checked_backend(backend)
+        check_backend(backend)
         forward = self._maps()[0].wiring
         if not forward.n_inputs:
             raise InputError("This morphism has no input wires, so there are no rows to map over.")
         given = read_params(forward, p) + read_rows(xs, forward.input_types, "xs")
         check_alignment(given[: forward.n_params], xs=xs)
-        dtype = precision(given, forward.source_types)
-        arrays = converted(given, forward.source_types, dtype)
+        dtype = choose_dtype(given, forward.source_types)
+        arrays = convert_values(given, forward.source_types, dtype)
         evaluate = evaluate_with_jax if backend == "jax" else evaluate_numerically
-        return bare(_on_rows(forward, arrays, partial(evaluate, dtype=dtype)))
+        return unwrap_single(_on_rows(forward, arrays, partial(evaluate, dtype=dtype)))
 
     def to_python(self, name: str | None = None) -> str:
         """The NumPy code that evaluates the map of that name, by default the forward one."""
         maps = {each.method: each.wiring for each in self._maps()}
         if name is not None and (not isinstance(name, str) or name not in maps):
-            raise InputError(f"There is no map {brief(name)}. Choose from {', '.join(maps)}.")
+            raise InputError(f"There is no map {short_repr(name)}. Choose from {', '.join(maps)}.")
         return program_of(maps[name or next(iter(maps))], "float64").text
 
     def to_jax(self) -> SimpleNamespace:
@@ -103,7 +103,7 @@ def _on_rows(
 @memoised
 def _for_rows(forward: Wiring, rows: int) -> Wiring:
     mapped = [False] * forward.n_params + [True] * forward.n_inputs
-    return batched(over_integers(forward), rows, mapped)
+    return vectorise_wiring(bits_to_integers(forward), rows, mapped)
 
 
 def _exported(each: Map, forward: Wiring, *, takes_p: bool) -> Callable[..., Any]:
@@ -127,7 +127,7 @@ def _exported(each: Map, forward: Wiring, *, takes_p: bool) -> Callable[..., Any
             is_bare = name != "p" and len(groups[name]) == 1
             values += [value] if is_bare else _row(value, groups[name], name)
         results = tuple(function(*values))
-        return results if each.method == "update" else bare(results)
+        return results if each.method == "update" else unwrap_single(results)
 
     vars(exported).update(__signature__=signature)
     exported.__name__ = exported.__qualname__ = each.method
@@ -138,7 +138,7 @@ def _row(value: Any, wires: Wires, name: str) -> Sequence[Any]:
     is_row = isinstance(value, tuple | list) or getattr(value, "ndim", 0) == 1
     if not is_row or len(value) != len(wires):
         raise InputError(
-            f"{name} is a tuple with one entry for each wire of {describe(wires)}, not "
-            f"{brief(value)}."
+            f"{name} is a tuple with one entry for each wire of {format_wires(wires)}, not "
+            f"{short_repr(value)}."
         )
     return list(value)

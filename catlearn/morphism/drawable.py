@@ -13,8 +13,8 @@ from catlearn.errors import (
     InputError,
     KindError,
     LimitError,
-    brief,
-    counted,
+    pluralise,
+    short_repr,
     shorten,
 )
 from catlearn.morphism.editable import Editable
@@ -24,11 +24,11 @@ if TYPE_CHECKING:
     import networkx as nx
 
     from catlearn.diagram.wiring import Wiring
-    from catlearn.drawing.fitting import Candidate
+    from catlearn.drawing.figures.fit import Candidate
     from catlearn.drawing.layout.scene import Scene
     from catlearn.drawing.limits import Budget
+    from catlearn.drawing.options import Style
     from catlearn.drawing.sheet import Sheet
-    from catlearn.drawing.style import Style
 
 _FEW_BOXES = 40
 _MOST_UNASKED = 30_000  # boxes, with every block open, of which a notebook makes a figure
@@ -52,7 +52,7 @@ class Drawable(Editable, Pictured):
         >>> Para.from_networkx(graph) == Para.copy(R(3))
         True
         """
-        from catlearn.frontend.port_graph import to_graph
+        from catlearn.build.port_graph import to_graph
 
         return to_graph(self._wiring, type(self).__name__)
 
@@ -61,11 +61,11 @@ class Drawable(Editable, Pictured):
         """The diagram of a graph from `to_networkx`. `Para` also takes a plain graph."""
         import networkx as nx
 
-        from catlearn.frontend.port_graph import from_graph, has_ports
+        from catlearn.build.port_graph import from_graph, has_ports
 
         if not isinstance(graph, nx.DiGraph):
             raise KindError(
-                f"from_networkx takes a networkx DiGraph or MultiDiGraph, not {brief(graph)}."
+                f"from_networkx takes a networkx DiGraph or MultiDiGraph, not {short_repr(graph)}."
             )
         if not has_ports(graph):
             return cls._from_plain_graph(graph)
@@ -92,7 +92,7 @@ class Drawable(Editable, Pictured):
 
     def _figure_style(self) -> Style:
         """A diagram of arrays is a network. Any other is shown as it was written."""
-        from catlearn.drawing.style import Style
+        from catlearn.drawing.options import Style
 
         wiring = self._wiring
         is_network = wiring.output_names or any(wire.shape for wire in wiring.param_types)
@@ -102,11 +102,11 @@ class Drawable(Editable, Pictured):
         return replace(usual, labels_by_kind=True, colors_by_kind=True)
 
     def _candidates(self, style: Style, asked: dict[str, Any]) -> list[Candidate]:
-        from catlearn.drawing.outline.picture import candidates
+        from catlearn.drawing.figures.outline import list_candidates
 
         if style.opened or not style.is_outlined:
             return super()._candidates(style, asked)
-        return list(candidates(self._wiring, style, asked, self._is_two_way))
+        return list(list_candidates(self._wiring, style, asked, self._is_two_way))
 
     def _repr_svg_(self) -> str:
         # As it was written, an imported model is a few blocks, which say nothing of it.
@@ -132,9 +132,9 @@ class Drawable(Editable, Pictured):
         return self._wiring
 
     def _sheet(self, style: Style, budget: Budget) -> Sheet:
+        from catlearn.drawing.figures.outline import Outlined
         from catlearn.drawing.opened import law_sheet
-        from catlearn.drawing.outline.picture import Outlined
-        from catlearn.drawing.sheet_reading import sheet_of
+        from catlearn.drawing.sheet_builder import sheet_of
 
         wiring = self._checked_wiring(style, budget)
         if style.opened:
@@ -144,17 +144,17 @@ class Drawable(Editable, Pictured):
         return sheet_of(wiring, style, budget)
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
-        from catlearn.drawing.layout.circuit import circuit
-        from catlearn.drawing.layout.painting import paint
-        from catlearn.drawing.outline.picture import Outlined
+        from catlearn.drawing.figures.outline import Outlined
+        from catlearn.drawing.layout.circuit import lay_out_circuit
+        from catlearn.drawing.layout.scene_builder import lay_out_sheet
 
         if style.opened is True:
             wiring = self._checked_wiring(style, budget)
-            return circuit(wiring, self._is_learner, style, budget)
+            return lay_out_circuit(wiring, self._is_learner, style, budget)
         if style.beside and not style.opened:
             return Outlined.as_asked(self._wiring, style, self._is_two_way)._scene(style, budget)
         two_way = self._is_two_way and not style.opened
-        return paint(self._sheet(style, budget), style, two_way, budget)
+        return lay_out_sheet(self._sheet(style, budget), style, two_way, budget)
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
         from catlearn.drawing.formats.dot import add_sheet
@@ -164,11 +164,13 @@ class Drawable(Editable, Pictured):
         add_sheet(graph, self._sheet(style, Budget()), style, two_way, prefix)
 
     def _summary(self, style: Style) -> Scene:
-        from catlearn.drawing.layout.arrangement import summary
+        from catlearn.drawing.layout.arrangement import summary_scene
 
         ends = [
-            shorten(repr(side), 40) if len(side) < 1000 else counted(len(side), "wire")
+            shorten(repr(side), 40) if len(side) < 1000 else pluralise(len(side), "wire")
             for side in (self.dom, self.cod)
         ]
-        facts = f"About {counted(self._size, 'box')}, {counted(self._n_params, 'parameter wire')}"
-        return summary(f"{type(self).__name__}: {ends[0]} → {ends[1]}", facts, style)
+        facts = (
+            f"About {pluralise(self._size, 'box')}, {pluralise(self._n_params, 'parameter wire')}"
+        )
+        return summary_scene(f"{type(self).__name__}: {ends[0]} → {ends[1]}", facts, style)

@@ -12,12 +12,12 @@ from collections.abc import Callable
 from functools import partial
 
 from catlearn.categories.para import Para
-from catlearn.diagram.dims import as_length, divided
+from catlearn.diagram.dims import as_length, divide_length
 from catlearn.diagram.objects import R, Shape, Ty
 from catlearn.nn.initialisers import Initialiser, weight_start
 from catlearn.nn.layers import Activation, activated, array_shape, suited, weighted
-from catlearn.primitives.array_api import convolution
-from catlearn.primitives.array_api.convolution import Padding, PerAxis, per_axis
+from catlearn.primitives.numpy_api import convolution
+from catlearn.primitives.numpy_api.convolution import Padding, PerAxis, per_axis
 from catlearn.primitives.tracer import Tracer
 
 _IMAGE = "R(channels, height, width)"
@@ -46,9 +46,11 @@ def _convolution(rank: int, example: str) -> Callable[..., Para]:
         slide = partial(
             convolution.conv, stride=stride, padding=padding, dilation=dilation, groups=groups
         )
-        params = R(channels, divided(given, groups), *size) @ R(channels) ** (1 if bias else 0)
+        params = R(channels, divide_length(given, groups), *size) @ R(channels) ** (
+            1 if bias else 0
+        )
         traced = Para.from_callable(lambda *wires: slide(wires[-1], *wires[:-1]), R(*shape), params)
-        fans = (divided(n, groups) * math.prod(size) for n in (given, channels))
+        fans = (divide_length(n, groups) * math.prod(size) for n in (given, channels))
         block = weighted(traced, weight_start(suited(init, activation), *fans))
         return activated(block.named(_titled("conv", size)), activation)
 

@@ -16,7 +16,7 @@ import sympy as sp
 from catlearn.categories.para import Para
 from catlearn.diagram.dims import Dim, is_fixed
 from catlearn.diagram.wiring import Start
-from catlearn.errors import InputError, KindError, brief, shorten
+from catlearn.errors import InputError, KindError, short_repr, shorten
 
 # A rule's name, a distribution, or a function from (fan_in, fan_out) to a distribution.
 Initialiser = str | Start | Callable[[int, int], Start] | None
@@ -55,7 +55,7 @@ def with_init(f: Para, /, **starts: Start) -> Para:
     array([0.5, 0.5])
     """
     if not isinstance(f, Para):
-        raise KindError(f"with_init takes a Para morphism, not {brief(f)}.")
+        raise KindError(f"with_init takes a Para morphism, not {short_repr(f)}.")
     for name, start in starts.items():
         if name not in f.param_names:
             raise InputError(
@@ -96,13 +96,13 @@ def _check_distribution(start: object, what: str) -> None:
     if not isinstance(start, Start):
         raise KindError(
             f"{what} must give nn.uniform(...), nn.normal(...) or nn.constant(...), not "
-            f"{brief(start)}."
+            f"{short_repr(start)}."
         )
 
 
 def _finite(value: float, what: str) -> float:
     if not isinstance(value, numbers.Real):
-        raise KindError(f"{what} must be a number, not {brief(value)}.")
+        raise KindError(f"{what} must be a number, not {short_repr(value)}.")
     if not math.isfinite(value):
         raise InputError(f"{what} must be finite, not {value}.")
     return float(value)

@@ -20,12 +20,12 @@ import sympy as sp
 from catlearn import ops
 from catlearn.categories.para import Para
 from catlearn.diagram.dims import as_length
-from catlearn.diagram.objects import R, Shape, Ty, Z, describe, wires_of
+from catlearn.diagram.objects import R, Shape, Ty, Z, format_wires, wires_of
 from catlearn.diagram.wiring import Parameter, Start
-from catlearn.errors import CompositionError, InputError, KindError, brief
+from catlearn.errors import CompositionError, InputError, KindError, short_repr
 from catlearn.nn.initialisers import ONE, ZERO, Initialiser, normal, starting, weight_start
-from catlearn.primitives.array_api.convolution import linear, normalise
 from catlearn.primitives.formula import Formula
+from catlearn.primitives.numpy_api.convolution import linear, normalise
 from catlearn.primitives.tracer import Tracer
 
 # A name, a function of a traced value, or a morphism: on the whole wire, or on one scalar.
@@ -52,7 +52,7 @@ def activation(function: Activation, x: Ty | int | None = None) -> Para:
         function = _BY_NAME[function]
     if not callable(function):
         raise KindError(
-            f'An activation is a name such as "tanh" or a function, not {brief(function)}.'
+            f'An activation is a name such as "tanh" or a function, not {short_repr(function)}.'
         )
     return Para.from_callable(lambda *wires: tuple(map(function, wires)), x)
 
@@ -86,7 +86,7 @@ def mlp(
     True
     """
     if not isinstance(widths, Iterable):
-        raise KindError(f"widths is a list such as [4, 8, 3], not {brief(widths)}.")
+        raise KindError(f"widths is a list such as [4, 8, 3], not {short_repr(widths)}.")
     steps = list(pairwise(as_length(width, "Each width") for width in widths))
     if not steps:
         raise InputError("widths needs at least two numbers: those of the input and the output.")
@@ -98,7 +98,7 @@ def layer_norm(x: int | Ty, eps: float = 1e-5) -> Para:
     """Mean 0 and variance 1 along the last axis, and then a learnt `gain` and `shift`."""
     shape = array_shape(x, "layer_norm")
     if not isinstance(eps, numbers.Real) or not 0 <= eps < math.inf:
-        raise InputError(f"eps is a small number such as 1e-5, not {brief(eps)}.")
+        raise InputError(f"eps is a small number such as 1e-5, not {short_repr(eps)}.")
     normalised = Para.from_callable(lambda a: normalise(a, -1, eps), R(*shape), name="normalise")
     layer = Para.from_callable(
         lambda gain, shift, a: gain * normalised(a) + shift, R(*shape), R(shape[-1]) ** 2
@@ -136,7 +136,7 @@ def reshape(x: int | Ty, *shape: int) -> Para:
 def residual(f: Para) -> Para:
     """``a ↦ f(a) + a``: a copy, `f` on one branch, and a sum."""
     if not isinstance(f, Para):
-        raise KindError(f"residual takes a Para morphism, not {brief(f)}.")
+        raise KindError(f"residual takes a Para morphism, not {short_repr(f)}.")
     if f.dom != f.cod:
         raise CompositionError(
             f"A residual block adds its input to its output, and {f.dom} differs from {f.cod}."
@@ -181,10 +181,13 @@ def array_shape(x: int | Ty, layer: str, least_axes: int = 1, example: str = "R(
         wires = wires_of(R(as_length(x, "The number of inputs")))
     else:
         raise KindError(
-            f"{layer} first takes its input's wire, such as {example} or net.cod, not {brief(x)}."
+            f"{layer} first takes its input's wire, such as {example} or net.cod, not "
+            f"{short_repr(x)}."
         )
     if len(wires) != 1 or wires[0].kind != "real" or len(wires[0].shape) < least_axes:
-        raise InputError(f"{layer} works on one wire such as {example}, not on {describe(wires)}.")
+        raise InputError(
+            f"{layer} works on one wire such as {example}, not on {format_wires(wires)}."
+        )
     return wires[0].shape
 
 

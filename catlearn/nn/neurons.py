@@ -27,11 +27,11 @@ from catlearn.errors import (
     InputError,
     KindError,
     LimitError,
-    brief,
-    counted,
-    nonempty_text,
+    pluralise,
+    read_text,
+    read_whole_number,
+    short_repr,
     shorten,
-    whole_number,
 )
 from catlearn.nn import layers
 from catlearn.primitives.formula import Formula
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 
     from catlearn.drawing.layout.scene import Scene
     from catlearn.drawing.limits import Budget
-    from catlearn.drawing.style import Style
+    from catlearn.drawing.options import Style
 
 MAX_EDGES = 200_000
 
@@ -55,16 +55,12 @@ _BIAS = Formula("bias", [slot(0)], (SCALAR,), 1, role="weight")
 
 def scale(name: str = "w") -> Para:
     """Scalar multiplication ``R() -> R()`` by a weight."""
-    return Para._from_wiring(
-        Wiring.of_box(_SCALE, [Parameter(nonempty_text(name, "A weight's name"))])
-    )
+    return Para._from_wiring(Wiring.of_box(_SCALE, [Parameter(read_text(name, "A weight's name"))]))
 
 
 def bias(name: str = "b") -> Para:
     """``Ty() -> R()``, whose output is its weight."""
-    return Para._from_wiring(
-        Wiring.of_box(_BIAS, [Parameter(nonempty_text(name, "A weight's name"))])
-    )
+    return Para._from_wiring(Wiring.of_box(_BIAS, [Parameter(read_text(name, "A weight's name"))]))
 
 
 @picklable
@@ -82,16 +78,16 @@ class NNet(Pictured):
 
     def __init__(self, widths: Iterable[int], edges: Sequence[Any] | None = None) -> None:
         if not isinstance(widths, Iterable):
-            raise KindError(f"widths is a list such as [2, 3, 1], not {brief(widths)}.")
-        self._widths = tuple(whole_number(width, "Each width") for width in widths)
+            raise KindError(f"widths is a list such as [2, 3, 1], not {short_repr(widths)}.")
+        self._widths = tuple(read_whole_number(width, "Each width") for width in widths)
         if not self._widths:
             raise InputError("widths needs at least the width of the input layer.")
         gaps = list(pairwise(self._widths))
         edges = [None] * len(gaps) if edges is None else edges
         if not isinstance(edges, Sequence) or len(edges) != len(gaps):
             raise InputError(
-                f"edges needs {counted(len(gaps), 'list')} of (source, target) pairs, one for each "
-                f"step between layers, not {brief(edges)}."
+                f"edges needs {pluralise(len(gaps), 'list')} of (source, target) pairs, one for "
+                f"each step between layers, not {short_repr(edges)}."
             )
         full = sum(m * n for (m, n), given in zip(gaps, edges, strict=True) if given is None)
         if full + sum(self._widths) > MAX_EDGES:
@@ -126,12 +122,13 @@ class NNet(Pictured):
     def __rshift__(self, other: NNet) -> NNet:
         if not isinstance(other, NNet):
             raise CompositionError(
-                f"An NNet composes with an NNet, not {brief(other)}. Use net.to_para(activation)."
+                f"An NNet composes with an NNet, not {short_repr(other)}. Use "
+                "net.to_para(activation)."
             )
         if self._widths[-1] != other._widths[0]:
             raise CompositionError(
-                f"Cannot stack: the first net ends with {counted(self._widths[-1], 'neuron')}, and "
-                f"the second starts with {other._widths[0]}."
+                f"Cannot stack: the first net ends with {pluralise(self._widths[-1], 'neuron')}, "
+                f"and the second starts with {other._widths[0]}."
             )
         return NNet(self._widths + other._widths[1:], self._edges + other._edges)
 
@@ -159,10 +156,10 @@ class NNet(Pictured):
         add_circles(graph, self._widths, self._edges, prefix)
 
     def _summary(self, style: Style) -> Scene:
-        from catlearn.drawing.layout.arrangement import summary
+        from catlearn.drawing.layout.arrangement import summary_scene
 
         title = f"NNet {shorten('-'.join(map(str, self._widths)))}"
-        return summary(title, counted(sum(map(len, self._edges)), "edge"), style)
+        return summary_scene(title, pluralise(sum(map(len, self._edges)), "edge"), style)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, NNet) and (self.widths, self.edges) == (other.widths, other.edges)
@@ -171,7 +168,7 @@ class NNet(Pictured):
         return hash((self._widths, self._edges))
 
     def __repr__(self) -> str:
-        edges = counted(sum(map(len, self._edges)), "edge")
+        edges = pluralise(sum(map(len, self._edges)), "edge")
         return f"<NNet {'-'.join(map(str, self._widths))}, {edges}>"
 
 
@@ -202,8 +199,8 @@ def _checked_edges(given: Any, m: int, n: int) -> Edges:
     edges = set()
     for edge in given if isinstance(given, Iterable) else [given]:
         if not isinstance(edge, Sequence) or len(edge) != 2:
-            raise KindError(f"An edge is a pair (source, target), not {brief(edge)}.")
-        source, target = (whole_number(end, "Each end of an edge") for end in edge)
+            raise KindError(f"An edge is a pair (source, target), not {short_repr(edge)}.")
+        source, target = (read_whole_number(end, "Each end of an edge") for end in edge)
         if source >= m or target >= n:
             raise InputError(
                 f"The edge {(source, target)} does not join a layer of {m} to a layer of {n}. An "

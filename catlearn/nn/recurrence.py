@@ -12,13 +12,13 @@ from __future__ import annotations
 from typing import Any
 
 from catlearn import ops
+from catlearn.build.train_mode import expose_noise
 from catlearn.categories.para import Para
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.dims import as_length
 from catlearn.diagram.objects import R, Ty, ty_of, wires_of
 from catlearn.diagram.wiring import check_size
-from catlearn.errors import CompositionError, KindError, brief, whole_number
-from catlearn.frontend.modes import exposed
+from catlearn.errors import CompositionError, KindError, read_whole_number, short_repr
 from catlearn.nn.initialisers import ONE, Initialiser, with_init
 from catlearn.nn.layers import Activation, activated, affine, lettered
 from catlearn.primitives.layout import Split
@@ -83,7 +83,7 @@ def unroll(cell: Para, steps: int, *, every_step: bool = False) -> Para:
     """
     state, inputs = map(wires_of, _state_and_inputs(cell))
     wiring, builder = cell._wiring, Builder()
-    check_size(whole_number(steps, "The number of steps", 1) * max(wiring.size, 1))
+    check_size(read_whole_number(steps, "The number of steps", 1) * max(wiring.size, 1))
     params, carried, shown = builder.parameters_of(wiring), builder.inputs(state), []
     for _ in range(steps):
         carried = builder.inline(wiring, params + carried + builder.inputs(inputs))
@@ -101,7 +101,7 @@ def recurrent(cell: Para, steps: Any, *, every_step: bool = False) -> Para:
         raise CompositionError(
             f"recurrent needs a cell with one input beside its state, not {inputs}. Use nn.unroll."
         )
-    if can_loop(exposed(cell._wiring).wiring):
+    if can_loop(expose_noise(cell._wiring).wiring):
         first = Para.copy(state[0]) @ state[1:] >> state[0] @ Para.swap(state[0], state[1:])
         loop = (cell >> first if every_step else cell).scan(steps, state)
         dropped = (
@@ -121,7 +121,9 @@ def _sizes(m: int, n: int) -> tuple[int, int]:
 
 def _state_and_inputs(cell: Para) -> tuple[Ty, Ty]:
     if not isinstance(cell, Para):
-        raise KindError(f"A cell is a Para morphism such as nn.rnn_cell(3, 8), not {brief(cell)}.")
+        raise KindError(
+            f"A cell is a Para morphism such as nn.rnn_cell(3, 8), not {short_repr(cell)}."
+        )
     width = len(cell.cod)
     if not width or cell.dom[:width] != cell.cod:
         raise CompositionError(

@@ -14,16 +14,16 @@ import math
 import numbers
 from typing import TypeVar
 
+from catlearn.build import train_mode
+from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import R, Ty, Wire
 from catlearn.diagram.wiring import Block, Family, Wiring
-from catlearn.errors import InputError, KindError, brief
-from catlearn.frontend import modes
-from catlearn.morphism.base import Morphism
+from catlearn.errors import InputError, KindError, short_repr
 from catlearn.nn.initialisers import ONE, ZERO, starting
 from catlearn.nn.layers import array_shape
 from catlearn.primitives import noise as sources
-from catlearn.primitives.statistic import batch_normalised
+from catlearn.primitives.statistic import batch_normalise
 from catlearn.primitives.tracer import Tracer
 
 Net = TypeVar("Net", bound=Morphism)
@@ -57,7 +57,7 @@ def batch_norm(x: int | Ty, *, momentum: float = 0.1, eps: float = 1e-5) -> Para
     def layer(
         gain: Tracer, shift: Tracer, running_mean: Tracer, running_var: Tracer, a: Tracer
     ) -> Tracer:
-        normalised = batch_normalised(a, 0, running_mean, running_var, momentum, eps)
+        normalised = batch_normalise(a, 0, running_mean, running_var, momentum, eps)
         return gain.reshape(spread) * normalised + shift.reshape(spread)
 
     traced = starting(Para.from_callable(layer, R(*shape), R(shape[0]) ** 4), ONE, ZERO, ZERO, ONE)
@@ -71,8 +71,8 @@ def in_training(f: Net) -> Net:
     serves. Under `lenses.vectorise`, a batch norm takes its statistics across the rows.
     """
     if not isinstance(f, Morphism):
-        raise KindError(f"in_training takes a network or a learner, not {brief(f)}.")
-    return f._from_wiring(modes.in_training(f._wiring).wiring)
+        raise KindError(f"in_training takes a network or a learner, not {short_repr(f)}.")
+    return f._from_wiring(train_mode.to_train_mode(f._wiring).wiring)
 
 
 def _captioned(layer: Para, name: str, family: Family, label: str) -> Para:
@@ -84,4 +84,4 @@ def _check_number(value: object, what: str, most: float) -> None:
     is_real = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if not is_real or not 0 <= value <= most or value == math.inf:  # type: ignore[operator]
         limits = "at least 0" if most == math.inf else f"from 0 to {most}"
-        raise InputError(f"{what}, {limits}, not {brief(value)}.")
+        raise InputError(f"{what}, {limits}, not {short_repr(value)}.")

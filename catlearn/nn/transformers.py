@@ -11,14 +11,14 @@ import string
 import sympy as sp
 
 from catlearn.categories.para import Para
-from catlearn.diagram.dims import as_length, divided, is_multiple
+from catlearn.diagram.dims import as_length, divide_length, is_multiple
 from catlearn.diagram.objects import R, Shape, Ty
 from catlearn.errors import InputError
 from catlearn.nn.initialisers import Initialiser, normal, starting, weight_start
 from catlearn.nn.layers import Activation, array_shape, dense, layer_norm, lettered, residual
-from catlearn.primitives.array_api.convolution import causal_mask
-from catlearn.primitives.array_api.operations import softmax
 from catlearn.primitives.linear import contract
+from catlearn.primitives.numpy_api.convolution import causal_mask
+from catlearn.primitives.numpy_api.operations import softmax
 from catlearn.primitives.tracer import Tracer
 
 _SEQUENCE = "R(length, width)"
@@ -78,7 +78,9 @@ def multi_head_attention(
     if heads == 1:
         middle = attention(x, R(seen, width), causal=causal)
     else:
-        queries, keys = (_split_heads(n, heads, divided(width, heads)) for n in (length, seen))
+        queries, keys = (
+            _split_heads(n, heads, divide_length(width, heads)) for n in (length, seen)
+        )
         joined = Para.from_callable(
             lambda a: a.transpose(1, 0, 2).reshape(length, width), queries.cod, name="join heads"
         )

@@ -3,7 +3,7 @@
 >>> A, B, x = sp.symbols("A B x")
 >>> Transposed(Product(A, 2 * B))
 (A·(2*B))ᵀ
->>> regrouped(_), factored(Product(A, x) + Product(Transposed(A), x))
+>>> flatten_products(_), factor_sums(Product(A, x) + Product(Transposed(A), x))
 (2*Bᵀ·Aᵀ, (A + Aᵀ)·x)
 """
 
@@ -105,22 +105,22 @@ ONES = Filled(sp.S.One)
 IDENTITY = Diagonal(ONES)
 
 
-def tidied(expr: sp.Expr) -> sp.Expr:
+def tidy(expr: sp.Expr) -> sp.Expr:
     """With numbers in front, and no factor that is the identity. The grouping stays as written."""
     return _rebuilt(expr, regroups=False)
 
 
-def regrouped(expr: sp.Expr) -> sp.Expr:
+def flatten_products(expr: sp.Expr) -> sp.Expr:
     """Also with products flat, and transposes on their factors."""
     return _rebuilt(expr, regroups=True)
 
 
-def factored(expr: sp.Expr) -> sp.Expr:
+def factor_sums(expr: sp.Expr) -> sp.Expr:
     """Also with the common factors of sums taken out."""
     return (
-        regrouped(expr).replace(lambda part: part.is_Add, _factored)
+        flatten_products(expr).replace(lambda part: part.is_Add, _factored)
         if expr.has(Product)
-        else regrouped(expr)
+        else flatten_products(expr)
     )
 
 

@@ -9,10 +9,11 @@ import numpy as np
 import sympy as sp
 
 from catlearn._pickles import released_randomness
+from catlearn.data.arrays import Array, map_entries
 from catlearn.diagram.boxes import Box, Count, Role
 from catlearn.diagram.objects import SCALAR, Wires
 from catlearn.errors import InputError
-from catlearn.primitives.base import Array, Changes, Emitter, Meaning, Primitive, each
+from catlearn.primitives.base import Changes, Emitter, Meaning, Primitive
 from catlearn.primitives.scalar.symbols import call, coordinate, slot
 from catlearn.primitives.scan import row_by_row
 from catlearn.primitives.tracer import Tracer
@@ -134,8 +135,8 @@ class ArbitraryReverse(_Unknown, kind="arbitrary reverse"):
             values[symbol := slot(len(values))] = value
             return symbol
 
-        given = [each(placeholder, arg) for arg in args]
+        given = [map_entries(placeholder, arg) for arg in args]
         point, changes = given[: len(self.targets)], given[len(self.targets) :]
         results = zip(self.original.exact(*point), changes, strict=True)
-        pairing = sp.Add(*(term for y, v in results for term in each(sp.Mul, y, v).flat))
-        return [each(lambda x: pairing.diff(x).xreplace(values), array) for array in point]
+        pairing = sp.Add(*(term for y, v in results for term in map_entries(sp.Mul, y, v).flat))
+        return [map_entries(lambda x: pairing.diff(x).xreplace(values), array) for array in point]

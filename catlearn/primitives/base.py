@@ -8,16 +8,15 @@ from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 import sympy as sp
-from numpy.typing import NDArray
 
+from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import Box
-from catlearn.diagram.objects import Shape, Wire
+from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import KindError
 from catlearn.primitives.scalar.symbols import call
 from catlearn.primitives.tracer import Tracer
 
-Array = NDArray[Any]
 # A change that is known to be zero is None, so that nothing is computed from it.
 Changes = Sequence[Tracer | None]
 # What a box stands for. `proof.kernel.gate` says what may be concluded from each.
@@ -144,35 +143,11 @@ class Nullary(OneOutput):
         raise AssertionError("a box without inputs is the same for every row")
 
 
-def primitive(box: Box) -> Primitive:
+def as_primitive(box: Box) -> Primitive:
     """A box of a flat, plain diagram."""
     if not isinstance(box, Primitive):
         raise KindError(f"{box} is not an operation of a plain diagram.")
     return box
-
-
-def exact_array(value: Any) -> Array:
-    """An object array, also of a bare expression, to which NumPy reduces arrays of no axes."""
-    if isinstance(value, np.ndarray):
-        return value
-    array = np.empty((), dtype=object)
-    array[()] = value
-    return array
-
-
-def exact_full(shape: Shape, value: sp.Expr) -> Array:
-    array = np.empty(shape, dtype=object)
-    array.fill(value)
-    return array
-
-
-def each(function: Callable[..., Any], *arrays: Any) -> Array:
-    """Apply `function` entry by entry, with broadcasting."""
-    spread = np.broadcast_arrays(*map(exact_array, arrays))
-    result = np.empty(spread[0].shape, dtype=object)
-    for index in np.ndindex(result.shape):
-        result[index] = function(*(array[index] for array in spread))
-    return result
 
 
 def batch_size(args: Sequence[Tracer], mapped: Sequence[bool]) -> int:
@@ -198,7 +173,7 @@ def aligned(args: Sequence[Tracer], mapped: Sequence[bool], rank: int) -> list[T
     ]
 
 
-def folded(combine: Callable[..., Any], array: Array, axes: Sequence[int]) -> Array:
+def reduce_lanes(combine: Callable[..., Any], array: Array, axes: Sequence[int]) -> Array:
     """``combine(*entries)`` for each lane of an object array along `axes`."""
     lanes = np.moveaxis(array, axes, range(-len(axes), 0))
     result = np.empty(lanes.shape[: array.ndim - len(axes)], dtype=object)

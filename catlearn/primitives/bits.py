@@ -4,7 +4,7 @@ Reading modulo 2 commutes with sums, products and formal derivatives, so every p
 reverse rule. Maps are polynomials rather than functions: x² and x differ, as their derivatives do.
 
 >>> x, y = sp.symbols("x y")
->>> reduced((x + y) ** 2 - x)
+>>> reduce_mod_2((x + y) ** 2 - x)
 x**2 + x + y**2
 """
 
@@ -16,18 +16,18 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from catlearn.data.arrays import exact_number
+from catlearn.data.entries import check_bits, read_entries
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.mapping import map_boxes
-from catlearn.diagram.objects import Wire, describe
+from catlearn.diagram.objects import Wire, format_wires
+from catlearn.diagram.substitution import map_boxes
 from catlearn.diagram.wiring import Wiring, memoised
-from catlearn.errors import InputError, brief
-from catlearn.primitives.base import Array, Primitive
-from catlearn.primitives.entries import entries
+from catlearn.errors import InputError, short_repr
+from catlearn.primitives.base import Primitive
 from catlearn.primitives.formula import PARITY, Formula
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.scalar.catalogue import Operation
-from catlearn.primitives.scalar.functions import exact_number
 
 GATES = {
     "logical_and": Operation(lambda x, y: x * y, 2, "and"),
@@ -37,13 +37,13 @@ GATES = {
 }
 
 
-def reduced(expr: sp.Expr) -> sp.Expr:
+def reduce_mod_2(expr: sp.Expr) -> sp.Expr:
     """The normal form of a polynomial over Z₂."""
     if expr.is_Integer:
         return expr % 2
     terms = sp.expand(expr).as_coefficients_dict()
     if not all(coefficient.is_Integer for coefficient in terms.values()):
-        raise InputError(f"A value over Z₂ has whole coefficients, unlike {brief(expr)}.")
+        raise InputError(f"A value over Z₂ has whole coefficients, unlike {short_repr(expr)}.")
     return sp.Add(*(term for term, coefficient in terms.items() if coefficient % 2))
 
 
@@ -53,26 +53,18 @@ def as_number(wire: Wire) -> Formula:
 
 
 def constant_bits(value: Any) -> Constant:
-    array = entries(value, f"The constant {brief(value, 30)}")
+    array = read_entries(value, f"The constant {short_repr(value, 30)}")
     check_bits(array, "A constant beside bits")
     if any(not exact_number(entry).is_number for entry in array.flat):
-        raise InputError(f"A constant beside bits holds 0s and 1s, unlike {brief(value)}.")
+        raise InputError(f"A constant beside bits holds 0s and 1s, unlike {short_repr(value)}.")
     return Constant(array.astype(np.int64), Wire("bit", array.shape))
-
-
-def check_bits(array: Array, what: str) -> None:
-    """Refuse numbers other than 0 and 1. Symbols stand for bits."""
-    suspects = array.flat if array.dtype == object else array[(array != 0) & (array != 1)]
-    for entry in suspects:
-        if (not isinstance(entry, sp.Expr) or entry.is_number) and float(entry) not in (0, 1):
-            raise InputError(f"{what} is over Z₂, so it holds 0s and 1s, not {entry}.")
 
 
 def check_polynomial(box: Primitive) -> None:
     """Refuse a box that reads bits and has no meaning over Z₂."""
     if any(box.sources[port].kind != "bit" for port in box.operands):
         raise InputError(
-            f"{box.name!r} mixes bits with other numbers: {describe(box.sources)}. Put every "
+            f"{box.name!r} mixes bits with other numbers: {format_wires(box.sources)}. Put every "
             "operand on a Z2(...) wire."
         )
     if not box.takes_bits:
@@ -83,7 +75,7 @@ def check_polynomial(box: Primitive) -> None:
 
 
 @memoised
-def over_integers(wiring: Wiring) -> Wiring:
+def bits_to_integers(wiring: Wiring) -> Wiring:
     """The same function on integer wires, with each result over Z₂ reduced to 0 or 1."""
     if all(wire.kind != "bit" for wire in wiring.flat.types):
         return wiring
@@ -105,7 +97,7 @@ def _on_integers(box: Box) -> Box:
     twin = copy(box)
     vars(twin).update({name: _retyped(value) for name, value in vars(twin).items()})
     if isinstance(twin, Formula) and box.targets[0].kind == "bit":
-        twin.exprs = tuple(map(reduced, twin.exprs))
+        twin.exprs = tuple(map(reduce_mod_2, twin.exprs))
     return twin
 
 

@@ -7,32 +7,31 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from catlearn.data.arrays import exact_number, map_entries
+from catlearn.data.entries import read_entries
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.dims import Dim
 from catlearn.diagram.objects import Wire
-from catlearn.errors import InputError, brief
-from catlearn.primitives.base import each
-from catlearn.primitives.entries import entries
+from catlearn.errors import InputError, short_repr
 from catlearn.primitives.layout import join
 from catlearn.primitives.linear import Constant
-from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.tracer import Tracer, first_tracer
 
 
 def constant_box(value: Any, whole: bool) -> Constant:
     """A box that gives `value`. With `whole`, integers go on an integer wire."""
-    array = entries(value, f"The constant {brief(value, 30)}")
+    array = read_entries(value, f"The constant {short_repr(value, 30)}")
     if array.dtype == object:
         if all(isinstance(n, int | np.integer) and -(2**63) <= n < 2**63 for n in array.flat):
             array = array.astype(np.int64)
         elif all(isinstance(entry, int | float) and not abs(entry) > 2**53 for entry in array.flat):
             array = array.astype(np.float64)
         else:
-            array = each(exact_number, array)
+            array = map_entries(exact_number, array)
     if array.dtype.kind == "u" and (array >= 2**63).any():
         if whole:
             raise InputError(f"An integer wire holds int64, and {array.max()} is too large for it.")
-        array = each(lambda entry: sp.Integer(int(entry)), array)
+        array = map_entries(lambda entry: sp.Integer(int(entry)), array)
     if array.dtype.kind in "bu":
         array = array.astype(np.int64)
     is_whole = array.dtype.kind == "i" or (

@@ -9,13 +9,14 @@ from typing import Annotated, Any, Literal, final
 import sympy as sp
 
 from catlearn._pickles import released_tag
+from catlearn.data.arrays import Array, map_entries
 from catlearn.diagram.boxes import Count, Role
 from catlearn.diagram.dims import Dim, broadcast_shapes
 from catlearn.diagram.objects import SCALAR, Wire, Wires
 from catlearn.errors import InputError, LimitError
 from catlearn.notation.matrices import Entrywise
-from catlearn.notation.printing import text
-from catlearn.primitives.base import Array, Changes, Emitter, Primitive, aligned, each
+from catlearn.notation.printers import to_text
+from catlearn.primitives.base import Changes, Emitter, Primitive, aligned
 from catlearn.primitives.scalar.discrete import Discrete, Mod, with_safe_remainders
 from catlearn.primitives.scalar.expression import (
     AsWritten,
@@ -24,7 +25,7 @@ from catlearn.primitives.scalar.expression import (
     numpy_code,
     operation,
 )
-from catlearn.primitives.scalar.functions import plain, slope, stabilised
+from catlearn.primitives.scalar.functions import differentiate_real, stabilise, to_plain_sympy
 from catlearn.primitives.scalar.symbols import Slot, slot
 from catlearn.primitives.tracer import Tracer
 
@@ -107,7 +108,7 @@ class Formula(Primitive, kind="formula"):
 
     def exact(self, *args: Array) -> list[Array]:
         def entry(expr: sp.Expr) -> Array:
-            return each(lambda _, *values: substitute(expr, values), sp.S.Zero, *args)
+            return map_entries(lambda _, *values: substitute(expr, values), sp.S.Zero, *args)
 
         return [entry(_plain(expr)) for expr in self.exprs_as_written]
 
@@ -181,12 +182,12 @@ class Formula(Primitive, kind="formula"):
 
         values = {slot(k): arg for k, arg in enumerate(args)}
         return [
-            shown_with(_stable(expr).replace(lambda e: e.is_Mul, entrywise), values)
+            fill_for_display(_stable(expr).replace(lambda e: e.is_Mul, entrywise), values)
             for expr in self.exprs
         ]
 
 
-def shown_with(expr: sp.Expr, values: dict[Any, sp.Expr]) -> sp.Expr:
+def fill_for_display(expr: sp.Expr, values: dict[Any, sp.Expr]) -> sp.Expr:
     """`expr` with these values in its slots, for display.
 
     sympy tries to solve a condition that has cases inside it, and may never finish. So a value with
@@ -196,7 +197,7 @@ def shown_with(expr: sp.Expr, values: dict[Any, sp.Expr]) -> sp.Expr:
         s for cases in expr.atoms(sp.Piecewise) for _, when in cases.args for s in when.atoms(Slot)
     }
     inert = {
-        s: sp.Symbol(text(values[s]), real=True) for s in tested if values[s].has(sp.Piecewise)
+        s: sp.Symbol(to_text(values[s]), real=True) for s in tested if values[s].has(sp.Piecewise)
     }
     return with_safe_remainders(expr, values | inert)
 
@@ -239,7 +240,9 @@ def times(name: str, slope: Tracer, change: Tracer) -> Tracer:
     return elementwise(f"R[{name}]", slot(0) * slot(1), [slope, change], tag="derivative")
 
 
-def on_reals(name: str, expr: sp.Expr, value: Tracer, *others: Tracer, tag: Tag = "") -> Tracer:
+def apply_to_reals(
+    name: str, expr: sp.Expr, value: Tracer, *others: Tracer, tag: Tag = ""
+) -> Tracer:
     """`expr`, entry by entry. An integer has no gradient, so it stays as it is."""
     if value.type.kind == "integer":
         return value
@@ -310,8 +313,8 @@ def check_digits(number: sp.Rational, power: int = 1) -> None:
         )
 
 
-_plain = lru_cache(maxsize=4096)(plain)
-_stable = lru_cache(maxsize=4096)(stabilised)
+_plain = lru_cache(maxsize=4096)(to_plain_sympy)
+_stable = lru_cache(maxsize=4096)(stabilise)
 
 
 @lru_cache(maxsize=4096)
@@ -335,7 +338,7 @@ def _reverse_rule(
     # tanh, exp and the like appear in their own derivatives, and are already computed.
     results = {e: slot(n_args + k) for k, e in enumerate(stable) if e.is_Function}
     changes = map(slot, range(n_args + len(exprs), n_args + len(exprs) + len(arriving)))
-    slopes = (slope(stable[k], slot(position)).xreplace(results) for k in arriving)
+    slopes = (differentiate_real(stable[k], slot(position)).xreplace(results) for k in arriving)
     return sp.Add(
         *(each_slope * change for each_slope, change in zip(slopes, changes, strict=True))
     )

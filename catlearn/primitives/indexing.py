@@ -8,25 +8,24 @@ from typing import Annotated, Any, final
 import numpy as np
 import sympy as sp
 
+from catlearn.data.arrays import Array, exact_full, map_entries
 from catlearn.diagram.boxes import source, target
-from catlearn.diagram.dims import DimRange, Length, is_fixed, is_less, length_of, normal, span
-from catlearn.diagram.objects import Shape, Wire, Wires, concrete
+from catlearn.diagram.dims import (
+    DimRange,
+    Length,
+    is_fixed,
+    is_less,
+    length_of,
+    make_range,
+    normalise_length,
+)
+from catlearn.diagram.objects import Shape, Wire, Wires, require_concrete
 from catlearn.errors import InputError, PositionError
 from catlearn.notation.matrices import Diagonal
-from catlearn.primitives.base import (
-    Array,
-    Changes,
-    Emitter,
-    OneOutput,
-    aligned,
-    all_mapped,
-    batch_size,
-    each,
-    exact_full,
-)
-from catlearn.primitives.counting import arange
+from catlearn.primitives.arange import arange
+from catlearn.primitives.base import Changes, Emitter, OneOutput, aligned, all_mapped, batch_size
 from catlearn.primitives.formula import broadcast_wire
-from catlearn.primitives.scalar.symbols import POSITIONS, call, enclosed, written
+from catlearn.primitives.scalar.symbols import POSITIONS, call, enclosed_notation, template_notation
 from catlearn.primitives.tracer import Tracer
 
 # The one position taken along an axis, or the positions kept.
@@ -40,7 +39,7 @@ class _Windowed(OneOutput):
     assumes: Shape = ()
 
     def _frame(self, whole: Wire, window: Window, assumes: Shape) -> Wire:
-        self.whole, self.window = concrete(whole, "Indexing"), window
+        self.whole, self.window = require_concrete(whole, "Indexing"), window
         self.assumes = tuple(margin for margin in assumes if not is_less(-1, margin))
         if len(window) != len(whole.shape) or any(is_less(n, 0) for n in self.margins):
             raise PositionError(f"The window {window} does not lie inside {whole}.")
@@ -99,11 +98,11 @@ class Slice(_Windowed, kind="slice"):
         return [Pad(self.whole, self.window, assumes=self.assumes)(change)]
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
-        window = span(0, args[0].shape[0]), *self.window
+        window = make_range(0, args[0].shape[0]), *self.window
         return [Slice(args[0].type, window, assumes=self.assumes)(*args)]
 
     def notation(self, *args: sp.Expr) -> list[sp.Expr]:
-        return [written("#0" + self.subscript, "{#0}" + self.subscript, *args)]
+        return [template_notation("#0" + self.subscript, "{#0}" + self.subscript, *args)]
 
 
 @final
@@ -129,7 +128,7 @@ class Pad(_Windowed, kind="pad"):
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         rows = args[0].shape[0]
         whole = self.whole.with_shape((rows, *self.whole.shape))
-        return [Pad(whole, (span(0, rows), *self.window), assumes=self.assumes)(*args)]
+        return [Pad(whole, (make_range(0, rows), *self.window), assumes=self.assumes)(*args)]
 
 
 class _Indexed(OneOutput):
@@ -156,8 +155,10 @@ class Take(_Indexed, kind="take"):
     def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
         if args[1:] == (POSITIONS,) * 2 and len(self.whole.shape) == 2:
             return [call("diag", args[0])]
-        places = enclosed(*[", ".join(f"#{k}" for k in range(len(self.indices)))] * 2, *args[1:])
-        return [written("#0[#1]", r"{#0}\left[#1\right]", args[0], places)]
+        places = enclosed_notation(
+            *[", ".join(f"#{k}" for k in range(len(self.indices)))] * 2, *args[1:]
+        )
+        return [template_notation("#0[#1]", r"{#0}\left[#1\right]", args[0], places)]
 
     def exact(self, *args: Array) -> list[Array]:
         whole, *indices = args
@@ -174,7 +175,7 @@ class Take(_Indexed, kind="take"):
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         indices = _row_indices(self.indices, args, mapped)
-        return [taken(args[0], indices if mapped[0] else indices[1:])]
+        return [taken_type(args[0], indices if mapped[0] else indices[1:])]
 
 
 @final
@@ -204,7 +205,7 @@ class Scatter(_Indexed, kind="scatter"):
         return [f"{emit.bind(add_at, 'add_at')}({self.targets[0].shape}, {', '.join(args)})"]
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
-        return [taken(change, args[1:]), *[None] * (len(args) - 1)]
+        return [taken_type(change, args[1:]), *[None] * (len(args) - 1)]
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         whole = self.targets[0].with_shape((batch_size(args, mapped), *self.targets[0].shape))
@@ -212,7 +213,7 @@ class Scatter(_Indexed, kind="scatter"):
         return [scatter(whole, all_mapped(args, mapped)[0], indices)]
 
 
-def taken(whole: Tracer, indices: Sequence[Tracer]) -> Tracer:
+def taken_type(whole: Tracer, indices: Sequence[Tracer]) -> Tracer:
     return Take(whole.type, tuple(index.type for index in indices))(whole, *indices)
 
 
@@ -263,7 +264,7 @@ def check_indices(shape: Shape, indices: Sequence[Array]) -> None:
 
 
 def _taken(whole: Wire, indices: Wires) -> Wire:
-    rank = len(concrete(whole, "Indexing").shape)
+    rank = len(require_concrete(whole, "Indexing").shape)
     if not 0 < len(indices) <= rank or any(index.kind != "integer" for index in indices):
         raise InputError(
             f"{whole} takes 1 to {rank} indices, on integer wires such as Z(), not {indices}."
@@ -275,7 +276,7 @@ def _positions(shape: Shape, indices: Sequence[Array]) -> list[tuple[Shape, Shap
     """Each entry of the indices, a position that it may name, and 1 or 0 for whether it does."""
     spread = np.broadcast_arrays(*indices)
     if all(index.is_Integer for array in indices for index in array.flat):
-        check_indices(shape, [each(int, array) for array in indices])
+        check_indices(shape, [map_entries(int, array) for array in indices])
         entries = np.ndindex(spread[0].shape)
         return [
             (entry, tuple(int(array[entry]) for array in spread), sp.S.One) for entry in entries
@@ -308,5 +309,5 @@ def _as_slice(positions: range | DimRange) -> slice:
     if length_of(positions) == 0:
         return slice(0, 0, 1)
     last = positions.start + (length_of(positions) - 1) * positions.step
-    stop = normal(last + (1 if positions.step > 0 else -1))
+    stop = normalise_length(last + (1 if positions.step > 0 else -1))
     return slice(positions.start, None if is_less(stop, 0) else stop, positions.step)

@@ -7,10 +7,11 @@ from typing import final
 
 import sympy as sp
 
+from catlearn.data.arrays import Array, map_entries
 from catlearn.diagram.boxes import source
-from catlearn.diagram.objects import Wire, concrete
+from catlearn.diagram.objects import Wire, require_concrete
 from catlearn.errors import InputError
-from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, aligned, each
+from catlearn.primitives.base import Changes, Emitter, OneOutput, aligned
 from catlearn.primitives.formula import broadcast_wire
 from catlearn.primitives.tracer import Tracer
 
@@ -22,14 +23,16 @@ class Truncate(OneOutput, kind="truncate"):
     wire = source(0)
 
     def __init__(self, wire: Wire) -> None:
-        super().__init__("integer", (concrete(wire, "Rounding"),), (Wire("integer", wire.shape),))
+        super().__init__(
+            "integer", (require_concrete(wire, "Rounding"),), (Wire("integer", wire.shape),)
+        )
 
     @property
     def takes_bits(self) -> bool:
         return True
 
     def exact(self, *args: Array) -> list[Array]:
-        return [each(lambda x: sp.sign(x) * sp.floor(abs(x)), args[0])]
+        return [map_entries(lambda x: sp.sign(x) * sp.floor(abs(x)), args[0])]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [f"{args[0]}.astype({emit.dtype(self.targets[0])})"]
@@ -54,7 +57,7 @@ class Quotient(OneOutput, kind="quotient"):
         super().__init__("//", (first, second), (broadcast_wire("//", (first, second)),))
 
     def exact(self, *args: Array) -> list[Array]:
-        return [each(lambda x, y: sp.floor(x / y) if y != 0 else sp.nan, *args)]
+        return [map_entries(lambda x, y: sp.floor(x / y) if y != 0 else sp.nan, *args)]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [f"np.floor_divide({args[0]}, {args[1]})"]

@@ -9,21 +9,14 @@ from typing import Any, final
 import numpy as np
 import sympy as sp
 
+from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import Count, Counts, source
 from catlearn.diagram.dims import is_less
-from catlearn.diagram.objects import Shape, Wire, Wires, concrete, describe
+from catlearn.diagram.objects import Shape, Wire, Wires, format_wires, require_concrete
 from catlearn.errors import InputError
 from catlearn.notation.matrices import Filled, Transposed
-from catlearn.primitives.base import (
-    Array,
-    Changes,
-    Emitter,
-    OneOutput,
-    Primitive,
-    aligned,
-    all_mapped,
-)
-from catlearn.primitives.scalar.symbols import enclosed, written
+from catlearn.primitives.base import Changes, Emitter, OneOutput, Primitive, aligned, all_mapped
+from catlearn.primitives.scalar.symbols import enclosed_notation, template_notation
 from catlearn.primitives.tracer import Tracer
 
 
@@ -39,7 +32,7 @@ class _ToShape(OneOutput):
 @final
 class Reshape(_ToShape, kind="reshape"):
     def __init__(self, wire: Wire, shape: Shape) -> None:
-        if wire.with_shape(shape).size != concrete(wire, "reshape").size or any(
+        if wire.with_shape(shape).size != require_concrete(wire, "reshape").size or any(
             is_less(n, 0) for n in shape
         ):
             raise InputError(f"Cannot reshape {wire}, with {wire.size} entries, to {shape}.")
@@ -54,7 +47,7 @@ class Reshape(_ToShape, kind="reshape"):
             # Where the new axes go decides what broadcasts against what.
             key = ", ".join("None" if n == 1 else ":" for n in self.shape)
             typeset = key.replace("None", r"\mathrm{None}")
-            return [written(f"#0[{key}]", f"{{#0}}[{typeset}]", *args)]
+            return [template_notation(f"#0[{key}]", f"{{#0}}[{typeset}]", *args)]
         return super().notation(*args)
 
     def exact(self, *args: Array) -> list[Array]:
@@ -76,7 +69,7 @@ class Transpose(OneOutput, kind="transpose"):
     wire = source(0)
 
     def __init__(self, wire: Wire, axes: Counts) -> None:
-        if sorted(axes) != list(range(len(concrete(wire, "transpose").shape))):
+        if sorted(axes) != list(range(len(require_concrete(wire, "transpose").shape))):
             raise InputError(f"To transpose {wire}, name each of its axes once, unlike {axes}.")
         self.axes = axes
         super().__init__("transpose", (wire,), (wire.with_shape(wire.shape[a] for a in axes),))
@@ -104,7 +97,7 @@ class Broadcast(_ToShape, kind="broadcast"):
     memory = "view"
 
     def __init__(self, wire: Wire, shape: Shape) -> None:
-        own = concrete(wire, "broadcast").shape
+        own = require_concrete(wire, "broadcast").shape
         lengths = zip(reversed(own), reversed(shape), strict=False)
         if len(own) > len(shape) or any(have not in (1, want) for have, want in lengths):
             raise InputError(f"Cannot broadcast {wire} to {shape}: only axes of length 1 stretch.")
@@ -135,13 +128,13 @@ class _Pieces(Primitive):
 
     def _arrange(self, pieces: Wires, axis: int, rank: int) -> Wire:
         self.pieces, self.axis = pieces, axis
-        thick = [concrete(p, "Joining").shape for p in pieces]
+        thick = [require_concrete(p, "Joining").shape for p in pieces]
         thick = [s if len(s) == rank else (*s[:axis], 1, *s[axis:]) for s in thick]
         across = {(len(s), s[:axis], s[axis + 1 :]) for s in thick}
         fits = len(across) == 1 and len(thick[0]) == rank and 0 <= axis < rank
         if not fits or len({piece.kind for piece in pieces}) != 1:
             raise InputError(
-                f"Cannot join {describe(pieces)} along axis {axis}: there must be at least one "
+                f"Cannot join {format_wires(pieces)} along axis {axis}: there must be at least one "
                 "piece, and every other axis must agree."
             )
         self.ends = tuple(accumulate((shape[axis] for shape in thick), initial=0))
@@ -168,7 +161,9 @@ class Concatenate(_Pieces, OneOutput, kind="concatenate"):
             return super().notation(*args)
         marks = [f"#{k}" for k in range(len(args))]
         gap, typeset = (", ", r" \;\; ") if self.axis else ("; ", r";\, ")
-        return [enclosed(f"[{gap.join(marks)}]", rf"\left[{typeset.join(marks)}\right]", *args)]
+        return [
+            enclosed_notation(f"[{gap.join(marks)}]", rf"\left[{typeset.join(marks)}\right]", *args)
+        ]
 
     def exact(self, *args: Array) -> list[Array]:
         thick = [

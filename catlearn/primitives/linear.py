@@ -11,24 +11,14 @@ from typing import Annotated, Any, final
 import numpy as np
 import sympy as sp
 
+from catlearn.data.arrays import Array, exact_full, exact_number, map_entries
 from catlearn.diagram.boxes import WireCount, target
 from catlearn.diagram.dims import broadcast_shapes
-from catlearn.diagram.objects import Wire, concrete
+from catlearn.diagram.objects import Wire, require_concrete
 from catlearn.errors import InputError, shorten
 from catlearn.notation.matrices import Product, Transposed
-from catlearn.primitives.base import (
-    Array,
-    Changes,
-    Emitter,
-    Nullary,
-    OneOutput,
-    aligned,
-    each,
-    exact_full,
-    folded,
-)
+from catlearn.primitives.base import Changes, Emitter, Nullary, OneOutput, aligned, reduce_lanes
 from catlearn.primitives.scalar.expression import from_sympy, numpy_code
-from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import call
 from catlearn.primitives.tracer import Tracer
 
@@ -56,7 +46,7 @@ class Constant(Nullary, kind="constant"):
         return self.value.dtype.str, hashlib.sha256(self.value.tobytes()).digest()
 
     def exact(self, *args: Array) -> list[Array]:
-        return [each(exact_number, self.value)]
+        return [map_entries(exact_number, self.value)]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
         wire = self.targets[0]
@@ -87,7 +77,7 @@ class Sum(OneOutput, kind="sum"):
         return len(self.sources)
 
     def exact(self, *args: Array) -> list[Array]:
-        return [each(sp.Add, exact_full(self.targets[0].shape, sp.S.Zero), *args)]
+        return [map_entries(sp.Add, exact_full(self.targets[0].shape, sp.S.Zero), *args)]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
         wire = self.targets[0]
@@ -141,7 +131,9 @@ class Contract(OneOutput, kind="einsum"):
         wire = first if first.kind == second.kind else first._replace(kind="real")
         target = wire.with_shape(self.lengths[letter] for letter in result)
         name = "matmul" if set(left) - set(result) else "outer"
-        super().__init__(name, (concrete(first, name), concrete(second, name)), (target,))
+        super().__init__(
+            name, (require_concrete(first, name), require_concrete(second, name)), (target,)
+        )
 
     @property
     def arguments(self) -> tuple[Any, ...]:
@@ -166,8 +158,8 @@ class Contract(OneOutput, kind="einsum"):
             lengths = [self.lengths[letter] if letter in letters else 1 for letter in order]
             return array.transpose(axes).reshape(lengths)
 
-        terms = each(multiply, *map(spread, args, (left, right)))
-        return folded(add, terms, range(len(result), len(order)))
+        terms = map_entries(multiply, *map(spread, args, (left, right)))
+        return reduce_lanes(add, terms, range(len(result), len(order)))
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
         left, right, result = self.letters
@@ -242,7 +234,9 @@ def contract(left: str, right: str, result: str, first: Tracer, second: Tracer) 
 
 def matmul(first: Tracer, second: Tracer) -> Tracer:
     """``first @ second``, by NumPy's rules."""
-    shapes = [concrete(operand.type, "A matrix product").shape for operand in (first, second)]
+    shapes = [
+        require_concrete(operand.type, "A matrix product").shape for operand in (first, second)
+    ]
     if not all(shapes):
         raise InputError(f"@ needs vectors or matrices, not {first.type} and {second.type}. Use *.")
     inner = shapes[1][-2:][0]

@@ -1,4 +1,4 @@
-"""A source of noise. As a map it gives its mean: `frontend.modes` makes it a wire to draw for."""
+"""A source of noise. As a map it gives its mean: `build.train_mode` makes it a wire to draw for."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ import numpy as np
 import sympy as sp
 from numpy.typing import DTypeLike
 
+from catlearn.data.arrays import Array, exact_full, exact_number
 from catlearn.diagram.boxes import target
-from catlearn.diagram.objects import SCALAR, Wire, concrete
+from catlearn.diagram.objects import SCALAR, Wire, require_concrete
 from catlearn.errors import InputError
-from catlearn.primitives.base import Array, Emitter, Nullary, exact_full
+from catlearn.primitives.base import Emitter, Nullary
 from catlearn.primitives.formula import elementwise
-from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.tracer import Tracer
 
@@ -35,7 +35,7 @@ class Noise(Nullary, kind="noise", since=2):
     meaning = "random"
 
     def __init__(self, wire: Wire, law: Law, rate: sp.Expr = sp.S.Zero) -> None:
-        if concrete(wire, "Noise").kind != "real":
+        if require_concrete(wire, "Noise").kind != "real":
             raise InputError(f"Noise is on a real wire such as R(3), not on {wire}.")
         if not (rate.is_Rational and 0 <= rate <= 1):
             raise InputError(f"A dropout's rate is from 0 to 1, not {rate}.")
@@ -70,7 +70,7 @@ class Noise(Nullary, kind="noise", since=2):
         return [f"np.full({self.wire.shape}, {float(_MEANS[self.law])}, {emit.dtype(self.wire)})"]
 
 
-def draws(
+def draw_noise(
     noise: Sequence[Noise], rows: int, seed: int, step: int, dtype: DTypeLike = float
 ) -> list[Array]:
     """Rows for the `seed` of each box. They depend on nothing but these arguments."""

@@ -8,10 +8,11 @@ from typing import final
 import numpy as np
 import sympy as sp
 
+from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import source
 from catlearn.diagram.objects import Wire
 from catlearn.errors import InputError, PositionError
-from catlearn.primitives.base import Array, Changes, Emitter, OneOutput
+from catlearn.primitives.base import Changes, Emitter, OneOutput
 from catlearn.primitives.tracer import Tracer
 
 _TYPES = {"bool": (0, 1)} | {
@@ -63,11 +64,11 @@ def checked_range(values: Array, low: int, high: int) -> Array:
     return values
 
 
-def of_type(x: Tracer, name: str) -> Tracer:
+def declare_type(x: Tracer, name: str) -> Tracer:
     """`x`, declared to be of the NumPy type `name` if that is narrower than its wire."""
     return InRange(name, x.type, *_TYPES[name])(x) if name in _TYPES and x.size else x
 
 
-def class_numbers(x: Tracer, count: int) -> Tracer:
+def declare_classes(x: Tracer, count: int) -> Tracer:
     """`x`, declared to number `count` things from 0. Unlike an index, it is never negative."""
     return InRange("class number", x.type, 0, count - 1)(x) if count and x.size else x

@@ -7,11 +7,12 @@ from typing import ClassVar, final
 
 import sympy as sp
 
+from catlearn.data.arrays import Array, map_entries
 from catlearn.diagram.boxes import Counts, source
-from catlearn.diagram.objects import Wire, concrete
+from catlearn.diagram.objects import Wire, require_concrete
 from catlearn.errors import InputError
 from catlearn.notation.matrices import ONES, Product, Transposed
-from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, each, folded
+from catlearn.primitives.base import Changes, Emitter, OneOutput, reduce_lanes
 from catlearn.primitives.formula import elementwise, substitute, times
 from catlearn.primitives.scalar.symbols import Applied, call, slot
 from catlearn.primitives.tracer import Tracer
@@ -26,7 +27,7 @@ class Reduction(OneOutput):
     wire = source(0)
 
     def __init__(self, wire: Wire, axes: Counts) -> None:
-        shape = concrete(wire, self.label).shape
+        shape = require_concrete(wire, self.label).shape
         if list(axes) != [axis for axis in range(len(shape)) if axis in axes]:
             raise InputError(f"{self.label} cannot work along the axes {axes} of {wire}.")
         if self.linearity == "none" and any(shape[axis] == 0 for axis in axes):
@@ -54,7 +55,7 @@ class ReduceSum(Reduction, kind="total"):
         return super().notation(x)
 
     def exact(self, *args: Array) -> list[Array]:
-        return [folded(sp.Add, args[0], self.axes)]
+        return [reduce_lanes(sp.Add, args[0], self.axes)]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [f"{args[0]}.sum({self.axes})"]
@@ -76,7 +77,7 @@ class ReduceMax(Reduction, kind="max"):
         def largest(*entries: sp.Expr) -> sp.Expr:
             return substitute(sp.Max(*map(slot, range(len(entries))), evaluate=False), entries)
 
-        return [folded(largest, args[0], self.axes)]
+        return [reduce_lanes(largest, args[0], self.axes)]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [f"{args[0]}.max({self.axes})"]
@@ -92,8 +93,8 @@ class Softmax(Reduction, kind="softmax"):
     drops_axes = False
 
     def exact(self, *args: Array) -> list[Array]:
-        powers = each(sp.exp, args[0])
-        return [powers / folded(sp.Add, powers, self.axes).reshape(self.kept_shape)]
+        powers = map_entries(sp.exp, args[0])
+        return [powers / reduce_lanes(sp.Add, powers, self.axes).reshape(self.kept_shape)]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
         powers = emit.let(f"np.exp({args[0]} - {args[0]}.max({self.axes}, keepdims=True))")
@@ -130,7 +131,7 @@ class LogSumExp(Reduction, kind="logsumexp"):
     label = "logsumexp"
 
     def exact(self, *args: Array) -> list[Array]:
-        return [each(sp.log, folded(sp.Add, each(sp.exp, args[0]), self.axes))]
+        return [map_entries(sp.log, reduce_lanes(sp.Add, map_entries(sp.exp, args[0]), self.axes))]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
         peak = emit.let(f"{args[0]}.max({self.axes}, keepdims=True)")

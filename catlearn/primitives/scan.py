@@ -14,25 +14,24 @@ from typing import Annotated, Any, TypeVar, final
 
 import numpy as np
 
+from catlearn.data.arrays import Array, exact_array
 from catlearn.diagram.boxes import Box, Count
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.dims import Length, as_length
 from catlearn.diagram.equality import canonical_form
-from catlearn.diagram.objects import Wire, Wires, check_fixed, describe
+from catlearn.diagram.objects import Wire, Wires, check_fixed, format_wires
 from catlearn.diagram.two_way import PlainWiring
 from catlearn.diagram.wiring import Block, Loop, Parameter, Wiring, check_size
 from catlearn.errors import CompositionError, InputError
+from catlearn.primitives.autodiff import Tape, vectorise_wiring
 from catlearn.primitives.base import (
-    Array,
     Changes,
     Emitter,
     Primitive,
     all_mapped,
+    as_primitive,
     batch_size,
-    exact_array,
-    primitive,
 )
-from catlearn.primitives.calculus import Tape, batched
 from catlearn.primitives.formula import check_digits
 from catlearn.primitives.layout import Split, concatenate
 from catlearn.primitives.tracer import Tracer, finish, inline, tracers
@@ -58,8 +57,9 @@ class Scan(Primitive, Loop, kind="scan", since=2):
         state, inputs = cell.input_types[:n_state], cell.input_types[n_state:]
         if len(state) < n_state or cell.target_types[:n_state] != state:
             raise CompositionError(
-                f"A cell is state @ inputs -> state @ outputs, and {describe(cell.input_types)} -> "
-                f"{describe(cell.target_types)} does not begin with the state on both sides."
+                "A cell is state @ inputs -> state @ outputs, and "
+                f"{format_wires(cell.input_types)} -> {format_wires(cell.target_types)} does not "
+                "begin with the state on both sides."
             )
         if not can_loop(cell):
             raise InputError(
@@ -129,7 +129,7 @@ class Scan(Primitive, Loop, kind="scan", since=2):
         back = self._reversed(list(arriving), whole=False)
         carried = anchor.apply(back, [*shared, *last, *history, *sequences, *arriving.values()])
         mapped = [k >= len(shared) for k in range(len(point))]
-        tape = Tape(anchor.builder, batched(self.cell, self.steps, mapped), point)
+        tape = Tape(anchor.builder, vectorise_wiring(self.cell, self.steps, mapped), point)
         pulled = tape.pull_back([*carried[n_state:], *changes[n_state:]])
         return pulled[: len(shared)] + carried[:n_state] + pulled[len(shared) + n_state :]
 
@@ -138,7 +138,7 @@ class Scan(Primitive, Loop, kind="scan", since=2):
         _, state, _ = self.parts(all_mapped(args, mapped))
         of_shared, _, of_sequences = self.parts(mapped)
         flags = of_shared + [True] * self.n_state + of_sequences
-        loop = self.around(batched(self.cell, batch_size(args, mapped), flags))
+        loop = self.around(vectorise_wiring(self.cell, batch_size(args, mapped), flags))
         pairs = zip(sequences, of_sequences, strict=True)
         results = args[0].apply(loop, shared + state + [_swapped(x) if m else x for x, m in pairs])
         return results[: self.n_state] + list(map(_swapped, results[self.n_state :]))
@@ -257,7 +257,7 @@ def _times(steps: int, backwards: bool) -> range:
 
 
 def _exactly(box: Box, args: list[Array]) -> list[Array]:
-    return list(map(exact_array, primitive(box).exact(*args)))
+    return list(map(exact_array, as_primitive(box).exact(*args)))
 
 
 def _swapped(x: Tracer) -> Tracer:

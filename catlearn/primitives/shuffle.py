@@ -9,11 +9,12 @@ from typing import final
 import numpy as np
 import sympy as sp
 
+from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import Count, source
-from catlearn.diagram.objects import Wire, concrete
-from catlearn.errors import InputError, nonempty_text
+from catlearn.diagram.objects import Wire, require_concrete
+from catlearn.errors import InputError, read_text
 from catlearn.notation.matrices import Transposed
-from catlearn.primitives.base import Array, Changes, Emitter, OneOutput
+from catlearn.primitives.base import Changes, Emitter, OneOutput
 from catlearn.primitives.scalar.symbols import call
 from catlearn.primitives.tracer import Tracer
 
@@ -29,7 +30,7 @@ class Shuffle(OneOutput, kind="shuffle", since=2):
     linearity, meaning = "linear", "any permutation"
 
     def __init__(self, wire: Wire, axis: Count, label: str, inverse: bool = False) -> None:
-        if axis >= len(concrete(wire, "shuffle").shape):
+        if axis >= len(require_concrete(wire, "shuffle").shape):
             raise InputError(f"There is no axis {axis} in {wire}.")
         self.axis, self.label, self.inverse = axis, label, inverse
         super().__init__(f"{label}⁻¹" if inverse else label, (wire,), (wire,))
@@ -66,4 +67,4 @@ class Shuffle(OneOutput, kind="shuffle", since=2):
 
 def shuffle(x: Tracer, axis: int = 0, name: str = "σ") -> Tracer:
     """`x` under an arbitrary permutation of an axis, for proofs. One name and length give one."""
-    return Shuffle(x.type, x.axis(axis), nonempty_text(name, "The name of a permutation"))(x)
+    return Shuffle(x.type, x.axis(axis), read_text(name, "The name of a permutation"))(x)

@@ -2,7 +2,7 @@
 
 One has a reverse map that was stated, and need not be the derivative. One gives a parameter its
 next value, and one forbids batches. Whatever asks only for values reads a diagram through
-`values_alone`.
+`strip_stated_reverses`.
 
 >>> from catlearn import Para, R, ops
 >>> straight_through = Para.from_callable(lambda x: x + ops.stop_gradient(ops.floor(x) - x), R())
@@ -20,24 +20,23 @@ from typing import final
 
 import sympy as sp
 
+from catlearn.data.arrays import Array, exact_array
 from catlearn.diagram.boxes import Box, source
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.equality import canonical_form
-from catlearn.diagram.objects import Wire, Wires, describe
+from catlearn.diagram.objects import Wire, Wires, format_wires
 from catlearn.diagram.two_way import PlainWiring
 from catlearn.diagram.wiring import Wiring, memoised
 from catlearn.errors import InputError
+from catlearn.primitives.autodiff import vectorise_wiring
 from catlearn.primitives.base import (
-    Array,
     Changes,
     Emitter,
     Primitive,
     all_mapped,
+    as_primitive,
     batch_size,
-    exact_array,
-    primitive,
 )
-from catlearn.primitives.calculus import batched
 from catlearn.primitives.linear import Sum
 from catlearn.primitives.scan import Scan
 from catlearn.primitives.tracer import Tracer, finish, inline, tracers
@@ -56,7 +55,7 @@ class _Transparent(Primitive):
 
     def exact(self, *args: Array) -> list[Array]:
         return self.forward.flat.run(
-            args, lambda box, given: list(map(exact_array, primitive(box).exact(*given)))
+            args, lambda box, given: list(map(exact_array, as_primitive(box).exact(*given)))
         )
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
@@ -64,7 +63,7 @@ class _Transparent(Primitive):
         return [f"{results}[{k}]" for k in range(len(self.targets))]
 
     def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        return self.forward.flat.run(args, lambda box, given: primitive(box).notation(*given))
+        return self.forward.flat.run(args, lambda box, given: as_primitive(box).notation(*given))
 
 
 @final
@@ -75,9 +74,9 @@ class StatedReverse(_Transparent, kind="stated reverse", since=3):
         sources, targets = forward.source_types, forward.target_types
         if (backward.source_types, backward.target_types) != (sources + targets, sources):
             raise InputError(
-                f"The reverse map of {name!r} must be {describe(sources + targets)} -> "
-                f"{describe(sources)}: from its inputs and a change for each output, to a change "
-                "for each input."
+                f"The reverse map of {name!r} must be {format_wires(sources + targets)} -> "
+                f"{format_wires(sources)}: from its inputs and a change for each output, to a "
+                "change for each input."
             )
         self.maps = forward, backward
         super().__init__(name, sources, targets, forward.n_params)
@@ -121,8 +120,8 @@ class StatedReverse(_Transparent, kind="stated reverse", since=3):
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         """Each row has its own reverse pass, and the changes of what the rows share are added."""
         rows = batch_size(args, mapped)
-        forward = batched(self.forward, rows, mapped)
-        each_row = batched(self.backward, rows, [*mapped, *[True] * len(self.targets)])
+        forward = vectorise_wiring(self.forward, rows, mapped)
+        each_row = vectorise_wiring(self.backward, rows, [*mapped, *[True] * len(self.targets)])
         builder = Builder(share=True)
         given = tracers(builder, builder.inputs(each_row.source_types))
         sent = inline(builder, each_row, given)
@@ -219,7 +218,7 @@ def stop_gradient(x: Tracer) -> Tracer:
 
 
 @memoised
-def values_alone(wiring: Wiring) -> Wiring:
+def strip_stated_reverses(wiring: Wiring) -> Wiring:
     """The same function with none of these boxes, also in its loops. It may be `wiring` itself."""
     if not any(map(_holds_one, (step.box for step in wiring.flat.steps))):
         return wiring
@@ -227,9 +226,9 @@ def values_alone(wiring: Wiring) -> Wiring:
 
     def apply(box: Box, sources: Sequence[int]) -> Sequence[int]:
         if isinstance(box, _Transparent):
-            return builder.inline(values_alone(box.forward), sources)
+            return builder.inline(strip_stated_reverses(box.forward), sources)
         if type(box) is Scan:
-            box = box.around(values_alone(box.cell))
+            box = box.around(strip_stated_reverses(box.cell))
         return builder.apply(box, sources)
 
     sources = builder.parameters_of(wiring) + builder.inputs(wiring.input_types)
@@ -239,5 +238,5 @@ def values_alone(wiring: Wiring) -> Wiring:
 
 def _holds_one(box: Box) -> bool:
     if type(box) is Scan:
-        return values_alone(box.cell) is not box.cell
+        return strip_stated_reverses(box.cell) is not box.cell
     return type(box) in (StatedReverse, NextState, OneRow)

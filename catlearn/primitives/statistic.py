@@ -8,12 +8,12 @@ from typing import Any, final
 
 import sympy as sp
 
+from catlearn.data.arrays import Array, exact_number
 from catlearn.diagram.boxes import source
-from catlearn.diagram.objects import Shape, Wire, concrete
+from catlearn.diagram.objects import Shape, Wire, require_concrete
 from catlearn.errors import InputError
-from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, batch_size
+from catlearn.primitives.base import Changes, Emitter, OneOutput, batch_size
 from catlearn.primitives.noise import if_training
-from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.tracer import Tracer
 
 
@@ -37,7 +37,7 @@ class Statistic(OneOutput, kind="statistic", since=2):
         is_variance: bool,
         training: bool = False,
     ) -> None:
-        if concrete(wire, "A statistic").kind != "real":
+        if require_concrete(wire, "A statistic").kind != "real":
             raise InputError(f"A statistic is on a real wire, not on {wire}.")
         if not (momentum.is_Rational and 0 <= momentum <= 1):
             raise InputError(f"The momentum of a batch norm is from 0 to 1, not {momentum}.")
@@ -92,7 +92,7 @@ class Statistic(OneOutput, kind="statistic", since=2):
         return [box(running, value.mean(0)).broadcast_to(value.shape)]
 
 
-def batch_normalised(
+def batch_normalise(
     x: Tracer,
     channels: int,
     mean: Tracer | None,

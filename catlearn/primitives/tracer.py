@@ -15,9 +15,9 @@ import sympy as sp
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.objects import Shape, Wire, concrete
+from catlearn.diagram.objects import Shape, Wire, require_concrete
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import InputError, KindError, MissingAttributeError, whole_number
+from catlearn.errors import InputError, KindError, MissingAttributeError, read_whole_number
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Axes = int | Sequence[int] | None
@@ -80,7 +80,7 @@ class Tracer:
         return self
 
     def __len__(self) -> int:
-        if not concrete(self.type, "len").shape:
+        if not require_concrete(self.type, "len").shape:
             raise KindError("A scalar wire has no length and cannot be unpacked.")
         return self.shape[0]
 
@@ -91,11 +91,11 @@ class Tracer:
         """The axes meant, counted from 0 and in order."""
         if axis is None:
             return tuple(range(self.ndim))
-        return tuple(sorted(map(self.axis, spread((axis,)))))
+        return tuple(sorted(map(self.axis, unpack_numbers((axis,)))))
 
     def axis(self, axis: int, extra: int = 0) -> int:
         rank = self.ndim + extra
-        if not -rank <= whole_number(axis, "An axis", -(2**31)) < rank:
+        if not -rank <= read_whole_number(axis, "An axis", -(2**31)) < rank:
             raise InputError(f"There is no axis {axis} in {self.type}, which has {self.ndim}.")
         return axis % rank
 
@@ -204,7 +204,7 @@ def first_tracer(value: Any) -> Tracer | None:
     return value if isinstance(value, Tracer) else None
 
 
-def spread(arguments: tuple[Any, ...]) -> Sequence[Any]:
+def unpack_numbers(arguments: tuple[Any, ...]) -> Sequence[Any]:
     """The numbers of ``f(2, 3)`` or of ``f((2, 3))``."""
     if len(arguments) == 1 and isinstance(arguments[0], list | tuple | range):
         return arguments[0]

@@ -10,11 +10,12 @@ import numpy as np
 import sympy as sp
 from numpy.lib.stride_tricks import as_strided
 
+from catlearn.data.arrays import Array, map_entries
 from catlearn.diagram.boxes import Counts
-from catlearn.diagram.dims import divided, is_less
-from catlearn.diagram.objects import Shape, Wire, concrete
+from catlearn.diagram.dims import divide_length, is_less
+from catlearn.diagram.objects import Shape, Wire, require_concrete
 from catlearn.errors import InputError
-from catlearn.primitives.base import Array, Changes, Emitter, OneOutput, each
+from catlearn.primitives.base import Changes, Emitter, OneOutput
 from catlearn.primitives.formula import times
 from catlearn.primitives.reductions import ReduceMax, Reduction
 from catlearn.primitives.tracer import Tracer
@@ -29,7 +30,7 @@ class _Sliding(OneOutput):
 
     def _frame(self, whole: Wire, extent: Shape, stride: Shape, dilation: Shape) -> Wire:
         self.whole, self.extent, self.stride, self.dilation = whole, extent, stride, dilation
-        shape, rank = concrete(whole, "A sliding window").shape, len(extent)
+        shape, rank = require_concrete(whole, "A sliding window").shape, len(extent)
         fits = 0 < rank == len(stride) == len(dilation) <= len(shape)
         if not fits or any(is_less(n, 1) for n in extent + stride + dilation):
             raise InputError(f"Windows of size {extent} cannot slide over {whole} by {stride}.")
@@ -74,7 +75,9 @@ class OverlapAdd(_Sliding, kind="overlap add"):
         super().__init__("overlap-add", (self._frame(whole, extent, stride, dilation),), (whole,))
 
     def exact(self, *args: Array) -> list[Array]:
-        return [each(sp.Add, overlap_add(self.whole.shape, args[0], self.stride, self.dilation))]
+        return [
+            map_entries(sp.Add, overlap_add(self.whole.shape, args[0], self.stride, self.dilation))
+        ]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
         helper = emit.bind(overlap_add, "overlap_add")
@@ -111,7 +114,7 @@ class ReduceMaxFirst(Reduction, kind="first max"):
 def window_places(lengths: Shape, extent: Shape, stride: Shape, dilation: Shape) -> Shape:
     """How many windows fit along each axis."""
     axes = zip(lengths, extent, stride, dilation, strict=True)
-    return tuple(divided(n - gap * (k - 1) - 1, step) + 1 for n, k, step, gap in axes)
+    return tuple(divide_length(n - gap * (k - 1) - 1, step) + 1 for n, k, step, gap in axes)
 
 
 def windows(whole: Array, extent: Shape, stride: Shape, dilation: Shape) -> Array:

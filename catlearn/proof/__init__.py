@@ -8,9 +8,8 @@
 At a = 2, the output I is 4 on the left and 2 on the right.
 """
 
-from catlearn.proof.proving import prove
+from catlearn.proof.entry_point import prove
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.rules.derivation import Derivation
-from catlearn.proof.theorem import verify_theorem
 
-__all__ = ["Counterexample", "Derivation", "ProofStep", "Verdict", "prove", "verify_theorem"]
+__all__ = ["Counterexample", "Derivation", "ProofStep", "Verdict", "prove"]

@@ -7,8 +7,11 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from catlearn.build.from_callable import trace
+from catlearn.build.train_mode import unroll_loops
+from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
-from catlearn.diagram.objects import Wire, describe
+from catlearn.diagram.objects import Wire, format_wires
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import (
@@ -16,13 +19,10 @@ from catlearn.errors import (
     CompositionError,
     InputError,
     KindError,
-    brief,
-    counted,
+    pluralise,
+    short_repr,
     shorten,
 )
-from catlearn.frontend.modes import unrolled
-from catlearn.frontend.tracing import trace
-from catlearn.morphism.base import Morphism
 from catlearn.proof.kernel.bounds import bounds
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.gate import check_is_not_random
@@ -37,9 +37,11 @@ def statement(
     if not isinstance(relabel, bool | None) and not (
         isinstance(relabel, str) and relabel == "names"
     ):
-        raise InputError(f'relabel is None, True, False or "names", not {brief(relabel)}.')
+        raise InputError(f'relabel is None, True, False or "names", not {short_repr(relabel)}.')
     if isinstance(tolerance, bool) or not isinstance(tolerance, numbers.Real):
-        raise KindError(f"constant_tolerance is a number such as 1e-6, not {brief(tolerance)}.")
+        raise KindError(
+            f"constant_tolerance is a number such as 1e-6, not {short_repr(tolerance)}."
+        )
     if not 0 <= float(tolerance) < 1:
         raise InputError(
             f"constant_tolerance is relative: at least 0 and below 1, not {tolerance}."
@@ -67,7 +69,7 @@ def statement(
 
 def seconds(timeout: Any) -> float:
     if isinstance(timeout, bool) or not isinstance(timeout, numbers.Real):
-        raise KindError(f"timeout is a number of seconds, not {brief(timeout)}.")
+        raise KindError(f"timeout is a number of seconds, not {short_repr(timeout)}.")
     if not float(timeout) > 0:
         raise InputError(f"timeout must be more than 0 seconds, not {timeout}.")
     return float(timeout)
@@ -76,9 +78,9 @@ def seconds(timeout: Any) -> float:
 def side_names(names: Any) -> tuple[str, str]:
     usage = 'names is a pair of different names for the sides, such as ("yours", "expected")'
     if not isinstance(names, tuple | list) or not all(isinstance(name, str) for name in names):
-        raise KindError(f"{usage}, not {brief(names)}.")
+        raise KindError(f"{usage}, not {short_repr(names)}.")
     if len(names) != 2 or names[0] == names[1] or not all(name.strip() for name in names):
-        raise InputError(f"{usage}, not {brief(names)}.")
+        raise InputError(f"{usage}, not {short_repr(names)}.")
     return names[0], names[1]
 
 
@@ -86,8 +88,8 @@ def _check_parallel(lhs: object, rhs: object) -> None:
     if not isinstance(lhs, Diagram) or not isinstance(rhs, Diagram):
         stray = rhs if isinstance(lhs, Diagram) else lhs
         raise KindError(
-            f"prove compares two morphisms, and {brief(stray)} is not one. For an object write "
-            "Para.id(x), for a formula Para.from_sympy, and for a system its .lens or "
+            f"prove compares two morphisms, and {short_repr(stray)} is not one. For an object "
+            "write Para.id(x), for a formula Para.from_sympy, and for a system its .lens or "
             ".to_learner()."
         )
     if type(lhs) is not type(rhs):
@@ -142,7 +144,7 @@ def _two_cell(via: Any, lhs: Morphism, rhs: Morphism) -> Wiring:
         "via is a Para morphism without parameters, from the left side's parameters to the right's"
     )
     if not isinstance(via, Para):
-        raise KindError(f"{usage}, not {brief(via)}. Make one with Para.from_callable.")
+        raise KindError(f"{usage}, not {short_repr(via)}. Make one with Para.from_callable.")
     if via._wiring.n_params:
         raise InputError(f"{usage}, and this one has the parameters {via.params}.")
     claim = Statement(lhs, rhs)
@@ -152,8 +154,8 @@ def _two_cell(via: Any, lhs: Morphism, rhs: Morphism) -> Wiring:
         )
     if (via._wiring.input_types, via._wiring.target_types) != claim.params:
         raise CompositionError(
-            f"{usage}: {describe(claim.params[0])} -> {describe(claim.params[1])}. This one is "
-            f"{via.dom} -> {via.cod}."
+            f"{usage}: {format_wires(claim.params[0])} -> {format_wires(claim.params[1])}. This "
+            f"one is {via.dom} -> {via.cod}."
         )
     return via._wiring
 
@@ -163,7 +165,7 @@ def _hypotheses(given: Callable[..., Any], lhs: Morphism) -> Wiring:
     if isinstance(given, Morphism) or not callable(given):
         raise KindError(
             "given is a function that returns a comparison or a list of them, such as "
-            f"lambda x: x > 0, not {brief(given)}."
+            f"lambda x: x > 0, not {short_repr(given)}."
         )
     maps = lhs._maps()
     params = maps[0].wiring.param_types
@@ -179,7 +181,7 @@ def _hypotheses(given: Callable[..., Any], lhs: Morphism) -> Wiring:
     check_is_not_random(wiring, "given")
     if wiring.n_params != maps[0].wiring.n_params:
         raise InputError("given may not call a morphism that has parameters of its own.")
-    test = Para._from_wiring(unrolled(wiring))
+    test = Para._from_wiring(unroll_loops(wiring))
     reading = WireReading(Statement(test, test), tuple(range(wiring.n_params)))
     for goal in reading.goals:
         if goal.wire.kind == "bit" or not (
@@ -187,7 +189,7 @@ def _hypotheses(given: Callable[..., Any], lhs: Morphism) -> Wiring:
         ):
             raise InputError(
                 f"given must return comparisons, and its result {goal.position[0] + 1} of "
-                f"{counted(len(wiring.outputs), 'result')} is not one. Write x > 0 or "
+                f"{pluralise(len(wiring.outputs), 'result')} is not one. Write x > 0 or "
                 "x.sum() == 1, say."
             )
     return wiring

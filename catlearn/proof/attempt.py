@@ -6,22 +6,22 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, final
 
-from catlearn.errors import counted
+from catlearn.errors import pluralise
 from catlearn.proof.kernel.certificate import check
-from catlearn.proof.kernel.reading import Goal, Reading
+from catlearn.proof.kernel.interpretation import Goal, Reading
 from catlearn.proof.kernel.rejection import RejectedError
-from catlearn.proof.refute.bits import in_bits
-from catlearn.proof.refute.confirming import Difference, has_one_order
+from catlearn.proof.refute.bits import refute_in_bits
+from catlearn.proof.refute.confirmation import Difference, has_one_order
 from catlearn.proof.refute.large import ArrayRefuter
-from catlearn.proof.refute.refuting import Refuter, ScalarReading
-from catlearn.proof.report import explaining
+from catlearn.proof.refute.point_search import Refuter, ScalarReading
+from catlearn.proof.report import explanation
 from catlearn.proof.report.examples import counterexample
-from catlearn.proof.report.naming import Naming
-from catlearn.proof.report.relabelling import with_order
+from catlearn.proof.report.names import Naming
+from catlearn.proof.report.permutations import with_order
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.search.cases import QUICK, Effort
-from catlearn.proof.search.certifying import Search
-from catlearn.proof.search.witness import witness
+from catlearn.proof.search.certifier import Search
+from catlearn.proof.search.witness import find_witness
 
 _MOST_RESIDUALS = 3  # outputs that are tried for one that reads as what it is
 MAX_OPERATIONS = 1_000_000  # of both sides together, for work in coordinates
@@ -76,7 +76,7 @@ class Attempt:
     def _certified(self, search: Search) -> Verdict | None:
         point: dict[str, Any] | None = None
         if conditions := search.conditions():
-            point = witness(self.reading, conditions, MAX_OPERATIONS)
+            point = find_witness(self.reading, conditions, MAX_OPERATIONS)
             if point is None:
                 self._is_vacuous = True
                 self._tried.append(VACUOUS)
@@ -85,15 +85,15 @@ class Attempt:
         proof = check(self.reading.claim, certificate)
         means = ["index notation" if search.in_indices else "algebra"]
         means += ["identities"] if search.used_identities else []
-        means += [counted(search.cases, "case")] if search.cases else []
-        steps, listed, definitions = explaining.proof(self._naming, proof, search)
+        means += [pluralise(search.cases, "case")] if search.cases else []
+        steps, listed, definitions = explanation.proof(self._naming, proof, search)
         verdict = Verdict(
             "proved",
             method=f"{', '.join(means)} {self._level}, with shared subexpressions",
             steps=steps,
             conditions=listed,
             definitions=definitions,
-            lemmas=explaining.lemmas(proof),
+            lemmas=explanation.lemmas(proof),
             certificate=certificate,
             _statement=self.reading.claim,
         )
@@ -119,7 +119,7 @@ class Attempt:
         )
         if found is None:
             if effort is not QUICK:
-                self._tried.append(f"No difference at {counted(self._refuter.tried, 'point')}.")
+                self._tried.append(f"No difference at {pluralise(self._refuter.tried, 'point')}.")
             return None
         return self._by_values(found)
 
@@ -131,7 +131,7 @@ class Attempt:
             return self._by_values(found)
         if refuter.tried:
             self._tried.append(
-                f"No difference at {counted(refuter.tried, 'point')} of whole arrays."
+                f"No difference at {pluralise(refuter.tried, 'point')} of whole arrays."
             )
         return None
 
@@ -147,12 +147,12 @@ class Attempt:
         if not goals:
             return Verdict("unknown")
         for goal in goals[:_MOST_RESIDUALS]:
-            if found := explaining.residual(self._naming, self.reading, goal):
+            if found := explanation.residual(self._naming, self.reading, goal):
                 return Verdict("unknown", residual=found[0], definitions=found[1])
         return Verdict("unknown")
 
     def _in_bits(self, goal: Goal) -> Verdict | None:
-        found = in_bits(self.reading, goal, self._naming.names.sources)
+        found = refute_in_bits(self.reading, goal, self._naming.names.sources)
         method, step = "polynomials modulo 2", "Both sides are reduced modulo 2."
         if found is None or isinstance(found, Difference):
             return found and self._refuted(found, method, step)
@@ -173,7 +173,7 @@ class Attempt:
         self.difference, claim = found, self.reading.claim
         readings = filter(None, (self._on_wires, self.reading))
         formulas = (
-            explaining.difference(self._naming, each, found.suspect.map, found.suspect.position)
+            explanation.difference(self._naming, each, found.suspect.map, found.suspect.position)
             for each in readings
         )
         try:

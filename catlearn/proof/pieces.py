@@ -9,9 +9,9 @@ from typing import Any
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.copies import family_of
-from catlearn.diagram.terms import Diagram, title
+from catlearn.diagram.terms import Diagram, title_of
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import InputError, KindError, brief, counted, whole_number
+from catlearn.errors import InputError, KindError, pluralise, read_whole_number, short_repr
 from catlearn.primitives.linear import Sum
 from catlearn.primitives.scan import Scan
 
@@ -23,18 +23,18 @@ def allowance_of(pieces: Any) -> Allowance:
     """Of a list of morphisms, or of a dict that gives each a count, or None for any number."""
     usage = "pieces is a list of morphisms, or a dict such as {box: 2}"
     if not isinstance(pieces, Iterable) or isinstance(pieces, str):
-        raise KindError(f"{usage}, not {brief(pieces)}.")
+        raise KindError(f"{usage}, not {short_repr(pieces)}.")
     allowed = []
     for piece in pieces:
         if not isinstance(piece, Diagram):
-            raise KindError(f"{usage}, and {brief(piece)} is no morphism.")
+            raise KindError(f"{usage}, and {short_repr(piece)} is no morphism.")
         most = pieces[piece] if isinstance(pieces, Mapping) else None
-        boxes, name = _count_boxes(piece._wiring), title(piece._wiring)
+        boxes, name = _count_boxes(piece._wiring), title_of(piece._wiring)
         if most is not None and not boxes:
             raise InputError(
                 f"The piece {name} is only wires, and crossings cannot be counted. Give it None."
             )
-        limit = math.inf if most is None else whole_number(most, f"The count of {name}")
+        limit = math.inf if most is None else read_whole_number(most, f"The count of {name}")
         allowed.append((boxes, name, limit))
     return allowed
 
@@ -53,7 +53,7 @@ def check_pieces(answer: Diagram, allowed: Allowance) -> None:
             name, uses = (box.name, count) if others else (name, math.ceil(count / each))
             most = sum(each * most for each, _, most in sources) if others else most
             raise InputError(
-                f"Your answer uses {name!r} {counted(uses, 'time')}, and this exercise allows "
+                f"Your answer uses {name!r} {pluralise(uses, 'time')}, and this exercise allows "
                 f"{int(most)}."
             )
     for boxes, name, _ in allowed:

@@ -10,37 +10,37 @@ from functools import partial
 from itertools import permutations
 from typing import final
 
-from catlearn._deadline import OutOfTimeError, within
+from catlearn._deadline import OutOfTimeError, run_within
+from catlearn.build.dims import dims_of
 from catlearn.diagram.dims import Dim
-from catlearn.diagram.objects import describe
-from catlearn.diagram.terms import title
-from catlearn.errors import CatlearnError, LimitError, counted, shorten
-from catlearn.frontend.sizes import dims_of
+from catlearn.diagram.objects import format_wires
+from catlearn.diagram.terms import title_of
+from catlearn.errors import CatlearnError, LimitError, pluralise, shorten
 from catlearn.primitives.stated import StatedReverse
 from catlearn.proof import attempt as attempts
 from catlearn.proof.attempt import VACUOUS, Attempt
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.extended import UnreadableError
-from catlearn.proof.kernel.reading import CoordinateReading
-from catlearn.proof.kernel.unfolding import boxes_of, unrolled
+from catlearn.proof.kernel.interpretation import CoordinateReading
+from catlearn.proof.kernel.reductions import boxes_of, unroll_claim
 from catlearn.proof.kernel.wires import WireReading
+from catlearn.proof.reduction import Unfolder, needs_unfolding
 from catlearn.proof.refute.large import CLEAR
-from catlearn.proof.refute.refuting import ScalarReading
-from catlearn.proof.refute.relabelling import Relabellings
+from catlearn.proof.refute.permutations import Relabellings
+from catlearn.proof.refute.point_search import ScalarReading
 from catlearn.proof.report import advice
 from catlearn.proof.report.examples import at_sizes
-from catlearn.proof.report.naming import SIDES, Naming
+from catlearn.proof.report.names import SIDES, Naming
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.search.arrays.sizes import trial_sizes
 from catlearn.proof.search.cases import FIRST, QUICK, THOROUGH, Effort
 from catlearn.proof.search.orders import (
     coordinate_labels,
-    dimensions,
-    matched_by_label,
-    operations,
+    count_coordinates,
+    count_operations,
+    match_by_label,
     wire_orders,
 )
-from catlearn.proof.unfolder import Unfolder, needs_unfolding
 
 _LARGE = 3_000  # operations, past which a counterexample is first sought on whole arrays
 _HUGE = 50_000_000  # operations, past which that waits for the search for a proof
@@ -96,7 +96,7 @@ class Prover:
 
     def _searched(self, timeout: float) -> Verdict | None:
         try:
-            return within(timeout, self._decide)
+            return run_within(timeout, self._decide)
         except OutOfTimeError:
             self._tried.append(f"Stopped at the time limit of {timeout:g} s.")
             self._is_out_of_time = True
@@ -177,7 +177,7 @@ class Prover:
         if not claim.updates_match_params and claim.lhs.params != claim.rhs.params:
             self._tried.append("One-way parameter wires are compared in the order written only.")
             return None
-        if claim.via is None and dimensions(left) != dimensions(right):
+        if claim.via is None and count_coordinates(left) != count_coordinates(right):
             return self._different_spaces(
                 "No permutation of coordinates takes one space to the other."
             )
@@ -186,7 +186,7 @@ class Prover:
         on_wires = None if self._in_coordinates else self._attempts(wire_orders(claim))
         if on_wires and not self._is_instance and (verdict := _by_algebra(on_wires)) is not None:
             return verdict
-        first, count = on_wires[0] if on_wires else None, operations(claim)
+        first, count = on_wires[0] if on_wires else None, count_operations(claim)
         if first is not None and count > _LARGE and self._is_hint:
             return _by_identities(first)
         if first is not None and count > _LARGE:
@@ -203,9 +203,7 @@ class Prover:
             return None
         orders = wire_orders(claim)
         order = (
-            claim.by_coordinate(orders[0])
-            if orders
-            else matched_by_label(*coordinate_labels(claim))
+            claim.by_coordinate(orders[0]) if orders else match_by_label(*coordinate_labels(claim))
         )
         return self._over_orders(order, first)
 
@@ -223,11 +221,13 @@ class Prover:
             stages.insert(_FIRST_SIZES, partial(_by_identities, on_wires[0]))
             stages.append(partial(_by_identities, on_wires[0], THOROUGH))
         if (verdict := first_verdict(stages)) is None and choices:
-            self._tried.append(f"No counterexample at {counted(len(choices), 'choice')} of sizes.")
+            self._tried.append(
+                f"No counterexample at {pluralise(len(choices), 'choice')} of sizes."
+            )
         return verdict
 
     def _at_sizes(self, sizes: Mapping[Dim, int]) -> Verdict | None:
-        instance = Prover(unrolled(self._claim.at(sizes)), self._naming.sides, is_instance=True)
+        instance = Prover(unroll_claim(self._claim.at(sizes)), self._naming.sides, is_instance=True)
         verdict = instance._in_any_order()
         if verdict is None or verdict.counterexample is None:
             return None
@@ -266,7 +266,7 @@ class Prover:
         self._tried.append("Looked for a counterexample among arrays of equal entries.")
         stages = [of_equal_entries, lambda: refuted(attempt.by_array_example())]
         if not self._is_instance:
-            is_cheap = operations(self._claim) < _HUGE
+            is_cheap = count_operations(self._claim) < _HUGE
             stages.insert(2 if is_cheap else 1, lambda: _by_identities(attempt))
         return first_verdict(stages)
 
@@ -335,18 +335,18 @@ class Prover:
         hints = advice.in_general(limit if self._is_out_of_time else None)
         particular = partial(advice.on_unknown, self._claim, is_vacuous=VACUOUS in self._tried)
         with suppress(Exception):  # a report is worth having even with no residual
-            hints = within(timeout / 2, particular) + hints
+            hints = run_within(timeout / 2, particular) + hints
         if self._furthest is not None:
             with suppress(Exception):
-                verdict = within(max(end - time.monotonic(), 0.01), self._furthest.unknown)
+                verdict = run_within(max(end - time.monotonic(), 0.01), self._furthest.unknown)
         steps = tuple(map(ProofStep, dict.fromkeys(self._tried)))
         return replace(verdict, steps=steps, advice=hints)
 
     def _different_spaces(self, reason: str) -> Verdict:
         left, right = (
-            describe(wires)
+            format_wires(wires)
             if any(wire.kind == "abstract" for wire in wires)
-            else f"{describe(wires)}, of dimension {sum(wire.size for wire in wires):,}"
+            else f"{format_wires(wires)}, of dimension {sum(wire.size for wire in wires):,}"
             for wires in self._claim.params
         )
         place = self._naming.place
@@ -364,10 +364,10 @@ def headline(claim: Statement, sides: tuple[str, str], sign: str) -> str:
     """An equation between the sides' names or titles, unless those leave something out."""
     left, right = sides
     if sides == SIDES:
-        left, right = title(claim.lhs._wiring), title(claim.rhs._wiring)
+        left, right = title_of(claim.lhs._wiring), title_of(claim.rhs._wiring)
         if left == right or any(x in left + right for x in ("diagram of", "permutation", "…")):
             left, right = "left side", "right side"
-    via = "" if claim.via is None else f", via {title(claim.via)}"
+    via = "" if claim.via is None else f", via {title_of(claim.via)}"
     dims = sorted({str(dim) for side in (claim.lhs, claim.rhs) for dim in dims_of(side._wiring)})
     sizes = f", for all {', '.join(dims)}" if dims else ""
     alone = ", in values alone" if _ignores_a_reverse_map(claim) else ""

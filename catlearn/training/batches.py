@@ -7,7 +7,7 @@ from typing import NamedTuple, final
 
 import numpy as np
 
-from catlearn.primitives.base import Array
+from catlearn.data.arrays import Array
 
 
 class Chunk(NamedTuple):

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple, cast, final
 import numpy as np
 
 from catlearn._system import warn
-from catlearn.errors import CatlearnError, InputError, brief, counted
-from catlearn.primitives.base import Array
-from catlearn.run.tables import all_finite
-from catlearn.run.values import present
+from catlearn.data.arrays import Array
+from catlearn.data.tables import all_finite
+from catlearn.data.values import to_user_value
+from catlearn.errors import CatlearnError, InputError, pluralise, short_repr
+from catlearn.training.batch_runner import Data, Feeding, Step
 from catlearn.training.batches import Chunk
-from catlearn.training.feeding import Data, Feeding, Step
 from catlearn.training.progress import Progress
 from catlearn.training.run import (
     DivergenceError,
@@ -92,7 +92,9 @@ class Training:
             run = self._so_far("interrupted")
             if self._settings.interrupt == "raise":
                 vars(interrupt).update(run=run)
-                interrupt.add_note(f"The {counted(run.steps, 'step')} so far are kept in {_KEPT}.")
+                interrupt.add_note(
+                    f"The {pluralise(run.steps, 'step')} so far are kept in {_KEPT}."
+                )
                 raise
         warning = InterruptedWarning(
             f"Training was interrupted after step {run.steps:,}, in epoch {run.epochs + 1:,}. "
@@ -196,7 +198,7 @@ class Training:
 
     def _so_far(self, status: Status) -> Run:
         now = self._now
-        state = tuple(present(np.asarray(array)) for array in now.state)
+        state = tuple(to_user_value(np.asarray(array)) for array in now.state)
         records = [] if status == "running" else self._records
         stacked = [np.concatenate(pieces[: now.recorded + 1]) for pieces in records]
         source = self._feeding.loop.source
@@ -213,12 +215,12 @@ def _into_epoch(position: Position) -> tuple[int, Any]:
 
 def _keeping(run: Run, where: str, problem: CatlearnError) -> CatlearnError:
     error = type(problem)(
-        f"Training stopped {where}. {problem} The {counted(run.steps, 'step')} before it are kept "
-        f"in {_KEPT}."
+        f"Training stopped {where}. {problem} The {pluralise(run.steps, 'step')} before it are "
+        f"kept in {_KEPT}."
     )
     vars(error).update(run=run)
     return error
 
 
 def _named(rows: Array) -> str:
-    return f"row {rows[0]}" if len(rows) == 1 else f"rows {brief(rows.tolist(), 30)}"
+    return f"row {rows[0]}" if len(rows) == 1 else f"rows {short_repr(rows.tolist(), 30)}"

@@ -9,8 +9,8 @@ import numpy as np
 
 from catlearn._pickles import picklable
 from catlearn._system import StrPath
-from catlearn.errors import InputError, KindError, brief
-from catlearn.primitives.base import Array
+from catlearn.data.arrays import Array
+from catlearn.errors import InputError, KindError, short_repr
 
 if TYPE_CHECKING:
     from catlearn.drawing.picture import Drawing
@@ -37,10 +37,10 @@ class Losses(list[Any]):
 
         The loss axis is logarithmic with `log`: by default, if the loss spans a factor of 100.
         """
-        from catlearn.drawing.chart import Chart  # for start-up time
+        from catlearn.drawing.plots import Chart  # for start-up time
 
         if log is not None and not isinstance(log, bool):
-            raise KindError(f"log must be True or False, not {brief(log)}.")
+            raise KindError(f"log must be True or False, not {short_repr(log)}.")
         if (own := self._floats()) is None:
             raise InputError("There is no curve to draw: it needs a numeric loss for some epoch.")
         other = Losses(validation)._floats()

@@ -12,22 +12,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from catlearn.build.state import add_state_updates
 from catlearn.categories.functor import Descent
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import SCALAR
-from catlearn.diagram.passes import backward_pass, carried, forward_pass
-from catlearn.diagram.two_way import two_way
+from catlearn.diagram.passes import backward_pass, forward_pass, values_on
+from catlearn.diagram.two_way import as_two_way
 from catlearn.diagram.wiring import Step, Wiring, memoised
 from catlearn.errors import InputError
-from catlearn.frontend.state import with_moved_state
 from catlearn.hypothesis.error_function import (
     QUADRATIC,
     ErrorFunction,
     error_gradient,
     error_inverse,
 )
-from catlearn.primitives.calculus import Tape, batched
-from catlearn.primitives.formula import elementwise, on_reals
+from catlearn.primitives.autodiff import Tape, vectorise_wiring
+from catlearn.primitives.formula import apply_to_reals, elementwise
 from catlearn.primitives.linear import Sum
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.tracer import Tracer, finish, inline, tracers
@@ -41,7 +41,7 @@ class Gradient(NamedTuple):
 
 
 Request = Tracer | Gradient
-_batched = memoised(batched)
+_batched = memoised(vectorise_wiring)
 
 
 def check_batches(learner: Wiring) -> None:
@@ -68,7 +68,7 @@ def learner_step(wiring: Wiring, rows: int, mean: bool = False) -> Wiring:
     def forward(step: Step, args: list[Tracer]) -> list[Tracer]:
         box = step.box
         if type(box) is not Descent:
-            return inline(builder, two_way(box).forward, args)
+            return inline(builder, as_two_way(box).forward, args)
         mapped = tuple(per_row[wire] for wire in step.sources)
         has_rows = any(per_row[wire] for wire in step.sources + step.targets)
         implement = _batched(box.original, rows, mapped) if has_rows else box.original
@@ -78,9 +78,9 @@ def learner_step(wiring: Wiring, rows: int, mean: bool = False) -> Wiring:
     def backward(step: Step, requests: list[Request]) -> Sequence[Request]:
         if type(step.box) is Descent:
             return _descend(step.box, tapes.pop(), requests)
-        wanted = map(_target, carried(values, step.targets), requests)
-        given = [*carried(values, step.sources), *wanted]
-        return inline(builder, two_way(step.box).backward, given)
+        wanted = map(_target, values_on(values, step.targets), requests)
+        given = [*values_on(values, step.sources), *wanted]
+        return inline(builder, as_two_way(step.box).backward, given)
 
     values = forward_pass(learner, params + inputs, forward)
     requests: dict[int, Request] = backward_pass(learner, targets, backward)
@@ -91,7 +91,9 @@ def learner_step(wiring: Wiring, rows: int, mean: bool = False) -> Wiring:
 
     for wire in range(learner.n_params) if mean and rows > 1 else ():
         if isinstance(request := requests[wire], Gradient):
-            requests[wire] = request._replace(slope=on_reals("mean", slot(0) / rows, request.slope))
+            requests[wire] = request._replace(
+                slope=apply_to_reals("mean", slot(0) / rows, request.slope)
+            )
     updated = [_target(values[wire], requests[wire]) for wire in range(learner.n_params)]
     error = output_error(learner)
     losses = [
@@ -99,7 +101,7 @@ def learner_step(wiring: Wiring, rows: int, mean: bool = False) -> Wiring:
         for wire, target in zip(learner.outputs, targets, strict=True)
     ]
     loss = builder.apply(Sum(SCALAR, len(losses)), [each.wire for each in losses])
-    return with_moved_state(finish(builder, updated + tracers(builder, loss)), len(updated) + 1)
+    return add_state_updates(finish(builder, updated + tracers(builder, loss)), len(updated) + 1)
 
 
 def _descend(box: Descent, tape: Tape, requests: list[Request]) -> list[Gradient]:
@@ -107,7 +109,7 @@ def _descend(box: Descent, tape: Tape, requests: list[Request]) -> list[Gradient
     slopes = [_slope(*pair, box.error) for pair in zip(tape.outputs, requests, strict=True)]
     pulled = tape.pull_back(slopes)
     # p − εg is what quadratic error requests for the slope εg.
-    scaled = [on_reals("ε ×", box.step * slot(0), slope) for slope in pulled[: box.n_params]]
+    scaled = [apply_to_reals("ε ×", box.step * slot(0), slope) for slope in pulled[: box.n_params]]
     updates = [Gradient(slope, QUADRATIC) for slope in scaled]
     return updates + [Gradient(slope, box.error) for slope in pulled[box.n_params :]]
 

@@ -13,10 +13,10 @@ import numpy as np
 
 from catlearn._pickles import picklable
 from catlearn._system import StrPath
-from catlearn.errors import CatlearnError, counted
+from catlearn.data.arrays import Array
+from catlearn.data.columns import Columns, remember_columns
+from catlearn.errors import CatlearnError, pluralise
 from catlearn.files.runs import load_run, save_run
-from catlearn.primitives.base import Array
-from catlearn.run.alignment import Columns, remember_columns
 from catlearn.training.history import Losses
 
 Status = Literal["running", "finished", "stopped", "interrupted", "diverged"]
@@ -146,7 +146,7 @@ class Run:
         return Run(params, state, status, source, Position(**saved))
 
     def __repr__(self) -> str:
-        done = f"{counted(self.epochs, 'epoch')}, {counted(self.steps, 'step')}"
+        done = f"{pluralise(self.epochs, 'epoch')}, {pluralise(self.steps, 'step')}"
         loss = f", {self.losses._trend()}" if self.losses else ""
         if self.validation_losses:
             loss += f", validation {self.validation_losses._trend()}"

@@ -8,8 +8,8 @@ from typing import Any, final
 
 import numpy as np
 
-from catlearn.errors import InputError, KindError, brief, whole_number
-from catlearn.run.backends.choice import checked_backend
+from catlearn.compile.backends import check_backend
+from catlearn.errors import InputError, KindError, read_whole_number, short_repr
 from catlearn.training.run import Run
 
 
@@ -31,22 +31,25 @@ class Settings:
     interrupt: str = "return"
 
     def __post_init__(self) -> None:
-        whole_number(self.epochs, "epochs")
-        whole_number(self.seed, "The seed")
+        read_whole_number(self.epochs, "epochs")
+        read_whole_number(self.seed, "The seed")
         if self.batch_size is not None:
-            whole_number(self.batch_size, "batch_size", 1)
+            read_whole_number(self.batch_size, "batch_size", 1)
         for name in ("shuffle", "exact", "progress"):
             value = getattr(self, name)
             if not isinstance(value, bool | np.bool_) and (name, value) != ("progress", None):
-                raise KindError(f"{name} must be True or False, not {brief(value)}.")
+                raise KindError(f"{name} must be True or False, not {short_repr(value)}.")
         if self.callback is not None and not callable(self.callback):
             raise KindError(
-                f"callback is a function that takes the run so far, not {brief(self.callback)}."
+                "callback is a function that takes the run so far, not "
+                f"{short_repr(self.callback)}."
             )
         for name, choices in (("reduction", ("sum", "mean")), ("interrupt", ("return", "raise"))):
             if not isinstance(value := getattr(self, name), str) or value not in choices:
-                raise InputError(f'{name} is "{choices[0]}" or "{choices[1]}", not {brief(value)}.')
-        checked_backend(self.backend)
+                raise InputError(
+                    f'{name} is "{choices[0]}" or "{choices[1]}", not {short_repr(value)}.'
+                )
+        check_backend(self.backend)
         if self.exact and self.backend != "numpy":
             raise InputError("JAX computes with floats only. Leave out backend, or exact=True.")
         if self.devices is not None and self.backend != "jax":

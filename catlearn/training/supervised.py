@@ -8,23 +8,23 @@ from functools import cache, partial
 from operator import itemgetter
 from typing import Any, Literal
 
+from catlearn.build.train_mode import to_train_mode
 from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
+from catlearn.data.arrays import Array
+from catlearn.data.columns import check_alignment
+from catlearn.data.rows import read_rows, row_shapes, same_length
+from catlearn.data.tables import rows_of
+from catlearn.data.values import choose_dtype, read_params
 from catlearn.diagram.objects import Wires, check_fixed
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import CatlearnError, InputError, KindError, brief, shorten
-from catlearn.frontend.modes import in_training
+from catlearn.errors import CatlearnError, InputError, KindError, short_repr, shorten
 from catlearn.lenses.loss import AnyLoss, as_loss
 from catlearn.lenses.optimiser import AnyOptimizer
 from catlearn.lenses.step import check_labels, label_types, starting_state, trainable, training_step
-from catlearn.primitives.base import Array
-from catlearn.run.alignment import check_alignment
-from catlearn.run.rows import read_rows, row_shapes, same_length
-from catlearn.run.tables import rows_of
-from catlearn.run.values import precision, read_params
+from catlearn.training.batch_runner import Data, validator
 from catlearn.training.engine import Training
-from catlearn.training.feeding import Data, validator
 from catlearn.training.learners import check_batches, learner_step, output_error
 from catlearn.training.run import Position, Run
 from catlearn.training.settings import Settings
@@ -97,7 +97,7 @@ def train(
     wiring, loss, step_on = _stepping(learner, loss, optimizer, settings)
     check_fixed(wiring.source_types, "Training")
     data, labels = _examples(wiring, loss, xs, ys, exact)
-    noisy, noise = in_training(wiring)
+    noisy, noise = to_train_mode(wiring)
     step, count = cache(partial(step_on, noisy, labels)), len(data[0])
     first = step(min(batch_size or count, count))
     kept = starting_state(first, wiring.n_params)
@@ -112,7 +112,7 @@ def train(
     start = start._replace(
         columns={**(start.columns or {}), **columns}, param_names=wiring.param_names
     )
-    dtype = precision(weights_in(state) + data, wiring.source_types + labels)
+    dtype = choose_dtype(weights_in(state) + data, wiring.source_types + labels)
     validate = None
     if validation is not None:
         held_out, own_labels = _held_out(wiring, loss, validation, exact)
@@ -139,7 +139,7 @@ def _stepping(
             check_batches(wiring)
         return wiring, output_error(wiring.flat), lambda f, _, rows: learner_step(f, rows, mean)
     if not isinstance(learner, Para | ParaLens):
-        raise KindError(f"train takes a learner or a Para morphism, not {brief(learner)}.")
+        raise KindError(f"train takes a learner or a Para morphism, not {short_repr(learner)}.")
     if loss is None or optimizer is None:
         raise KindError(
             "A network does not say how to learn. Give both a loss and an optimiser, as in "
@@ -155,7 +155,7 @@ def _stepping(
 
 def _held_out(net: Wiring, loss: AnyLoss, rows: Any, exact: bool) -> tuple[list[Array], Wires]:
     if not isinstance(rows, tuple | list) or len(rows) != 2:
-        raise KindError(f"validation is a pair (xs, ys) of rows held out, not {brief(rows)}.")
+        raise KindError(f"validation is a pair (xs, ys) of rows held out, not {short_repr(rows)}.")
     with _in_validation():
         return _examples(net, loss, rows[0], rows[1], exact)
 
@@ -185,7 +185,7 @@ def _examples(
 
 def _check_resumes(run: object, params: object, net: Wiring, needed: tuple[str, ...]) -> None:
     if not isinstance(run, Run):
-        raise KindError(f"resume takes a run that train returned, not {brief(run)}.")
+        raise KindError(f"resume takes a run that train returned, not {short_repr(run)}.")
     if params is not None:
         raise InputError("Give params or resume, not both: a run brings its own parameters.")
     names, kept = run._position.param_names, run._position.kept_names

@@ -89,7 +89,7 @@ def with_numpy(params, xs, ys, order, step):
 
 
 def with_scan(params, xs, ys, order, step):
-    from catlearn.run.backends.jax_code import wide_numbers
+    from catlearn.compile.jax_code import wide_numbers
 
     with wide_numbers():
         rows = order[:, 0] if order.shape[1] == 1 else order

@@ -9,7 +9,7 @@ import torch
 from catlearn import R, losses, nn, optim, train
 from catlearn.interop import from_torch
 from tests.benchmarks.training import best_times, seconds, table
-from tests.torch_import.comparing import Function
+from tests.interop.torch.comparing import Function
 
 WIDTH, LENGTH, ROWS, BATCHES = 32, 200, 16, 40
 OPTIONS = {"loss": losses.quadratic, "optimizer": optim.sgd(1e-3), "batch_size": ROWS}

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from catlearn.interop import from_torch
-from catlearn.interop.torch_import.tensors import tensors_in
-from tests.torch_import import models
+from catlearn.interop.torch.tensors import tensors_in
+from tests.interop.torch import models
 
 CASES = {
     "LeNet, 64 images": lambda: (models.LeNet(), torch.randn(64, 1, 28, 28)),

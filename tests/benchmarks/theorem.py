@@ -11,9 +11,9 @@ from itertools import product
 import sympy as sp
 
 from catlearn import ErrorFunction, L, R
+from catlearn.laws.theorem import _LAWS
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.prover import Prover
-from catlearn.proof.theorem import _LAWS
 
 F = L(sp.Symbol("ε", positive=True), ErrorFunction.arbitrary())
 

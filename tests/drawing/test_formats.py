@@ -13,8 +13,8 @@ import pygraphviz
 import pytest
 
 from catlearn import Equation, L, Lens, Para, R, Ty, nn
+from catlearn.drawing.options import THEMES
 from catlearn.drawing.picture import _as_graph
-from catlearn.drawing.style import THEMES
 from tests.drawing import gallery
 
 X = Ty("X")

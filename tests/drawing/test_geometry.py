@@ -8,9 +8,9 @@ from functools import reduce
 import pytest
 
 from catlearn import L, Learn, Lens, Para, R, Ty, Z, lenses, losses, nn, ops, optim
-from catlearn.drawing.layout.painting import scene_of as scene_with_notes
+from catlearn.drawing.layout.scene_builder import scene_of as scene_with_notes
+from catlearn.drawing.options import Style
 from catlearn.drawing.picture import Drawing
-from catlearn.drawing.style import Style
 from tests.drawing.gallery import FIGURES
 from tests.drawing.geometry import contains, crossings, faults, scene_of
 from tests.support.random_diagrams import random_diagram

@@ -16,6 +16,8 @@ import sympy as sp
 
 import catlearn
 from catlearn import CatlearnError, ErrorFunction, Free, L, Learn, Lens, Para, R, Z, load, nn, save
+from catlearn.build.layers import Layer
+from catlearn.categories.morphism import Morphism
 from catlearn.diagram.boxes import KINDS, Box
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.terms import CATEGORIES
@@ -23,8 +25,6 @@ from catlearn.diagram.wiring import Block
 from catlearn.drawing.sheet import Shown
 from catlearn.files import container, fields, vocabulary
 from catlearn.files.kinds import fields_of
-from catlearn.frontend.layering import Layer
-from catlearn.morphism.base import Morphism
 from tests.files.samples import a, eps, p, samples, scale
 from tests.support.random_diagrams import bare, coordinates, random_diagram, random_values
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from catlearn import load
+from catlearn.compile.evaluate import evaluate
 from catlearn.diagram.boxes import KINDS
 from catlearn.diagram.terms import CATEGORIES
-from catlearn.run.values import evaluate
 from tests.files.samples import samples
 from tests.support.random_diagrams import coordinates
 

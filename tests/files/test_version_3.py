@@ -12,7 +12,7 @@ from catlearn.diagram.objects import SCALAR
 from catlearn.diagram.wiring import Wiring
 from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.noise import if_training
-from catlearn.primitives.ranges import of_type
+from catlearn.primitives.ranges import declare_type
 from catlearn.primitives.stated import NextState, OneRow
 
 FOLDER = Path(__file__).with_name("version3")
@@ -24,7 +24,7 @@ def counting(count, x):
 
 
 SAMPLES = {
-    "range": Para.from_callable(lambda k: of_type(k, "uint8"), Z(2)),
+    "range": Para.from_callable(lambda k: declare_type(k, "uint8"), Z(2)),
     "slice": Para.from_callable(lambda x: x[: n - 2 : -1], R(n)),
     "random": Para._from_wiring(
         Wiring.of_box(Arbitrary("poisson", (SCALAR,), (SCALAR,), role="opaque", random=True))

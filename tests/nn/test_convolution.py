@@ -5,8 +5,8 @@ import pytest
 import sympy as sp
 
 from catlearn import CatlearnError, Para, R
-from catlearn.primitives.array_api import convolution as cv
-from catlearn.primitives.calculus import batched
+from catlearn.primitives.autodiff import vectorise_wiring
+from catlearn.primitives.numpy_api import convolution as cv
 from tests.nn.against_torch import assert_matches, torch
 
 functional = torch.nn.functional
@@ -97,9 +97,9 @@ def test_a_batch_gives_what_each_row_gives(mapped):
     draw = np.random.default_rng(0)
     rows = [draw.standard_normal((3, *wire.shape)) for wire in backward.source_types]
     given = [value if flag else value[0] for value, flag in zip(rows, mapped, strict=True)]
-    together = Para._from_wiring(batched(backward, 3, mapped).with_parameters(())).implement(
-        (), given
-    )
+    together = Para._from_wiring(
+        vectorise_wiring(backward, 3, mapped).with_parameters(())
+    ).implement((), given)
     for k in range(3):
         row = [value[k * flag] for value, flag in zip(rows, mapped, strict=True)]
         alone = Para._from_wiring(backward.with_parameters(())).implement((), row)

@@ -9,7 +9,7 @@ import weakref
 import pytest
 
 from catlearn import _deadline
-from catlearn._deadline import OutOfTimeError, within
+from catlearn._deadline import OutOfTimeError, run_within
 
 
 def spin():
@@ -39,7 +39,7 @@ def spin_until_stopped(first):
             ended.append(True)
 
     with pytest.raises(OutOfTimeError):
-        within(0.1, work)
+        run_within(0.1, work)
     return ended == [True]
 
 
@@ -134,7 +134,7 @@ def test_nothing_is_left_behind_and_no_thread_is_needed(monkeypatch):
     monkeypatch.delattr(threading.Thread, "start")
     before = process_state()
     assert spin_until_stopped(lambda: in_a_destructor(spin))
-    assert within(10, lambda: 1) == 1
+    assert run_within(10, lambda: 1) == 1
     assert process_state() == before
 
 
@@ -152,18 +152,18 @@ def test_a_users_own_alarm_goes_on():
 def test_each_of_two_nested_limits_stops_its_own_work():
     def inner():
         with pytest.raises(OutOfTimeError):
-            within(0.05, spin)
+            run_within(0.05, spin)
         return "went on"
 
     def outer():
         with contextlib.suppress(OutOfTimeError):
-            within(1000, spin)
+            run_within(1000, spin)
 
-    assert within(1000, inner) == "went on"
+    assert run_within(1000, inner) == "went on"
     with pytest.raises(OutOfTimeError):
-        within(0.05, outer)
+        run_within(0.05, outer)
 
 
 def test_an_exit_inside_the_work_reaches_the_caller():
     with pytest.raises(SystemExit):
-        within(30, sys.exit)
+        run_within(30, sys.exit)

@@ -14,7 +14,7 @@ from catlearn.proof.kernel.algebra import OPEN, Algebra
 from catlearn.proof.kernel.certificate import READINGS, check, digest, variables_of
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import RejectedError
-from catlearn.proof.kernel.terms import Term, below
+from catlearn.proof.kernel.terms import Term, subterms
 from catlearn.proof.kernel.terms import sign as sign_of
 
 traced = Para.from_callable
@@ -246,7 +246,7 @@ class Forgery:
 
     def find(self, op):
         """The newest term of the claim with this operation."""
-        return [term for term in below(self.sides) if term.op == op][-1]
+        return [term for term in subterms(self.sides) if term.op == op][-1]
 
     def _written(self, term):
         label = _hex(term.label) if term.op in ("number", "power") else term.label or ""

@@ -7,7 +7,7 @@ import pytest
 import sympy as sp
 
 from catlearn import Para, prove
-from catlearn._deadline import OutOfTimeError, within
+from catlearn._deadline import OutOfTimeError, run_within
 
 x = sp.Symbol("x", real=True)
 
@@ -56,8 +56,8 @@ def test_work_that_is_blocked_is_stopped():
 
 def test_failures_reach_the_caller():
     with pytest.raises(ZeroDivisionError):
-        within(10, lambda: 1 / 0)
+        run_within(10, lambda: 1 / 0)
     release = threading.Event()
     with pytest.raises(OutOfTimeError):
-        within(0.01, release.wait)
+        run_within(0.01, release.wait)
     release.set()

@@ -6,7 +6,7 @@ import sympy as sp
 
 from catlearn import CatlearnError, L, Para, R, Run, Z, lenses, losses, nn, optim, prove, train
 from catlearn.diagram.objects import Wire
-from catlearn.primitives.noise import Noise, draws
+from catlearn.primitives.noise import Noise, draw_noise
 from catlearn.training.engine import Training
 
 XS = np.random.default_rng(0).normal(size=(7, 2))
@@ -42,8 +42,8 @@ def test_a_step_with_noise_needs_a_seed_and_keeps_its_precision():
 
 def test_uniform_noise_stays_below_one_in_float32():
     noise = [Noise(Wire("real", (2**22,)), "uniform")]
-    seed = next(k for k in range(99) if np.float32(draws(noise, 1, k, 0)[0].max()) == 1)
-    assert draws(noise, 1, seed, 0, np.float32)[0].max() < 1
+    seed = next(k for k in range(99) if np.float32(draw_noise(noise, 1, k, 0)[0].max()) == 1)
+    assert draw_noise(noise, 1, seed, 0, np.float32)[0].max() < 1
 
 
 def test_resume_refuses_other_names(tmp_path):
@@ -66,7 +66,7 @@ def test_resume_goes_on_where_an_interrupt_came(stop, batch_size, monkeypatch, t
         return attempt(self, chunk)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt) as caught:
-        patch.setattr("catlearn.training.feeding.Feeding.most_steps", 1)
+        patch.setattr("catlearn.training.batch_runner.Feeding.most_steps", 1)
         patch.setattr(Training, "_attempt", interrupted)
         train(net, XS, XS, epochs=4, **options)
     caught.value.run.save(tmp_path / "run")

@@ -216,7 +216,7 @@ def test_exact_runs_stop_at_a_size(net, limit):
 SHARDED = """
 import json, jax, numpy as np
 from catlearn import L, nn, train
-from catlearn.run.backends.choice import compiled_loop
+from catlearn.compile.backends import compiled_loop
 from catlearn.training.learners import learner_step
 
 learner = L(0.01)(nn.dense(3, 8, "tanh") >> nn.dense(8, 2))

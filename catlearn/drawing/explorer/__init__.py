@@ -9,19 +9,19 @@ from html import escape
 from importlib.resources import files
 from typing import Any, final
 
-from catlearn.diagram.objects import describe
-from catlearn.diagram.terms import title
+from catlearn.diagram.objects import format_wires
+from catlearn.diagram.terms import title_of
 from catlearn.diagram.wiring import Block, Wiring
-from catlearn.drawing.fitting import finished
+from catlearn.drawing.figures.fit import finish_scene
+from catlearn.drawing.figures.outline import Outlined
+from catlearn.drawing.figures.parts import Part, Tree, count_flops
+from catlearn.drawing.figures.repeats import without_values
+from catlearn.drawing.figures.view import in_short
 from catlearn.drawing.formats.svg import to_svg
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.limits import Budget
-from catlearn.drawing.outline.folding import without_values
-from catlearn.drawing.outline.parts import Part, Tree, count_flops
-from catlearn.drawing.outline.picture import Outlined
-from catlearn.drawing.outline.view import in_short
+from catlearn.drawing.options import Style
 from catlearn.drawing.places import inside_of, places_in, plain_box
-from catlearn.drawing.style import Style
 from catlearn.errors import LimitError
 
 MAX_PICTURES = 2_000
@@ -46,7 +46,9 @@ def to_html(scene: Scene, wirings: list[Wiring], style: Style) -> str:
     """`scene` is shown first. If it is of one diagram, a click leads into that diagram's blocks."""
     blocks = _Blocks(style)
     root = blocks.add(wirings[0]) if len(wirings) == 1 and not style.opened else None
-    name = "Diagram" if root is None or "diagram of" in title(wirings[0]) else title(wirings[0])
+    name = (
+        "Diagram" if root is None or "diagram of" in title_of(wirings[0]) else title_of(wirings[0])
+    )
     data = {"name": name, "first": _picture(scene), "root": root, "blocks": blocks.entries}
     own = files(__name__)
     return _PAGE.format(
@@ -126,7 +128,7 @@ class _Blocks:
             outline = Outlined.as_asked(wiring, style, two_way)
             if not outline.view.tree.root.children:  # it is all plumbing
                 outline = Outlined.as_asked(wiring, style := replace(style, hide=()), two_way)
-            return {"steps": steps, **_picture(finished(outline, style, Budget()))}
+            return {"steps": steps, **_picture(finish_scene(outline, style, Budget()))}
         except LimitError as error:
             return {"steps": steps, "refusal": str(error)}
 
@@ -142,7 +144,7 @@ def _facts(tree: Tree, part: Part | None) -> list[str]:
         return []
     box = part.place.box
     facts = [box.class_name] if type(box) is Block and box.class_name else []
-    facts.append(f"{describe(box.sources[box.n_params :])} → {describe(box.targets)}")
+    facts.append(f"{format_wires(box.sources[box.n_params :])} → {format_wires(box.targets)}")
     if count := tree.count_parameters(part):
         facts.append(f"{count:,} parameters" if type(count) is int else f"{count} parameters")
     flops = count_flops([leaf.box for leaf in part.leaves])

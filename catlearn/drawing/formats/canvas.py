@@ -21,7 +21,7 @@ from catlearn.drawing.layout.curves import Segment
 from catlearn.drawing.layout.fonts import TextRun
 from catlearn.drawing.layout.labels import typeset
 from catlearn.drawing.layout.scene import CORNER, DASHES, Scene, Shape, Text
-from catlearn.drawing.matplotlib_lock import using_matplotlib
+from catlearn.drawing.matplotlib_lock import lock_matplotlib
 from catlearn.errors import LimitError
 
 MAX_PIXELS = 120_000_000
@@ -52,7 +52,7 @@ def to_bytes(scene: Scene, format: str, dpi: float) -> bytes:
             "large. Lower dpi=, break it into rows with wrap=, or write an SVG or a PDF."
         )
     file = io.BytesIO()
-    with using_matplotlib(_PDF_SETTINGS if format == "pdf" else {}):
+    with lock_matplotlib(_PDF_SETTINGS if format == "pdf" else {}):
         # Outlines look the same, and unlike matplotlib's text they read no global setting.
         figure = _figure(scene, dpi, outlined=format == "png")
         if format == "pdf":

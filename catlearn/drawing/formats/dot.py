@@ -9,15 +9,15 @@ from typing import final
 
 import graphviz
 
-from catlearn.diagram.wiring import Nested, unwind
+from catlearn.diagram.wiring import Nested, trampoline
 from catlearn.drawing.captions import type_label
 from catlearn.drawing.formats.digraph import Digraph
 from catlearn.drawing.layout.labels import lines_of, pieces
 from catlearn.drawing.layout.mathematics import mathematics
-from catlearn.drawing.layout.painting import dot_colour, fill_of
+from catlearn.drawing.layout.scene_builder import dot_colour, fill_of
+from catlearn.drawing.options import Style, ink_on
 from catlearn.drawing.places import Address
 from catlearn.drawing.sheet import DOTS, Link, Node, Sheet, Stub
-from catlearn.drawing.style import Style, ink_on
 
 
 def new_graph(style: Style) -> graphviz.Digraph:
@@ -60,7 +60,7 @@ def add_sheet(
                 writer.tails.update((link.wire, name) for link in node.outputs)
             for upper, lower in pairwise(names):
                 edge.edge(upper, lower, style="invis")
-    unwind(writer.add(graph, sheet))
+    trampoline(writer.add(graph, sheet))
     for name, node in zip(ends[1], sheet.outputs, strict=True):
         writer.connect(node.inputs[0], name)
 

@@ -164,12 +164,12 @@ def _place(point: complex) -> str:
     return f'x="{number(point.real)}" y="{number(point.imag)}"'
 
 
-def dotted(address: Address) -> str:
+def format_address(address: Address) -> str:
     return ".".join(map(str, address))
 
 
 def _address(name: str, address: Address | None) -> str:
-    return "" if address is None else f' data-{name}="{dotted(address)}"'
+    return "" if address is None else f' data-{name}="{format_address(address)}"'
 
 
 def _flag(name: str, value: bool) -> str:

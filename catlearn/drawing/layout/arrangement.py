@@ -8,7 +8,6 @@ from dataclasses import replace
 from itertools import accumulate
 
 from catlearn.drawing.captions import boundary_names
-from catlearn.drawing.layout.moving import oriented
 from catlearn.drawing.layout.scene import (
     LABEL_SIZE,
     MARGIN,
@@ -20,7 +19,8 @@ from catlearn.drawing.layout.scene import (
     collage,
 )
 from catlearn.drawing.layout.tiles import Tiler
-from catlearn.drawing.style import Style
+from catlearn.drawing.layout.transforms import oriented
+from catlearn.drawing.options import Style
 
 _SIGN_SIZE = 16.0
 _ROW_GAP = 10
@@ -55,7 +55,7 @@ def nothing(style: Style) -> Scene:
     return Scene(extent, [square], [], [], theme, style.transparent, extent.imag / 2)
 
 
-def summary(title: str, facts: str, style: Style) -> Scene:
+def summary_scene(title: str, facts: str, style: Style) -> Scene:
     """One box that stands for a diagram too large to show unasked."""
     theme = style.palette
     label = Text(title, 0j, LABEL_SIZE, theme.ink, "label")
@@ -122,7 +122,7 @@ def _sign(sign: str, style: Style) -> Scene:
     return Scene(extent, [], [], texts, style.palette, style.transparent, extent.imag / 2)
 
 
-def with_legend(scene: Scene, style: Style, width: float) -> Scene:
+def add_legend(scene: Scene, style: Style, width: float) -> Scene:
     """Under the picture, a swatch for each kind of box in it, in rows no longer than `width`."""
     fills = {shape.family: shape.fill for shape in scene.shapes if shape.family}
     shapes, texts, at, longest = list[Shape](), [], complex(4, 8), 0.0

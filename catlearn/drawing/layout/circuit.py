@@ -13,22 +13,22 @@ from typing import Any, NamedTuple, final
 
 import networkx as nx
 
-from catlearn.diagram.builder import assembled
+from catlearn.diagram.builder import assemble_wiring
 from catlearn.diagram.wiring import Parameter, Wiring
-from catlearn.drawing.captions import boundary_names, lettered, type_label
+from catlearn.drawing.captions import boundary_names, format_label, type_label
 from catlearn.drawing.layout import curves
 from catlearn.drawing.layout.columns import grid_of
 from catlearn.drawing.layout.curves import Path
-from catlearn.drawing.layout.moving import oriented
 from catlearn.drawing.layout.placement import place
-from catlearn.drawing.layout.routing import Plan, Router
+from catlearn.drawing.layout.routes import Plan, Router
 from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text, collage
 from catlearn.drawing.layout.stages import SPACING, Stage
 from catlearn.drawing.layout.tiles import BORDER, TURN, Tile, Tiler
+from catlearn.drawing.layout.transforms import oriented
 from catlearn.drawing.limits import Budget
-from catlearn.drawing.opened import with_blocks_open
+from catlearn.drawing.opened import open_blocks
+from catlearn.drawing.options import Style, ink_on
 from catlearn.drawing.sheet import DOTS, Link, Node, Sheet, Stub, is_opaque
-from catlearn.drawing.style import Style, ink_on
 
 _ARROW_GAP = 8.5  # at the end of a wire, an arrow is clear of those that cross it
 _TAP = 10  # between the wires that take parameters over to I
@@ -55,9 +55,9 @@ class _Placed(NamedTuple):
 _EDGE = _Pin(None, [])
 
 
-def circuit(wiring: Wiring, is_learner: bool, style: Style, budget: Budget) -> Scene:
+def lay_out_circuit(wiring: Wiring, is_learner: bool, style: Style, budget: Budget) -> Scene:
     """The factors of a product are drawn apart, so that they stand level."""
-    outer = with_blocks_open(wiring, style.depth, budget)
+    outer = open_blocks(wiring, style.depth, budget)
     inputs = iter(boundary_names(style.inputs, outer.n_inputs, "input"))
     outputs = iter(boundary_names(style.outputs, len(outer.outputs), "output"))
     parts, top = [], 0.0
@@ -102,7 +102,7 @@ def _factors(outer: Wiring) -> list[Wiring]:
     ):
         return [outer]
     return [
-        assembled(
+        assemble_wiring(
             {wire: outer.types[wire] for wire in sorted(group) if wire < outer.n_sources},
             (Parameter(outer.param_names[k]) for k in sorted(group) if k < outer.n_params),
             own,
@@ -144,7 +144,7 @@ def _sheet(outer: Wiring, style: Style) -> Sheet:
         if k < outer.n_params and k in direct:
             ends.append(Stub((k,), wire, name))
         else:
-            sheet.inputs.append(Node("input", lettered(name, style)))
+            sheet.inputs.append(Node("input", format_label(name, style)))
             ends.append(sheet.inputs[-1].emit((k,), wire, None))
     for k, (box, sources, targets) in enumerate(outer.steps):
         given = [ends[wire] for wire in sources]
@@ -156,7 +156,7 @@ def _sheet(outer: Wiring, style: Style) -> Sheet:
         sheet.nodes.append(node)
     for name, k in zip(labels(style.outputs, outer.outputs, "output"), outer.outputs, strict=True):
         if isinstance(end := ends[k], Link):
-            sheet.outputs.append(Node("output", lettered(name, style), inputs=[end]))
+            sheet.outputs.append(Node("output", format_label(name, style), inputs=[end]))
     return sheet
 
 

@@ -13,10 +13,10 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from statistics import fmean, median_low
 
-from catlearn.drawing.layout.balancing import balance
+from catlearn.drawing.layout.alignment import balance
 from catlearn.drawing.layout.columns import BRANCH, Cell, Grid, Hop
+from catlearn.drawing.layout.crossings import untangle
 from catlearn.drawing.layout.graphviz_call import run_dot
-from catlearn.drawing.layout.untangling import untangle
 from catlearn.drawing.sheet import Node
 
 _SCALE = 2  # dot works in whole numbers, and a port is a cell of two units

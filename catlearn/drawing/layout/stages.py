@@ -10,8 +10,8 @@ from catlearn.drawing.captions import type_label
 from catlearn.drawing.layout.scene import LABEL_SIZE, SMALL_SIZE, Text
 from catlearn.drawing.layout.tiles import Port, Tile, Tiler
 from catlearn.drawing.opened import backward_maps, map_name
+from catlearn.drawing.options import Style
 from catlearn.drawing.sheet import DOTS, Node, Stub
-from catlearn.drawing.style import Style
 
 SPACING = 14
 _DUALS = {"copy": "sum", "sum": "copy", "discard": "zero", "zero": "discard"}

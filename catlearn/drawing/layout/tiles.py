@@ -13,8 +13,8 @@ from typing import NamedTuple, final
 from catlearn.drawing.layout import curves
 from catlearn.drawing.layout.curves import Path
 from catlearn.drawing.layout.scene import LABEL_SIZE, SMALL_SIZE, Text
+from catlearn.drawing.options import Style
 from catlearn.drawing.sheet import DOTS, Link, Node, Stub
-from catlearn.drawing.style import Style
 
 STRAND_OFFSET = 3.5
 TURN = 9.0  # the radius with which a parameter wire turns down

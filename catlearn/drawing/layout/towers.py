@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from catlearn.drawing.layout.detours import detour
-from catlearn.drawing.layout.moving import mirrored, oriented, spread
-from catlearn.drawing.layout.painting import arrow_gap
 from catlearn.drawing.layout.scene import Scene, Shape, Strand, collage
+from catlearn.drawing.layout.scene_builder import arrow_gap
 from catlearn.drawing.layout.tiles import Tiler
+from catlearn.drawing.layout.transforms import mirrored, oriented, spread
+from catlearn.drawing.options import Style
 from catlearn.drawing.places import Address
-from catlearn.drawing.style import Style
 
 _TRACK = 7
 
 
-def neighbours(
+def join_towers(
     first: Scene,
     second: Scene,
     wires: Sequence[tuple[Address, Address]],

@@ -15,8 +15,8 @@ import sympy as sp
 
 from catlearn._pickles import picklable
 from catlearn.diagram.dims import Dim
-from catlearn.diagram.objects import unfixed_dims
-from catlearn.errors import InputError, brief
+from catlearn.diagram.objects import unfixed_dims_error
+from catlearn.errors import InputError, short_repr
 from catlearn.primitives.scalar import functions
 from catlearn.primitives.scalar.catalogue import NAMES, OPERATIONS
 from catlearn.primitives.scalar.discrete import Discrete
@@ -249,7 +249,7 @@ def _in_connectives(condition: sp.Basic) -> sp.Basic:
     if isinstance(condition, sp.Xor | sp.Implies | sp.Equivalent):
         return condition.to_nnf(simplify=False)
     raise InputError(
-        f"The condition {brief(condition)} has no numeric value. Use comparisons, & and |."
+        f"The condition {short_repr(condition)} has no numeric value. Use comparisons, & and |."
     )
 
 
@@ -269,7 +269,7 @@ def _through_sympy(function: Any) -> Callable[..., Any]:
 
 def _not_a_number(unknown: sp.Expr) -> InputError:
     if isinstance(unknown, Dim):
-        return unfixed_dims([unknown], "Computing")
+        return unfixed_dims_error([unknown], "Computing")
     if isinstance(unknown, Applied):
         return InputError(
             f"{unknown.head.label} is an arbitrary function, so it has no numeric value. Give it "

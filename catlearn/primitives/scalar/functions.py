@@ -1,16 +1,14 @@
 """The scalar functions of networks, and how a formula is read and differentiated.
 
 >>> x = sp.Symbol("x", real=True)
->>> stabilised(1 / (1 + sp.exp(-x))), plain(sigmoid(x))
+>>> stabilise(1 / (1 + sp.exp(-x))), to_plain_sympy(sigmoid(x))
 (sigmoid(x), 1/(1 + exp(-x)))
->>> slope(sp.Max(0, x), x).subs(x, 0)
+>>> differentiate_real(sp.Max(0, x), x).subs(x, 0)
 0
 """
 
 from __future__ import annotations
 
-import math
-import numbers
 from abc import abstractmethod
 from typing import Any, final
 
@@ -18,7 +16,7 @@ import sympy as sp
 from sympy.core.function import ArgumentIndexError
 
 from catlearn._pickles import picklable
-from catlearn.errors import InputError, KindError, brief
+from catlearn.errors import InputError
 
 
 class NamedFunction(sp.Function):
@@ -136,12 +134,12 @@ class step(NamedFunction):
         return sp.S.Zero
 
 
-def plain(expr: sp.Expr) -> sp.Expr:
+def to_plain_sympy(expr: sp.Expr) -> sp.Expr:
     """`expr` in sympy's own functions."""
     return expr.replace(lambda e: isinstance(e, NamedFunction), lambda e: e.spelled_out(*e.args))
 
 
-def stabilised(expr: sp.Expr) -> sp.Expr:
+def stabilise(expr: sp.Expr) -> sp.Expr:
     """`expr` with spelled-out sigmoids and their kin recognised, which overflow as written."""
     return expr.replace(lambda e: isinstance(e, sp.Pow | sp.Mul | sp.log | sp.Max), _recognised)
 
@@ -164,7 +162,7 @@ def _recognised(expr: sp.Expr) -> sp.Expr:
     return sigmoid(-term.args[0]) ** -expr.exp if expr.exp.is_negative else expr
 
 
-def slope(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
+def differentiate_real(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
     """The derivative on the reals. Jumps have slope 0, and so has a ReLU at its kink.
 
     sympy gives each function's own derivative. The chain rule is applied here, because `diff`
@@ -175,11 +173,11 @@ def slope(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
     if expr == x:
         return sp.S.One
     if is_log_cosh(expr):  # sinh / cosh would overflow
-        return sp.tanh(expr.args[0].args[0]) * slope(expr.args[0].args[0], x)
+        return sp.tanh(expr.args[0].args[0]) * differentiate_real(expr.args[0].args[0], x)
     if isinstance(expr, sp.Piecewise):
-        return sp.Piecewise(*((slope(value, x), when) for value, when in expr.args))
+        return sp.Piecewise(*((differentiate_real(value, x), when) for value, when in expr.args))
     varying = (k for k, arg in enumerate(expr.args) if arg.has(x))
-    return sp.Add(*(_partial(expr, k) * slope(expr.args[k], x) for k in varying))
+    return sp.Add(*(_partial(expr, k) * differentiate_real(expr.args[k], x) for k in varying))
 
 
 def is_log_cosh(expr: sp.Expr) -> bool:
@@ -224,31 +222,3 @@ def _partial(expr: sp.Expr, position: int) -> sp.Expr:
             "other functions."
         )
     return partial
-
-
-def exact_number(value: object) -> sp.Expr:
-    """A number or sympy expression, with each float read as its decimal.
-
-    >>> exact_number(0.1), exact_number(sp.Float(0.1) + sp.Float(0.2))
-    (1/10, 3/10)
-    """
-    if isinstance(value, sp.Expr):
-        return value.xreplace({number: _decimal(number) for number in value.atoms(sp.Float)})
-    if isinstance(value, numbers.Rational):
-        return sp.Rational(int(value.numerator), int(value.denominator))
-    if not isinstance(value, numbers.Real):
-        raise KindError(f"Expected a real number or a sympy expression, not {brief(value)}.")
-    if not math.isfinite(value):
-        return sp.nan if math.isnan(value) else sp.oo if float(value) > 0 else -sp.oo
-    return sp.Rational(str(value))
-
-
-def _decimal(number: sp.Float) -> sp.Rational:
-    double = float(number)
-    if number._prec != 53 or not math.isfinite(double) or abs(double) < 1e-300:
-        return sp.Rational(str(number))
-    # sympy has already added 0.1*x + 0.2*x in binary, so the last bit or two are its rounding.
-    short = f"{double:.12g}"
-    return sp.Rational(
-        short if abs(float(short) - double) <= 2 * math.ulp(double) else repr(double)
-    )

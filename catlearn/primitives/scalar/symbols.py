@@ -134,17 +134,17 @@ class _Enclosed(Written):
         return re.sub(r"#(\d+)", lambda k: printer._print(self.args[1 + int(k[1])]), template)
 
 
-def enclosed(text: str, latex: str, *operands: sp.Expr) -> Written:
-    """As `written`, for templates that have brackets of their own."""
+def enclosed_notation(text: str, latex: str, *operands: sp.Expr) -> Written:
+    """As `template_notation`, for templates that have brackets of their own."""
     return _Enclosed(Head(text, latex), *operands)
 
 
-def written(text: str, latex: str, *operands: sp.Expr) -> Written:
+def template_notation(text: str, latex: str, *operands: sp.Expr) -> Written:
     """Notation from templates in which ``#0``, ``#1``, ... stand for the operands."""
     return Written(Head(text, latex), *operands)
 
 
-POSITIONS = enclosed("(0, 1, …)", r"(0, 1, \dots)")
+POSITIONS = enclosed_notation("(0, 1, …)", r"(0, 1, \dots)")
 
 
 def coordinate(name: str, index: tuple[int, ...]) -> str:

@@ -54,7 +54,7 @@ class Algebra:
         modulo_two: bool = False,
     ) -> bool:
         """True only if they are equal. `hint` sees a term that can be opened, and its cofactors."""
-        goals = [added([variable(first), self.product(variable(second), {(): -1})])]
+        goals = [add_polynomials([variable(first), self.product(variable(second), {(): -1})])]
         while goals:
             goal = goals.pop()
             if modulo_two:
@@ -91,7 +91,7 @@ class Algebra:
         for exponent in cofactors:
             families[exponent % degree].append(exponent)
         return [
-            added(
+            add_polynomials(
                 self.product(cofactors[k], self.power(inside, (k - lowest) // degree))
                 for k in exponents
             )
@@ -104,14 +104,14 @@ class Algebra:
         if term.op == "number":
             return variable(term)
         if term.op == "add":
-            return added(map(variable, term.args))
+            return add_polynomials(map(variable, term.args))
         if term.op == "multiply":
             result: Polynomial = {(): 1}
             for arg in term.args:
                 result = self.product(result, variable(arg))
             return result
         if term.op == "power" and self._in_domain(term):
-            return {((term.args[0].index, plain(term.label)),) if term.label else (): 1}
+            return {((term.args[0].index, narrow_to_int(term.label)),) if term.label else (): 1}
         return None
 
     def product(self, first: Polynomial, second: Polynomial) -> Polynomial:
@@ -119,7 +119,7 @@ class Algebra:
         result: Polynomial = {}
         for left, a in first.items():
             for right, b in second.items():
-                monomial = times(left, right)
+                monomial = multiply_polynomials(left, right)
                 result[monomial] = result.get(monomial, 0) + a * b
         return {monomial: c for monomial, c in result.items() if c}
 
@@ -144,11 +144,11 @@ class Algebra:
 
 def variable(term: Term) -> Polynomial:
     if term.op == "number":
-        return {(): plain(term.label)} if term.label else {}
+        return {(): narrow_to_int(term.label)} if term.label else {}
     return {((term.index, 1),): 1}
 
 
-def added(polynomials: Iterable[Polynomial]) -> Polynomial:
+def add_polynomials(polynomials: Iterable[Polynomial]) -> Polynomial:
     result: Polynomial = {}
     for polynomial in polynomials:
         for monomial, c in polynomial.items():
@@ -156,7 +156,7 @@ def added(polynomials: Iterable[Polynomial]) -> Polynomial:
     return {monomial: c for monomial, c in result.items() if c}
 
 
-def times(left: Monomial, right: Monomial) -> Monomial:
+def multiply_polynomials(left: Monomial, right: Monomial) -> Monomial:
     if not left or not right:
         return left or right
     exponents = dict(left)
@@ -165,6 +165,6 @@ def times(left: Monomial, right: Monomial) -> Monomial:
     return tuple(sorted((pair for pair in exponents.items() if pair[1]), reverse=True))
 
 
-def plain(number: Number) -> Number:
+def narrow_to_int(number: Number) -> Number:
     """An int where possible, which is many times faster."""
     return number.numerator if number.denominator == 1 else number

@@ -9,18 +9,18 @@ from fractions import Fraction
 from functools import reduce
 from operator import add, mul, or_
 
-from catlearn.diagram.dims import Dim, Length, is_fixed, normal
+from catlearn.data.arrays import exact_number
+from catlearn.diagram.dims import Dim, Length, is_fixed, normalise_length
+from catlearn.primitives.arange import Arange, Eye
 from catlearn.primitives.base import Primitive
-from catlearn.primitives.counting import Arange, Eye
 from catlearn.primitives.indexing import Scatter, Take
 from catlearn.primitives.linear import Constant, Contract
 from catlearn.primitives.reductions import LogSoftmax, LogSumExp, ReduceMax, ReduceSum, Softmax
-from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.shuffle import Shuffle
 from catlearn.primitives.windows import OverlapAdd, ReduceMaxFirst
 from catlearn.proof.kernel.functions import enclose, pi, power
 from catlearn.proof.kernel.ranges import REALS, ZERO, Range, between, exactly, with_signs
-from catlearn.proof.kernel.terms import Term, memoised
+from catlearn.proof.kernel.terms import Term, fill_memo
 
 _FROM_ONE = between(1, math.inf)  # a dim, or a length that has one
 
@@ -28,7 +28,7 @@ _FROM_ONE = between(1, math.inf)  # a dim, or a length that has one
 def bounds(term: Term) -> Range:
     """A range that holds at every point, with nothing assumed."""
     known = term.graph.bounds
-    return memoised(known, term, lambda each: from_args(each, [known[arg] for arg in each.args]))
+    return fill_memo(known, term, lambda each: from_args(each, [known[arg] for arg in each.args]))
 
 
 def from_args(term: Term, args: Sequence[Range]) -> Range:
@@ -58,7 +58,7 @@ def _from_args(term: Term, args: Sequence[Range]) -> Range:
             signs = (args[0] - args[1]).signs
             return reduce(or_, (_branch(term, args, sign) for sign in signs)) if signs else REALS
         case "box" if len(args) == len(term.label.box.sources):
-            return of_arrays(term.label.box, args)
+            return array_bounds(term.label.box, args)
         case "box":
             return _of_masked(term.label.box, args[0])
     return REALS
@@ -76,12 +76,12 @@ def _branch(switch: Term, args: Sequence[Range], sign: int) -> Range:
     return found
 
 
-def of_arrays(box: Primitive, args: Sequence[Range], sizes: Mapping[Dim, int] = {}) -> Range:
+def array_bounds(box: Primitive, args: Sequence[Range], sizes: Mapping[Dim, int] = {}) -> Range:
     """A range for every entry of every output. Of a primitive not named here, nothing is known."""
 
     def count(*lengths: Length) -> Range:
         total: Length = math.prod(lengths)
-        total = total if is_fixed(total) else normal(total.subs(sizes))
+        total = total if is_fixed(total) else normalise_length(total.subs(sizes))
         return exactly(total) if is_fixed(total) else _FROM_ONE
 
     if box.movement != "none":

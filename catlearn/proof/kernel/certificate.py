@@ -25,20 +25,20 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from catlearn.errors import CatlearnError
-from catlearn.proof.kernel import unfolding
+from catlearn.proof.kernel import reductions
 from catlearn.proof.kernel.algebra import Algebra, TooLargeError
 from catlearn.proof.kernel.arrays.entries import Shapes
 from catlearn.proof.kernel.claim import Direction, Statement
 from catlearn.proof.kernel.conditions import DECLARED, KINK, SHAPES, Condition, conditions_of
 from catlearn.proof.kernel.context import MOST_PRODUCTS, Context, Setting, equal_by
 from catlearn.proof.kernel.functions import FUNCTIONS
+from catlearn.proof.kernel.interpretation import CoordinateReading, Goal, Reading
 from catlearn.proof.kernel.inverses import has_formula, inverse_rule
 from catlearn.proof.kernel.points import Evaluation, Point, admits
 from catlearn.proof.kernel.ranges import NONZERO
-from catlearn.proof.kernel.reading import CoordinateReading, Goal, Reading
 from catlearn.proof.kernel.rejection import RejectedError, require
 from catlearn.proof.kernel.rules import Lies
-from catlearn.proof.kernel.terms import Term, TermGraph, below
+from catlearn.proof.kernel.terms import Term, TermGraph, subterms
 from catlearn.proof.kernel.wires import WireReading
 
 READINGS: dict[str, type[Reading]] = {"wires": WireReading, "coordinates": CoordinateReading}
@@ -70,14 +70,14 @@ def check(claim: Statement, certificate: Any) -> Proof:
 
 def unfolded(claim: Statement, /, noise: Any, cells: Any, unrolls: Any) -> Statement:
     """A claim without noise that implies this one."""
-    claim = unfolding.settled(claim, noise)
-    loops = unfolding.loops_of(claim)
+    claim = reductions.expose_claim_noise(claim, noise)
+    loops = reductions.loops_of(claim)
     for kept, replaced, order, certificate in cells:
         pair = loops[kept], loops[replaced], tuple(order)
-        about = unfolding.about_cells(claim, *pair)
-        claim = unfolding.with_loop(claim, *pair)
+        about = reductions.about_cells(claim, *pair)
+        claim = reductions.with_loop(claim, *pair)
         require(is_unconditional(check(about, certificate), claim), "cells are not always equal")
-    return unfolding.unrolled(claim) if unrolls else claim
+    return reductions.unroll_claim(claim) if unrolls else claim
 
 
 def is_unconditional(proof: Proof, outer: Statement) -> bool:
@@ -103,7 +103,7 @@ def _checked(claim: Statement, /, **certificate: Any) -> Proof:
     for op, label, *args in certificate["terms"]:
         terms.append(_term(reading.graph, op, _decoded(label, terms), _decoded(args, terms)))
 
-    context = opening(reading)
+    context = initial_context(reading)
     lemmas = [
         add_lemma(context.setting, reading, int(error), direction, _decoded(steps, terms))
         for error, direction, steps in certificate["lemmas"]
@@ -129,9 +129,9 @@ def _checked(claim: Statement, /, **certificate: Any) -> Proof:
     return Proof(reading, conditions, lemmas)
 
 
-def opening(reading: Reading) -> Context:
+def initial_context(reading: Reading) -> Context:
     """The context in which only the user's hypotheses are known."""
-    pinned = set(below(each.term for each in reading.given))
+    pinned = set(subterms(each.term for each in reading.given))
     context = Context(Setting(set(), pinned, Shapes.of(reading.claim)))
     for each in reading.given:
         context.assume(Lies(each.term, each.range))
@@ -167,7 +167,9 @@ def add_lemma(setting: Setting, reading: Reading, k: int, direction: Any, steps:
     return Lemma(k, direction, not has_formula(error))
 
 
-def meets(point: Point, seed: int, reading: Reading, conditions: list[Condition]) -> bool:
+def satisfies_conditions(
+    point: Point, seed: int, reading: Reading, conditions: list[Condition]
+) -> bool:
     """Whether the conditions hold at a point, and the derived ones also on both sides of it.
 
     So derived conditions that pin a real variable to a point, as a² ≤ 0 does, are never met.
@@ -181,7 +183,7 @@ def meets(point: Point, seed: int, reading: Reading, conditions: list[Condition]
     # A symbol that was declared an integer stays where it is.
     declared = (c.term for c in conditions if c.reason == DECLARED and c.range.point is not None)
     mentioned = (term for c in derived for term in (c.term, *(t for g in c.guards for t in g[:2])))
-    movable = set(below(mentioned)).difference(below(declared))
+    movable = set(subterms(mentioned)).difference(subterms(declared))
     steps = {
         variable: Fraction(k * k % 997 + 1, 2**80)
         for k, variable in enumerate(point)
@@ -210,7 +212,7 @@ def _may_need_equal_entries(at: Evaluation, condition: Condition) -> bool:
     value, allowed = at(condition.term), condition.range
     if value is None or condition.term.whole or value.point not in (allowed.low, allowed.high):
         return False
-    return any(not term.is_entrywise for term in below([condition.term]))
+    return any(not term.is_entrywise for term in subterms([condition.term]))
 
 
 def _is_met(
@@ -223,7 +225,7 @@ def _is_met(
         conditions = conditions_of(reading.roots(), reading.given)
     point = dict(zip(variables_of(reading), map(number, witness["point"]), strict=True))
     require(all(admits(dim.label, point[dim]) for dim in reading.dims), "no such sizes")
-    return meets(point, int(witness["seed"]), reading, conditions)
+    return satisfies_conditions(point, int(witness["seed"]), reading, conditions)
 
 
 def in_coordinates(reading: Reading, sizes: Sequence[int]) -> Reading:

@@ -12,18 +12,18 @@ from typing import Any, Literal, final
 import numpy as np
 
 from catlearn._pickles import picklable
+from catlearn.build.dims import dims_of, fix_dims, size_conditions
 from catlearn.categories.functor import Descent
+from catlearn.categories.morphism import Morphism
+from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import restrict
-from catlearn.diagram.dims import Dim, Length, is_fixed, is_less, normal
+from catlearn.diagram.dims import Dim, Length, is_fixed, is_less, normalise_length
 from catlearn.diagram.objects import Shape, Wires
 from catlearn.diagram.wiring import Wiring
-from catlearn.frontend.sizes import at, dims_of, size_conditions
+from catlearn.formulas import Map
 from catlearn.hypothesis.error_function import ErrorFunction
-from catlearn.morphism.base import Morphism
-from catlearn.morphism.formulas import Map
-from catlearn.primitives.base import Array
-from catlearn.primitives.stated import values_alone
+from catlearn.primitives.stated import strip_stated_reverses
 from catlearn.proof.kernel import gate
 from catlearn.proof.kernel.tolerance import Identified, identified, rescaled
 
@@ -67,7 +67,7 @@ class Statement:
         gate.check_is_not_random(self.given, "given")
         for name in ("given", "via"):
             if (wiring := getattr(self, name)) is not None:
-                object.__setattr__(self, name, values_alone(wiring))
+                object.__setattr__(self, name, strip_stated_reverses(wiring))
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -114,7 +114,7 @@ class Statement:
             found |= {each.lhs - each.rhs for each in size_conditions(wiring)}
             wires = {wire for part in wiring.nested() for wire in part.types}
             found |= {n - 1 for wire in wires for n in wire.shape if not is_fixed(n)}
-        found = {margin for margin in map(normal, found) if not is_less(-1, margin)}
+        found = {margin for margin in map(normalise_length, found) if not is_less(-1, margin)}
         implied = {a for a in found for b in found - {a} if is_less(b - 1, a)}
         return sorted(found - implied, key=str)
 
@@ -144,8 +144,12 @@ class Statement:
         return [k for k in range(len(self.params[0])) if k not in fixed]
 
     def at(self, sizes: Mapping[Dim, int]) -> Statement:
-        lhs, rhs = (side._from_wiring(at(side._wiring, sizes)) for side in (self.lhs, self.rhs))
-        given, via = (None if each is None else at(each, sizes) for each in (self.given, self.via))
+        lhs, rhs = (
+            side._from_wiring(fix_dims(side._wiring, sizes)) for side in (self.lhs, self.rhs)
+        )
+        given, via = (
+            None if each is None else fix_dims(each, sizes) for each in (self.given, self.via)
+        )
         return replace(self, lhs=lhs, rhs=rhs, given=given, via=via)
 
     @cached_property
@@ -197,8 +201,8 @@ class Statement:
     ) -> list[Array]:
         if self.via is not None:
             return run(self.via, params)
-        placed = sorted(zip(order, flat(params), strict=True), key=lambda pair: pair[0])
-        return shaped((entry for _, entry in placed), shapes)
+        placed = sorted(zip(order, flatten_arrays(params), strict=True), key=lambda pair: pair[0])
+        return unflatten_arrays((entry for _, entry in placed), shapes)
 
     def compared(
         self, run: Run, k: int, sources: Sequence[Array], theirs: list[Array], order: Order | None
@@ -206,7 +210,7 @@ class Statement:
         """For map k, each position and the two values there. `run` gives the boxes a meaning."""
         left, right = (maps[k] for maps in self.maps)
         values = run(left.wiring, sources)
-        others = flat(run(right.wiring, [*theirs, *sources[len(self.params[0]) :]]))
+        others = flatten_arrays(run(right.wiring, [*theirs, *sources[len(self.params[0]) :]]))
         if left.method == "update" and self.via is not None:
             values = run(self.via, values)
         elif left.method == "update" and order is not None and self.updates_match_params:
@@ -214,7 +218,7 @@ class Statement:
         places = [
             (k, *index) for k, array in enumerate(values) for index in np.ndindex(array.shape)
         ]
-        return zip(places, flat(values), others, strict=True)
+        return zip(places, flatten_arrays(values), others, strict=True)
 
     def output_types(self, k: int) -> Wires:
         is_moved = self.via is not None and self.maps[0][k].method == "update"
@@ -223,7 +227,7 @@ class Statement:
 
 def _for_values(f: Morphism) -> list[Map]:
     """Its maps. Their derivatives have been taken, so stated reverse maps have done their work."""
-    return [each._replace(wiring=values_alone(each.wiring)) for each in f._maps()]
+    return [each._replace(wiring=strip_stated_reverses(each.wiring)) for each in f._maps()]
 
 
 def errors_in(f: Morphism) -> list[ErrorFunction]:
@@ -232,11 +236,11 @@ def errors_in(f: Morphism) -> list[ErrorFunction]:
     return list(dict.fromkeys(box.error for box in boxes if type(box) is Descent))
 
 
-def flat(arrays: Iterable[Array]) -> list[Any]:
+def flatten_arrays(arrays: Iterable[Array]) -> list[Any]:
     return [entry for array in arrays for entry in array.flat]
 
 
-def shaped(entries: Iterable[Any], shapes: Iterable[Shape]) -> list[Array]:
+def unflatten_arrays(entries: Iterable[Any], shapes: Iterable[Shape]) -> list[Array]:
     """The entries dealt out, in order, into object arrays of these shapes."""
     remaining = iter(entries)
     arrays = [np.empty(shape, dtype=object) for shape in shapes]

@@ -11,8 +11,8 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from catlearn.diagram.dims import Dim
+from catlearn.primitives.arange import Arange, Eye
 from catlearn.primitives.base import Primitive
-from catlearn.primitives.counting import Arange, Eye
 from catlearn.primitives.indexing import Pad, Scatter
 from catlearn.primitives.layout import Concatenate, Reshape, Transpose
 from catlearn.primitives.linear import Constant, Contract
@@ -23,7 +23,7 @@ from catlearn.primitives.windows import OverlapAdd
 from catlearn.proof.kernel.bounds import bounds, from_args
 from catlearn.proof.kernel.functions import FUNCTIONS
 from catlearn.proof.kernel.ranges import NONNEGATIVE, NONZERO, POSITIVE, REALS, Range, with_signs
-from catlearn.proof.kernel.terms import Term, below
+from catlearn.proof.kernel.terms import Term, subterms
 
 _ANY_SIGN = frozenset((-1, 0, 1))
 _USE_EVERY_ENTRY = (
@@ -87,12 +87,12 @@ def always_used(roots: Iterable[Term], *, through_arrays: bool = True) -> list[T
         uses_all = term.op == "tensor" or isinstance(term.label.box, _USE_EVERY_ENTRY)
         return term.args if through_arrays and uses_all else ()
 
-    return below(roots, parts)
+    return subterms(roots, parts)
 
 
 def conditions_of(roots: Sequence[Term], given: Sequence[Condition]) -> list[Condition]:
     """`given`, and every condition of the roots that bounds do not derive from earlier ones."""
-    terms, found = below(roots), list(given)
+    terms, found = subterms(roots), list(given)
     needs = {term: need for term in terms if (need := condition_of(term)) is not None}
     if not needs:
         return found
@@ -100,7 +100,7 @@ def conditions_of(roots: Sequence[Term], given: Sequence[Condition]) -> list[Con
     stated = {each.term: each.range for each in given}
     known: dict[Term, Range] = {}
     compared = (term for need in needs for pair in guards[need] for term in pair)
-    for term in below([*needs, *compared]):
+    for term in subterms([*needs, *compared]):
         known[term] = from_args(term, [known[arg] for arg in term.args]) & stated.get(term, REALS)
         if term in needs and term in always:
             about, allowed = needs[term][:2]
@@ -137,7 +137,7 @@ def _range_under(root: Term, guards: list[Guard], known: dict[Term, Range]) -> R
         default=root.index,
     )
     here: dict[Term, Range] = {}
-    for term in below([root], lambda t: t.args if t.is_entrywise and t.index > oldest else ()):
+    for term in subterms([root], lambda t: t.args if t.is_entrywise and t.index > oldest else ()):
         found = known[term]
         if term.is_entrywise and term.args and term.index > oldest:
             found &= from_args(term, [here[arg] for arg in term.args])
@@ -200,11 +200,11 @@ def is_seldom_zero(term: Term, pinned: Collection[Term]) -> bool:
     So it is if it is analytic everywhere, or if it moves with a variable that occurs in it once.
     That variable must not be `pinned` by a hypothesis.
     """
-    terms = below([term])
+    terms = subterms([term])
     if all(map(_is_analytic, terms)):
         return True
     uses = Counter(arg for each in terms for arg in each.args)
-    moving = below([term], lambda each: [a for a in _moved_by(each) if uses[a] == 1])
+    moving = subterms([term], lambda each: [a for a in _moved_by(each) if uses[a] == 1])
     if any(each.op == "variable" and not each.whole and each not in pinned for each in moving):
         return True
     return term.op == "multiply" and all(is_seldom_zero(arg, pinned) for arg in term.args)

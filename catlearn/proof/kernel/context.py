@@ -19,7 +19,7 @@ from catlearn.proof.kernel.inverses import instance
 from catlearn.proof.kernel.ranges import NONZERO, REALS, Range, exactly, with_signs
 from catlearn.proof.kernel.rejection import require
 from catlearn.proof.kernel.rules import RULES, Equal, Fact, Lies
-from catlearn.proof.kernel.terms import Term, below, gap, sign
+from catlearn.proof.kernel.terms import Term, gap, sign, subterms
 
 Step = Sequence[Any]  # a name in STEPS, and that method's arguments
 MOST_PRODUCTS = 4_000_000  # in one step of algebra
@@ -169,7 +169,7 @@ class Context:
 
     def linear(self, term: Term, position: str) -> None:
         """Sums and scalar factors come out of an argument in which an operation is linear."""
-        self._merge(term, spread(term, int(position)))
+        self._merge(term, distribute(term, int(position)))
 
     def symmetry(self, term: Term, other: Term) -> None:
         """Mixed partial derivatives commute: vectors on legs of one port may change places."""
@@ -211,7 +211,7 @@ class Context:
     def _piece(self, root: Term) -> Term:
         """A term as it is in the case at hand, with each switch that is decided as its branch."""
         found: dict[Term, Term] = {}
-        for term in below([root], lambda each: each.args if each.is_entrywise else ()):
+        for term in subterms([root], lambda each: each.args if each.is_entrywise else ()):
             signs = self.range(gap(term)).signs if term.op == "switch" else ()
             taken = {term.args[3 + each] for each in signs}
             if len(taken) == 1 or term.op == "provided":
@@ -279,7 +279,7 @@ def linear_positions(term: Term) -> range:
     return box.operands if is_linear else range(0)
 
 
-def spread(term: Term, position: int) -> Term:
+def distribute(term: Term, position: int) -> Term:
     graph, arg = term.graph, term.args[position]
     is_linear = term.op == "box" and term.label.box.linearity == "linear"
     if is_linear and all(term.args[k] is graph.zero for k in term.label.box.operands):

@@ -12,13 +12,13 @@ from typing import final
 
 import numpy as np
 
+from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.passes import backward_pass, carried, forward_pass
-from catlearn.diagram.two_way import backward_map, forward_map, two_way
+from catlearn.diagram.passes import backward_pass, forward_pass, values_on
+from catlearn.diagram.two_way import as_two_way, backward_map, forward_map
 from catlearn.diagram.wiring import Block, Step, Wiring
-from catlearn.morphism.base import Morphism
 from catlearn.primitives.layout import concatenate
 from catlearn.primitives.tracer import Tracer, tracers, wires_in
 from catlearn.proof.kernel.claim import Order, Statement
@@ -96,7 +96,7 @@ class Domain:
                 arriving.extend(args)
                 return self._run(forward_map(box.inside) if is_two_way else box.inside, args)
             if is_two_way:
-                return self._run(two_way(box).forward, args)
+                return self._run(as_two_way(box).forward, args)
             return self._builder.apply(box, args)
 
         if not is_two_way:
@@ -106,11 +106,11 @@ class Domain:
         values = forward_pass(context, sources[:count], lambda step, args: apply(step.box, args))
 
         def send_back(step: Step, changes: list[int]) -> list[int]:
-            box, given = step.box, carried(values, step.sources) + changes
+            box, given = step.box, values_on(values, step.sources) + changes
             if type(box) is Block:
                 arriving.extend(changes)
                 return self._run(backward_map(box.inside), given)
-            return self._run(two_way(box).backward, given)
+            return self._run(as_two_way(box).backward, given)
 
         backward_pass(context, sources[count:], send_back)
         return arriving

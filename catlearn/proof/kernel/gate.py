@@ -17,10 +17,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from catlearn.build.train_mode import boxes_in
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.wiring import Wiring, memoised
 from catlearn.errors import InputError
-from catlearn.frontend.modes import boxes_in
 from catlearn.primitives.base import Meaning, Primitive
 
 Census = dict[Meaning, list[Box]]

@@ -13,7 +13,7 @@ from catlearn.proof.kernel.claim import Direction
 from catlearn.proof.kernel.conditions import always_used, condition_of
 from catlearn.proof.kernel.extended import provided, real
 from catlearn.proof.kernel.rules import Equal, Fact, Lies
-from catlearn.proof.kernel.terms import Need, Term, TermGraph, Variable, below, memoised
+from catlearn.proof.kernel.terms import Need, Term, TermGraph, Variable, fill_memo, subterms
 from catlearn.proof.kernel.translation import Translation, hypotheses
 
 
@@ -44,7 +44,7 @@ def instance(rule: list[Fact], values: dict[Term, Term]) -> list[Fact]:
     """A rule about real numbers, with terms in place of its variables."""
 
     def filled(term: Term) -> Term:
-        return memoised(
+        return fill_memo(
             values, term, lambda each: each.with_args(map(values.__getitem__, each.args))
         )
 
@@ -61,7 +61,7 @@ def has_formula(error: ErrorFunction) -> bool:
     """Whether both maps are in functions that the kernel knows. If not, the rules are assumed."""
     graph = TermGraph()
     translate = Translation(graph, [graph.term("variable", Variable(name)) for name in "xy"])
-    terms = below(real(translate(formula)) for formula in (error._gradient, error._inverse))
+    terms = subterms(real(translate(formula)) for formula in (error._gradient, error._inverse))
     return all(term.op not in ("call", "foreign") for term in terms)
 
 

@@ -15,10 +15,10 @@ import sympy as sp
 from catlearn.diagram.dims import Dim
 from catlearn.primitives.formula import substitute
 from catlearn.primitives.scalar.symbols import Head
-from catlearn.proof.kernel.bounds import from_args, of_arrays
+from catlearn.proof.kernel.bounds import array_bounds, from_args
 from catlearn.proof.kernel.conditions import condition_of
 from catlearn.proof.kernel.ranges import REALS, Range, exactly
-from catlearn.proof.kernel.terms import Term, Variable, memoised
+from catlearn.proof.kernel.terms import Term, Variable, fill_memo
 
 Point = Mapping[Term, Fraction]
 
@@ -72,7 +72,7 @@ class Evaluation:
         self.values: dict[Term, Range | None] = {}
 
     def __call__(self, term: Term) -> Range | None:
-        return memoised(self.values, term, self._value)
+        return fill_memo(self.values, term, self._value)
 
     def moved(self, variable: Term, to: Fraction) -> Evaluation:
         """At the point with one variable changed. What does not depend on it is kept."""
@@ -123,7 +123,7 @@ class Evaluation:
             function = stand_in(term.label.key, str(term.label.free), len(args), self._seed)
             return function.derivative(args, ())
         if term.op == "box" and len(args) == len(term.label.box.sources) and self._sizes:
-            return of_arrays(term.label.box, args, self._sizes)
+            return array_bounds(term.label.box, args, self._sizes)
         return from_args(term, args)
 
 

@@ -19,19 +19,19 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, final
 
 from catlearn._pickles import picklable
+from catlearn.categories.rules import Rule
 from catlearn.diagram.boxes import Box
-from catlearn.diagram.builder import reordered
-from catlearn.diagram.copies import family_of, form_up_to_copies, resized
+from catlearn.diagram.builder import reorder_parameters
+from catlearn.diagram.copies import family_of, form_up_to_copies, resize_copy
 from catlearn.diagram.wiring import Block, Step, Wiring, add_step
 from catlearn.errors import CatlearnError
-from catlearn.morphism.rules import Rule
 from catlearn.primitives.scan import Scan
 from catlearn.proof.kernel.certificate import MALFORMED, Proof, check
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.conditions import KINK
 from catlearn.proof.kernel.domains import Domain, wire_order
+from catlearn.proof.kernel.reductions import are_alike
 from catlearn.proof.kernel.rejection import RejectedError, require
-from catlearn.proof.kernel.unfolding import are_alike
 
 HOLE = -1
 _PENDING = object()  # in place of the certificate for a domain; no plain data is equal to it
@@ -103,11 +103,14 @@ def _of_chain(
     domain: Any = None,
 ) -> Grounds:
     claim, order = subject.claim, tuple(order)
-    ends = replayed(subject, claim.lhs._wiring, left), replayed(subject, claim.rhs._wiring, right)
+    ends = (
+        replay_rewrites(subject, claim.lhs._wiring, left),
+        replay_rewrites(subject, claim.rhs._wiring, right),
+    )
     proof = None if algebra is None else check(subject.between(*ends), algebra)
     if proof is None:
         require(may_meet_in(claim, order), "the parameters may not be matched so")
-        require(is_same(ends[0], reordered(ends[1], order)), "the chains do not meet")
+        require(is_same(ends[0], reorder_parameters(ends[1], order)), "the chains do not meet")
     used = sorted({step[0] for step in (*left, *right)})
     shown = {k: _of_rule(subject, k, rules[str(k)]) for k in used if rules.get(str(k))}
     if domain is None:
@@ -164,7 +167,7 @@ def _start(
     if by_wire is None or claim.via is not None:
         return domain, None
     is_moved = by_wire != tuple(sorted(by_wire))
-    right = reordered(claim.rhs._wiring, by_wire) if is_moved else claim.rhs._wiring
+    right = reorder_parameters(claim.rhs._wiring, by_wire) if is_moved else claim.rhs._wiring
     return domain, (claim.lhs._wiring, right)
 
 
@@ -179,7 +182,7 @@ def statement_of(rule: Rule) -> Statement:
     return Statement(rule.lhs, rule.rhs, tuple(range(rule.lhs._wiring.n_params)))
 
 
-def replayed(subject: ByRules, wiring: Wiring, steps: Sequence[Any]) -> Wiring:
+def replay_rewrites(subject: ByRules, wiring: Wiring, steps: Sequence[Any]) -> Wiring:
     known = subject.boxes()
     for number, is_reversed, boxes, outputs in steps:
         require(number >= 0, "there is no such rule")
@@ -211,7 +214,7 @@ def _filled(like: Wiring, known: list[Box], boxes: Any, outputs: Any, part: Wiri
     types, steps = list(like.source_types), list[Step]()
     for name, branches, *sources in boxes:
         box = Block("part", part) if name == HOLE else known[name]
-        box = resized(box, branches) if family_of(box) and 1 < branches < 10**6 else box
+        box = resize_copy(box, branches) if family_of(box) and 1 < branches < 10**6 else box
         require(tuple(types[wire] for wire in sources) == box.sources, "a box has the wrong wires")
         add_step(steps, types, box, tuple(sources))
     used = [*(wire for step in steps for wire in step.sources), *outputs]

@@ -195,7 +195,7 @@ def _is_whole(op: Op, label: Any, args: Sequence[Term]) -> bool:
 by_age = attrgetter("index")
 
 
-def below(
+def subterms(
     roots: Iterable[Term], parts: Callable[[Term], Sequence[Term]] = attrgetter("args")
 ) -> list[Term]:
     """The roots and all that they are made of, each after its arguments."""
@@ -209,9 +209,9 @@ def below(
     return sorted(seen, key=by_age)
 
 
-def memoised(memo: dict[Term, T], term: Term, compute: Callable[[Term], T]) -> T:
+def fill_memo(memo: dict[Term, T], term: Term, compute: Callable[[Term], T]) -> T:
     """``memo[term]``, filled in without recursion. `compute` finds its arguments in `memo`."""
     if term not in memo:
-        for each in below([term], lambda above: [arg for arg in above.args if arg not in memo]):
+        for each in subterms([term], lambda above: [arg for arg in above.args if arg not in memo]):
             memo[each] = compute(each)
     return memo[term]

@@ -17,13 +17,12 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
+from catlearn.data.arrays import exact_number, map_entries
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.wiring import Wiring
-from catlearn.morphism.formulas import Map
-from catlearn.primitives.base import each
+from catlearn.formulas import Map
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.linear import Constant
-from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scan import Scan
 
 Change = Callable[[sp.Expr], sp.Expr]
@@ -164,8 +163,8 @@ def _changed(maps: Sequence[Map], change: Change, *, keeps_exponents: bool = Fal
             written = box.written if tuple(exprs) == box.exprs else None
             return Formula(box.name, exprs, box.sources, *details, tag=box.tag, written=written)
         if type(box) is Constant and box.targets[0].kind == "real":
-            before = each(exact_number, box.value)
-            if (moved := before != (after := each(in_formula, before))).any():
+            before = map_entries(exact_number, box.value)
+            if (moved := before != (after := map_entries(in_formula, before))).any():
                 if all(entry.is_infinite for entry in after[moved]):  # floats can hold that
                     after = np.where(moved, after, box.value).astype(box.value.dtype)
                 return Constant(after, box.targets[0], "constant")

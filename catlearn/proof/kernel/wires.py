@@ -11,17 +11,17 @@ import numpy as np
 import sympy as sp
 
 from catlearn.categories.para import Para
+from catlearn.data.arrays import Array, exact_array, exact_number
 from catlearn.diagram import wiring as wirings
 from catlearn.diagram.dims import is_fixed
 from catlearn.diagram.objects import Shape, Wire
 from catlearn.diagram.wiring import Wiring
 from catlearn.primitives.arbitrary import Arbitrary, ArbitraryReverse
-from catlearn.primitives.base import Array, Primitive, exact_array
+from catlearn.primitives.base import Primitive
 from catlearn.primitives.integers import Quotient, Truncate
 from catlearn.primitives.layout import Broadcast
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.reductions import LogSoftmax, LogSumExp, ReduceMax, Softmax
-from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.scan import Scan
 from catlearn.primitives.shuffle import Shuffle
@@ -31,9 +31,9 @@ from catlearn.proof.kernel.bounds import bounds
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.conditions import SHAPES, conditions_of
 from catlearn.proof.kernel.extended import UnreadableError, Value, joined, parts, provided, real
+from catlearn.proof.kernel.interpretation import Reading
 from catlearn.proof.kernel.ranges import REALS, ZERO
-from catlearn.proof.kernel.reading import Reading
-from catlearn.proof.kernel.terms import ArrayOperation, Need, Term, below, memoised
+from catlearn.proof.kernel.terms import ArrayOperation, Need, Term, fill_memo, subterms
 from catlearn.proof.kernel.translation import Translation
 
 
@@ -146,13 +146,13 @@ def _fixed(term: Term) -> Array | None:
             return None
         return _moved(term, [np.asarray(arg) for arg in args])
 
-    return memoised(found, term, entries)
+    return fill_memo(found, term, entries)
 
 
 def _reaches(holes: dict[Term, Array], roots: Sequence[Term]) -> bool:
     """Whether some entry of a root may be computed from one of the holes."""
     found: dict[Term, Array] = {}
-    for term in below(roots):
+    for term in subterms(roots):
         args = [found.get(arg, np.array(False)) for arg in term.args]
         if term in holes or any(arg.any() for arg in args):
             if term.op == "box" and _has_dims(term.label.box):

@@ -16,12 +16,12 @@ import sympy as sp
 
 from catlearn.categories.functor import L
 from catlearn.categories.learn import Learn
+from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.objects import Ty
 from catlearn.diagram.wiring import Wiring
 from catlearn.hypothesis.error_function import ErrorFunction
-from catlearn.morphism.base import Morphism
 from catlearn.primitives.arbitrary import Arbitrary, ArbitraryReverse
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.scalar.symbols import Applied, slot

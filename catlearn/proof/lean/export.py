@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, LimitError, shorten
 from catlearn.hypothesis.error_function import ErrorFunction
-from catlearn.morphism.base import Morphism
-from catlearn.morphism.gradient_learner import GradientLearner
+from catlearn.hypothesis.gradient_learner import GradientLearner
 from catlearn.primitives.formula import used_slots
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.proof.kernel.claim import Statement
+from catlearn.proof.kernel.reductions import expose_claim_noise, unroll_claim
 from catlearn.proof.kernel.rewrites import ByRules, grounds_of, has_conditions
-from catlearn.proof.kernel.unfolding import settled, unrolled
 from catlearn.proof.lean.all_dimensions import all_dimensions
 from catlearn.proof.lean.forecast import finite_field_values, monomial_bound
 from catlearn.proof.lean.monoidal import derivation_in_lean
@@ -146,7 +146,7 @@ def _plain(verdict: Any) -> tuple[Statement, Any]:
             raise _not_as_a_part(verdict, "is proved by rules")
         claim, certificate = claim.claim, certificate["algebra"] or certificate
     if how := certificate.get("unfolded"):
-        claim = unrolled(settled(claim, how["noise"]))
+        claim = unroll_claim(expose_claim_noise(claim, how["noise"]))
     if "random" in claim.census:
         raise _not_as_a_part(verdict, "has noise", "Prove it without using=.")
     return claim, certificate

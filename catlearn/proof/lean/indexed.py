@@ -14,7 +14,7 @@ from catlearn.diagram.dims import Dim, Length
 from catlearn.diagram.objects import Shape, Wire
 from catlearn.errors import InputError, LimitError
 from catlearn.primitives import linear
-from catlearn.primitives.counting import Arange, Eye
+from catlearn.primitives.arange import Arange, Eye
 from catlearn.primitives.formula import Formula, used_slots
 from catlearn.primitives.indexing import Scatter, Take
 from catlearn.primitives.layout import Broadcast, Concatenate, Reshape, Transpose

@@ -12,12 +12,12 @@ from importlib.resources import files
 from itertools import count
 from typing import Any, NamedTuple, final
 
+from catlearn.categories.rules import Rule
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.equality import canonical_form
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Block, Wiring
 from catlearn.errors import InputError, LimitError
-from catlearn.morphism.rules import Rule
 from catlearn.proof.lean.source import comment, identifier
 
 MAX_BOXES = 60

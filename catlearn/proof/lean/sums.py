@@ -16,7 +16,7 @@ import sympy as sp
 
 from catlearn.diagram.dims import Dim
 from catlearn.errors import InputError, LimitError, shorten
-from catlearn.morphism.formulas import source_names
+from catlearn.formulas import source_names
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.lean.indexed import Axis, Indexed, IndexReader, Node, common_axes, folded
 from catlearn.proof.lean.source import comment, identifier

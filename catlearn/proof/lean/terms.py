@@ -12,12 +12,13 @@ from typing import Literal, NamedTuple, final
 import numpy as np
 import sympy as sp
 
+from catlearn.data.arrays import exact_array, map_entries
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, LimitError
-from catlearn.primitives.base import each, exact_array, primitive
+from catlearn.primitives.base import as_primitive
 from catlearn.primitives.formula import Formula, used_slots
-from catlearn.primitives.scalar.functions import NamedFunction, stabilised
+from catlearn.primitives.scalar.functions import NamedFunction, stabilise
 from catlearn.primitives.scalar.symbols import Applied, Slot, slot
 from catlearn.proof.kernel.gate import meanings_of
 
@@ -80,7 +81,7 @@ class RingTerms:
         return [term for wire in wiring.flat.run(sources, self._apply) for term in wire]
 
     def _apply(self, box: Box, wires: list[list[int]]) -> list[list[int]]:
-        if not meanings_of(primitive(box)).isdisjoint(("any permutation", "random")):
+        if not meanings_of(as_primitive(box)).isdisjoint(("any permutation", "random")):
             raise InputError(
                 f"Cannot export {box.name} to Lean: coordinates give one example of it."
             )
@@ -89,7 +90,7 @@ class RingTerms:
             opaque = self._opaque_boxes.get((box.tag, box.exprs[0]))
         if opaque and opaque.arity == len(wires):
             arrays = (np.reshape(w, t.shape) for w, t in zip(wires, box.sources, strict=True))
-            calls = each(lambda *args: self._call(opaque, [*map(int, args)]), *arrays)
+            calls = map_entries(lambda *args: self._call(opaque, [*map(int, args)]), *arrays)
             return [list(calls.flat)]
         if box not in self._templates:
             self._templates[box] = _templates(box)
@@ -147,18 +148,20 @@ def _templates(box: Box) -> list[list[sp.Expr]]:
     """Each coordinate of each output, with slot k for coordinate k of the sources."""
     check_count(sum(wire.size for wire in box.sources + box.targets))
     numbers = count()
-    args = [each(lambda _: slot(next(numbers)), np.empty(wire.shape)) for wire in box.sources]
+    args = [
+        map_entries(lambda _: slot(next(numbers)), np.empty(wire.shape)) for wire in box.sources
+    ]
     if type(box) is not Formula:
-        return [list(exact_array(result).flat) for result in primitive(box).exact(*args)]
+        return [list(exact_array(result).flat) for result in as_primitive(box).exact(*args)]
 
     def entries(expr: sp.Expr) -> list[sp.Expr]:
         def entry(_: object, *values: sp.Expr) -> sp.Expr:
             return expr.xreplace({slot(k): value for k, value in enumerate(values)})
 
-        return list(each(entry, sp.S.Zero, *args).flat)
+        return list(map_entries(entry, sp.S.Zero, *args).flat)
 
     # A sigmoid stays one opaque function, where `exact` would spell it out.
-    return [entries(stabilised(expr)) for expr in box.exprs]
+    return [entries(stabilise(expr)) for expr in box.exprs]
 
 
 def check_count(terms: int) -> None:

@@ -8,29 +8,29 @@ from fractions import Fraction
 
 import sympy as sp
 
+from catlearn.compile.exact import exact_values, symbols_for
+from catlearn.data.arrays import Array
 from catlearn.diagram.wiring import Wiring
-from catlearn.primitives.base import Array
-from catlearn.primitives.bits import reduced
+from catlearn.primitives.bits import reduce_mod_2
 from catlearn.proof.kernel.certificate import variables_of
-from catlearn.proof.kernel.claim import flat
-from catlearn.proof.kernel.reading import Goal, Reading
-from catlearn.proof.refute.confirming import Difference, confirmed
-from catlearn.proof.refute.refuting import suspect_at
-from catlearn.run.exact import exact_values, symbols_for
+from catlearn.proof.kernel.claim import flatten_arrays
+from catlearn.proof.kernel.interpretation import Goal, Reading
+from catlearn.proof.refute.confirmation import Difference, confirmed
+from catlearn.proof.refute.point_search import suspect_at
 
 
-def in_bits(
+def refute_in_bits(
     reading: Reading, goal: Goal, names: Sequence[str]
 ) -> Difference | tuple[sp.Expr, sp.Expr] | None:
     """A point where one output differs, or else polynomials that no point tells apart."""
     claim, order = reading.claim, reading.order or ()
     sources = list(map(symbols_for, names, claim.source_types))
-    variables = dict(zip(flat(sources), flat(reading.sources), strict=True))
+    variables = dict(zip(flatten_arrays(sources), flatten_arrays(reading.sources), strict=True))
     shapes = (wire.shape for wire in claim.params[1])
     theirs = claim.right_params(_run, sources[: len(claim.params[0])], order, shapes)
     rows = claim.compared(_run, goal.map, sources, theirs, order)
     left, right = next(pair for position, *pair in rows if position == goal.position)
-    difference = reduced(left - right)
+    difference = reduce_mod_2(left - right)
     bits = [
         s for s in difference.free_symbols if s in variables and variables[s].label.kind == "bit"
     ]

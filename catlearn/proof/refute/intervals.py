@@ -14,7 +14,7 @@ from typing import Any, final
 
 import numpy as np
 
-from catlearn.primitives.base import Array
+from catlearn.data.arrays import Array
 from catlearn.proof.kernel.functions import FUNCTIONS
 
 ROUNDING = 2.0**-52  # twice the most that one operation is out by, as a share of its result

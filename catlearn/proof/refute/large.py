@@ -11,26 +11,27 @@ from typing import final
 import numpy as np
 import sympy as sp
 
+from catlearn.compile.exact import constants_of
+from catlearn.data.arrays import Array
 from catlearn.diagram.objects import Shape, Wire
 from catlearn.diagram.wiring import Wiring
-from catlearn.primitives.base import Array, primitive
+from catlearn.primitives.base import as_primitive
 from catlearn.proof.kernel.claim import Order, Statement
+from catlearn.proof.kernel.interpretation import Reading
 from catlearn.proof.kernel.points import admits
 from catlearn.proof.kernel.ranges import Range, between
-from catlearn.proof.kernel.reading import Reading
-from catlearn.proof.kernel.terms import Variable, below
-from catlearn.proof.refute.confirming import (
+from catlearn.proof.kernel.terms import Variable, subterms
+from catlearn.proof.refute.confirmation import (
     Difference,
     Suspect,
     amount_between,
+    format_distinct,
     has_one_order,
     is_within_tolerance,
     relative_gap,
-    told_apart,
 )
-from catlearn.proof.refute.enclosing import Enclosure, NoEnclosureError
+from catlearn.proof.refute.enclosures import Enclosure, NoEnclosureError
 from catlearn.proof.refute.intervals import Intervals, around, of, summed
-from catlearn.run.exact import constants_of
 
 MAX_ENTRIES = 150_000_000  # of the sources and of every array computed, on both sides
 MAX_PRODUCTS = 300_000_000_000
@@ -73,13 +74,15 @@ class ArrayRefuter:
         self._claim = claim = reading.claim
         self._order, self._has_kinks = reading.order or (), bool(reading.kinks)
         wirings = claim.wirings
-        boxes = [primitive(s.box) for w in wirings for s in w.flat.steps if s.box.role not in _FREE]
+        boxes = [
+            as_primitive(s.box) for w in wirings for s in w.flat.steps if s.box.role not in _FREE
+        ]
         made = [wire for box in boxes if box.memory != "view" for wire in box.targets]
         self._entries = sum(wire.size for wire in (*claim.source_types, *made))
         products = sum(box.multiplications for box in boxes)
         self.is_affordable = self._entries <= MAX_ENTRIES and products <= MAX_PRODUCTS
         self._symbols = sorted(set().union(*map(constants_of, wirings)), key=sp.default_sort_key)
-        used = set(below(reading.roots()))
+        used = set(subterms(reading.roots()))
         self._unused = [k for k, x in enumerate(reading.sources) if x.item() not in used]
         self.tried = 0
 
@@ -252,7 +255,7 @@ def _replayed(
             point = [x.astype(np.int64) if wire.is_whole else x for x, wire in wholes]
             found = Difference(
                 Suspect(point, constants, 0, k, place),
-                told_apart(a, b, (12, 9, 6, 4)),
+                format_distinct(a, b, (12, 9, 6, 4)),
                 [x.centred()[0] for x in theirs],
                 {},
                 relative_gap(a, b),

@@ -16,25 +16,26 @@ from typing import Any, final
 import numpy as np
 import sympy as sp
 
+from catlearn.data.arrays import Array, exact_array, map_entries
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.objects import Wire, Wires
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import PositionError
 from catlearn.primitives.arbitrary import Arbitrary, ArbitraryReverse
-from catlearn.primitives.base import Array, Primitive, each, exact_array, primitive
+from catlearn.primitives.base import Primitive, as_primitive
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.indexing import Scatter, Take
 from catlearn.primitives.integers import Quotient, Truncate
 from catlearn.primitives.linear import Contract, Sum
 from catlearn.primitives.ranges import InRange
 from catlearn.primitives.scalar.symbols import Applied, Head, Slot, slot
-from catlearn.proof.kernel.bounds import of_arrays
-from catlearn.proof.kernel.claim import flat, shaped
+from catlearn.proof.kernel.bounds import array_bounds
+from catlearn.proof.kernel.claim import flatten_arrays, unflatten_arrays
 from catlearn.proof.kernel.functions import FUNCTIONS, enclose, pi, power
 from catlearn.proof.kernel.gate import meanings_of
+from catlearn.proof.kernel.interpretation import in_slots
 from catlearn.proof.kernel.points import StandIn, as_sympy, foreign_value, stand_in
 from catlearn.proof.kernel.ranges import REALS, ZERO, Range, between, exactly
-from catlearn.proof.kernel.reading import in_slots
 
 Value = Range | float | None
 
@@ -83,9 +84,9 @@ class Replay:
         return wiring.flat.run(sources[: wiring.n_sources], self._apply)
 
     def _apply(self, box: Box, args: list[Array]) -> list[Array]:
-        results = map(exact_array, self._outputs(primitive(box), args))
+        results = map(exact_array, self._outputs(as_primitive(box), args))
         return [
-            each(_on, array, exact_array(wire.kind))
+            map_entries(_on, array, exact_array(wire.kind))
             for array, wire in zip(results, box.targets, strict=True)
         ]
 
@@ -98,16 +99,16 @@ class Replay:
             return args
         if isinstance(box, Formula | Truncate | Quotient | Sum) and args:
             return [
-                each(lambda *xs, e=expr: self._entry(box, e, xs), *args)
+                map_entries(lambda *xs, e=expr: self._entry(box, e, xs), *args)
                 for expr in entry_formulas(box)
             ]
         if self._by_wire:
-            values = flat(args)
+            values = flatten_arrays(args)
             is_known = all(isinstance(x, Range) for x in values) and all(
                 w.size for w in box.targets
             )
             found = (
-                of_arrays(box, values)
+                array_bounds(box, values)
                 if is_known and not isinstance(box, Take | Scatter)
                 else REALS
             )
@@ -116,8 +117,11 @@ class Replay:
             return [box.of_objects(lambda *xs: reduce(_add, [ZERO, *xs]), _multiply, *args)]
         if isinstance(box, Take | Scatter):
             return [self._indexed(box, args)]
-        values = flat(args)
-        return [each(lambda e: self._value(e, values), a) for a in in_slots(in_dimension_one(box))]
+        values = flatten_arrays(args)
+        return [
+            map_entries(lambda e: self._value(e, values), a)
+            for a in in_slots(in_dimension_one(box))
+        ]
 
     def _entry(self, box: Primitive, expr: sp.Expr, values: Sequence[Value]) -> Value:
         for value, facts in zip(values, box.domains if type(box) is Formula else (), strict=False):
@@ -126,13 +130,18 @@ class Replay:
         return self._value(expr, values)
 
     def _indexed(self, box: Take | Scatter, args: list[Array]) -> Array:
-        (slots,) = shaped(map(slot, range(args[0].size)), [args[0].shape])
-        if all(isinstance(index, Range) and index.point is not None for index in flat(args[1:])):
+        (slots,) = unflatten_arrays(map(slot, range(args[0].size)), [args[0].shape])
+        if all(
+            isinstance(index, Range) and index.point is not None
+            for index in flatten_arrays(args[1:])
+        ):
             try:
                 sums = box.exact(
-                    slots, *(each(lambda i: sp.Rational(i.point), a) for a in args[1:])
+                    slots, *(map_entries(lambda i: sp.Rational(i.point), a) for a in args[1:])
                 )
-                return each(lambda total: self._value(total, flat(args[:1])), sums[0])
+                return map_entries(
+                    lambda total: self._value(total, flatten_arrays(args[:1])), sums[0]
+                )
             except PositionError:
                 pass
         return np.full(box.targets[0].shape, None)

@@ -9,13 +9,13 @@ from typing import Any
 import sympy as sp
 
 from catlearn.notation import tex
-from catlearn.notation.printing import latex, text
+from catlearn.notation.printers import to_latex, to_text
 from catlearn.proof.kernel.certificate import Proof
 from catlearn.proof.kernel.conditions import TYPE, Condition, Guard
 from catlearn.proof.kernel.ranges import REALS, Range
 from catlearn.proof.kernel.terms import Term
+from catlearn.proof.report.terms import TermWriter, readable
 from catlearn.proof.report.verdict import ProofStep
-from catlearn.proof.report.writing import TermWriter, readable
 
 _SIGNS = {"==": ("=", "="), "!=": ("≠", r"\neq"), ">=": ("≥", r"\geq"), "<=": ("≤", r"\leq")}
 _RELATIONS = {
@@ -57,7 +57,7 @@ def assumptions(proof: Proof) -> Iterator[ProofStep]:
     reason = f"counted as equal, to a relative tolerance of {claim.tolerance:g}"
     for pair in claim.equal_constants:
         left, right = map(_shortened, pair)
-        yield ProofStep(approximation(pair), reason, rf"{latex(left)} \approx {latex(right)}")
+        yield ProofStep(approximation(pair), reason, rf"{to_latex(left)} \approx {to_latex(right)}")
     for k, _, is_assumed in proof.lemmas:
         if is_assumed and not claim.errors[k]._is_arbitrary:
             reason = f"assumed of the error {claim.errors[k].name}, whose inverse has no formula"
@@ -71,16 +71,18 @@ def assumptions(proof: Proof) -> Iterator[ProofStep]:
 
 
 def approximation(pair: tuple[Any, Any]) -> str:
-    return " ≈ ".join(text(_shortened(constant)) for constant in pair)
+    return " ≈ ".join(to_text(_shortened(constant)) for constant in pair)
 
 
 def relation_step(relation: sp.Basic, reason: str = "") -> ProofStep:
     if not relation.is_Relational:
-        return ProofStep(text(relation), reason, latex(relation))
+        return ProofStep(to_text(relation), reason, to_latex(relation))
     plain, typeset = _SIGNS.get(relation.rel_op, (relation.rel_op,) * 2)
     left, right = relation.args
     return ProofStep(
-        f"{text(left)} {plain} {text(right)}", reason, f"{latex(left)} {typeset} {latex(right)}"
+        f"{to_text(left)} {plain} {to_text(right)}",
+        reason,
+        f"{to_latex(left)} {typeset} {to_latex(right)}",
     )
 
 
@@ -105,13 +107,13 @@ def _parts(expr: sp.Expr, condition: Condition, reason: str) -> list[ProofStep]:
     allowed = condition.range
     if _subject(condition) is not condition.term or allowed == REALS:
         name, letter = ("ℝ", "R") if allowed == REALS else ("ℤ", "Z")
-        typeset = rf"{latex(expr)} \in \mathbb{{{letter}}}"
-        return [ProofStep(f"{text(expr)} ∈ {name}", reason, typeset)]
+        typeset = rf"{to_latex(expr)} \in \mathbb{{{letter}}}"
+        return [ProofStep(f"{to_text(expr)} ∈ {name}", reason, typeset)]
     if condition.reason.startswith(TYPE):
         ends = [*dict.fromkeys(map(str, (allowed.low, allowed.high)))]
         members = ", ".join(ends if allowed.high - allowed.low < 2 else [ends[0], "…", ends[1]])
-        typeset = rf"{latex(expr)} \in \{{{members}\}}".replace("…", r"\dots")
-        return [ProofStep(f"{text(expr)} ∈ {{{members}}}", reason, typeset)]
+        typeset = rf"{to_latex(expr)} \in \{{{members}\}}".replace("…", r"\dots")
+        return [ProofStep(f"{to_text(expr)} ∈ {{{members}}}", reason, typeset)]
     return [relation_step(each, reason) for each in _relations(expr, allowed)]
 
 

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from catlearn.data.arrays import Array, map_entries
+from catlearn.data.values import unwrap_single
 from catlearn.diagram.dims import Dim
 from catlearn.diagram.objects import Wire
 from catlearn.errors import shorten
-from catlearn.primitives.base import Array, each
 from catlearn.primitives.shuffle import Shuffle
 from catlearn.proof.kernel.points import StandIn
-from catlearn.proof.refute.confirming import Difference
-from catlearn.proof.report.naming import Naming
+from catlearn.proof.refute.confirmation import Difference
+from catlearn.proof.report.names import Naming
 from catlearn.proof.report.verdict import Counterexample
-from catlearn.run.values import bare
 
 _NOUNS = {"implement": "the output ", "update": "the update ", "request": "the request "}
 _MOST_EXACT = 400  # entries
@@ -62,8 +62,8 @@ def counterexample(naming: Naming, found: Difference) -> Counterexample:
         text[0].upper() + text[1:],
         method,
         tuple(given[:n_params]),
-        bare(tuple(given[n_params : n_params + n_inputs])),
-        bare(tuple(given[n_params + n_inputs :])),
+        unwrap_single(tuple(given[n_params : n_params + n_inputs])),
+        unwrap_single(tuple(given[n_params + n_inputs :])),
         constants,
         functions,
         suspect.position + (0,) * len(rest),
@@ -86,7 +86,7 @@ def _numbers(array: Array) -> Array:
     """Exact numbers. A large array stays in floats, each of which is exactly what it says."""
     if array.dtype != object and array.size > _MOST_EXACT:
         return array
-    return each(sp.Rational, array)
+    return map_entries(sp.Rational, array)
 
 
 def _as_sympy(stand_in: StandIn) -> sp.Lambda:
@@ -113,4 +113,4 @@ def _listed(array: Array) -> str:
     for axis, length in enumerate(corner.shape):
         most = 30 if axis == corner.ndim - 1 else 3 + 30 // max(corner.shape[-1], 1)
         corner = corner.take(range(min(length, most)), axis)
-    return shorten(str(each(sp.Rational, corner).tolist()), 60)
+    return shorten(str(map_entries(sp.Rational, corner).tolist()), 60)

@@ -9,9 +9,16 @@ from typing import NamedTuple, final
 
 import sympy as sp
 
-from catlearn.notation.matrices import ONES, Diagonal, Entrywise, Product, Transposed, regrouped
+from catlearn.notation.matrices import (
+    ONES,
+    Diagonal,
+    Entrywise,
+    Product,
+    Transposed,
+    flatten_products,
+)
 from catlearn.notation.tex import latex_name
-from catlearn.primitives.scalar.symbols import call, enclosed, written
+from catlearn.primitives.scalar.symbols import call, enclosed_notation, template_notation
 from catlearn.proof.kernel.arrays.forms import Factor, Form, Forms, Head, Summand
 from catlearn.proof.kernel.arrays.indices import Index, Symbol, index
 from catlearn.proof.kernel.terms import Term
@@ -43,7 +50,7 @@ class FormWriter:
 
     def as_matrices(self, form: Form, axes: Sequence[Symbol]) -> sp.Expr:
         self._factors = 0
-        return regrouped(self._matrices(form, axes))
+        return flatten_products(self._matrices(form, axes))
 
     def with_indices(self, form: Form, axes: Sequence[Symbol]) -> tuple[sp.Expr, list[sp.Symbol]]:
         """An entry, and the indices at which it is."""
@@ -93,7 +100,7 @@ class FormWriter:
             if bound:
                 letters = [str(letter) for letter in bound.values()]
                 typeset = rf"\sum_{{{', '.join(map(latex_name, letters))}}}\left(#0\right)"
-                term = enclosed(f"Σ_{''.join(letters)}(#0)", typeset, term)
+                term = enclosed_notation(f"Σ_{''.join(letters)}(#0)", typeset, term)
             terms.append(sp.S(c) * term)
         return sp.Add(*terms)
 
@@ -103,7 +110,7 @@ class FormWriter:
         head, args = self._head(factor), [_position(arg, names) for arg in factor.args]
         if head.kind in ("≥", "="):
             sign = r"\geq" if head.kind == "≥" else "="
-            return enclosed(f"[#0 {head.kind} 0]", rf"\left[#0 {sign} 0\right]", *args)
+            return enclosed_notation(f"[#0 {head.kind} 0]", rf"\left[#0 {sign} 0\right]", *args)
         if head.kind == "value":
             return _raised(args[0], factor, head)
         inner = dict(zip(head.params, args, strict=True))
@@ -132,17 +139,21 @@ class FormWriter:
 
 def subscripted(array: sp.Expr, places: Sequence[sp.Expr]) -> sp.Expr:
     marks = ",".join(f"#{k + 1}" for k in range(len(places)))
-    return enclosed(f"#0[{marks}]", f"{{#0}}_{{{marks}}}", array, *places) if places else array
+    return (
+        enclosed_notation(f"#0[{marks}]", f"{{#0}}_{{{marks}}}", array, *places)
+        if places
+        else array
+    )
 
 
 def _raised(x: sp.Expr, factor: Factor, head: Head) -> sp.Expr:
     power = sp.Rational(Fraction(factor.power))
     if power and (-1 not in head.signs or (power.is_Integer and factor.odd == (power % 2 == 1))):
         return x**power
-    size = enclosed("|#0|", r"\left|#0\right|", x)
+    size = enclosed_notation("|#0|", r"\left|#0\right|", x)
     if factor.odd:
         return size**power * call("sign", x)
-    return size**power if power else enclosed("[#0 ≠ 0]", r"\left[#0 \neq 0\right]", x)
+    return size**power if power else enclosed_notation("[#0 ≠ 0]", r"\left[#0 \neq 0\right]", x)
 
 
 def _position(e: Index, names: Mapping[Symbol, sp.Expr]) -> sp.Expr:
@@ -158,8 +169,8 @@ def _position(e: Index, names: Mapping[Symbol, sp.Expr]) -> sp.Expr:
             raise NotWrittenError
         top, bottom = (_position(part, names) for part in symbol.parts)
         if symbol.kind == "floor":
-            return enclosed("⌊#0⌋", r"\lfloor #0 \rfloor", top / bottom)
-        return written("#0 mod #1", r"#0 \bmod #1", top, bottom)
+            return enclosed_notation("⌊#0⌋", r"\lfloor #0 \rfloor", top / bottom)
+        return template_notation("#0 mod #1", r"#0 \bmod #1", top, bottom)
 
     return sp.Add(*(c * sp.Mul(*map(of, product)) for product, c in e.terms))
 

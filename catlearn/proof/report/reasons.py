@@ -12,7 +12,7 @@ from catlearn.primitives.reductions import LogSoftmax, LogSumExp, ReduceSum, Sof
 from catlearn.primitives.roll import Roll
 from catlearn.primitives.shuffle import Shuffle
 from catlearn.primitives.windows import OverlapAdd, Windows
-from catlearn.proof.kernel.terms import Term, below
+from catlearn.proof.kernel.terms import Term, subterms
 
 _MOST = 3
 # The most telling come first.
@@ -31,8 +31,8 @@ _OF_TERMS = (
 
 def laws(side: Term, others: Sequence[Term] = ()) -> list[str]:
     """Those that open up the parts of `side` that it does not share with `others`."""
-    shared = set(below(others))
-    own = below([side], lambda term: () if term in shared else term.args)
+    shared = set(subterms(others))
+    own = subterms([side], lambda term: () if term in shared else term.args)
     found = {law for term in own if term not in shared for law in _laws_of(term)}
     return [law for law in (*_OF_BOXES, *_OF_TERMS) if law in found][:_MOST]
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any, Protocol
 
-from catlearn.errors import counted
-from catlearn.notation import printing, tex
+from catlearn.errors import pluralise
+from catlearn.notation import printers, tex
 
 _MOST_EQUATIONS = 12  # parts of a part, past which LaTeX gives each its line only
 _MOST_LINES = 14  # of a section, past which the rest is folded
@@ -81,7 +81,7 @@ def _with_conditions(claim: str, verdict: Reported) -> str:
         getattr(each, "latex", None) and not each.startswith("if ") for each in listed
     )
     if len(joined) > _LONGEST_CONDITIONS or any(each.endswith(".") for each in listed):
-        said = f"under {counted(len(listed), 'condition')}"
+        said = f"under {pluralise(len(listed), 'condition')}"
     elif not are_formulas:
         said = f"provided that {joined}"
     else:
@@ -116,7 +116,7 @@ def text(verdict: Reported) -> str:
             padded = " " * indent + line if line.startswith("=") else line
             lines.append(f"  {padded}    [{_reason(line)}]" if _reason(line) else f"  {padded}")
         if len(shown) < len(section):
-            lines.append(f"  and {counted(len(section) - len(shown), 'more line')}")
+            lines.append(f"  and {pluralise(len(section) - len(shown), 'more line')}")
     return "\n".join(lines)
 
 
@@ -172,7 +172,7 @@ def _html_body(verdict: Reported) -> str:
         blocks += [f'<div style="margin-top:.4em"><i>{heading}</i></div>'] if heading else []
         blocks.append(_html_table(section[:cut]))
         if section[cut:]:
-            more = counted(len(section) - cut, "more line")
+            more = pluralise(len(section) - cut, "more line")
             blocks.append(
                 f"<details><summary>{more}</summary>{_html_table(section[cut:])}</details>"
             )
@@ -182,12 +182,14 @@ def _html_body(verdict: Reported) -> str:
 def _html_table(lines: Sequence[str]) -> str:
     rows = []
     for line in lines:
-        reason = f'<td style="{_CELL};opacity:.7">{printing.subscripts(escape(_reason(line)))}</td>'
+        reason = (
+            f'<td style="{_CELL};opacity:.7">{printers.mark_subscripts(escape(_reason(line)))}</td>'
+        )
         if getattr(line, "latex", None) is None:
-            cell = f'<td style="{_CELL}">{printing.subscripts(escape(line))}</td>'
+            cell = f'<td style="{_CELL}">{printers.mark_subscripts(escape(line))}</td>'
         else:
             indent = ";padding-left:1.6em" if line.startswith("=") else ""
-            cell = f'<td style="{_CELL};{_MATHS}{indent}">{printing.html(line)}</td>'
+            cell = f'<td style="{_CELL};{_MATHS}{indent}">{printers.to_html(line)}</td>'
         rows.append(f'<tr style="background:none">{cell}{reason}</tr>')
     style = (
         "margin:.3em 0 .3em 1em;border:0;border-collapse:collapse;font-size:1em;table-layout:auto"

@@ -8,8 +8,8 @@ from typing import Any, Literal, final
 
 from catlearn._pickles import picklable
 from catlearn._system import StrPath, write_atomically
-from catlearn.errors import MissingKeyError, brief
-from catlearn.morphism.base import Morphism
+from catlearn.categories.morphism import Morphism
+from catlearn.errors import MissingKeyError, short_repr
 from catlearn.proof.kernel.certificate import check
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import RejectedError
@@ -117,7 +117,7 @@ class Verdict:
 
     def __getitem__(self, name: str) -> Verdict:
         if name not in self.parts:
-            raise MissingKeyError(f"There is no part {brief(name)} among {list(self.parts)}.")
+            raise MissingKeyError(f"There is no part {short_repr(name)} among {list(self.parts)}.")
         return self.parts[name]
 
     def __iter__(self) -> Iterator[str]:

@@ -17,16 +17,24 @@ from typing import Any, NamedTuple, final
 
 from catlearn._pickles import picklable
 from catlearn._system import StrPath, write_atomically
+from catlearn.categories.rules import (
+    Match,
+    Rule,
+    check_parallel,
+    explain_no_match,
+    format_matches,
+    iter_matches,
+    match_at,
+)
 from catlearn.diagram.copies import family_of
-from catlearn.diagram.rewriting import surroundings
-from catlearn.diagram.terms import Diagram, title
+from catlearn.diagram.rewriting import cut_out
+from catlearn.diagram.terms import Diagram, title_of
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.chain import MARK, Chained
-from catlearn.errors import InputError, KindError, brief, counted
-from catlearn.morphism.rules import Match, Rule, check_parallel, found, listing, match_at, why_not
+from catlearn.errors import InputError, KindError, pluralise, short_repr
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import require
-from catlearn.proof.kernel.rewrites import HOLE, ByRules, is_same, replayed
+from catlearn.proof.kernel.rewrites import HOLE, ByRules, is_same, replay_rewrites
 
 _EXTENDING = threading.Lock()
 
@@ -60,8 +68,8 @@ def step_at(match: Match, *, backwards: bool = False) -> RewriteStep:
     """The step that a match makes, or the one that undoes it."""
     f, old = match.diagram, match._whole.lhs._wiring
     rule = match._whole.reverse() if backwards else match._whole
-    around = surroundings(f._wiring, match._at, old)
-    nested = surroundings(f._wiring, match._at, old, flat=False)
+    around = cut_out(f._wiring, match._at, old)
+    nested = cut_out(f._wiring, match._at, old, flat=False)
     marked = f._from_wiring(nested.filled(rule.lhs._wiring, MARK))
     source, target = (match.result, f) if backwards else (f, match.result)
     return RewriteStep(rule, source, target, marked, around.wiring, around.hole)
@@ -76,7 +84,7 @@ class Derivation(Chained):
 
     def __init__(self, f: Any) -> None:
         if not isinstance(f, Diagram):
-            raise KindError(f"A derivation starts at a morphism, not {brief(f)}.")
+            raise KindError(f"A derivation starts at a morphism, not {short_repr(f)}.")
         # The trail is shared with longer derivations, so only its first `_count` steps are ours.
         self._start, self._trail, self._count = f, list[RewriteStep](), 0
 
@@ -113,7 +121,7 @@ class Derivation(Chained):
         if match._inner is not None:
             Derivation(match._inner.diagram).by(rule, match._inner)
         subject = ByRules(Statement(step.source, step.target), (step.rule,))
-        reached = replayed(subject, step.source._wiring, [step._encoded(subject)])
+        reached = replay_rewrites(subject, step.source._wiring, [step._encoded(subject)])
         require(is_same(reached, step.target._wiring), "a rewrite went astray")
         return self._with([step])
 
@@ -149,7 +157,7 @@ class Derivation(Chained):
         check_parallel(self.end, to, "A step with to=")
 
         def first(each: Rule) -> Match | None:
-            matches = found(self.end, each)
+            matches = iter_matches(self.end, each)
             return next((m for m in matches if is_same(m.result._wiring, to._wiring)), None)
 
         if match := first(rule):
@@ -158,11 +166,11 @@ class Derivation(Chained):
             raise InputError(
                 f"The rule {rule._title} gives that diagram from right to left: use rule.reverse()."
             )
-        if not (matches := list(islice(found(self.end, rule), 7))):
-            raise InputError(why_not(self.end, rule))
+        if not (matches := list(islice(iter_matches(self.end, rule), 7))):
+            raise InputError(explain_no_match(self.end, rule))
         raise InputError(
             f"One use of the rule {rule._title} does not give that diagram. It applies "
-            f"{listing(matches)}"
+            f"{format_matches(matches)}"
         )
 
     def _links(self) -> tuple[Sequence[Any], Sequence[str]]:
@@ -171,5 +179,5 @@ class Derivation(Chained):
 
     def __repr__(self) -> str:
         by = f", by {', '.join(step.rule.name for step in self.steps)}" if self.steps else ""
-        ends = f"{title(self.start._wiring)} = {title(self.end._wiring)}"
-        return f"<Derivation of {ends} in {counted(len(self.steps), 'step')}{by}>"
+        ends = f"{title_of(self.start._wiring)} = {title_of(self.end._wiring)}"
+        return f"<Derivation of {ends} in {pluralise(len(self.steps), 'step')}{by}>"

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from catlearn.errors import InputError, KindError, brief
-from catlearn.morphism.rules import Rule, checked_rule, flatten
+from catlearn.categories.rules import Rule, flatten, read_rule
+from catlearn.errors import InputError, KindError, short_repr
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rewrites import ByRules, grounds_of
-from catlearn.proof.report.naming import SIDES
+from catlearn.proof.report.names import SIDES
 from catlearn.proof.report.verdict import Verdict
 from catlearn.proof.rules.derivation import Derivation
 from catlearn.proof.rules.prover import RuleProver
@@ -30,7 +30,7 @@ def with_rules(claim: Statement, using: Any, timeout: float) -> Task:
         if not isinstance(item, Rule):
             lemmas[len(rules)] = item if isinstance(item, Verdict) else verdict_on(item, timeout)
             item = _as_rule(lemmas[len(rules)])
-        rules.append(checked_rule(claim.lhs, item))
+        rules.append(read_rule(claim.lhs, item))
     subjects = tuple(lemmas[k]._statement if k in lemmas else None for k in range(len(rules)))
     return Task(ByRules(claim, tuple(rules), subjects if lemmas else ()), lemmas)
 
@@ -52,8 +52,8 @@ def _items(using: Any) -> Iterator[Rule | Verdict | Derivation]:
             yield each
         else:
             raise KindError(
-                f"using= takes rules, theories, proved verdicts and derivations, and {brief(each)} "
-                "is none of those. For an equation, write Rule(name, lhs, rhs)."
+                "using= takes rules, theories, proved verdicts and derivations, and "
+                f"{short_repr(each)} is none of those. For an equation, write Rule(name, lhs, rhs)."
             )
 
 

@@ -10,11 +10,11 @@ from functools import partial
 from itertools import product
 from typing import Any, TypeVar, final
 
-from catlearn._deadline import OutOfTimeError, within
+from catlearn._deadline import OutOfTimeError, run_within
+from catlearn.categories.rules import Rule
 from catlearn.diagram.copies import form_up_to_copies
-from catlearn.diagram.terms import title
-from catlearn.errors import InputError, LimitError, counted
-from catlearn.morphism.rules import Rule
+from catlearn.diagram.terms import title_of
+from catlearn.errors import InputError, LimitError, pluralise
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import RejectedError
 from catlearn.proof.kernel.rewrites import (
@@ -24,16 +24,16 @@ from catlearn.proof.kernel.rewrites import (
     grounds_of,
     has_conditions,
     may_meet_in,
-    replayed,
+    replay_rewrites,
     statement_of,
 )
 from catlearn.proof.prover import Prover, first_verdict, headline
-from catlearn.proof.report import advice, conditions, explaining
-from catlearn.proof.report.naming import Naming
+from catlearn.proof.report import advice, conditions, explanation
+from catlearn.proof.report.names import Naming
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.rules import models
+from catlearn.proof.rules.bidirectional_search import Meeting, Reached
 from catlearn.proof.rules.derivation import Derivation, RewriteStep, step_at
-from catlearn.proof.rules.meeting import Meeting, Reached
 
 T = TypeVar("T")
 _AT_FIRST = 400  # diagrams, before other methods get a turn
@@ -77,7 +77,7 @@ class RuleProver:
         if verdict and verdict.conditions and self._claim.lhs._has_meaning:
             verdict = self._with_fewer_conditions(verdict)
         if verdict is None:
-            seen = counted(sum(map(len, self._meeting.seen)), "diagram")
+            seen = pluralise(sum(map(len, self._meeting.seen)), "diagram")
             self._tried.insert(0, f"Rewrote both sides into {seen}, and they did not meet.")
         return self._headed(verdict)
 
@@ -119,7 +119,7 @@ class RuleProver:
 
     def _bounded(self, part: float, work: Callable[[], T]) -> T | None:
         with suppress(OutOfTimeError, LimitError, RecursionError):
-            return within(self._share(part), work)
+            return run_within(self._share(part), work)
         self._is_complete = False
         return None
 
@@ -131,7 +131,7 @@ class RuleProver:
             return self._proved(*_chains(*meeting.ends), order)
         if meeting.exhausted is None or claim.lhs._has_meaning or not self._is_complete:
             return None
-        found = counted(len(meeting.seen[meeting.exhausted]), "diagram")
+        found = pluralise(len(meeting.seen[meeting.exhausted]), "diagram")
         reason = (
             f"The rules take the {('left', 'right')[meeting.exhausted]} side to {found} in all, "
             "and the other side is not among them."
@@ -191,7 +191,7 @@ class RuleProver:
             self._compared.add((id(left), id(right)))
             chains = _chains(left, right)
             sides = zip((self._claim.lhs, self._claim.rhs), self._encoded(*chains), strict=True)
-            reached = [replayed(self._subject, f._wiring, steps) for f, steps in sides]
+            reached = [replay_rewrites(self._subject, f._wiring, steps) for f, steps in sides]
             verdict = Prover(self._subject.between(*reached), self._sides).verdict(
                 self._share(0.25)
             )
@@ -287,7 +287,7 @@ class RuleProver:
         inner = left[-1].target if left else claim.lhs, right[0].source if right else claim.rhs
         is_joined = (algebra or moves) and inner[0].params == inner[1].params
         joining = [_joining("relabelling" if moves else "algebra", *inner)] if is_joined else []
-        methods = [f"rewriting in {counted(len(left) + len(right), 'step')}", verdict.method]
+        methods = [f"rewriting in {pluralise(len(left) + len(right), 'step')}", verdict.method]
         return replace(
             verdict,
             method=", then ".join(filter(None, methods)),
@@ -318,13 +318,13 @@ class RuleProver:
         assert grounds.conditions is not None
         taken = {step.partition(" = ")[0] for step in verdict.definitions}
         naming = Naming(self._claim, self._sides).of_domain(grounds.conditions.reading.claim, taken)
-        listed, definitions = explaining.conditions(naming, grounds.conditions)
+        listed, definitions = explanation.conditions(naming, grounds.conditions)
         listed += [step for proof in grounds.proofs for step in conditions.assumptions(proof)]
         if grounds.assumed:
             self._assuming = f", assuming {', '.join(repr(rule.name) for rule in grounds.assumed)}"
         verdicts = {rule: self._rules.get(k) for k, rule in enumerate(subject.rules)}
         assumed = [_assumption(rule, verdicts.get(rule)) for rule in grounds.assumed]
-        inverse_rules = (lemma for proof in grounds.proofs for lemma in explaining.lemmas(proof))
+        inverse_rules = (lemma for proof in grounds.proofs for lemma in explanation.lemmas(proof))
         verdict = replace(
             verdict,
             conditions=tuple(dict.fromkeys([*assumed, *listed])),
@@ -352,7 +352,7 @@ def _assumes_rules(lemma: Verdict) -> bool:
 
 
 def _line(step: RewriteStep) -> ProofStep:
-    ends = (title(side._wiring.flat) for side in (step.rule.lhs, step.rule.rhs))
+    ends = (title_of(side._wiring.flat) for side in (step.rule.lhs, step.rule.rhs))
     return ProofStep(" becomes ".join(ends), step.rule._title.replace("'", ""))
 
 

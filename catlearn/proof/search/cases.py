@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, final
 
-from catlearn.proof.kernel.terms import Term, below, by_age
+from catlearn.proof.kernel.terms import Term, by_age, subterms
 from catlearn.proof.search.inequalities import contradict
-from catlearn.proof.search.normalising import Normaliser
+from catlearn.proof.search.normal_forms import Normaliser
 from catlearn.proof.search.signs import is_sign
 from catlearn.proof.search.transcript import ImpossibleError
 
@@ -84,7 +84,7 @@ class CaseAnalysis:
 
     def _by_order(self, here: Normaliser, difference: Term) -> bool:
         """With no sign left to split on, the facts may forbid either side to be the greater."""
-        if not here.facts and all(term.label != "floor" for term in below([difference])):
+        if not here.facts and all(term.label != "floor" for term in subterms([difference])):
             return False
         proofs = []
         for sign in (-1, 0, 1):
@@ -97,8 +97,8 @@ class CaseAnalysis:
     def _next_split(self, here: Normaliser, pair: list[Term], done: Sequence[Term]) -> Term | None:
         """The innermost open sign. A case about one entry cannot reach inside an array box."""
         for roots in (pair, list(map(here.normal, here.facts))):
-            reached = set(below(roots, lambda term: term.args if term.is_entrywise else ()))
-            for term in filter(is_sign, below(roots)):
+            reached = set(subterms(roots, lambda term: term.args if term.is_entrywise else ()))
+            for term in filter(is_sign, subterms(roots)):
                 inner = term.args[0]
                 is_inside = term not in reached and (term.wide or here.context.at_one_entry)
                 if not is_inside and inner not in done and len(here.context.range(inner).signs) > 1:
@@ -110,7 +110,7 @@ class CaseAnalysis:
         context, found = here.context, []
         for kink in sorted(context.setting.kinks, key=by_age):
             if kink in here.known and context.range(kink).holds(0):
-                signs = filter(is_sign, below([here.signs.of(here.normal(kink))]))
+                signs = filter(is_sign, subterms([here.signs.of(here.normal(kink))]))
                 if any(sign.args[0] is term for sign in signs) and context.may_avoid(kink):
                     found.append(kink)
         return found

@@ -8,7 +8,7 @@ from typing import final
 
 from catlearn.proof.kernel.algebra import Polynomial
 from catlearn.proof.kernel.ranges import Number
-from catlearn.proof.kernel.terms import Term, TermGraph, memoised
+from catlearn.proof.kernel.terms import Term, TermGraph, fill_memo
 
 # The field has a subgroup of prime order, in which every root exists.
 _ORDER = 2**59 + 161
@@ -22,7 +22,7 @@ class Fingerprints:
         self._found: dict[Term, int] = {}
 
     def __call__(self, term: Term) -> int:
-        return memoised(self._found, term, self._fingerprint)
+        return fill_memo(self._found, term, self._fingerprint)
 
     def sharpen(self, term: Term, expansion: Callable[[Term], Polynomial]) -> None:
         """The root of a sum has an arbitrary value here, so √w·√w is w only once multiplied out."""

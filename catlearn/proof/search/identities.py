@@ -16,8 +16,8 @@ from catlearn.proof.kernel.functions import FUNCTIONS
 from catlearn.proof.kernel.ranges import Number
 from catlearn.proof.kernel.rules import Equal
 from catlearn.proof.kernel.terms import Term, function
-from catlearn.proof.search.factoring import Factoring
-from catlearn.proof.search.rewriting import Rewriter
+from catlearn.proof.search.factors import Factoring
+from catlearn.proof.search.rewriter import Rewriter
 from catlearn.proof.search.signs import Signs, is_sign
 
 _MOST_ANGLES = 8  # in a sum

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from catlearn.proof.kernel.algebra import Polynomial, added
+from catlearn.proof.kernel.algebra import Polynomial, add_polynomials
 from catlearn.proof.kernel.ranges import Number
 from catlearn.proof.kernel.rules import Lies
 from catlearn.proof.kernel.terms import Term
-from catlearn.proof.search.rewriting import Rewriter
+from catlearn.proof.search.rewriter import Rewriter
 
 _MOST_ROWS = 300
 _MOST_MONOMIALS = 24
@@ -85,7 +85,7 @@ def _combined(first: Inequality, a: Number, second: Inequality, b: Number) -> In
         for term in first.weights | second.weights
     }
     scaled = ({m: c * k for m, c in row.polynomial.items()} for row, k in ((first, a), (second, b)))
-    return Inequality(weights, added(scaled), first.is_strict or second.is_strict)
+    return Inequality(weights, add_polynomials(scaled), first.is_strict or second.is_strict)
 
 
 def _conclude(rewriter: Rewriter, row: Inequality) -> None:

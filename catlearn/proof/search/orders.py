@@ -9,7 +9,7 @@ from catlearn.diagram.builder import restrict
 from catlearn.diagram.equality import parameter_permutation
 from catlearn.diagram.objects import Wire, Wires
 from catlearn.diagram.wiring import Wiring
-from catlearn.primitives.base import primitive
+from catlearn.primitives.base import as_primitive
 from catlearn.primitives.indexing import Scatter, Take
 from catlearn.proof.kernel.claim import Order, Statement
 
@@ -24,7 +24,7 @@ def wire_orders(claim: Statement) -> list[Order]:
         forward = (restrict(maps[0].wiring, slice(None)) for maps in claim.maps)
         found.insert(0, parameter_permutation(*forward))
         found.insert(0, parameter_permutation(claim.lhs._wiring, claim.rhs._wiring))
-        found.append(matched_by_label(*_labelled(claim, lambda wire: [wire])))
+        found.append(match_by_label(*_labelled(claim, lambda wire: [wire])))
     orders = [order for order in dict.fromkeys(found) if order is not None]
     return [order for order in orders if claim.allows(order, False)] if claim.pinned else orders
 
@@ -48,7 +48,7 @@ def _labelled(
     return sides
 
 
-def dimensions(wires: Wires) -> Counter[Wire]:
+def count_coordinates(wires: Wires) -> Counter[Wire]:
     """How many coordinates there are of each kind."""
     count: Counter[Wire] = Counter()
     for wire in wires:
@@ -56,7 +56,7 @@ def dimensions(wires: Wires) -> Counter[Wire]:
     return +count
 
 
-def matched_by_label(left: Sequence[object], right: Sequence[object]) -> Order:
+def match_by_label(left: Sequence[object], right: Sequence[object]) -> Order:
     """Each item of `left` goes to the first unused equal item of `right`."""
     places: dict[object, list[int]] = {}
     for place in reversed(range(len(right))):
@@ -64,7 +64,7 @@ def matched_by_label(left: Sequence[object], right: Sequence[object]) -> Order:
     return tuple(places[label].pop() for label in left)
 
 
-def operations(claim: Statement) -> int:
+def count_operations(claim: Statement) -> int:
     """About how many terms the claim takes in coordinates."""
     return sum(map(_operations, claim.wirings))
 
@@ -75,7 +75,7 @@ def _operations(wiring: Wiring) -> int:
         if type(box) is Take or type(box) is Scatter:
             count += 4 * box.sources[0].size * box.targets[0].size
         elif box.role not in ("copy", "discard"):
-            count += primitive(box).multiplications or sum(
+            count += as_primitive(box).multiplications or sum(
                 w.size for w in box.sources + box.targets
             )
     return count

@@ -13,9 +13,9 @@ from catlearn.proof.kernel.algebra import Monomial, Polynomial
 from catlearn.proof.kernel.functions import FUNCTIONS
 from catlearn.proof.kernel.ranges import Number
 from catlearn.proof.kernel.rules import Equal, size
-from catlearn.proof.kernel.terms import Term, below, gap, sign
-from catlearn.proof.search.factoring import Factoring
-from catlearn.proof.search.rewriting import Rewriter
+from catlearn.proof.kernel.terms import Term, gap, sign, subterms
+from catlearn.proof.search.factors import Factoring
+from catlearn.proof.search.rewriter import Rewriter
 
 _MOST_NESTED = 12  # signs that are being worked out at once
 
@@ -240,5 +240,6 @@ class Signs:
     def _is_constant(self, monomial: Monomial) -> bool:
         atoms = (self._rewriter.graph.terms[index] for index, _ in monomial)
         return all(
-            each.op in ("number", "add", "multiply", "power", "function") for each in below(atoms)
+            each.op in ("number", "add", "multiply", "power", "function")
+            for each in subterms(atoms)
         )

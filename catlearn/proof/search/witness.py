@@ -10,19 +10,24 @@ from typing import Any
 
 import sympy as sp
 
-from catlearn.proof.kernel.certificate import hexadecimal, in_coordinates, meets, variables_of
+from catlearn.proof.kernel.certificate import (
+    hexadecimal,
+    in_coordinates,
+    satisfies_conditions,
+    variables_of,
+)
 from catlearn.proof.kernel.conditions import KINK, SHAPES, Condition, conditions_of
-from catlearn.proof.kernel.reading import Reading
+from catlearn.proof.kernel.interpretation import Reading
 from catlearn.proof.search.arrays.sizes import trial_sizes
-from catlearn.proof.search.orders import operations
-from catlearn.proof.search.sampling import Sample, Sampler, Values, repaired
+from catlearn.proof.search.orders import count_operations
+from catlearn.proof.search.samples import Sample, Sampler, Values, repair_point
 
 _WORK = 200_000  # terms evaluated, in one reading
 _MOST_POINTS = 100
 _MOST_SIZES = 3
 
 
-def witness(
+def find_witness(
     reading: Reading, conditions: list[Condition], most_operations: int
 ) -> dict[str, Any] | None:
     """On whole wires first, where each array has equal entries, and then in coordinates."""
@@ -34,7 +39,7 @@ def witness(
             return found
         if any(each.reason == KINK for each in conditions):
             continue
-        if operations(claim.at(sizes) if sizes else claim) <= most_operations:
+        if count_operations(claim.at(sizes) if sizes else claim) <= most_operations:
             finer = in_coordinates(reading, list(sizes.values()))
             if found := _in_one_reading(finer, conditions_of(finer.roots(), finer.given), {}):
                 return found | {"sizes": list(sizes.values())}
@@ -48,7 +53,7 @@ def _in_one_reading(
     always = [each for each in conditions if each.always]
     for sample in islice(Sampler(reading, conditions).samples(), count):
         for point in _variants(reading, sample._replace(point=sample.point | sizes), always):
-            if meets(point, sample.seed, reading, conditions):
+            if satisfies_conditions(point, sample.seed, reading, conditions):
                 return {
                     "reading": "coordinates" if reading.in_coordinates else "wires",
                     "point": [hexadecimal(point[variable]) for variable in variables_of(reading)],
@@ -67,12 +72,12 @@ def _variants(reading: Reading, sample: Sample, always: list[Condition]) -> Iter
     if not reading.in_coordinates and any(variable.wide for variable in moved):
         yield _with_small_weights(reading, moved)
     stated = [each for each in always if not each.is_derived and each.reason != SHAPES]
-    if stated and (point := repaired(sample.point, stated, sample.seed)) is not None:
+    if stated and (point := repair_point(sample.point, stated, sample.seed)) is not None:
         yield point
     if (
         sample.seed % 4 == 1
         and len(always) <= 12
-        and (point := repaired(moved, always, sample.seed))
+        and (point := repair_point(moved, always, sample.seed))
     ):
         yield point
 

@@ -10,10 +10,11 @@ from itertools import permutations
 
 import numpy as np
 
+from catlearn.data.arrays import Array, exact_number
 from catlearn.diagram.dims import DimRange
 from catlearn.diagram.objects import Shape
-from catlearn.primitives.base import Array, Primitive
-from catlearn.primitives.counting import Arange, Eye
+from catlearn.primitives.arange import Arange, Eye
+from catlearn.primitives.base import Primitive
 from catlearn.primitives.indexing import Pad, Scatter, Slice, Take
 from catlearn.primitives.layout import Concatenate, Reshape, Split, Transpose
 from catlearn.primitives.linear import Constant, Contract
@@ -26,7 +27,6 @@ from catlearn.primitives.reductions import (
     Softmax,
 )
 from catlearn.primitives.roll import Roll
-from catlearn.primitives.scalar.functions import exact_number
 from catlearn.primitives.shuffle import Shuffle
 from catlearn.primitives.windows import OverlapAdd, ReduceMaxFirst, Windows
 from catlearn.proof.kernel.arrays.forms import (

@@ -28,7 +28,7 @@ from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.functions import FUNCTIONS, HALF
 from catlearn.proof.kernel.ranges import Number, Range
 from catlearn.proof.kernel.rules import apply
-from catlearn.proof.kernel.terms import Term, below
+from catlearn.proof.kernel.terms import Term, subterms
 
 MOST_WORK = 400_000  # products and moves, in one step
 
@@ -62,7 +62,7 @@ class Entries:
             self(term)
 
     def __call__(self, root: Term) -> Form:
-        for term in below([root], self._parts):
+        for term in subterms([root], self._parts):
             if term not in self.known:
                 form = normal(self.forms, self._form(term))
                 if term in self._ranges:

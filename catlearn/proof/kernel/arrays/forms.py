@@ -16,7 +16,7 @@ from fractions import Fraction
 from itertools import count
 from typing import Any, NamedTuple, final
 
-from catlearn.proof.kernel.algebra import TooLargeError, plain
+from catlearn.proof.kernel.algebra import TooLargeError, narrow_to_int
 from catlearn.proof.kernel.arrays.indices import (
     ZERO,
     Index,
@@ -149,8 +149,8 @@ class Forms:
             elif head.kind == "number":
                 c, power = c * Fraction(head.label) ** math.floor(power), power % 1
             if power or odd or 0 in head.signs:
-                kept.append(Factor(number, args, plain(power), odd))
-        return {Summand(lengths, tuple(kept)): plain(c)} if c else {}
+                kept.append(Factor(number, args, narrow_to_int(power), odd))
+        return {Summand(lengths, tuple(kept)): narrow_to_int(c)} if c else {}
 
     def atom(self, head: Head, *args: Index) -> Form:
         return self.of_factors([Factor(head.number, args)])
@@ -264,7 +264,7 @@ def added(forms: Iterable[Form]) -> Form:
 
 
 def scaled(form: Form, by: Number) -> Form:
-    return {summand: plain(c * by) for summand, c in form.items() if by}
+    return {summand: narrow_to_int(c * by) for summand, c in form.items() if by}
 
 
 def minus(first: Form, second: Form) -> Form:

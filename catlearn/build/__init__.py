@@ -1,0 +1,1 @@
+"""Wirings from what users write: sympy formulas, Python functions and networkx graphs."""

@@ -1,0 +1,192 @@
+"""A networkx graph that a user wrote, read as a diagram of Para.
+
+A node's ``op`` is "input", "output", "sum", the name of a function in `catlearn.ops`, a function
+of traced values, or a Para morphism. A node without one is an input if no edge enters it, and
+otherwise a neuron: ``activation(Σ weight · a + bias)``. A node that no edge leaves is an output.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from catlearn.build.from_callable import call_in_trace
+from catlearn.diagram.builder import Builder
+from catlearn.diagram.objects import SCALAR, read_wires
+from catlearn.diagram.terms import Diagram
+from catlearn.diagram.wiring import Parameter, Start, Wiring
+from catlearn.errors import (
+    CatlearnError,
+    InputError,
+    KindError,
+    pluralise,
+    read_whole_number,
+    short_repr,
+)
+from catlearn.primitives.constants import lift
+from catlearn.primitives.formula import Formula
+from catlearn.primitives.linear import add_all
+from catlearn.primitives.numpy_api import operations
+from catlearn.primitives.scalar.catalogue import OPERATIONS
+from catlearn.primitives.scalar.symbols import slot
+from catlearn.primitives.tracer import Tracer, finish, tracers
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Attributes = Mapping[str, Any]
+Arrival = tuple[Hashable, Attributes, Tracer]  # an edge's source, its attributes, and its value
+
+_ALIASES = {"abs": "absolute", "mul": "multiply", "sub": "subtract", "div": "divide"}
+_ON_ARRAYS = ("softmax", "log_softmax", "matmul", "dot", "outer", "transpose")
+
+
+def wiring_of_plain_graph(graph: nx.DiGraph[Any]) -> Wiring:
+    """Inputs and outputs are in the order that their nodes were added."""
+    from catlearn.build.port_graph import in_order  # networkx is slow to import
+
+    order = in_order(graph)
+    builder = Builder()
+    results: dict[Hashable, list[Tracer]] = {}
+    for node, attributes in graph.nodes(data=True):
+        if attributes.get("op", "" if graph.in_degree(node) else "input") == "input":
+            if graph.in_degree(node):
+                raise InputError(f"The node {node!r} is an input, so no edge may enter it.")
+            given = attributes.get("type")
+            wires = (SCALAR,) if given is None else read_wires(given, f"The type of {node!r}")
+            results[node] = tracers(builder, builder.inputs(wires))
+    inputs = set(results)
+    for node in order:
+        if node not in inputs:
+            try:
+                arrivals: list[Arrival] = [
+                    (source, edge, _leaving(source, edge, results[source]))
+                    for source, _, edge in graph.in_edges(node, data=True)
+                ]
+                results[node] = _node(builder, node, graph.nodes[node], arrivals)
+            except CatlearnError as error:
+                raise type(error)(f"At the node {node!r}: {error}") from None
+
+    outputs = [node for node in graph if graph.nodes[node].get("op") == "output"]
+    loose = [node for node in graph if not graph.out_degree(node) and node not in inputs]
+    for node in loose if outputs else ():
+        if node not in outputs and results[node]:
+            raise InputError(
+                f"The output of the node {node!r} is dangling. Join it to a node whose op is "
+                '"output", or to one whose op is Para.discard(x).'
+            )
+    return finish(builder, [value for node in outputs or loose for value in results[node]])
+
+
+def _leaving(source: Hashable, edge: Attributes, values: list[Tracer]) -> Tracer:
+    if len(values) == 1 and "source_port" not in edge:
+        return values[0]
+    port = read_whole_number(edge.get("source_port", len(values)), "A source_port")
+    if port >= len(values):
+        raise InputError(
+            f"{source!r} has {pluralise(len(values), 'output')}. Give the edge from it a "
+            "source_port that names one, counting from 0."
+        )
+    return values[port]
+
+
+def _node(
+    builder: Builder, node: Hashable, attributes: Attributes, arrivals: list[Arrival]
+) -> list[Tracer]:
+    op = attributes.get("op")
+    is_neuron = op is None or (isinstance(op, str) and op == "neuron")
+    values = [
+        _weighted(builder, f"w_{source},{node}", edge.get("weight"), value)
+        if is_neuron or "weight" in edge
+        else value
+        for source, edge, value in arrivals
+    ]
+    if not is_neuron:
+        return _apply(builder, op, _by_port(op, [edge for _, edge, _ in arrivals], values))
+    if attributes.get("bias") is not False and attributes.get("bias") is not None:
+        values.append(_weighted(builder, f"b_{node}", attributes["bias"]))
+    return _apply(builder, attributes.get("activation") or "identity", [_total(values)])
+
+
+def _weighted(builder: Builder, name: str, start: object, *value: Tracer) -> Tracer:
+    """A new weight, times the value if there is one. `init` starts it at `start`, if a number."""
+    if isinstance(start, str):
+        name, start = start, None
+    if start is not None and not isinstance(start, Real):
+        raise KindError(f"A weight is a starting number or a name, not {short_repr(start)}.")
+    known = (
+        None if start is None or isinstance(start, bool) else Start("uniform", 0.0, float(start))
+    )
+    weight = Tracer(builder, builder.parameter(SCALAR, Parameter(name, known)))
+    label, expr = ("×", slot(0) * slot(1)) if value else ("bias", slot(0))
+    sources = (SCALAR, *(each.type for each in value))
+    return Formula(label, [expr], sources, 1, role="weight")(weight, *value)
+
+
+def _by_port(op: object, edges: list[Attributes], values: list[Tracer]) -> list[Tracer]:
+    """A value for each input. Edges that meet at a port are added."""
+    count = _arity(op)
+    if count == 1:
+        return [_total(values)]
+    if not any("target_port" in edge for edge in edges):
+        if count is not None and len(values) != count:
+            raise InputError(
+                f"it takes {pluralise(count, 'input')}, and has {pluralise(len(values), 'edge')}. "
+                "Join each dangling port, and give edges a target_port where several meet."
+            )
+        return values
+    ports = [
+        read_whole_number(edge.get("target_port"), "Each edge's target_port") for edge in edges
+    ]
+    count = len(set(ports)) if count is None else count
+    for port in sorted(set(ports) ^ set(range(count))):
+        problem = "is dangling" if port < count else "does not exist"
+        raise InputError(f"its port {port} {problem}. It takes {pluralise(count, 'input')}.")
+    return [
+        _total([value for at, value in zip(ports, values, strict=True) if at == port])
+        for port in range(count)
+    ]
+
+
+def _arity(op: object) -> int | None:
+    if isinstance(op, Diagram):
+        return len(op.dom)
+    if not isinstance(op, str) or op in ("stack", "concatenate"):
+        return None
+    name = _ALIASES.get(op, op)
+    if name in OPERATIONS and name != "add":
+        return OPERATIONS[name].arity
+    return 2 if name in ("matmul", "dot", "outer") else 1
+
+
+def _apply(builder: Builder, op: Any, args: list[Tracer]) -> list[Tracer]:
+    if isinstance(op, Diagram):
+        if not callable(op):
+            raise KindError(f"its op must be a Para morphism, not {op}.")
+        result = call_in_trace(op._wiring, repr(op), args, builder)
+    elif callable(op):
+        result = op(*args)
+    elif op in ("identity", "output", "sum", "add", "copy"):
+        result = args
+    elif op in ("stack", "concatenate"):
+        result = getattr(operations, op)(args)
+    elif op in _ON_ARRAYS:
+        result = getattr(operations, op)(*args)
+    elif isinstance(op, str) and _ALIASES.get(op, op) in OPERATIONS:
+        result = args[0].combine(_ALIASES.get(op, op), *args)
+    else:
+        raise InputError(
+            f"there is no operation {short_repr(op)}. Name a function of catlearn.ops, such as "
+            '"tanh", or give a function or a Para morphism.'
+        )
+    return [lift(builder, x) for x in (result if isinstance(result, tuple | list) else [result])]
+
+
+def _total(values: list[Tracer]) -> Tracer:
+    if not values:
+        raise InputError("its input is dangling. Add an edge into it.")
+    if len({value.type for value in values}) > 1:
+        types = " and ".join(sorted({repr(value.type) for value in values}))
+        raise InputError(f"edges that meet are added, and these carry {types}.")
+    return add_all(values)

@@ -1,0 +1,170 @@
+"""A wiring as a networkx graph with ports, and back. `Drawable.to_networkx` gives the format."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import networkx as nx
+
+from catlearn.diagram.boxes import Box
+from catlearn.diagram.objects import Ty, Wire, ty_of, wires_of
+from catlearn.diagram.wiring import Parameter, Step, Wiring, add_step
+from catlearn.errors import CompositionError, InputError, short_repr, shorten
+
+_BOUNDARY = ("parameter", "input", "output")
+_Port = tuple[Hashable, int]
+
+
+def to_graph(wiring: Wiring, category: str) -> nx.MultiDiGraph[str]:
+    graph: nx.MultiDiGraph[str] = nx.MultiDiGraph(category=category)
+    starts: list[tuple[str, int]] = []
+
+    def add_end(kind: str, index: int, wire: int, name: str = "", **more: object) -> str:
+        node, type = f"{kind} {index}", ty_of([wiring.types[wire]])
+        graph.add_node(node, kind=kind, name=name or node, index=index, type=type, **more)
+        return node
+
+    def add_wire(wire: int, target: str, port: int) -> None:
+        (source, left), type = starts[wire], ty_of([wiring.types[wire]])
+        graph.add_edge(source, target, source_port=left, target_port=port, type=type)
+
+    for k, (parameter, name) in enumerate(zip(wiring.parameters, wiring.param_names, strict=True)):
+        starts.append((add_end("parameter", k, k, name, start=parameter.start), 0))
+    starts += [(add_end("input", k, wiring.n_params + k), 0) for k in range(wiring.n_inputs)]
+    for k, (box, sources, targets) in enumerate(wiring.steps):
+        node, kind = f"box {k}", "box" if box.role in ("weight", "opaque") else box.role
+        graph.add_node(node, kind=kind, name=box.name, box=box, n_params=box.n_params)
+        graph.nodes[node].update(dom=ty_of(box.sources), cod=ty_of(box.targets))
+        for port, wire in enumerate(sources):
+            add_wire(wire, node, port)
+        starts += [(node, port) for port in range(len(targets))]
+    for k, wire in enumerate(wiring.outputs):
+        add_wire(wire, add_end("output", k, wire), 0)
+    return graph
+
+
+def has_ports(graph: nx.DiGraph[Any]) -> bool:
+    """Whether `graph` is in the form that `to_graph` writes, and not one that a user wrote."""
+    return (
+        "category" in graph.graph
+        or any(isinstance(data.get("box"), Box) for data in graph.nodes.values())
+        or any("source_port" in data and "target_port" in data for *_, data in graph.edges.data())
+    )
+
+
+def from_graph(graph: nx.DiGraph[Any]) -> Wiring:
+    """The wiring of a graph with ports. Every port must have exactly one wire."""
+    ports = {node: _ports(node, data) for node, data in graph.nodes.items()}
+    feeds = _feeds(graph, ports)
+    parameters, inputs, outputs = (_boundary(graph, kind) for kind in _BOUNDARY)
+    types = [ports[node][1][0] for node in parameters + inputs]
+    wires: dict[_Port, int] = {(node, 0): k for k, node in enumerate(parameters + inputs)}
+    steps: list[Step] = []
+    for node in in_order(graph):
+        if graph.nodes[node].get("kind") not in _BOUNDARY:
+            box = graph.nodes[node]["box"]
+            used = tuple(wires[feeds[node, port]] for port in range(len(box.sources)))
+            made = add_step(steps, types, box, used)
+            wires.update(((node, port), wire) for port, wire in enumerate(made))
+    described = (graph.nodes[node] for node in parameters)
+    named = tuple(Parameter(str(data.get("name") or "p"), data.get("start")) for data in described)
+    ends = tuple(wires[feeds[node, 0]] for node in outputs)
+    return Wiring(tuple(types), named, len(inputs), tuple(steps), ends)
+
+
+def _ports(node: Hashable, data: Mapping[str, Any]) -> tuple[tuple[Wire, ...], tuple[Wire, ...]]:
+    """The types that a node takes, and those that it gives."""
+    kind, type, box = data.get("kind"), data.get("type"), data.get("box")
+    if kind in _BOUNDARY:
+        if not isinstance(type, Ty) or len(type) != 1:
+            raise InputError(
+                f"The node {short_repr(node)} needs a type of one wire, such as R(3), not "
+                f"{short_repr(type)}."
+            )
+        return (wires_of(type), ()) if kind == "output" else ((), wires_of(type))
+    if not isinstance(box, Box):
+        raise InputError(
+            f"The node {short_repr(node)} has no box, and its kind is not parameter, input or "
+            "output. Copy the attributes of a node from to_networkx()."
+        )
+    return box.sources, box.targets
+
+
+def _feeds(
+    graph: nx.DiGraph[Any], ports: Mapping[Hashable, tuple[tuple[Wire, ...], ...]]
+) -> dict[_Port, _Port]:
+    """For each input port, the output port that its wire comes from."""
+
+    def spoken(port: _Port, side: int) -> str:
+        return (
+            f"{('input', 'output')[side]} port {short_repr(port[1])} of {_spoken(graph, port[0])}"
+        )
+
+    feeds: dict[_Port, _Port] = {}
+    taken: tuple[set[_Port], set[_Port]] = set(), set()
+    for source, target, data in graph.edges.data():
+        ends = (target, data.get("target_port", 0)), (source, data.get("source_port", 0))
+        for side, (node, port) in enumerate(ends):
+            if type(port) is not int or not 0 <= port < len(ports[node][side]):
+                raise InputError(f"An edge uses {spoken(ends[side], side)}, which does not exist.")
+            if ends[side] in taken[side]:
+                way = ("Add them with a sum", "Branch with a copy")[side]
+                raise InputError(f"Two edges use {spoken(ends[side], side)}. {way} node.")
+            taken[side].add(ends[side])
+        needed, given = (ports[node][side][port] for side, (node, port) in enumerate(ends))
+        if needed != given:
+            raise CompositionError(
+                f"An edge takes {given} from {spoken(ends[1], 1)} to {spoken(ends[0], 0)}, which "
+                f"needs {needed}."
+            )
+        feeds[ends[0]] = ends[1]
+    for node, sides in ports.items():
+        for side, wires in enumerate(sides):
+            for port in range(len(wires)):
+                if (node, port) not in taken[side]:
+                    way = ("feed it from a zero", "end it with a discard")[side]
+                    raise InputError(
+                        f"The {spoken((node, port), side)} is dangling. Connect it, or {way} node."
+                    )
+    return feeds
+
+
+def _boundary(graph: nx.DiGraph[Any], kind: str) -> list[Hashable]:
+    places = {n: data.get("index") for n, data in graph.nodes.items() if data.get("kind") == kind}
+    seen = set()
+    for node, index in places.items():
+        if type(index) is not int or index in seen:
+            raise InputError(
+                f"Each {kind} needs a whole number of its own as its index, and {short_repr(node)} "
+                f"has {short_repr(index)}."
+            )
+        seen.add(index)
+    return sorted(places, key=lambda node: graph.nodes[node]["index"])
+
+
+def in_order(graph: nx.DiGraph[Any]) -> list[Hashable]:
+    """Each node after those that feed it, and otherwise in the graph's own order."""
+    places = {node: k for k, node in enumerate(graph)}
+    try:
+        return list(nx.lexicographical_topological_sort(graph, places.__getitem__))
+    except nx.NetworkXUnfeasible:
+        knot = next(
+            part
+            for part in nx.strongly_connected_components(graph)
+            if len(part) > 1 or any(graph.has_edge(node, node) for node in part)
+        )
+        cycle = [
+            edge[0]
+            for edge in nx.find_cycle(graph.subgraph(knot), min(knot, key=places.__getitem__))
+        ]
+    names = [_spoken(graph, node) for node in [*cycle, cycle[0]]]
+    raise InputError(
+        f"The graph has a cycle: {shorten(' -> '.join(names), 200)}. A diagram runs one way, so "
+        "unroll the loop for a fixed number of steps."
+    )
+
+
+def _spoken(graph: nx.DiGraph[Any], node: Hashable) -> str:
+    name = graph.nodes[node].get("name", node)
+    return short_repr(node) + ("" if name == node else f" ({shorten(str(name))})")

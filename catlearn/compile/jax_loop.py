@@ -1,0 +1,98 @@
+"""The JAX back end: the straight-line code of a step under `jit`, and the steps in `lax.scan`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, final
+
+import numpy as np
+
+from catlearn.compile.jax_code import checked, import_jax, jax_function, spoilt, wide_numbers
+from catlearn.compile.loop import optimised, row_shape
+from catlearn.compile.numpy_loop import array_seconds
+from catlearn.compile.program import Program, new_source
+from catlearn.compile.source import block, listed
+from catlearn.data.arrays import Array
+from catlearn.diagram.wiring import Wiring
+from catlearn.errors import InputError, KindError, pluralise, read_whole_number, short_repr
+
+_TINY = 200  # entries on all the wires of a step
+
+
+@final
+class JaxLoop:
+    """See `Loop`. Several `devices` each take a share of the rows of every batch."""
+
+    def __init__(
+        self, step: Wiring, n_state: int, dtype: np.dtype[Any], devices: tuple[Any, ...]
+    ) -> None:
+        jax, graph = import_jax(), optimised(step)
+        self._types = step.target_types[:n_state], step.target_types[n_state:]
+        self._shapes = [wire.shape for wire in graph.source_types[:n_state]]
+        self._rows = step.source_types[n_state].shape[0]
+        self._placement = by_rows = None
+        if devices:
+            mesh, parts = jax.sharding.Mesh(np.array(devices), "rows"), jax.sharding.PartitionSpec
+            self._placement = jax.sharding.NamedSharding(mesh, parts())
+            by_rows = jax.sharding.NamedSharding(mesh, parts("rows"))
+
+        batch = "array[rows]"
+        if len(devices) > 1 and self._rows > 1:
+            batch = f"lax.with_sharding_constraint({batch}, by_rows)"
+        one_step = [
+            f"batch = {listed([f'{batch} for array in data'])}",
+            "outputs, is_bad = checked(run)(*state, *batch)",
+            f"return outputs[:{n_state}], spoilt(outputs[{n_state}:], is_bad)",
+        ]
+        # The loop itself is much of the cost of a tiny step, and two in a turn halve that.
+        is_tiny = sum(wire.size for wire in graph.types) < _TINY
+        scan = block("def step(state, rows):", one_step)
+        scan.append(f"return lax.scan(step, state, order, unroll={2 if is_tiny else 1})")
+        loop = block("def steps(state, data, order):", scan)
+        program = Program(graph, new_source(dtype.name, for_jax=True), for_jax=True)
+        namespace = jax_function(program, *loop)
+        namespace.update(by_rows=by_rows, checked=checked, spoilt=spoilt)
+        self.steps = jax.jit(namespace["steps"])
+        self.source = "\n".join(["# np is jax.numpy", program.text, *loop, ""])
+        self.seconds = array_seconds(graph) / 20
+
+    def load(self, data: Sequence[Array]) -> list[Any]:
+        with wide_numbers():
+            arrays = [array.reshape(row_shape(array)) for array in data]
+            return import_jax().device_put(arrays, self._placement)
+
+    def run(
+        self, state: Sequence[Array], data: Sequence[Any], order: Array
+    ) -> tuple[list[Array], list[Array]]:
+        given = [array.reshape(shape) for array, shape in zip(state, self._shapes, strict=True)]
+        # JAX spends time on wrapping negative indices, unless their type rules them out.
+        rows = (order[:, 0] if self._rows == 1 else order).astype(np.uint64)
+        with wide_numbers():
+            ended, reports = self.steps(given, data, rows)
+        return [
+            np.asarray(array).reshape(wire.shape)
+            for array, wire in zip(ended, self._types[0], strict=True)
+        ], [
+            np.asarray(report).reshape(len(order), *wire.shape)
+            for report, wire in zip(reports, self._types[1], strict=True)
+        ]
+
+
+def chosen_devices(devices: int | Sequence[Any] | None) -> tuple[Any, ...]:
+    """The devices that a user asked for: none if JAX is to use its default."""
+    if devices is None:
+        return ()
+    jax = import_jax()
+    if isinstance(devices, list | tuple):
+        if not devices or not all(isinstance(device, jax.Device) for device in devices):
+            raise KindError(
+                f"devices is a number, or some of jax.devices(), not {short_repr(devices)}."
+            )
+        return tuple(dict.fromkeys(devices))
+    count, present = read_whole_number(devices, "devices", 1), jax.devices()
+    if count > len(present):
+        raise InputError(
+            f"JAX sees {pluralise(len(present), 'device')}, not {count}. To treat the CPU as "
+            f"several, set JAX_NUM_CPU_DEVICES={count} before Python starts."
+        )
+    return tuple(present[:count])

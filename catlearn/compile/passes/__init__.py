@@ -1,0 +1,1 @@
+"""Optimisation passes. Each keeps the function that a diagram computes."""

@@ -1,0 +1,1 @@
+"""Users' numbers, arrays and tables, read and checked against wires."""

@@ -1,0 +1,154 @@
+"""A diagram as a tree of parts. Its leaves share one numbering of wires, without copies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import final
+
+from catlearn.diagram.boxes import Box
+from catlearn.diagram.objects import Wire
+from catlearn.diagram.paths import Place
+from catlearn.diagram.wiring import Block, Nested, Wiring, trampoline
+from catlearn.drawing.places import Address, inside_of, is_named, places_in, plain_box
+from catlearn.errors import LimitError
+from catlearn.primitives.linear import Contract
+from catlearn.primitives.scan import Scan
+
+MAX_LEAVES = 200_000
+
+
+@final
+@dataclass(eq=False, slots=True)
+class Leaf:
+    box: Box
+    sources: list[int]
+    targets: list[int]
+    reads: list[int]  # the wires that a picture leads to it, past whatever is hidden
+    is_hidden: bool = False
+
+
+@final
+@dataclass(eq=False)
+class Part:
+    """A leaf, a block, or without a `place` a group of neighbours that the outline made."""
+
+    name: str
+    place: Place | None
+    leaves: list[Leaf]  # in order, with the hidden ones
+    children: list[Part] = field(default_factory=list)
+    repeats: int = 1
+    label: str = ""  # by kind
+    family: str = ""
+    is_layer: bool = False  # whether a reader takes it for one thing, whatever it holds
+    is_group: bool = False  # whether the user made it
+
+    @property
+    def visible(self) -> list[Leaf]:
+        if not self.children:
+            return [leaf for leaf in self.leaves if not leaf.is_hidden]
+        return [leaf for child in self.children for leaf in child.visible]
+
+    @property
+    def box(self) -> Box | None:
+        return self.place and plain_box(self.place.box)
+
+    @property
+    def class_name(self) -> str:
+        return self.box.class_name if type(self.box) is Block else ""
+
+    @property
+    def address(self) -> Address:
+        """Its own, which for a group is not that of any step."""
+        return self.place.address if self.place else (*self.children[0].address, -1)
+
+    def walk(self) -> Iterator[Part]:
+        pending = [self]
+        while pending:
+            yield (part := pending.pop())
+            pending += reversed(part.children)
+
+
+def joined(name: str, parts: Sequence[Part]) -> Part:
+    return Part(name, None, [leaf for part in parts for leaf in part.leaves], list(parts))
+
+
+def is_called(part: Part, patterns: Iterable[str]) -> bool:
+    return is_named(part.place, patterns) if part.place else part.is_group and part.name in patterns
+
+
+def made(leaves: Sequence[Leaf]) -> list[int]:
+    return [wire for leaf in leaves for wire in leaf.targets]
+
+
+def entering(leaves: Sequence[Leaf]) -> list[int]:
+    """What these leaves read of others, in order."""
+    own = set(made(leaves))
+    return list(dict.fromkeys(wire for leaf in leaves for wire in leaf.reads if wire not in own))
+
+
+@final
+class Tree:
+    """`results` has, for each output, the wires that a picture leads to it."""
+
+    def __init__(self, wiring: Wiring) -> None:
+        if wiring.size > MAX_LEAVES:
+            raise LimitError(
+                f"An outline is made of at most {MAX_LEAVES:,} boxes, and this diagram has "
+                f"{wiring.size:,}. Draw one part at a time, with f.part(pattern)."
+            )
+        self.wiring, self.types = wiring, list(wiring.source_types)
+        self.leaves: list[Leaf] = []
+        self.root = Part("", None, self.leaves)
+        outputs = trampoline(self._read(wiring, self.root, list(range(wiring.n_sources))))
+        self.results = [[wire] for wire in outputs]
+        # For each wire that no input reaches, the parameters that it is made of.
+        self.fixed = {k: {k} for k in range(wiring.n_params)}
+        for leaf in self.leaves:
+            if all(wire in self.fixed for wire in leaf.sources):
+                weights = set().union(*(self.fixed[wire] for wire in leaf.sources))
+                self.fixed.update(dict.fromkeys(leaf.targets, weights))
+
+        moved = (leaf.sources[0] for leaf in self.leaves if leaf.box.moves_state)
+        self._state = set(moved)
+
+    def new_wire(self, wire: Wire) -> int:
+        self.types.append(wire)
+        return len(self.types) - 1
+
+    def count_parameters(self, part: Part) -> int:
+        """A weight that is used twice counts once, and state such as a running mean not at all."""
+        used = (wire for leaf in part.leaves for wire in leaf.sources)
+        weights = set().union(*(self.fixed.get(wire, ()) for wire in used))
+        weights -= self._state
+        return sum(self.types[wire].size for wire in weights)
+
+    def _read(self, wiring: Wiring, parent: Part, wires: list[int]) -> Nested[list[int]]:
+        for place, (box, used, _) in zip(
+            places_in(wiring, parent.place), wiring.steps, strict=True
+        ):
+            sources, first = [wires[wire] for wire in used], len(self.leaves)
+            if box.role == "copy" and len(sources) == 1:
+                wires += sources * len(box.targets)
+                continue
+            part, opened = Part(box.name, place, []), inside_of(box)
+            if opened and type(box) is not Scan:
+                wires += yield self._read(opened[1], part, sources)
+            else:
+                targets = list(map(self.new_wire, box.targets))
+                self.leaves.append(Leaf(plain_box(box), sources, targets, sources))
+                wires += targets
+            part.leaves = self.leaves[first:]
+            parent.children += [part] if part.leaves else []
+        return [wires[wire] for wire in wiring.outputs]
+
+
+def count_flops(boxes: Sequence[Box]) -> int:
+    """Two for each multiplication in a product of arrays, as PyTorch's counter has it."""
+    total = 0
+    for box in boxes:
+        if type(box) is Scan:
+            total += box.steps * count_flops([step.box for step in box.cell.flat.steps])
+        elif type(box) is Contract:
+            total += 2 * box.multiplications
+    return total

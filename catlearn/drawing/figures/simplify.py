@@ -1,0 +1,91 @@
+"""Hiding leaves. Whatever read one then reads all that it read, so each wire is a true path."""
+
+from __future__ import annotations
+
+from catlearn.diagram.boxes import Box
+from catlearn.drawing.figures.parts import Leaf, Part, Tree
+from catlearn.primitives.arange import Arange, Eye
+from catlearn.primitives.base import Primitive
+from catlearn.primitives.formula import Formula
+from catlearn.primitives.indexing import Take
+from catlearn.primitives.integers import Truncate
+from catlearn.primitives.linear import Constant, Sum
+from catlearn.primitives.noise import Noise
+from catlearn.primitives.ranges import InRange
+from catlearn.primitives.scalar.symbols import slot
+
+
+def signals(tree: Tree) -> set[int]:
+    """The wires that a figure is about. The rest carry weights, constants, tokens and masks."""
+    inputs = range(tree.wiring.n_params, tree.wiring.n_sources)
+    found = {wire for wire in inputs if tree.types[wire].kind != "integer"}
+    for leaf in tree.leaves:
+        meets_weights = any(tree.fixed.get(wire) for wire in leaf.sources)
+        is_lookup = meets_weights and not all(wire in tree.fixed for wire in leaf.sources)
+        is_source = not leaf.sources and not _is_constant(leaf.box)
+        if is_lookup or is_source or not found.isdisjoint(leaf.sources):
+            found.update(leaf.targets)
+    others = {wire for wires in tree.results for wire in wires} - found
+    for leaf in reversed(tree.leaves):  # what leads to a result is no plumbing either
+        if not others.isdisjoint(leaf.targets):
+            others.update(wire for wire in leaf.sources if wire not in tree.fixed)
+    return found | others
+
+
+def hide_plumbing(tree: Tree) -> None:
+    signal = signals(tree)
+    resizes = (part for part in tree.root.walk() if getattr(part.box, "family", "") == "resize")
+    kept = {leaf for part in resizes for leaf in part.leaves}
+    for leaf in tree.leaves:
+        carried = [wire for wire in leaf.sources if wire in signal]
+        is_rearranged = (
+            len(carried) == 1 and leaf not in kept and _rearranges(leaf, carried[0], tree)
+        )
+        leaf.is_hidden |= is_rearranged or signal.isdisjoint(leaf.targets)
+        if carried:  # a mask joins a signal, whereas a token becomes one
+            leaf.reads = [wire for wire in leaf.sources if wire in signal or wire in tree.fixed]
+
+
+def hide_unused(tree: Tree) -> None:
+    """What leads to no result, unless there are no results."""
+    used = {wire for wires in tree.results for wire in wires}
+    for leaf in reversed(tree.leaves) if used else ():
+        leaf.is_hidden |= used.isdisjoint(leaf.targets)
+        used.update(() if used.isdisjoint(leaf.targets) else leaf.sources)
+
+
+def hide(part: Part) -> None:
+    for leaf in part.leaves:
+        leaf.is_hidden = True
+
+
+def bypass(tree: Tree) -> None:
+    """Lead each wire past the hidden leaves, and drop the parts that have no others."""
+    origins: dict[int, list[int]] = {}
+
+    def resolved(wires: list[int]) -> list[int]:
+        return [origin for wire in wires for origin in origins.get(wire, [wire])]
+
+    for leaf in tree.leaves:
+        leaf.reads = resolved(leaf.reads)
+        if leaf.is_hidden:
+            origins.update((wire, list(dict.fromkeys(leaf.reads))) for wire in leaf.targets)
+    tree.results = list(map(resolved, tree.results))
+    for part in tree.root.walk():
+        part.children = [x for x in part.children if not all(y.is_hidden for y in x.leaves)]
+
+
+def _is_constant(box: Box) -> bool:
+    is_mask = type(box) is Noise and box.law == "keep"
+    return is_mask or isinstance(box, Constant | Arange | Eye | Sum) or box.role == "weight"
+
+
+def _rearranges(leaf: Leaf, signal: int, tree: Tree) -> bool:
+    box = leaf.box
+    if any(tree.fixed.get(wire) for wire in leaf.sources):
+        return False
+    if type(box) is Formula:
+        return box.exprs == (slot(0),)
+    is_selection = type(box) is Take and leaf.sources[0] == signal
+    moves = isinstance(box, Primitive) and box.movement != "none"
+    return moves or is_selection or isinstance(box, Truncate | InRange)

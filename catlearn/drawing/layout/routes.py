@@ -1,0 +1,332 @@
+"""Edge routing: the distance between columns, and the path of every link.
+
+Wires are level while they pass a column and bend only in the gaps, where nothing else is.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import NamedTuple, final
+
+from catlearn.drawing.layout import curves
+from catlearn.drawing.layout.columns import DROP, Cell, Grid, Hop, is_knot
+from catlearn.drawing.layout.curves import Path
+from catlearn.drawing.layout.tiles import TURN, Port, Tile
+from catlearn.drawing.options import Style
+from catlearn.drawing.sheet import DOTS, Link, Node
+
+# How close to a gap a dot must be for its branches to bend straight into it, and how far a branch
+# may stray from its port.
+_AMONG_OTHERS, _AMONG_ITS_KIND = (6, 14), (9, 150)
+
+
+class Plan(NamedTuple):
+    """One sheet, laid out."""
+
+    extent: complex
+    corners: dict[Node, complex]
+    paths: dict[Link, Path]
+
+
+class _WrappedRow(NamedTuple):
+    """Columns that stand side by side. A picture has more than one row only if it is wrapped."""
+
+    shift: float  # added to the height of each cell
+    bottom: float
+
+
+@final
+class Router:
+    def __init__(
+        self,
+        grid: Grid,
+        tiles: Mapping[Node, Tile],
+        two_way: bool,
+        framed: bool = False,
+        wrap: float | None = None,
+        style: Style = Style(),  # noqa: B008
+    ) -> None:
+        self._compact = style.compact and not two_way
+        self._is_square = self._compact or style.opened == "flat"
+        self._grid, self._tiles, self._two_way, self._framed = grid, tiles, two_way, framed
+        self._spacing = 14 if two_way else 7  # between wires that return side by side
+        self._ports = {
+            link: (node, port)
+            for node in grid.cells
+            for link, port in zip(node.incoming, tiles[node].inputs, strict=True)
+        }
+        self._drops = {
+            hop
+            for link, (_, port) in self._ports.items()
+            if port.drop and self._can_drop(hop := grid.routes[link][-1])
+        }
+        self._arriving: list[list[Hop]] = [[] for _ in grid.columns]
+        for hop in grid.hops:
+            self._arriving[hop.target.column].append(hop)
+        self._through = [Counter(h.start + h.end for h in hops) for hops in self._arriving]
+        self._descents = [self._descending(hops) for hops in self._arriving]
+        self._lengths = [
+            max((tiles[cell.node].length for cell in column if cell.node), default=0)
+            for column in grid.columns
+        ]
+        # For each column that starts a row: the heights at which wires left, and where they land.
+        self._returns: dict[int, dict[int, int]] = {}
+        # In a figure, a branch leaves its dot or comes to it at right angles, which takes no gap.
+        self._square = {hop: side for hop in grid.hops if (side := self._square_end(hop))}
+        self._gaps = [0.0, *map(self._gap, range(1, len(grid.columns)))]
+        self._fans: dict[tuple[Cell, int], bool] = {}
+        self._last_box = max(
+            (k for k, cells in enumerate(grid.columns) if _has_box(cells)), default=0
+        )
+        self._lefts: list[float] = []
+        self._rows: list[_WrappedRow] = []
+        self._extent = self._arrange(wrap or math.inf)
+
+    def plan(self) -> Plan:
+        corners = {
+            node: complex(
+                self._lefts[cell.column]
+                + (self._lengths[cell.column] - self._tiles[node].length) * self._tiles[node].align,
+                cell.top + self._rows[cell.column].shift,
+            )
+            for node, cell in self._grid.cells.items()
+        }
+        paths = {
+            link: self._path(link, port, corners)
+            for node in self._grid.cells
+            for link, port in zip(node.outputs, self._tiles[node].outputs, strict=True)
+        }
+        return Plan(self._extent, corners, paths)
+
+    def _can_drop(self, hop: Hop) -> bool:
+        """Whether a parameter wire can stay level until it is over its port, and then go down."""
+        return hop.start <= hop.end + 0.5 and not any(
+            cell.node and cell.top < hop.target.top and cell.top + cell.breadth > hop.start - 4
+            for cell in self._grid.columns[hop.target.column]
+        )
+
+    def _square_end(self, hop: Hop) -> Cell | None:
+        """The dot, if any, beside which the whole rise of `hop` has room."""
+        if not self._is_square or abs(hop.end - hop.start) < 12 or hop.weight == DROP:
+            return None
+        low, high = sorted((hop.start, hop.end))
+        for dot, level, kind in (hop.source, hop.end, "copy"), (hop.target, hop.start, "sum"):
+            if (
+                dot.node
+                and dot.node.kind == kind
+                and is_knot(dot.node, self._tiles)
+                and not any(
+                    cell.top < high and cell.top + cell.breadth > low
+                    if cell.node
+                    else cell.top <= level <= cell.top + cell.breadth
+                    for cell in self._grid.columns[dot.column]
+                    if cell is not dot
+                )
+            ):
+                return dot
+        return None
+
+    def _early(self, hop: Hop) -> float:
+        """Where three wires would cross at one point, they bend at different times."""
+        if self._through[hop.target.column][hop.start + hop.end] < 3:
+            return 0.5
+        return 0.85 if hop.end > hop.start else 0.15
+
+    def _descending(self, hops: list[Hop]) -> dict[Hop, int]:
+        """The parameter wires that go down this gap at right angles, each with its place in it."""
+        hops = [
+            h for h in hops if h.weight == DROP and h.end > h.start + 4 and h not in self._drops
+        ]
+        places = {y: k for k, y in enumerate(sorted({hop.start for hop in hops}, reverse=True))}
+        return {hop: places[hop.start] for hop in hops}
+
+    def _gap(self, k: int) -> float:
+        before, after = self._grid.columns[k - 1 : k + 1]
+        hops = self._arriving[k]
+        if not hops:
+            return 14 if before and after else 8
+        landing = self._returns.get(k, {})
+        bent = (hop for hop in hops if hop not in self._drops and hop not in self._descents[k])
+        bent = (hop for hop in bent if hop not in self._square)
+        rise = max((abs(hop.end - landing.get(hop.start, hop.start)) for hop in bent), default=0)
+        kinds = [{cell.node.kind for cell in side if cell.node} for side in (before, after)]
+        least = 28.0 if self._two_way else 18.0
+        if {"tag"} in kinds:
+            least = 7
+        elif len(self._grid.columns) == 2:
+            least = 44
+        elif self._framed and k in (1, len(self._grid.columns) - 1):
+            least = 12
+        elif not self._two_way and any(side <= set(DOTS) for side in kinds):
+            least = 14
+        if self._compact and least != 7:
+            least = (
+                8
+                if kinds[1] <= {"copy"}
+                or kinds[0] == {"copy"}
+                or (self._framed and k == len(self._grid.columns) - 1)
+                else 12
+            )
+        if self._descents[k]:
+            least = max(least, 2 * TURN + 6 + max(self._descents[k].values()) * self._spacing)
+        if self._compact:
+            return max(least, 14 + 0.25 * rise) if rise > 0.01 else least
+        rise *= 2 if max(self._through[k].values()) > 2 else 1
+        return max(least, 15 + 0.45 * rise + (8 if self._two_way else 0)) if rise > 0.01 else least
+
+    def _arrange(self, wrap: float) -> complex:
+        """Set where each column starts, and the row that it is in."""
+        starts = [0]
+        while (start := self._next_row(starts[-1], wrap)) is not None:
+            starts.append(start)
+        for start, stop in pairwise([*starts, len(self._gaps)]) if len(starts) > 1 else ():
+            _close_up([cell for column in self._grid.columns[start:stop] for cell in column])
+        for start in starts[1:]:
+            self._returns[start] = self._landings(self._arriving[start])
+            self._drops -= set(self._arriving[start])
+            self._descents[start] = {}
+            for hop in self._arriving[start]:
+                self._square.pop(hop, None)
+        self._gaps = [0.0, *map(self._gap, range(1, len(self._gaps)))]
+        indent = max((self._turning(len(levels)) for levels in self._returns.values()), default=0)
+        length = bottom = 0.0
+        for start, stop in zip(starts, [*starts[1:], len(self._gaps)], strict=True):
+            cells = [cell for column in self._grid.columns[start:stop] for cell in column]
+            levels = self._returns.get(start, {}).values()
+            highest = min([cell.top for cell in cells] + [y - 7 for y in levels], default=0)
+            lowest = max([c.top + c.breadth for c in cells] + [y + 7 for y in levels], default=0)
+            shift = math.ceil(bottom + (self._turning(len(levels)) + 6 if start else 0) - highest)
+            bottom, along = lowest + shift, indent
+            for k in range(start, stop):
+                self._lefts.append(along + self._gaps[k])
+                self._rows.append(_WrappedRow(shift, bottom))
+                along = self._lefts[k] + self._lengths[k]
+            turning = self._turning(len(self._returns[stop])) if stop in self._returns else 0
+            length = max(length, along + turning)
+        if self._framed:
+            self._lefts[0], self._lefts[-1] = 0, length
+        return complex(length, bottom)
+
+    def _next_row(self, start: int, wrap: float) -> int | None:
+        """Where to break: in the later half of what fits, at a gap with the fewest wires."""
+        columns, along, choices, has_box = self._grid.columns, 0.0, [], False
+        for k in range(start, self._last_box + 1):
+            if has_box:
+                after_tag = any(cell.node and cell.node.kind == "tag" for cell in columns[k - 1])
+                choices.append((along < wrap / 2, len(self._arriving[k]), after_tag, -k))
+            has_box = has_box or _has_box(columns[k])
+            along += self._gaps[k] + self._lengths[k]
+            if along > wrap - 2 * self._turning(1) and choices:
+                return -min(choices)[-1]
+        return None
+
+    def _landings(self, hops: list[Hop]) -> dict[int, int]:
+        """Each wire lands level with its port, as far as keeping the wires in order allows."""
+        landings: dict[int, int] = {}
+        for start, end in sorted((hop.start, hop.end) for hop in hops):
+            above = next(reversed(landings.values()), end - 2 * self._spacing)
+            landings.setdefault(start, max(end, above + self._spacing + 2))
+        return landings
+
+    def _turning(self, wires: int) -> float:
+        return 12 + wires * self._spacing
+
+    def _path(self, link: Link, first: Port, corners: Mapping[Node, complex]) -> Path:
+        target, last = self._ports[link]
+        source, route = link.source, self._grid.routes[link]
+        forks = self._is_fan(route[0].source, source.outputs, corners, 1)
+        joins = not last.drop and self._is_fan(route[-1].target, target.inputs, corners, 0)
+        if forks:
+            path, here = [], corners[source] + self._tiles[source].centre
+        else:
+            path = curves.moved(first.lead, corners[source])
+            here = corners[source] + complex(self._tiles[source].length, first.level)
+        for hop in route:
+            k = hop.target.column
+            if (dot := self._square.get(hop)) and dot.node:
+                centre = corners[dot.node] + self._tiles[dot.node].centre
+                if dot is hop.target:
+                    return path + curves.rounded([here, complex(centre.real, here.imag), centre], 6)
+                here = complex(self._lefts[k], hop.end + self._rows[k].shift)
+                path, forks = (
+                    curves.rounded([centre, complex(centre.real, here.imag), here], 6),
+                    False,
+                )
+                continue
+            if k in self._returns:
+                path += self._return(here, hop)
+                here, forks = path[-1][-1], False
+            elif not forks:
+                edge = complex(self._lefts[k] - self._gaps[k], here.imag)
+                path += curves.line(here, edge)
+                here = edge
+            end = complex(self._lefts[k], hop.end + self._rows[k].shift)
+            if hop in self._drops and last.drop:
+                end = corners[target] + last.drop
+                return path + curves.rounded([here, complex(end.real, here.imag), end], TURN)
+            if hop in self._descents[k]:
+                x = end.real - self._gaps[k] + TURN + 3 + self._descents[k][hop] * self._spacing
+                path += curves.rounded(
+                    [here, complex(x, here.imag), complex(x, end.imag), end], TURN
+                )
+                here = end
+                break
+            if joins and hop is route[-1]:
+                end = corners[target] + self._tiles[target].centre
+                return path + curves.bend(here, end, forks=forks, joins=True)
+            path += curves.bend(here, end, forks=forks, early=self._early(hop))
+            here, forks = end, False
+        path += curves.line(here, corners[target] + last.level * 1j)
+        return path + curves.moved(last.lead, corners[target])
+
+    def _is_fan(
+        self, cell: Cell, links: list[Link], corners: Mapping[Node, complex], side: int
+    ) -> bool:
+        """Whether `cell` is a dot whose `links` spread out on this side (0 is the left)."""
+        if cell.node is None or cell.node.kind not in DOTS or len(links) < 2:
+            return False
+        others = [self._ports[link][0] if side else link.source for link in links]
+        if cell.node.kind == "spot" and len(set(others)) < len(others):  # they would coincide
+            return False
+        tile, left = self._tiles[cell.node], corners[cell.node].real
+        edge = self._lefts[cell.column] + side * self._lengths[cell.column]
+        if (cell, side) not in self._fans:
+            # Branches that have an order also bend only once, if they keep it.
+            hops = [self._grid.routes[link][side - 1] for link in links]
+            kinds = {each.node.kind for each in self._grid.columns[cell.column] if each.node}
+            reach, most = _AMONG_ITS_KIND if len(kinds) == 1 else _AMONG_OTHERS
+            far = [hop.end if side else hop.start for hop in hops]
+            calm = all(abs(hop.end - hop.start) <= most for hop in hops) and not cell.node.above
+            calm = calm and far == sorted(far)
+            near = abs(left + tile.centre.real - edge) <= reach
+            self._fans[cell, side] = near or (calm and abs(left + side * tile.length - edge) < 1)
+        return self._fans[cell, side]
+
+    def _return(self, here: complex, hop: Hop) -> Path:
+        """From the end of one row back to the start of the next."""
+        k = hop.target.column
+        levels = self._returns[k]
+        rank = list(levels).index(hop.start)
+        outer = (len(levels) - 1 - rank) * self._spacing
+        right = self._lefts[k - 1] + self._lengths[k - 1] + 14 + outer
+        start = complex(self._lefts[k] - self._gaps[k], levels[hop.start] + self._rows[k].shift)
+        left, level = start.real - 14 - rank * self._spacing, self._rows[k - 1].bottom + 12 + outer
+        turns = [(right, here.imag), (right, level), (left, level), (left, start.imag)]
+        return curves.rounded([here, *(complex(*turn) for turn in turns), start], TURN)
+
+
+def _close_up(cells: list[Cell]) -> None:
+    """Take out the heights at which a row has nothing, although another row has."""
+    bottom, removed = None, 0
+    for cell in sorted(cells, key=lambda cell: cell.top):
+        if bottom is not None:
+            removed += max(cell.top - bottom - 4, 0)
+        bottom = max(cell.top + cell.breadth, cell.top if bottom is None else bottom)
+        cell.top -= removed
+
+
+def _has_box(column: list[Cell]) -> bool:
+    return any(cell.node and cell.node.kind in ("box", "frame") for cell in column)

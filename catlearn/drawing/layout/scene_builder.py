@@ -1,0 +1,219 @@
+"""From a wiring to its scene: lay out each sheet, inner ones first, and collect what they show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import Any, final
+
+from catlearn.diagram.wiring import Nested, Wiring, trampoline
+from catlearn.drawing.layout import curves
+from catlearn.drawing.layout.arrangement import nothing
+from catlearn.drawing.layout.columns import favour_layers, grid_of
+from catlearn.drawing.layout.kinks import stretch
+from catlearn.drawing.layout.placement import place
+from catlearn.drawing.layout.routes import Plan, Router
+from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text
+from catlearn.drawing.layout.tiles import STRAND_OFFSET, Tile, Tiler
+from catlearn.drawing.layout.transforms import oriented
+from catlearn.drawing.limits import Budget
+from catlearn.drawing.options import Style, ink_on, kind_colour, under_wires
+from catlearn.drawing.places import Address
+from catlearn.drawing.sheet import DOTS, Node, Notes, Sheet
+from catlearn.drawing.sheet_builder import sheet_of
+
+_FRAME_ROOM = 50  # what each frame around a sheet takes from the length of its rows
+
+
+def scene_of(
+    wiring: Wiring,
+    style: Style,
+    *,
+    two_way: bool = False,
+    notes: Notes | None = None,
+    budget: Budget | None = None,
+) -> Scene:
+    """The picture of `wiring`. Wires that are `two_way` have a backward strand."""
+    budget = budget or Budget()
+    return lay_out_sheet(sheet_of(wiring, style, budget, notes), style, two_way, budget)
+
+
+def lay_out_sheet(sheet: Sheet, style: Style, two_way: bool, budget: Budget) -> Scene:
+    """A row that comes out longer than `style.wrap` is broken sooner, as long as that helps."""
+    spare = deepcopy(budget)
+    scene = lay_out_rightwards(sheet, style, two_way, budget)
+    for share in (0.92, 0.8, 0.65, 0.5) if style.wrap else ():
+        if style.wrap and scene.extent.real > style.wrap:
+            tighter = replace(style, wrap=style.wrap * share)
+            other = lay_out_rightwards(sheet, tighter, two_way, deepcopy(spare))
+            scene = other if other.extent.real < scene.extent.real - 1 else scene
+    return oriented(scene, style.direction)
+
+
+def lay_out_rightwards(sheet: Sheet, style: Style, two_way: bool, budget: Budget) -> Scene:
+    """The picture before it is turned to run in its direction."""
+    if not any(sheet):
+        return nothing(style)
+    painter = _Painter(style, two_way, budget)
+    plan = trampoline(painter.lay_out(sheet, 0))
+    margin = 2 + 0j if style.compact else complex(MARGIN, MARGIN - 3)
+    trampoline(painter.collect(sheet, plan, margin))
+    extent = plan.extent + 2 * margin
+    ends = [
+        plan.corners[node].imag + painter.tiles[node].breadth / 2 + margin.imag
+        for node in sheet.inputs + sheet.outputs
+    ]
+    axis = (min(ends) + max(ends)) / 2 if ends else extent.imag / 2
+    strands = [strand for wire in painter.wires.items() for strand in painter.strands(*wire)]
+    strands += painter.feedback
+    return Scene(
+        extent, painter.shapes, strands, painter.texts, style.palette, style.transparent, axis
+    )
+
+
+def arrow_gap(target: Shape) -> float:
+    """From the end of a wire to an arrow whose tip touches its target."""
+    return 3.6 + (target.extent.real / 2 if target.is_round else 0)
+
+
+def fill_of(node: Node, style: Style) -> str:
+    theme = style.palette
+    if node.kind == "frame":
+        return under_wires(node.fill, theme) if node.fill else theme.frame
+    if node.kind in DOTS and node.kind != "spot":
+        return theme.paper if node.kind in ("sum", "zero") else dot_colour(node, style)
+    if "dot" in node.shape:
+        return node.fill or (theme.ink if node.shape == "black dot" else theme.paper)
+    if style.colors_by_kind:
+        return node.fill or kind_colour(node.family, style) or theme.paper
+    return node.fill or (theme.learned if node.learned else theme.box)
+
+
+def dot_colour(node: Node, style: Style) -> str:
+    links = node.outputs or node.inputs
+    is_data = any(link.parameter is None for link in links)
+    return style.palette.ink if is_data else style.palette.parameter
+
+
+@final
+@dataclass(slots=True)
+class _DrawnWire:
+    parameter: bool
+    flow: str
+    source: int | None = None
+    target: int | None = None
+    weight: float = LINE
+    path: curves.Path = field(default_factory=list)
+
+
+@final
+class _Painter:
+    def __init__(self, style: Style, two_way: bool, budget: Budget) -> None:
+        self._style, self._two_way, self._budget = style, two_way, budget
+        self._tiler = Tiler(style, two_way)
+        self._plans: dict[Node, Plan] = {}
+        self.tiles: dict[Node, Tile] = {}
+        self.shapes: list[Shape] = []
+        self.texts: list[Text] = []
+        self.feedback: list[Strand] = []
+        self.wires: dict[Address, _DrawnWire] = {}
+
+    def lay_out(self, sheet: Sheet, frames: int) -> Nested[Plan]:
+        for node in (*sheet.inputs, *sheet.nodes, *sheet.outputs):
+            if node.inside is None:
+                self.tiles[node] = self._tiler.tile(node)
+                continue
+            plan = self._plans[node] = yield self.lay_out(node.inside, frames + 1)
+            inputs, outputs = (
+                [int(plan.corners[end].imag) + self.tiles[end].breadth // 2 for end in side]
+                for side in (node.inside.inputs, node.inside.outputs)
+            )
+            self.tiles[node] = self._tiler.frame(node, plan.extent, inputs, outputs)
+        grid = grid_of(sheet, self.tiles, self._tiler.lane_breadth, self._budget)
+        if self._style.compact:
+            favour_layers(grid)
+        is_named = all(end.label for end in sheet.inputs) and (
+            len(sheet.outputs) < 2 or all(end.label for end in sheet.outputs)
+        )
+        is_data = all(x.parameter is None for end in sheet.inputs for x in end.outputs)
+        # Wires at a frame's edge, or named in a figure, need not cross to keep their order.
+        is_figure = self._style.compact and self._style.is_outlined
+        is_free = frames > 0 or (is_named and is_figure)
+        place(grid, ends_are_free=is_free and is_data and self._style.tidy is not False)
+        stretch(grid, self.tiles, self._tiler.lane_breadth, freely=self._style.opened == "flat")
+        wrap = self._style.wrap and max(
+            self._style.wrap - frames * _FRAME_ROOM, self._style.wrap / 2
+        )
+        wrap = None if frames and self._style.compact else wrap  # a figure keeps its frames whole
+        return Router(grid, self.tiles, self._two_way, frames > 0, wrap, self._style).plan()
+
+    def collect(self, sheet: Sheet, plan: Plan, origin: complex) -> Nested[None]:
+        """Nodes come in the order of the wiring, so each wire's pieces arrive from its start on."""
+        for node in (*sheet.inputs, *sheet.nodes, *sheet.outputs):
+            tile, corner = self.tiles[node], origin + plan.corners[node]
+            is_solid = node.kind == "box" or node.kind in DOTS
+            index = len(self.shapes) if is_solid else None
+            if is_solid or node.inside:
+                self.shapes.append(self._shape(node, tile, corner))
+            self.texts += [text.moved(corner) for text in tile.texts]
+            if tile.feedback:
+                path, ink = curves.moved(tile.feedback, corner), self._style.palette.ink
+                self.feedback.append(Strand(path, ink, index, index, arrow=True, arrow_gap=3.6))
+            for stub, path in tile.stubs:
+                weight = 2 * LINE if stub.bundled else LINE
+                path = curves.moved(path, corner)
+                self.wires[stub.wire] = _DrawnWire(True, stub.flow, None, index, weight, path)
+            for link in node.incoming:
+                self.wires[link.wire].path += curves.moved(plan.paths[link], origin)
+                self.wires[link.wire].target = index
+            if node.inside:
+                yield self.collect(node.inside, self._plans[node], corner + tile.content)
+            for link in node.outputs:
+                begun = _DrawnWire(link.parameter is not None, link.type.flow, index)
+                self.wires.setdefault(link.wire, begun)
+
+    def strands(self, address: Address, wire: _DrawnWire) -> Iterator[Strand]:
+        theme, path = self._style.palette, curves.simplified(wire.path)
+        colour = theme.parameter if wire.parameter else theme.ink
+        ahead = Strand((), colour, wire.source, wire.target, address, wire.parameter)
+        ahead = ahead._replace(weight=wire.weight, arrow=self._two_way)
+        if not self._two_way:
+            target = None if wire.target is None else self.shapes[wire.target]
+            if self._style.compact and (target is None or target.label):
+                ahead = ahead._replace(arrow=True, arrow_gap=arrow_gap(target) if target else 2.6)
+            yield ahead._replace(path=path)
+            return
+        # What goes back lies under an ordinary wire, and to the right of one that comes down.
+        side = -STRAND_OFFSET if path[0][0].real == path[-1][-1].real else STRAND_OFFSET
+        if wire.flow != "both":
+            side = 0
+        if wire.flow != "backward":
+            yield ahead._replace(path=curves.beside(path, -side))
+        if wire.flow != "forward":
+            back = ahead._replace(source=wire.target, target=wire.source, backward=True)
+            path = curves.backwards(curves.beside(path, side))
+            yield back._replace(path=path, colour=theme.backward)
+
+    def _shape(self, node: Node, tile: Tile, corner: complex) -> Shape:
+        theme, fill = self._style.palette, fill_of(node, self._style)
+        edge = theme.faint if node.kind == "frame" else theme.ink
+        label = tile.label and tile.label.moved(corner)
+        if node.kind in DOTS:
+            edge = dot_colour(node, self._style)
+        if label and fill not in theme:
+            label = label._replace(colour=ink_on(fill, theme))
+        kind: Any = node.kind
+        if kind == "spot":
+            kind = "triangle" if node.shape == "triangle" else "circle"
+        edge = theme.backward if node.highlighted else edge
+        shape = Shape(kind, corner + tile.centre, tile.extent, fill, edge, label, node.step)
+        is_marked = node.stated and kind not in ("frame", "triangle")
+        return shape._replace(
+            opaque=node.opaque,
+            address=node.address,
+            family=node.family if fill == kind_colour(node.family, self._style) else "",
+            highlighted=node.highlighted,
+            heading=-1 if is_marked or len(node.outputs) > len(node.inputs) else 1,
+            stated=is_marked,
+        )

@@ -1,0 +1,142 @@
+"""Values and formulas in the few characters that fit beside a wire or in a tooltip."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, final
+
+import numpy as np
+import sympy as sp
+
+from catlearn.build.layers import with_parameter_ports
+from catlearn.diagram.builder import restrict
+from catlearn.diagram.two_way import backward_map, forward_map
+from catlearn.diagram.wiring import Block, Parameter, Wiring, unique_names
+from catlearn.drawing.player.record import Recording
+from catlearn.drawing.player.shown import ShownBox, ShownDiagram
+from catlearn.errors import shorten
+from catlearn.formulas import Map, equations, source_names
+from catlearn.notation.printers import TextPrinter, is_longer, to_text
+from catlearn.primitives.autodiff import reverse_derivative
+
+_MOST_ENTRIES = 4
+_MOST_LINES = 8
+_WIDEST_WORKING = 72
+
+
+def summary(value: Any, width: int = 24) -> str:
+    """
+    >>> summary(sp.Rational(17, 10)), summary(sp.tanh(sp.tanh(2))), summary(np.array([0.12345, 2]))
+    ('17/10', '≈0.7461', '[0.123, 2]')
+    >>> summary(np.linspace(-1, 1, 12).reshape(3, 4))
+    '3×4: -1 … 1'
+    """
+    if not isinstance(value, np.ndarray):
+        return _entry(value, 4, width)
+    if value.size <= _MOST_ENTRIES:
+        return _nested(value.tolist(), width)
+    shape = "×".join(map(str, value.shape)) if value.ndim > 1 else f"{value.size} values"
+    if value.dtype == object and not all(entry.is_number for entry in value.flat):
+        return shape
+    numbers = value.astype(float)
+    return f"{shape}: {numbers.min():z.2g} … {numbers.max():z.2g}"
+
+
+def _nested(rows: Any, width: int) -> str:
+    if not isinstance(rows, list):
+        return _entry(rows, 3, width)
+    return f"[{', '.join(_nested(row, width) for row in rows)}]"
+
+
+def _entry(value: Any, digits: int, width: int) -> str:
+    if not isinstance(value, sp.Expr):
+        return str(value) if isinstance(value, int) else f"{value:z.{digits}g}"
+    if value.is_Rational and max(abs(value.p), value.q) < 10 ** (width // 2):
+        return str(value)
+    if value.is_number:
+        return f"≈{float(value):.{digits}g}"
+    return "…" if is_longer(value, 4 * width) else shorten(str(value), width)
+
+
+class Working(NamedTuple):
+    """A box's formulas with the numbers put in."""
+
+    forward: list[str]
+    requests: list[str]
+    gradients: list[str]
+
+
+def explain(box: ShownBox, diagram: ShownDiagram, recording: Recording) -> Working:
+    values, requests, gradients = recording
+    ports = [wire in diagram.parameter_side for wire in box.sources]
+    if box.under is None or box.wiring is box.under.original:
+        ports = [k < box.wiring.n_params for k in range(len(ports))]
+    order = sorted(range(len(ports)), key=lambda k: not ports[k])
+    sources = [box.sources[k] for k in order]
+    parameters = [Parameter(diagram.param_names.get(wire, "p")) for wire in sources[: sum(ports)]]
+    if box.under is None:
+        forward, backward = forward_map(box.wiring), backward_map(box.wiring)
+    else:
+        alone = Block(box.name, box.wiring)
+        learner = type(box.under)(
+            with_parameter_ports(alone, ports), box.under.step, box.under.error
+        )
+        forward, backward = learner.forward, learner.backward
+    forward = forward.with_parameters(parameters)
+    names = source_names([Map("implement", "I", forward), Map("update", "U", backward)])
+    here = [values[wire] for wire in sources]
+
+    def lines(wiring: Wiring, labels: Sequence[str], targets: Any, given: Any, got: Any) -> Any:
+        maps = [Map("", label, restrict(wiring, slice(k, k + 1))) for k, label in enumerate(labels)]
+        called = names._replace(targets=tuple(targets))
+        printer = _WithNumbers(dict(zip(called.sources, here + given, strict=True)))
+        return _worked(*equations(maps, called, longest_repeat=20), printer, got) if maps else []
+
+    outputs = unique_names(["I"] * len(box.targets))
+    moves = [f"U[{name}]" for name in names.params] + [f"r[{name}]" for name in names.inputs]
+    ahead = lines(forward, outputs, (), [], [values[wire] for wire in box.targets])
+    wanted = [requests[wire] for wire in box.targets]
+    back = lines(backward, moves, names.targets, wanted, [requests[wire] for wire in sources])
+    if box.under is None or not all(wire in gradients for wire in sources + box.targets):
+        return Working(ahead, back, [])
+    slopes = lines(
+        reverse_derivative(forward),
+        [f"∇{name}" for name in names.params + names.inputs],
+        [f"∇{name}" for name in outputs],
+        [gradients[wire] for wire in box.targets],
+        [gradients[wire] for wire in sources],
+    )
+    return Working(ahead, back, slopes)
+
+
+def _worked(results: Any, definitions: Any, printer: TextPrinter, answers: Sequence[Any]) -> Any:
+    def with_numbers(value: sp.Expr) -> list[str]:
+        filled = printer.doprint(value)
+        return [filled] if len(filled) <= _WIDEST_WORKING else []
+
+    rows = [
+        [str(name), to_text(value), *with_numbers(value), *ending]
+        for (name, value), ending in [
+            *((result, [summary(x, 40)]) for result, x in zip(results, answers, strict=True)),
+            *((definition, []) for definition in definitions),
+        ]
+    ]
+    lines = [" = ".join(dict.fromkeys(row)).replace("= ≈", "≈ ") for row in rows]
+    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], "…"]
+
+
+@final
+class _WithNumbers(TextPrinter):
+    """Writes each scalar's value for its symbol, and works nothing out."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        super().__init__()
+        self._values = values
+
+    def _print_Symbol(self, symbol: sp.Symbol) -> str:
+        value = self._values.get(symbol.name)
+        if value is None or np.size(value) > _MOST_ENTRIES:
+            return symbol.name
+        shown = summary(value).replace("≈", "")
+        is_plain = shown.startswith("[") or shown.replace(".", "").isalnum()
+        return shown if is_plain else f"({shown})"

@@ -1,3 +1,0 @@
-"""Wirings from what users write: sympy formulas, Python functions and networkx graphs."""
-
-__all__: list[str] = []

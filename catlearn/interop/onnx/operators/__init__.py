@@ -1,0 +1,29 @@
+"""The operators that catlearn supports. Importing a module here adds its own to the table."""
+
+from catlearn.interop.onnx.node import OPERATORS
+from catlearn.interop.onnx.operators import (  # noqa: F401
+    constants,
+    entrywise,
+    indexing,
+    layers,
+    layout,
+    products,
+    recurrent,
+    reductions,
+    resize,
+)
+
+# These are imported through the specification's own definitions in simpler operators.
+BY_DEFINITION = frozenset(
+    {
+        "Attention",
+        "CenterCropPad",
+        "MeanVarianceNormalization",
+        "NegativeLogLikelihoodLoss",
+        "RotaryEmbedding",
+        "SoftmaxCrossEntropyLoss",
+    }
+)
+SUPPORTED = frozenset({*OPERATORS, *BY_DEFINITION, "Identity", "If"})
+
+__all__ = ["BY_DEFINITION", "OPERATORS", "SUPPORTED"]

@@ -1,0 +1,42 @@
+"""Products of matrices and of arrays."""
+
+from __future__ import annotations
+
+import string
+
+from catlearn.errors import InputError
+from catlearn.interop.onnx.node import OnnxNode, operator
+from catlearn.interop.shared.entrywise import scaled, wrapped
+from catlearn.primitives.linear import contract
+from catlearn.primitives.numpy_api import einsum as einstein
+from catlearn.primitives.tracer import Tracer
+
+
+@operator("MatMul")
+def matmul(node: OnnxNode) -> Tracer:
+    return wrapped(node[0] @ node[1], node.out_type)
+
+
+@operator("Gemm")
+def gemm(node: OnnxNode) -> Tracer:
+    rank, flipped = node[0].ndim, node.attribute("transA")
+    rows = string.ascii_uppercase[: rank - 1]
+    left = rows[:-1] + "j" + rows[-1:] if flipped else rows + "j"
+    right = "kj" if node.attribute("transB") else "jk"
+    alpha, beta = node.finite("alpha"), node.finite("beta")
+    if node[1].ndim != 2 or not rank or (rank != 2 and node.version < 29):
+        raise InputError(f"It multiplies two matrices, not {node[0].type} and {node[1].type}.")
+    product = contract(left, right, rows + "k", node[0], node[1])
+    result = scaled(product, alpha)
+    if node.has(2) and beta:
+        result += scaled(node[2], beta)
+        if result.shape != product.shape:
+            raise InputError(f"{node[2].type} cannot be added to the product, {product.type}.")
+    return wrapped(result, node.out_type)
+
+
+@operator("Einsum")
+def einsum(node: OnnxNode) -> Tracer:
+    arrays = node.every()
+    node.spend(sum(sum(x.shape) for x in arrays))  # a diagonal is taken by its positions
+    return wrapped(einstein.einsum(arrays, node.attribute("equation")), node.out_type)

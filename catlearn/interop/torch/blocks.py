@@ -1,0 +1,69 @@
+"""Which block of the diagram each node of a graph belongs in."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from catlearn.drawing.figures.captions import family_of
+from catlearn.interop.shared.scopes import BlockScope
+from catlearn.interop.torch.operations import MOVES
+from catlearn.interop.torch.source import ROOT, operation_name, title
+
+# Operations that are a box of their own even where they are all that a submodule does. Their
+# insides then wait for one more level of depth.
+_LAYERS = ("conv", "pool", "norm", "embedding", "attention", "upsample")
+
+
+def paths(nodes: Sequence[Any]) -> dict[Any, list[BlockScope]]:
+    """For each operation, the submodules that are running and then the call as it was written.
+
+    A run of reshapes and transposes is one block, which lies inside attention if it feeds that.
+    """
+    operations = [node for node in nodes if node.op == "call_function"]
+    working = {_origin(node) for node in operations if not _only_moves(node)}
+    found: dict[Any, list[BlockScope]] = {}
+    for node in reversed(operations):
+        modules = _submodules(node)
+        if _origin(node) in working:
+            is_layer = any(word in title(node) for word in _LAYERS)
+            call = BlockScope(
+                title(node), _origin(node), not is_layer, family=family_of(title(node))
+            )
+            found[node] = [*modules, call]
+            continue
+        run = BlockScope("reshape", node.name, optional=True)
+        found[node] = [*modules, run]
+        user = next(iter(node.users), None)
+        if len(node.users) == 1 and user in found and _submodules(user) == modules:
+            if _origin(user) not in working:
+                found[node] = found[user]
+            elif title(user) == "attention":
+                found[node] = [*found[user], run]
+    return found
+
+
+def _only_moves(node: Any) -> bool:
+    if operation_name(node.target) == "cat":  # as when keys join an empty cache
+        sizes = [piece.meta["val"].numel() for piece in node.args[0]]
+        return sum(not isinstance(size, int) or size > 0 for size in sizes) < 2
+    return operation_name(node.target) in MOVES
+
+
+def _submodules(node: Any) -> list[BlockScope]:
+    """Each is named as its parent calls it. A bare number says little, so it gains its class."""
+    path, outer = [], ROOT
+    for call, (inner, kind) in node.meta.get("nn_module_stack", {}).items():
+        if inner.startswith(ROOT + "."):
+            own = inner.removeprefix((outer if inner.startswith(outer + ".") else ROOT) + ".")
+            class_name = kind.rpartition(".")[2]
+            name = f"{own}: {class_name}" if own.isdigit() else own
+            path.append(BlockScope(name, call, False, class_name, family_of(class_name)))
+            outer = inner
+    return path
+
+
+def _origin(node: Any) -> Hashable:
+    """Equal for the nodes that one operation was broken into."""
+    origins = node.meta.get("from_node")
+    return origins[0].name if origins else node.name

@@ -1,0 +1,88 @@
+"""Hyperparameters, and learning rates that change as training goes on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, SupportsFloat, final
+
+import numpy as np
+import sympy as sp
+
+from catlearn.build.dim_guard import forbid_branches_on_dims
+from catlearn.build.from_sympy import read_expression
+from catlearn.diagram.dims import dims
+from catlearn.errors import InputError, KindError, read_whole_number, short_repr
+from catlearn.primitives.scalar.symbols import slot
+
+_NOT_A_FORMULA = (
+    "The factor of a schedule is called on a sympy symbol t, so it cannot use if, max, NumPy "
+    "or math. Write sympy.Piecewise((1, t < 10), (0.1, True)), sympy.Max or sympy.exp, or use "
+    "optim.warmup, optim.step_decay or optim.cosine."
+)
+
+
+@final
+class Schedule:
+    """The learning rate ``lr * factor(t)`` after t updates. `factor` is a sympy function of t.
+
+    >>> Schedule(0.1, lambda t: 1 / (1 + t)).at(4)
+    0.02
+    """
+
+    def __init__(self, lr: Any, factor: Callable[[sp.Expr], Any], name: str = "schedule") -> None:
+        if not callable(factor):
+            raise KindError(
+                f"factor is a function of the number of updates, not {short_repr(factor)}."
+            )
+        self._lr, self._name = read_hyperparameter(lr, "The learning rate", zero=False), name
+        try:
+            formula = factor(slot(0))
+            # To Python, t == 0 is simply false of a symbol. Of a dim, such a test is noticed.
+            with forbid_branches_on_dims():
+                factor(dims("t") - 1)
+        except (TypeError, AttributeError, ValueError, LookupError) as error:
+            raise KindError(_NOT_A_FORMULA) from error
+        self._factor = read_expression(formula, "The factor of a schedule")
+
+    def at(self, updates: int) -> float:
+        """The rate of the step that follows so many updates."""
+        count = sp.Integer(read_whole_number(updates, "The number of updates"))
+        # With exact decimals, a power such as 0.99999 ** t would have millions of digits.
+        factor = self._factor.replace(
+            lambda part: part.is_Pow and part.base.is_Rational and not part.exp.is_number,
+            lambda power: sp.Float(power.base, 40) ** power.exp,
+        )
+        return float(self._lr * factor.xreplace({slot(0): count}))
+
+    def __repr__(self) -> str:
+        return f"<Schedule {self._name} from {float(self._lr) if self._lr.is_number else self._lr}>"
+
+
+def base_rate(lr: Any) -> sp.Expr:
+    """A rate, or the one that a schedule multiplies."""
+    return (
+        lr._lr
+        if isinstance(lr, Schedule)
+        else read_hyperparameter(lr, "The learning rate", zero=False)
+    )
+
+
+def unit_rate(lr: Any) -> Any:
+    """1, which changes as `lr` does: for a rule that multiplies by the base rate itself."""
+    return Schedule(1, lambda _: lr._factor, lr._name) if isinstance(lr, Schedule) else 1
+
+
+def read_hyperparameter(
+    value: Any, what: str, *, below_one: bool = False, zero: bool = True
+) -> sp.Expr:
+    """A hyperparameter: a finite number that is not negative, or a symbol."""
+    if np.iterable(value) or isinstance(value, bool) or not isinstance(value, SupportsFloat):
+        raise KindError(f"{what} must be a number or a symbol, not {short_repr(value)}.")
+    number = read_expression(value, what)
+    too_low = number.is_extended_negative or (number.is_zero and not zero)
+    if too_low or number.is_infinite or (below_one and (number - 1).is_nonnegative):
+        lowest = "at least 0" if zero else "above 0"
+        raise InputError(
+            f"{what} must be {lowest} and {'below 1' if below_one else 'finite'}, not {value}."
+        )
+    return number

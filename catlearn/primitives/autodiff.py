@@ -1,0 +1,113 @@
+"""Two transformations of plain diagrams: the reverse derivative, and mapping over a batch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from catlearn.diagram.boxes import Box, Copy
+from catlearn.diagram.builder import Builder
+from catlearn.diagram.passes import backward_pass
+from catlearn.diagram.wiring import Step, Wiring, unique_names
+from catlearn.primitives.base import Changes, as_primitive
+from catlearn.primitives.linear import Sum, add_all
+from catlearn.primitives.noise import Noise
+from catlearn.primitives.tracer import Tracer, finish, tracers, wires_in
+
+
+class Tape:
+    """A diagram run forward once, with every value kept for the way back."""
+
+    def __init__(self, builder: Builder, wiring: Wiring, sources: Sequence[Tracer]) -> None:
+        self._wiring = wiring.flat
+        wires = self._wiring.values(wires_in(builder, sources), builder.apply)
+        self._values = tracers(builder, wires)
+        self.outputs = [self._values[wire] for wire in self._wiring.outputs]
+
+    def pull_back(self, changes: Changes) -> list[Tracer]:
+        """The transposed Jacobian times `changes`: a change for each source."""
+        wiring, values = self._wiring, self._values
+
+        def on_reals(wires: Sequence[int], sent: Changes) -> Changes:
+            typed = zip(wires, sent, strict=True)
+            return [None if wiring.types[k].kind == "integer" else change for k, change in typed]
+
+        def through(step: Step, arriving: Changes) -> Changes:
+            box, sources, targets = step
+            present = [change for change in arriving if change is not None]
+            if not present:
+                return [None] * len(sources)
+            if type(box) is Copy:
+                return [add_all(present)]
+            args, results = [values[k] for k in sources], [values[k] for k in targets]
+            return on_reals(sources, as_primitive(box).reverse(args, results, arriving))
+
+        sent = backward_pass(wiring, on_reals(wiring.outputs, changes), through)
+        pairs = ((values[k], sent[k]) for k in range(wiring.n_sources))
+        return [value.zeros_like() if change is None else change for value, change in pairs]
+
+
+def reached_sources(wiring: Wiring) -> set[int]:
+    """The sources that the reverse derivative may send a change to."""
+    flat = wiring.flat
+    wires = set(flat.outputs)
+    for box, sources, targets in reversed(flat.steps):
+        if any(wire in wires and flat.types[wire].kind != "integer" for wire in targets):
+            ports = [0] if type(box) is Copy else as_primitive(box).reached
+            wires.update(sources[port] for port in ports)
+    return wires.intersection(range(flat.n_sources))
+
+
+def reverse_derivative(wiring: Wiring) -> Wiring:
+    """R[f]: from the sources of f and a change for each output, to a change for each source."""
+    builder = Builder(share=True)
+    sources = tracers(builder, builder.parameters_of(wiring) + builder.inputs(wiring.input_types))
+    changes = tracers(builder, builder.inputs(wiring.target_types))
+    return finish(builder, Tape(builder, wiring, sources).pull_back(changes))
+
+
+def gradient(wiring: Wiring) -> Wiring:
+    """∇f, for one scalar output. The parameters of f are its first inputs, under their names."""
+    builder = Builder(share=True)
+    tape = Tape(builder, wiring, tracers(builder, builder.inputs(wiring.source_types)))
+    given = wiring.input_names or [""] * wiring.n_inputs
+    names = unique_names([*wiring.param_names, *(name or "a" for name in given)])
+    found = finish(builder, tape.pull_back([tape.outputs[0].constant(1)]))
+    return replace(found, input_names=names, output_names=tuple(f"∇{name}" for name in names))
+
+
+def forward_derivative(wiring: Wiring) -> Wiring:
+    """D[f]: from the sources of f and a tangent for each, to a tangent for each output.
+
+    R[f](a, v) is linear in v, so its own reverse derivative in v is the Jacobian itself.
+    """
+    builder = Builder(share=True)
+    point, tangents = (tracers(builder, builder.inputs(wiring.source_types)) for _ in range(2))
+    zeros = [Tracer(builder, *builder.apply(Sum(wire, 0), ())) for wire in wiring.target_types]
+    pulled = Tape(builder, reverse_derivative(wiring), point + zeros).pull_back(tangents)
+    return finish(builder, pulled[len(point) :])
+
+
+def vectorise_wiring(wiring: Wiring, rows: int, mapped: Sequence[bool]) -> Wiring:
+    """The diagram applied to `rows` examples at once, with array operations.
+
+    Each `mapped` source, and every output, gains a first axis. The others are shared by all rows.
+    """
+    builder = Builder(share=True)
+    types = [
+        wire.with_shape((rows, *wire.shape)) if is_mapped else wire
+        for wire, is_mapped in zip(wiring.source_types, mapped, strict=True)
+    ]
+    sources = list(zip(tracers(builder, builder.inputs(types)), mapped, strict=True))
+
+    def apply(box: Box, given: list[tuple[Tracer, bool]]) -> list[tuple[Tracer, bool]]:
+        args, flags = [arg for arg, _ in given], [flag for _, flag in given]
+        if type(box) is Noise and box.law != "mode":  # each row has its own
+            return [(Tracer(builder, *builder.apply(box.on_rows(rows), ())), True)]
+        if any(flags):
+            return [(result, True) for result in as_primitive(box).batched(args, flags)]
+        return [(r, False) for r in tracers(builder, builder.apply(box, wires_in(builder, args)))]
+
+    results = wiring.flat.run(sources, apply)
+    outputs = [x if is_mapped else x.broadcast_to((rows, *x.shape)) for x, is_mapped in results]
+    return finish(builder, outputs).with_parameters(wiring.parameters)

@@ -1,3 +1,0 @@
-"""A wiring, optimised and printed as straight-line array code."""
-
-__all__: list[str] = []

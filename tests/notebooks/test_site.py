@@ -1,0 +1,93 @@
+"""The static site: a lesson in Chromium, and every lesson in the site's Python under Node."""
+
+import json
+import shutil
+import subprocess
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("jupyterlite_core")
+pytest.importorskip("playwright")
+pytest.importorskip("nbclient")
+
+from playwright.sync_api import expect
+
+from notebooks import build_site
+from notebooks.refresh import COURSE, SOLUTIONS, is_exercise, names, read
+from tests.notebooks.lab import Lesson
+
+pytestmark = [
+    pytest.mark.download,
+    pytest.mark.skipif(not shutil.which("npm"), reason="needs Node.js"),
+]
+
+
+def code_cells(path):
+    return [cell for cell in read(path).cells if cell.cell_type == "code"]
+
+
+def needs_torch(name):
+    return any("import torch" in cell.source for cell in code_cells(COURSE / name))
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    build_site.build(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def address(site):
+    # Below the root of its host, as GitHub Pages puts a project.
+    handler = partial(SimpleHTTPRequestHandler, directory=site.parent)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/{site.name}"
+        server.shutdown()
+
+
+def test_a_lesson_runs_in_a_browser_with_no_other_host(browser, address):
+    name = "03-learn.ipynb"
+    cells, solved = code_cells(COURSE / name), code_cells(SOLUTIONS / name)
+    lesson = Lesson(browser, f"{address}/lab/index.html?path=notebooks/{name}")
+    lesson.run_all(len(cells))
+    expect(lesson.page.locator('[data-mime-type="application/vnd.jupyter.stderr"]')).to_have_count(
+        0
+    )
+
+    last = lesson.cells.last
+    expect(last.locator(".catlearn-verdict > b").first).to_have_text("refuted")
+    lesson.run_instead(last, [*filter(is_exercise, solved)][-1].source, len(cells) + 1)
+    expect(last.locator(".catlearn-verdict > b").first).to_have_text("proved")
+    assert lesson.outside == []
+
+
+@pytest.mark.parametrize("name", [name for name in names() if not needs_torch(name)])
+def test_every_cell_runs_in_pyodide(site, name):
+    cells = code_cells(SOLUTIONS / name)
+    command = ["node", Path(__file__).with_name("run_cells.mjs"), site / "static" / "pyodide"]
+    sources = json.dumps([cell.source for cell in cells])
+    done = subprocess.run(command, input=sources, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr[-3000:]
+    for cell, shown in zip(cells, json.loads(done.stdout.splitlines()[-1]), strict=True):
+        saved = cell.outputs[-1].get("data", {}) if cell.outputs else {}
+        assert set(shown) == set(saved), cell.source
+        if saved.get("text/plain", "").startswith(("Proved", "Refuted")):
+            assert shown["text/plain"].split()[0] == saved["text/plain"].split()[0], cell.source
+
+
+def test_a_lesson_that_needs_pytorch_says_so():
+    for name in filter(needs_torch, names()):
+        assert "only for reading" in read(COURSE / name).cells[0].source
+
+
+def test_a_folder_with_other_files_is_left_alone(tmp_path):
+    (tmp_path / "thesis.tex").touch()
+    with pytest.raises(SystemExit, match="something other than a site"):
+        build_site.build(tmp_path)
+    assert (tmp_path / "thesis.tex").exists()
