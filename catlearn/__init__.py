@@ -24,14 +24,12 @@ if _typing.TYPE_CHECKING:
         theories,
     )
     from catlearn.categories.free import Free
-    from catlearn.categories.functor import L
     from catlearn.categories.learn import Learn
     from catlearn.categories.lens import Lens
     from catlearn.categories.para import Para
     from catlearn.categories.para_lens import ParaLens
     from catlearn.categories.rules import Rule
     from catlearn.diagram.dims import dims
-    from catlearn.diagram.functors import Functor
     from catlearn.diagram.objects import Z2, R, Ty, Z
     from catlearn.drawing.equation import Equation
     from catlearn.errors import (
@@ -48,6 +46,7 @@ if _typing.TYPE_CHECKING:
         PositionError,
     )
     from catlearn.files import load, save
+    from catlearn.functors import Functor, L
     from catlearn.hypothesis.error_function import ErrorFunction
     from catlearn.laws.theorem import verify_theorem
     from catlearn.proof import Derivation, Verdict, prove
@@ -72,13 +71,12 @@ _HOMES = {
     "drawing.equation": ("Equation",),
     "hypothesis.error_function": ("ErrorFunction",),
     "categories.free": ("Free",),
-    "categories.functor": ("L",),
+    "functors": ("Functor", "L"),
     "categories.learn": ("Learn",),
     "categories.lens": ("Lens",),
     "categories.para": ("Para",),
     "categories.para_lens": ("ParaLens",),
     "diagram.dims": ("dims",),
-    "diagram.functors": ("Functor",),
     "diagram.objects": ("R", "Ty", "Z", "Z2"),
     "errors": (
         "CatlearnError",

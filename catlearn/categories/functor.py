@@ -7,9 +7,10 @@ objects, and sends (P, I) to the learner (P, I, U, r) that descends on the total
     U(p, a, b) = p − ε ∇ₚE(p, a, b)
     r(p, a, b) = f(a, ∇ₐE(p, a, b))
 
-The theorem is that L(f ; g) = L(f) ; L(g), which is backpropagation.
+The theorem is that L(f ; g) = L(f) ; L(g), which is backpropagation. This module defines L on
+diagrams. The class `catlearn.L` checks its arguments and calls it.
 
->>> from catlearn import losses
+>>> from catlearn import L, Para, losses
 >>> p, a = sp.symbols("p a", real=True)
 >>> lin = Para.from_sympy("lin", p * a, params=[p], inputs=[a])
 >>> F = L(sp.Rational(1, 10), losses.quadratic)
@@ -20,31 +21,22 @@ The theorem is that L(f ; g) = L(f) ; L(g), which is backpropagation.
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, final, overload
+from typing import final
 
 import sympy as sp
 
-from catlearn._pickles import picklable
-from catlearn.build.from_sympy import read_expression
 from catlearn.build.layers import Layer, split_into_layers
-from catlearn.categories.learn import Learn
-from catlearn.categories.para import Para
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.functors import Functor
-from catlearn.diagram.objects import Ty
 from catlearn.diagram.substitution import map_boxes
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import InputError, KindError, read_whole_number, short_repr
 from catlearn.hypothesis.error_function import (
     QUADRATIC,
     ErrorFunction,
     error_gradient,
     error_inverse,
-    require_admissible,
 )
 from catlearn.hypothesis.gradient_learner import GradientLearner
-from catlearn.lenses.schedules import Schedule
 from catlearn.primitives.autodiff import Tape
 from catlearn.primitives.formula import apply_to_reals
 from catlearn.primitives.scalar.symbols import slot
@@ -78,83 +70,19 @@ class Descent(GradientLearner, kind="descent"):
         return finish(builder, [*map(self.U, p, by_p), *map(self.r, a, by_a)])
 
 
-Learn._descent = Descent
+def descent_of(plain: Wiring, step: sp.Expr, error: ErrorFunction) -> Wiring:
+    """Return L of a whole plain diagram, as a single learner."""
+    return Wiring.of_box(Descent(plain, step, error), plain.parameters)
 
 
-@picklable
-@final
-class L(Functor):
-    """Gradient descent with a fixed `step` on the total `error`, as a functor."""
+def layerwise_descent_of(
+    plain: Wiring, step: sp.Expr, error: ErrorFunction, depth: int | None
+) -> Wiring:
+    """Return the composite of L of each box, with blocks entered `depth` levels (None for all)."""
 
-    __slots__ = ("_error", "_step")
-
-    def __init__(self, step: Any, error: ErrorFunction = QUADRATIC) -> None:
-        if isinstance(step, bool | ErrorFunction | Para):
-            raise KindError(
-                f"Write F = L(step, error), then F(f). The step is not {short_repr(step)}."
-            )
-        if isinstance(step, Schedule):
-            raise KindError(
-                "The step of L is a constant: a learner has no state in which to count updates. "
-                "Write train(net, xs, ys, loss=loss, optimizer=optim.sgd(schedule))."
-            )
-        self._step = read_expression(step, "The step")
-        if self._step.is_positive is False:
-            raise InputError(f"The step must be a positive number or a symbol, not {step}.")
-        self._error = require_admissible(error)
-
-    @property
-    def step(self) -> sp.Expr:
-        """The step, exactly: 0.1 is 1/10."""
-        return self._step
-
-    @property
-    def error(self) -> ErrorFunction:
-        """The error function."""
-        return self._error
-
-    @overload
-    def __call__(self, f: Ty) -> Ty: ...
-    @overload
-    def __call__(self, f: Para) -> Learn: ...
-    def __call__(self, f: Ty | Para) -> Ty | Learn:
-        """An object unchanged, or the learner of the whole of `f`, from the definition."""
-        if isinstance(f, Ty):
-            return f
-        wiring = _plain(f)
-        return Learn._from_wiring(
-            Wiring.of_box(Descent(wiring, self.step, self.error), wiring.parameters)
-        )
-
-    def layerwise(self, f: Para, depth: int | None = None) -> Learn:
-        """The wiring of `f` read in Learn, each box replaced by its own learner.
-
-        Blocks are opened `depth` levels, by default all. One that stays closed is a single box.
-        """
-        layers = split_into_layers(
-            _plain(f), None if depth is None else read_whole_number(depth, "depth")
-        )
-        return Learn._from_wiring(map_boxes(layers, self._of_layer, rename="L({})".format))
-
-    def _of_layer(self, layer: Box) -> Descent:
+    def learner_of(layer: Box) -> Descent:
         assert type(layer) is Layer
         # A parameter comes back as p − ε∇, which is what quadratic error requests.
-        return Descent(layer.inside, self.step, QUADRATIC if layer.prepares else self.error)
+        return Descent(layer.inside, step, QUADRATIC if layer.prepares else error)
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, L) and (self.step, self.error) == (other.step, other.error)
-
-    def __hash__(self) -> int:
-        return hash((self.step, self.error))
-
-    def __repr__(self) -> str:
-        return f"L({self.step}, {self.error.name})"
-
-
-def _plain(f: object) -> Wiring:
-    if not isinstance(f, Para):
-        raise KindError(
-            f"L applies to a Para morphism, not {short_repr(f)}. Use Para.from_callable on a "
-            "Python function, and .to_para(activation) on an NNet."
-        )
-    return f._wiring
+    return map_boxes(split_into_layers(plain, depth), learner_of, rename="L({})".format)

@@ -18,6 +18,7 @@ import sympy as sp
 
 from catlearn.build import custom_learners, structure
 from catlearn.build.from_sympy import Declarations, Symbols
+from catlearn.categories.functor import Descent
 from catlearn.categories.lens import Lens, check_is_lens
 from catlearn.categories.morphism import Morphism, read_point
 from catlearn.compile.evaluate import evaluate
@@ -28,7 +29,6 @@ from catlearn.diagram.two_way import backward_part, forward_map, regroup_paramet
 from catlearn.diagram.wiring import Wiring
 from catlearn.formulas import Map
 from catlearn.hypothesis.error_function import QUADRATIC, ErrorFunction, require_admissible
-from catlearn.hypothesis.gradient_learner import GradientLearner
 
 if TYPE_CHECKING:
     from catlearn.drawing.player.trace import Trace
@@ -90,8 +90,6 @@ class Learn(Morphism, category="learn"):
         "para lens": "Use lenses.learn_to_para_lens or para_lens_to_learn first.",
         "span": "Use lenses.learn_to_span or lenses.span_to_learn first.",
     }
-    # Copy and sum are images under L, so `functor`, which builds on this module, supplies them.
-    _descent: ClassVar[type[GradientLearner]]
 
     @classmethod
     def from_sympy(
@@ -178,9 +176,7 @@ class Learn(Morphism, category="learn"):
 
     @classmethod
     def _under_l(cls, plain: Wiring, error: ErrorFunction) -> Learn:
-        return cls._of_each(
-            plain, partial(cls._descent, step=sp.S.One, error=require_admissible(error))
-        )
+        return cls._of_each(plain, partial(Descent, step=sp.S.One, error=require_admissible(error)))
 
     def implement(self, p: Any, a: Any) -> Any:
         """I(p, a)."""

@@ -8,12 +8,12 @@ from typing import Any
 
 import sympy as sp
 
-from catlearn.categories.functor import L
 from catlearn.categories.learn import Learn
 from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import R, Ty, wires_of
 from catlearn.errors import KindError, short_repr
+from catlearn.functors import L
 from catlearn.laws.claims import M, all_judged, checked, in_own_terms, judged
 from catlearn.lenses import put_diagram
 from catlearn.proof import Verdict

@@ -9,12 +9,12 @@ from typing import final
 
 import sympy as sp
 
-from catlearn.categories.functor import L
 from catlearn.categories.learn import Learn
 from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import R, Ty
 from catlearn.errors import KindError, short_repr
+from catlearn.functors import L
 from catlearn.hypothesis.error_function import ErrorFunction, error_gradient, error_inverse
 from catlearn.primitives.tracer import Tracer
 from catlearn.proof.arguments import seconds

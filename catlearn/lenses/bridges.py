@@ -16,12 +16,12 @@ from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens, differentiate
 from catlearn.categories.span import Span
 from catlearn.diagram.boxes import Box
-from catlearn.diagram.functors import Functor
 from catlearn.diagram.objects import Ty, read_wires
 from catlearn.diagram.substitution import map_boxes
 from catlearn.diagram.two_way import Regrouped
 from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import InputError, KindError, short_repr
+from catlearn.functors import Functor
 
 if TYPE_CHECKING:
     from catlearn.proof import Verdict

@@ -18,7 +18,6 @@ from typing import TYPE_CHECKING, Any, final
 import sympy as sp
 
 from catlearn.build.train_mode import to_train_mode
-from catlearn.categories.functor import L
 from catlearn.categories.learn import Learn
 from catlearn.categories.lens import Lens
 from catlearn.categories.para import Para
@@ -37,6 +36,7 @@ from catlearn.diagram.objects import Ty, read_wires
 from catlearn.diagram.two_way import forward_map
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, read_whole_number
+from catlearn.functors import L
 from catlearn.hypothesis.error_function import QUADRATIC
 from catlearn.lenses.loss import AnyLoss
 from catlearn.lenses.optimiser import AnyOptimizer, descent

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 import sympy as sp
 
-from catlearn.categories.functor import L
+from catlearn.categories.functor import descent_of
 from catlearn.categories.learn import Learn
 from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
@@ -52,7 +52,9 @@ def _definitions() -> Iterator[str]:
     yield from _operations(printer, Para, "I", "J")
     yield from _operations(printer, Learn, "f", "g")
 
-    F = L(_STEP, _ERROR)
+    def F(f: Para) -> Learn:
+        return Learn._from_wiring(descent_of(f._wiring, _STEP, _ERROR))
+
     first, after = printer.box(Para, "I", "PAB"), printer.box(Para, "J", "QBC")
     beside = printer.box(Para, "J", "QCD")
     one = "(ε : α) (de f : α → α → α) (I : Para α P A B) (dI : Derivative α P A B)"

@@ -1,30 +1,32 @@
-"""Strict symmetric monoidal functors, given by what they do to each wire and each box.
-
->>> from catlearn import Free, Para, R, Ty
->>> X = Ty("X")
->>> m = Free.box("m", X @ X, X)
->>> add = Functor({X: R()}, {m: Para.sum(R())}, into=Para)
->>> add(m @ X >> m).implement((), (1, 2, 3))
-6
-"""
+"""TODO"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, reduce
-from importlib import import_module
 from operator import matmul
 from types import FunctionType
-from typing import Any, final
+from typing import Any, final, overload
+
+import sympy as sp
 
 from catlearn._pickles import picklable
+from catlearn.build.from_sympy import read_expression
+from catlearn.categories.functor import Learn, descent_of, layerwise_descent_of
+from catlearn.categories.learn import Learn
+from catlearn.categories.para import Para
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.foliation import Foliation, HasEnds
 from catlearn.diagram.objects import UNIT, Ty, Wire, Wires, format_wires, ty_of, wires_of
 from catlearn.diagram.substitution import Image, fitted, map_boxes
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Block, Parameter, Wiring
-from catlearn.errors import CompositionError, InputError, KindError, short_repr
+from catlearn.errors import CompositionError, InputError, KindError, read_whole_number, short_repr
+from catlearn.hypothesis.error_function import (
+    QUADRATIC,
+    ErrorFunction,
+    require_admissible,
+)
 
 Table = Mapping[Any, Any] | Callable[[Any], Any]
 
@@ -75,8 +77,9 @@ class Functor:
 
         `options` go to `prove`. In a class of your own, equality is that class's ``==``.
         """
-        # The prover is built on diagrams, so this one definition is supplied from above.
-        return import_module("catlearn.proof.entry_point").respects(self, rules, **options)
+        from catlearn.proof.entry_point import respects  # the prover is slow to import
+
+        return respects(self, rules, **options)
 
     def __repr__(self) -> str:
         return f"<Functor into {self._into.__name__}>" if self._into else "<Functor>"
@@ -269,3 +272,72 @@ def _wrong_type(box: Box, dom: str, cod: str, image: Any) -> CompositionError:
         f"The image of {box.name!r} must be {dom} -> {cod}, to fit the images of its wires, and it "
         f"is {image.dom} -> {image.cod}."
     )
+
+
+@picklable
+@final
+class L(Functor):
+    """Gradient descent with a fixed `step` on the total `error`, as a functor."""
+
+    __slots__ = ("_error", "_step")
+
+    def __init__(self, step: Any, error: ErrorFunction = QUADRATIC) -> None:
+        if isinstance(step, bool | ErrorFunction | Para):
+            raise KindError(
+                f"Write F = L(step, error), then F(f). The step is not {short_repr(step)}."
+            )
+        if hasattr(step, "at"):  # a schedule
+            raise KindError(
+                "The step of L is a constant: a learner has no state in which to count updates. "
+                "Write train(net, xs, ys, loss=loss, optimizer=optim.sgd(schedule))."
+            )
+        self._step = read_expression(step, "The step")
+        if self._step.is_positive is False:
+            raise InputError(f"The step must be a positive number or a symbol, not {step}.")
+        self._error = require_admissible(error)
+
+    @property
+    def step(self) -> sp.Expr:
+        """The step, exactly: 0.1 is 1/10."""
+        return self._step
+
+    @property
+    def error(self) -> ErrorFunction:
+        """The error function."""
+        return self._error
+
+    @overload
+    def __call__(self, f: Ty) -> Ty: ...
+    @overload
+    def __call__(self, f: Para) -> Learn: ...
+    def __call__(self, f: Ty | Para) -> Ty | Learn:
+        """An object unchanged, or the learner of the whole of `f`, from the definition."""
+        if isinstance(f, Ty):
+            return f
+        return Learn._from_wiring(descent_of(_plain(f), self.step, self.error))
+
+    def layerwise(self, f: Para, depth: int | None = None) -> Learn:
+        """The wiring of `f` read in Learn, each box replaced by its own learner.
+
+        Blocks are opened `depth` levels, by default all. One that stays closed is a single box.
+        """
+        depth = None if depth is None else read_whole_number(depth, "depth")
+        return Learn._from_wiring(layerwise_descent_of(_plain(f), self.step, self.error, depth))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, L) and (self.step, self.error) == (other.step, other.error)
+
+    def __hash__(self) -> int:
+        return hash((self.step, self.error))
+
+    def __repr__(self) -> str:
+        return f"L({self.step}, {self.error.name})"
+
+
+def _plain(f: object) -> Wiring:
+    if not isinstance(f, Para):
+        raise KindError(
+            f"L applies to a Para morphism, not {short_repr(f)}. Use Para.from_callable on a "
+            "Python function, and .to_para(activation) on an NNet."
+        )
+    return f._wiring
