@@ -12,7 +12,7 @@ import sympy as sp
 
 from catlearn._pickles import picklable
 from catlearn.build.from_sympy import read_expression
-from catlearn.categories.functor import Learn, descent_of, layerwise_descent_of
+from catlearn.categories.functor import descent_of, layerwise_descent_of
 from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
 from catlearn.diagram.boxes import Box
