@@ -12,6 +12,7 @@ from catlearn.diagram.builder import reorder_parameters
 from catlearn.diagram.hypergraph import Hypergraph, Occurrence
 from catlearn.diagram.matching import pattern_of
 from catlearn.diagram.objects import format_wires
+from catlearn.diagram.order import producer_positions
 from catlearn.diagram.paths import format_paths, iter_places, keep_outermost
 from catlearn.diagram.rewriting import Rewrite, cut_out, iter_occurrences, loops_in, rewrite_at
 from catlearn.diagram.terms import Diagram
@@ -165,7 +166,7 @@ class Match(Chained):
         flat, boxes = self.diagram._wiring.flat, _flat_paths(self.diagram._wiring)
         if self._inner is not None:
             return f"{self._inner._where()} in the loop {boxes[self._at.vertices[0].position]!r}"
-        made = {wire: k for k, step in enumerate(flat.steps) for wire in step.targets}
+        made = producer_positions(flat.steps)
 
         def wire(number: int) -> str:
             if number in made:
@@ -238,7 +239,7 @@ def explain_no_match(f: Diagram, rule: Rule) -> str:
     pattern, graph = pattern_of(old), Hypergraph(wiring)
     reason = "the diagram has its boxes, but not joined in that way"
     for k in pattern.bare:
-        if next(graph.wires(old.types[k]), None) is None:
+        if next(graph.wires_of_type(old.types[k]), None) is None:
             reason = f"the diagram has no wire {old.types[k]}"
     for steps in pattern.by_label.values():
         box = pattern.fused.steps[steps[0]].box

@@ -8,6 +8,7 @@ from typing import final
 
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.objects import Wire
+from catlearn.diagram.order import live_nodes
 from catlearn.diagram.wiring import Parameter, Step, Wiring, add_step
 
 
@@ -91,15 +92,14 @@ class Builder:
         parameters = tuple(self._parameters.values())
         return Wiring(tuple(types), parameters, len(self._inputs), tuple(steps), ends)
 
+    @property
+    def steps(self) -> Sequence[Step]:
+        """The steps so far, without the copies and discards that `finish` will add."""
+        return self._steps
+
     def live_steps(self, outputs: Sequence[int]) -> list[Step]:
         """The steps so far that `outputs` depend on. A wire may be read any number of times."""
-        needed = set(outputs)
-        live = []
-        for step in reversed(self._steps):
-            if not needed.isdisjoint(step.targets):
-                needed.update(step.sources)
-                live.append(step)
-        return live[::-1]
+        return live_nodes(self._steps, outputs)
 
 
 def restrict(wiring: Wiring, outputs: slice) -> Wiring:

@@ -12,8 +12,9 @@ from collections.abc import Callable, Sequence
 from catlearn._system import pause_gc
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import assemble_wiring
-from catlearn.diagram.nesting import CycleError, Enclosure, Vertex, as_block, in_order, wiring_like
+from catlearn.diagram.graph import Graph, open_nothing
 from catlearn.diagram.objects import format_wires
+from catlearn.diagram.order import CycleError
 from catlearn.diagram.paths import Place, format_paths
 from catlearn.diagram.substitution import Discard, Image, Looping, Splice, fitted, spliced
 from catlearn.diagram.wiring import (
@@ -90,30 +91,22 @@ def group_parts(
             "ones. Write out their paths, or group the blocks that hold them."
         )
     inside, carried = _around(wiring, places[0])
+    graph = Graph.of(inside, open_nothing)
     positions = {place.address[-1] for place in places}
-    vertices = [
-        Vertex(box, list(sources), targets, None, k)
-        for k, (box, sources, targets) in enumerate(inside.steps)
-    ]
-    members = [vertices[k] for k in sorted(positions)]
-    parameters = {
-        wire: parameter
-        for each in members
-        for wire, parameter in zip(
-            each.sources, _at_ports(each.box, each.sources, carried), strict=True
-        )
-        if parameter
-    }
-    merged = as_block(Enclosure(name, None, parameters, sorted(parameters)), members)
+    members = [vertex for vertex in graph.vertices if vertex.position in positions]
+    parameters: dict[int, Parameter] = {}
+    for vertex in members:
+        ports = _at_ports(vertex.box, vertex.sources, carried)
+        parameters |= {w: port for w, port in zip(vertex.sources, ports, strict=True) if port}
+    block = graph.group(members, name, parameters)
     try:
-        ordered = in_order([merged, *(each for each in vertices if each.position not in positions)])
+        result = graph.to_wiring()
     except CycleError as error:
-        between = [vertex.box.name for vertex in error.args[0] if vertex is not merged]
+        between = [vertex.box.name for vertex in error.cycle if vertex is not block]
         raise InputError(
             f"Cannot group {format_paths(paths)}: a wire leaves them and comes back, through "
             f"{format_paths(between[::-1])}. Put that in the group too."
         ) from None
-    result = wiring_like(inside, ordered, inside.outputs)
     for outer, k in reversed(_descent(wiring, places[0])):
         images: list[Image] = [step.box for step in outer.steps]
         holder = outer.steps[k].box

@@ -14,8 +14,8 @@ from itertools import chain
 from typing import NamedTuple, TypeVar, final
 
 from catlearn.diagram.copies import family_of, fuse_copies
+from catlearn.diagram.graph import Vertex
 from catlearn.diagram.hypergraph import Fork, Hypergraph, Occurrence
-from catlearn.diagram.nesting import Vertex
 from catlearn.diagram.wiring import Wiring, memoised
 from catlearn.errors import LimitError
 
@@ -144,11 +144,11 @@ class Matcher:
             if maker == step:
                 return [feeder(step, image[user].sources[port])]
             if is_copy[maker]:
-                return dict.fromkeys(graph.users[leaf] for leaf in graph.tree(image[maker])[1])
-            return [graph.users[image[maker].targets[output]]]
+                return dict.fromkeys(graph.consumers[leaf] for leaf in graph.tree(image[maker])[1])
+            return [graph.consumers[image[maker].targets[output]]]
 
         def feeder(step: int, wire: int) -> Vertex | None:
-            maker = graph.makers[wire]
+            maker = graph.producers[wire]
             if maker and is_copy[step] and maker.label == pattern.labels[step]:
                 return graph.root(maker)
             return maker
@@ -201,7 +201,7 @@ class Matcher:
             }
             taken.update(*(groups[w] for w in pattern.makers if w not in pattern.users))
             taken.update(copy.sources[0] for root in roots for copy in graph.tree(root)[0])
-            for wire in graph.wires(wiring.types[bare]):
+            for wire in graph.wires_of_type(wiring.types[bare]):
                 self._spend(1)
                 if wire not in taken:
                     wires[bare], groups[bare] = wire, (wire,)
@@ -248,7 +248,7 @@ class Matcher:
         graph, dealt = self._graph, dict[int, int]()
         if len(branches) == len(root.targets):
             for wire, branch in zip(root.targets, branches, strict=True):
-                user = graph.users[wire]
+                user = graph.consumers[wire]
                 below = graph.tree(user)[1] if user and user.label == root.label else [wire]
                 dealt.update(dict.fromkeys(below, branch))
         return dealt
@@ -261,7 +261,7 @@ class Matcher:
             return False
         highest, seen = graph.level_of(entries), set[Vertex]()
         for wire in pending:
-            user = graph.users[wire]
+            user = graph.consumers[wire]
             if user and user.level <= highest and user not in seen:
                 if not entries.isdisjoint(user.targets):
                     self._spend(len(seen))

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from catlearn._system import pause_gc
 from catlearn.diagram.boxes import Box
+from catlearn.diagram.graph import Vertex, sort_vertices
 from catlearn.diagram.hypergraph import Hypergraph, Occurrence
 from catlearn.diagram.matching import Matcher, Pattern, pattern_of
-from catlearn.diagram.nesting import Vertex, in_order, wiring_like
 from catlearn.diagram.substitution import Looping, map_boxes
 from catlearn.diagram.wiring import Block, Loop, Wiring, memoised
 from catlearn.errors import LimitError, pluralise
@@ -55,21 +55,21 @@ def rewrite_at(wiring: Wiring, at: Occurrence, old: Wiring, new: Wiring) -> Wiri
     with pause_gc():
         graph = Hypergraph(wiring)
         graph.rewrite(_moved(at, graph), old, new)
-        return graph.wiring()
+        return graph.to_wiring()
 
 
 def cut_out(wiring: Wiring, at: Occurrence, old: Wiring, *, flat: bool = True) -> Surroundings:
     """Unless it is to be `flat`, it keeps the blocks that do not hold the hole."""
     graph, hole = Hypergraph(wiring), Box("hole", old.source_types, old.target_types)
-    home = graph.rewrite(_moved(at, graph), old, Wiring.of_box(hole))[-1].enclosure
+    home = graph.rewrite(_moved(at, graph), old, Wiring.of_box(hole))[-1].scope
     if flat:
-        ordered = in_order(graph.vertices)
-        around = wiring_like(wiring, ordered, graph.outputs)
+        ordered = sort_vertices(graph.vertices)
+        around = graph.wiring_of(ordered)
     else:
         while home:
-            graph.opened.add(home)
+            graph.dissolved.add(home)
             home = home.parent
-        ordered, around = [], graph.wiring()
+        ordered, around = [], graph.to_wiring()
     return Surroundings(
         around,
         next(k for k, step in enumerate(around.steps) if step.box is hole),
@@ -123,7 +123,7 @@ def _outside_loops(
                     "limit=."
                 )
             used[rule.name] += 1
-        return graph.wiring() if used.total() > before else wiring
+        return graph.to_wiring() if used.total() > before else wiring
 
 
 def _rewrites(graph: Hypergraph, rules: Sequence[Rewrite]) -> Iterator[Rewrite]:
@@ -146,8 +146,8 @@ def _rewrites(graph: Hypergraph, rules: Sequence[Rewrite]) -> Iterator[Rewrite]:
                 return
 
     def apply(rule: Rewrite, at: Occurrence) -> Rewrite:
-        nearby.extend(filter(None, (graph.users[w] for wires in at.outputs for w in wires)))
-        nearby.extend(filter(None, (graph.makers[wire] for wire in at.sources)))
+        nearby.extend(filter(None, (graph.consumers[w] for wires in at.outputs for w in wires)))
+        nearby.extend(filter(None, (graph.producers[wire] for wire in at.sources)))
         nearby.extend(added := graph.rewrite(at, rule.old, rule.new))
         matcher.allow(len(added) + 1)
         return rule

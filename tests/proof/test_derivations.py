@@ -26,7 +26,7 @@ from catlearn import (
     theories,
 )
 from catlearn.diagram.matching import Matcher
-from catlearn.diagram.nesting import CycleError
+from catlearn.diagram.order import CycleError
 from catlearn.proof.kernel.rejection import RejectedError
 from tests.proof.test_lean import complaints, needs_lean
 from tests.test_functors import Matrix

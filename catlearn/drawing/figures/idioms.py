@@ -1,13 +1,20 @@
-"""Layers that a model wrote out by hand, found by their shape: attention, RMS norm and rotation."""
+"""Layers that a model wrote out by hand, found by their wiring: attention, RMS norm and rotation.
+
+An importer puts each such *idiom* in a block, so that a figure shows it as one box.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple, final
 
+import sympy as sp
+
 from catlearn.diagram.boxes import Box
-from catlearn.diagram.wiring import Family, Step
+from catlearn.diagram.graph import Graph, Vertex
+from catlearn.diagram.wiring import Family
 from catlearn.primitives.base import as_primitive
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.layout import Concatenate
@@ -16,140 +23,143 @@ from catlearn.primitives.reductions import ReduceSum, Softmax
 from catlearn.primitives.scalar.symbols import slot
 
 _LONGEST = 16  # boxes between two landmarks of an idiom
+_X, _Y = slot(0), slot(1)
 
 
 class Idiom(NamedTuple):
     name: str
     family: Family
     label: str
-    members: set[int]  # positions among the steps
+    members: set[Vertex]
 
 
-def find_idioms(steps: Sequence[Step], inputs: set[int], outputs: Sequence[int]) -> Iterator[Idiom]:
-    """They share no step. A wire may be read any number of times."""
-    graph, taken = _Graph(steps, inputs, outputs), set[int]()
-    for k, step in enumerate(steps):
-        found = None
-        if type(step.box) is Softmax:
-            found = Idiom("attention", "attention", "Attention", graph.attention(k))
-        elif _is_product(step.box):
-            found = Idiom("RMS norm", "norm", "RMSNorm", graph.rms_norm(k))
-        elif type(step.box) in (Sum, Concatenate):
-            found = Idiom("rotary", "position", "RoPE", graph.rotation(k))
-        if found and found.members and taken.isdisjoint(found.members):
+def find_idioms(graph: Graph, inputs: set[int]) -> Iterator[Idiom]:
+    """Yield idioms that share no vertex. `graph` has no copies, and its data enters at `inputs`."""
+    finder, taken = _IdiomFinder(graph, inputs), set[Vertex]()
+    for vertex in graph.vertices:
+        if type(vertex.box) is Softmax:
+            found = Idiom("attention", "attention", "Attention", finder.match_attention(vertex))
+        elif _is_product(vertex.box):
+            found = Idiom("RMS norm", "norm", "RMSNorm", finder.match_rms_norm(vertex))
+        elif type(vertex.box) in (Sum, Concatenate):
+            found = Idiom("rotary", "position", "RoPE", finder.match_rotation(vertex))
+        else:
+            continue
+        if found.members and taken.isdisjoint(found.members):
             taken |= found.members
             yield found
 
 
 @final
-class _Graph:
-    """Each method gives the steps of an idiom that has step k as its landmark, or none."""
+class _IdiomFinder:
+    """Each `match_` method returns the vertices of the idiom around a landmark, or an empty set."""
 
-    def __init__(self, steps: Sequence[Step], inputs: set[int], outputs: Sequence[int]) -> None:
-        self._steps, self._varying = steps, set(inputs)
-        self._maker = {wire: k for k, step in enumerate(steps) for wire in step.targets}
-        self._reader = {wire: k for k, step in enumerate(steps) for wire in step.sources}
-        self._uses = Counter([*outputs, *(wire for step in steps for wire in set(step.sources))])
-        for step in steps:
-            if not self._varying.isdisjoint(step.sources):
-                self._varying.update(step.targets)
+    def __init__(self, graph: Graph, inputs: set[int]) -> None:
+        self._producers = graph.producers
+        self._last_reader: dict[int, Vertex] = {}
+        self._uses = Counter(graph.outputs)
+        self._varying = set(inputs)  # the wires that depend on the data
+        for vertex in graph.vertices:
+            self._last_reader.update(dict.fromkeys(vertex.sources, vertex))
+            self._uses.update(set(vertex.sources))
+            if not self._varying.isdisjoint(vertex.sources):
+                self._varying.update(vertex.targets)
 
-    def attention(self, k: int) -> set[int]:
-        """A product, scaled and masked, under a softmax that then weighs something else."""
-        before = self._back_to(self._steps[k].sources[0], self._is_mixing)
-        after, wire = [k], self._steps[k].targets[0]
-        while before and len(after) < _LONGEST and wire in self._reader:
-            after.append(reader := self._reader[wire])
-            if self._is_mixing(reader):
+    def match_attention(self, softmax: Vertex) -> set[Vertex]:
+        """Match a product, scaled and masked, under a softmax that then weighs something else."""
+        before = self._path_back(softmax.sources[0], self._is_product_of_data)
+        after, wire = [softmax], softmax.targets[0]
+        while before and len(after) < _LONGEST and wire in self._last_reader:
+            after.append(reader := self._last_reader[wire])
+            if self._is_product_of_data(reader):
                 return {*before, *after}
-            if not _moves(self._box(reader)) and type(self._box(reader)) is not Formula:
+            if not _moves_entries(reader.box) and type(reader.box) is not Formula:
                 break
-            wire = self._steps[reader].targets[0]
+            wire = reader.targets[0]
         return set()
 
-    def rms_norm(self, k: int) -> set[int]:
-        """x times a function of the mean of its square."""
-        sources = self._steps[k].sources
-        for given, scale in (sources, sources[::-1]):
-            x = self._uncast(given)
-
-            def is_square(j: int, x: int = x) -> bool:
-                box, read = self._box(j), set(map(self._uncast, self._steps[j].sources))
-                squares = (slot(0) ** 2,), (slot(0) * slot(1),)
-                return type(box) is Formula and box.exprs in squares and read == {x}
-
-            path = self._back_to(scale, is_square)
-            is_centred = x in self._maker and self._is_centring(self._maker[x])
-            boxes = list(map(self._box, path))
-            counts = [x.sources[0].size / x.targets[0].size for x in boxes if type(x) is ReduceSum]
-            means = [(slot(0) / round(count),) for count in counts]
-            if any(getattr(box, "exprs", ()) in means for box in boxes) and not is_centred:
-                return {*path, k}
+    def match_rms_norm(self, product: Vertex) -> set[Vertex]:
+        """Match x times a function of the mean of its square, where x is not centred."""
+        for given, scale in (product.sources, product.sources[::-1]):
+            x = self._before_casts(given)
+            path = self._path_back(scale, partial(self._is_square_of, x))
+            producer = self._producers[x]
+            is_centred = producer is not None and _computes(producer.box, _X - _Y)
+            if _takes_a_mean([vertex.box for vertex in path]) and not is_centred:
+                return {*path, product}
         return set()
 
-    def rotation(self, k: int) -> set[int]:
-        """Sums of products of fixed tables with x and its parts, where parts are joined again."""
-        members, roots, pending = set[int](), set[int](), [k]
+    def match_rotation(self, last: Vertex) -> set[Vertex]:
+        """Match sums of products of fixed tables with parts of one x, which are joined again."""
+        members, roots, pending = set[Vertex](), set[int](), [last]
         while pending and len(members) < 2 * _LONGEST:
-            members.add(j := pending.pop())
-            for wire in self._varying.intersection(self._steps[j].sources):
-                maker = self._maker.get(wire, -1)
-                if maker >= 0 and self._rotates(maker) and not self._is_root(wire):
-                    pending += [] if maker in members else [maker]
-                else:
+            members.add(vertex := pending.pop())
+            for wire in self._varying.intersection(vertex.sources):
+                producer = self._producers[wire]
+                if not producer or not self._can_rotate(producer) or self._is_root(wire, producer):
                     roots.add(wire)
-        kinds = Counter(type(self._box(j)) for j in members)
-        products = sum(_is_product(self._box(j)) for j in members)
-        if pending or len(roots) != 1 or products not in (2, 4) or not kinds[Concatenate]:
-            return set()
-        return members if kinds[Sum] else set()
+                elif producer not in members:
+                    pending.append(producer)
+        kinds = {type(vertex.box) for vertex in members}
+        products = sum(_is_product(vertex.box) for vertex in members)
+        is_complete = not pending and len(roots) == 1 and products in (2, 4)
+        return members if is_complete and {Concatenate, Sum} <= kinds else set()
 
-    def _rotates(self, k: int) -> bool:
-        box, read = self._box(k), self._varying.intersection(self._steps[k].sources)
+    def _can_rotate(self, vertex: Vertex) -> bool:
+        """Whether a rotation may have this vertex as one of its steps."""
+        box, n_varying = vertex.box, len(self._varying.intersection(vertex.sources))
         if _is_product(box):
-            return len(read) == 1
-        is_signed = type(box) is Formula and box.exprs in ((-slot(0),), (slot(0) - slot(1),))
-        return _moves(box) or is_signed or (type(box) is Sum and len(read) == 2)
+            return n_varying == 1
+        is_addition = type(box) is Sum and n_varying == 2
+        return _moves_entries(box) or _computes(box, -_X, _X - _Y) or is_addition
 
-    def _is_root(self, wire: int) -> bool:
-        """Whether it is the whole of x, rearranged and then shared."""
-        maker = self._steps[self._maker[wire]]
-        is_whole = maker.box.sources[0].size == maker.box.targets[0].size
-        return self._uses[wire] > 1 and _moves(maker.box) and is_whole
+    def _is_root(self, wire: int, producer: Vertex) -> bool:
+        """Whether `wire` holds the whole of x, rearranged and then shared."""
+        box = producer.box
+        is_whole = box.sources[0].size == box.targets[0].size
+        return self._uses[wire] > 1 and _moves_entries(box) and is_whole
 
-    def _uncast(self, wire: int) -> int:
-        while wire in self._maker and getattr(self._box(k := self._maker[wire]), "exprs", ()) == (
-            slot(0),
-        ):
-            wire = self._steps[k].sources[0]
+    def _before_casts(self, wire: int) -> int:
+        while (producer := self._producers[wire]) and _computes(producer.box, _X):
+            wire = producer.sources[0]
         return wire
 
-    def _is_centring(self, k: int) -> bool:
-        box = self._box(k)
-        return type(box) is Formula and box.exprs == (slot(0) - slot(1),)
+    def _is_square_of(self, x: int, vertex: Vertex) -> bool:
+        read = set(map(self._before_casts, vertex.sources))
+        return _computes(vertex.box, _X**2, _X * _Y) and read == {x}
 
-    def _is_mixing(self, k: int) -> bool:
-        return type(self._box(k)) is Contract and self._varying.issuperset(self._steps[k].sources)
+    def _is_product_of_data(self, vertex: Vertex) -> bool:
+        return type(vertex.box) is Contract and self._varying.issuperset(vertex.sources)
 
-    def _back_to(self, wire: int, is_end: Callable[[int], bool]) -> list[int]:
-        """The steps on a shortest way back from `wire` to an end, through no product of arrays."""
-        paths = [[self._maker[wire]]] if wire in self._maker else []
+    def _path_back(self, wire: int, is_end: Callable[[Vertex], bool]) -> list[Vertex]:
+        """Return a shortest path back from `wire` to an end, through no product of arrays."""
+        first = self._producers[wire]
+        paths = [[first]] if first else []
         for path in paths:
-            if is_end(path[-1]):
+            last = path[-1]
+            if is_end(last):
                 return path
-            if len(paths) < 2 * _LONGEST and type(self._box(path[-1])) is not Contract:
-                read = (w for w in self._steps[path[-1]].sources if w in self._varying)
-                paths += [[*path, self._maker[w]] for w in read if w in self._maker]
+            if len(paths) < 2 * _LONGEST and type(last.box) is not Contract:
+                earlier = (self._producers[w] for w in last.sources if w in self._varying)
+                paths += [[*path, vertex] for vertex in earlier if vertex]
         return []
 
-    def _box(self, k: int) -> Box:
-        return self._steps[k].box
+
+def _takes_a_mean(boxes: list[Box]) -> bool:
+    """Whether one of `boxes` adds up n entries, and another divides by n."""
+    counts = [x.sources[0].size / x.targets[0].size for x in boxes if type(x) is ReduceSum]
+    means = [_X / round(count) for count in counts]
+    return any(_computes(box, *means) for box in boxes)
 
 
-def _moves(box: Box) -> bool:
+def _computes(box: Box, *formulas: sp.Expr) -> bool:
+    """Whether `box` is one of these formulas."""
+    return type(box) is Formula and len(box.exprs) == 1 and box.exprs[0] in formulas
+
+
+def _moves_entries(box: Box) -> bool:
     return as_primitive(box).movement != "none"
 
 
 def _is_product(box: Box) -> bool:
-    forms = (slot(0) * slot(1),), (slot(0) / slot(1),)
-    return type(box) is Formula and len(box.sources) == 2 and box.exprs in forms
+    return len(box.sources) == 2 and _computes(box, _X * _Y, _X / _Y)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import final
 
 from catlearn.diagram.boxes import Box
-from catlearn.diagram.objects import Wire
+from catlearn.diagram.graph import Graph, Scope, Vertex
 from catlearn.diagram.paths import Place
 from catlearn.diagram.wiring import Block, Nested, Wiring, trampoline
 from catlearn.drawing.places import Address, inside_of, is_named, places_in, plain_box
@@ -97,11 +98,12 @@ class Tree:
                 f"An outline is made of at most {MAX_LEAVES:,} boxes, and this diagram has "
                 f"{wiring.size:,}. Draw one part at a time, with f.part(pattern)."
             )
-        self.wiring, self.types = wiring, list(wiring.source_types)
+        graph = Graph.of(wiring, _open_all_but_loops, keep_copies=False)
+        self.wiring, self.types = wiring, graph.types
         self.leaves: list[Leaf] = []
         self.root = Part("", None, self.leaves)
-        outputs = trampoline(self._read(wiring, self.root, list(range(wiring.n_sources))))
-        self.results = [[wire] for wire in outputs]
+        trampoline(self._add_parts(self.root, wiring, graph.members))
+        self.results = [[wire] for wire in graph.outputs]
         # For each wire that no input reaches, the parameters that it is made of.
         self.fixed = {k: {k} for k in range(wiring.n_params)}
         for leaf in self.leaves:
@@ -109,12 +111,9 @@ class Tree:
                 weights = set().union(*(self.fixed[wire] for wire in leaf.sources))
                 self.fixed.update(dict.fromkeys(leaf.targets, weights))
 
-        moved = (leaf.sources[0] for leaf in self.leaves if leaf.box.moves_state)
-        self._state = set(moved)
-
-    def new_wire(self, wire: Wire) -> int:
-        self.types.append(wire)
-        return len(self.types) - 1
+    @cached_property
+    def _state(self) -> set[int]:
+        return {leaf.sources[0] for leaf in self.leaves if leaf.box.moves_state}
 
     def count_parameters(self, part: Part) -> int:
         """A weight that is used twice counts once, and state such as a running mean not at all."""
@@ -123,24 +122,26 @@ class Tree:
         weights -= self._state
         return sum(self.types[wire].size for wire in weights)
 
-    def _read(self, wiring: Wiring, parent: Part, wires: list[int]) -> Nested[list[int]]:
-        for place, (box, used, _) in zip(
-            places_in(wiring, parent.place), wiring.steps, strict=True
-        ):
-            sources, first = [wires[wire] for wire in used], len(self.leaves)
-            if box.role == "copy" and len(sources) == 1:
-                wires += sources * len(box.targets)
-                continue
-            part, opened = Part(box.name, place, []), inside_of(box)
-            if opened and type(box) is not Scan:
-                wires += yield self._read(opened[1], part, sources)
+    def _add_parts(
+        self, parent: Part, inside: Wiring, members: Sequence[Vertex | Scope]
+    ) -> Nested[None]:
+        """Give `parent` a child for each of the `members` that were read from `inside`."""
+        places = places_in(inside, parent.place)
+        for member in members:
+            part, first = Part(member.box.name, places[member.index], []), len(self.leaves)
+            if isinstance(member, Scope):
+                yield self._add_parts(part, member.inside, member.members)
             else:
-                targets = list(map(self.new_wire, box.targets))
-                self.leaves.append(Leaf(plain_box(box), sources, targets, sources))
-                wires += targets
+                sources, targets = member.sources, list(member.targets)
+                self.leaves.append(Leaf(plain_box(member.box), sources, targets, sources))
             part.leaves = self.leaves[first:]
-            parent.children += [part] if part.leaves else []
-        return [wires[wire] for wire in wiring.outputs]
+            if part.leaves:
+                parent.children.append(part)
+
+
+def _open_all_but_loops(box: Box, scope: Scope | None) -> Wiring | None:
+    opened = inside_of(box)
+    return opened[1] if opened and type(box) is not Scan else None
 
 
 def count_flops(boxes: Sequence[Box]) -> int:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
-
-import networkx as nx
+from typing import NamedTuple
 
 from catlearn.diagram.boxes import Box
+from catlearn.diagram.order import sort_into_runs
 from catlearn.drawing.figures.parts import Leaf, Part, Tree, entering, joined, made
 from catlearn.errors import InputError
 from catlearn.primitives.linear import Constant
@@ -16,20 +16,24 @@ from catlearn.primitives.linear import Constant
 _LONGEST_PERIOD = 12
 
 
+class _Wires(NamedTuple):
+    """What a part reads from others, and what it makes."""
+
+    sources: list[int]
+    targets: list[int]
+
+
 def gathered(parent: Part, members: Sequence[Part], name: str) -> Part | None:
     """Make these children of `parent` one part, unless a wire leaves them and comes back."""
-    group = joined(name, members)
-    parts = [group if x is members[0] else x for x in parent.children if x not in members[1:]]
-    makers = {wire: k for k, part in enumerate(parts) for wire in made(part.leaves)}
-    graph: nx.DiGraph[int] = nx.DiGraph()
-    graph.add_nodes_from(range(len(parts)))
-    for k, part in enumerate(parts):
-        graph.add_edges_from(
-            (makers[w], k) for w in entering(part.visible) if makers.get(w, k) != k
-        )
-    if not nx.is_directed_acyclic_graph(graph):
+    children = parent.children
+    wires = [_Wires(entering(part.visible), made(part.leaves)) for part in children]
+    chosen = set(members)
+    owners = [None if part in chosen else k for k, part in enumerate(children)]
+    runs = sort_into_runs(wires, owners)
+    if len(runs) != len(set(owners)):
         return None
-    parent.children = [parts[k] for k in nx.lexicographical_topological_sort(graph)]
+    group = joined(name, members)
+    parent.children = [group if owners[run[0]] is None else children[run[0]] for run in runs]
     return group
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from catlearn.diagram.boxes import Box
+from catlearn.diagram.order import live_nodes
 from catlearn.drawing.figures.parts import Leaf, Part, Tree
 from catlearn.primitives.arange import Arange, Eye
 from catlearn.primitives.base import Primitive
@@ -48,10 +49,10 @@ def hide_plumbing(tree: Tree) -> None:
 
 def hide_unused(tree: Tree) -> None:
     """What leads to no result, unless there are no results."""
-    used = {wire for wires in tree.results for wire in wires}
-    for leaf in reversed(tree.leaves) if used else ():
-        leaf.is_hidden |= used.isdisjoint(leaf.targets)
-        used.update(() if used.isdisjoint(leaf.targets) else leaf.sources)
+    results = [wire for wires in tree.results for wire in wires]
+    if results:
+        for leaf in set(tree.leaves).difference(live_nodes(tree.leaves, results)):
+            leaf.is_hidden = True
 
 
 def hide(part: Part) -> None:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, final
 
 from catlearn.diagram.boxes import Box
+from catlearn.diagram.graph import Graph, Scope, Vertex
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.terms import title_of
 from catlearn.diagram.wiring import (
@@ -46,7 +49,14 @@ class Region(NamedTuple):
 
 @final
 class ShownDiagram:
-    """L of a diagram is opened to show that diagram, and blocks as `depth` says."""
+    """A learner as its trace shows it. L of a diagram is opened, and blocks as `depth` says.
+
+    Attributes:
+        picture: The wiring to draw, with a block for each frame and boxes that are only names.
+        regions: The boxes in order, grouped by the learner that they belong to.
+        sources, outputs: The addresses of the wires at the edge.
+        parameter_side: The wires that carry parameters which have not yet reached their box.
+    """
 
     def __init__(self, learner: Wiring, depth: Depth) -> None:
         self.regions: list[Region] = []
@@ -54,61 +64,56 @@ class ShownDiagram:
         self.types: dict[Address, Wire] = dict(zip(self.sources, learner.types, strict=False))
         self.param_names = dict(zip(self.sources, learner.param_names, strict=False))
         self.parameter_side = set(self.param_names)
-        self._budget = Budget(automatic=True)
-        box = learner.only_box
-        if isinstance(box, GradientLearner):  # a frame around everything would say nothing
+
+        whole, region = learner, None
+        if isinstance(box := learner.only_box, GradientLearner):
+            # A frame around everything would say nothing.
             whole = box.original.with_parameters(learner.parameters)
-            opening = self._open_descent(box, whole, self.sources, (), depth)
-        else:
-            opening = self._open(learner, self.sources, (), depth, None)
-        self.picture, self.outputs = trampoline(opening)
+            self.regions.append(region := Region(box, self.sources, [], []))
+        graph = Graph.of(whole, partial(_open, depth, Budget(automatic=True)))
+        addresses = dict(enumerate(self.sources))
+        self.picture = trampoline(self._show(whole, graph.members, (), region, addresses))
+        self.outputs = [addresses[wire] for wire in graph.outputs]
+        if region is not None:
+            region.targets.extend(self.outputs)
 
     @property
     def boxes(self) -> list[ShownBox]:
         return [box for region in self.regions for box in region.boxes]
 
-    def _open_descent(
-        self,
-        box: GradientLearner,
-        inside: Wiring,
-        given: list[Address],
-        path: Address,
-        depth: Depth,
-    ) -> Nested[tuple[Wiring, list[Address]]]:
-        self.regions.append(region := Region(box, given, [], []))
-        shown, outputs = yield self._open(inside, given, path, depth, region)
-        region.targets.extend(outputs)
-        return shown, outputs
-
-    def _open(
+    def _show(
         self,
         wiring: Wiring,
-        given: list[Address],
+        members: Sequence[Vertex | Scope],
         path: Address,
-        depth: Depth,
         region: Region | None,
-    ) -> Nested[tuple[Wiring, list[Address]]]:
-        """`wiring` with a block for each frame and inert boxes, and where its outputs start."""
-        wires, steps = list(given), []
-        for k, step in enumerate(wiring.steps):
-            self._budget.spend("boxes", 1)
-            box, here, sources = step.box, (*path, k), [wires[wire] for wire in step.sources]
+        addresses: dict[int, Address],
+    ) -> Nested[Wiring]:
+        """Record the `members` that were read from `wiring`, and return the wiring to draw.
+
+        `addresses` has the address of each wire of the graph, and gains those of the new ones.
+        """
+        steps = []
+        for step, member in zip(wiring.steps, members, strict=True):
+            box, here = member.box, (*path, member.index)
+            sources = [addresses[wire] for wire in member.sources]
             shown: Box
-            if type(box) is Block and should_open(depth, box.name):
-                inner = depth_inside(depth)
-                inside, targets = yield self._open(box.inside, sources, here, inner, region)
-                shown = Block(box.name, inside)
-            elif isinstance(box, GradientLearner) and _has_parts(box.original, depth):
-                inside, targets = yield self._open_descent(box, box.original, sources, here, depth)
-                shown = Block("L", inside)
-            else:
+            if isinstance(member, Vertex):
                 targets = [(*path, wire) for wire in step.targets]
+                addresses.update(zip(member.targets, targets, strict=True))
                 self._add_box(box, here, sources, targets, region)
                 shown = Box(box.name, box.sources, box.targets, box.n_params)
                 shown.role = box.role
-            wires += targets
+            elif isinstance(box, GradientLearner):
+                self.regions.append(inner := Region(box, sources, [], []))
+                inside = yield self._show(member.inside, member.members, here, inner, addresses)
+                inner.targets.extend(addresses[wire] for wire in member.targets)
+                shown = Block("L", inside)
+            else:
+                inside = yield self._show(member.inside, member.members, here, region, addresses)
+                shown = Block(box.name, inside)
             steps.append(step._replace(box=shown))
-        return replace(wiring, steps=tuple(steps)), [wires[wire] for wire in wiring.outputs]
+        return replace(wiring, steps=tuple(steps))
 
     def _add_box(
         self,
@@ -132,7 +137,22 @@ class ShownDiagram:
         region.boxes.append(ShownBox(name, step, wiring, sources, targets, region.descent))
 
 
+def _open(depth: Depth, budget: Budget, box: Box, scope: Scope | None) -> Wiring | None:
+    """Return the wiring that a trace shows in the place of `box`, if any."""
+    budget.spend("boxes", 1)
+    while scope is not None:  # only blocks count as levels, and L does not
+        if type(scope.box) is Block:
+            depth = depth_inside(depth)
+        scope = scope.parent
+    if type(box) is Block and should_open(depth, box.name):
+        return box.inside
+    if isinstance(box, GradientLearner) and _has_parts(box.original, depth):
+        return box.original
+    return None
+
+
 def _has_parts(wiring: Wiring, depth: Depth) -> bool:
+    """Whether opening L of `wiring` would show more than one box."""
     box = wiring.only_box
     if box is None:  # a box with its ports in another order is still one box
         return len(wiring.steps) > 1

@@ -12,8 +12,7 @@
 
 from __future__ import annotations
 
-import heapq
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -22,8 +21,10 @@ from typing import NamedTuple, final
 
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import Builder
+from catlearn.diagram.graph import Graph, Vertex, count_uses
 from catlearn.diagram.objects import Wire, Wires
-from catlearn.diagram.wiring import Family, Nested, Parameter, Start, Step, Wiring, trampoline
+from catlearn.diagram.order import sort_into_runs
+from catlearn.diagram.wiring import Family, Nested, Parameter, Start, Wiring, trampoline
 from catlearn.drawing.figures.captions import caption_block
 from catlearn.drawing.figures.idioms import Idiom, find_idioms
 from catlearn.primitives.arbitrary import Arbitrary
@@ -45,11 +46,8 @@ class BlockScope(NamedTuple):
 Path = tuple[BlockScope, ...]
 
 
-class _ScopedStep(NamedTuple):
-    box: Box
-    sources: tuple[int, ...]
-    targets: tuple[int, ...]
-    path: Path
+# In place of a scope, for an operation that is in none at some depth.
+_NO_SCOPE = BlockScope("")
 
 
 @final
@@ -61,7 +59,6 @@ class ScopedTrace:
         self._parameters: dict[int, Parameter] = {}
         self._inputs: list[int] = []
         self._paths: dict[int, Path] = {}  # by the first step that each applies to
-        self._constants: dict[int, Box] = {}
 
     def input(self, wire: Wire) -> Tracer:
         self._inputs += self.builder.inputs([wire])
@@ -87,7 +84,7 @@ class ScopedTrace:
 
     def enter(self, path: Sequence[BlockScope]) -> None:
         """Put the operations from now on at `path`, outermost scope first."""
-        self._paths[len(self.builder._steps)] = tuple(path)
+        self._paths[len(self.builder.steps)] = tuple(path)
 
     @contextmanager
     def block(self, name: str, class_name: str = "") -> Iterator[None]:
@@ -104,152 +101,133 @@ class ScopedTrace:
 
         `names` are those of the inputs and of the outputs.
         """
-        operations, ends = self._operations(wires_in(self.builder, outputs))
+        graph, paths = self._graph(wires_in(self.builder, outputs))
+        nester = _Nester(graph, paths, self._parameters)
+        for idiom in find_idioms(graph, set(self._inputs)):
+            nester.enclose(idiom)
         sources = [*self._parameters, *self._inputs]
-        steps = [Step(*each[:3]) for each in operations]
-        for idiom in find_idioms(steps, set(self._inputs), ends):
-            _enclose(operations, idiom)
-        wiring = trampoline(self._wiring(operations, 0, sources, ends))
+        wiring = trampoline(nester.wiring_of(list(graph.vertices), 0, sources, graph.outputs))
         return replace(wiring, input_names=tuple(names[0]), output_names=tuple(names[1]))
 
-    def _operations(self, outputs: list[int]) -> tuple[list[_ScopedStep], list[int]]:
-        """The live operations and the outputs, with copies and constants left implicit."""
-        original: dict[int, int] = {}
-        operations = []
+    def _graph(self, outputs: list[int]) -> tuple[Graph, dict[Vertex, Path]]:
+        """Return the graph of the live operations, without copies, and the path of each."""
+        graph, paths = Graph(tuple(self.builder.types)), {}
+        original: dict[int, int] = {}  # of each copied wire
         path: Path = ()
-        for position, (box, used, targets) in enumerate(self.builder._steps):
+        for position, (box, used, targets) in enumerate(self.builder.steps):
             path = self._paths.get(position, path)
-            sources = tuple(original.get(wire, wire) for wire in used)
+            sources = [original.get(wire, wire) for wire in used]
             if type(box) is Copy:
                 original.update(dict.fromkeys(targets, sources[0]))
-            elif type(box) is Constant or (box.role == "weight" and not used):
-                self._constants[targets[0]] = box
             else:
-                operations.append(_ScopedStep(box, sources, targets, path))
-        outputs = [original.get(wire, wire) for wire in outputs]
-        needed, live = set(outputs), []
-        for operation in reversed(operations):
-            if not needed.isdisjoint(operation.targets):
-                needed.update(operation.sources)
-                live.append(operation)
-        return live[::-1], outputs
-
-    def _wiring(
-        self, operations: list[_ScopedStep], depth: int, sources: list[int], outputs: list[int]
-    ) -> Nested[Wiring]:
-        builder, types = Builder(), self.builder.types
-        local = {
-            wire: builder.parameter(types[wire], self._parameters[wire])
-            if wire in self._parameters
-            else builder.inputs([types[wire]])[0]
-            for wire in sources
-        }
-
-        def fetch(wire: int) -> int:
-            # A constant is made anew beside each use, so no wire carries it between blocks.
-            return local[wire] if wire in local else builder.apply(self._constants[wire], ())[0]
-
-        def add(box: Box, used: Sequence[int], made: Sequence[int]) -> None:
-            local.update(zip(made, builder.apply(box, list(map(fetch, used))), strict=True))
-
-        groups = _groups(operations, depth)
-        while len(groups) == 1 and depth and _scope(groups[0][0], depth).optional:
-            depth += 1
-            groups = _groups(operations, depth)
-        uses = Counter([*outputs, *(wire for each in operations for wire in each.sources)])
-        for group in groups:
-            first, scope = group[0], _scope(group[0], depth)
-            if scope is _LOOSE or (len(group) == 1 and all(s.optional for s in first.path[depth:])):
-                add(first.box, first.sources, first.targets)
-                continue
-            inner_uses = Counter(wire for each in group for wire in each.sources)
-            made = [wire for each in group for wire in each.targets]
-            leaving = [wire for wire in made if uses[wire] > inner_uses[wire]]
-            entering = [wire for wire in _as_read(group, leaving) if wire not in self._constants]
-            ports = sorted(wire for wire in entering if wire in self._parameters)
-            ports += [wire for wire in entering if wire not in self._parameters]
-            inside = yield self._wiring(group, depth + 1, ports, leaving)
-            inner = {_scope(each, depth + 1) for each in group}
-            if len(inner) == 1 and (only := inner.pop()).optional and not scope.class_name:
-                scope = scope._replace(class_name=only.name, family=only.family)
-            add(caption_block(scope.name, inside, *scope[3:]), ports, leaving)
-        return builder.finish(list(map(fetch, outputs)))
+                paths[graph.add(box, sources, targets)] = path
+        graph.outputs = [original.get(wire, wire) for wire in outputs]
+        graph.remove_dead()
+        return graph, paths
 
 
-_LOOSE = BlockScope("")
+@final
+class _Nester:
+    """Turns a graph whose vertices have paths into a wiring of nested blocks.
 
-
-def _enclose(operations: list[_ScopedStep], idiom: Idiom) -> None:
-    """Put the steps of an idiom in a block, unless they are in one of its family already."""
-    paths = [operations[k].path for k in idiom.members]
-    levels = takewhile(lambda level: len(set(level)) == 1, zip(*paths, strict=False))
-    common = tuple(level[0] for level in levels)
-    if common and common[-1].family == idiom.family and not common[-1].class_name:
-        return
-    scope = BlockScope(idiom.name, min(idiom.members), family=idiom.family, label=idiom.label)
-    for k in idiom.members:
-        path = (*common, scope, *operations[k].path[len(common) :])
-        operations[k] = operations[k]._replace(path=path)
-
-
-def _as_read(group: list[_ScopedStep], results: list[int]) -> list[int]:
-    """The wires that enter, in the order in which a formula for the results would name them."""
-    makers = {wire: each for each in group for wire in each.targets}
-    seen: dict[int, None] = {}
-    pending = results[::-1]
-    while pending:
-        if (wire := pending.pop()) not in seen:
-            seen[wire] = None
-            pending += makers[wire].sources[::-1] if wire in makers else ()
-    return [wire for wire in seen if wire not in makers]
-
-
-def _scope(operation: _ScopedStep, depth: int) -> BlockScope:
-    return operation.path[depth] if depth < len(operation.path) else _LOOSE
-
-
-def _groups(operations: list[_ScopedStep], depth: int) -> list[list[_ScopedStep]]:
-    """The operations by their scope at `depth`, in an order that runs. Loose ones stand alone.
-
-    A scope is kept whole if possible. Where a wire leaves it and comes back, it is cut in two.
+    Constants are taken out of the graph and made anew beside each use, so that no wire carries
+    one from block to block.
     """
-    scopes = [_scope(each, depth) for each in operations]
-    owners = [k if scope is _LOOSE else scope for k, scope in enumerate(scopes)]
-    maker = {wire: k for k, each in enumerate(operations) for wire in each.targets}
-    users: list[list[int]] = [[] for _ in operations]
-    waiting = [0] * len(operations)
-    awaited: Counter[Hashable] = Counter()  # wires that a scope still needs from other scopes
-    for k, each in enumerate(operations):
-        for earlier in (maker[wire] for wire in each.sources if wire in maker):
-            users[earlier].append(k)
-            waiting[k] += 1
-            awaited[owners[k]] += owners[earlier] != owners[k]
 
-    ready: defaultdict[Hashable, list[int]] = defaultdict(list)
-    queue: list[tuple[bool, int]] = []  # scopes that can finish come first, then the earliest
+    def __init__(
+        self, graph: Graph, paths: dict[Vertex, Path], parameters: dict[int, Parameter]
+    ) -> None:
+        self._graph, self._paths, self._parameters = graph, paths, parameters
+        self._constants: dict[int, Box] = {}
+        for vertex in list(graph.vertices):
+            box = vertex.box
+            if type(box) is Constant or (box.role == "weight" and not vertex.sources):
+                self._constants[vertex.targets[0]] = box
+                graph.remove(vertex)
 
-    def release(k: int) -> None:
-        heapq.heappush(ready[owners[k]], k)
-        heapq.heappush(queue, (awaited[owners[k]] > 0, ready[owners[k]][0]))
+    def enclose(self, idiom: Idiom) -> None:
+        """Give the vertices of an idiom a scope, unless they are in one of its family already."""
+        paths = [self._paths[vertex] for vertex in idiom.members]
+        levels = takewhile(lambda level: len(set(level)) == 1, zip(*paths, strict=False))
+        common = tuple(level[0] for level in levels)
+        if common and common[-1].family == idiom.family and not common[-1].class_name:
+            return
+        key = min(vertex.position for vertex in idiom.members)
+        scope = BlockScope(idiom.name, key, family=idiom.family, label=idiom.label)
+        for vertex in idiom.members:
+            self._paths[vertex] = (*common, scope, *self._paths[vertex][len(common) :])
 
-    for k in range(len(operations)):
-        if not waiting[k]:
-            release(k)
-    groups = []
-    while queue:
-        _, first = heapq.heappop(queue)
-        owner, group = owners[first], []
-        if first not in ready[owner][:1]:
-            continue
-        while ready[owner]:
-            group.append(operations[k := heapq.heappop(ready[owner])])
-            for user in users[k]:
-                other = owners[user]
-                waiting[user] -= 1
-                awaited[other] -= other != owner
-                if not waiting[user]:
-                    release(user)
-                elif other != owner and not awaited[other] and ready[other]:
-                    heapq.heappush(queue, (False, ready[other][0]))
-        groups.append(group)
-    return groups
+    def wiring_of(
+        self, vertices: list[Vertex], depth: int, sources: list[int], outputs: list[int]
+    ) -> Nested[Wiring]:
+        """Return the wiring of `vertices`, with a block for each of their scopes at `depth`."""
+        runs = self._runs(vertices, depth)
+        while len(runs) == 1 and depth and self._scope(runs[0][0], depth).optional:
+            depth += 1
+            runs = self._runs(vertices, depth)
+        uses, steps = count_uses(vertices, outputs), list[Vertex]()
+        for run in runs:
+            vertex = run[0]
+            if self._needs_block(run, depth):
+                vertex = yield self._block_of(run, depth, uses)
+            given = self._with_constants(vertex.sources, steps)
+            steps.append(Vertex(vertex.box, given, vertex.targets, None))
+        ends = self._with_constants(outputs, steps)
+        return self._graph.extract(steps, sources, self._parameters, ends)
+
+    def _needs_block(self, run: list[Vertex], depth: int) -> bool:
+        scopes = self._paths[run[0]][depth:]
+        return len(run) > 1 or not all(scope.optional for scope in scopes)
+
+    def _block_of(self, run: list[Vertex], depth: int, uses: Counter[int]) -> Nested[Vertex]:
+        """Return one vertex for `run`. `uses` counts the readers of each wire, in or outside it."""
+        inner_uses = count_uses(run)
+        leaving = [w for vertex in run for w in vertex.targets if uses[w] > inner_uses[w]]
+        entering = [w for w in self._inputs_as_read(run, leaving) if w not in self._constants]
+        ports = sorted(wire for wire in entering if wire in self._parameters)
+        ports += [wire for wire in entering if wire not in self._parameters]
+        inside = yield self.wiring_of(run, depth + 1, ports, leaving)
+
+        scope = self._scope(run[0], depth)
+        class_name, family = scope.class_name, scope.family
+        inner = {self._scope(vertex, depth + 1) for vertex in run}
+        if len(inner) == 1 and (only := inner.pop()).optional and not class_name:
+            class_name, family = only.name, only.family  # the one operation says what the block is
+        block = caption_block(scope.name, inside, class_name, family, scope.label)
+        return Vertex(block, ports, leaving, None)
+
+    def _inputs_as_read(self, run: list[Vertex], results: list[int]) -> list[int]:
+        """Return the wires that enter `run`, in the order in which a formula would name them."""
+        members, inputs = set(run), []
+        seen: set[int] = set()
+        pending = results[::-1]
+        while pending:
+            if (wire := pending.pop()) not in seen:
+                seen.add(wire)
+                producer = self._graph.producers[wire]
+                if producer is not None and producer in members:
+                    pending += producer.sources[::-1]
+                else:
+                    inputs.append(wire)
+        return inputs
+
+    def _with_constants(self, wires: list[int], steps: list[Vertex]) -> list[int]:
+        """Return `wires` with each constant on a new wire, whose vertex is added to `steps`."""
+        result = []
+        for wire in wires:
+            if wire in self._constants:
+                box = self._constants[wire]
+                wire = self._graph.add_wire(box.targets[0])
+                steps.append(Vertex(box, [], [wire], None))
+            result.append(wire)
+        return result
+
+    def _runs(self, vertices: list[Vertex], depth: int) -> list[list[Vertex]]:
+        """Return the vertices by their scope at `depth`. One that has none is a run by itself."""
+        scopes = (self._scope(vertex, depth) for vertex in vertices)
+        owners = [k if scope is _NO_SCOPE else scope for k, scope in enumerate(scopes)]
+        return [[vertices[k] for k in run] for run in sort_into_runs(vertices, owners)]
+
+    def _scope(self, vertex: Vertex, depth: int) -> BlockScope:
+        path = self._paths[vertex]
+        return path[depth] if depth < len(path) else _NO_SCOPE
