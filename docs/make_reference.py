@@ -10,7 +10,7 @@ import catlearn
 from catlearn._system import write_atomically
 
 PAGE = Path(__file__).with_name("reference.md")
-MORPHISMS = [catlearn.Para, catlearn.Learn, catlearn.Lens, catlearn.ParaLens]
+MORPHISMS = [catlearn.Para, catlearn.Learn, catlearn.Lens, catlearn.ParaLens, catlearn.Free]
 OPENING = """# Reference
 
 Every public name. `help(name)` has the full text and examples. What this manual does not

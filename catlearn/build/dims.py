@@ -66,6 +66,16 @@ def size_conditions(wiring: Wiring) -> tuple[sp.Basic, ...]:
     return tuple(sp.Ge(rest, bound, evaluate=False) for rest, bound in least.items())
 
 
+def read_sizes(wiring: Wiring, sizes: Mapping[str, Any]) -> Sizes:
+    """Return the length for each dim of `wiring` that a user has named in `sizes`."""
+    own = {dim.name: dim for dim in dims_of(wiring)}
+    if unknown := [name for name in sizes if name not in own]:
+        raise InputError(
+            f"There is no dim {unknown[0]} here. The dims are: {', '.join(own) or 'none'}."
+        )
+    return {own[name]: as_length(size, f"The dim {name}", 1) for name, size in sizes.items()}
+
+
 def fix_dims(wiring: Wiring, sizes: Sizes) -> Wiring:
     """`wiring` with these lengths for its dims."""
     said = ", ".join(f"{dim} = {length}" for dim, length in sizes.items())

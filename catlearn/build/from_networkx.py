@@ -12,6 +12,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from catlearn.build.from_callable import call_in_trace
+from catlearn.build.port_graph import in_order
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import SCALAR, read_wires
 from catlearn.diagram.terms import Diagram
@@ -44,8 +45,6 @@ _ON_ARRAYS = ("softmax", "log_softmax", "matmul", "dot", "outer", "transpose")
 
 def wiring_of_plain_graph(graph: nx.DiGraph[Any]) -> Wiring:
     """Inputs and outputs are in the order that their nodes were added."""
-    from catlearn.build.port_graph import in_order  # networkx is slow to import
-
     order = in_order(graph)
     builder = Builder()
     results: dict[Hashable, list[Tracer]] = {}

@@ -1,22 +1,27 @@
-"""A wiring as a networkx graph with ports, and back. `Drawable.to_networkx` gives the format."""
+"""A wiring as a networkx graph with ports, and back. `Morphism.to_networkx` gives the format."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from typing import Any
-
-import networkx as nx
+from typing import TYPE_CHECKING, Any
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.objects import Ty, Wire, ty_of, wires_of
+from catlearn.diagram.two_way import TwoWayBox
 from catlearn.diagram.wiring import Parameter, Step, Wiring, add_step
-from catlearn.errors import CompositionError, InputError, short_repr, shorten
+from catlearn.errors import CompositionError, InputError, KindError, short_repr, shorten
+
+if TYPE_CHECKING:
+    import networkx as nx  # slow to import, so each function that needs it does
 
 _BOUNDARY = ("parameter", "input", "output")
 _Port = tuple[Hashable, int]
 
 
 def to_graph(wiring: Wiring, category: str) -> nx.MultiDiGraph[str]:
+    """Return the graph of a wiring in the category of this name."""
+    import networkx as nx
+
     graph: nx.MultiDiGraph[str] = nx.MultiDiGraph(category=category)
     starts: list[tuple[str, int]] = []
 
@@ -46,6 +51,12 @@ def to_graph(wiring: Wiring, category: str) -> nx.MultiDiGraph[str]:
 
 def has_ports(graph: nx.DiGraph[Any]) -> bool:
     """Whether `graph` is in the form that `to_graph` writes, and not one that a user wrote."""
+    import networkx as nx
+
+    if not isinstance(graph, nx.DiGraph):
+        raise KindError(
+            f"from_networkx takes a networkx DiGraph or MultiDiGraph, not {short_repr(graph)}."
+        )
     return (
         "category" in graph.graph
         or any(isinstance(data.get("box"), Box) for data in graph.nodes.values())
@@ -53,8 +64,21 @@ def has_ports(graph: nx.DiGraph[Any]) -> bool:
     )
 
 
-def from_graph(graph: nx.DiGraph[Any]) -> Wiring:
-    """The wiring of a graph with ports. Every port must have exactly one wire."""
+def from_graph(graph: nx.DiGraph[Any], category: str, is_two_way: bool) -> Wiring:
+    """Return the wiring of a graph with ports, for the category of this name."""
+    if (made_by := graph.graph.get("category", category)) != category:
+        raise CompositionError(
+            f"This is the graph of a {made_by}, not a {category}. Use {made_by}.from_networkx."
+        )
+    wiring = _wiring_of(graph)
+    for box, _, _ in wiring.flat.steps:
+        if isinstance(box, TwoWayBox) != is_two_way:
+            raise CompositionError(f"The box {box} is from another category than {category}.")
+    return wiring
+
+
+def _wiring_of(graph: nx.DiGraph[Any]) -> Wiring:
+    """Return the wiring of a graph in which every port has exactly one wire."""
     ports = {node: _ports(node, data) for node, data in graph.nodes.items()}
     feeds = _feeds(graph, ports)
     parameters, inputs, outputs = (_boundary(graph, kind) for kind in _BOUNDARY)
@@ -145,6 +169,8 @@ def _boundary(graph: nx.DiGraph[Any], kind: str) -> list[Hashable]:
 
 def in_order(graph: nx.DiGraph[Any]) -> list[Hashable]:
     """Each node after those that feed it, and otherwise in the graph's own order."""
+    import networkx as nx
+
     places = {node: k for k, node in enumerate(graph)}
     try:
         return list(nx.lexicographical_topological_sort(graph, places.__getitem__))

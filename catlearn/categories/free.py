@@ -12,20 +12,13 @@ meaning.
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar, Literal, final
+from typing import ClassVar, Literal, NoReturn, final
 
+from catlearn.categories.morphism import Morphism
 from catlearn.diagram.boxes import Box, Role
 from catlearn.diagram.objects import Ty, Wires
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import InputError, KindError, read_text, short_repr
-from catlearn.morphism.drawable import Drawable
-
-if TYPE_CHECKING:
-    from catlearn.drawing.layout.scene import Scene
-    from catlearn.drawing.limits import Budget
-    from catlearn.drawing.options import Style
-    from catlearn.drawing.sheet import Sheet
+from catlearn.errors import InputError, KindError, MissingAttributeError, read_text, short_repr
 
 
 @final
@@ -42,7 +35,7 @@ class Generator(Box, kind="generator", since=2):
 
 
 @final
-class Free(Drawable, category="free"):
+class Free(Morphism, category="free"):
     """A string diagram with no meaning of its own."""
 
     __slots__ = ()
@@ -75,13 +68,8 @@ class Free(Drawable, category="free"):
         name = read_text(name, "The name of a box")
         return cls._from_wiring(Wiring.of_box(Generator(name, sources, targets, roles[dot])))
 
-    def _sheet(self, style: Style, budget: Budget) -> Sheet:
-        return super()._sheet(self._untidy(style), budget)
-
-    def _scene(self, style: Style, budget: Budget) -> Scene:
-        return super()._scene(self._untidy(style), budget)
-
-    @staticmethod
-    def _untidy(style: Style) -> Style:
-        """Tidying would take a dot to be associative and commutative."""
-        return replace(style, tidy=False)
+    def _maps(self) -> NoReturn:
+        raise MissingAttributeError(
+            "A Free diagram has no values or formulas. Give it a meaning first, with "
+            "Functor(objects, boxes, into=Para)."
+        )

@@ -176,7 +176,9 @@ class Learn(Morphism, category="learn"):
 
     @classmethod
     def _under_l(cls, plain: Wiring, error: ErrorFunction) -> Learn:
-        return cls._of_each(plain, partial(Descent, step=sp.S.One, error=require_admissible(error)))
+        return cls._box_by_box(
+            plain, partial(Descent, step=sp.S.One, error=require_admissible(error))
+        )
 
     def implement(self, p: Any, a: Any) -> Any:
         """I(p, a)."""

@@ -14,10 +14,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, ClassVar, Self, final
+from typing import Any, ClassVar, final
 
 from catlearn.build import custom_learners, structure
 from catlearn.build.from_sympy import Declarations, Symbols
+from catlearn.categories.morphism import Morphism
 from catlearn.compile.evaluate import evaluate
 from catlearn.data.values import read_values, unwrap_single
 from catlearn.diagram.boxes import Box
@@ -39,7 +40,6 @@ from catlearn.diagram.two_way import (
 from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import CompositionError, KindError, short_repr
 from catlearn.formulas import Map
-from catlearn.morphism.additive import Additive
 from catlearn.primitives.autodiff import reverse_derivative
 
 
@@ -59,26 +59,17 @@ class Reverse(LiftedBox, kind="reverse"):
         return reverse_derivative(self.original)
 
 
-class LensLike(Additive):
-    """A category of lenses. Wires may be one-way, and copy and sum are reverse derivatives."""
-
-    __slots__ = ()
-    _is_two_way = _has_one_way_wires = True
-
-    @classmethod
-    def _of_structure(cls, plain: Wiring) -> Self:
-        return cls._of_each(plain, _structural)
-
-
-def _structural(plain: Wiring) -> Box:
+def structural_lens(plain: Wiring) -> Box:
+    """Return the lens of one copy, sum or split: its reverse derivative, or one half of that."""
     return Reverse(plain) if plain.types[0].flow == "both" else structure.one_way_lens(plain)
 
 
 @final
-class Lens(LensLike, category="lens"):
+class Lens(Morphism, category="lens"):
     """A pair of maps, one forward and one back, as a string diagram."""
 
     __slots__ = ()
+    _is_two_way = _has_one_way_wires = True
     _has_parameters = False
     _bridges: ClassVar[dict[str, str]] = {
         "para": "Turn the Para into a lens first, with f.reverse()."
@@ -119,6 +110,10 @@ class Lens(LensLike, category="lens"):
     def box(cls, name: str, dom: Ty, cod: Ty) -> Lens:
         """An arbitrary lens, for pictures and general proofs."""
         return cls._from_wiring(custom_learners.arbitrary_lens(name, dom, cod))
+
+    @classmethod
+    def _of_structure(cls, plain: Wiring) -> Lens:
+        return cls._box_by_box(plain, structural_lens)
 
     def get(self, a: Any) -> Any:
         """The forward map."""

@@ -24,7 +24,7 @@ from catlearn.build.from_sympy import Declarations, Symbols
 from catlearn.build.reparam import reparametrise, tie_parameters
 from catlearn.build.train_mode import build_loop
 from catlearn.categories.lens import Lens, Reverse, check_is_lens
-from catlearn.categories.morphism import read_point
+from catlearn.categories.morphism import Morphism, read_point
 from catlearn.compile.evaluate import evaluate
 from catlearn.data.values import unwrap_single
 from catlearn.diagram.objects import UNIT, R, Ty, read_wires, ty_of
@@ -33,7 +33,6 @@ from catlearn.diagram.two_way import backward_map, forward_map
 from catlearn.diagram.wiring import Loop, Wiring
 from catlearn.errors import CompositionError, InputError, KindError, read_text, short_repr
 from catlearn.formulas import Map
-from catlearn.morphism.additive import Additive
 from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.autodiff import gradient
 from catlearn.primitives.scan import Scan
@@ -41,7 +40,7 @@ from catlearn.primitives.stated import StatedReverse
 
 
 @final
-class Para(Additive, category="para"):
+class Para(Morphism, category="para"):
     """A parametrised function, as a string diagram."""
 
     __slots__ = ()
@@ -101,6 +100,10 @@ class Para(Additive, category="para"):
         forward = forward_map(wiring)
         box = StatedReverse(title_of(lens._wiring), forward, backward_map(wiring))
         return cls._from_wiring(Wiring.of_box(box, forward.parameters))
+
+    @classmethod
+    def _of_structure(cls, plain: Wiring) -> Para:
+        return cls._from_wiring(plain)
 
     @classmethod
     def _from_plain_graph(cls, graph: Any) -> Para:

@@ -19,9 +19,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, final
 
 from catlearn.build.custom_learners import trace_lens
+from catlearn.build.initial_values import draw_parameters
 from catlearn.build.reparam import tie_parameters
-from catlearn.categories.lens import Lens, LensLike, Reverse, check_is_lens
-from catlearn.categories.morphism import read_point
+from catlearn.categories.lens import Lens, Reverse, check_is_lens, structural_lens
+from catlearn.categories.morphism import Morphism, read_point
 from catlearn.compile.evaluate import evaluate
 from catlearn.data.values import read_values, unwrap_single
 from catlearn.diagram.builder import Builder
@@ -33,10 +34,11 @@ from catlearn.formulas import Map
 
 
 @final
-class ParaLens(LensLike, category="para lens"):
+class ParaLens(Morphism, category="para lens"):
     """A parametric lens, as a string diagram."""
 
     __slots__ = ()
+    _is_two_way = _has_one_way_wires = True
     _bridges: ClassVar[dict[str, str]] = {
         "para": "Differentiate the Para first, with lenses.reverse(f).",
         "lens": "Use ParaLens.from_lens(lens), or f.reparam(lens).",
@@ -75,6 +77,10 @@ class ParaLens(LensLike, category="para lens"):
         sources = ty_of(cls._wires(params, "params") + cls._wires(dom, "dom"))
         return cls.from_lens(Lens.box(name, sources, cod), params)
 
+    @classmethod
+    def _of_structure(cls, plain: Wiring) -> ParaLens:
+        return cls._box_by_box(plain, structural_lens)
+
     def reparam(self, lens: Lens) -> ParaLens:
         """Put a lens Q -> P on the parameter wires. The new parameters are Q."""
         if not isinstance(lens, Lens):
@@ -108,7 +114,7 @@ class ParaLens(LensLike, category="para lens"):
 
     def init(self, seed: int = 0) -> tuple[Any, ...]:
         """Random starting parameters, one for each wire that goes forward."""
-        return LensLike.init(self._from_wiring(forward_map(self._wiring)), seed)
+        return draw_parameters(forward_map(self._wiring), seed)
 
     def get(self, p: Any, a: Any) -> Any:
         """The forward map."""

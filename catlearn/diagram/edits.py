@@ -15,7 +15,13 @@ from catlearn.diagram.builder import assemble_wiring
 from catlearn.diagram.graph import Graph, open_nothing
 from catlearn.diagram.objects import format_wires
 from catlearn.diagram.order import CycleError
-from catlearn.diagram.paths import Place, format_paths
+from catlearn.diagram.paths import (
+    Patterns,
+    Place,
+    find_exact_or_outermost,
+    find_matches,
+    format_paths,
+)
 from catlearn.diagram.substitution import Discard, Image, Looping, Splice, fitted, spliced
 from catlearn.diagram.wiring import (
     Block,
@@ -27,7 +33,7 @@ from catlearn.diagram.wiring import (
     prepares_parameters,
     trampoline,
 )
-from catlearn.errors import CompositionError, InputError
+from catlearn.errors import CompositionError, InputError, read_text
 
 # For each wire, the parameter that it carries, or None if it carries data.
 Carried = list[Parameter | None]
@@ -42,7 +48,13 @@ def own_boxes(wiring: Wiring) -> list[Wiring]:
     ]
 
 
-def part_at(wiring: Wiring, place: Place) -> Wiring:
+def find_part(wiring: Wiring, pattern: str) -> Wiring:
+    """Return the one box or block that `pattern` matches, with the parameters that reach it."""
+    places = find_exact_or_outermost(wiring, read_text(pattern, "A pattern"))
+    if len(places) != 1:
+        matched = format_paths([place.path for place in places]) or "nothing"
+        raise InputError(f"{pattern!r} matches {matched}, and a part is one. Give its path.")
+    (place,) = places
     inside, carried = _around(wiring, place)
     box, sources, _ = inside.steps[place.address[-1]]
     return _part(box, _at_ports(box, sources, carried))
@@ -50,12 +62,13 @@ def part_at(wiring: Wiring, place: Place) -> Wiring:
 
 def replace_parts(
     wiring: Wiring,
-    places: Sequence[Place],
+    patterns: Patterns,
     new: Callable[[Wiring], Wiring],
     discard: Discard,
     looping: Looping,
 ) -> Wiring:
-    """`wiring` with ``new(part)`` at each of `places`, none of which is inside another."""
+    """Return `wiring` with ``new(part)`` in the place of each outermost match of `patterns`."""
+    places = find_matches(wiring, patterns, outermost=True)
 
     def rebuilt(
         inside: Wiring, given: Carried, here: Sequence[Place], depth: int, *, is_whole: bool
@@ -81,9 +94,13 @@ def replace_parts(
 
 
 def group_parts(
-    wiring: Wiring, name: str, places: Sequence[Place], discard: Discard, looping: Looping
+    wiring: Wiring, name: str, patterns: Patterns, discard: Discard, looping: Looping
 ) -> Wiring:
-    """`wiring` with these siblings as one block."""
+    """Return `wiring` with the siblings that `patterns` match as one block."""
+    name = read_text(name, "The name of a block")
+    places = find_exact_or_outermost(wiring, patterns)
+    if not places:
+        raise InputError("This diagram has wires only. To make a block of it, use named.")
     paths = [place.path for place in places]
     if len({place.address[:-1] for place in places}) > 1:
         raise InputError(

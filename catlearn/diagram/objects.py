@@ -77,12 +77,6 @@ Wires = tuple[Wire, ...]
 SCALAR = Wire("real")
 
 
-class HasBoundary:
-    """A morphism, as far as objects know: they leave ``x @ f`` to it."""
-
-    __slots__ = ()
-
-
 @picklable
 @final
 class Ty:
@@ -102,7 +96,7 @@ class Ty:
 
     def __matmul__(self, other: Ty) -> Ty:
         if not isinstance(other, Ty):
-            if isinstance(other, HasBoundary):
+            if hasattr(type(other), "_wiring"):  # a morphism, whose __rmatmul__ takes over
                 return NotImplemented
             raise KindError(
                 f"An object goes beside an object or a morphism, not {short_repr(other)}."

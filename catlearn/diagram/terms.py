@@ -12,7 +12,6 @@ from catlearn.diagram.boxes import Box
 from catlearn.diagram.equality import canonical_form, parameter_permutation
 from catlearn.diagram.objects import (
     MAX_WIRES,
-    HasBoundary,
     Ty,
     Wire,
     Wires,
@@ -40,7 +39,7 @@ CATEGORIES: dict[str, type[Any]] = {}
 _new = object.__new__
 
 
-class Diagram(HasBoundary):
+class Diagram:
     """The syntax that every category shares: a free symmetric monoidal category with parameters."""
 
     __slots__ = (

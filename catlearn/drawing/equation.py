@@ -10,39 +10,40 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, final
+from typing import Any, final
+
+import graphviz
 
 from catlearn._pickles import picklable
 from catlearn.diagram.wiring import Wiring
+from catlearn.drawing.formats.dot import html_label
 from catlearn.drawing.layout.arrangement import side_by_side, summary_scene
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
-from catlearn.drawing.picture import Pictured
+from catlearn.drawing.picture import Picture
 from catlearn.errors import InputError, KindError, pluralise, short_repr
-
-if TYPE_CHECKING:
-    import graphviz
 
 
 @picklable
 @final
-class Equation(Pictured):
+class Equation(Picture):
     """A picture of `terms` with `symbol` between them. It claims nothing: `prove` does that.
 
-    `symbol` is one text for every gap, or a list with one for each. A term may be another
-    equation, so ``Equation(*laws, symbol="").draw(wrap=500)`` is a table of laws.
+    Args:
+        *terms: Morphisms, or anything else that has `draw`. A term may be another equation, so
+            ``Equation(*laws, symbol="").draw(wrap=500)`` is a table of laws.
+        symbol: One text for every gap, or a list with one for each.
     """
 
     __slots__ = ("_symbols", "_terms")
 
-    def __init__(self, *terms: Pictured, symbol: str | Sequence[str] = "=") -> None:
+    def __init__(self, *terms: Any, symbol: str | Sequence[str] = "=") -> None:
         if not terms:
             raise InputError("An equation needs something to show, as in Equation(f, g).")
         for term in terms:
-            if not isinstance(term, Pictured):
+            if not hasattr(type(term), "_picture"):
                 raise KindError(
                     f"An equation shows morphisms, as in Equation(f, g), not {short_repr(term)}."
                 )
@@ -60,19 +61,23 @@ class Equation(Pictured):
         self._terms, self._symbols = terms, tuple(symbols)
 
     @property
-    def terms(self) -> tuple[Pictured, ...]:
+    def terms(self) -> tuple[Any, ...]:
         """What it shows, from left to right."""
         return self._terms
 
+    @property
+    def _pictures(self) -> list[Picture]:
+        return [term._picture() for term in self._terms]
+
     def _wirings(self) -> list[Wiring]:
-        return [wiring for term in self._terms for wiring in term._wirings()]
+        return [wiring for term in self._pictures for wiring in term._wirings()]
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
         if style.tidy is None:
             trial = deepcopy(budget)
-            if self._is_about_dots([term._scene(style, trial) for term in self._terms]):
-                style = replace(style, tidy=False)
-        scenes = [term._scene(style, budget) for term in self._terms]
+            if self._is_about_dots([term._scene(style, trial) for term in self._pictures]):
+                style = style.replace(tidy=False)
+        scenes = [term._scene(style, budget) for term in self._pictures]
         return side_by_side(scenes, self._symbols, style)
 
     def _is_about_dots(self, tidied: list[Scene]) -> bool:
@@ -89,12 +94,10 @@ class Equation(Pictured):
     def _summary(self, style: Style) -> Scene:
         if len(self._terms) > 4:
             return summary_scene("Equation", pluralise(len(self._terms), "term"), style)
-        return side_by_side([term._summary(style) for term in self._terms], self._symbols, style)
+        return side_by_side([term._summary(style) for term in self._pictures], self._symbols, style)
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
-        from catlearn.drawing.formats.dot import html_label  # graphviz is slow to import
-
-        for k, (term, symbol) in enumerate(zip(self._terms, ("", *self._symbols), strict=True)):
+        for k, (term, symbol) in enumerate(zip(self._pictures, ("", *self._symbols), strict=True)):
             with graph.subgraph(name=f"cluster_{prefix}{k}") as part:
                 part.attr(label=html_label(symbol), labeljust="l", peripheries="0")
                 term._add_to_graphviz(part, style, f"{prefix}{k}_")

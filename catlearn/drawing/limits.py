@@ -13,6 +13,7 @@ Cost = Literal["boxes", "wires", "lanes"]
 MOST: dict[Cost, int] = {"boxes": 5_000, "wires": 20_000, "lanes": 60_000}
 MOST_AT_ONCE: dict[Cost, int] = {"boxes": 300, "wires": 1_000, "lanes": 2_000}
 
+NOTEBOOK_WIDTH = 760  # points
 _WHAT = {
     "boxes": "boxes and dots",
     "wires": "wires",

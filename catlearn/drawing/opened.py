@@ -7,7 +7,6 @@ read copies of its parameters and inputs, and what has come back to its outputs.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
@@ -35,8 +34,8 @@ def law_sheet(wiring: Wiring, is_learner: bool, style: Style, budget: Budget) ->
     inputs += _names(backward_types(outer.target_types), words[0])
     outputs = [after[k] for k in order if outer.types[k].flow != "forward"]
     outputs += _names(forward_types(outer.target_types), words[1])
-    named = replace(style, inputs=style.inputs or (*inputs,), outputs=style.outputs or (*outputs,))
-    named = replace(named, labels={k: v for k, v in style.labels.items() if k != "*"})
+    named = style.replace(inputs=style.inputs or (*inputs,), outputs=style.outputs or (*outputs,))
+    named = named.replace(labels={k: v for k, v in style.labels.items() if k != "*"})
     return sheet_of(_law(outer, order, is_learner, style), named, budget)
 
 

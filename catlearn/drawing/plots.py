@@ -12,8 +12,9 @@ import numpy as np
 from catlearn.data.arrays import Array
 from catlearn.drawing.layout.scene import SMALL_SIZE, Scene, Shape, Strand, Text
 from catlearn.drawing.limits import Budget
-from catlearn.drawing.options import Style, mixed
-from catlearn.drawing.picture import Pictured
+from catlearn.drawing.options import Style
+from catlearn.drawing.picture import Picture
+from catlearn.drawing.theme import mixed
 from catlearn.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 Ticks = list[tuple[float, str]]
 
 
-class _Plotted(Pictured):
+class _Plotted(Picture):
     def _summary(self, style: Style) -> Scene:
         return self._scene(style, Budget())
 

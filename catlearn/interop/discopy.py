@@ -18,7 +18,6 @@ from typing import Any, final
 import sympy as sp
 
 from catlearn._system import import_extra
-from catlearn.categories.learn import Learn
 from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.boxes import Box, Copy
@@ -26,7 +25,6 @@ from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import UNIT, Ty, Wire, format_wires, read_wires, ty_of, wires_of
 from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import CompositionError, InputError, KindError, LimitError, short_repr
-from catlearn.morphism.additive import Additive
 from catlearn.primitives.arbitrary import Arbitrary
 
 # DisCoPy lists every wire beside every box, and crosses two wires at a time.
@@ -218,7 +216,7 @@ class _Import:
                 self._names_met.add(key)
                 return self._boxes[key]._wiring
         markov = _discopy("markov")
-        has_copies = issubclass(category, Additive | Learn)
+        has_copies = category._has_copies
         if isinstance(box, markov.Copy | markov.Merge) and not has_copies:
             raise KindError(f"The diagram holds {box}, and {category.__name__} has no such box.")
         if isinstance(box, markov.Copy):

@@ -21,7 +21,7 @@ from catlearn.categories.para import Para
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import SCALAR, R, Ty
 from catlearn.diagram.wiring import Parameter, Start, Wiring
-from catlearn.drawing.picture import Pictured
+from catlearn.drawing.drawable import Drawable
 from catlearn.errors import (
     CompositionError,
     InputError,
@@ -31,7 +31,6 @@ from catlearn.errors import (
     read_text,
     read_whole_number,
     short_repr,
-    shorten,
 )
 from catlearn.nn import layers
 from catlearn.primitives.formula import Formula
@@ -39,11 +38,7 @@ from catlearn.primitives.linear import Sum
 from catlearn.primitives.scalar.symbols import slot
 
 if TYPE_CHECKING:
-    import graphviz
-
-    from catlearn.drawing.layout.scene import Scene
-    from catlearn.drawing.limits import Budget
-    from catlearn.drawing.options import Style
+    from catlearn.drawing.picture import Picture
 
 MAX_EDGES = 200_000
 
@@ -65,7 +60,7 @@ def bias(name: str = "b") -> Para:
 
 @picklable
 @final
-class NNet(Pictured):
+class NNet(Drawable):
     """Layers of neurons: their `widths`, and the `edges` from each layer to the next.
 
     `edges` has a list of (source, target) pairs for each step between layers, with neurons
@@ -143,23 +138,10 @@ class NNet(Pictured):
             net >>= Para._from_wiring(_layer(m, n, edges, squash))
         return net
 
-    def _scene(self, style: Style, budget: Budget) -> Scene:
-        from catlearn.drawing.layout.arrangement import circles_and_edges
+    def _picture(self) -> Picture:
+        from catlearn.drawing.neuron_picture import NeuronPicture  # see `drawing.drawable`
 
-        budget.spend("boxes", sum(self._widths))
-        budget.spend("wires", sum(map(len, self._edges)))
-        return circles_and_edges(self._widths, self._edges, style)
-
-    def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
-        from catlearn.drawing.formats.dot import add_circles
-
-        add_circles(graph, self._widths, self._edges, prefix)
-
-    def _summary(self, style: Style) -> Scene:
-        from catlearn.drawing.layout.arrangement import summary_scene
-
-        title = f"NNet {shorten('-'.join(map(str, self._widths)))}"
-        return summary_scene(title, pluralise(sum(map(len, self._edges)), "edge"), style)
+        return NeuronPicture(self._widths, self._edges)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, NNet) and (self.widths, self.edges) == (other.widths, other.edges)

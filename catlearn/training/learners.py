@@ -51,7 +51,6 @@ def check_batches(learner: Wiring) -> None:
             raise _cannot_batch(f"the learner {box.name!r} is hand-written")
 
 
-@memoised
 def learner_step(wiring: Wiring, rows: int, mean: bool = False) -> Wiring:
     """From the parameters, inputs and targets of a batch to new parameters and the summed loss."""
     learner = wiring.flat

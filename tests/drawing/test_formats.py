@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from xml.etree import ElementTree
 
 import matplotlib
@@ -13,8 +12,8 @@ import pygraphviz
 import pytest
 
 from catlearn import Equation, L, Lens, Para, R, Ty, nn
-from catlearn.drawing.options import THEMES
 from catlearn.drawing.picture import _as_graph
+from catlearn.drawing.theme import THEMES
 from tests.drawing import gallery
 
 X = Ty("X")
@@ -149,7 +148,7 @@ def test_dot_stands_alone(direction, capfd):
     assert shown == set(AS_TYPED)
     others = [boxes(FANCY).draw(), L(0.1)(NET).draw(types=True, depth=None)]
     for drawing in figures() + others:
-        graph = _as_graph(drawing._subject, replace(drawing._style, direction=direction))
+        graph = _as_graph(drawing._subject, drawing._style.replace(direction=direction))
         assert pygraphviz.AGraph(string=graph.source).draw(format="plain", prog="dot")
     assert [line for line in capfd.readouterr().err.splitlines() if "Fontconfig" not in line] == []
 

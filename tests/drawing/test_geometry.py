@@ -47,7 +47,7 @@ def tangle(seed):
 @pytest.mark.parametrize("figure", AVAILABLE_FIGURES, ids=lambda figure: figure.name)
 def test_gallery(figure, direction):
     drawing = figure.drawing()
-    style = replace(drawing._style, direction=direction)
+    style = drawing._style.replace(direction=direction)
     assert faults(Drawing(drawing._subject, style)._laid_out()) == []
 
 

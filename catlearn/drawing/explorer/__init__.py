@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Hashable
-from dataclasses import replace
 from html import escape
 from importlib.resources import files
 from typing import Any, final
@@ -77,8 +76,7 @@ class _Blocks:
             "highlight": (),
             "beside": (),
         }
-        self._style = replace(
-            style,
+        self._style = style.replace(
             depth=0,
             fold=False,
             wrap=None,
@@ -127,7 +125,7 @@ class _Blocks:
             two_way = any(step.box is not plain_box(step.box) for step in wiring.flat.steps)
             outline = Outlined.as_asked(wiring, style, two_way)
             if not outline.view.tree.root.children:  # it is all plumbing
-                outline = Outlined.as_asked(wiring, style := replace(style, hide=()), two_way)
+                outline = Outlined.as_asked(wiring, style := style.replace(hide=()), two_way)
             return {"steps": steps, **_picture(finish_scene(outline, style, Budget()))}
         except LimitError as error:
             return {"steps": steps, "refusal": str(error)}

@@ -21,7 +21,7 @@ _PAGE = 648  # the height that is tried first where none is given
 _WRAPPED = 0.55  # what is left of a picture's worth once it is broken into rows
 
 
-Subject = Any  # something `Pictured`, or an outline of it
+Subject = Any  # something `Picture`, or an outline of it
 
 
 class Candidate(NamedTuple):
@@ -50,7 +50,7 @@ def fit_figure(
         attempts = (x for each in candidates for x in _attempts(each, style, asked, width, room))
         for _, subject, tried in sorted(attempts, key=lambda attempt: -attempt[0]):
             try:
-                scene = finish_scene(subject, replace(tried, scale=1), Budget())
+                scene = finish_scene(subject, tried.replace(scale=1), Budget())
             except LimitError as error:
                 failure = error
                 continue
@@ -58,7 +58,7 @@ def fit_figure(
             possible = min(width / scene.extent.real, room / scene.extent.imag) * (1 - 1e-4)
             if needed <= possible:
                 scale = needed if "scale" in asked else max(min(possible, _LARGEST_SCALE), needed)
-                return subject, replace(tried, scale=scale), scale_scene(scene, scale)
+                return subject, tried.replace(scale=scale), scale_scene(scene, scale)
             size = scene.extent * needed
             size = complex(
                 max(size.real, width), max(size.imag, 0 if height == math.inf else height)
@@ -81,16 +81,16 @@ def _attempts(
     subject, worth, upright, wraps, stands = candidate
     directions: list[Any] = [upright, "right"] if height > width or stands else ["right", upright]
     for k, direction in enumerate([style.direction] if "direction" in asked else directions):
-        turned = replace(style, direction=direction)
+        turned = style.replace(direction=direction)
         yield worth - k / 10, subject, turned
         if turned.is_upright and style.labels_by_kind:
-            yield worth - k / 10 - 0.05, subject, replace(turned, narrow=True)
+            yield worth - k / 10 - 0.05, subject, turned.replace(narrow=True)
         length = height if turned.is_upright else width
         is_along = length == max(width, height) or "direction" in asked or height == math.inf
         if wraps and is_along and "wrap" not in asked and length < math.inf:
             scale = style.scale if "scale" in asked else SMALLEST_TEXT / SMALL_SIZE
             for share in (0.85, 0.99, 0.72):
-                wrapped = replace(turned, wrap=max(length / scale * share, 100))
+                wrapped = turned.replace(wrap=max(length / scale * share, 100))
                 yield (worth - k / 10) * _WRAPPED, subject, wrapped
 
 

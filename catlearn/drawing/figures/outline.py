@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, final
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import final
+
+import graphviz
 
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.figures import candidates, recognise
 from catlearn.drawing.figures.fit import Candidate
 from catlearn.drawing.figures.view import View, outline_of, to_depth
+from catlearn.drawing.formats.dot import add_sheet
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.layout.scene_builder import lay_out_rightwards, lay_out_sheet
 from catlearn.drawing.layout.towers import join_towers
@@ -17,9 +20,6 @@ from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
 from catlearn.drawing.sheet import Sheet
 from catlearn.drawing.sheet_builder import sheet_of
-
-if TYPE_CHECKING:
-    import graphviz
 
 _MOST_OUTPUTS = 3
 
@@ -50,20 +50,18 @@ class Outlined:
     def _scene(self, style: Style, budget: Budget) -> Scene:
         if self.sides is None:
             return lay_out_sheet(self.sheet(style, budget), style, self.two_way, budget)
-        style = replace(style, wrap=None)
+        style = style.replace(wrap=None)
         towers, wires = self.view.towers(style, *self.sides)
         sheets = (sheet_of(*tower, budget, whole=self.view.tree.wiring) for tower in towers)
         first, second = (lay_out_rightwards(sheet, style, self.two_way, budget) for sheet in sheets)
         return join_towers(first, second, wires, style, is_u=self.is_u)
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
-        from catlearn.drawing.formats.dot import add_sheet
-
         add_sheet(graph, self.sheet(style, Budget()), style, self.two_way, prefix)
 
 
 def list_candidates(
-    wiring: Wiring, style: Style, asked: dict[str, Any], two_way: bool
+    wiring: Wiring, style: Style, asked: Collection[str], two_way: bool
 ) -> Iterator[Candidate]:
     """A figure is worth more the more it shows, and as towers or a U where it has that shape."""
     is_levels = "depth" in asked and not isinstance(style.depth, frozenset)

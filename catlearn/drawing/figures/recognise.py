@@ -7,7 +7,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-import networkx as nx
 import numpy as np
 
 from catlearn.diagram.wiring import Block
@@ -237,6 +236,8 @@ def _gather_feed_forward(tree: Tree, part: Part) -> None:
 
 def _gather_tangles(part: Part) -> None:
     """Loose operations that touch, with as many layers before each, so none is between."""
+    import networkx as nx  # slow to import
+
     graph: nx.Graph[Part] = nx.Graph()
     makers: dict[int, Part] = {}
     levels: dict[Part, int] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, final
 
@@ -177,7 +177,7 @@ class _Staging:
         inputs = tuple(names[wire - wiring.n_params] for wire in sources if wire >= wiring.n_params)
         outputs = tuple(name for _, name in results)
         built = self._wiring(items, sources, [wire for wire, _ in results])
-        return Tower(built, replace(style, inputs=inputs, outputs=outputs))
+        return Tower(built, style.replace(inputs=inputs, outputs=outputs))
 
     def _only_feeds_rails(self, wire: int) -> bool:
         pending = [wire]

@@ -15,9 +15,10 @@ from catlearn.drawing.formats.digraph import Digraph
 from catlearn.drawing.layout.labels import lines_of, pieces
 from catlearn.drawing.layout.mathematics import mathematics
 from catlearn.drawing.layout.scene_builder import dot_colour, fill_of
-from catlearn.drawing.options import Style, ink_on
+from catlearn.drawing.options import Style
 from catlearn.drawing.places import Address
 from catlearn.drawing.sheet import DOTS, Link, Node, Sheet, Stub
+from catlearn.drawing.theme import ink_on
 
 
 def new_graph(style: Style) -> graphviz.Digraph:

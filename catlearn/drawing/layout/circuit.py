@@ -7,11 +7,8 @@ parameters and inputs drop straight from the upper drawing to its U and r, or it
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple, final
-
-import networkx as nx
 
 from catlearn.diagram.builder import assemble_wiring
 from catlearn.diagram.wiring import Parameter, Wiring
@@ -27,8 +24,9 @@ from catlearn.drawing.layout.tiles import BORDER, TURN, Tile, Tiler
 from catlearn.drawing.layout.transforms import oriented
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.opened import open_blocks
-from catlearn.drawing.options import Style, ink_on
+from catlearn.drawing.options import Style
 from catlearn.drawing.sheet import DOTS, Link, Node, Sheet, Stub, is_opaque
+from catlearn.drawing.theme import ink_on
 
 _ARROW_GAP = 8.5  # at the end of a wire, an arrow is clear of those that cross it
 _TAP = 10  # between the wires that take parameters over to I
@@ -62,8 +60,7 @@ def lay_out_circuit(wiring: Wiring, is_learner: bool, style: Style, budget: Budg
     outputs = iter(boundary_names(style.outputs, len(outer.outputs), "output"))
     parts, top = [], 0.0
     for factor in _factors(outer):
-        own = replace(
-            style,
+        own = style.replace(
             inputs=style.inputs and tuple(islice(inputs, factor.n_inputs)),
             outputs=style.outputs and tuple(islice(outputs, len(factor.outputs))),
         )
@@ -74,6 +71,8 @@ def lay_out_circuit(wiring: Wiring, is_learner: bool, style: Style, budget: Budg
 
 def _factors(outer: Wiring) -> list[Wiring]:
     """Connected diagrams of which it is the product, or else itself."""
+    import networkx as nx  # slow to import
+
     graph = nx.empty_graph(len(outer.types))
     for step in outer.steps:
         nx.add_path(graph, step.sources + step.targets)

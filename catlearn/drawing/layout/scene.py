@@ -33,8 +33,9 @@ from typing import Literal, NamedTuple, final
 
 from catlearn.drawing.layout import curves
 from catlearn.drawing.layout.labels import typeset
-from catlearn.drawing.options import Font, Theme
+from catlearn.drawing.options import Font
 from catlearn.drawing.places import Address
+from catlearn.drawing.theme import Theme
 
 LABEL_SIZE = 11.0
 SMALL_SIZE = 9.5

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, final
 
 from catlearn.diagram.wiring import Nested, Wiring, trampoline
@@ -18,10 +18,11 @@ from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Te
 from catlearn.drawing.layout.tiles import STRAND_OFFSET, Tile, Tiler
 from catlearn.drawing.layout.transforms import oriented
 from catlearn.drawing.limits import Budget
-from catlearn.drawing.options import Style, ink_on, kind_colour, under_wires
+from catlearn.drawing.options import Style
 from catlearn.drawing.places import Address
 from catlearn.drawing.sheet import DOTS, Node, Notes, Sheet
 from catlearn.drawing.sheet_builder import sheet_of
+from catlearn.drawing.theme import ink_on, kind_colour, under_wires
 
 _FRAME_ROOM = 50  # what each frame around a sheet takes from the length of its rows
 
@@ -45,7 +46,7 @@ def lay_out_sheet(sheet: Sheet, style: Style, two_way: bool, budget: Budget) -> 
     scene = lay_out_rightwards(sheet, style, two_way, budget)
     for share in (0.92, 0.8, 0.65, 0.5) if style.wrap else ():
         if style.wrap and scene.extent.real > style.wrap:
-            tighter = replace(style, wrap=style.wrap * share)
+            tighter = style.replace(wrap=style.wrap * share)
             other = lay_out_rightwards(sheet, tighter, two_way, deepcopy(spare))
             scene = other if other.extent.real < scene.extent.real - 1 else scene
     return oriented(scene, style.direction)
@@ -86,7 +87,7 @@ def fill_of(node: Node, style: Style) -> str:
     if "dot" in node.shape:
         return node.fill or (theme.ink if node.shape == "black dot" else theme.paper)
     if style.colors_by_kind:
-        return node.fill or kind_colour(node.family, style) or theme.paper
+        return node.fill or kind_colour(node.family, style.theme) or theme.paper
     return node.fill or (theme.learned if node.learned else theme.box)
 
 
@@ -212,7 +213,7 @@ class _Painter:
         return shape._replace(
             opaque=node.opaque,
             address=node.address,
-            family=node.family if fill == kind_colour(node.family, self._style) else "",
+            family=node.family if fill == kind_colour(node.family, self._style.theme) else "",
             highlighted=node.highlighted,
             heading=-1 if is_marked or len(node.outputs) > len(node.inputs) else 1,
             stated=is_marked,

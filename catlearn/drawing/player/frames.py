@@ -11,7 +11,7 @@ from catlearn.drawing.layout.scene import LINE, Scene
 from catlearn.drawing.layout.scene_builder import scene_of
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
-from catlearn.drawing.picture import Pictured
+from catlearn.drawing.picture import Options, Picture
 from catlearn.drawing.places import Address
 from catlearn.drawing.player.record import Recording
 from catlearn.drawing.player.shown import ShownDiagram
@@ -96,12 +96,12 @@ class Film:
             choices = self._requests[wire], self._gradients.get(wire, "?")
             return self._values[wire], max(choices, key=lambda note: typeset(note).extent.real)
 
-        opened = replace(style, depth=None, tidy=False)
+        opened = style.replace(depth=None, tidy=False)
         return scene_of(self.diagram.picture, opened, two_way=True, notes=notes)
 
 
 @final
-class Frame(Pictured):
+class Frame(Picture):
     """One moment of a trace. `draw`, `to_svg` and `to_tikz` work as they do on a morphism."""
 
     __slots__ = ("_film", "_gradients", "_number", "_options")
@@ -114,8 +114,8 @@ class Frame(Pictured):
         """What happens in this frame, in a few words."""
         return self._film.moments[self._number].caption
 
-    def _style(self, options: dict[str, Any], usual: Style | None = None) -> Style:
-        return super()._style(self._options | options, usual)
+    def _style(self, options: Options, usual: Style | None = None) -> Style:
+        return super()._style({**self._options, **options}, usual)
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
         return self._film.scene(style, self._number, self._gradients)

@@ -24,8 +24,8 @@ from catlearn._system import StrPath, as_path, write_atomically
 from catlearn.data.arrays import Array
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.formats.svg import as_image, format_address, to_svg
+from catlearn.drawing.limits import NOTEBOOK_WIDTH
 from catlearn.drawing.options import read_style
-from catlearn.drawing.picture import NOTEBOOK_WIDTH
 from catlearn.drawing.player.frames import ACTIVE_WEIGHT, Film, Frame
 from catlearn.drawing.player.record import record
 from catlearn.drawing.player.shown import ShownDiagram

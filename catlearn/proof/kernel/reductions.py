@@ -86,7 +86,7 @@ def expose_claim_noise(claim: Statement, places: Sequence[int]) -> Statement:
     def widened(side: Morphism, used: Sequence[int]) -> Morphism:
         order = [*used, *(k for k in range(len(wires)) if k not in used)]
         kept, spare = (ty_of(wires[k] for k in ks) for ks in (used, order[len(used) :]))
-        choice = side.permutation(ty_of(wires), order) >> kept @ type(side).discard(spare)  # type: ignore[attr-defined]
+        choice = side.permutation(ty_of(wires), order) >> kept @ type(side).discard(spare)
         whole = (side.dom @ choice >> _exposed(side)[0])._wiring
         names = [name or "a" for name in side._wiring.input_names or ("",) * len(side.dom)]
         return side._from_wiring(replace(whole, input_names=(*names, *["ξ"] * len(wires))))

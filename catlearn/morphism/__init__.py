@@ -1,3 +1,0 @@
-"""What every morphism offers, whatever its category: pictures, code, formulas and a start."""
-
-__all__: list[str] = []
