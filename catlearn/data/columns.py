@@ -1,77 +1,54 @@
-"""Tables are read by position, and refused where their labels say that this is a mistake."""
+"""Checks of the labels of tables.
+
+Tables are read by position. They are refused where their row labels or column names show that this
+is a mistake.
+"""
 
 from __future__ import annotations
 
-from collections import OrderedDict
-from collections.abc import Iterable
-from typing import Any, TypeAlias
-
-import numpy as np
+from typing import Any
 
 from catlearn.data.foreign import column_names, is_from_pandas, is_instance
+from catlearn.data.learnt import Columns, columns_of
 from catlearn.errors import InputError, short_repr
 
-# The names of the columns of "xs" and of "ys", as text.
-Columns: TypeAlias = dict[str, list[str]]
 
-_MOST_REMEMBERED = 10_000
-# Parameters are plain arrays, with no room for names, so they are known by their values. Tables
-# that differ only in their names give the same ones.
-_LEARNT_FROM: OrderedDict[int, list[Columns]] = OrderedDict()
-
-
-def check_alignment(
-    params: Iterable[Any], known: Columns | None = None, **arguments: Any
-) -> Columns:
+def check_alignment(params: Any, known: Columns | None = None, **arguments: Any) -> Columns:
     """Refuse rows that do not pair up, and columns other than those `params` were learnt from.
 
-    Each argument is a table or a tuple of tables. The result is for `remember_columns`. `known`
-    columns take the place of the remembered ones.
+    Args:
+        params: The parameters as the user gave them. Those that were read have lost their columns.
+        known: Columns to compare with, in place of those that `params` carry.
+        arguments: `xs` and perhaps `ys`, each a table or a tuple of tables.
+
+    Returns:
+        The names of the columns of each argument that has any.
     """
-    tables = [
-        (what, table)
-        for what, value in arguments.items()
-        for table in (value if isinstance(value, tuple) else [value])
-    ]
-    _check_rows([(what, table.index) for what, table in tables if is_from_pandas(table)])
-    for what, rows in tables:
-        if isinstance(rows, list) and rows and is_from_pandas(rows[0]):
-            _check_rows([(what, row.index) for row in rows if is_from_pandas(row)])
+    tables: list[tuple[str, Any]] = []
+    for what, value in arguments.items():
+        parts = value if isinstance(value, tuple) else [value]
+        tables += [(what, table) for table in parts]
+    _check_row_labels(tables)
+
     columns: Columns = {}
     for what, table in tables:
-        if names := _names(table):
+        if names := _names_of(table):
             columns.setdefault(what, []).extend(names)
-    learnt_from = (
-        [known] if known else _LEARNT_FROM.get(_fingerprint(params), []) if columns else []
-    )
-    for what, names in columns.items():
-        before = [each[what] for each in learnt_from if _can_compare(names, each.get(what, []))]
-        if before and names not in before:
-            raise _other_columns(what, names, before[-1])
+    if columns:
+        expected = known or columns_of(params) or {}
+        for what, names in columns.items():
+            _check_names(what, names, expected.get(what, []))
     return columns
 
 
-def check_row(params: Iterable[Any], row: Any) -> None:
-    """Likewise for one row of a table, whose index holds the names of the columns."""
+def check_row(params: Any, row: Any) -> None:
+    """Do `check_alignment` for one row of a table, whose index holds the names of the columns."""
     if is_instance(row, "pandas", "Series"):
         check_alignment(params, xs=row.to_frame().T)
 
 
-def remember_columns(params: Iterable[Any], columns: Columns | None) -> None:
-    """Keep the columns from which `params` were learnt."""
-    if columns and columns not in (known := _LEARNT_FROM.setdefault(_fingerprint(params), [])):
-        known.append(columns)
-    if len(_LEARNT_FROM) > _MOST_REMEMBERED:
-        _LEARNT_FROM.popitem(last=False)
-
-
-def _fingerprint(params: Iterable[Any]) -> int:
-    """A hash of some entries of each array."""
-    arrays = map(np.asarray, params)
-    return hash(tuple(tuple(a.flat[:: max(a.size // 64, 1)].tolist()) for a in arrays))
-
-
-def _names(table: Any) -> list[str]:
+def _names_of(table: Any) -> list[str]:
+    """Return the names of the columns of a table, of a named series, or of a list of series."""
     if isinstance(table, list) and table and is_instance(table[0], "pandas", "Series"):
         return list(map(str, table[0].index))
     if is_instance(table, "pandas", "Series") and table.name is not None:
@@ -79,7 +56,15 @@ def _names(table: Any) -> list[str]:
     return list(map(str, column_names(table)))
 
 
-def _check_rows(indexes: list[tuple[str, Any]]) -> None:
+def _check_row_labels(tables: list[tuple[str, Any]]) -> None:
+    """Refuse pandas tables whose indexes differ, and likewise the pandas rows of one list."""
+    _check_same_index([(what, table.index) for what, table in tables if is_from_pandas(table)])
+    for what, rows in tables:
+        if isinstance(rows, list) and rows and is_from_pandas(rows[0]):
+            _check_same_index([(what, row.index) for row in rows if is_from_pandas(row)])
+
+
+def _check_same_index(indexes: list[tuple[str, Any]]) -> None:
     for what, index in indexes[1:]:
         first, expected = indexes[0]
         if (row := _first_difference(expected, index)) is not None:
@@ -93,26 +78,28 @@ def _check_rows(indexes: list[tuple[str, Any]]) -> None:
 
 
 def _first_difference(one: Any, other: Any) -> int | None:
-    """Tables of different lengths are left to the reader of the rows."""
+    """Return the first row at which two indexes differ. `read_rows` deals with unequal lengths."""
     if len(one) != len(other) or one.equals(other):
         return None
-    pairs = enumerate(zip(one, other, strict=True))
-    # Two missing labels agree, which == would deny.
-    return next((row for row, (a, b) in pairs if repr(a) != repr(b) and (a == b) is not True), None)
+    for row, (a, b) in enumerate(zip(one, other, strict=True)):
+        # Two missing labels agree, which == would deny.
+        if repr(a) != repr(b) and (a == b) is not True:
+            return row
+    return None
 
 
-def _can_compare(names: list[str], before: list[str]) -> bool:
-    """Columns that are only numbered 0, 1, 2, … have no names, unless the others are those too."""
+def _check_names(what: str, names: list[str], expected: list[str]) -> None:
+    """Refuse `names` if they are as many as the `expected` ones, and differ from them."""
+    if names == expected or len(names) != len(expected):
+        return
+    # Columns that are only numbered 0, 1, 2, … have no names, unless the others are those too.
     numbers = list(map(str, range(len(names))))
-    is_unnamed = numbers in (names, before) and set(names) != set(before)
-    return len(names) == len(before) and not is_unnamed
-
-
-def _other_columns(what: str, names: list[str], before: list[str]) -> InputError:
-    k = next(k for k, name in enumerate(names) if name != before[k])
-    labels = [int(name) if name.isdecimal() else name for name in before]
-    return InputError(
+    if numbers in (names, expected) and set(names) != set(expected):
+        return
+    k = next(k for k, name in enumerate(names) if name != expected[k])
+    labels = [int(name) if name.isdecimal() else name for name in expected]
+    raise InputError(
         f"Column {k} of {what} is {short_repr(names[k])}, and these parameters were learnt with "
-        f"{short_repr(before[k])} there. To read the columns by name, write "
+        f"{short_repr(expected[k])} there. To read the columns by name, write "
         f".reindex(columns={short_repr(labels, 200)}). To read them by position, pass .to_numpy()."
     )

@@ -1,5 +1,7 @@
 """The one reader of users' numbers: nested lists, iterators and any library's arrays.
 
+Throughout this package, the argument `what` is the name of the value in error messages.
+
 >>> read_entries([[1, sp.Rational(1, 2)]], "x"), read_entries(np.ones(2), "x")
 (array([[1, 1/2]], dtype=object), array([1., 1.]))
 """
@@ -20,9 +22,9 @@ from catlearn.data.foreign import (
     NUMERIC,
     is_array,
     is_loader,
+    iter_loader_rows,
     may_be_rounded,
     to_numpy,
-    unbatched,
 )
 from catlearn.errors import InputError, KindError, LimitError, short_repr
 
@@ -31,17 +33,17 @@ _MAX_AXES = 64
 
 
 def read_entries(value: Any, what: str) -> Array:
-    """`value` as a numeric array if it was one, and otherwise as an object array of its entries."""
+    """Return `value` as a numeric array if it was one, and otherwise as an array of objects."""
     if type(value) is np.ndarray and value.dtype.kind in NUMERIC:
         return value
-    array = stacked(unwrapped(value, what), exact=True)
+    array = stack_rows(to_nested_lists(value, what), exact=True)
     if array is None:
         raise InputError(f"{what} has rows of different lengths, so it is not an array.")
     if array.dtype.kind in NUMERIC or _are_plain(array.flat):
         return array
     read = np.empty(array.shape, dtype=object)
     for index, entry in np.ndenumerate(array):
-        read[index] = number = real_number(entry)
+        read[index] = number = as_real_number(entry)
         if number is None:
             raise KindError(
                 f"{what} must hold real numbers or sympy expressions, not {short_repr(entry)}."
@@ -49,14 +51,14 @@ def read_entries(value: Any, what: str) -> Array:
     return read
 
 
-def unwrapped(value: Any, what: str, depth: int = 0) -> Any:
-    """`value` made of nothing but lists, NumPy arrays and single entries."""
+def to_nested_lists(value: Any, what: str, depth: int = 0) -> Any:
+    """Return `value` made of nothing but lists, tuples, NumPy arrays and single entries."""
     if depth > _MAX_AXES:
         raise LimitError(f"{what} is nested over {_MAX_AXES} deep, or contains itself.")
     if isinstance(value, list | tuple):
         if _are_plain(value):
             return value
-        return [unwrapped(item, what, depth + 1) for item in value]
+        return [to_nested_lists(item, what, depth + 1) for item in value]
     if isinstance(value, sp.MatrixBase | sp.NDimArray):
         return value.tolist()
     if is_array(value):
@@ -64,18 +66,18 @@ def unwrapped(value: Any, what: str, depth: int = 0) -> Any:
         if not array.ndim:
             return array[()] if depth else array
         # Inside a list, NumPy would turn an array of dates into integers.
-        if _holds_rows(array) or (depth and array.dtype.kind not in NUMERIC):
-            return unwrapped(list(array), what, depth + 1)
+        if _holds_collections(array) or (depth and array.dtype.kind not in NUMERIC):
+            return to_nested_lists(list(array), what, depth + 1)
         return array
     if isinstance(value, Iterator | ValuesView) or is_loader(value):
-        return unwrapped(listed(value, what), what, depth + 1)
+        return to_nested_lists(to_list(value, what), what, depth + 1)
     return value
 
 
-def listed(items: Iterable[Any], what: str) -> list[Any]:
-    """The items of a collection or an iterator, or the rows of a PyTorch `DataLoader`."""
+def to_list(items: Iterable[Any], what: str) -> list[Any]:
+    """Return the items of a collection or an iterator, or the rows of a PyTorch `DataLoader`."""
     if is_loader(items):
-        items = unbatched(items, what)
+        items = iter_loader_rows(items, what)
     if not isinstance(items, Iterator):
         return list(items)
     found = list(islice(items, MAX_ITEMS + 1))
@@ -87,8 +89,8 @@ def listed(items: Iterable[Any], what: str) -> list[Any]:
     return found
 
 
-def stacked(plain: Any, *, exact: bool) -> Array | None:
-    """One array of what `unwrapped` gave, or None if it is ragged.
+def stack_rows(plain: Any, *, exact: bool) -> Array | None:
+    """Return the result of `to_nested_lists` as one array, or None if it is ragged.
 
     The entries of lists stay Python's objects if they are to be `exact`, and wherever NumPy would
     change them: all into text if one is text, and a long integer beside a float into a float.
@@ -104,8 +106,8 @@ def stacked(plain: Any, *, exact: bool) -> Array | None:
     return array
 
 
-def real_number(entry: Any) -> Any:
-    """`entry` as a real number or a sympy expression, or None if it is neither."""
+def as_real_number(entry: Any) -> Any:
+    """Return `entry` as a real number or a sympy expression, or None if it is neither."""
     if isinstance(entry, sp.Expr):
         return None if entry.is_number and entry.has(sp.I) else entry
     if isinstance(entry, Decimal) and not entry.is_snan():
@@ -117,6 +119,7 @@ def real_number(entry: Any) -> Any:
 
 
 def is_symbolic(entry: object) -> bool:
+    """Return whether `entry` is a sympy expression with no numeric value."""
     return isinstance(entry, sp.Expr) and not entry.is_number
 
 
@@ -124,8 +127,8 @@ def _are_plain(items: Iterable[Any]) -> bool:
     return set(map(type, items)) <= {int, float}
 
 
-def _holds_rows(array: Array) -> bool:
-    """Whether its entries are collections in turn, as in a pandas column of vectors."""
+def _holds_collections(array: Array) -> bool:
+    """Return whether the entries are collections in turn, as in a pandas column of vectors."""
     return array.dtype == object and any(
         isinstance(entry, list | tuple | Iterator) or is_array(entry)
         for entry in {type(entry): entry for entry in array.flat}.values()

@@ -1,4 +1,4 @@
-"""Other libraries' arrays and tables as NumPy's. None of those libraries is imported here."""
+"""Other libraries' arrays and tables, converted to NumPy's without importing those libraries."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ _EXACT_IN_A_FLOAT = 2**53
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
-    """`isinstance`, for a class whose module the user has imported if they have such a value."""
+    """Do `isinstance` without importing `module`. Whoever has such a value has imported it."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def is_array(value: object) -> bool:
-    """Whether it follows NumPy's array protocol, or is a buffer or a sparse array."""
+    """Return whether `value` follows NumPy's array protocol, or is a buffer or a sparse array."""
     return hasattr(type(value), "__array__") or isinstance(value, memoryview) or _is_sparse(value)
 
 
@@ -34,7 +34,7 @@ def is_loader(value: object) -> bool:
 
 
 def column_names(table: Any) -> list[Hashable]:
-    """In order. There are none unless `table` has named columns."""
+    """Return the names of the columns of `table` in order, or [] if it has none."""
     if is_instance(table, "pandas", "DataFrame") or is_instance(table, "polars", "DataFrame"):
         return list(table.columns)
     if is_instance(table, "pyarrow", "Table"):
@@ -43,16 +43,16 @@ def column_names(table: Any) -> list[Hashable]:
 
 
 def may_be_rounded(array: Array) -> bool:
-    """Whether an integer would have lost digits on its way into `array`."""
+    """Return whether `array` is float64 with entries so large that an integer would lose digits."""
     return array.dtype == np.float64 and bool((np.abs(array) >= _EXACT_IN_A_FLOAT).any())
 
 
 def to_numpy(value: Any, what: str) -> Array:
-    """The same entries, every digit kept. None stands for one that is masked."""
+    """Return the same entries as a NumPy array, with every digit kept and None for a masked one."""
     if type(value) is np.ndarray and value.dtype.kind != "V":
         return value
     try:
-        return _converted(value)
+        return _convert(value)
     except CatlearnError:
         raise
     except (TypeError, ValueError, RuntimeError) as error:
@@ -60,15 +60,17 @@ def to_numpy(value: Any, what: str) -> Array:
         raise KindError(f"{what} cannot be read as an array of numbers: {reason}") from error
 
 
-def unbatched(loader: Any, what: str) -> Iterator[Any]:
-    """The rows of a `DataLoader`, which must come in the order of its data set."""
+def iter_loader_rows(loader: Any, what: str) -> Iterator[Any]:
+    """Yield the rows of a `DataLoader`, which must come in the order of its data set."""
     data = sys.modules["torch.utils.data"]
     batches = loader.batch_sampler
-    order = batches.sampler if isinstance(batches, data.BatchSampler) else batches or loader.sampler
+    if isinstance(batches, data.BatchSampler):
+        sampler = batches.sampler
+    else:
+        sampler = batches or loader.sampler
+    is_stream = isinstance(loader.dataset, data.IterableDataset)
     advice = "Pass the tensors instead, as in xs, ys = loader.dataset[:]. train makes the batches."
-    if not isinstance(order, data.SequentialSampler) and not isinstance(
-        loader.dataset, data.IterableDataset
-    ):
+    if not is_stream and not isinstance(sampler, data.SequentialSampler):
         raise InputError(
             f"{what} is a DataLoader that shuffles or samples, so its rows cannot be paired with "
             f"targets or predictions. {advice}"
@@ -83,16 +85,16 @@ def unbatched(loader: Any, what: str) -> Iterator[Any]:
         yield from to_numpy(tensors[0], what)
 
 
-def _converted(value: Any) -> Array:
+def _convert(value: Any) -> Array:
     if is_instance(value, "torch", "Tensor"):
-        return _of_tensor(value)
+        return _convert_tensor(value)
     if _is_sparse(value):
         return np.asarray(value.toarray())
     # On their own, tables would round long integers or read dates as numbers.
     if not _is_uniform_frame(value) and (names := column_names(value)):
         # Only in pandas may two columns have one name.
         columns = value.items() if is_from_pandas(value) else [(n, value[n]) for n in names]
-        return _side_by_side([_converted(column) for _, column in columns])
+        return _join_columns([_convert(column) for _, column in columns])
     array = np.asarray(value)
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         return np.where(np.ma.getmaskarray(value), None, array)  # type: ignore[call-overload]
@@ -102,13 +104,13 @@ def _converted(value: Any) -> Array:
 
 
 def _is_uniform_frame(value: Any) -> bool:
-    """Whether it has one NumPy type throughout, so that it can be read without a copy."""
+    """Return whether `value` is a pandas frame of one NumPy type, which needs no copy."""
     types = set(value.dtypes) if is_instance(value, "pandas", "DataFrame") else set()
     return len(types) == 1 and isinstance(types.pop(), np.dtype)
 
 
-def _side_by_side(columns: list[Array]) -> Array:
-    """Columns of different types: as one type of number, unless that would change an entry."""
+def _join_columns(columns: list[Array]) -> Array:
+    """Return columns side by side: in one type of number, unless that would change an entry."""
     kinds = {column.dtype.kind for column in columns}
     if kinds <= set(NUMERIC):
         table = np.column_stack(columns)
@@ -119,10 +121,11 @@ def _side_by_side(columns: list[Array]) -> Array:
     return np.column_stack([column.astype(object) for column in as_objects])
 
 
-def _of_tensor(tensor: Any) -> Array:
+def _convert_tensor(tensor: Any) -> Array:
+    """Return a PyTorch tensor of any layout and type as a NumPy array."""
     torch = sys.modules["torch"]
     if tensor.is_nested:
-        return np.stack([_of_tensor(row) for row in tensor.unbind()])
+        return np.stack([_convert_tensor(row) for row in tensor.unbind()])
     tensor = tensor.dequantize() if tensor.is_quantized else tensor.detach().to_dense()
     if tensor.is_floating_point() and tensor.dtype not in (torch.float16, torch.float64):
         tensor = tensor.float()  # NumPy has no bfloat16 and no float8

@@ -40,7 +40,7 @@ from catlearn.functors import L
 from catlearn.hypothesis.error_function import QUADRATIC
 from catlearn.lenses.loss import AnyLoss
 from catlearn.lenses.optimiser import AnyOptimizer, descent
-from catlearn.lenses.step import assemble, check_labels, starting_state, step_wiring
+from catlearn.lenses.step import assemble, check_labels, starting_state, training_step
 from catlearn.primitives.noise import draw_noise
 
 if TYPE_CHECKING:
@@ -53,8 +53,17 @@ _STEP = sp.Symbol("epsilon", positive=True)
 class System:
     """A net, then a loss, then a learning rate, with an optimiser on the parameter wires.
 
-    Its state is the net's parameters followed by the optimiser's own. With a `batch_size`, inputs
-    and labels gain a first axis. `labels` is their object in one example, if not the net's `cod`.
+    Its *state* is the net's parameters followed by the optimiser's own.
+
+    Args:
+        net: A `Para` or a `ParaLens`.
+        loss: What scores its outputs, such as ``losses.quadratic``.
+        optimizer: What moves its parameters: one optimiser, or one for each parameter wire.
+        batch_size: If given, inputs and labels gain a first axis of this length.
+        labels: The object of one example's labels, if it is not the net's `cod`.
+
+    Raises:
+        KindError: `net` is a learner, which has its own update, or is no morphism.
     """
 
     def __init__(
@@ -70,13 +79,13 @@ class System:
         self._parts = assemble(net, loss, optimizer, batch_size, wires)
         self._net, self._loss, self._batch_size = net, loss, batch_size
         wiring, self._noise = to_train_mode(net._wiring)
-        self._stepping = self._parts
+        self._stepping = self._parts  # the parts in training mode, which `step` runs
         if wiring is not net._wiring:
             self._stepping = assemble(net._from_wiring(wiring), loss, optimizer, batch_size, wires)
 
     @property
     def lens(self) -> ParaLens:
-        """The whole, ``dom -> Ty()``. Its parameters are the state and then the labels."""
+        """The whole system, ``dom -> Ty()``. Its parameters are the state and then the labels."""
         return self._parts.closed
 
     @property
@@ -105,7 +114,15 @@ class System:
         return self.lens.param_names[: len(self.optimizer.dom)]
 
     def init(self, params: Any = None, seed: int = 0) -> tuple[Any, ...]:
-        """The starting state: `params`, by default ``net.init(seed)``, and the optimiser's."""
+        """Return the starting state: the net's parameters, and then the optimiser's state.
+
+        Args:
+            params: The net's parameters, by default ``net.init(seed)``.
+            seed: The seed of that default.
+
+        Raises:
+            InputError: `params` do not fit the net's parameter wires.
+        """
         wiring = self._net._wiring
         given = read_params(wiring, self._net.init(seed) if params is None else params)
         state = starting_state(self._step, len(given)).values()
@@ -117,9 +134,19 @@ class System:
     def step(
         self, state: Any, a: Any, b: Any, seed: int | None = None
     ) -> tuple[tuple[Any, ...], Any]:
-        """The state after learning that `a` has the label `b`, and the loss before.
+        """Take one step of learning.
 
-        A net with noise draws it from `seed`, so each step needs one of its own.
+        Args:
+            state: The state, from `init` or from the step before.
+            a: The input, or a batch of them if the system has a `batch_size`.
+            b: Its label, likewise.
+            seed: The seed of the noise. A net with noise needs a new one for each step.
+
+        Returns:
+            The new state, and the loss before the step.
+
+        Raises:
+            InputError: A value does not fit its wire, or the net has noise and there is no `seed`.
         """
         if seed is None and self._noise:
             raise InputError(
@@ -133,20 +160,38 @@ class System:
         drawn = draw_noise(self._noise, self._batch_size or 1, seed, 0, dtype)
         given += drawn if self._batch_size else [rows[0, ...] for rows in drawn]
         labels = read_values(self.loss._wiring.param_types, b, "label")
-        self._check(labels)
+        self._check_labels(labels)
         *after, loss = evaluate(self._step, given + labels)
         return tuple(after), loss
 
     def weights(self, state: Any) -> tuple[Any, ...]:
-        """The optimiser's get: the parameters that the net sees. Nesterov's look ahead."""
+        """Return the parameters that the net sees in a state, which is the optimiser's get.
+
+        They are the first items of the state, unless the optimiser looks ahead as Nesterov's does.
+
+        Args:
+            state: The state, from `init` or `step`.
+        """
         return evaluate(forward_map(self.optimizer._wiring), read_params(self._step, state))
 
     def to_learner(self) -> Learn:
-        """The learner on the state whose update is `step`. It requests a − ∇ₐ of the loss."""
+        """Return the learner on the state whose update is `step`. It requests a − ∇ₐ(loss).
+
+        Raises:
+            CompositionError: The labels are not on the same wires as the net's outputs.
+        """
         return self._parts.to_learner()
 
     def draw(self, path: Any = None, **style: Any) -> Any:
-        """Draw `lens`."""
+        """Draw the whole system, `lens`.
+
+        Args:
+            path: A file to write the picture to.
+            style: Options of a picture, as for a morphism's `draw`.
+
+        Returns:
+            The drawing.
+        """
         return self.lens.draw(path, **style)
 
     def _repr_svg_(self) -> str:
@@ -157,9 +202,11 @@ class System:
 
     @cached_property
     def _step(self) -> Wiring:
-        return step_wiring(self._stepping)
+        return training_step(
+            to_train_mode(self._net._wiring).wiring, self._batch_size, self._stepping
+        )
 
-    def _check(self, labels: list[Array]) -> None:
+    def _check_labels(self, labels: list[Array]) -> None:
         rows = labels if self._batch_size else [ys[None] for ys in labels]
         wires = zip(self.loss._wiring.param_types, rows, strict=True)
         one_row = tuple(wire.with_shape(ys.shape[1:]) for wire, ys in wires)
@@ -170,9 +217,15 @@ class System:
 
 
 def verify_descent(net: Para | None = None, step: Any = _STEP, *, timeout: float = 30) -> Verdict:
-    """Whether the system with quadratic loss and plain descent is L's learner, update and all.
+    """Check that the system with quadratic loss and plain descent is the learner that L gives.
 
-    By default the step is a symbol, and the net is arbitrary, in any dimensions.
+    Args:
+        net: The net. By default it is an arbitrary one, in any dimensions.
+        step: The step size. By default it is a symbol.
+        timeout: The most seconds to spend.
+
+    Returns:
+        The verdict of `prove` on the two learners: their outputs, updates and requests.
     """
     from catlearn.proof import prove  # slow to import, and training does not need it
 

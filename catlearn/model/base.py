@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, wraps
 from types import new_class
 from typing import Any, ClassVar, final
@@ -16,11 +17,11 @@ from catlearn.compile.evaluate import evaluate
 from catlearn.errors import CatlearnError, KindError, pluralise, read_whole_number, short_repr
 from catlearn.formulas import Formulas
 from catlearn.model import calls, prediction, trees
-from catlearn.model.hints import type_parameters, unstated
+from catlearn.model.hints import no_hint, type_parameters
+from catlearn.model.leaves import read_leaves
 from catlearn.model.methods import Method
-from catlearn.model.rule import UpdateRule, unchanged
-from catlearn.model.system import TracedModel, TracedPredict
-from catlearn.model.values import read_leaves
+from catlearn.model.traced_model import TracedModel, TracedPredict
+from catlearn.model.update_rule import UpdateRule, identity
 from catlearn.training.run import Run
 from catlearn.training.settings import Settings
 
@@ -31,10 +32,11 @@ _ARGUMENTS = {
     "inflate": ("p",),
     "deflate": ("s",),
 }
+_OPTIONS = "seed", "exact", "backend", "progress", "callback", "devices"
 
 
 class Model:
-    """Extend it with these, written with no `self` and no decorator.
+    """The base class of a model, which is written as methods with no `self` and no decorator.
 
     - ``predict(x, p)``: the output for one example, given all the parameters.
     - ``loss(ys_pred, ys)``: one number for a batch.
@@ -50,12 +52,12 @@ class Model:
         super().__init_subclass__(**options)
         for name in _ARGUMENTS:
             found = inspect.getattr_static(cls, name, None)
-            if callable(found) and not isinstance(found, _Direct):
-                setattr(cls, name, _Direct(name, found))
+            if callable(found) and not isinstance(found, _MethodDescriptor):
+                setattr(cls, name, _MethodDescriptor(name, found))
 
     def __class_getitem__(cls, arguments: Any) -> type[Model]:
         model: Any = cls
-        return _specialised(model, arguments if isinstance(arguments, tuple) else (arguments,))
+        return _specialise(model, arguments if isinstance(arguments, tuple) else (arguments,))
 
     @classmethod
     def learn(
@@ -71,65 +73,141 @@ class Model:
         exact: bool = False,
         **options: Any,
     ) -> Any:
-        """The parameters after `revs` passes over the data, in the containers of `p`.
+        """Return the parameters after `revs` passes over the data, in the containers of `p`.
 
-        With `debug` the result is ``(params, history)``. The history mirrors `p`, with each leaf
-        replaced by the two inputs of `update`, stacked with one row for each update. `options` are
-        `backend`, `progress`, `callback` and `devices`, as for `catlearn.train`.
+        Args:
+            xs: The inputs, a row for each example. A dict, a dataclass or a tuple of arrays is
+                several inputs.
+            ys: The targets, likewise.
+            p: The starting parameters: numbers and arrays, in any nesting of tuples, lists, dicts,
+                named tuples and dataclasses.
+            revs: The number of passes over the data.
+            batch_size: Rows in each update. None is all of them.
+            debug: Whether to return the history too.
+            seed: Of the order of the rows, and of any noise.
+            exact: Compute with fractions and symbols.
+            options: `backend`, `progress`, `callback` and `devices`, as for `catlearn.train`.
+
+        Returns:
+            The parameters, or with `debug` ``(params, history)``. The history mirrors `p`, with
+            each leaf replaced by the two inputs of `update`, stacked with a row for each update.
+
+        Raises:
+            InputError: The data or the parameters do not fit the methods or their annotations.
+            KindError: A method is missing or has other arguments, or an option is unknown.
+            DivergenceError: A parameter or the loss became infinite or nan.
         """
-        options.update(seed=seed, exact=exact)
-        system, run = _trained(cls, "learn", (xs, ys, p, revs, batch_size), options, bool(debug))
-        return (run.params, system.history(run)) if debug else run.params
+        with _name_in_errors(cls, "learn"):
+            settings = _read_settings(revs, batch_size, options | {"seed": seed, "exact": exact})
+            traced = TracedModel(_all_methods(cls, p), xs, ys, p, exact=settings.exact)
+            run = traced.train(settings, debug=bool(debug))
+        return (run.params, traced.history(run)) if debug else run.params
 
     @classmethod
     def train(
         cls, xs: Any, ys: Any, p: Any, revs: int, batch_size: int | None = None, **options: Any
     ) -> Run:
-        """As `learn`, but the result is a run, which has `.losses` as well as `.params`."""
-        return _trained(cls, "train", (xs, ys, p, revs, batch_size), options, False)[1]
+        """Train as `learn` does, and return the run, which has `.losses` as well as `.params`.
+
+        Args:
+            xs: The inputs, a row for each example.
+            ys: The targets, likewise.
+            p: The starting parameters.
+            revs: The number of passes over the data.
+            batch_size: Rows in each update. None is all of them.
+            options: Any other option of `learn` but `debug`.
+
+        Raises:
+            CatlearnError: Any error that `learn` raises.
+        """
+        with _name_in_errors(cls, "train"):
+            settings = _read_settings(revs, batch_size, options)
+            traced = TracedModel(_all_methods(cls, p), xs, ys, p, exact=settings.exact)
+            return traced.train(settings, debug=False)
 
     @classmethod
     def to_para(cls, x: Any, p: Any) -> Para:
-        """`predict` as a morphism, for one example like `x`. It has a wire for each leaf of `p`."""
-        predict = _method(cls, "predict", p)
-        return TracedPredict(predict, read_leaves(predict.read(0, x, trees.tables)), p, 0).para
+        """Return `predict` as a morphism, with a parameter wire for each leaf of `p`.
+
+        Args:
+            x: One example, which gives the wires of the inputs.
+            p: Parameters, of which only the containers and the shapes matter.
+        """
+        predict = _find_method(cls, "predict", p)
+        return TracedPredict(
+            predict, read_leaves(predict.read(0, x, trees.is_array_in_data)), p, 0
+        ).para
 
     @classmethod
     def to_learner(cls, x: Any, y: Any, p: Any) -> Learn:
-        """The learner whose update is one step on one example. Its parameters are the `state`."""
-        return TracedModel(_methods(cls, p), x, y, p, batched=False).parts(1).to_learner()
+        """Return the learner whose update is a step on one example. Its parameters are `state`.
+
+        Args:
+            x: One example, which gives the wires of the inputs.
+            y: Its target.
+            p: Parameters, of which only the containers and the shapes matter.
+
+        Raises:
+            CompositionError: `y` is not on the same wires as the output of `predict`.
+        """
+        return TracedModel(_all_methods(cls, p), x, y, p, batched=False).parts(1).to_learner()
 
     @classmethod
     def to_step(cls, xs: Any, ys: Any, p: Any) -> ParaLens:
-        """One step on all of `xs`: `predict` under `update`, then `loss`, as a parametric lens."""
-        system = TracedModel(_methods(cls, p), xs, ys, p)
-        return system.parts(system.rows).closed
+        """Return a step on all of `xs` as a parametric lens: `predict` under `update`, then `loss`.
+
+        Args:
+            xs: The inputs, a row for each example.
+            ys: The targets, likewise.
+            p: Parameters, of which only the containers and the shapes matter.
+        """
+        traced = TracedModel(_all_methods(cls, p), xs, ys, p)
+        return traced.parts(traced.n_rows).closed
 
     @classmethod
     def draw(cls, xs: Any, ys: Any, p: Any, path: StrPath | None = None, **style: Any) -> Any:
-        """A picture of the whole training step."""
+        """Draw the whole training step, `to_step`.
+
+        Args:
+            xs: The inputs, a row for each example.
+            ys: The targets, likewise.
+            p: Parameters, of which only the containers and the shapes matter.
+            path: A file to write the picture to.
+            style: Options of a picture, as for a morphism's `draw`.
+
+        Returns:
+            The drawing.
+        """
         return cls.to_step(xs, ys, p).draw(path, **style)
 
     @classmethod
     def formulas(cls) -> Formulas:
-        """`update` as a formula, for one entry of a parameter and its gradient g."""
-        return _rule(cls).formulas()
+        """Return `update` as a formula, for one entry of a parameter and its gradient g."""
+        return _update_rule(cls).formulas()
 
     @classmethod
     def leaves(cls, p: Any) -> tuple[Any, ...]:
-        """The leaves of `p` in order: the parameters of `to_para`."""
-        return tuple(_method(cls, "predict", p).read(1, p, trees.never).values)
+        """Return the leaves of `p` in order, which are the parameters of `to_para`.
+
+        Args:
+            p: Parameters, in their containers.
+        """
+        return tuple(_find_method(cls, "predict", p).read(1, p, trees.is_array_in_params).values)
 
     @classmethod
     def state(cls, p: Any) -> tuple[Any, ...]:
-        """The leaves of `p`, each inflated, in one flat tuple: the parameters of `to_learner`."""
-        values = read_leaves(_method(cls, "predict", p).read(1, p, trees.never))
-        return evaluate(_rule(cls).inflation(values.signature().wires), values.arrays)
+        """Return the inflated leaves of `p` in one flat tuple: the parameters of `to_learner`.
+
+        Args:
+            p: Parameters, in their containers.
+        """
+        values = read_leaves(_find_method(cls, "predict", p).read(1, p, trees.is_array_in_params))
+        return evaluate(_update_rule(cls).inflation(values.pytree_type().wires), values.arrays)
 
 
 @final
-class _Direct:
-    """One of the five methods, as it is called from outside: with no `self`, on any values."""
+class _MethodDescriptor:
+    """Wraps one of the five methods, so that it can be called on any values with no `self`."""
 
     def __init__(self, name: str, function: Any) -> None:
         self.name = name
@@ -138,7 +216,7 @@ class _Direct:
     def __get__(self, _: object, model: type[Model]) -> Callable[..., Any]:
         @wraps(self.function)
         def direct(*args: Any, **options: Any) -> Any:
-            method = _checked(model, self.name, self.function, (*args, *options.values()))
+            method = _read_method(model, self.name, self.function, (*args, *options.values()))
             if self.name != "predict":
                 return calls.call(method, args, options)
             many = options.pop("many", None)
@@ -150,8 +228,8 @@ class _Direct:
 
 
 @cache
-def _specialised(model: type[Model], arguments: tuple[Any, ...]) -> type[Model]:
-    """``M[float32]``: a subclass in whose annotations the type parameters have these values."""
+def _specialise(model: type[Model], arguments: tuple[Any, ...]) -> type[Model]:
+    """Return ``M[float32]``: a subclass in which the type parameters have these values."""
     names = type_parameters(model)
     if len(names) != len(arguments):
         raise KindError(
@@ -166,15 +244,19 @@ def _specialised(model: type[Model], arguments: tuple[Any, ...]) -> type[Model]:
     return new_class(model.__name__, (model,), exec_body=lambda names: names.update(body))
 
 
-def _method(model: type[Model], name: str, p: Any = None) -> Method:
+def _find_method(model: type[Model], name: str, p: Any = None) -> Method:
+    """Return the model's method of that name. Its annotations may name the containers of `p`."""
     found = inspect.getattr_static(model, name, None)
     if found is None:
         written = f"def {name}({', '.join(_ARGUMENTS[name])}): ..."
         raise KindError(f"{model.__name__} has no method {name}. Define it as `{written}`.")
-    return _checked(model, name, found.function if isinstance(found, _Direct) else found, p)
+    return _read_method(
+        model, name, found.function if isinstance(found, _MethodDescriptor) else found, p
+    )
 
 
-def _checked(model: type[Model], name: str, function: Any, values: Any) -> Method:
+def _read_method(model: type[Model], name: str, function: Any, values: Any) -> Method:
+    """Check that `function` can serve as the method `name`, and read its annotations."""
     title, wanted = f"{model.__name__}.{name}", _ARGUMENTS[name]
     written = f"`def {name}({', '.join(wanted)})`"
     if not callable(function):
@@ -184,21 +266,30 @@ def _checked(model: type[Model], name: str, function: Any, values: Any) -> Metho
     signature = inspect.signature(function)
     if next(iter(signature.parameters), None) in ("self", "cls"):
         raise KindError(f"{title} takes no `self`. Write {written}.")
-    listed = list(signature.parameters.values())
-    if len(listed) < len(wanted) or not (
-        all(each.kind <= each.POSITIONAL_OR_KEYWORD for each in listed[: len(wanted)])
-        and all(each.default is not each.empty for each in listed[len(wanted) :])
-    ):
+    if not _takes_arguments(signature, len(wanted)):
         raise KindError(f"{title} takes ({', '.join(signature.parameters)}). Write {written}.")
-    names: dict[str, Any] = {kind.__name__: kind for kind in _containers(values)}
+    names: dict[str, Any] = {kind.__name__: kind for kind in _container_types(values)}
     for base in model.__mro__:
         names |= type_parameters(base)
     return Method(function, title, model._type_arguments, names)
 
 
-def _containers(values: Any) -> Iterator[type]:
-    """An annotation that is text may name one of these, though it was defined inside a function."""
-    pending = [trees.flatten(values, unstated(), "p", trees.lists).structure]
+def _takes_arguments(signature: inspect.Signature, count: int) -> bool:
+    """Return whether the first `count` arguments go by position, and any others have defaults."""
+    arguments = list(signature.parameters.values())
+    return (
+        len(arguments) >= count
+        and all(each.kind <= each.POSITIONAL_OR_KEYWORD for each in arguments[:count])
+        and all(each.default is not each.empty for each in arguments[count:])
+    )
+
+
+def _container_types(values: Any) -> Iterator[type]:
+    """Yield the class of each container in `values`.
+
+    An annotation that is text may name one of these, even one that was defined inside a function.
+    """
+    pending = [trees.flatten(values, no_hint(), "p", trees.is_array_in_results).structure]
     while pending:
         structure = pending.pop()
         pending += structure.items
@@ -207,6 +298,7 @@ def _containers(values: Any) -> Iterator[type]:
 
 
 def _rule_methods(model: type[Model]) -> dict[str, Method]:
+    """Return `update`, `inflate` and `deflate`. The last two are the identity by default."""
     pair = [name for name in ("inflate", "deflate") if inspect.getattr_static(model, name, None)]
     if len(pair) == 1:
         (missing,) = {"inflate", "deflate"} - {*pair}
@@ -214,32 +306,33 @@ def _rule_methods(model: type[Model]) -> dict[str, Method]:
             f"{model.__name__} has {pair[0]} and no {missing}. Define both, to add state to each "
             "parameter and to take it off again, or neither."
         )
-    methods = {name: _method(model, name) for name in ("update", *pair)}
-    return {name: Method(unchanged, name) for name in ("inflate", "deflate")} | methods
+    defaults = {name: Method(identity, name) for name in ("inflate", "deflate")}
+    return defaults | {name: _find_method(model, name) for name in ("update", *pair)}
 
 
-def _rule(model: type[Model]) -> UpdateRule:
+def _update_rule(model: type[Model]) -> UpdateRule:
     return UpdateRule(**_rule_methods(model))
 
 
-def _methods(model: type[Model], p: Any) -> dict[str, Method]:
-    return {name: _method(model, name, p) for name in ("predict", "loss")} | _rule_methods(model)
+def _all_methods(model: type[Model], p: Any) -> dict[str, Method]:
+    return {name: _find_method(model, name, p) for name in ("predict", "loss")} | _rule_methods(
+        model
+    )
 
 
-def _trained(
-    model: type[Model], name: str, given: tuple[Any, ...], options: dict[str, Any], debug: bool
-) -> tuple[TracedModel, Run]:
-    xs, ys, p, revs, batch_size = given
-    known = ("seed", "exact", "backend", "progress", "callback", "devices")
+def _read_settings(revs: int, batch_size: int | None, options: dict[str, Any]) -> Settings:
+    for option in options:
+        if option not in _OPTIONS:
+            raise KindError(f"there is no option {option!r}. There are {', '.join(_OPTIONS)}.")
+    return Settings(epochs=read_whole_number(revs, "revs"), batch_size=batch_size, **options)
+
+
+@contextmanager
+def _name_in_errors(model: type[Model], method: str) -> Iterator[None]:
+    """Add the name of `method` to any error of ours that does not begin with the model's name."""
     try:
-        if unknown := [option for option in options if option not in known]:
-            raise KindError(f"there is no option {unknown[0]!r}. There are {', '.join(known)}.")
-        settings = Settings(
-            epochs=read_whole_number(revs, "revs"), batch_size=batch_size, **options
-        )
-        system = TracedModel(_methods(model, p), xs, ys, p, exact=settings.exact)
-        return system, system.train(settings, debug=debug)
+        yield
     except CatlearnError as error:
         if not str(error).removeprefix("In ").startswith(model.__name__):
-            error.args = (f"In {model.__name__}.{name}: {error}",)
+            error.args = (f"In {model.__name__}.{method}: {error}",)
         raise

@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from catlearn.categories.para import Para
 from catlearn.compile.evaluate import evaluate
+from catlearn.data.trees import TreeDef
 from catlearn.diagram.objects import Shape
 from catlearn.errors import InputError, KindError, short_repr
 from catlearn.model import trees
-from catlearn.model.methods import Method, over, shape_of, trace_pytree
-from catlearn.model.trees import Leaf, Pytree, TreeDef
-from catlearn.model.values import as_stated, read_leaves, remembered
+from catlearn.model.leaves import read_leaves, to_stated_dtype
+from catlearn.model.methods import Method, intern_wiring, shape_of, trace_pytree, vectorise_over
+from catlearn.model.trees import Leaf, Pytree
 from catlearn.primitives.tracer import Tracer, first_tracer, inline
 
 
 def op(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A helper whose annotations are checked, and which is mapped over any extra first axes.
+    """Decorate a helper, so that its annotations are checked and it maps over extra first axes.
 
     >>> from catlearn.model import Tensor
     >>> @op
@@ -29,6 +29,15 @@ def op(function: Callable[..., Any]) -> Callable[..., Any]:
     ...     return (a * b).sum(0)
     >>> dot([[1, 2], [3, 4]], [1, 10])
     array([21., 43.])
+
+    Args:
+        function: The helper. It is written for the shapes that its annotations state.
+
+    Returns:
+        A function that can be called on values, or on traced values inside a model's methods.
+
+    Raises:
+        KindError: `function` cannot be called.
     """
     if not callable(function):
         raise KindError(f"op decorates a function, not {short_repr(function)}.")
@@ -41,26 +50,28 @@ def op(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def call(method: Method, args: Sequence[Any], options: dict[str, Any]) -> Any:
-    given = [method.read(k, arg, trees.lists) for k, arg in enumerate(bind(method, args, options))]
-    if anchor_in(given) is not None:
+    """Call `method` in the trace that its arguments belong to, or else trace and evaluate it."""
+    given = [
+        method.read(k, arg, trees.is_array_in_results)
+        for k, arg in enumerate(bind(method, args, options))
+    ]
+    if first_tracer_in(given) is not None:
         return call_traced(method, given).build()
-    # A Python int that is stated to be one may be a length, so it stays a number.
     leaves = [leaf for tree in given for leaf in tree.leaves if not _is_setting(leaf)]
-    with method.blamed():
+    with method.name_in_errors():
         values = read_leaves(Pytree(TreeDef(), leaves))
 
     def on_wires(*wires: Tracer) -> Pytree:
-        return call_traced(method, _replaced(given, leaves, wires))
+        return call_traced(method, _replace_leaves(given, leaves, wires))
 
-    (wiring, result), _ = values.traced(lambda types: trace_pytree(on_wires, (), types.wires))
-    with method.blamed():
-        arrays = as_stated(values.arrays, wiring.source_types, method.number_types)
-        compiled = remembered(Para._from_wiring(wiring))._wiring
-        return result.structure.build(evaluate(compiled, arrays))
+    wiring, result = values.trace_with(lambda types: trace_pytree(on_wires, (), types.wires))
+    with method.name_in_errors():
+        arrays = to_stated_dtype(values.arrays, wiring.source_types, method.number_types)
+        return result.structure.build(evaluate(intern_wiring(wiring), arrays))
 
 
 def bind(method: Method, args: Sequence[Any], options: dict[str, Any]) -> list[Any]:
-    """A value for each argument, in order."""
+    """Return a value for each argument of `method`, in order and with the defaults filled in."""
     try:
         bound = method.signature.bind(*args, **options)
     except TypeError as error:
@@ -69,37 +80,42 @@ def bind(method: Method, args: Sequence[Any], options: dict[str, Any]) -> list[A
     return list(bound.arguments.values())
 
 
-def anchor_in(given: Sequence[Pytree]) -> Tracer | None:
+def first_tracer_in(given: Sequence[Pytree]) -> Tracer | None:
+    """Return the first tracer among the leaves, or None if they are all plain values."""
     return first_tracer([tree.values for tree in given])
 
 
 def call_traced(method: Method, given: Sequence[Pytree]) -> Pytree:
     """Call `method` inside a trace, at each position along the axes that it does not state."""
-    anchor = anchor_in(given)
+    anchor = first_tracer_in(given)
     if anchor is None:
-        return method.call([tree.build() for tree in given], trees.lists)
+        return method.call([tree.build() for tree in given], trees.is_array_in_results)
     leaves = [leaf for tree in given for leaf in tree.leaves if _is_array(leaf.value)]
     values = [anchor.constant(leaf.value, whole=leaf.hint.is_whole) for leaf in leaves]
     extra = [_extra_axes(leaf) for leaf in leaves]
 
     def on_wires(*inner: Tracer) -> Pytree:
-        return method.call([tree.build() for tree in _replaced(given, leaves, inner)], trees.lists)
+        return method.call(
+            [tree.build() for tree in _replace_leaves(given, leaves, inner)],
+            trees.is_array_in_results,
+        )
 
     if not any(extra):
         result = on_wires(*values)
         outputs = result.values
     else:
-        lead = _joint(method, extra)
+        lead = _broadcast_axes(method, extra)
         wires = [x.type.with_shape(x.shape[len(e) :]) for x, e in zip(values, extra, strict=True)]
         one, result = trace_pytree(on_wires, (), tuple(wires))
-        wiring = over(one, lead, list(map(bool, extra)))
-        spread = zip(values, wiring.source_types, strict=True)
-        outputs = inline(anchor.builder, wiring, [x.broadcast_to(wire.shape) for x, wire in spread])
+        wiring = vectorise_over(one, lead, list(map(bool, extra)))
+        pairs = zip(values, wiring.source_types, strict=True)
+        outputs = inline(anchor.builder, wiring, [x.broadcast_to(wire.shape) for x, wire in pairs])
     outputs = [anchor.constant(x) if isinstance(x, list) else x for x in outputs]
-    return _replaced([result], result.leaves, outputs)[0]
+    return _replace_leaves([result], result.leaves, outputs)[0]
 
 
 def _is_setting(leaf: Leaf) -> bool:
+    """Return whether a leaf is passed as it is, untraced. A stated Python int may be a length."""
     is_length = type(leaf.value) is int and leaf.hint.is_whole
     return is_length or isinstance(leaf.value, bool | str | FunctionType)
 
@@ -109,11 +125,12 @@ def _is_array(value: Any) -> bool:
 
 
 def _extra_axes(leaf: Leaf) -> Shape:
+    """Return the first axes of a leaf, beyond those that its annotation states."""
     lengths, shape = leaf.hint.lengths, shape_of(leaf.value)
     return () if lengths is None else shape[: max(len(shape) - len(lengths), 0)]
 
 
-def _joint(method: Method, extra: Sequence[Shape]) -> Shape:
+def _broadcast_axes(method: Method, extra: Sequence[Shape]) -> Shape:
     try:
         return np.broadcast_shapes(*extra)
     except ValueError:
@@ -123,7 +140,9 @@ def _joint(method: Method, extra: Sequence[Shape]) -> Shape:
         ) from None
 
 
-def _replaced(given: Sequence[Pytree], leaves: list[Leaf], values: Sequence[Any]) -> list[Pytree]:
-    """The pytrees with new `values` at some of their `leaves`."""
+def _replace_leaves(
+    given: Sequence[Pytree], leaves: list[Leaf], values: Sequence[Any]
+) -> list[Pytree]:
+    """Return the pytrees with new `values` at some of their `leaves`."""
     new = {id(leaf): leaf._replace(value=x) for leaf, x in zip(leaves, values, strict=True)}
     return [tree._replace(leaves=[new.get(id(x), x) for x in tree.leaves]) for tree in given]

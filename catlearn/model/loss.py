@@ -17,7 +17,7 @@ from catlearn.primitives.tracer import finish, inline, tracers
 
 
 def trace_loss(loss: Method, ys_pred: PytreeType, ys: PytreeType) -> Wiring:
-    """Its diagram, with the labels as parameters.
+    """Return the diagram of `loss`, with the labels as parameters.
 
     If it fails on a column beside a flat vector, and has no annotations to insist on either, it is
     given two flat vectors.
@@ -26,19 +26,20 @@ def trace_loss(loss: Method, ys_pred: PytreeType, ys: PytreeType) -> Wiring:
         return _trace(loss, [ys_pred, ys])
     except InputError:
         wires = ys.wires + ys_pred.wires
-        stated = [each.annotation is not each.empty for each in loss.signature.parameters.values()]
-        if _are_column_and_vector(wires) and not any(stated):
-            flat = [
-                each._replace(wires=tuple(wire.with_shape(wire.shape[:1]) for wire in each.wires))
-                for each in (ys_pred, ys)
-            ]
+        arguments = loss.signature.parameters.values()
+        is_annotated = any(each.annotation is not each.empty for each in arguments)
+        if _are_column_and_vector(wires) and not is_annotated:
             with suppress(InputError):
-                return reshaping(_trace(loss, flat), wires)
+                return reshape_sources(_trace(loss, [_as_vectors(ys_pred), _as_vectors(ys)]), wires)
         raise
 
 
-def reshaping(wiring: Wiring, sources: Sequence[Wire]) -> Wiring:
-    """The same map, on sources that hold the same entries in other shapes."""
+def _as_vectors(columns: PytreeType) -> PytreeType:
+    return columns._replace(wires=tuple(wire.with_shape(wire.shape[:1]) for wire in columns.wires))
+
+
+def reshape_sources(wiring: Wiring, sources: Sequence[Wire]) -> Wiring:
+    """Return the same map, on `sources` that hold the same entries in other shapes."""
     builder = Builder()
     pairs = zip(tracers(builder, builder.inputs(sources)), wiring.source_types, strict=True)
     results = inline(builder, wiring, [value.reshape(wire.shape) for value, wire in pairs])
@@ -47,7 +48,7 @@ def reshaping(wiring: Wiring, sources: Sequence[Wire]) -> Wiring:
 
 def _trace(loss: Method, given: Sequence[PytreeType]) -> Wiring:
     wiring = loss.trace(given, params=1, check=partial(_check_scalar, given)).wiring
-    with loss.blamed():
+    with loss.name_in_errors():
         _check_no_table_of_pairs(wiring)
     return wiring
 
@@ -57,6 +58,7 @@ def _are_column_and_vector(wires: Sequence[Wire]) -> bool:
 
 
 def _check_scalar(given: Sequence[PytreeType], result: Pytree) -> None:
+    """Refuse a `result` that is not one number. `given` are the predictions and the labels."""
     if result.structure.kind is not None:
         raise InputError(f"a loss is one number, a scalar, and this is a {result.structure}.")
     if shape := shape_of(result.leaves[0].value):
@@ -71,11 +73,11 @@ def _check_scalar(given: Sequence[PytreeType], result: Pytree) -> None:
 
 
 def _check_no_table_of_pairs(loss: Wiring) -> None:
-    """A column less a row broadcasts to every prediction against every label."""
+    """Refuse a loss that broadcasts a column against a vector, and so pairs all the rows."""
+    given = {wire.shape for wire in loss.source_types}
     for box, _, _ in loss.steps:
         shapes = {wire.shape for wire in box.sources}
         rows = max(shapes, default=())[:1]
-        given = {wire.shape for wire in loss.source_types}
         if type(box) is Formula and rows > (1,) and shapes == given == {rows, (*rows, 1)}:
             raise InputError(
                 f"the predictions and the labels have the shapes {list(rows)} and {[*rows, 1]}, so "

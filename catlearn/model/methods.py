@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import chain
 from types import CellType, FunctionType
 from typing import Any, NamedTuple, TypeAlias, final
@@ -13,16 +14,26 @@ import numpy as np
 import sympy as sp
 
 from catlearn.build.from_callable import trace
+from catlearn.categories.para import Para
+from catlearn.data.trees import TreeDef
 from catlearn.diagram.objects import Shape, Wires
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import CatlearnError, InputError, KindError
 from catlearn.model import trees
-from catlearn.model.hints import Hint, Variables, check_shape, evaluated, hint, type_parameters
-from catlearn.model.trees import IsLeaf, Leaf, Pytree, TreeDef
+from catlearn.model.hints import (
+    Hint,
+    Variables,
+    check_shape,
+    evaluate_annotation,
+    hint_of,
+    no_hint,
+    type_parameters,
+)
+from catlearn.model.trees import ArrayRule, Leaf, Pytree
 from catlearn.primitives.autodiff import vectorise_wiring
 from catlearn.primitives.tracer import Tracer, first_tracer
 
-Check: TypeAlias = Callable[[Pytree], None]
+ResultCheck: TypeAlias = Callable[[Pytree], None]
 
 
 class PytreeType(NamedTuple):
@@ -33,6 +44,8 @@ class PytreeType(NamedTuple):
 
 
 class TracedMethod(NamedTuple):
+    """The diagram of a method, with an output for each leaf of its result."""
+
     wiring: Wiring
     result: PytreeType
     leaves: list[Leaf]  # of the result
@@ -40,13 +53,20 @@ class TracedMethod(NamedTuple):
 
 @final
 class Method:
-    """`given` holds a class's type arguments, and `classes` any that annotations may name."""
+    """A user's function, with the hints from its annotations.
+
+    Args:
+        function: The function, which takes no `self`.
+        title: Its name in messages, such as ``Line.predict``.
+        type_arguments: The values given to its class's type parameters, by name.
+        classes: Names that annotations in text may use, besides the function's globals.
+    """
 
     def __init__(
         self,
         function: Callable[..., Any],
         title: str,
-        given: Mapping[str, Any] | None = None,
+        type_arguments: Mapping[str, Any] | None = None,
         classes: Mapping[str, Any] | None = None,
     ) -> None:
         self.function, self.title = function, title
@@ -55,20 +75,23 @@ class Method:
         # The types of number that annotations have stated for the values met so far.
         self.number_types: set[Any] = set()
         inner = inspect.unwrap(function)
-        self._variables = Variables({k: Hint(v, Variables()) for k, v in (given or {}).items()})
+        given = type_arguments or {}
+        self._variables = Variables({name: Hint(x, Variables()) for name, x in given.items()})
         self._generic = {**(classes or {}), **type_parameters(inner)}
         stated = {name: each.annotation for name, each in self.signature.parameters.items()}
         stated["return"] = self.signature.return_annotation
         scope = getattr(inner, "__globals__", {})
-        with self.blamed():
+        with self.name_in_errors():
             self._hints = {
-                name: hint(evaluated(annotation, scope, self._generic), self._variables)
+                name: hint_of(
+                    evaluate_annotation(annotation, scope, self._generic), self._variables
+                )
                 for name, annotation in stated.items()
             }
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """Name this method, once, in whatever goes wrong."""
+    def name_in_errors(self) -> Iterator[None]:
+        """Add the name of this method, once, to any error raised inside the `with` block."""
         try:
             yield
         except CatlearnError as error:
@@ -81,19 +104,28 @@ class Method:
                 error.add_note(note)
             raise
 
-    def read(self, position: int, value: Any, rule: IsLeaf, place: str | None = None) -> Pytree:
-        """An argument, with what its annotation says of each leaf."""
+    def read(
+        self, position: int, value: Any, is_array: ArrayRule, place: str | None = None
+    ) -> Pytree:
+        """Flatten a value for the argument at `position`, with what is stated of each leaf."""
         name = self.names[position]
-        with self.blamed():
-            tree = trees.flatten(value, self._hints[name], place or name, rule)
+        with self.name_in_errors():
+            tree = trees.flatten(value, self._hints[name], place or name, is_array)
         self.number_types.update(leaf.hint.number_type for leaf in tree.leaves)
         return tree
 
-    def call(self, args: Sequence[Any], rule: IsLeaf, check: Check | None = None) -> Pytree:
-        """The result on tracers. `check` sees it first, since it can give better advice."""
+    def call(
+        self, args: Sequence[Any], is_array: ArrayRule, check: ResultCheck | None = None
+    ) -> Pytree:
+        """Call the function on tracers, and check the shapes of its arguments and its result.
+
+        `check` sees the result before its annotation does, since it can give better advice.
+        """
         known: dict[sp.Expr, int] = {}
-        with self.blamed():
-            given = [self.read(k, arg, trees.never).leaves for k, arg in enumerate(args)]
+        with self.name_in_errors():
+            given = [
+                self.read(k, arg, trees.is_array_in_params).leaves for k, arg in enumerate(args)
+            ]
             # Twice, since a length such as n + 1 may come before the one that fixes n.
             for leaf in chain(*given, *given):
                 check_shape(leaf.hint, shape_of(leaf.value), known, leaf.place)
@@ -104,8 +136,8 @@ class Method:
             if value is None:
                 raise KindError("it returned None. Is a `return` missing?")
             if check is not None:
-                check(trees.flatten(value, hint(None, Variables()), "the result", rule))
-            result = trees.flatten(value, self._hints["return"], "the result", rule)
+                check(trees.flatten(value, no_hint(), "the result", is_array))
+            result = trees.flatten(value, self._hints["return"], "the result", is_array)
             for leaf in result.leaves:
                 check_shape(leaf.hint, shape_of(leaf.value), known, leaf.place)
         self.number_types.update(leaf.hint.number_type for leaf in result.leaves)
@@ -115,20 +147,20 @@ class Method:
         self,
         arguments: Sequence[PytreeType],
         params: int | None = None,
-        rule: IsLeaf = trees.lists,
-        check: Check | None = None,
+        is_array: ArrayRule = trees.is_array_in_results,
+        check: ResultCheck | None = None,
     ) -> TracedMethod:
-        """Its diagram, in which the argument at position `params` is on parameter wires."""
+        """Return its diagram, in which the argument at position `params` is on parameter wires."""
         order = sorted(range(len(arguments)), key=lambda position: position != params)
         wires = tuple(wire for position in order for wire in arguments[position].wires)
 
         def on_wires(*values: Tracer) -> Pytree:
             supply = iter(values)
             built = {position: arguments[position].structure.build(supply) for position in order}
-            return self.call([built[k] for k in sorted(built)], rule, check)
+            return self.call([built[k] for k in sorted(built)], is_array, check)
 
         count = 0 if params is None else len(arguments[params].wires)
-        with self.blamed():
+        with self.name_in_errors():
             wiring, (structure, leaves) = trace_pytree(on_wires, wires[:count], wires[count:])
             if wiring.n_params != count:
                 raise InputError(
@@ -137,7 +169,7 @@ class Method:
         return TracedMethod(wiring, PytreeType(structure, wiring.target_types), leaves)
 
     def _with_lengths(self, known: Mapping[sp.Expr, int]) -> Callable[..., Any]:
-        """The function, in whose body a type parameter that names a length is that number."""
+        """Return the function, with each type parameter that names a length bound to it."""
         function = self.function
         lengths = {
             name: known[unknown]
@@ -158,24 +190,42 @@ class Method:
 def trace_pytree(
     function: Callable[..., Pytree], params: Wires, inputs: Wires
 ) -> tuple[Wiring, Pytree]:
-    """The diagram with an output for each leaf of the result, and that result."""
+    """Return the diagram of `function`, with an output for each leaf, and the traced result."""
     results = []
 
-    def leaves(*wires: Tracer) -> list[Any]:
+    def to_leaves(*wires: Tracer) -> list[Any]:
         results.append(function(*wires))
         return results[0].values
 
-    return trace(leaves, params, inputs), results[0]
+    return trace(to_leaves, params, inputs), results[0]
+
+
+def intern_wiring(wiring: Wiring) -> Wiring:
+    """Return an equal wiring from a recent call, or else `wiring` itself.
+
+    Methods are traced anew at every call, because they may read a global that has changed. Compiled
+    code and training steps are kept with a wiring, so this is how a later call finds them.
+    """
+    return _first_equal(Para._from_wiring(wiring))._wiring
+
+
+@lru_cache(maxsize=64)
+def _first_equal(f: Para) -> Para:
+    return f
 
 
 def shape_of(value: Any) -> Shape:
+    """Return the shape of a number, an array or a tracer, or of nested lists of them."""
     if isinstance(value, list | tuple) and first_tracer(value) is not None:
         return (len(value), *shape_of(value[0]))
     return tuple(np.shape(value))
 
 
-def over(wiring: Wiring, lead: Shape, mapped: Sequence[bool] | None = None) -> Wiring:
-    """The diagram applied at each position of new first axes, of all sources or the `mapped`."""
+def vectorise_over(wiring: Wiring, lead: Shape, mapped: Sequence[bool] | None = None) -> Wiring:
+    """Return the diagram applied at each position of new first axes, of shape `lead`.
+
+    Every source gains those axes, or with `mapped` only the sources that it marks.
+    """
     for length in reversed(lead):
         wiring = vectorise_wiring(wiring, length, mapped or [True] * wiring.n_sources)
     return wiring

@@ -1,20 +1,24 @@
-"""`predict`, called directly. Whether `x` is one example or many is never left to chance."""
+"""A model's `predict`, called directly on one example or on many."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from catlearn.categories.para import Para
 from catlearn.compile.evaluate import evaluate
+from catlearn.data.arrays import Array
 from catlearn.data.columns import check_alignment
 from catlearn.data.values import is_numeric, unwrap_single
 from catlearn.diagram.boxes import Copy
+from catlearn.diagram.objects import Shape
+from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, KindError, short_repr
 from catlearn.model import trees
-from catlearn.model.calls import anchor_in, call_traced
-from catlearn.model.methods import Method, PytreeType, TracedMethod, over
-from catlearn.model.values import Values, as_stated, read_leaves, remembered
+from catlearn.model.calls import call_traced, first_tracer_in
+from catlearn.model.leaves import LeafArrays, read_leaves, to_stated_dtype
+from catlearn.model.methods import Method, PytreeType, TracedMethod, intern_wiring, vectorise_over
 from catlearn.primitives.base import as_primitive
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.indexing import Take
@@ -22,61 +26,78 @@ from catlearn.primitives.linear import Sum
 
 
 def predict(method: Method, x: Any, p: Any, many: bool | None) -> Any:
+    """Return the output for `x`, which is one example or many: as `many` says, if it is given."""
     if many is not None and not isinstance(many, bool):
         raise KindError(f"In {method.title}: many is True or False, not {short_repr(many)}.")
-    given = method.read(0, x, trees.tables), method.read(1, p, trees.never)
-    if anchor_in(given) is not None:
+    given = method.read(0, x, trees.is_array_in_data), method.read(1, p, trees.is_array_in_params)
+    if first_tracer_in(given) is not None:
         return call_traced(method, given).build()
-    with method.blamed():
+    with method.name_in_errors():
         data, params = map(read_leaves, given)
-        check_alignment(params.arrays, xs=data.tables)
-        axes = _extra_axes(method, data, params.signature()) if many is None else int(many)
-        leads = {array.shape[:axes] for array in data.arrays}
-        if axes and (len(leads) != 1 or len(min(leads)) != axes):
-            raise InputError("many examples lie along a first axis, of one length for every input.")
-    traced = trace_predict(method, data, params.signature(), axes)[0]
-    net, count = remembered(Para._from_wiring(traced.wiring)), len(params.arrays)
-    with method.blamed():
-        arrays = as_stated(
-            params.arrays + data.arrays, net._wiring.source_types, method.number_types
-        )
-        if axes == 1 and is_numeric(arrays):  # in chunks, so that memory stays small
-            outputs = net.predict(arrays[:count], unwrap_single(tuple(arrays[count:])))
-            results = [outputs] if len(net.cod) == 1 else outputs
-        else:
-            mapped = [k >= count for k in range(len(arrays))]
-            results = evaluate(over(net._wiring, min(leads, default=()), mapped), arrays)
-    return traced.result.structure.build(results)
+        check_alignment(p, xs=data.tables)
+        axes = _count_batch_axes(method, data, params.pytree_type()) if many is None else int(many)
+        batch_shape = _batch_shape(data, axes)
+    traced = trace_predict(method, data, params.pytree_type(), axes)
+    net = intern_wiring(traced.wiring)
+    with method.name_in_errors():
+        arrays = to_stated_dtype(params.arrays + data.arrays, net.source_types, method.number_types)
+        return traced.result.structure.build(_evaluate_batch(net, arrays, batch_shape))
 
 
-def trace_predict(
-    method: Method, data: Values, params: PytreeType, skip: int
-) -> tuple[TracedMethod, PytreeType]:
-    """The diagram for one example, whose leaves lack the first `skip` axes of those of `data`."""
-    return data.traced(lambda example: method.trace([example, params], params=1), skip)
+def trace_predict(method: Method, data: LeafArrays, params: PytreeType, skip: int) -> TracedMethod:
+    """Return the diagram for one example, whose leaves lack the first `skip` axes of `data`."""
+    return data.trace_with(lambda example: method.trace([example, params], params=1), skip)
 
 
-def _extra_axes(method: Method, data: Values, params: PytreeType) -> int:
-    """By the annotation, or else by what fits."""
-    for leaf, array in zip(data.tree.leaves, data.arrays, strict=True):
+def _batch_shape(data: LeafArrays, axes: int) -> Shape:
+    """Return the lengths of the first so many `axes`, on which all the inputs must agree."""
+    if not axes:
+        return ()
+    shapes = {array.shape[:axes] for array in data.arrays}
+    if len(shapes) != 1 or len(min(shapes)) != axes:
+        raise InputError("many examples lie along a first axis, of one length for every input.")
+    return shapes.pop()
+
+
+def _evaluate_batch(net: Wiring, arrays: list[Array], batch_shape: Shape) -> Sequence[Any]:
+    """Return the outputs of `net`, whose inputs in `arrays` have these extra first axes."""
+    params, inputs = arrays[: net.n_params], tuple(arrays[net.n_params :])
+    if len(batch_shape) == 1 and is_numeric(arrays):  # in chunks, so that memory stays small
+        outputs = Para._from_wiring(net).predict(params, unwrap_single(inputs))
+        return [outputs] if len(net.outputs) == 1 else outputs
+    mapped = [False] * len(params) + [True] * len(inputs)
+    return evaluate(vectorise_over(net, batch_shape, mapped), arrays)
+
+
+def _count_batch_axes(method: Method, data: LeafArrays, params: PytreeType) -> int:
+    """Return how many first axes of `data` run over examples: as annotated, or else as fits."""
+    for leaf, array in data.pairs:
         if leaf.hint.lengths is not None:
             return max(array.ndim - len(leaf.hint.lengths), 0)
     rows = {array.shape[:1] for array in data.arrays}
     if len(rows) != 1 or rows == {()}:
         return 0
-    one, each = (_attempt(method, data, params, axes) for axes in (0, 1))
-    if one is None or each is None:
+    return 1 if _is_many(method, data, params) else 0
+
+
+def _is_many(method: Method, data: LeafArrays, params: PytreeType) -> bool:
+    """Return whether `data` is many examples, by tracing it both ways. Refuse it if in doubt."""
+    as_one, as_many = _try_trace(method, data, params, 0), _try_trace(method, data, params, 1)
+    if as_one is None:
         # If neither fits, the error to show is that of a vector, or of the rows of a table.
-        return int(one is None and (each is not None or data.arrays[0].ndim > 1))
-    longer = Values(data.tree, [array[[0, *range(len(array))]] for array in data.arrays])
-    stretched = _attempt(method, longer, params, 0)
+        return as_many is not None or data.arrays[0].ndim > 1
+    if as_many is None:
+        return False
+    # Both fit. If it still fits as one example with a row more, nothing fixes its length.
+    longer = LeafArrays(data.tree, [array[[0, *range(len(array))]] for array in data.arrays])
+    as_longer = _try_trace(method, longer, params, 0)
     if any(array.ndim > 1 for array in data.arrays):
-        if stretched is not None:
-            return 1
-    elif stretched is None:  # the parameters fix the length of x
-        return 0
-    elif stretched.result != one.result and _keeps_entries_apart(one):
-        return 1
+        if as_longer is not None:
+            return True
+    elif as_longer is None:  # the parameters fix the length of x
+        return False
+    elif as_longer.result != as_one.result and _keeps_entries_apart(as_one):
+        return True
     raise InputError(
         f"an x of shape {list(data.arrays[0].shape)} fits both as one example and as many. Pass "
         "many=True or many=False, or annotate x."
@@ -84,7 +105,7 @@ def _extra_axes(method: Method, data: Values, params: PytreeType) -> int:
 
 
 def _keeps_entries_apart(traced: TracedMethod) -> bool:
-    """Whether no output combines two entries of x, as a mean or a softmax does."""
+    """Return whether no box combines two entries of x, as a mean or a softmax would."""
     flat = traced.wiring.flat
     from_x = set(range(flat.n_params, flat.n_sources))
     for box, sources, targets in flat.steps:
@@ -97,7 +118,9 @@ def _keeps_entries_apart(traced: TracedMethod) -> bool:
     return True
 
 
-def _attempt(method: Method, data: Values, params: PytreeType, axes: int) -> TracedMethod | None:
+def _try_trace(
+    method: Method, data: LeafArrays, params: PytreeType, axes: int
+) -> TracedMethod | None:
     with suppress(Exception):  # whatever the user's code makes of a shape it was not written for
-        return trace_predict(method, data, params, axes)[0]
+        return trace_predict(method, data, params, axes)
     return None

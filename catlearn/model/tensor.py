@@ -8,8 +8,8 @@ from typing import Any, TypeVar, final
 import numpy as np
 import sympy as sp
 
-from catlearn.data.arrays import exact_number, map_entries
-from catlearn.data.entries import read_entries, unwrapped
+from catlearn.data.arrays import Array, exact_number, map_entries
+from catlearn.data.entries import read_entries, to_nested_lists
 from catlearn.errors import InputError, KindError, short_repr
 from catlearn.primitives.tracer import Tracer, first_tracer
 
@@ -35,12 +35,14 @@ class TensorType:
         return TensorType(self.element, listed)
 
     def __repr__(self) -> str:
-        shape = "" if self.lengths is None else f"[[{', '.join(map(_shown, self.lengths))}]]"
-        return f"Tensor[{_shown(self.element)}]{shape}"
+        shape = "" if self.lengths is None else f"[[{', '.join(map(_name_of, self.lengths))}]]"
+        return f"Tensor[{_name_of(self.element)}]{shape}"
 
 
 @final
 class _AnyArray(type):
+    """The metaclass that makes every array and tracer an instance of `Tensor`."""
+
     def __instancecheck__(cls, value: object) -> bool:
         return isinstance(value, np.ndarray | Tracer)
 
@@ -51,6 +53,15 @@ class Tensor(metaclass=_AnyArray):
 
     >>> Tensor([[1, 2], [3, 4]], np.float32).dtype, Tensor[float][["n", 3]]
     (dtype('float32'), Tensor[float][[n, 3]])
+
+    Args:
+        data: Numbers in nested lists, or any library's array. If it holds traced values, the
+            result is a traced array.
+        dtype: `float32`, `float64` or `int64`. By default it follows from `data`.
+
+    Raises:
+        InputError: `data` is ragged, or does not fit `dtype`.
+        KindError: `data` holds something other than numbers, or `dtype` is another type.
     """
 
     def __new__(cls, data: Any, dtype: Any = None) -> Any:
@@ -58,14 +69,7 @@ class Tensor(metaclass=_AnyArray):
             return anchor.constant(data)
         if dtype is not None and dtype not in NUMBER_TYPES:
             raise KindError(f"A Tensor holds float32, float64 or int64, not {short_repr(dtype)}.")
-        plain = unwrapped(data, "A Tensor")
-        array = read_entries(plain, "A Tensor")
-        if array.dtype == object:
-            is_plain = all(isinstance(entry, int | float | np.number) for entry in array.flat)
-            if not is_plain:
-                array = map_entries(exact_number, array)
-            elif dtype is None:
-                array = np.array(plain)
+        array = _read_array(data, dtype)
         try:
             with np.errstate(all="ignore"):
                 converted = np.array(array, dtype)
@@ -81,5 +85,16 @@ class Tensor(metaclass=_AnyArray):
         return TensorType(element)
 
 
-def _shown(part: Any) -> str:
+def _read_array(data: Any, dtype: Any) -> Array:
+    """Return the entries of `data`: Python's numbers typed by NumPy, and any others exactly."""
+    plain = to_nested_lists(data, "A Tensor")
+    array = read_entries(plain, "A Tensor")
+    if array.dtype != object:
+        return array
+    if not all(isinstance(entry, int | float | np.number) for entry in array.flat):
+        return map_entries(exact_number, array)
+    return np.array(plain) if dtype is None else array
+
+
+def _name_of(part: Any) -> str:
     return getattr(part, "__name__", None) or str(part)

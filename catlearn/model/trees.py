@@ -1,71 +1,37 @@
-"""Pytrees: nested tuples, lists, dicts, named tuples and dataclasses, flattened and rebuilt."""
+"""Pytrees flattened together with their annotations, so that each leaf knows its hint and place.
+
+A list or a tuple may be a container, or one array written out. Where no annotation says which, an
+*array rule* decides: one of the functions `is_array_in_…` below, chosen by the role of the value.
+"""
 
 from __future__ import annotations
 
 import dataclasses
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeAlias
 
+from catlearn.data.learnt import base_type
+from catlearn.data.trees import TreeDef, children_of, factory_of
 from catlearn.errors import LimitError
 from catlearn.model.hints import Hint
 
 MAX_DEPTH = 50
 
-# Whether a list or tuple that no annotation describes is one array, and not a container.
-IsLeaf: TypeAlias = Callable[[Any], bool]
-
-
-class TreeDef(NamedTuple):
-    """The containers of a tree, without its leaves. A leaf has no `kind`."""
-
-    kind: type | None = None
-    keys: tuple[Hashable, ...] = ()
-    items: tuple[TreeDef, ...] = ()
-    factory: Any = None  # of a defaultdict
-
-    @property
-    def size(self) -> int:
-        return 1 if self.kind is None else sum(item.size for item in self.items)
-
-    def build(self, leaves: Iterable[Any]) -> Any:
-        """The tree with these leaves. Of an iterator, it takes only as many as it needs."""
-        supply = iter(leaves)
-        if self.kind is None:
-            return next(supply)
-        items = [item.build(supply) for item in self.items]
-        pairs: Iterator[tuple[Any, Any]] = zip(self.keys, items, strict=True)
-        kind: Any = self.kind
-        if kind is type(None):
-            return None
-        if dataclasses.is_dataclass(self.kind):
-            # Past __init__, which may check or convert what is here a traced value or a history.
-            instance = object.__new__(kind)
-            for key, item in pairs:
-                object.__setattr__(instance, key, item)
-            return instance
-        if issubclass(kind, defaultdict):
-            return kind(self.factory, pairs)
-        if issubclass(kind, dict):
-            return kind(dict(pairs))
-        return getattr(kind, "_make", kind)(items)
-
-    def __str__(self) -> str:
-        if self.kind is None:
-            return "number"
-        pairs = zip(self.keys, self.items, strict=True)
-        inside = ", ".join(str(i) if isinstance(key, int) else f"{key}={i}" for key, i in pairs)
-        return f"{self.kind.__name__}({inside})"
+ArrayRule: TypeAlias = Callable[[Any], bool]
 
 
 class Leaf(NamedTuple):
+    """A value in a pytree, with what is stated of it and where it is."""
+
     value: Any
     hint: Hint
     place: str  # as the user would write it: p.layers[0].W
-    path: tuple[Hashable, ...]
+    path: tuple[Hashable, ...]  # the keys that lead to it
 
 
 class Pytree(NamedTuple):
+    """A flattened pytree."""
+
     structure: TreeDef
     leaves: list[Leaf]
 
@@ -74,73 +40,71 @@ class Pytree(NamedTuple):
         return [leaf.value for leaf in self.leaves]
 
     def build(self) -> Any:
+        """Return the values in their containers."""
         return self.structure.build(self.values)
 
 
-def flatten(value: Any, stated: Hint, place: str, is_array: IsLeaf) -> Pytree:
+def flatten(value: Any, hint: Hint, place: str, is_array: ArrayRule) -> Pytree:
+    """Return the containers and the leaves of `value`, which messages call `place`."""
     leaves: list[Leaf] = []
 
     def visit(node: Leaf) -> TreeDef:
-        value, stated, place, path = node
+        value, hint, place, path = node
         if len(path) > MAX_DEPTH:
             raise LimitError(f"{place[:30]}… is nested over {MAX_DEPTH} deep, or contains itself.")
-        is_row = type(value) in (list, tuple)
-        items = None if is_row and (stated.is_array or is_array(value)) else _items(value)
+        kind = base_type(value)
+        is_written_array = kind in (list, tuple) and (hint.is_array or is_array(value))
+        items = None if is_written_array else children_of(value)
         if items is None:
             leaves.append(node)
             return TreeDef()
         keys = tuple(items)
-        hints = stated.parts(value, keys, place) if items else []
-        by_name = not isinstance(value, dict)
-        parts = [
-            Leaf(item, each, place + _step(key, by_name), (*path, key))
-            for (key, item), each in zip(items.items(), hints, strict=True)
+        hints = hint.of_items(value, keys, place) if items else []
+        children = [
+            Leaf(item, item_hint, place + _accessor(value, key), (*path, key))
+            for (key, item), item_hint in zip(items.items(), hints, strict=True)
         ]
-        factory = value.default_factory if isinstance(value, defaultdict) else None
-        return TreeDef(type(value), keys, tuple(map(visit, parts)), factory)
+        return TreeDef(kind, keys, tuple(map(visit, children)), factory_of(value))
 
-    return Pytree(visit(Leaf(value, stated, place, ())), leaves)
+    return Pytree(visit(Leaf(value, hint, place, ())), leaves)
 
 
-def never(_: Any) -> bool:
-    """The rule for parameters and state."""
+def is_array_in_params(_: Any) -> bool:
+    """In parameters and state, a list or a tuple is always a container."""
     return False
 
 
-def lists(value: Any) -> bool:
-    """The rule for results, and for the arguments of helpers: a list of things of one shape."""
-    return isinstance(value, list) and _shape(value) is not None
+def is_array_in_results(value: Any) -> bool:
+    """In results and in the arguments of helpers, a list of things of one shape is an array."""
+    return isinstance(value, list) and _shape_of_list(value) is not None
 
 
-def tables(value: Any) -> bool:
-    """The rule for data, where a tuple that holds arrays is several inputs."""
+def is_array_in_data(value: Any) -> bool:
+    """In data a list is an array. So is a tuple, unless it holds arrays, dicts or dataclasses."""
     return isinstance(value, list) or not any(
         getattr(item, "ndim", 0) or isinstance(item, dict) or dataclasses.is_dataclass(item)
         for item in value
     )
 
 
-def label(leaf: Leaf, root: str) -> str:
-    """A name for pictures and formulas: ``layers_0.W``, or ``p_1`` in a plain tuple."""
+def label_of(leaf: Leaf, root: str) -> str:
+    """Return a name for pictures and formulas: ``layers_0.W``, or ``p_1`` in a plain tuple."""
     name = "".join(f"_{key}" if isinstance(key, int) else f".{key}" for key in leaf.path)
     return name[1:] if name.startswith(".") and name != "." else root + name
 
 
-def _shape(value: Any, depth: int = 0) -> tuple[int, ...] | None:
+def _shape_of_list(value: Any, depth: int = 0) -> tuple[int, ...] | None:
+    """Return the shape of nested lists, or None if they are ragged or hold other containers."""
     if not isinstance(value, list):
-        return None if _items(value) is not None else tuple(getattr(value, "shape", ()))
-    shapes = {_shape(item, depth + 1) for item in value} if depth < MAX_DEPTH else set()
+        return None if children_of(value) is not None else tuple(getattr(value, "shape", ()))
+    if depth >= MAX_DEPTH:
+        return None
+    shapes = {_shape_of_list(item, depth + 1) for item in value}
     inner = shapes.pop() if len(shapes) == 1 else None
     return None if inner is None else (len(value), *inner)
 
 
-def _items(value: Any) -> dict[Any, Any] | None:
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, list | tuple):
-        return dict(zip(getattr(value, "_fields", range(len(value))), value, strict=True))
-    return {} if value is None else value if isinstance(value, dict) else None
-
-
-def _step(key: Hashable, by_name: bool) -> str:
-    return f".{key}" if by_name and isinstance(key, str) else f"[{key!r}]"
+def _accessor(container: Any, key: Hashable) -> str:
+    """Return the Python that picks an item out of `container`: ``.W`` or ``[0]``."""
+    is_field = isinstance(key, str) and not isinstance(container, dict)
+    return f".{key}" if is_field else f"[{key!r}]"

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, cast, final
+from typing import Any, NamedTuple, TypeAlias, cast, final
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from catlearn.data.arrays import Array
 from catlearn.data.tables import all_finite
 from catlearn.data.values import to_user_value
 from catlearn.errors import CatlearnError, InputError, pluralise, short_repr
-from catlearn.training.batch_runner import Data, Feeding, Step
-from catlearn.training.batches import Chunk
+from catlearn.training.batch_runner import BatchRunner
+from catlearn.training.batches import Batches, Chunk
 from catlearn.training.progress import Progress
 from catlearn.training.run import (
     DivergenceError,
@@ -29,8 +29,12 @@ from catlearn.training.run import (
     Unfinished,
 )
 from catlearn.training.settings import Settings
+from catlearn.training.task import Task
 
-_KEPT = "`error.run`, which at a prompt or in a notebook is `sys.last_value.run`"
+_WHERE_KEPT = "`error.run`, which at a prompt or in a notebook is `sys.last_value.run`"
+
+# Why a chunk failed: the error that a step raised, or the name of what is no longer finite.
+_Problem: TypeAlias = CatlearnError | str
 
 
 class _Checkpoint(NamedTuple):
@@ -38,62 +42,62 @@ class _Checkpoint(NamedTuple):
 
     state: Sequence[Any]
     position: Position
-    recorded: int = 0  # chunks
+    n_chunks: int = 0  # that have been taken and recorded
 
 
 @final
 class Training:
-    """A run of ``step(rows)`` over the rows of `data`.
+    """One run of a task.
 
-    The step maps the state and a batch of each array in `data` to the new state, the summed loss,
-    and any further outputs, which the run records for every step. `params` picks the parameters
-    out of the state. `start` is where the counts, the losses and the shuffling go on from.
+    Args:
+        task: The steps and their data.
+        state: The state before the first step.
+        start: Where the counts, the losses and the shuffling go on from.
+        settings: The user's options.
+        dtype: The type of the reals, unless the run is exact.
+        params_of: Gives the user's parameters, from a state.
+        validation: A task whose mean loss is taken after each epoch.
     """
 
     def __init__(
         self,
-        step: Step,
+        task: Task,
         state: Sequence[Array],
-        data: Data,
+        start: Position,
         settings: Settings,
         dtype: np.dtype[Any],
-        params: Callable[[tuple[Any, ...]], Any],
-        start: Position,
-        validate: Callable[[Sequence[Any]], Any] | None = None,
+        params_of: Callable[[tuple[Any, ...]], Any],
+        validation: Task | None = None,
     ) -> None:
-        self._settings, self._dtype, self._params = settings, dtype, params
-        self._random, self._validate = np.random.default_rng(0), validate
+        self._settings, self._params_of = settings, params_of
+        self._validator = None if validation is None else BatchRunner(validation, settings, dtype)
+        self._runner = BatchRunner(task, settings, dtype)
+        self._random = np.random.default_rng(0)
         self._random.bit_generator.state = start.shuffling
-        shuffling = self._random if settings.shuffle else None
-        self._feeding = Feeding(step, data, settings, dtype, shuffling, settings.epochs)
-        wiring, converted = self._feeding.step, self._feeding.converted
-        arrays = converted(state, wiring.source_types[: len(state)])
-        if not self._finite(arrays):
-            name = next(
-                n for n, x in zip(wiring.param_names, arrays, strict=True) if not self._finite([x])
-            )
-            raise InputError(f"The starting parameters hold nan or an infinity, in {name}.")
-        batches, unfinished = self._feeding.batches, start.unfinished
-        self._batching = batches.n_rows, batches.batch_size
-        own = start._replace(
-            losses=start.losses[: start.epochs],
-            validation=list(start.validation[: start.epochs]),
-            unfinished=unfinished if unfinished and unfinished[:2] == self._batching else None,
-        )
-        self._now = _Checkpoint(arrays, own)
-        recorded = wiring.target_types[len(state) + 1 :]
+        shuffler = self._random if settings.shuffle else None
+        self._batches = Batches(task.n_rows, settings.batch_size, settings.epochs, shuffler)
+
+        arrays = self._runner.convert(state, task.step.source_types[: len(state)])
+        for name, array in zip(task.step.param_names, arrays, strict=True):
+            if not self._are_finite([array]):
+                raise InputError(f"The starting parameters hold nan or an infinity, in {name}.")
+        self._now = _Checkpoint(arrays, self._own_copy(start))
+
+        # For each output after the loss, an empty array and then the values from each chunk.
+        recorded = task.step.target_types[len(state) + 1 :]
         empty = [np.zeros((0, *wire.shape)) for wire in recorded]
-        self._records = [[array] for array in converted(empty, recorded)]
+        self._records = [[array] for array in self._runner.convert(empty, recorded)]
 
     def run(self) -> Run:
+        """Take every step, or those up to Ctrl-C, and return the run."""
         try:
-            return self._so_far(self._epochs())
+            return self._run_so_far(self._run_epochs())
         except KeyboardInterrupt as interrupt:
-            run = self._so_far("interrupted")
+            run = self._run_so_far("interrupted")
             if self._settings.interrupt == "raise":
                 vars(interrupt).update(run=run)
                 interrupt.add_note(
-                    f"The {pluralise(run.steps, 'step')} so far are kept in {_KEPT}."
+                    f"The {pluralise(run.steps, 'step')} so far are kept in {_WHERE_KEPT}."
                 )
                 raise
         warning = InterruptedWarning(
@@ -104,123 +108,160 @@ class Training:
         warn(warning)
         return run
 
-    def _epochs(self) -> Status:
-        batches, callback = self._feeding.batches, self._settings.callback
-        join_epochs = callback is None and self._validate is None
-        done, _ = _into_epoch(self._now.position)
-        chunks = batches.chunks(self._feeding.most_steps, join_epochs=join_epochs, done=done)
-        with Progress(max(batches.steps - done, 0), self._settings.progress) as progress:
+    def _own_copy(self, start: Position) -> Position:
+        """Return `start` with lists that this run may extend.
+
+        An unfinished epoch is dropped, unless its batches were those of this run.
+        """
+        unfinished = start.unfinished
+        batching = self._batches.n_rows, self._batches.batch_size
+        if unfinished is not None and (unfinished.rows, unfinished.batch_size) != batching:
+            unfinished = None
+        return start._replace(
+            losses=start.losses[: start.epochs],
+            validation=list(start.validation[: start.epochs]),
+            unfinished=unfinished,
+        )
+
+    def _run_epochs(self) -> Status:
+        callback = self._settings.callback
+        join_epochs = callback is None and self._validator is None
+        done, _ = _progress_in_epoch(self._now.position)
+        chunks = self._batches.chunks(self._runner.max_steps, join_epochs=join_epochs, done=done)
+        with Progress(max(self._batches.steps - done, 0), self._settings.progress) as progress:
             for chunk in chunks:
                 if (problem := self._attempt(chunk)) is not None:
-                    raise self._failure(chunk, problem)
+                    raise self._explain_failure(chunk, problem)
                 progress.advance(len(chunk.order), self._now.position)
                 if chunk.epochs and callback is not None:
-                    answer = callback(self._so_far("running"))
+                    answer = callback(self._run_so_far("running"))
                     if isinstance(answer, bool | np.bool_) and answer:
                         return "stopped"
         return "finished"
 
     @np.errstate(all="ignore")
-    def _attempt(self, chunk: Chunk) -> str | CatlearnError | None:
-        """Take the steps of a chunk, or else take none and say what went wrong."""
+    def _attempt(self, chunk: Chunk) -> _Problem | None:
+        """Take the steps of a chunk, or else take none and return what went wrong."""
         now, before = self._now, self._now.position
         try:
-            outcome = self._feeding.run(now.state, chunk.order, before.seed, before.steps)
+            outcome = self._runner.run(now.state, chunk.order, before.seed, before.steps)
         except CatlearnError as error:
             return error
         state, (losses, *records) = outcome
-        if not self._finite(state):
+        if not self._are_finite(state):
             return "a parameter"
         wide = np.promote_types(losses.dtype, np.float64)
-        totals = losses.reshape(max(chunk.epochs, 1), -1).sum(1, wide)
-        done, loss_so_far = _into_epoch(before)
+        totals = losses.reshape(max(chunk.epochs, 1), -1).sum(1, wide)  # for each epoch
+        _, loss_so_far = _progress_in_epoch(before)
         totals[0] += loss_so_far
-        if not self._finite([totals]):
+        if not self._are_finite([totals]):
             return "the loss"
-        refusal = self._record_validation(state) if chunk.epochs else None
-        before.losses.extend((totals[: chunk.epochs] / self._feeding.batches.n_rows).tolist())
+
+        validation_error = self._record_validation(state) if chunk.epochs else None
+        before.losses.extend((totals[: chunk.epochs] / self._batches.n_rows).tolist())
         for kept, record in zip(self._records, records, strict=True):
             kept.append(record)
-        unfinished = Unfinished(*self._batching, done + len(chunk.order), totals[0])
-        position = before._replace(
-            steps=before.steps + len(chunk.order),
-            epochs=before.epochs + chunk.epochs,
-            shuffling=self._random.bit_generator.state if chunk.epochs else before.shuffling,
-            unfinished=None if chunk.epochs else unfinished,
-        )
-        self._now = _Checkpoint(state, position, now.recorded + 1)
-        if refusal is not None:
-            where = f"in validation, after epoch {position.epochs:,}"
-            raise _keeping(self._so_far("stopped"), where, refusal) from None
+        self._now = _Checkpoint(state, self._position_after(chunk, totals[0]), now.n_chunks + 1)
+        if validation_error is not None:
+            where = f"in validation, after epoch {self._now.position.epochs:,}"
+            raise _stopped_error(self._run_so_far("stopped"), where, validation_error) from None
         return None
+
+    def _position_after(self, chunk: Chunk, epoch_loss: Any) -> Position:
+        """Return the position after `chunk`. `epoch_loss` is the sum so far in its first epoch."""
+        before = self._now.position
+        after = before._replace(steps=before.steps + len(chunk.order))
+        if chunk.epochs:
+            return after._replace(
+                epochs=before.epochs + chunk.epochs,
+                shuffling=self._random.bit_generator.state,
+                unfinished=None,
+            )
+        done, _ = _progress_in_epoch(before)
+        rows, batch_size = self._batches.n_rows, self._batches.batch_size
+        unfinished = Unfinished(rows, batch_size, done + len(chunk.order), epoch_loss)
+        return after._replace(unfinished=unfinished)
 
     def _record_validation(self, state: Sequence[Any]) -> CatlearnError | None:
-        """Take the validation loss of the epoch that is ending, or else say what went wrong."""
-        if self._validate is None:
+        """Record the validation loss of the epoch that is ending, or else return the error."""
+        if self._validator is None:
             return None
-        position = self._now.position
-        validated = cast(list[Any], position.validation)
         try:
-            validated += [math.nan] * (position.epochs - len(validated)) + [self._validate(state)]
+            loss = self._validator.mean_loss(state)
         except CatlearnError as error:
             return error
+        position = self._now.position
+        losses = cast(list[Any], position.validation)
+        losses += [math.nan] * (position.epochs - len(losses)) + [loss]
         return None
 
-    def _failure(self, chunk: Chunk, problem: str | CatlearnError) -> CatlearnError:
-        """Take the steps of a failed chunk that do succeed, and describe the first to fail."""
+    def _explain_failure(self, chunk: Chunk, problem: _Problem) -> CatlearnError:
+        """Take the steps of a failed chunk that do succeed, and return the error for the next."""
         before = self._now.position
-        while len(chunk.order) > 1:
-            early, late = chunk.halves()
-            failed = self._attempt(early)
-            if failed is None and len(late.order) == 1:
-                problem = self._attempt(late) or problem
-            chunk, problem = (late, problem) if failed is None else (early, failed)
-        # The generator has drawn the orders of the whole chunk, so it is wound back.
-        self._random.bit_generator.state = before.shuffling
-        self._feeding.batches.skip(self._now.position.epochs - before.epochs)
-        position = self._now.position._replace(shuffling=self._random.bit_generator.state)
-        self._now = self._now._replace(position=position)
-        (rows,) = chunk.order
+        rows, problem = self._bisect(chunk, problem)
+        self._rewind_shuffling(before)
         if not isinstance(problem, CatlearnError):
-            state = self._now.state
-            problem = self._feeding.refusal(state, rows, position.seed, position.steps) or problem
-        run = self._so_far("stopped" if isinstance(problem, CatlearnError) else "diverged")
-        where = f"step {run.steps + 1:,} (epoch {run.epochs + 1:,}, {_named(rows)})"
+            state, position, _ = self._now
+            problem = self._runner.find_error(state, rows, position.seed, position.steps) or problem
+        run = self._run_so_far("stopped" if isinstance(problem, CatlearnError) else "diverged")
+        where = f"step {run.steps + 1:,} (epoch {run.epochs + 1:,}, {_describe_rows(rows)})"
         if isinstance(problem, CatlearnError):
-            return _keeping(run, f"at {where}", problem)
+            return _stopped_error(run, f"at {where}", problem)
         return DivergenceError(
             f"Training diverged at {where}: {problem} became infinite or nan. Try a "
             "smaller step or rescaled data, and check that the loss is defined at the outputs "
             "(cross entropy needs a last sigmoid). "
-            f"The last finite parameters are kept in {_KEPT}.",
+            f"The last finite parameters are kept in {_WHERE_KEPT}.",
             run,
         )
 
-    def _so_far(self, status: Status) -> Run:
+    def _bisect(self, chunk: Chunk, problem: _Problem) -> tuple[Array, _Problem]:
+        """Advance to the first step of `chunk` that fails, and return its rows and its problem."""
+        while len(chunk.order) > 1:
+            early, late = chunk.halves()
+            if (early_problem := self._attempt(early)) is not None:
+                chunk, problem = early, early_problem
+            else:
+                chunk = late
+                if len(late.order) == 1:
+                    problem = self._attempt(late) or problem
+        return chunk.order[0], problem
+
+    def _rewind_shuffling(self, before: Position) -> None:
+        """Undo the draws of the epochs that a failed chunk, begun at `before`, did not complete."""
+        self._random.bit_generator.state = before.shuffling
+        self._batches.skip(self._now.position.epochs - before.epochs)
+        position = self._now.position._replace(shuffling=self._random.bit_generator.state)
+        self._now = self._now._replace(position=position)
+
+    def _run_so_far(self, status: Status) -> Run:
         now = self._now
         state = tuple(to_user_value(np.asarray(array)) for array in now.state)
         records = [] if status == "running" else self._records
-        stacked = [np.concatenate(pieces[: now.recorded + 1]) for pieces in records]
-        source = self._feeding.loop.source
-        return Run(self._params(state), state, status, source, now.position, stacked)
+        stacked = [np.concatenate(pieces[: now.n_chunks + 1]) for pieces in records]
+        source = self._runner.loop.source
+        return Run(self._params_of(state), state, status, source, now.position, stacked)
 
-    def _finite(self, arrays: Sequence[Any]) -> bool:
+    def _are_finite(self, arrays: Sequence[Any]) -> bool:
         return self._settings.exact or all(all_finite(np.asarray(array)) for array in arrays)
 
 
-def _into_epoch(position: Position) -> tuple[int, Any]:
-    """The steps that the epoch under way has taken, and the sum of their losses."""
-    return position.unfinished[2:] if position.unfinished else (0, 0)
+def _progress_in_epoch(position: Position) -> tuple[int, Any]:
+    """Return the steps that the epoch under way has taken, and the sum of their losses."""
+    if position.unfinished is None:
+        return 0, 0
+    return position.unfinished.steps, position.unfinished.loss
 
 
-def _keeping(run: Run, where: str, problem: CatlearnError) -> CatlearnError:
+def _stopped_error(run: Run, where: str, problem: CatlearnError) -> CatlearnError:
+    """Return an error like `problem` that says where training stopped, and holds the run."""
     error = type(problem)(
         f"Training stopped {where}. {problem} The {pluralise(run.steps, 'step')} before it are "
-        f"kept in {_KEPT}."
+        f"kept in {_WHERE_KEPT}."
     )
     vars(error).update(run=run)
     return error
 
 
-def _named(rows: Array) -> str:
+def _describe_rows(rows: Array) -> str:
     return f"row {rows[0]}" if len(rows) == 1 else f"rows {short_repr(rows.tolist(), 30)}"

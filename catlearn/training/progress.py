@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import math
 import sys
 import threading
 import time
@@ -17,13 +18,15 @@ PATIENCE = 1.0  # seconds
 
 @final
 class Progress:
-    """With `wanted` None, the bar shows after `PATIENCE`, in a terminal or a notebook."""
+    """A bar for so many `steps`.
+
+    With `wanted` None it shows after `PATIENCE` seconds, and only in a terminal or a notebook.
+    """
 
     def __init__(self, steps: int, wanted: bool | None) -> None:
         self._steps, self._done = steps, 0
         self._bar: Any = None
-        watched = wanted is None and (_in_notebook() or _in_terminal())
-        self._due = time.monotonic() + (0 if wanted else PATIENCE if watched else float("inf"))
+        self._due = time.monotonic() + _delay(wanted)
 
     def __enter__(self) -> Self:
         return self
@@ -33,19 +36,31 @@ class Progress:
             self._bar.close()
 
     def advance(self, steps: int, position: Position) -> None:
+        """Count so many more `steps` as taken, which brought the run to `position`."""
         self._done += steps
         if time.monotonic() < self._due:
             return
-        note = f"epoch {position.epochs:,}, {Losses(position.losses[-1:])._trend()}"
-        note = note if position.epochs else ""
+        note = ""
+        if position.epochs:
+            note = f"epoch {position.epochs:,}, {Losses(position.losses[-1:])._describe_trend()}"
         if self._bar is None:
-            self._bar = _bar(total=self._steps, initial=self._done, postfix=note)
+            self._bar = _open_bar(total=self._steps, initial=self._done, postfix=note)
         else:
             self._bar.set_postfix_str(note, refresh=False)
             self._bar.update(steps)
 
 
-def _bar(**options: Any) -> Any:
+def _delay(wanted: bool | None) -> float:
+    """Return the seconds to wait before the bar shows."""
+    if wanted:
+        return 0
+    if wanted is None and (_in_notebook() or _in_terminal()):
+        return PATIENCE
+    return math.inf
+
+
+def _open_bar(**options: Any) -> Any:
+    """Return a tqdm bar: a widget in a notebook that has them, and otherwise text."""
     options.update(desc="training", miniters=1, unit=" steps", unit_scale=True)
     if _in_notebook() and importlib.util.find_spec("ipywidgets"):
         from tqdm.notebook import tqdm_notebook
@@ -59,7 +74,10 @@ def _bar(**options: Any) -> Any:
 
 @cache
 def _without_side_effects(bar: type) -> Any:
-    """tqdm would leave a thread running, and its lock would fix multiprocessing's start method."""
+    """Return a subclass of a tqdm class that leaves the process as it finds it.
+
+    tqdm would leave a thread running, and its lock would fix multiprocessing's start method.
+    """
     own: Any = type(bar.__name__, (bar,), {"monitor_interval": 0})
     own.set_lock(threading.RLock())
     return own

@@ -1,4 +1,4 @@
-"""What training gives back, also when it ends early."""
+"""`Run`, the result of training, and the error and the warning of a run that ends early."""
 
 from __future__ import annotations
 
@@ -14,13 +14,12 @@ import numpy as np
 from catlearn._pickles import picklable
 from catlearn._system import StrPath
 from catlearn.data.arrays import Array
-from catlearn.data.columns import Columns, remember_columns
+from catlearn.data.learnt import Columns, attach_columns, base_type, detach_columns
 from catlearn.errors import CatlearnError, pluralise
 from catlearn.files.runs import load_run, save_run
 from catlearn.training.history import Losses
 
 Status = Literal["running", "finished", "stopped", "interrupted", "diverged"]
-_OWN_FIELDS = "params", "state", "status", "source"
 
 
 @picklable
@@ -45,11 +44,12 @@ class Position(NamedTuple):
     columns: Columns | None = None  # of the tables that it learnt from
     seed: int = 0  # of the noise
     validation: Sequence[Any] = ()  # like `losses`, with nan for none, up to the last that had one
-    param_names: tuple[str, ...] | None = None  # which the runs of a Model do not have
+    param_names: tuple[str, ...] | None = None  # which the runs of a Model lack
     unfinished: Unfinished | None = None
 
     @staticmethod
     def first(seed: int, kept_names: tuple[str, ...] = ()) -> Position:
+        """Return the position before the first step."""
         shuffling = np.random.default_rng(seed).bit_generator.state
         return Position(0, 0, [], shuffling, kept_names, seed=int(seed))
 
@@ -62,8 +62,8 @@ class Run:
     Attributes:
         params: The parameters, ready for ``implement``.
         state: Everything that a step changes: the parameters and the optimiser's state.
-        status: "finished"; "stopped" by the callback; "interrupted" by Ctrl-C; "diverged"; or,
-            inside a callback, "running".
+        status: "finished"; "stopped" by the callback or an error; "interrupted" by Ctrl-C;
+            "diverged"; or, inside a callback, "running".
         source: The Python code that ran the steps.
     """
 
@@ -87,17 +87,24 @@ class Run:
         self.source = source
         self._position = position
         self._records = list(records)
-        self._remember_columns()
+        if position.steps:
+            self._attach_columns(position.columns)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if isinstance(validated := self._position.validation, dict):  # as in pickles of 0.1
-            self._position = self._position._replace(validation=_by_epoch(validated.items()))
-        self._remember_columns()
+            self._position = self._position._replace(validation=_list_by_epoch(validated.items()))
+        if self.steps:  # older pickles hold the columns only in the position
+            self._attach_columns(self._position.columns)
 
-    def _remember_columns(self) -> None:
-        if self.steps:
-            remember_columns(self.params, self._position.columns)
+    def _attach_columns(self, columns: Columns | None) -> None:
+        """Have the parameters carry these column names, so that other tables can be checked."""
+        if not columns:
+            return
+        is_shared = _begins_state(self.params, self.state)
+        self.params = attach_columns(self.params, columns)
+        if is_shared:
+            self.state = (*self.params, *self.state[len(self.params) :])
 
     @property
     def steps(self) -> int:
@@ -112,44 +119,78 @@ class Run:
     @cached_property
     def losses(self) -> Losses:
         """The mean loss of a row in each completed epoch, taken just before the row's update."""
-        return _first(self._position.losses, self.epochs)
+        return _first_losses(self._position.losses, self.epochs)
 
     @cached_property
     def validation_losses(self) -> Losses:
         """The mean loss of a validation row after each epoch, with nan for one that had none."""
         known = self._position.validation
-        return _first(known, self.epochs) if known else Losses()
+        return _first_losses(known, self.epochs) if known else Losses()
 
     def draw(self, path: StrPath | None = None, **style: Any) -> Any:
-        """The curve of the loss, with that of the validation loss, as `Losses.draw` has it."""
+        """Draw the curve of the loss, beside that of any validation loss.
+
+        Args:
+            path: A file to write it to, as for `Losses.draw`.
+            style: `log`, and the other options of `Losses.draw`.
+
+        Returns:
+            The drawing.
+
+        Raises:
+            InputError: No epoch has a numeric loss.
+        """
         return self.losses.draw(path, validation=self.validation_losses, **style)
 
     def save(self, path: StrPath) -> None:
-        """Write all that `resume=` needs, as data only. A name that ends in .json gives text."""
-        fields = self._position._asdict() | {name: getattr(self, name) for name in _OWN_FIELDS}
-        fields["losses"] = list(self.losses)
-        validated = enumerate(self._position.validation[: self.epochs])
-        fields["validation"] = list(validated)
-        fields["unfinished"] = fields["unfinished"] and tuple(fields["unfinished"])
-        is_shared = _are_first(self.params, self.state)
-        fields["params"] = len(self.params) if is_shared else [self.params]
+        """Write all that `resume=` needs to a file, as data only.
+
+        Args:
+            path: The file. A name that ends in .json gives text.
+
+        Raises:
+            InputError: The parameters are in containers other than tuples, lists and dicts.
+        """
+        position = self._position
+        # Parameters that begin the state are written once, and otherwise in a list of their own.
+        is_shared = _begins_state(self.params, self.state)
+        fields = position._asdict() | {
+            "params": len(self.params) if is_shared else [detach_columns(self.params)],
+            "state": detach_columns(self.state),
+            "status": self.status,
+            "source": self.source,
+            "losses": list(self.losses),
+            "validation": list(enumerate(position.validation[: self.epochs])),
+            "unfinished": None if position.unfinished is None else tuple(position.unfinished),
+        }
         save_run(path, fields)
 
     @staticmethod
     def load(path: StrPath) -> Run:
-        """The run in a file that `save` wrote. Nothing in the file is run."""
+        """Read a run from a file that `save` wrote. Nothing in the file is executed.
+
+        Args:
+            path: The file.
+
+        Returns:
+            The run, which can be passed to `train` as `resume`.
+
+        Raises:
+            InputError: The file does not hold a run, or is damaged.
+        """
         saved = load_run(path)
-        params, state, status, source = map(saved.pop, _OWN_FIELDS)
-        saved["validation"] = _by_epoch(saved["validation"])
-        saved["unfinished"] = saved["unfinished"] and Unfinished(*saved["unfinished"])
+        params, state, status, source = map(saved.pop, ("params", "state", "status", "source"))
+        saved["validation"] = _list_by_epoch(saved["validation"])
+        if saved["unfinished"] is not None:
+            saved["unfinished"] = Unfinished(*saved["unfinished"])
         params = state[:params] if isinstance(params, int) else params[0]
         return Run(params, state, status, source, Position(**saved))
 
     def __repr__(self) -> str:
         done = f"{pluralise(self.epochs, 'epoch')}, {pluralise(self.steps, 'step')}"
-        loss = f", {self.losses._trend()}" if self.losses else ""
+        loss = f", {self.losses._describe_trend()}" if self.losses else ""
         if self.validation_losses:
-            loss += f", validation {self.validation_losses._trend()}"
+            loss += f", validation {self.validation_losses._describe_trend()}"
         return f"<Run {self.status}: {done}{loss}>"
 
     def _repr_html_(self) -> str:
@@ -157,29 +198,37 @@ class Run:
         return f"<div><p>{escape(repr(self)[1:-1])}</p>{curve}</div>"
 
 
-def _first(values: Sequence[Any], count: int) -> Losses:
-    """Padded with nan. A callback asks in every epoch, so the usual case is one plain copy."""
+def _first_losses(values: Sequence[Any], count: int) -> Losses:
+    """Return the first `count` values, padded with nan.
+
+    A callback may ask in every epoch, so the usual case is one plain copy.
+    """
     first = Losses(values)
     del first[count:]
     first += [math.nan] * (count - len(first))
     return first
 
 
-def _by_epoch(pairs: Iterable[tuple[int, Any]]) -> list[Any]:
+def _list_by_epoch(pairs: Iterable[tuple[int, Any]]) -> list[Any]:
+    """Return the losses of pairs ``(epoch, loss)`` as a list, with nan for an epoch left out."""
     known = dict(pairs)
     return [known.get(epoch, math.nan) for epoch in range(max(known, default=-1) + 1)]
 
 
-def _are_first(params: Any, state: tuple[Any, ...]) -> bool:
-    """Whether the parameters are the state's first wires, as they are except in a `Model`'s run."""
-    is_flat = type(params) is tuple and len(params) <= len(state)
+def _begins_state(params: Any, state: tuple[Any, ...]) -> bool:
+    """Return whether the parameters are the state's first items, as in any run but a `Model`'s."""
+    is_flat = base_type(params) is tuple and len(params) <= len(state)
     return is_flat and all(map(operator.is_, params, state))
 
 
 @picklable
 @final
 class DivergenceError(CatlearnError, ArithmeticError):
-    """Training left the finite numbers. `run` holds everything up to the step before."""
+    """A parameter or the loss became infinite or nan in training.
+
+    Attributes:
+        run: The run up to the step before.
+    """
 
     def __init__(self, message: str, run: Run) -> None:
         super().__init__(message)
@@ -201,6 +250,10 @@ class DivergenceError(CatlearnError, ArithmeticError):
 
 @final
 class InterruptedWarning(UserWarning):
-    """Ctrl-C ended training early. `train` returns the run so far, which is also `run`."""
+    """Ctrl-C ended training early.
+
+    Attributes:
+        run: The run so far, which `train` also returns.
+    """
 
     run: Run

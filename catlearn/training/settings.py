@@ -1,4 +1,4 @@
-"""How a run goes through its data, and on what."""
+"""The options that say how a run goes through its data, and on which back end."""
 
 from __future__ import annotations
 
@@ -35,22 +35,29 @@ class Settings:
         read_whole_number(self.seed, "The seed")
         if self.batch_size is not None:
             read_whole_number(self.batch_size, "batch_size", 1)
-        for name in ("shuffle", "exact", "progress"):
-            value = getattr(self, name)
-            if not isinstance(value, bool | np.bool_) and (name, value) != ("progress", None):
-                raise KindError(f"{name} must be True or False, not {short_repr(value)}.")
+        _check_flag(self.shuffle, "shuffle")
+        _check_flag(self.exact, "exact")
+        if self.progress is not None:
+            _check_flag(self.progress, "progress")
         if self.callback is not None and not callable(self.callback):
             raise KindError(
                 "callback is a function that takes the run so far, not "
                 f"{short_repr(self.callback)}."
             )
-        for name, choices in (("reduction", ("sum", "mean")), ("interrupt", ("return", "raise"))):
-            if not isinstance(value := getattr(self, name), str) or value not in choices:
-                raise InputError(
-                    f'{name} is "{choices[0]}" or "{choices[1]}", not {short_repr(value)}.'
-                )
+        _check_choice(self.reduction, "reduction", "sum", "mean")
+        _check_choice(self.interrupt, "interrupt", "return", "raise")
         check_backend(self.backend)
         if self.exact and self.backend != "numpy":
             raise InputError("JAX computes with floats only. Leave out backend, or exact=True.")
         if self.devices is not None and self.backend != "jax":
             raise InputError('Only JAX can spread a batch over devices. Add backend="jax".')
+
+
+def _check_flag(value: object, name: str) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise KindError(f"{name} must be True or False, not {short_repr(value)}.")
+
+
+def _check_choice(value: object, name: str, one: str, other: str) -> None:
+    if not isinstance(value, str) or value not in (one, other):
+        raise InputError(f'{name} is "{one}" or "{other}", not {short_repr(value)}.')

@@ -1,20 +1,19 @@
-"""`train`: from what a user passes to a step, a starting state and checked data."""
+"""`train`, which reads a user's arguments as a task and a starting state, and runs it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from functools import partial
 from operator import itemgetter
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from catlearn.build.train_mode import to_train_mode
 from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
 from catlearn.data.arrays import Array
 from catlearn.data.columns import check_alignment
-from catlearn.data.rows import read_rows, row_shapes, same_length
+from catlearn.data.learnt import Columns, columns_of
+from catlearn.data.rows import count_rows, read_rows, row_shapes
 from catlearn.data.tables import rows_of
 from catlearn.data.values import choose_dtype, read_params
 from catlearn.diagram.objects import Wires, check_fixed
@@ -22,12 +21,20 @@ from catlearn.diagram.wiring import Wiring
 from catlearn.errors import CatlearnError, InputError, KindError, short_repr, shorten
 from catlearn.lenses.loss import AnyLoss, as_loss
 from catlearn.lenses.optimiser import AnyOptimizer
-from catlearn.lenses.step import check_labels, label_types, starting_state, trainable, training_step
-from catlearn.training.batch_runner import Data, validator
+from catlearn.lenses.step import (
+    assemble,
+    check_labels,
+    label_types,
+    starting_state,
+    trainable_wiring,
+    training_step,
+)
+from catlearn.lenses.step_cache import cached_step
 from catlearn.training.engine import Training
 from catlearn.training.learners import check_batches, learner_step, output_error
 from catlearn.training.run import Position, Run
 from catlearn.training.settings import Settings
+from catlearn.training.task import Task, training_task, validation_task
 
 
 def train(
@@ -60,8 +67,13 @@ def train(
     [2.0, 1.0]
 
     Args:
-        xs, ys: Inputs and targets, a row for each example: lists, arrays, tensors or tables.
+        learner: A `Learn`, or else a `Para` or a `ParaLens`, which needs `loss` and `optimizer`.
+        xs: The inputs, a row for each example: a list, an array, a tensor or a table.
+        ys: The targets, likewise.
+        loss: What scores the outputs of a network, such as ``losses.quadratic``.
+        optimizer: What moves the parameters of a network, such as ``optim.adam()``.
         params: Where to start, by default ``learner.init(seed)``.
+        epochs: The number of passes over the rows.
         batch_size: Rows in a step. None is all of them.
         shuffle: Whether each epoch takes the rows in a fresh order.
         seed: Of that order, and of the noise in each step.
@@ -77,7 +89,13 @@ def train(
         interrupt: What Ctrl-C does: "return" the run so far with a warning, or "raise", so that a
             loop around `train` stops too. The run is then the exception's `run`.
 
+    Returns:
+        The run, with the learnt `params` and the `losses` of the epochs.
+
     Raises:
+        InputError: The data, the parameters or an option do not fit the learner.
+        KindError: An argument is the wrong kind of thing, or `loss` and `optimizer` are missing for
+            a network or are given for a learner.
         DivergenceError: A parameter or the loss left the finite numbers. Its `run` holds the last
             finite parameters.
     """
@@ -94,50 +112,55 @@ def train(
         reduction=reduction,
         interrupt=interrupt,
     )
-    wiring, loss, step_on = _stepping(learner, loss, optimizer, settings)
-    check_fixed(wiring.source_types, "Training")
-    data, labels = _examples(wiring, loss, xs, ys, exact)
-    noisy, noise = to_train_mode(wiring)
-    step, count = cache(partial(step_on, noisy, labels)), len(data[0])
-    first = step(min(batch_size or count, count))
-    kept = starting_state(first, wiring.n_params)
+    trainee = _read_trainee(learner, loss, optimizer, settings)
+    net = trainee.net
+    check_fixed(net.source_types, "Training")
+    inputs, labels, label_wires = _read_examples(trainee, xs, ys, exact)
+    task = training_task(net, partial(trainee.make_step, label_wires), inputs, labels, batch_size)
+
+    optimiser_state = starting_state(task.step, net.n_params)
     if resume is None:
-        state = read_params(wiring, learner.init(seed) if params is None else params)
-        state, start = [*state, *kept.values()], Position.first(seed, tuple(kept))
+        weights = read_params(net, learner.init(seed) if params is None else params)
+        state = [*weights, *optimiser_state.values()]
+        start = Position.first(seed, tuple(optimiser_state))
     else:
-        _check_resumes(resume, params, wiring, tuple(kept))
-        state, start = read_params(first, resume.state), resume._position
-    weights_in = itemgetter(slice(wiring.n_params))
-    columns = check_alignment(weights_in(state), xs=xs, ys=ys)
-    start = start._replace(
-        columns={**(start.columns or {}), **columns}, param_names=wiring.param_names
-    )
-    dtype = choose_dtype(weights_in(state) + data, wiring.source_types + labels)
-    validate = None
+        _check_resumes(resume, params, net, tuple(optimiser_state))
+        state = read_params(task.step, resume.state)
+        start, params = resume._position, resume.params
+    columns = check_alignment(params, xs=xs, ys=ys)
+    start = start._replace(columns=(start.columns or {}) | columns, param_names=net.param_names)
+
+    params_of = itemgetter(slice(net.n_params))
+    dtype = choose_dtype(params_of(state) + inputs + labels, net.source_types + label_wires)
+    held_out = None
     if validation is not None:
-        held_out, own_labels = _held_out(wiring, loss, validation, exact)
-        with _in_validation():
-            check_alignment((), columns, xs=validation[0], ys=validation[1])
-        validate = validator(partial(step_on, wiring, own_labels), held_out, settings, dtype)
-    fed: Data = [*data[: wiring.n_inputs], *noise, *data[wiring.n_inputs :]]
-    return Training(step, state, fed, settings, dtype, weights_in, start, validate).run()
+        held_out = _read_validation(trainee, validation, columns, settings)
+    run = Training(task, state, start, settings, dtype, params_of, held_out).run()
+    if not run.steps:  # the parameters are those that were given
+        run._attach_columns(columns_of(params))
+    return run
 
 
-def _stepping(
+class _Trainee(NamedTuple):
+    """A learner, or a net with a loss and an optimiser, in the one form that `train` works with."""
+
+    net: Wiring
+    loss: AnyLoss
+    # From the wires of the labels, the net in some mode, and the rows in a batch, to the step.
+    make_step: Callable[[Wires, Wiring, int], Wiring]
+
+
+def _read_trainee(
     learner: object, loss: AnyLoss | None, optimizer: AnyOptimizer | None, settings: Settings
-) -> tuple[Wiring, AnyLoss, Callable[[Wiring, Wires, int], Wiring]]:
-    """The diagram, its loss, and the step for a form of that diagram, labels and so many rows."""
-    mean = settings.reduction == "mean"
+) -> _Trainee:
+    """Check that `learner` comes with a loss and an optimiser exactly if it needs them."""
     if isinstance(learner, Learn):
         if loss is not None or optimizer is not None:
             raise KindError(
                 "A learner has its own error and step, so it takes no loss or optimizer. Leave "
                 "them out, or pass the Para morphism itself."
             )
-        wiring = learner._wiring
-        if settings.batch_size != 1:
-            check_batches(wiring)
-        return wiring, output_error(wiring.flat), lambda f, _, rows: learner_step(f, rows, mean)
+        return _learner_trainee(learner._wiring, settings)
     if not isinstance(learner, Para | ParaLens):
         raise KindError(f"train takes a learner or a Para morphism, not {short_repr(learner)}.")
     if loss is None or optimizer is None:
@@ -146,44 +169,64 @@ def _stepping(
             "train(net, xs, ys, loss=losses.quadratic, optimizer=optim.sgd(0.1)), or train "
             "the learner L(0.1, losses.quadratic)(net)."
         )
-
-    def step(form: Wiring, labels: Wires, rows: int) -> Wiring:
-        return training_step(learner._from_wiring(form), loss, optimizer, labels, rows, mean)
-
-    return trainable(learner), loss, step
+    return _net_trainee(learner, loss, optimizer, settings)
 
 
-def _held_out(net: Wiring, loss: AnyLoss, rows: Any, exact: bool) -> tuple[list[Array], Wires]:
-    if not isinstance(rows, tuple | list) or len(rows) != 2:
-        raise KindError(f"validation is a pair (xs, ys) of rows held out, not {short_repr(rows)}.")
-    with _in_validation():
-        return _examples(net, loss, rows[0], rows[1], exact)
+def _learner_trainee(learner: Wiring, settings: Settings) -> _Trainee:
+    if settings.batch_size != 1:
+        check_batches(learner)
+    mean = settings.reduction == "mean"
+
+    def make_step(_labels: Wires, wiring: Wiring, rows: int) -> Wiring:
+        return cached_step(wiring, (rows, mean), lambda: learner_step(wiring, rows, mean))
+
+    return _Trainee(learner, output_error(learner.flat), make_step)
 
 
-@contextmanager
-def _in_validation() -> Iterator[None]:
+def _net_trainee(
+    net: Para | ParaLens, loss: AnyLoss, optimizer: AnyOptimizer, settings: Settings
+) -> _Trainee:
+    mean = settings.reduction == "mean"
+
+    def make_step(labels: Wires, wiring: Wiring, rows: int) -> Wiring:
+        parts = assemble(net._from_wiring(wiring), loss, optimizer, rows, labels, mean=mean)
+        return training_step(wiring, rows, parts)
+
+    return _Trainee(trainable_wiring(net), loss, make_step)
+
+
+def _read_examples(
+    trainee: _Trainee, xs: Any, ys: Any, exact: bool
+) -> tuple[list[Array], list[Array], Wires]:
+    """Return the rows of each input, the rows of each label, and the wires of the labels."""
+    inputs = read_rows(xs, trainee.net.input_types, "xs", exact=exact)
+    if ys is not None:
+        ys = rows_of(ys, "ys")  # it may be read twice
+    loss, outputs = as_loss(trainee.loss), trainee.net.target_types
+    wires = label_types(outputs, loss, partial(row_shapes, ys, outputs, "ys", exact=exact))
+    labels = read_rows(ys, wires, "ys", exact=exact)
+    count_rows([("xs", x) for x in inputs] + [("ys", y) for y in labels])
+    check_labels(outputs, loss, wires, labels)
+    return inputs, labels, wires
+
+
+def _read_validation(trainee: _Trainee, pair: Any, columns: Columns, settings: Settings) -> Task:
+    """Return the task for the rows held out, which must have the `columns` of the training rows."""
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise KindError(f"validation is a pair (xs, ys) of rows held out, not {short_repr(pair)}.")
+    xs, ys = pair
     try:
-        yield
+        inputs, labels, label_wires = _read_examples(trainee, xs, ys, settings.exact)
+        check_alignment((), columns, xs=xs, ys=ys)
     except CatlearnError as error:
         error.args = (f"In validation: {error}",)
         raise
-
-
-def _examples(
-    net: Wiring, loss: AnyLoss, xs: Any, ys: Any, exact: bool
-) -> tuple[list[Array], Wires]:
-    """An array of rows for each input and then for each label, and the wires of the labels."""
-    inputs, outputs = read_rows(xs, net.input_types, "xs", exact=exact), net.target_types
-    ys = ys if ys is None else rows_of(ys, "ys")  # it may be read twice
-    loss = as_loss(loss)
-    types = label_types(outputs, loss, partial(row_shapes, ys, outputs, "ys", exact=exact))
-    labels = read_rows(ys, types, "ys", exact=exact)
-    same_length([("xs", x) for x in inputs] + [("ys", y) for y in labels])
-    check_labels(outputs, loss, types, labels)
-    return inputs + labels, types
+    make_step = partial(trainee.make_step, label_wires)
+    return validation_task(trainee.net, make_step, inputs, labels, settings.batch_size)
 
 
 def _check_resumes(run: object, params: object, net: Wiring, needed: tuple[str, ...]) -> None:
+    """Refuse to go on from a run of another net, or whose optimiser state is not the `needed`."""
     if not isinstance(run, Run):
         raise KindError(f"resume takes a run that train returned, not {short_repr(run)}.")
     if params is not None:

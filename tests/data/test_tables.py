@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from catlearn import CatlearnError, L, Para, R, Z, losses, nn, optim, train
-from catlearn.data import columns, entries
+from catlearn.data import entries
 from catlearn.model import Model, Tensor, int64
 
 XS, YS = np.array([[0, 1], [2, 0], [1, 1], [3, 2]]), np.array([1, 0, 2, 3])
@@ -242,10 +242,9 @@ def test_one_row_has_columns_too():
         learner.predict(p, [row[::-1] for _, row in FRAME.iterrows()])
 
 
-def test_a_run_keeps_its_columns_when_it_is_resumed_or_pickled(monkeypatch):
+def test_a_run_keeps_its_columns_when_it_is_resumed_or_pickled():
     learner, ys = L(0.01)(nn.dense(2, 2)), FRAME.add_prefix("next ")
     run = train(learner, XS, XS, resume=train(learner, FRAME, ys))
-    monkeypatch.setattr(columns, "_LEARNT_FROM", collections.OrderedDict())
     run = pickle.loads(pickle.dumps(run))
     with pytest.raises(CatlearnError, match="Column 0 of xs"):
         learner.predict(run.params, FRAME[["b", "a"]])

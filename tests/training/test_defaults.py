@@ -66,7 +66,7 @@ def test_resume_goes_on_where_an_interrupt_came(stop, batch_size, monkeypatch, t
         return attempt(self, chunk)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt) as caught:
-        patch.setattr("catlearn.training.batch_runner.Feeding.most_steps", 1)
+        patch.setattr("catlearn.training.batch_runner.BatchRunner.max_steps", 1)
         patch.setattr(Training, "_attempt", interrupted)
         train(net, XS, XS, epochs=4, **options)
     caught.value.run.save(tmp_path / "run")

@@ -216,14 +216,14 @@ def test_exact_runs_stop_at_a_size(net, limit):
 SHARDED = """
 import json, jax, numpy as np
 from catlearn import L, nn, train
-from catlearn.compile.backends import compiled_loop
+from catlearn.compile.backends import compile_loop
 from catlearn.training.learners import learner_step
 
 learner = L(0.01)(nn.dense(3, 8, "tanh") >> nn.dense(8, 2))
 xs = np.random.default_rng(0).normal(size=(39, 3))
 options = [{}, {"backend": "jax", "devices": 4}]
 one, four = (train(learner, xs, xs[:, :2], epochs=3, batch_size=16, **o).params for o in options)
-loop = compiled_loop(learner_step(learner._wiring, 16), 4, np.dtype("float32"), "jax", 4)
+loop = compile_loop(learner_step(learner._wiring, 16), 4, np.dtype("float32"), "jax", 4)
 data = loop.load([np.float32(xs), np.float32(xs[:, :2])])
 lowered = loop._loop.steps.lower(list(map(np.float32, one)), data, np.zeros((2, 16), np.int32))
 code = lowered.compile().as_text()

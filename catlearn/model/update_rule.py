@@ -8,6 +8,7 @@ from operator import matmul
 from typing import Any, final
 
 from catlearn.categories.lens import Lens
+from catlearn.data.trees import TreeDef
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import SCALAR, UNIT, Wire, ty_of
 from catlearn.diagram.two_way import ExplicitBox
@@ -15,8 +16,8 @@ from catlearn.diagram.wiring import Parameter, Wiring, unique_names
 from catlearn.errors import InputError
 from catlearn.formulas import Formulas, Map
 from catlearn.model import trees
-from catlearn.model.methods import Method, PytreeType, TracedMethod, over, shape_of
-from catlearn.model.trees import Pytree, TreeDef
+from catlearn.model.methods import Method, PytreeType, TracedMethod, shape_of, vectorise_over
+from catlearn.model.trees import Pytree
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.scalar.symbols import slot
 
@@ -25,54 +26,65 @@ _NUMBER = PytreeType(TreeDef(), (SCALAR,))
 
 @final
 class UpdateRule:
-    """The three methods, traced on one number. On an array they act on each entry."""
+    """`update`, `inflate` and `deflate`, traced on one number and applied to each entry.
+
+    The *state* of a leaf is what `inflate` makes of it. An integer leaf has no gradient, so it is
+    its own state and is never updated.
+    """
 
     def __init__(self, update: Method, inflate: Method, deflate: Method) -> None:
-        inflated = _traced(inflate, [_NUMBER], None, "")
+        inflated = _trace_on_numbers(inflate, [_NUMBER], None, "")
         self._state = inflated.result
         self._inflate = inflated.wiring
-        self._deflate = _traced(
+        self._deflate = _trace_on_numbers(
             deflate, [self._state], TreeDef(), "It takes the state off, and leaves the parameter."
         ).wiring
-        self._update = _traced(
+        self._update = _trace_on_numbers(
             update,
             [self._state, _NUMBER],
             self._state.structure,
             "It returns what it was given, with new values. For state, define inflate and deflate.",
         ).wiring
-        # The wire that holds the parameter itself, if one does, goes by the parameter's name.
-        labels = [trees.label(leaf, "s") for leaf in inflated.leaves]
+        # A label for each wire of the state, or None for one that is the parameter itself.
+        labels = [trees.label_of(leaf, "s") for leaf in inflated.leaves]
         self._labels = [None if (k,) == self._deflate.outputs else n for k, n in enumerate(labels)]
 
-    def structure(self, wire: Wire) -> TreeDef:
-        """That of the state of a leaf. An integer has no gradient, so it stays as it is."""
-        return self._state.structure if wire == SCALAR.with_shape(wire.shape) else TreeDef()
+    def state_structure(self, wire: Wire) -> TreeDef:
+        """Return the containers of the state of a leaf on `wire`."""
+        return self._state.structure if wire.kind == "real" else TreeDef()
 
-    def names(self, wire: Wire, name: str) -> list[str]:
+    def state_names(self, wire: Wire, name: str) -> list[str]:
+        """Return a name for each wire of the state of the leaf called `name`."""
         if wire.kind != "real":
             return [name]
         return [name if label is None else f"{label}({name})" for label in self._labels]
 
     def inflation(self, wires: Sequence[Wire]) -> Wiring:
-        """From the leaves to their states."""
-        return self._on_leaves(self._inflate, wires)
+        """Return the diagram from leaves on these `wires` to their states."""
+        return self._apply_to_leaves(self._inflate, wires)
 
     def deflation(self, wires: Sequence[Wire]) -> Wiring:
-        return self._on_leaves(self._deflate, wires)
+        """Return the diagram from the states back to the leaves on these `wires`."""
+        return self._apply_to_leaves(self._deflate, wires)
 
     def lens(self, wires: Sequence[Wire]) -> Lens:
-        def on_leaf(wire: Wire) -> Lens:
-            if wire.kind != "real":
-                return Lens.from_callable(
-                    "keep", get=lambda p: p, put=lambda p, g: p, dom=ty_of([wire])
-                )
-            maps = over(self._deflate, wire.shape), over(self._update, wire.shape)
-            return Lens._from_wiring(Wiring.of_box(ExplicitBox("update", *maps)))
+        """Return the optimiser for leaves on these `wires`: a lens from their states to them."""
+        lenses = {wire: self._leaf_lens(wire) for wire in set(wires)}
+        return reduce(matmul, (lenses[wire] for wire in wires), Lens.id(UNIT))
 
-        lenses = {wire: on_leaf(wire) for wire in set(wires)}
-        return reduce(matmul, map(lenses.__getitem__, wires), Lens.id(UNIT))
+    def _leaf_lens(self, wire: Wire) -> Lens:
+        if wire.kind != "real":
+            return Lens.from_callable(
+                "keep", get=lambda p: p, put=lambda p, g: p, dom=ty_of([wire])
+            )
+        get, put = (
+            vectorise_over(self._deflate, wire.shape),
+            vectorise_over(self._update, wire.shape),
+        )
+        return Lens._from_wiring(Wiring.of_box(ExplicitBox("update", get, put)))
 
     def formulas(self) -> Formulas:
+        """Return `update` as formulas in the state of one entry and its gradient g."""
         builder = Builder(share=True)
         names = unique_names([label or "p" for label in self._labels])
         state = [builder.parameter(SCALAR, Parameter(name)) for name in names]
@@ -83,25 +95,28 @@ class UpdateRule:
         return Formulas([Map("update", "U", wiring)])
 
     @staticmethod
-    def _on_leaves(scalar: Wiring, wires: Sequence[Wire]) -> Wiring:
+    def _apply_to_leaves(scalar: Wiring, wires: Sequence[Wire]) -> Wiring:
+        """Return the diagram that applies `scalar` to each entry of each real leaf."""
         builder, outputs = Builder(share=True), []
         for wire in wires:
             if wire.kind == "real":
-                spread = over(scalar, wire.shape)
-                outputs += builder.inline(spread, builder.inputs(spread.source_types))
+                on_array = vectorise_over(scalar, wire.shape)
+                outputs += builder.inline(on_array, builder.inputs(on_array.source_types))
             else:
                 outputs += builder.inputs([wire])
         return builder.finish(outputs)
 
 
-def unchanged(p: Any) -> Any:
-    """`inflate` and `deflate`, in a model without state."""
+def identity(p: Any) -> Any:
+    """Return `p`. This is both `inflate` and `deflate` in a model without state."""
     return p
 
 
-def _traced(
+def _trace_on_numbers(
     method: Method, arguments: list[PytreeType], wanted: TreeDef | None, advice: str
 ) -> TracedMethod:
+    """Trace `method`, refusing a result that holds arrays or has containers other than `wanted`."""
+
     def check(result: Pytree) -> None:
         if wanted is not None and result.structure != wanted:
             raise InputError(f"it must return a {wanted}, not a {result.structure}. {advice}")
@@ -112,4 +127,4 @@ def _traced(
                     f"the shape {list(shape)}."
                 )
 
-    return method.trace(arguments, rule=trees.never, check=check)
+    return method.trace(arguments, is_array=trees.is_array_in_params, check=check)
