@@ -1,4 +1,8 @@
-"""One search for a certificate, in one reading of a claim."""
+"""The search for a certificate in one reading of a claim, and the certificate's encoding.
+
+A *goal* is a pair of terms to show equal. The forward map's goals are shown first, and those of the
+other maps after them. Each stage tries algebra, then index notation, and then identities.
+"""
 
 from __future__ import annotations
 
@@ -30,10 +34,16 @@ from catlearn.proof.search.fingerprints import Fingerprints
 from catlearn.proof.search.normal_forms import Arithmetic, Normaliser, facts_of
 from catlearn.proof.search.transcript import ImpossibleError, Transcript
 
+# Operations that a certificate spells out. For any other it points to a term of the claim.
+_NAMED = ("number", "power", "add", "multiply", "function", "switch")
+
 
 @final
 class Search:
-    """After `run`, either `open` lists what is left to show, or there is a `certificate`."""
+    """One search, within the limits of `effort`. It uses case analysis only with `identities`.
+
+    After `run`, either `open` lists the goals that are left, or there is a `certificate`.
+    """
 
     def __init__(self, reading: Reading, effort: Effort, *, identities: bool) -> None:
         self._reading, self._effort, self._may_use_identities = reading, effort, identities
@@ -43,7 +53,7 @@ class Search:
         self._lemmas: dict[tuple[int, Direction], list[Step] | None] = {}
         self._bits: list[str] = []
         self.open: list[Goal] = []
-        # What the proof used, for its account of itself.
+        # What the proof used, for the explanation that users read.
         self.undone: dict[Term, Direction] = {}
         self.used_identities = False
         self.cases = 0
@@ -54,8 +64,9 @@ class Search:
         return [step for stage in self._stages.values() for step in stage]
 
     def run(self) -> bool:
+        """Try to show every goal, and return whether that succeeded."""
         reading, transcript = self._reading, self._transcript
-        arithmetic = Arithmetic(reading, transcript, self._lemma)
+        arithmetic = Arithmetic(reading, transcript, self._request_lemma)
         arithmetic.undone = self.undone
         for name, steps in self._stages.items():
             transcript.steps = steps
@@ -63,31 +74,36 @@ class Search:
             transcript.context.assume_values(roots)
             goals = [goal for goal in reading.goals if (goal.map == 0) == (name == "forward")]
             with suppress(ImpossibleError):
-                self.open = self._by_arithmetic(arithmetic, goals)
-                self.open = self._by_indices(arithmetic, roots, self.open)
+                self.open = self._try_arithmetic(arithmetic, goals)
+                self.open = self._try_indices(arithmetic, roots, self.open)
                 if self.open and self._may_use_identities:
-                    self.open = self._by_identities(roots, self.open)
+                    self.open = self._try_identities(roots, self.open)
             if self.open and not transcript.context.is_absurd:
                 return False
         return True
 
-    def _by_arithmetic(self, arithmetic: Arithmetic, goals: list[Goal]) -> list[Goal]:
-        same = self._transcript.context.same
+    def _try_arithmetic(self, arithmetic: Arithmetic, goals: list[Goal]) -> list[Goal]:
+        """Return the goals that algebra and the inverse rules leave open."""
+        transcript = self._transcript
         left_open: list[Goal] = []
         for goal in goals:
-            if same(goal.left, goal.right):
+            if transcript.context.same(goal.left, goal.right):
                 continue
             pair = arithmetic.normal(goal.left), arithmetic.normal(goal.right)
-            # After one failure the rest can wait for the next method, which this one needs anyway.
-            if same(*pair) or (
-                not left_open and self._transcript.by_algebra(*pair, self._effort.products)
-            ):
+            if transcript.context.same(*pair):
                 continue
-            if goal.wire.kind != "bit" or not self._modulo_two(goal):
-                left_open.append(goal)
+            # After one failure the next method has to run anyway, so the rest can wait for it.
+            if not left_open and transcript.show_by_algebra(*pair, self._effort.products):
+                continue
+            if goal.wire.kind == "bit" and self._show_modulo_two(goal):
+                continue
+            left_open.append(goal)
         return left_open
 
-    def _by_indices(self, rewriter: Arithmetic, roots: list[Term], goals: list[Goal]) -> list[Goal]:
+    def _try_indices(
+        self, rewriter: Arithmetic, roots: list[Term], goals: list[Goal]
+    ) -> list[Goal]:
+        """Return no goals if index notation shows them all, and otherwise all of them."""
         reading, context = self._reading, self._transcript.context
         if (
             reading.in_coordinates
@@ -106,9 +122,10 @@ class Search:
         self._transcript.steps.append(shown.step)
         return []
 
-    def _by_identities(self, roots: list[Term], goals: list[Goal]) -> list[Goal]:
+    def _try_identities(self, roots: list[Term], goals: list[Goal]) -> list[Goal]:
+        """Return the goals from the first one on that identities and case analysis cannot show."""
         self.used_identities = True
-        normaliser = Normaliser(self._reading, self._transcript, self._lemma)
+        normaliser = Normaliser(self._reading, self._transcript, self._request_lemma)
         normaliser.undone = self.undone
         normaliser.take_in([*(each.term for each in self._reading.given), *facts_of(roots)])
         plain = goals_without_derivatives(self._reading)
@@ -122,7 +139,8 @@ class Search:
             self.cases += analysis.count
         return []
 
-    def _modulo_two(self, goal: Goal) -> bool:
+    def _show_modulo_two(self, goal: Goal) -> bool:
+        """Show a goal on bits as an equation of polynomials modulo 2, and keep the hints."""
         hints: list[str] = []
 
         def hint(*_: Any) -> str:
@@ -136,17 +154,18 @@ class Search:
                 return True
         return False
 
-    def _lemma(self, k: int, direction: Direction) -> str | None:
+    def _request_lemma(self, k: int, direction: Direction) -> str | None:
+        """Return the name of an inverse rule of error `k`, which is proved on first use."""
         if (k, direction) not in self._lemmas:
             is_allowed = direction in self._reading.claim.rules
-            steps = self._lemmas[k, direction] = (
-                self._lemma_steps(k, direction) if is_allowed else None
-            )
+            steps = self._prove_lemma(k, direction) if is_allowed else None
+            self._lemmas[k, direction] = steps
             if steps is not None:
                 add_lemma(self._transcript.context.setting, self._reading, k, direction, steps)
         return None if self._lemmas[k, direction] is None else f"{direction} {k}"
 
-    def _lemma_steps(self, k: int, direction: Direction) -> list[Step] | None:
+    def _prove_lemma(self, k: int, direction: Direction) -> list[Step] | None:
+        """Return the steps that prove an inverse rule, or None. Without a formula it is assumed."""
         reading = self._reading
         if not has_formula(error := reading.claim.errors[k]):
             return []
@@ -157,7 +176,7 @@ class Search:
         for premise in premises:
             transcript.context.assume(premise)
         with suppress(ImpossibleError):
-            if not transcript.by_algebra(*pair):
+            if not transcript.show_by_algebra(*pair):
                 normaliser = Normaliser(reading, transcript, lambda *_: None)
                 normaliser.take_in([each.term for each in premises if isinstance(each, Lies)])
                 if not CaseAnalysis(pair, THOROUGH).show(normaliser):
@@ -165,53 +184,66 @@ class Search:
         return transcript.steps
 
     def conditions(self) -> list[Condition]:
+        """Return the conditions under which the proof holds, with the kinks that it left out."""
         reading, avoided = self._reading, self._transcript.context.setting.off_kinks
         kinks = [Condition(term, NONZERO, KINK) for term in avoided]
         return conditions_of(reading.roots(), reading.given) + kinks
 
     def certificate(self, witness: dict[str, Any] | None) -> dict[str, Any]:
+        """Return the proof as plain data. `witness` is a point that meets its conditions."""
         reading = self._reading
         lemmas = [
             [str(k), rule, steps] for (k, rule), steps in self._lemmas.items() if steps is not None
         ]
-        mentioned = _terms_in([lemmas, *self._stages.values()])
-        new = subterms(mentioned, lambda term: term.args if term.index >= reading.size else ())
-        new = [term for term in new if term.index >= reading.size]
-        places = {term: place for place, term in enumerate(new, reading.size)}
-        like = {
-            (t.op, t.label, len(t.args)): t
-            for t in reading.graph.terms[: reading.size]
-            if t.op not in _NAMED
-        }
-
-        def encoded(data: Any) -> Any:
-            if isinstance(data, Term):
-                return places.get(data, data.index)
-            return data if isinstance(data, str) else list(map(encoded, data))
-
-        def described(term: Term) -> list[Any]:
-            if term.op in ("number", "power"):
-                return [term.op, hexadecimal(term.label), *encoded(term.args)]
-            if term.op in _NAMED:
-                return [term.op, term.label or "", *encoded(term.args)]
-            return ["like", *encoded([like[term.op, term.label, len(term.args)], *term.args])]
-
+        terms, places = _encode_terms(reading, _terms_in([lemmas, *self._stages.values()]))
         return {
             "claim": digest(reading),
             "reading": "coordinates" if reading.in_coordinates else "wires",
             "order": list(reading.order or ()),
-            "terms": list(map(described, new)),
-            "lemmas": encoded(lemmas),
-            **{name: encoded(steps) for name, steps in self._stages.items()},
+            "terms": terms,
+            "lemmas": _encode(lemmas, places),
+            **{name: _encode(steps, places) for name, steps in self._stages.items()},
             "bits": self._bits,
             "witness": witness,
         }
 
 
-_NAMED = ("number", "power", "add", "multiply", "function", "switch")
+def _encode_terms(reading: Reading, mentioned: set[Term]) -> tuple[list[Any], dict[Term, int]]:
+    """Return a row for each term that the search made and `mentioned` needs, and their numbers.
+
+    The reading's own terms keep their indices, and the new ones are numbered on from there.
+    """
+    needed = subterms(mentioned, lambda term: term.args if term.index >= reading.size else ())
+    new = [term for term in needed if term.index >= reading.size]
+    places = {term: place for place, term in enumerate(new, reading.size)}
+    examples = {
+        (term.op, term.label, len(term.args)): term
+        for term in reading.graph.terms[: reading.size]
+        if term.op not in _NAMED
+    }
+    rows = []
+    for term in new:
+        if term.op in ("number", "power"):
+            operation = [term.op, hexadecimal(term.label)]
+        elif term.op in _NAMED:
+            operation = [term.op, term.label or ""]
+        else:
+            operation = ["like", examples[term.op, term.label, len(term.args)].index]
+        rows.append([*operation, *_encode(term.args, places)])
+    return rows, places
+
+
+def _encode(data: Any, places: dict[Term, int]) -> Any:
+    """Return nested lists of terms and strings with each term replaced by its number."""
+    if isinstance(data, Term):
+        return places.get(data, data.index)
+    if isinstance(data, str):
+        return data
+    return [_encode(item, places) for item in data]
 
 
 def _terms_in(data: Iterable[Any]) -> set[Term]:
+    """Return the terms in nested lists of terms and strings."""
     found, pending = set(), list(data)
     while pending:
         item = pending.pop()

@@ -1,4 +1,8 @@
-"""Values modulo a prime, equal for terms that are equal by algebra. They suggest what to try."""
+"""Fingerprints: the value of a term at a random-looking point, modulo a prime.
+
+Terms that are equal by algebra have the same fingerprint, so comparing fingerprints is a cheap way
+to choose what to try. Nothing is ever proved by them.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +21,8 @@ _PRIME = 4 * _ORDER + 1
 
 @final
 class Fingerprints:
+    """A function from the terms of one graph to their fingerprints, with a memo."""
+
     def __init__(self, graph: TermGraph) -> None:
         self._terms = graph.terms
         self._found: dict[Term, int] = {}
@@ -24,16 +30,20 @@ class Fingerprints:
     def __call__(self, term: Term) -> int:
         return fill_memo(self._found, term, self._fingerprint)
 
-    def sharpen(self, term: Term, expansion: Callable[[Term], Polynomial]) -> None:
-        """The root of a sum has an arbitrary value here, so √w·√w is w only once multiplied out."""
+    def set_from_expansion(self, term: Term, expansion: Callable[[Term], Polynomial]) -> None:
+        """Replace the fingerprint of `term` by that of its expansion.
+
+        The root of a sum has an arbitrary value here, so √w·√w is w only once it is multiplied out.
+        """
         self._found[term] = self.of_polynomial(expansion(term))
 
     def of_polynomial(self, polynomial: Polynomial) -> int:
+        """Return the fingerprint of a polynomial in terms."""
         total = 0
         for monomial, coefficient in polynomial.items():
             value = _residue(coefficient)
             for index, exponent in monomial:
-                value = value * _raised(self(self._terms[index]), exponent) % _PRIME
+                value = value * _power(self(self._terms[index]), exponent) % _PRIME
             total += value
         return total % _PRIME
 
@@ -47,15 +57,16 @@ class Fingerprints:
             case "multiply":
                 return math.prod(args) % _PRIME
             case "power":
-                return _raised(args[0], term.label)
+                return _power(args[0], term.label)
             case "function" if term.label in ("sin", "cos"):  # a point of the unit circle
-                t = _mixed("angle", *args)
+                t = _hash_to_subgroup("angle", *args)
                 top = 2 * t if term.label == "sin" else 1 - t * t
-                return top * _raised(1 + t * t, -1) % _PRIME
-        return _mixed(term.op, term.label, *args)
+                return top * _power(1 + t * t, -1) % _PRIME
+        return _hash_to_subgroup(term.op, term.label, *args)
 
 
-def _raised(base: int, exponent: Number) -> int:
+def _power(base: int, exponent: Number) -> int:
+    """Return a rational power modulo the prime. A hash stands in for a root that may not exist."""
     base %= _PRIME
     if exponent == 1 or not base:
         return base
@@ -65,16 +76,19 @@ def _raised(base: int, exponent: Number) -> int:
         return pow(base, _residue(exponent, _ORDER), _PRIME)
     whole, rest = divmod(exponent, 1)
     return (
-        pow(base, int(whole), _PRIME) * pow(_mixed(base), _residue(rest, _ORDER), _PRIME) % _PRIME
+        pow(base, int(whole), _PRIME)
+        * pow(_hash_to_subgroup(base), _residue(rest, _ORDER), _PRIME)
+        % _PRIME
     )
 
 
 def _residue(number: Number, modulus: int = _PRIME) -> int:
+    """Return a fraction modulo a prime. A denominator that has no inverse is ignored."""
     if number.denominator == 1 or not number.denominator % modulus:
         return number.numerator % modulus
     return number.numerator * pow(number.denominator, -1, modulus) % modulus
 
 
-def _mixed(*parts: object) -> int:
-    """A member of the subgroup that looks random."""
+def _hash_to_subgroup(*parts: object) -> int:
+    """Return a member of the subgroup that depends on `parts` and looks random."""
     return pow(hash(parts), 4, _PRIME) or 1

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from itertools import product
 from typing import NamedTuple
 
-from catlearn.proof.kernel.algebra import Polynomial, add_polynomials
+from catlearn.proof.kernel.algebra import Monomial, Polynomial, add_polynomials
 from catlearn.proof.kernel.ranges import Number
 from catlearn.proof.kernel.rules import Lies
 from catlearn.proof.kernel.terms import Term
@@ -18,6 +19,7 @@ from catlearn.proof.search.rewriter import Rewriter
 
 _MOST_ROWS = 300
 _MOST_MONOMIALS = 24
+# For some functions, the kernel's rule that bounds them by their argument.
 _FACTS_OF = {"floor": "floor", "exp": "exp lies above its tangent"}
 
 
@@ -29,42 +31,49 @@ class Inequality(NamedTuple):
     is_strict: bool
 
 
-def contradict(rewriter: Rewriter, facts: Iterable[Term]) -> None:
-    """It raises ImpossibleError if it succeeds."""
-    rows = list(_rows(rewriter, facts))
+def seek_contradiction(rewriter: Rewriter, facts: Iterable[Term]) -> None:
+    """Raise `ImpossibleError` if the ranges of `facts` can be shown to contradict each other."""
+    rows = list(_iter_inequalities(rewriter, facts))
     while 0 < len(rows) <= _MOST_ROWS:
         for row in rows:
-            constant = row.polynomial.get((), 0)
-            if set(row.polynomial) <= {()} and (constant < 0 or (not constant and row.is_strict)):
-                _conclude(rewriter, row)
+            if _is_false(row):
+                _record_contradiction(rewriter, row)
                 return
         unknowns = sorted({monomial for row in rows for monomial in row.polynomial} - {()})
         if not unknowns:
             return
-        sides = [
-            [[row for row in rows if row.polynomial.get(m, 0) * sign > 0] for sign in (1, -1)]
-            for m in unknowns
-        ]
-        monomial, (above, under) = min(
-            zip(unknowns, sides, strict=True), key=lambda pair: len(pair[1][0]) * len(pair[1][1])
-        )
-        rows = [row for row in rows if monomial not in row.polynomial]
-        rows += [
-            _combined(a, -b.polynomial[monomial], b, a.polynomial[monomial])
-            for a in above
-            for b in under
-        ]
+        rows = _eliminate_cheapest(rows, unknowns)
 
 
-def _rows(rewriter: Rewriter, facts: Iterable[Term]) -> Iterator[Inequality]:
+def _is_false(row: Inequality) -> bool:
+    """Return whether a row says that a negative number is at least 0, or that 0 is above 0."""
+    if not set(row.polynomial) <= {()}:
+        return False
+    constant = row.polynomial.get((), 0)
+    return constant <= 0 if row.is_strict else constant < 0
+
+
+def _eliminate_cheapest(rows: list[Inequality], unknowns: list[Monomial]) -> list[Inequality]:
+    """Return the rows without the unknown whose elimination makes the fewest new ones."""
+    positive = {m: [row for row in rows if row.polynomial.get(m, 0) > 0] for m in unknowns}
+    negative = {m: [row for row in rows if row.polynomial.get(m, 0) < 0] for m in unknowns}
+    unknown = min(unknowns, key=lambda m: len(positive[m]) * len(negative[m]))
+    result = [row for row in rows if unknown not in row.polynomial]
+    for a, b in product(positive[unknown], negative[unknown]):
+        result.append(_combine(a, -b.polynomial[unknown], b, a.polynomial[unknown]))
+    return result
+
+
+def _iter_inequalities(rewriter: Rewriter, facts: Iterable[Term]) -> Iterator[Inequality]:
+    """Yield a row for each finite end of the range of a fact, or of a monomial in one."""
     terms = dict.fromkeys(map(rewriter.normal, facts))
     for _ in range(2):  # the facts of a function bring in the monomials of its argument
         monomials = sorted({m for term in terms for m in rewriter.expansion(term)} - {()})
         if len(monomials) > _MOST_MONOMIALS:
             return
-        for atom in (rewriter.normal(rewriter.monomial(monomial)) for monomial in monomials):
+        for atom in (rewriter.normal(rewriter.monomial_term(monomial)) for monomial in monomials):
             if atom.op == "function" and atom.label in _FACTS_OF:
-                fact = rewriter.apply(_FACTS_OF[atom.label], atom.args[0])
+                fact = rewriter.apply_rule(_FACTS_OF[atom.label], atom.args[0])
                 assert isinstance(fact, Lies)
                 terms[rewriter.normal(fact.term)] = None
             terms[atom] = None
@@ -79,7 +88,8 @@ def _rows(rewriter: Rewriter, facts: Iterable[Term]) -> Iterator[Inequality]:
                 yield Inequality({distance: 1}, rewriter.expansion(distance), is_open)
 
 
-def _combined(first: Inequality, a: Number, second: Inequality, b: Number) -> Inequality:
+def _combine(first: Inequality, a: Number, second: Inequality, b: Number) -> Inequality:
+    """Return a·first + b·second, for positive a and b."""
     weights = {
         term: a * first.weights.get(term, 0) + b * second.weights.get(term, 0)
         for term in first.weights | second.weights
@@ -88,7 +98,8 @@ def _combined(first: Inequality, a: Number, second: Inequality, b: Number) -> In
     return Inequality(weights, add_polynomials(scaled), first.is_strict or second.is_strict)
 
 
-def _conclude(rewriter: Rewriter, row: Inequality) -> None:
+def _record_contradiction(rewriter: Rewriter, row: Inequality) -> None:
+    """Add the steps that give a number a range that does not hold it."""
     graph = rewriter.graph
     total = graph.add(*(term * Fraction(weight) for term, weight in row.weights.items()))
-    rewriter.transfer(graph.number(row.polynomial.get((), 0)), total)
+    rewriter.transfer_range(graph.number(row.polynomial.get((), 0)), total)

@@ -1,4 +1,7 @@
-"""Likely ways to match the parameters of two sides, and what a claim costs in coordinates."""
+"""Likely ways to match the parameters of two sides, and what a claim costs in coordinates.
+
+An *order* gives, for each parameter of the left side, its place on the right.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,7 @@ from catlearn.proof.kernel.claim import Order, Statement
 
 
 def wire_orders(claim: Statement) -> list[Order]:
-    """Ways to match whole parameter wires, the likeliest first."""
+    """Return ways to match whole parameter wires, the likeliest first."""
     if claim.via is not None or claim.pairing is not None:
         return [claim.pairing or ()]
     left, right = claim.params
@@ -24,40 +27,44 @@ def wire_orders(claim: Statement) -> list[Order]:
         forward = (restrict(maps[0].wiring, slice(None)) for maps in claim.maps)
         found.insert(0, parameter_permutation(*forward))
         found.insert(0, parameter_permutation(claim.lhs._wiring, claim.rhs._wiring))
-        found.append(match_by_label(*_labelled(claim, lambda wire: [wire])))
+        found.append(match_by_label(*_label_parameters(claim, lambda wire: [wire])))
     orders = [order for order in dict.fromkeys(found) if order is not None]
     return [order for order in orders if claim.allows(order, False)] if claim.pinned else orders
 
 
 def coordinate_labels(claim: Statement) -> tuple[list[object], list[object]]:
-    """A label for each parameter coordinate of each side. A relabelling must keep them."""
-    return _labelled(claim, lambda wire: [wire.with_shape(())] * wire.size)
+    """Return a label for each parameter coordinate of each side. A relabelling must keep them."""
+    return _label_parameters(claim, lambda wire: [wire.with_shape(())] * wire.size)
 
 
-def _labelled(
+def _label_parameters(
     claim: Statement, parts: Callable[[Wire], list[Wire]]
 ) -> tuple[list[object], list[object]]:
-    """The `parts` of each parameter wire. Those of a pinned pair are told from all others."""
+    """Return, for each side, the `parts` of all its parameter wires as labels.
+
+    The parts of a pinned pair of wires get labels that only that pair has.
+    """
     sides: tuple[list[object], list[object]] = [], []
     for side, (wires, labels) in enumerate(zip(claim.params, sides, strict=True)):
         pairs = {pair[side]: pair for pair in claim.pinned}
         for k, wire in enumerate(wires):
-            labels += (
-                ((pairs[k], j) for j in range(len(parts(wire)))) if k in pairs else parts(wire)
-            )
+            if k in pairs:
+                labels += [(pairs[k], j) for j in range(len(parts(wire)))]
+            else:
+                labels += parts(wire)
     return sides
 
 
 def count_coordinates(wires: Wires) -> Counter[Wire]:
-    """How many coordinates there are of each kind."""
+    """Return how many coordinates there are of each kind."""
     count: Counter[Wire] = Counter()
     for wire in wires:
         count[wire.with_shape(())] += wire.size
-    return +count
+    return +count  # without the kinds that have none
 
 
 def match_by_label(left: Sequence[object], right: Sequence[object]) -> Order:
-    """Each item of `left` goes to the first unused equal item of `right`."""
+    """Return the order that sends each item of `left` to the first unused equal one of `right`."""
     places: dict[object, list[int]] = {}
     for place in reversed(range(len(right))):
         places.setdefault(right[place], []).append(place)
@@ -65,11 +72,11 @@ def match_by_label(left: Sequence[object], right: Sequence[object]) -> Order:
 
 
 def count_operations(claim: Statement) -> int:
-    """About how many terms the claim takes in coordinates."""
-    return sum(map(_operations, claim.wirings))
+    """Estimate how many terms the claim takes in coordinates."""
+    return sum(map(_count_in_wiring, claim.wirings))
 
 
-def _operations(wiring: Wiring) -> int:
+def _count_in_wiring(wiring: Wiring) -> int:
     count = sum(wire.size for wire in wiring.source_types)
     for box, _, _ in wiring.flat.steps:
         if type(box) is Take or type(box) is Scatter:

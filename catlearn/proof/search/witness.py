@@ -1,4 +1,7 @@
-"""Finding a point that meets a proof's conditions. Without one the proof would say nothing."""
+"""The search for a *witness*: a point that meets the conditions of a proof.
+
+Without one the conditions might hold nowhere, and the proof would say nothing.
+"""
 
 from __future__ import annotations
 
@@ -30,25 +33,30 @@ _MOST_SIZES = 3
 def find_witness(
     reading: Reading, conditions: list[Condition], most_operations: int
 ) -> dict[str, Any] | None:
-    """On whole wires first, where each array has equal entries, and then in coordinates."""
+    """Return a witness as a certificate holds it, or None if none is found.
+
+    The proof's own reading is tried first. On whole wires each array has equal entries there, so
+    the claim is next read in coordinates, if that takes at most `most_operations`.
+    """
     claim = reading.claim
     for sizes in islice(trial_sizes(claim, least=2), _MOST_SIZES):
         fixed = dict(zip(reading.dims, map(Fraction, sizes.values()), strict=True))
-        found = _in_one_reading(reading, conditions, fixed)
+        found = _search_reading(reading, conditions, fixed)
         if found or reading.in_coordinates or not any(term.wide for term in reading.graph.terms):
             return found
         if any(each.reason == KINK for each in conditions):
             continue
         if count_operations(claim.at(sizes) if sizes else claim) <= most_operations:
             finer = in_coordinates(reading, list(sizes.values()))
-            if found := _in_one_reading(finer, conditions_of(finer.roots(), finer.given), {}):
+            if found := _search_reading(finer, conditions_of(finer.roots(), finer.given), {}):
                 return found | {"sizes": list(sizes.values())}
     return None
 
 
-def _in_one_reading(
+def _search_reading(
     reading: Reading, conditions: list[Condition], sizes: Values
 ) -> dict[str, Any] | None:
+    """Return a witness among the samples of one reading, with its dims fixed at `sizes`."""
     count = max(6, min(_MOST_POINTS, _WORK // reading.size))
     always = [each for each in conditions if each.always]
     for sample in islice(Sampler(reading, conditions).samples(), count):
@@ -63,27 +71,24 @@ def _in_one_reading(
 
 
 def _variants(reading: Reading, sample: Sample, always: list[Condition]) -> Iterator[Values]:
-    """The sample moved off its round numbers, and then towards the conditions that it misses."""
+    """Yield the sample moved off its round numbers, and then towards the conditions it misses."""
     moved = dict(sample.point)
     for k, variable in enumerate(moved):
         if not variable.whole and variable.label.symbol is None:
             moved[variable] += Fraction(k * k % 997 + 1, 2**24)
     yield moved
     if not reading.in_coordinates and any(variable.wide for variable in moved):
-        yield _with_small_weights(reading, moved)
+        yield _shrink_weights(reading, moved)
     stated = [each for each in always if not each.is_derived and each.reason != SHAPES]
     if stated and (point := repair_point(sample.point, stated, sample.seed)) is not None:
         yield point
-    if (
-        sample.seed % 4 == 1
-        and len(always) <= 12
-        and (point := repair_point(moved, always, sample.seed))
-    ):
+    may_repair_all = sample.seed % 4 == 1 and len(always) <= 12
+    if may_repair_all and (point := repair_point(moved, always, sample.seed)):
         yield point
 
 
-def _with_small_weights(reading: Reading, point: Values) -> Values:
-    """So that a layer's outputs are no larger than its inputs, and nothing saturates."""
+def _shrink_weights(reading: Reading, point: Values) -> Values:
+    """Scale the parameters so that no layer's outputs exceed its inputs, and nothing saturates."""
     scaled, sizes = dict(point), {dim.label.symbol: point[dim] for dim in reading.dims}
     for array, wire in zip(reading.sources, reading.claim.params[0], strict=False):
         if not wire.is_whole:

@@ -1,4 +1,8 @@
-"""Canonical orders for the variables of a summand or of a head, by colour refinement."""
+"""Canonical orders for the variables of a summand or of a head, by colour refinement.
+
+Factors are the edges of a hypergraph on the variables. A variable's *colour* is a number that
+depends only on how it is used, and never on its name. Sorting by colour gives the order.
+"""
 
 from __future__ import annotations
 
@@ -14,12 +18,12 @@ _MOST_ORDERS = 24
 
 
 def bound_order(forms: Forms, summand: Summand) -> list[int]:
-    """Summands that differ only in the names of bound variables are alike in these orders."""
+    """Return an order of the bound variables that makes renamed copies of a summand the same."""
     bound = summand.bound
     places = {v: k for k, v in enumerate(bound)}
-    edges = [edge for f in summand.factors if (edge := _edge(forms, f, places))[1]]
-    kinds = _ranks([kind for kind, _ in edges])
-    members = [each for _, each in edges]
+    edges = [_edge(forms, factor, places) for factor in summand.factors]
+    kinds = _ranks([kind for kind, each in edges if each])
+    members = [each for _, each in edges if each]
     colours = _ranks(summand.lengths)
     while len(set(colours)) < len(bound):
         seen: list[list[Any]] = [[] for _ in bound]
@@ -36,15 +40,19 @@ def bound_order(forms: Forms, summand: Summand) -> list[int]:
 
 
 def parameter_orders(forms: Forms, bodies: Sequence[Form], free: Sequence[Symbol]) -> list[Any]:
-    """Orders among which is the canonical one, whatever the variables are called."""
+    """Return orders of the `free` variables of a head, among which the kernel picks one.
+
+    They do not depend on the variables' names, unless there are too many ties to list them all.
+    """
     places = {v: k for k, v in enumerate(free)}
     seen: list[list[Any]] = [[] for _ in free]
     for n, body in enumerate(bodies):
         for summand in body:
-            company = [factor.head for factor in summand.factors]
+            all_heads = [factor.head for factor in summand.factors]
             for factor in summand.factors:
-                for role, k in _edge(forms, factor, places)[1]:
-                    seen[k].append((n, factor.head, role, company))
+                _, members = _edge(forms, factor, places)
+                for role, k in members:
+                    seen[k].append((n, factor.head, role, all_heads))
     colours = _ranks([(length_of(v), sorted(views)) for v, views in zip(free, seen, strict=True)])
     ordered = sorted(range(len(free)), key=colours.__getitem__)
     ties = [list(tied) for _, tied in groupby(ordered, colours.__getitem__)]
@@ -53,7 +61,10 @@ def parameter_orders(forms: Forms, bodies: Sequence[Form], free: Sequence[Symbol
 
 
 def _edge(forms: Forms, factor: Factor, places: dict[Symbol, int]) -> tuple[Any, list[Any]]:
-    """A factor with those variables left blank, and the role of each that is in it."""
+    """Return a factor with the variables of `places` left blank, and where those occur in it.
+
+    Each occurrence is a pair: its role in the factor, and the variable's number in `places`.
+    """
     head = forms.heads[factor.head]
     outline, members = [], []
     for position, arg in enumerate(factor.args):
@@ -65,23 +76,29 @@ def _edge(forms: Forms, factor: Factor, places: dict[Symbol, int]) -> tuple[Any,
 
 
 def _outline(e: Index, places: dict[Symbol, int], roles: list[Any], unsigned: bool) -> list[Any]:
-    found = []
+    """Return an index with the variables of `places` left blank, and add their roles to `roles`.
+
+    With `unsigned` the coefficients lose their signs, since a delta does not tell e from −e.
+    """
+    outlines = []
     for symbols, c in e.terms:
-        c = abs(c) if unsigned else c
-        inner: list[Any] = []
-        parts = [
-            ("", 0, [])
-            if s in places
-            else (s.kind, s.label, [_outline(part, places, inner, False) for part in s.parts])
-            for s in symbols
-        ]
-        found.append((sorted(parts), c))
-        roles += [((found[-1], ()), places[s]) for s in symbols if s in places]
-        roles += [((found[-1], role), k) for role, k in inner]
-    return sorted(found)
+        inner_roles: list[Any] = []
+        parts: list[Any] = []
+        for symbol in symbols:
+            if symbol in places:
+                parts.append(("", 0, []))
+            else:
+                inner = [_outline(part, places, inner_roles, False) for part in symbol.parts]
+                parts.append((symbol.kind, symbol.label, inner))
+        outline = sorted(parts), abs(c) if unsigned else c
+        outlines.append(outline)
+        roles += [((outline, ()), places[symbol]) for symbol in symbols if symbol in places]
+        roles += [((outline, role), k) for role, k in inner_roles]
+    return sorted(outlines)
 
 
 def _ranks(keys: Sequence[Any]) -> list[int]:
+    """Return the rank of each key among the distinct keys, counting from 0."""
     ranks = [0] * len(keys)
     ordered = sorted(range(len(keys)), key=keys.__getitem__)
     for rank, (_, tied) in enumerate(groupby(ordered, keys.__getitem__)):

@@ -1,4 +1,4 @@
-"""Showing terms equal in index notation, by attempts that each learn from the one before."""
+"""Attempts to show terms equal in index notation. Each learns from what the last one left."""
 
 from __future__ import annotations
 
@@ -18,11 +18,13 @@ from catlearn.proof.kernel.terms import Term, gap, subterms
 from catlearn.proof.search.arrays.tactics import Advisor, Plan
 
 Pair = tuple[Term, Term]
-_LONGEST = 8  # terms of a form that is not named, at first
+_LONGEST = 8  # at first, a form with more summands than this is given a name
 _MOST_ATTEMPTS = 7
 
 
 class Shown(NamedTuple):
+    """The step that shows some pairs equal, and the `entries` that give each term's form."""
+
     step: Step
     entries: Entries
 
@@ -30,8 +32,11 @@ class Shown(NamedTuple):
 def compare_terms(
     context: Context, pairs: Sequence[Pair], given: Sequence[Term], moves: int
 ) -> Shown | None:
-    """A step for all the pairs, if one is found within that many `moves`."""
-    facts = _facts(context, pairs, given)
+    """Return one step that shows all the pairs equal, or None if `moves` moves do not find it.
+
+    `given` are terms whose ranges the proof may use.
+    """
+    facts = _relevant_facts(context, pairs, given)
     ranges = {term: context.range(term) for term in facts}
     plan = Plan(_LONGEST, any(within.point == 0 for within in ranges.values()))
     for _ in range(_MOST_ATTEMPTS):
@@ -57,8 +62,8 @@ def compare_terms(
     return None
 
 
-def _facts(context: Context, pairs: Sequence[Pair], given: Sequence[Term]) -> list[Term]:
-    """The terms whose signs may matter and are known: hypotheses, divisors and the like."""
+def _relevant_facts(context: Context, pairs: Sequence[Pair], given: Sequence[Term]) -> list[Term]:
+    """Return the terms whose signs may matter and are known: hypotheses, divisors and the like."""
     roots = [term for pair in pairs for term in pair]
     found = list(given)
     for term in subterms(roots):

@@ -12,26 +12,28 @@ _MOST_REPAIRS = 40
 
 
 def trial_sizes(claim: Statement, least: int = 1) -> Iterator[Values]:
-    """A claim without dims has one choice of them, which is empty."""
+    """Yield distinct choices of the dims, each at least `least`, at which the shapes fit.
+
+    A claim without dims has one choice, which is empty.
+    """
     count = len(claim.dims)
     rising = [2 + k % 4 for k in range(count)]
     starts = [[2] * count, rising, [1] * count, [3] * count, rising[::-1], [5] * count]
-    starts += [
-        [other if j == k else 2 for j in range(count)] for other in (1, 7) for k in range(count)
-    ]
-    starts += [
-        [other if j == k else 2 for j in range(count)] for other in (40, 300) for k in range(count)
-    ]
+    for other in (1, 7, 40, 300):
+        starts += [[other if j == k else 2 for j in range(count)] for k in range(count)]
     seen = []
     for start in starts:
-        sizes = _repaired(claim, dict(zip(claim.dims, start, strict=True)))
+        sizes = _grow_to_fit(claim, dict(zip(claim.dims, start, strict=True)))
         if sizes is not None and sizes not in seen and min(sizes.values(), default=least) >= least:
             seen.append(sizes)
             yield sizes
 
 
-def _repaired(claim: Statement, sizes: Values) -> Values | None:
-    """While a margin is negative, the dim that helps it most grows."""
+def _grow_to_fit(claim: Statement, sizes: Values) -> Values | None:
+    """Return `sizes` grown until none of the claim's margins is negative, or else None.
+
+    Each round grows the dim that helps the first negative margin most.
+    """
     for _ in range(_MOST_REPAIRS):
         margin = next((each for each in claim.margins if each.subs(sizes) < 0), None)
         if margin is None:

@@ -1,4 +1,8 @@
-"""Answers to the kernel's questions, which bring equal arrays to one form wherever they can."""
+"""Answers to the kernel's questions, which bring equal arrays to one form wherever they can.
+
+A *cut* is a position at which a sum is split in two. A sum is *refined* into blocks of some length
+by writing its index as i·d + j. It is *unrolled* by cutting off one term after another.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +24,7 @@ from catlearn.proof.kernel.arrays.indices import (
     variables_in,
 )
 from catlearn.proof.search.arrays.canonical_order import bound_order, parameter_orders
-from catlearn.proof.search.arrays.leading_terms import folding
+from catlearn.proof.search.arrays.leading_terms import iter_fold_moves
 from catlearn.proof.search.arrays.uses import Axis, Use, Uses
 
 Move = list[Any]
@@ -30,7 +34,12 @@ _MOST_CASES = 3  # guards in a function's argument
 
 @dataclass
 class Plan:
-    """What earlier attempts have taught. A form of more than `longest` terms goes by a name."""
+    """What earlier attempts have taught.
+
+    A form of more than `longest` summands is given a name. `has_equations` says that some
+    hypothesis is an equation, and `unrolls` that short sums are to be unrolled. `cuts` and
+    `strides` hold, for each axis, the ends and the steps of the slices in which it was used.
+    """
 
     longest: float
     has_equations: bool = False
@@ -39,22 +48,27 @@ class Plan:
     strides: defaultdict[Axis, set[Index]] = field(default_factory=lambda: defaultdict(set))
 
     def learn(self, forms: Forms, residual: Form) -> bool:
-        """Note where the axes in a residual are cut and strided. Whether any of that is new."""
+        """Record the cuts and strides in a leftover form, and return whether any new one matters."""
         before = self._size()
-        for length, use in Uses(forms).everywhere(residual):
+        for length, use in Uses(forms).iter_all(residual):
             if use.kind == "axis" and forms.sizes.nonnegative(use.stride):
                 self.cuts[use.axis] |= {use.offset, use.offset + use.stride * length}
                 self.strides[use.axis].add(use.stride)
         return self._size() > before
 
     def _size(self) -> int:
+        """Count the cuts and strides of the axes that are used in more than one way."""
         cuts = sum(len(each) for each in self.cuts.values() if len(each) > 2)
         return cuts + sum(len(each) for each in self.strides.values() if len(each) > 1)
 
 
 @final
 class Advisor:
-    """It keeps its `answers` for the certificate."""
+    """The function that the kernel asks for advice. It keeps its `answers` for the certificate.
+
+    Each public method answers the question of its name. None means that there is nothing to do.
+    `has_named` and `could_unroll` tell the caller which other plans are worth an attempt.
+    """
 
     def __init__(self, plan: Plan, most_answers: int) -> None:
         self._plan, self._most_answers = plan, most_answers
@@ -72,17 +86,23 @@ class Advisor:
         return answer
 
     def move(self, summand: Summand) -> Move | None:
+        """Return the next law to apply to a summand."""
         return next(self._moves(summand), None)
 
     def name(self, form: Form) -> bool:
+        """Return whether a form is long enough to be given a name."""
         self.has_named |= len(form) > self._plan.longest
         return len(form) > self._plan.longest
 
     def orders(self, bodies: list[Form], free: list[Symbol]) -> list[Any]:
+        """Return the orders to try for the free variables of a new head."""
         return parameter_orders(self._forms, bodies, free)
 
     def case(self, form: Form, guards: list[Factor]) -> int | None:
-        """A guard on one variable is left to the sum over that variable, which is cut there."""
+        """Return the position of a guard on which to split a function's argument into cases.
+
+        A "≥" guard on one variable is left to the sum over that variable, which is cut there.
+        """
         heads = self._forms.heads
         kept = [
             k
@@ -92,30 +112,40 @@ class Advisor:
         return kept[0] if 0 < len(kept) <= _MOST_CASES else None
 
     def reindex(self, form: Form, v: Symbol) -> Move | None:
+        """Return a change of the variable `v` of a maximum."""
         assert self._uses is not None
-        return self._straightened(v, self._uses.of(f for s in form for f in s.factors)[v])
+        return self._find_reindexing(v, self._uses.of(f for s in form for f in s.factors)[v])
 
     def goal(self, goal: Form) -> Move | None:
-        heads = self._forms.heads
-        factors = [(k, j, f) for k, s in enumerate(goal) for j, f in enumerate(s.factors)]
-        named = [each for each in factors if heads[each[2].head].kind == "named"]
-        if closed := [f.head for _, _, f in named if f.power >= 1 and f.head not in self._opened]:
-            self._opened.add(max(closed))
+        """Return what to do with a difference that is not yet zero.
+
+        That is to unfold the newest named form ("again"), or else to multiply by a divisor
+        ("clear"), or else to sum against an arbitrary array ("test").
+        """
+        folded, divisors = [], []
+        for k, summand in enumerate(goal):
+            for j, factor in enumerate(summand.factors):
+                head = self._forms.heads[factor.head]
+                if head.kind != "named":
+                    continue
+                if factor.power >= 1 and factor.head not in self._opened:
+                    folded.append(factor.head)
+                elif factor.power < 0 and is_free(factor) and 0 not in head.signs:
+                    divisors.append((-factor.head, factor.power, k, j))
+        if folded:
+            self._opened.add(max(folded))
             return ["again"]
-        divisors = [
-            (-f.head, f.power, k, j)
-            for k, j, f in named
-            if f.power < 0 and is_free(f) and 0 not in heads[f.head].signs
-        ]
         if divisors:
-            return ["clear", *min(divisors)[2:]]
+            *_, k, j = min(divisors)
+            return ["clear", k, j]
         return ["test"] if free_in(goal) else None
 
     def _moves(self, summand: Summand) -> Iterator[Move]:
+        """Yield the moves that apply to a summand, the best first."""
         forms, bound = self._forms, summand.bound
         used = variables_in(arg for factor in summand.factors for arg in factor.args)
         yield from (["count", k] for k, v in enumerate(bound) if v not in used)
-        yield from self._solutions(summand)
+        yield from self._solve_moves(summand)
         for k, factor in enumerate(summand.factors):
             head = forms.heads[factor.head]
             is_short = head.kind == "named" and len(head.bodies[0]) <= self._plan.longest
@@ -125,39 +155,49 @@ class Advisor:
             assert self._uses is not None
             uses = self._uses.of(summand.factors)
             for k, v in enumerate(bound):
-                if how := self._straightened(v, uses[v]):
+                if how := self._find_reindexing(v, uses[v]):
                     yield ["reindex", k, *how]
             for k, v in enumerate(bound):
-                yield from self._subdivisions(k, length_of(v), uses[v])
-        yield from folding(forms, summand, self._zeros())
+                yield from self._subdivision_moves(k, length_of(v), uses[v])
+        yield from iter_fold_moves(forms, summand, self._zero_heads())
         if len(bound) > 1 and (order := bound_order(forms, summand)) != sorted(order):
             yield ["reorder", order]
 
-    def _zeros(self) -> list[Head]:
-        """The named forms that hypotheses say are zero."""
+    def _zero_heads(self) -> list[Head]:
+        """Return the named forms that hypotheses say are zero."""
         heads = self._forms.heads
         if self._plan.has_equations:
             return [head for head in heads if head.kind == "named" and head.signs == {0}]
         return []
 
-    def _solutions(self, summand: Summand) -> list[Move]:
-        """The variables that deltas determine. One that is then sure to be in range is best."""
+    def _solve_moves(self, summand: Summand) -> list[Move]:
+        """Return the best move, if any, that removes a bound variable which a delta determines.
+
+        A variable whose value is then sure to be in range is best.
+        """
         sizes, options = self._forms.sizes, []
         for j, factor in enumerate(summand.factors):
-            for k, v in enumerate(
-                summand.bound if self._forms.heads[factor.head].kind == "=" else ()
-            ):
+            if self._forms.heads[factor.head].kind != "=":
+                continue
+            for k, v in enumerate(summand.bound):
                 (e,) = factor.args
                 a = e.by_symbol().get((v,), ZERO)
-                e, a = (e, a) if sizes.nonnegative(a) else (-e, -a)
+                if not sizes.nonnegative(a):
+                    e, a = -e, -a
+                # The delta says that a·v = value.
                 if sizes.nonnegative(a - 1) and v not in (value := a * index(v) - e).variables:
                     is_inside = a is ONE and sizes.within(value, length_of(v))
-                    is_short = (length_of(v).number or _MOST_UNROLLED) < _MOST_UNROLLED
-                    options.append((not is_inside, is_short, a is ONE, k, j))
-        return [["solve", *min(options)[3:]]] if options else []
+                    options.append((not is_inside, _can_unroll(length_of(v)), a is ONE, k, j))
+        if not options:
+            return []
+        *_, k, j = min(options)
+        return [["solve", k, j]]
 
-    def _straightened(self, v: Symbol, uses: set[Use]) -> Move | None:
-        """A change of variable after which v's first use is plain."""
+    def _find_reindexing(self, v: Symbol, uses: set[Use]) -> Move | None:
+        """Return a change of variable that undoes a shuffle, rotation or reversal of `v`.
+
+        Only the uses on the first axis count, in the order of `Axis` keys.
+        """
         direct = [use for use in uses if use.kind not in ("≥", "=")]
         if not direct:
             return None
@@ -166,48 +206,71 @@ class Advisor:
         if any(u.kind == "axis" and self._forms.sizes.nonnegative(u.stride) for u in first):
             return None
         for use in sorted(first, key=lambda use: (use.kind, use.stride, use.offset, str(use.of))):
-            if use.kind == "shuffle" and use[3:] == (ONE, ZERO, True):
-                return ["shuffle", use.of[0], -use.of[1]]
-            if use.kind == "mod" and use.of is n and use.is_alone and use.stride is ONE:
-                return ["rotate", _plain(-use.offset)]
+            is_shift = use.is_alone and use.stride is ONE
+            if use.kind == "shuffle" and is_shift and use.offset is ZERO:
+                name, direction = use.of
+                return ["shuffle", name, -direction]
+            if use.kind == "mod" and use.of is n and is_shift:
+                return ["rotate", _encode_sizes(-use.offset)]
             if all(self._forms.sizes.nonnegative(-each.stride) for each in first):
                 return ["reverse"]
         return None
 
-    def _subdivisions(self, k: int, n: Index, uses: set[Use]) -> Iterator[Move]:
-        sizes, plan = self._forms.sizes, self._plan
-        cuts, blocks = set(), set()
-        for axis, kind, of, a, c, is_alone in uses:
-            self.could_unroll |= kind in ("floor", "mod") or not is_alone
-            if kind in ("floor", "mod"):
-                blocks.add(_exactly(of, a))
-            if kind == "axis" and axis in plan.cuts:
-                blocks |= {_exactly(stride, a) for stride in plan.strides[axis]}
-                cuts |= {_exactly(cut - c, a) for cut in plan.cuts[axis]}
-            elif kind == "≥" and is_alone:
-                cuts.add(_crossing(self._forms, a, c))
-            elif kind == "=" and is_alone and (root := _exactly(-c, a)) is not None:
-                cuts |= {root, root + 1}
-            elif kind in ("floor", "mod") and is_alone and plan.unrolls:
-                cuts |= {_crossing(self._forms, a, c - of * turns) for turns in (0, 1)}
-            if plan.unrolls and not is_alone and (n.number or _MOST_UNROLLED) < _MOST_UNROLLED:
+    def _subdivision_moves(self, k: int, n: Index, uses: set[Use]) -> Iterator[Move]:
+        """Yield moves that refine or split the sum over bound variable `k`, of length `n`."""
+        sizes = self._forms.sizes
+        cuts: set[Index | None] = set()
+        blocks: set[Index | None] = set()
+        for use in uses:
+            self.could_unroll |= use.kind in ("floor", "mod") or not use.is_alone
+            blocks |= self._block_lengths(use)
+            cuts |= self._cuts(use)
+            if self._plan.unrolls and not use.is_alone and _can_unroll(n):
                 cuts.add(ONE)
         for d in sorted(d for d in blocks if d is not None and d not in (ONE, n)):
-            m = _exactly(n, d)
+            m = _exact_quotient(n, d)
             if m is not None and sizes.nonnegative(d - 1) and sizes.nonnegative(m):
-                yield ["refine", k, _plain(m), _plain(d)]
+                yield ["refine", k, _encode_sizes(m), _encode_sizes(d)]
         for cut in sorted(cut for cut in cuts if cut is not None and cut not in (ZERO, n)):
             if sizes.within(cut, n + 1):
-                yield ["split", k, _plain(cut)]
+                yield ["split", k, _encode_sizes(cut)]
+
+    def _block_lengths(self, use: Use) -> set[Index | None]:
+        """Return the lengths of blocks that a use suggests, with None for one that is not whole."""
+        if use.kind in ("floor", "mod"):
+            return {_exact_quotient(use.of, use.stride)}
+        if use.kind == "axis" and use.axis in self._plan.cuts:
+            return {_exact_quotient(stride, use.stride) for stride in self._plan.strides[use.axis]}
+        return set()
+
+    def _cuts(self, use: Use) -> set[Index | None]:
+        """Return the cuts that a use suggests, with None for one that cannot be written down."""
+        plan, stride, offset = self._plan, use.stride, use.offset
+        if use.kind == "axis" and use.axis in plan.cuts:
+            return {_exact_quotient(cut - offset, stride) for cut in plan.cuts[use.axis]}
+        if not use.is_alone:
+            return set()
+        if use.kind == "≥":
+            return {_crossing(self._forms, stride, offset)}
+        if use.kind == "=" and (root := _exact_quotient(-offset, stride)) is not None:
+            return {root, root + 1}
+        if use.kind in ("floor", "mod") and plan.unrolls:
+            return {_crossing(self._forms, stride, offset - use.of * turns) for turns in (0, 1)}
+        return set()
 
 
-def _exactly(p: Index, d: Index) -> Index | None:
+def _can_unroll(length: Index) -> bool:
+    """Return whether a length is a small positive number."""
+    return (length.number or _MOST_UNROLLED) < _MOST_UNROLLED
+
+
+def _exact_quotient(p: Index, d: Index) -> Index | None:
     q = quotient(p, d)
     return q if q * d is p else None
 
 
 def _crossing(forms: Forms, a: Index, c: Index) -> Index | None:
-    """The first v at which a·v + c ≥ 0 changes, if that is a polynomial in sizes."""
+    """Return the first v at which a·v + c ≥ 0 changes, if that is a polynomial in sizes."""
     if forms.sizes.nonnegative(a - 1):
         found = forms.sizes.floor(a - 1 - c, a)
     elif forms.sizes.nonnegative(-a - 1):
@@ -217,7 +280,8 @@ def _crossing(forms: Forms, a: Index, c: Index) -> Index | None:
     return found if set(found.by_symbol()) <= {()} else None
 
 
-def _plain(e: Index) -> list[list[Any]]:
+def _encode_sizes(e: Index) -> list[list[Any]]:
+    """Return a polynomial in sizes as the rows of plain data that a move takes."""
     return [[c, *(symbol.label for symbol in symbols)] for symbols, c in e.terms]
 
 
