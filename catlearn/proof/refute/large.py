@@ -1,11 +1,15 @@
-"""Counterexamples on whole arrays: random points of short fractions, replayed on intervals."""
+"""Counterexamples on whole arrays: random points of short fractions, replayed on intervals.
+
+A point is *uniform* if its movable parameters of each kind are all equal. A difference there may
+hold for every order of the parameters.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
+from itertools import chain
 from typing import final
 
 import numpy as np
@@ -31,7 +35,7 @@ from catlearn.proof.refute.confirmation import (
     relative_gap,
 )
 from catlearn.proof.refute.enclosures import Enclosure, NoEnclosureError
-from catlearn.proof.refute.intervals import Intervals, around, of, summed
+from catlearn.proof.refute.intervals import Intervals, around, as_intervals, enclose_sum
 
 MAX_ENTRIES = 150_000_000  # of the sources and of every array computed, on both sides
 MAX_PRODUCTS = 300_000_000_000
@@ -39,10 +43,15 @@ _WORK = 30_000_000  # entries, over all the points after the first two
 CLEAR = 1e-5  # a gap, as a share of the values, that nobody takes for rounding
 _GROUPS = 2  # of constants, whose effects under a tolerance are measured apart
 _CONSTANTS = [Fraction(1, 4), Fraction(-1, 4), *map(Fraction, (3, 2, -3, -2, 0))]
+_FREE = "copy", "discard"  # the roles of boxes that cost nothing
+_KINDS = "real", "integer"  # of the wires that can be given random values
+
+_Constants = dict[sp.Symbol, Fraction]
+_Place = tuple[int, ...]  # an output wire, and then an index within it
 
 
-def _first_of_each(shape: Shape, axis: int | None) -> Array:
-    """Zeros, with a single 1 in all or in each lane."""
+def _one_hot(shape: Shape, axis: int | None) -> Array:
+    """Return zeros with a 1 at the start of `axis`, or with a single 1 if `axis` is None."""
     array = np.zeros(shape)
     if axis is None or not shape:
         array.flat[0] = 1
@@ -52,12 +61,12 @@ def _first_of_each(shape: Shape, axis: int | None) -> Array:
 
 
 # Changes to a random array, of which one may meet a hypothesis.
-_STYLES: list[Callable[[Array], Array]] = [
+_ADJUSTMENTS: list[Callable[[Array], Array]] = [
     abs,
     lambda x: -abs(x),
-    lambda x: _first_of_each(x.shape, -1),
-    lambda x: _first_of_each(x.shape, 0),
-    lambda x: _first_of_each(x.shape, None),
+    lambda x: _one_hot(x.shape, -1),
+    lambda x: _one_hot(x.shape, 0),
+    lambda x: _one_hot(x.shape, None),
     lambda x: x + x.T if x.shape == x.T.shape else x,
     lambda x: np.roll(np.eye(*x.shape), 1, 0) if x.ndim == 2 else x,
     lambda x: abs(x) + 16,
@@ -68,15 +77,17 @@ _STYLES: list[Callable[[Array], Array]] = [
 
 @final
 class ArrayRefuter:
-    """For a claim whose parameter wires are matched as in a reading."""
+    """A search for a counterexample on whole arrays. `tried` counts the points so far.
+
+    The parameter wires are matched as in `reading`.
+    """
 
     def __init__(self, reading: Reading) -> None:
         self._claim = claim = reading.claim
         self._order, self._has_kinks = reading.order or (), bool(reading.kinks)
         wirings = claim.wirings
-        boxes = [
-            as_primitive(s.box) for w in wirings for s in w.flat.steps if s.box.role not in _FREE
-        ]
+        steps = chain.from_iterable(wiring.flat.steps for wiring in wirings)
+        boxes = [as_primitive(step.box) for step in steps if step.box.role not in _FREE]
         made = [wire for box in boxes if box.memory != "view" for wire in box.targets]
         self._entries = sum(wire.size for wire in (*claim.source_types, *made))
         products = sum(box.multiplications for box in boxes)
@@ -87,43 +98,43 @@ class ArrayRefuter:
         self.tried = 0
 
     def search(self) -> Difference | None:
-        """A difference for every order of the parameters, or failing that for this one."""
-        claim, found = self._claim, None
-        if not self.is_affordable or not all(
-            w.size and w.kind in _KINDS for w in claim.source_types
-        ):
+        """Return a difference for every order of the parameters, or failing that for this one."""
+        claim, best = self._claim, None
+        can_draw = all(wire.size and wire.kind in _KINDS for wire in claim.source_types)
+        if not self.is_affordable or not can_draw:
             return None
         count = min(2 + _WORK // (self._entries + 1), 6)
         plans = [(seed, False) for seed in range(count)]
         if not has_one_order(claim):
             plans = [(seed, True) for seed in range(count)] + plans[:2]
         try:
-            for seed, is_level in plans:
-                if found is not None and found.for_every_order and found.gap >= CLEAR:
+            for seed, is_uniform in plans:
+                if best is not None and best.for_every_order and best.gap >= CLEAR:
                     break
-                if (found is None or is_level or has_one_order(claim)) and (
-                    point := self._point(seed, is_level)
-                ):
+                may_improve = best is None or is_uniform or has_one_order(claim)
+                if may_improve and (point := self._draw_point(seed, is_uniform)):
                     self.tried += 1
-                    candidates = filter(None, (found, self._confirmed(*point)))
-                    found = max(candidates, key=_merit, default=None)
+                    candidates = filter(None, (best, self._confirm(*point)))
+                    best = max(candidates, key=_merit, default=None)
         except NoEnclosureError:
             return None
-        return found
+        return best
 
-    def _point(
-        self, seed: int, is_level: bool
-    ) -> tuple[list[Array], dict[sp.Symbol, Fraction]] | None:
-        """Odd seeds are positive, for logarithms and roots. Later ones are larger and smaller."""
+    def _draw_point(self, seed: int, is_uniform: bool) -> tuple[list[Array], _Constants] | None:
+        """Return random sources and values for the constants, or None if a constant admits none.
+
+        Odd seeds give positive arrays, for logarithms and roots. Later seeds vary the scale.
+        """
         claim, draw = self._claim, np.random.default_rng(seed)
-        sources = [_drawn(draw, wire, seed) for wire in claim.source_types]
-        if is_level and (params := claim.params[0]):
+        sources = [_draw_array(draw, wire, seed) for wire in claim.source_types]
+        if is_uniform and (params := claim.params[0]):
             widest = max(wire.shape[-1] if len(wire.shape) > 1 else 1 for wire in params)
             level = 3 / 2 ** min(widest.bit_length() + seed % 3, 10)
             for k in claim.movable_params:
                 sources[k] = np.broadcast_to(0.0 if params[k].is_whole else level, params[k].shape)
         for k in self._unused:  # nothing says what type it has, and 0 lies in every type
-            sources[k] = sources[k] * (not claim.source_types[k].is_whole)
+            if claim.source_types[k].is_whole:
+                sources[k] = np.zeros_like(sources[k])
         constants = {}
         for k, symbol in enumerate(self._symbols):
             options = (c * (1 + 2 * k) for c in _CONSTANTS)
@@ -132,41 +143,36 @@ class ArrayRefuter:
                 return None
             constants[symbol] = admitted[0]
         if claim.given is not None:
-            sources = _meeting(claim.given, sources, constants)
+            sources = _adjust_to_hypotheses(claim.given, sources, constants)
         return sources, constants
 
-    def _confirmed(
-        self, sources: list[Array], constants: dict[sp.Symbol, Fraction]
-    ) -> Difference | None:
-        point = self._order, sources, constants, self._has_kinks
-        found = _replayed(self._claim, *point)
-        if found is None or not self._claim.tolerance:
+    def _confirm(self, sources: list[Array], constants: _Constants) -> Difference | None:
+        """Return the difference at a point, unless the claim's tolerance could account for it."""
+        claim, order = self._claim, self._order
+        found = _replay(claim, order, sources, constants, self._has_kinks)
+        if found is None or not claim.tolerance:
             return found
-        if self._claim.equal_constants:
-            found = _replayed(replace(self._claim, tolerance=0), *point)
+        if claim.equal_constants:
+            found = _replay(replace(claim, tolerance=0), order, sources, constants, self._has_kinks)
         if found is None:
             return None
-        place = found.suspect.map, found.suspect.position
-        replay = partial(
-            _replayed,
-            order=self._order,
-            arrays=sources,
-            constants=constants,
-            has_kinks=False,
-            only=place,
-        )
-        return None if is_within_tolerance(self._claim, found, replay, _GROUPS) else found
+        only = found.suspect.map, found.suspect.position
+
+        def replay(moved: Statement) -> Difference | None:
+            return _replay(moved, order, sources, constants, has_kinks=False, only=only)
+
+        return None if is_within_tolerance(claim, found, replay, _GROUPS) else found
 
 
 def _merit(found: Difference) -> tuple[bool, float]:
     return found.for_every_order, found.gap
 
 
-_FREE, _KINDS = ("copy", "discard"), ("real", "integer")
+def _draw_array(draw: np.random.Generator, wire: Wire, seed: int) -> Array:
+    """Return small integers, or for a real wire odd multiples of a power of ½.
 
-
-def _drawn(draw: np.random.Generator, wire: Wire, seed: int) -> Array:
-    """Odd multiples of a power of ½. A matrix is scaled so that its products stay modest."""
+    A matrix is scaled so that its products stay modest.
+    """
     if wire.is_whole:
         return draw.integers(0, (2, 1, 3)[seed % 3], wire.shape).astype(np.float64)
     values = draw.integers(0 if seed % 2 else -4, 4, wire.shape, np.int8) * np.int8(2) + np.int8(1)
@@ -176,22 +182,16 @@ def _drawn(draw: np.random.Generator, wire: Wire, seed: int) -> Array:
     return values / 2.0 ** min(max(halvings + (2, 3, 0, 1, 5, -1)[seed], 0), 10)
 
 
-def _meeting(
-    given: Wiring, sources: list[Array], constants: dict[sp.Symbol, Fraction]
+def _adjust_to_hypotheses(
+    given: Wiring, sources: list[Array], constants: _Constants
 ) -> list[Array]:
-    """The point, with the wires of the hypotheses restyled until those hold, if they can."""
+    """Return the sources, changed for one hypothesis after another until it holds, if it can."""
     singles = [frozenset([k]) for k in range(len(sources))]
     mentioned = given.flat.run(
         singles, lambda box, args: [frozenset().union(*args)] * len(box.targets)
     )
     for k, wires in enumerate(mentioned):
-        changed = [[each] for each in sorted(wires)] + ([sorted(wires)] if len(wires) > 1 else [])
-        options: Iterator[list[Array]] = (
-            [np.asarray(style(x)) if j in which else x for j, x in enumerate(sources)]
-            for which in [[], *changed]
-            for style in (_STYLES if which else [np.asarray])
-        )
-        for option in options:
+        for option in _iter_adjusted(sources, sorted(wires)):
             outputs = Enclosure(constants).run(given, list(map(Intervals, option)))
             if all(map(_holds, outputs[: k + 1])):
                 sources = option
@@ -199,72 +199,107 @@ def _meeting(
     return sources
 
 
+def _iter_adjusted(sources: list[Array], wires: list[int]) -> Iterator[list[Array]]:
+    """Yield the sources as they are, then with one of `wires` changed, and then with them all."""
+    yield sources
+    choices = [[wire] for wire in wires]
+    if len(wires) > 1:
+        choices.append(wires)
+    for chosen in choices:
+        for adjust in _ADJUSTMENTS:
+            yield [np.asarray(adjust(x)) if k in chosen else x for k, x in enumerate(sources)]
+
+
 def _holds(indicator: Intervals) -> bool:
     return bool((indicator.low > 0).all())
 
 
-def _replayed(
+def _replay(
     claim: Statement,
     order: Order,
     arrays: list[Array],
-    constants: dict[sp.Symbol, Fraction],
+    constants: _Constants,
     has_kinks: bool,
-    only: tuple[int, tuple[int, ...]] | None = None,
+    only: tuple[int, _Place] | None = None,
 ) -> Difference | None:
-    """A difference, if the hypotheses hold and both sides have values in every entry.
+    """Return a difference, if the hypotheses hold and both sides have values in every entry.
 
-    Given a map and a position as `only`, it gives the two values there, however near they are.
+    Given a map and a place as `only`, it returns the two values there, however near they are.
     """
-    enclosure = Enclosure(constants)
-    run, sources = enclosure.run, list(map(Intervals, arrays))
-    count = len(claim.params[0])
-    typed = zip(arrays, claim.source_types, strict=True)
-    if any(wire.is_whole and (x % 1).any() for x, wire in typed):
+    enclosure, sources = Enclosure(constants), list(map(Intervals, arrays))
+    if not _is_allowed(claim, enclosure, sources):
         return None
-    if claim.given is not None and not all(map(_holds, run(claim.given, sources))):
-        return None
-    movable = [(arrays[k], claim.params[0][k]) for k in claim.movable_params]
-    levels = {(wire.kind, end(x)) for x, wire in movable for end in (np.min, np.max)}
-    is_level, found = len(levels) == len({kind for kind, _ in levels}), None
-    for k, (left, right) in enumerate(zip(*claim.maps, strict=True)):
-        if only is not None and k != only[0]:
-            continue
+    is_uniform, found = _is_uniform(claim, arrays), None
+    maps = range(len(claim.maps[0])) if only is None else [only[0]]
+    for k in maps:
         if k == 1 and has_kinks:  # on a kink a slope is a convention, so they must differ nearby
             sources = list(map(_neighbourhood, arrays, claim.source_types))
-        if claim.via is None:
-            theirs = [sources[j] for j in sorted(range(count), key=order.__getitem__)]
-        else:
-            theirs = run(claim.via, sources[:count])
-        mine, others = run(left.wiring, sources), run(right.wiring, theirs + sources[count:])
-        if left.method == "update" and claim.via is not None:
-            mine = run(claim.via, mine)
-        elif left.method == "update" and claim.updates_match_params:
-            others = [others[place] for place in order]
+        right_params, left, right = _run_map(claim, k, order, enclosure, sources)
         if not enclosure.is_within_types:
             return None
-        if any(np.isnan(x.low).any() or np.isnan(x.high).any() for x in (*theirs, *mine, *others)):
+        if not all(map(_has_values, (*right_params, *left, *right))):
             if k == 0:
                 return None
             continue
-        if (place := _widest_gap(mine, others) if only is None else only[1]) is not None:
-            is_general = is_level and (
-                left.method != "update" or _differ_in_any_order(mine, others)
-            )
-            a, b = (_entry(side[place[0]], place[1:]) for side in (mine, others))
-            wholes = zip(arrays, claim.source_types, strict=True)
-            point = [x.astype(np.int64) if wire.is_whole else x for x, wire in wholes]
-            found = Difference(
-                Suspect(point, constants, 0, k, place),
-                format_distinct(a, b, (12, 9, 6, 4)),
-                [x.centred()[0] for x in theirs],
-                {},
-                relative_gap(a, b),
-                is_general or has_one_order(claim),
-                amount_between(a, b),
-            )
-            if found.for_every_order:
-                break
+        place = _find_gap(left, right) if only is None else only[1]
+        if place is None:
+            continue
+        is_update = claim.maps[0][k].method == "update"
+        is_general = is_uniform and (not is_update or _differ_in_any_order(left, right))
+        a, b = _entry(left, place), _entry(right, place)
+        found = Difference(
+            Suspect(list(map(_with_dtype, arrays, claim.source_types)), constants, 0, k, place),
+            values=format_distinct(a, b, (12, 9, 6, 4)),
+            right_params=[x.midpoint_and_radius()[0] for x in right_params],
+            functions={},
+            gap=relative_gap(a, b),
+            for_every_order=is_general or has_one_order(claim),
+            amount=amount_between(a, b),
+        )
+        if found.for_every_order:
+            break
     return found
+
+
+def _is_allowed(claim: Statement, enclosure: Enclosure, sources: list[Intervals]) -> bool:
+    """Return whether an exact point has integers on its integer wires and meets the hypotheses."""
+    typed = zip(sources, claim.source_types, strict=True)
+    if any(wire.is_whole and (x.low % 1).any() for x, wire in typed):
+        return False
+    return claim.given is None or all(map(_holds, enclosure.run(claim.given, sources)))
+
+
+def _is_uniform(claim: Statement, arrays: list[Array]) -> bool:
+    movable = [(arrays[k], claim.params[0][k]) for k in claim.movable_params]
+    values = {(wire.kind, end(x)) for x, wire in movable for end in (np.min, np.max)}
+    return len(values) == len({kind for kind, _ in values})
+
+
+def _run_map(
+    claim: Statement, k: int, order: Order, enclosure: Enclosure, sources: list[Intervals]
+) -> tuple[list[Intervals], list[Intervals], list[Intervals]]:
+    """Return the right side's parameters, and both sides' outputs of map `k` in matching order."""
+    left_map, right_map = (maps[k] for maps in claim.maps)
+    count = len(claim.params[0])
+    if claim.via is None:
+        right_params = [sources[j] for j in sorted(range(count), key=order.__getitem__)]
+    else:
+        right_params = enclosure.run(claim.via, sources[:count])
+    left = enclosure.run(left_map.wiring, sources)
+    right = enclosure.run(right_map.wiring, right_params + sources[count:])
+    if left_map.method == "update" and claim.via is not None:
+        left = enclosure.run(claim.via, left)
+    elif left_map.method == "update" and claim.updates_match_params:
+        right = [right[place] for place in order]
+    return right_params, left, right
+
+
+def _has_values(x: Intervals) -> bool:
+    return not (np.isnan(x.low).any() or np.isnan(x.high).any())
+
+
+def _with_dtype(x: Array, wire: Wire) -> Array:
+    return x.astype(np.int64) if wire.is_whole else x
 
 
 def _neighbourhood(x: Array, wire: Wire) -> Intervals:
@@ -272,31 +307,33 @@ def _neighbourhood(x: Array, wire: Wire) -> Intervals:
 
 
 def _gaps(a: Intervals, b: Intervals) -> Array:
-    """Positive only where the intervals are finite and apart."""
+    """Return numbers that are positive only where the intervals are finite and apart."""
     with np.errstate(invalid="ignore"):
         gaps = np.maximum(a.low - b.high, b.low - a.high)
     return np.where(np.isfinite(gaps), gaps, 0)
 
 
-def _widest_gap(mine: Sequence[Intervals], others: Sequence[Intervals]) -> tuple[int, ...] | None:
-    for wire, (a, b) in enumerate(zip(mine, others, strict=True)):
+def _find_gap(left: Sequence[Intervals], right: Sequence[Intervals]) -> _Place | None:
+    """Return the place of the widest gap on the first wire that has one."""
+    for wire, (a, b) in enumerate(zip(left, right, strict=True)):
         if a is not b and (gaps := _gaps(a, b)).max() > 0:
             return wire, *map(int, np.unravel_index(gaps.argmax(), gaps.shape))
     return None
 
 
-def _differ_in_any_order(mine: Sequence[Intervals], others: Sequence[Intervals]) -> bool:
-    """The sum of all entries, and the sum of their squares, do not depend on their order."""
+def _differ_in_any_order(left: Sequence[Intervals], right: Sequence[Intervals]) -> bool:
+    """Return whether the sums of the entries, or of their squares, differ. No order mends that."""
     with np.errstate(all="ignore"):
         for power in (1, 2):
             a, b = (
-                sum((summed(x**power, np.sum, x.low.size) for x in side), of(0))
-                for side in (mine, others)
+                sum((enclose_sum(x**power, np.sum, x.low.size) for x in side), as_intervals(0))
+                for side in (left, right)
             )
             if _gaps(a, b) > 0:
                 return True
     return False
 
 
-def _entry(x: Intervals, place: tuple[int, ...]) -> Range:
-    return between(Fraction(float(x.low[place])), Fraction(float(x.high[place])))
+def _entry(outputs: Sequence[Intervals], place: _Place) -> Range:
+    x, index = outputs[place[0]], place[1:]
+    return between(Fraction(float(x.low[index])), Fraction(float(x.high[index])))

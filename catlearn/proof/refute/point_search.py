@@ -1,11 +1,14 @@
-"""Looking for a point where the sides differ. What it finds counts only once it is `confirmed`."""
+"""The search for a point where the terms of the two sides differ.
+
+What it finds is a `Suspect`, which counts only once `confirm` has replayed it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import chain, islice
-from typing import Any, final
+from typing import Any, NamedTuple, final
 
 from catlearn.data.arrays import Array, map_entries
 from catlearn.diagram.objects import Wire
@@ -18,10 +21,10 @@ from catlearn.proof.kernel.terms import Term, gap, subterms
 from catlearn.proof.refute.confirmation import (
     Difference,
     Suspect,
-    confirmed,
+    confirm,
     differ,
+    has_equal_params,
     has_one_order,
-    is_level,
     precision,
     relative_gap,
     totals_differ,
@@ -31,13 +34,23 @@ from catlearn.proof.search.samples import Sample, Sampler, Values, repair_point
 
 _PATIENCE = 5  # further points, in the hope of a better counterexample
 _VISIBLE = 0.001  # a gap that a reader sees, as a share of the values
-_HALVINGS = 64
-_MOST_CROSSINGS = 12
+_HALVINGS = 64  # in the bisection towards a switch
+_MOST_CROSSINGS = 12  # switches that are approached
+
+
+class _Merit(NamedTuple):
+    """How good a counterexample a suspect would be. Greater is better."""
+
+    for_every_order: bool
+    gap: float
+
+
+_GOOD_ENOUGH = _Merit(for_every_order=True, gap=_VISIBLE)
 
 
 @final
 class ScalarReading(CoordinateReading):
-    """Each abstract wire has dimension 1. Nothing is ever proved from this reading."""
+    """A reading in which each abstract wire has dimension 1. Nothing is ever proved from it."""
 
     def _is_wide(self, wire: Wire) -> bool:
         return False
@@ -47,13 +60,14 @@ class ScalarReading(CoordinateReading):
 
 
 def suspect_at(reading: Reading, point: Values, seed: int, goal: Goal) -> Suspect:
+    """Return a suspect that says that the sides may differ in `goal` at this point."""
     constants = {v.label.symbol: x for v, x in point.items() if v.label.symbol is not None}
     sources = [map_entries(point.__getitem__, array) for array in reading.sources]
     return Suspect(sources, constants, seed, goal.map, goal.position)
 
 
 def kinks_at(reading: Reading, at: Evaluation) -> set[Term]:
-    """The kinks that a point may be on. There a derivative is only a convention."""
+    """Return the kinks that a point may be on. There a derivative is only a convention."""
     return {
         kink
         for kink in reading.kinks
@@ -63,7 +77,10 @@ def kinks_at(reading: Reading, at: Evaluation) -> set[Term]:
 
 @final
 class Refuter:
-    """Samples one reading. On whole wires, the entries of each array are all equal."""
+    """A search through sample points of one reading. `tried` counts the points so far.
+
+    On whole wires, the entries of each array are all equal.
+    """
 
     def __init__(self, reading: Reading) -> None:
         self._reading, self._claim = reading, reading.claim
@@ -75,97 +92,124 @@ class Refuter:
         self.tried = 0
 
     def search(self, work: int, most: int, *, near_switches: bool) -> Difference | None:
-        """Try up to `most` more points, or as many as take about `work` operations."""
-        samples: Iterator[Sample] = islice(self._samples, self._affordable(work, most))
+        """Return a confirmed difference from the next points, or None.
+
+        It tries `most` points, or as many as take about `work` operations if that is fewer, but at
+        least four. With `near_switches`, points near to where a comparison changes are tried first.
+        """
+        samples: Iterator[Sample] = islice(self._samples, self._count_affordable(work, most))
         if near_switches:
             samples = chain(
-                islice(self._near_switches(), self._affordable(work, 2 * most)), samples
+                islice(self._samples_near_switches(), self._count_affordable(work, 2 * most)),
+                samples,
             )
-        found: list[tuple[tuple[bool, float], Suspect]] = []
+        found: list[tuple[_Merit, Suspect]] = []
         patience = _PATIENCE
         for sample in samples:
             self.tried += 1
             with precision(256 if sample.seed % 32 < 31 else 2048):
                 for merit, suspect in self._suspects(sample):
-                    if merit < (True, _VISIBLE):
+                    if merit < _GOOD_ENOUGH:
                         found.append((merit, suspect))
-                    elif (difference := self._confirmed(suspect)) is not None:
+                    elif (difference := self._confirm(suspect)) is not None:
                         return difference
-            patience -= bool(found)
+            if found:
+                patience -= 1
             if patience < 0:
                 break
         found.sort(key=lambda pair: pair[0], reverse=True)
-        return next(filter(None, (self._confirmed(suspect) for _, suspect in found)), None)
+        return next(filter(None, (self._confirm(suspect) for _, suspect in found)), None)
 
-    def _confirmed(self, suspect: Suspect) -> Difference | None:
+    def _confirm(self, suspect: Suspect) -> Difference | None:
         reading = self._reading
-        return confirmed(
+        return confirm(
             self._claim, reading.order or (), suspect, by_wire=not reading.in_coordinates
         )
 
-    def _affordable(self, work: int, most: int) -> int:
+    def _count_affordable(self, work: int, most: int) -> int:
         return max(4, min(most, work // max(len(self._terms), 1)))
 
-    def _suspects(self, sample: Sample) -> Iterator[tuple[tuple[bool, float], Suspect]]:
-        """With equal parameters first, since then their order does not matter."""
+    def _suspects(self, sample: Sample) -> Iterator[tuple[_Merit, Suspect]]:
+        """Yield the best suspect at a sample, and before that at it with equal parameters.
+
+        When the parameters are equal, their order does not matter.
+        """
         reading, points = self._reading, [sample.point]
         if not has_one_order(self._claim):
             first: dict[str, Fraction] = {}
-            level = {p: first.setdefault(p.label.kind, sample.point[p]) for p in self._params}
-            points.insert(0, sample.point | level)
-        lasting = (
-            kinks_at(reading, Evaluation(sample.point, sample.seed)) if sample.is_generic else set()
-        )
+            equal = {p: first.setdefault(p.label.kind, sample.point[p]) for p in self._params}
+            points.insert(0, sample.point | equal)
+        # A kink that even a generic point is on covers a region, so it cannot be left out.
+        unavoidable: set[Term] = set()
+        if sample.is_generic:
+            unavoidable = kinks_at(reading, Evaluation(sample.point, sample.seed))
         for start in points:
             point = repair_point(start, reading.given, sample.seed) if reading.given else start
-            if point is not None and (found := self._best(point, sample.seed, lasting)) is not None:
+            if point is not None and (found := self._best_suspect(point, sample.seed, unavoidable)):
                 yield found
 
-    def _best(
-        self, point: Values, seed: int, lasting: set[Term]
-    ) -> tuple[tuple[bool, float], Suspect] | None:
+    def _best_suspect(
+        self, point: Values, seed: int, unavoidable: set[Term]
+    ) -> tuple[_Merit, Suspect] | None:
+        """Return the output that differs most clearly at a point, if any does.
+
+        On a kink that is not `unavoidable`, only the forward map counts.
+        """
         at = Evaluation(point, seed)
         values: dict[Goal, tuple[Range, Range]] = {}
-        lost = set()
+        undefined_maps = set()
         for goal in self._goals:
             left, right = at(goal.left), at(goal.right)
             if left is None or right is None:
-                lost.add(goal.map)
+                undefined_maps.add(goal.map)
             else:
                 values[goal] = left, right
         differing = [
-            goal for goal, pair in values.items() if goal.map not in lost and differ(*pair)
+            goal
+            for goal, pair in values.items()
+            if goal.map not in undefined_maps and differ(*pair)
         ]
-        if any(goal.map for goal in differing) and not kinks_at(self._reading, at) <= lasting:
-            differing = [goal for goal in differing if not goal.map]
-        if 0 in lost or not differing:
+        forward = [goal for goal in differing if goal.map == 0]
+        if len(forward) < len(differing) and not kinks_at(self._reading, at) <= unavoidable:
+            differing = forward
+        if 0 in undefined_maps or not differing:
             return None
         suspect = suspect_at(self._reading, point, seed, differing[0])
-        general = differing if has_one_order(self._claim) else []
-        if not general and is_level(self._claim, suspect.sources):
-            methods = [each.method for each in self._claim.maps[0]]
-            updates = {
-                goal.position: pair
-                for goal, pair in values.items()
-                if methods[goal.map] == "update"
-            }
-            moves = "update" in methods and totals_differ(
-                self._claim, methods.index("update"), updates
-            )
-            general = [goal for goal in differing if moves or methods[goal.map] != "update"]
+        general = self._keep_for_every_order(differing, values, suspect.sources)
         gaps = {goal: min(relative_gap(*values[goal]), _VISIBLE) for goal in general or differing}
         best = max(gaps, key=gaps.__getitem__)
-        return (bool(general), gaps[best]), suspect._replace(map=best.map, position=best.position)
+        merit = _Merit(bool(general), gaps[best])
+        return merit, suspect._replace(map=best.map, position=best.position)
 
-    def _near_switches(self) -> Iterator[Sample]:
-        """Points that close in on where a comparison changes. Narrow differences hide there."""
+    def _keep_for_every_order(
+        self, differing: list[Goal], values: dict[Goal, tuple[Range, Range]], sources: list[Array]
+    ) -> list[Goal]:
+        """Return those differing goals that no other matching of the parameters could mend."""
+        claim = self._claim
+        if has_one_order(claim):
+            return differing
+        if not has_equal_params(claim, sources):
+            return []
+        methods = [each.method for each in claim.maps[0]]
+        if "update" not in methods:
+            return differing
+        update = methods.index("update")
+        rows = {goal.position: pair for goal, pair in values.items() if goal.map == update}
+        if totals_differ(claim, update, rows):
+            return differing
+        return [goal for goal in differing if goal.map != update]
+
+    def _samples_near_switches(self) -> Iterator[Sample]:
+        """Yield points that close in on where a comparison changes, to find narrow differences."""
         gaps = dict.fromkeys(gap(term) for term in self._terms if term.op == "switch")
         starts = [sample.point for sample in islice(self._sampler.samples(), 16)]
         for term in list(gaps)[:_MOST_CROSSINGS]:
-            ends = {_side(term, point): point for point in reversed(starts)}
-            for halving in range(_HALVINGS if -1 in ends and 1 in ends else 0):
+            ends = {_sign_at(term, point): point for point in reversed(starts)}
+            if -1 not in ends or 1 not in ends:
+                continue
+            for halving in range(_HALVINGS):
                 middle = {v: _halfway(v, value, ends[1][v]) for v, value in ends[-1].items()}
-                if not (side := _side(term, middle)) or middle == ends[side]:
+                if not (side := _sign_at(term, middle)) or middle == ends[side]:
                     yield Sample(middle, 0, False)
                     break
                 ends[side] = middle
@@ -177,6 +221,7 @@ def _halfway(variable: Term, first: Fraction, second: Fraction) -> Fraction:
     return Fraction((first + second) // 2) if variable.whole else (first + second) / 2
 
 
-def _side(term: Term, point: Values) -> int | None:
+def _sign_at(term: Term, point: Values) -> int | None:
+    """Return the sign of a term at a point, if that is certain."""
     signs = (Evaluation(point, 0)(term) or REALS).signs
     return signs[0] if len(signs) == 1 else None

@@ -1,7 +1,9 @@
-"""The two sides at a point, by each primitive's own exact meaning. No term is involved.
+"""Evaluation of a plain diagram at a point, by each primitive's own exact meaning.
 
-Every value is a rigorous enclosure, ±∞, or None where there may be no value. An abstract wire has
-dimension 1, and each arbitrary function is a polynomial. An opaque box has no value.
+No term is involved, so a fault in the reading of a claim cannot also confirm a counterexample.
+Every `Value` is a `Range` that encloses a number, ±∞, or None where there may be no value. An
+abstract wire has dimension 1, and each arbitrary function is a polynomial. An opaque box has no
+value.
 """
 
 from __future__ import annotations
@@ -10,7 +12,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from fractions import Fraction
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any, final
 
 import numpy as np
@@ -39,6 +41,7 @@ from catlearn.proof.kernel.ranges import REALS, ZERO, Range, between, exactly
 
 Value = Range | float | None
 
+# Functions that have no enclosure of their own, written in others that have.
 IN_OTHER_FUNCTIONS: dict[type, Callable[..., sp.Expr]] = {
     sp.tan: lambda x: sp.Mul(sp.sin(x), 1 / sp.cos(x), evaluate=False),
     sp.cot: lambda x: sp.Mul(sp.cos(x), 1 / sp.sin(x), evaluate=False),
@@ -56,12 +59,12 @@ IN_OTHER_FUNCTIONS: dict[type, Callable[..., sp.Expr]] = {
     ),
 }
 ELEMENTARY = {getattr(sp, name): name for name in FUNCTIONS}
+# The limits of functions at −∞ and +∞.
 _LIMITS: dict[str, tuple[Value, Value]] = {
     "exp": (ZERO, math.inf),
     "tanh": (exactly(-1), exactly(1)),
-}  # at −∞ and +∞
-
-
+}
+# The meanings of primitives that can be replayed.
 _HANDLED = {"definite", "any function", "any permutation"}
 
 
@@ -71,7 +74,11 @@ class _UndecidedError(Exception):
 
 @final
 class Replay:
-    """With `by_wire`, each array has one value, which encloses all its entries."""
+    """An evaluator, for given values of the symbolic `constants`.
+
+    `seed` picks the polynomials that stand in for arbitrary functions, which are kept in
+    `stand_ins`. With `by_wire`, each array has one value, which encloses all its entries.
+    """
 
     def __init__(
         self, constants: Mapping[sp.Symbol, Fraction], seed: int, *, by_wire: bool
@@ -81,12 +88,13 @@ class Replay:
         self.is_within_types = True  # whether every integer so far was in its declared range
 
     def run(self, wiring: Wiring, sources: Sequence[Array]) -> list[Array]:
+        """Return the outputs of a plain diagram. It takes as many of `sources` as it needs."""
         return wiring.flat.run(sources[: wiring.n_sources], self._apply)
 
     def _apply(self, box: Box, args: list[Array]) -> list[Array]:
         results = map(exact_array, self._outputs(as_primitive(box), args))
         return [
-            map_entries(_on, array, exact_array(wire.kind))
+            map_entries(_restrict_to_kind, array, exact_array(wire.kind))
             for array, wire in zip(results, box.targets, strict=True)
         ]
 
@@ -99,103 +107,88 @@ class Replay:
             return args
         if isinstance(box, Formula | Truncate | Quotient | Sum) and args:
             return [
-                map_entries(lambda *xs, e=expr: self._entry(box, e, xs), *args)
+                map_entries(lambda *xs, e=expr: self._apply_formula(box, e, xs), *args)
                 for expr in entry_formulas(box)
             ]
         if self._by_wire:
-            values = flatten_arrays(args)
-            is_known = all(isinstance(x, Range) for x in values) and all(
-                w.size for w in box.targets
-            )
-            found = (
-                array_bounds(box, values)
-                if is_known and not isinstance(box, Take | Scatter)
-                else REALS
-            )
-            return [None if found is REALS else copy(found)] * len(box.targets)
+            return [_enclose_all_entries(box, flatten_arrays(args))] * len(box.targets)
         if type(box) is Contract:
             return [box.of_objects(lambda *xs: reduce(_add, [ZERO, *xs]), _multiply, *args)]
         if isinstance(box, Take | Scatter):
-            return [self._indexed(box, args)]
+            return [self._take_or_scatter(box, args)]
         values = flatten_arrays(args)
         return [
-            map_entries(lambda e: self._value(e, values), a)
+            map_entries(lambda e: self._evaluate(e, values), a)
             for a in in_slots(in_dimension_one(box))
         ]
 
-    def _entry(self, box: Primitive, expr: sp.Expr, values: Sequence[Value]) -> Value:
-        for value, facts in zip(values, box.domains if type(box) is Formula else (), strict=False):
-            if facts and not (isinstance(value, Range) and _meets(value, facts)):
-                return None
-        return self._value(expr, values)
+    def _apply_formula(self, box: Primitive, expr: sp.Expr, values: Sequence[Value]) -> Value:
+        """Return one entry of an entrywise box, or None outside the domain that it declares."""
+        if type(box) is Formula:
+            for value, facts in zip(values, box.domains, strict=False):
+                if facts and not (isinstance(value, Range) and _meets(value, facts)):
+                    return None
+        return self._evaluate(expr, values)
 
-    def _indexed(self, box: Take | Scatter, args: list[Array]) -> Array:
-        (slots,) = unflatten_arrays(map(slot, range(args[0].size)), [args[0].shape])
-        if all(
-            isinstance(index, Range) and index.point is not None
-            for index in flatten_arrays(args[1:])
-        ):
-            try:
-                sums = box.exact(
-                    slots, *(map_entries(lambda i: sp.Rational(i.point), a) for a in args[1:])
-                )
-                return map_entries(
-                    lambda total: self._value(total, flatten_arrays(args[:1])), sums[0]
-                )
-            except PositionError:
-                pass
-        return np.full(box.targets[0].shape, None)
+    def _take_or_scatter(self, box: Take | Scatter, args: list[Array]) -> Array:
+        """Return the output, which has no values unless every index is exact and in range."""
+        data, *indices = args
+        no_values = np.full(box.targets[0].shape, None)
+        if not all(isinstance(i, Range) and i.point is not None for i in flatten_arrays(indices)):
+            return no_values
+        (slots,) = unflatten_arrays(map(slot, range(data.size)), [data.shape])
+        positions = [map_entries(lambda i: sp.Rational(i.point), array) for array in indices]
+        try:
+            (sums,) = box.exact(slots, *positions)
+        except PositionError:
+            return no_values
+        values = flatten_arrays([data])
+        return map_entries(lambda total: self._evaluate(total, values), sums)
 
-    def _value(self, expr: sp.Expr, values: Sequence[Value]) -> Value:
+    def _evaluate(self, expr: sp.Expr, values: Sequence[Value]) -> Value:
+        """Return the value of a formula, with `values` in its slots."""
         if isinstance(expr, Slot):
             return values[expr.position]
         try:
-            return self._computed(expr, values)
+            return self._evaluate_node(expr, values)
         except _UndecidedError:
             return None
 
-    def _computed(self, expr: sp.Expr, values: Sequence[Value]) -> Value:
+    def _evaluate_node(self, expr: sp.Expr, values: Sequence[Value]) -> Value:
         kind: Any = type(expr)
+        if not expr.args:
+            return self._evaluate_atom(expr)
+        if kind is sp.Piecewise:
+            pieces = (value for value, when in expr.args if self._holds(when, values))
+            return self._evaluate(next(pieces, sp.nan), values)
+        if not all(isinstance(arg, sp.Expr) for arg in expr.args):
+            return None
+        operands = expr.arguments if kind is Applied else expr.args
+        args = [self._evaluate(operand, values) for operand in operands]
+        return None if None in args else self._apply_operation(expr, args)
+
+    def _evaluate_atom(self, expr: sp.Expr) -> Value:
         if expr.is_Rational:
             return exactly(Fraction(int(expr.p), int(expr.q)))
         if expr.is_Symbol:
             return exactly(self._constants[expr]) if expr in self._constants else None
-        if expr in (sp.oo, -sp.oo, sp.pi, sp.E):
-            return (
-                float(expr)
-                if expr.is_infinite
-                else pi()
-                if expr == sp.pi
-                else enclose("exp", exactly(1))
-            )
-        if kind is sp.Piecewise:
-            pieces = (value for value, when in expr.args if self._holds(when, values))
-            return self._value(next(pieces, sp.nan), values)
-        if not expr.args or not all(isinstance(arg, sp.Expr) for arg in expr.args):
-            return None
-        args = [
-            self._value(arg, values) for arg in (expr.arguments if kind is Applied else expr.args)
-        ]
-        if None in args:
-            return None
+        if expr in (sp.oo, -sp.oo):
+            return float(expr)
+        if expr == sp.pi:
+            return pi()
+        if expr == sp.E:
+            return enclose("exp", exactly(1))
+        return None
+
+    def _apply_operation(self, expr: sp.Expr, args: list[Value]) -> Value:
+        """Return the outermost operation of `expr`, applied to the values of its arguments."""
+        kind: Any = type(expr)
         if kind in IN_OTHER_FUNCTIONS:
-            return self._value(rewritten(kind, len(args)), args)
-        if kind is sp.Add or kind is sp.Mul:
-            return copy(reduce(_add if kind is sp.Add else _multiply, args))
-        if kind is sp.Max or kind is sp.Min:
-            return reduce(lambda a, b: _extreme(a, b, 1 if kind is sp.Max else -1), args)
-        if kind is sp.Abs:
-            return abs(args[0]) if isinstance(args[0], Range) else math.inf
-        if kind is sp.sign:
-            return exactly(_order(args[0], ZERO))
-        if kind is sp.Heaviside:
-            return [ZERO, args[1] if args[1:] else exactly(Fraction(1, 2)), exactly(1)][
-                1 + _order(args[0], ZERO)
-            ]
-        if kind is sp.Pow:
-            return copy(_power(*args))
+            return self._evaluate(definition_of(kind, len(args)), args)
+        if kind in _OPERATIONS:
+            return _OPERATIONS[kind](args)
         if kind in ELEMENTARY and len(args) == 1:
-            return copy(_function(ELEMENTARY[kind], args[0]))
+            return copy(_apply_function(ELEMENTARY[kind], args[0]))
         ranges = [arg for arg in args if isinstance(arg, Range)]
         if len(ranges) < len(args):
             return None
@@ -208,8 +201,9 @@ class Replay:
         return self.stand_ins.setdefault(key, stand_in(*key, self._seed))
 
     def _holds(self, condition: sp.Basic, values: Sequence[Value]) -> bool:
+        """Return whether a condition holds. Raise `_UndecidedError` if that is not certain."""
         if condition.is_Relational:
-            order = _order(*(self._value(side, values) for side in condition.args))
+            order = _compare(*(self._evaluate(side, values) for side in condition.args))
             return bool(condition.func(order, 0))
         if not isinstance(
             condition, sp.logic.boolalg.BooleanFunction | sp.logic.boolalg.BooleanAtom
@@ -220,7 +214,7 @@ class Replay:
 
 
 def in_dimension_one(box: Primitive) -> Primitive:
-    """An arbitrary box or its derivative, with a scalar wire for each abstract one."""
+    """Return an arbitrary box or its derivative with a scalar wire for each abstract one."""
 
     def scalars(wires: Wires) -> Wires:
         return tuple(Wire("real") if wire.kind == "abstract" else wire for wire in wires)
@@ -235,7 +229,7 @@ def in_dimension_one(box: Primitive) -> Primitive:
 
 
 def entry_formulas(box: Primitive) -> Sequence[sp.Expr]:
-    """What an entrywise primitive does to one entry."""
+    """Return what an entrywise primitive does to one entry, as a formula for each output."""
     if type(box) is Formula and box.exprs_as_written != box.exprs:
         return box.exprs_as_written
     return _exact_on_one_entry(box)
@@ -251,12 +245,24 @@ def _exact_on_one_entry(box: Primitive) -> list[sp.Expr]:
 
 
 @lru_cache(maxsize=64)
-def rewritten(kind: type, arity: int) -> sp.Expr:
+def definition_of(kind: type, arity: int) -> sp.Expr:
+    """Return the formula in slots that `IN_OTHER_FUNCTIONS` gives for a sympy function."""
     return IN_OTHER_FUNCTIONS[kind](*map(slot, range(arity)))
 
 
-def _on(value: Value, kind: str) -> Value:
-    """A wire of integers or bits carries nothing else."""
+def _enclose_all_entries(box: Primitive, values: list[Value]) -> Value:
+    """Return one range for every entry of a box's outputs, given one for each input."""
+    ranges = [value for value in values if isinstance(value, Range)]
+    if len(ranges) < len(values) or isinstance(box, Take | Scatter):
+        return None
+    if not all(wire.size for wire in box.targets):
+        return None
+    found = array_bounds(box, ranges)
+    return None if found is REALS else copy(found)
+
+
+def _restrict_to_kind(value: Value, kind: str) -> Value:
+    """Return the value as a wire of this kind carries it: integers and bits must be exact."""
     if kind not in ("integer", "bit"):
         return value
     if not isinstance(value, Range) or value.point is None or value.point.denominator != 1:
@@ -265,12 +271,17 @@ def _on(value: Value, kind: str) -> Value:
 
 
 def _meets(value: Range, facts: Sequence[str]) -> bool:
+    """Return whether a value is certain to have all these sympy assumptions, such as "positive"."""
     subject = as_sympy(value) if value.point is None else sp.Rational(value.point)
     return all(getattr(subject, f"is_{fact}") for fact in facts)
 
 
-def _order(a: Value, b: Value) -> int:
-    """The sign of a − b. Computed values are new objects, so one reached twice is one number."""
+def _compare(a: Value, b: Value) -> int:
+    """Return the sign of a − b, or raise `_UndecidedError`.
+
+    Each computed value is a new object (hence the calls of `copy`), so if `a is b` they are one
+    number, however wide its range.
+    """
     if a is None or b is None:
         raise _UndecidedError
     if isinstance(a, float) or isinstance(b, float):
@@ -282,9 +293,10 @@ def _order(a: Value, b: Value) -> int:
     return signs[0]
 
 
-def _extreme(a: Value, b: Value, direction: int) -> Value:
+def _max_or_min(a: Value, b: Value, direction: int) -> Value:
+    """Return the greater value if `direction` is 1, and the lesser if it is −1."""
     try:
-        return a if _order(a, b) == direction else b
+        return a if _compare(a, b) == direction else b
     except _UndecidedError:
         return a | b if isinstance(a, Range) and isinstance(b, Range) else None
 
@@ -302,7 +314,7 @@ def _multiply(a: Value, b: Value) -> Value:
     if isinstance(a, Range) and isinstance(b, Range):
         return a * b
     try:
-        sign = _order(a, ZERO) * _order(b, ZERO)
+        sign = _compare(a, ZERO) * _compare(b, ZERO)
     except _UndecidedError:
         return None
     return sign * math.inf if sign else None
@@ -324,7 +336,26 @@ def _power(base: Value, exponent: Value) -> Value:
     return power(base, Fraction(k))
 
 
-def _function(name: str, x: Value) -> Value:
+def _apply_function(name: str, x: Value) -> Value:
     if isinstance(x, float):
         return _LIMITS[name][x > 0] if name in _LIMITS else None
     return enclose(name, x) if x is not None and x.inside(FUNCTIONS[name].domain) else None
+
+
+def _heaviside(args: list[Value]) -> Value:
+    sign = _compare(args[0], ZERO)
+    if sign == 0:
+        return args[1] if len(args) > 1 else exactly(Fraction(1, 2))
+    return ZERO if sign < 0 else exactly(1)
+
+
+_OPERATIONS: dict[type, Callable[[list[Value]], Value]] = {
+    sp.Add: lambda args: copy(reduce(_add, args)),
+    sp.Mul: lambda args: copy(reduce(_multiply, args)),
+    sp.Pow: lambda args: copy(_power(*args)),
+    sp.Max: lambda args: reduce(partial(_max_or_min, direction=1), args),
+    sp.Min: lambda args: reduce(partial(_max_or_min, direction=-1), args),
+    sp.Abs: lambda args: abs(args[0]) if isinstance(args[0], Range) else math.inf,
+    sp.sign: lambda args: exactly(_compare(args[0], ZERO)),
+    sp.Heaviside: _heaviside,
+}

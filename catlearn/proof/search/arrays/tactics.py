@@ -48,7 +48,7 @@ class Plan:
     strides: defaultdict[Axis, set[Index]] = field(default_factory=lambda: defaultdict(set))
 
     def learn(self, forms: Forms, residual: Form) -> bool:
-        """Record the cuts and strides in a leftover form, and return whether any new one matters."""
+        """Record the cuts and strides in a leftover form. Return whether a new one matters."""
         before = self._size()
         for length, use in Uses(forms).iter_all(residual):
             if use.kind == "axis" and forms.sizes.nonnegative(use.stride):
