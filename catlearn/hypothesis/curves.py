@@ -16,14 +16,14 @@ from catlearn.hypothesis.pieces import (
     Piece,
     Undecided,
     Y,
-    between,
     domain_guard,
+    find_zeros,
     is_polynomial,
-    pieces,
     sign_of,
+    simple_between,
+    smooth_pieces,
     to_text,
     value_at,
-    zeros,
 )
 from catlearn.primitives.scalar.functions import differentiate_real
 
@@ -40,12 +40,14 @@ class MonotonePiece(NamedTuple):
     def image(self) -> sp.Set:
         if not self.direction:
             return sp.FiniteSet(self.first)
-        return sp.Interval.open(*(self.first, self.last)[:: self.direction])
+        if self.direction > 0:
+            return sp.Interval.open(self.first, self.last)
+        return sp.Interval.open(self.last, self.first)
 
 
 @final
 class Curve:
-    """The function y ↦ `expr`.
+    """The function y ↦ `expr`. Any of its properties may raise `Undecided`.
 
     >>> Curve(sp.tanh(Y)).image, Curve(Y**3).is_bijection
     (Interval.open(-1, 1), True)
@@ -56,20 +58,28 @@ class Curve:
 
     @cached_property
     def monotone_pieces(self) -> list[MonotonePiece]:
-        """The whole line in order. The point between two pieces is a constant piece."""
+        """The pieces of the whole line in order: open intervals, and the points between them.
+
+        A point is a constant piece whose ends are equal.
+        """
         found: list[MonotonePiece] = []
-        for low, high, expr in pieces(self.expr, Y):
+        for low, high, expr in smooth_pieces(self.expr, Y):
             rate = differentiate_real(expr, Y)
-            for start, end in pairwise([low, *zeros(rate, Y, low, high), high]):
+            for start, end in pairwise([low, *find_zeros(rate, Y, low, high), high]):
                 if found:
                     value = value_at(self.expr, Y, start)
                     found.append(MonotonePiece(Piece(start, start, value), 0, value, value))
-                direction = sign_of(value_at(rate, Y, between(start, end)))
+                direction = sign_of(value_at(rate, Y, simple_between(start, end)))
                 ends = _limit(expr, start, "+"), _limit(expr, end, "-")
                 if sign_of(ends[1] - ends[0]) != direction:
                     raise Undecided(f"the limits of {to_text(expr)} do not fit its slope")
                 found.append(MonotonePiece(Piece(start, end, expr), direction, *ends))
         return found
+
+    @property
+    def open_pieces(self) -> list[MonotonePiece]:
+        """The monotone pieces without the points between them."""
+        return self.monotone_pieces[::2]
 
     @cached_property
     def image(self) -> sp.Set:
@@ -84,7 +94,7 @@ class Curve:
     @cached_property
     def repeated_value(self) -> tuple[sp.Expr, MonotonePiece, MonotonePiece] | None:
         """A value that the function takes twice, with the pieces where it does."""
-        for part in self.monotone_pieces[::2]:
+        for part in self.open_pieces:
             if not part.direction:
                 return part.first, part, part
         for one, other in combinations(self.monotone_pieces, 2):
@@ -94,20 +104,20 @@ class Curve:
 
     @cached_property
     def is_bijection(self) -> bool:
-        """Whether it is continuous, strictly monotone and unbounded both ways."""
-        if undefined_point(domain_guard(self.expr, Y)) is not None:
+        """Whether the function is continuous, strictly monotone and unbounded both ways."""
+        if find_undefined_point(domain_guard(self.expr, Y)) is not None:
             return False
         parts = self.monotone_pieces
         return (
-            {part.direction for part in parts[::2]} in ({1}, {-1})
+            {part.direction for part in self.open_pieces} in ({1}, {-1})
             and bool(parts[0].first.is_infinite and parts[-1].last.is_infinite)
             and all(sign_of(one.last - other.first) == 0 for one, other in pairwise(parts))
         )
 
 
-def undefined_point(guard: sp.Expr) -> sp.Expr | None:
-    """A y at which a `domain_guard` may have no value. With None, it has one at every y."""
-    found = pieces(guard, Y)
+def find_undefined_point(guard: sp.Expr) -> sp.Expr | None:
+    """Return a y at which a `domain_guard` may have no value, or None if it always has one."""
+    found = smooth_pieces(guard, Y)
     for piece in found:
         if piece.expr.has(sp.nan) or value_at(guard, Y, piece.inside).has(sp.nan):
             return piece.inside
@@ -115,15 +125,16 @@ def undefined_point(guard: sp.Expr) -> sp.Expr | None:
 
 
 def simple_element(numbers: sp.Set) -> sp.Expr:
-    """A simple element of a set made of intervals and points, from an interval if there is one."""
+    """Return a simple element of a union of intervals and points, from an interval if any."""
     parts = numbers.args if isinstance(numbers, sp.Union) else [numbers]
     if not all(isinstance(part, sp.Interval | sp.FiniteSet) for part in parts):
         raise Undecided(f"the set {numbers} could not be worked out")
-    inner = [between(part.inf, part.sup) for part in parts if isinstance(part, sp.Interval)]
+    inner = [simple_between(part.inf, part.sup) for part in parts if isinstance(part, sp.Interval)]
     return min(inner or parts[0].args, key=lambda point: (abs(point), -point))
 
 
 def _limit(expr: sp.Expr, end: sp.Expr, side: str) -> sp.Expr:
+    """Return the limit of `expr` as y tends to `end` from the `side` "+" or "-"."""
     value = value_at(expr, Y, end) if end.is_finite else sp.nan
     if value is sp.nan:
         value = _composed_limit(expr, end, side)
@@ -133,7 +144,10 @@ def _limit(expr: sp.Expr, end: sp.Expr, side: str) -> sp.Expr:
 
 
 def _composed_limit(expr: sp.Expr, end: sp.Expr, side: str) -> sp.Expr:
-    """Continuous functions pass to the limit. `sympy.limit` is slow, so it gets only the rest."""
+    """Return a limit by passing it through continuous functions where that works.
+
+    `sympy.limit` is slow, so it gets only the rest.
+    """
     if expr == Y or not expr.has(Y):
         return expr.xreplace({Y: end})
     if is_polynomial(expr) or (expr.is_Pow and expr.exp.has(Y)):

@@ -1,4 +1,4 @@
-"""Deciding the hypothesis: first look for a proof, and then for a witness against it."""
+"""The decision on the hypothesis: first look for a proof, and then for a witness against it."""
 
 from __future__ import annotations
 
@@ -14,11 +14,16 @@ import sympy as sp
 from catlearn._deadline import OutOfTimeError, run_within
 from catlearn._pickles import picklable
 from catlearn.hypothesis import stated_inverse
-from catlearn.hypothesis.bijections import Bijection, as_affine, by_decomposition, by_slope_bound
+from catlearn.hypothesis.bijections import (
+    Bijection,
+    as_affine,
+    prove_by_decomposition,
+    prove_by_slope_bound,
+)
 from catlearn.hypothesis.curves import simple_element
 from catlearn.hypothesis.failures import (
     Failure,
-    failure_at,
+    find_failure_at,
     is_undefined_at,
     set_to_text,
     undefined_set,
@@ -29,25 +34,47 @@ from catlearn.hypothesis.pieces import InfinitelyManyZeros, Undecided, X, Y, to_
 from catlearn.hypothesis.sentences import Sentence
 from catlearn.primitives.scalar.functions import differentiate_real, stabilise
 
-SECONDS = 20.0
+SECONDS = 20.0  # the time limit of one decision
 
 _SAMPLES = [sp.Rational(x) for x in ("1", "-1", "0", "2", "-2", "1/2", "-1/2", "10", "-10")]
 _NUDGE = sp.Rational(1, 97)
 # The ways in which sympy gives up.
-_GIVING_UP = (ArithmeticError, NotImplementedError, RecursionError, TypeError, ValueError)
-_SYMPY_GIVING_UP = (*_GIVING_UP, sp.PoleError, sp.polys.polyerrors.BasePolynomialError)
+_SYMPY_GIVING_UP = (
+    ArithmeticError,
+    NotImplementedError,
+    RecursionError,
+    TypeError,
+    ValueError,
+    sp.PoleError,
+    sp.polys.polyerrors.BasePolynomialError,
+)
 
 
 @picklable
 @final
 @dataclass(frozen=True, repr=False)
 class Hypothesis:
-    """What was found out about y ↦ ∂e/∂x. It is true only when `status` is ``"proved"``.
+    """The finding on whether y ↦ ∂e/∂x is a bijection. It is true only when that is proved.
 
-    When proved, the map is a bijection at each x of the domain but the `exceptions`. When refuted,
-    `witness` holds an x, with a value ``g`` that is missed, two targets ``y1`` and ``y2`` that give
-    one value, or both; if the targets have no formula, ``twice`` is their value. `one_to_one` and
-    `onto` are None where they were not settled.
+    `ErrorFunction.hypothesis` returns one.
+
+    Attributes:
+        status: "proved", "refuted" or "unknown".
+        reason: The finding in words.
+        steps: The sentences of the argument.
+        exceptions: When proved, the x of the domain that are left out. The map is a bijection
+            at every other x.
+        witness: When refuted, values by name. There is an ``x``, and a number for each symbolic
+            constant. ``g`` is a value that is missed, or at which a stated inverse is wrong.
+            ``y1`` and ``y2`` are two targets that give one value; if they have no formula,
+            ``twice`` is that value. ``y`` is a target at which ∂e/∂x has no real value.
+        one_to_one: Whether the map is one-to-one, or None if that was not settled.
+        onto: Whether the map is onto, or None if that was not settled.
+
+    >>> from catlearn import losses
+    >>> finding = losses.log_cosh.hypothesis
+    >>> finding.status, finding.one_to_one, finding.onto
+    ('refuted', True, False)
     """
 
     status: Literal["proved", "refuted", "unknown"]
@@ -70,24 +97,30 @@ class Hypothesis:
         return f"<p><b>{self.status}</b>: {escape(self.reason)}</p><ol>{steps}</ol>"
 
 
+# A finding, and the inverse f if it is proved.
 Decision = tuple[Hypothesis, sp.Expr | None]
 
 
 def gradient_of(error: sp.Expr) -> sp.Expr:
-    """∂e/∂x, in a form that neither overflows nor cancels near its zero where one is known.
+    """Return ∂e/∂x, in a form that neither overflows nor cancels near its zero if one is known.
+
+    Args:
+        error: The formula of e, with x in slot 0 and y in slot 1.
 
     >>> gradient_of(sp.log(sp.cosh(X - Y))), gradient_of(X - Y * sp.log(X))
     (tanh(x0 - x1), (x0 - x1)/x0)
     """
-    h = differentiate_real(stabilise(error), X).replace(lambda e: e.is_Mul, _with_tanh)
+    h = differentiate_real(stabilise(error), X).replace(lambda e: e.is_Mul, _rewrite_as_tanh)
     powers = [power.exp for power in h.atoms(sp.Pow)]
     is_small = sp.count_ops(h) < 40 and all(power in (-2, -1, 2) for power in powers)
     if powers and is_small and as_affine(h) is not None and h.is_rational_function(X):
-        return min(sp.factor(h), h, key=lambda form: form.is_Add)
+        factored = sp.factor(h)
+        return h if factored.is_Add and not h.is_Add else factored
     return h
 
 
-def _with_tanh(product: sp.Expr) -> sp.Expr:
+def _rewrite_as_tanh(product: sp.Expr) -> sp.Expr:
+    """Return a product with sinh(u)/cosh(u) replaced by tanh(u), which cannot overflow."""
     for factor in product.args:
         if isinstance(factor, sp.sinh) and 1 / (below := sp.cosh(*factor.args)) in product.args:
             return product * below / factor * sp.tanh(*factor.args)
@@ -97,7 +130,17 @@ def _with_tanh(product: sp.Expr) -> sp.Expr:
 def decide(
     h: sp.Expr, domain: sp.Set, stated: sp.Expr | None = None, seconds: float = SECONDS
 ) -> Decision:
-    """The finding on the derivative `h`, and if it is proved the inverse, `stated` or derived."""
+    """Decide whether y ↦ h(x, y) is a bijection of the real line for each x in a domain.
+
+    Args:
+        h: The formula of ∂e/∂x, with x in slot 0 and y in slot 1.
+        domain: The x to consider, as a sympy interval or a union of them.
+        stated: An inverse to check and use, with g in slot 1. By default one is derived.
+        seconds: The time after which the finding is "unknown".
+
+    Returns:
+        The `Hypothesis`, and the inverse if it is proved, or else None.
+    """
     try:
         return run_within(seconds, lambda: _decide(h, domain, stated))
     except OutOfTimeError:
@@ -116,42 +159,42 @@ def _decide(h: sp.Expr, domain: sp.Set, stated: sp.Expr | None) -> Decision:
     example = _with_numbers(h)
     for x in _samples(domain):
         with suppress(Undecided, *_SYMPY_GIVING_UP):
-            if (failure := failure_at(example, x)) and failure_at(example, _beside(x, domain)):
-                return _refuted(h, failure)
+            if (failure := find_failure_at(example, x)) and find_failure_at(
+                example, _point_beside(x, domain)
+            ):
+                return _refutation(h, failure)
     return _unknown(obstacle)
 
 
 def _prove(h: sp.Expr, domain: sp.Set, stated: sp.Expr | None) -> Decision:
+    """Return a proof, or a refutation that turns up on the way, or raise `Undecided`.
+
+    Finitely many x may be exceptions. Infinitely many refute the hypothesis.
+    """
     undefined = undefined_set(h, domain)
     if not _is_finite(undefined):
-        x = _undefined_x(h, undefined)
+        x = _pick_undefined_x(h, undefined)
         reason = (
             f"∂e/∂x has no real value at x = {x}, nor anywhere in {set_to_text(undefined)}. Give a "
             "domain that leaves those out."
         )
-        return _refuted(h, Failure(reason, {"x": x}))
-    found = _bijection(h, domain - undefined, stated)
+        return _refutation(h, Failure(reason, {"x": x}))
+    found = _prove_bijection(h, domain - undefined, stated)
     try:
-        level = zero_set(found.rates, domain)
+        flat = zero_set(found.rates, domain)
     except InfinitelyManyZeros as zeros:
-        return _refuted_on_many(h, zeros.example, f"every zero of {to_text(zeros.expr)}", domain)
-    if not _is_finite(level):
-        return _refuted_on_many(
-            h, simple_element(level), f"every x in {set_to_text(level)}", domain
-        )
-    exceptions = undefined | level
-    if found.inverse is not None and _wrong_value(h, found.inverse, domain - exceptions, 1):
+        return _refute_at_zeros(h, zeros.example, f"every zero of {to_text(zeros.expr)}", domain)
+    if not _is_finite(flat):
+        return _refute_at_zeros(h, simple_element(flat), f"every x in {set_to_text(flat)}", domain)
+    exceptions = undefined | flat
+    if found.inverse is not None and _spot_check(h, found.inverse, domain - exceptions, tries=1):
         raise Undecided("the inverse derived for it did not pass its check")
-    if stated is not None and (failure := _check(h, stated, found.inverse, domain - exceptions)):
-        advice = " Correct it, or leave it out to have one derived."
-        return _refuted(h, Failure(failure.reason + advice, failure.witness, True, True))
-    inverse = next((f for f in (stated, found.inverse) if f is not None), None)
-    if inverse is None:
-        last = Sentence("No formula for f(x, g) was found, so it is computed by bisection.")
-        inverse = implicit_inverse(h)(X, Y, evaluate=False)
-    else:
-        how = "derived" if stated is None else "given, and checked,"
-        last = Sentence(f"The inverse {how} is f(x, g) = ", with_symbols(inverse, "g"), ".")
+    if stated is not None:
+        failure = _check_stated_inverse(h, stated, found.inverse, domain - exceptions)
+        if failure is not None:
+            reason = f"{failure.reason} Correct it, or leave it out to have one derived."
+            return _refutation(h, Failure(reason, failure.witness, one_to_one=True, onto=True))
+    inverse, last = _choose_inverse(h, stated, found.inverse)
     points = tuple(sorted(exceptions))
     where = "every x" if domain == sp.S.Reals else f"every x in {set_to_text(domain)}"
     if points:
@@ -161,12 +204,27 @@ def _prove(h: sp.Expr, domain: sp.Set, stated: sp.Expr | None) -> Decision:
     return Hypothesis("proved", reason, steps, points, one_to_one=True, onto=True), inverse
 
 
-def _bijection(h: sp.Expr, domain: sp.Set, stated: sp.Expr | None) -> Bijection:
+def _choose_inverse(
+    h: sp.Expr, stated: sp.Expr | None, derived: sp.Expr | None
+) -> tuple[sp.Expr, Sentence]:
+    """Return the inverse to use, and a sentence that says where it came from."""
+    if stated is not None:
+        inverse, how = stated, "given, and checked,"
+    elif derived is not None:
+        inverse, how = derived, "derived"
+    else:
+        sentence = Sentence("No formula for f(x, g) was found, so it is computed by bisection.")
+        return implicit_inverse(h)(X, Y, evaluate=False), sentence
+    return inverse, Sentence(f"The inverse {how} is f(x, g) = ", with_symbols(inverse, "g"), ".")
+
+
+def _prove_bijection(h: sp.Expr, domain: sp.Set, stated: sp.Expr | None) -> Bijection:
+    """Try each method of proof in turn. If all fail, raise the `Undecided` of the first."""
     try:
-        return by_decomposition(h)
+        return prove_by_decomposition(h)
     except Undecided:
         with suppress(Undecided):
-            return by_slope_bound(h, domain)
+            return prove_by_slope_bound(h, domain)
         if (
             stated is not None
             and stated_inverse.is_left_inverse(h, stated)
@@ -177,15 +235,20 @@ def _bijection(h: sp.Expr, domain: sp.Set, stated: sp.Expr | None) -> Bijection:
         raise
 
 
-def _check(h: sp.Expr, f: sp.Expr, derived: sp.Expr | None, domain: sp.Set) -> Failure | None:
-    """What is wrong with a stated inverse. It returns None only when `f` is shown to be right."""
+def _check_stated_inverse(
+    h: sp.Expr, f: sp.Expr, derived: sp.Expr | None, domain: sp.Set
+) -> Failure | None:
+    """Return what is wrong with a stated inverse, or None if it is shown to be right.
+
+    If neither can be shown, raise `Undecided`.
+    """
     undefined = undefined_set(f, domain)
     if undefined is not sp.S.EmptySet:
-        x = _undefined_x(f, undefined)
+        x = _pick_undefined_x(f, undefined)
         return Failure(f"The inverse given has no real value at x = {x}.", {"x": x})
     if f == derived:
         return None
-    failure = _wrong_value(h, f, domain, 4)
+    failure = _spot_check(h, f, domain, tries=4)
     if failure is None and not stated_inverse.is_right_inverse(h, f, derived, domain):
         raise Undecided(
             "the inverse given is right at every point tried, and could not be shown to be right "
@@ -194,26 +257,32 @@ def _check(h: sp.Expr, f: sp.Expr, derived: sp.Expr | None, domain: sp.Set) -> F
     return failure
 
 
-def _undefined_x(expr: sp.Expr, suspects: sp.Set) -> sp.Expr:
+def _pick_undefined_x(expr: sp.Expr, suspects: sp.Set) -> sp.Expr:
+    """Return an x among `suspects` at which `expr` has no value, or raise `Undecided`."""
     if not is_undefined_at(expr, x := simple_element(suspects)):
         raise Undecided(f"{to_text(expr)} may have no value for x in {set_to_text(suspects)}")
     return x
 
 
-def _wrong_value(h: sp.Expr, f: sp.Expr, domain: sp.Set, tries: int) -> Failure | None:
+def _spot_check(h: sp.Expr, f: sp.Expr, domain: sp.Set, tries: int) -> Failure | None:
+    """Return a point at which `f` fails to invert `h`, among the first `tries` sample x."""
     h, f = _with_numbers(sp.Tuple(h, f))
-    return stated_inverse.wrong_value(h, f, islice(_samples(domain), tries))
+    return stated_inverse.find_wrong_value(h, f, islice(_samples(domain), tries))
 
 
-def _refuted_on_many(h: sp.Expr, x: sp.Expr, where: str, domain: sp.Set) -> Decision:
-    failure = failure_at(_with_numbers(h), x) if domain.contains(x) == sp.true else None
+def _refute_at_zeros(h: sp.Expr, x: sp.Expr, where: str, domain: sp.Set) -> Decision:
+    """Refute the hypothesis at `x`, one of infinitely many at which a slope in y is zero.
+
+    `where` describes them all, for the message.
+    """
+    failure = find_failure_at(_with_numbers(h), x) if domain.contains(x) == sp.true else None
     if failure is None:
         raise Undecided(f"nothing is known at {where}")
-    return _refuted(h, failure._replace(reason=f"{failure.reason} It is level at {where}."))
+    return _refutation(h, failure._replace(reason=f"{failure.reason} It is level at {where}."))
 
 
-def _refuted(h: sp.Expr, failure: Failure) -> Decision:
-    numbers = {symbol.name: value for symbol, value in _constants(h).items()}
+def _refutation(h: sp.Expr, failure: Failure) -> Decision:
+    numbers = {symbol.name: value for symbol, value in _choose_constants(h).items()}
     given = "".join(f"Take {name} = {value}. " for name, value in numbers.items())
     finding = Hypothesis(
         "refuted",
@@ -231,8 +300,8 @@ def _unknown(obstacle: str) -> Decision:
     return Hypothesis("unknown", reason), None
 
 
-def _constants(expr: sp.Basic) -> dict[sp.Symbol, sp.Expr]:
-    """A number for each symbolic constant, within its assumptions."""
+def _choose_constants(expr: sp.Basic) -> dict[sp.Symbol, sp.Expr]:
+    """Return a number for each symbolic constant, within its assumptions."""
     numbers = {}
     for symbol in sorted(expr.free_symbols - {X, Y}, key=str):
         allowed = (x for x in _SAMPLES if sp.check_assumptions(x, symbol))
@@ -242,7 +311,7 @@ def _constants(expr: sp.Basic) -> dict[sp.Symbol, sp.Expr]:
 
 
 def _with_numbers(expr: sp.Basic) -> sp.Basic:
-    return expr.xreplace(_constants(expr))
+    return expr.xreplace(_choose_constants(expr))
 
 
 def _samples(domain: sp.Set) -> Iterator[sp.Expr]:
@@ -253,7 +322,8 @@ def _samples(domain: sp.Set) -> Iterator[sp.Expr]:
     )
 
 
-def _beside(x: sp.Expr, domain: sp.Set) -> sp.Expr:
+def _point_beside(x: sp.Expr, domain: sp.Set) -> sp.Expr:
+    """Return another point of the domain that is close to `x`."""
     return simple_element((domain & sp.Interval(x - _NUDGE, x + _NUDGE)) - sp.FiniteSet(x))
 
 

@@ -31,7 +31,7 @@ from catlearn.errors import (
     short_repr,
     shorten,
 )
-from catlearn.hypothesis.decision import Hypothesis, decide, gradient_of
+from catlearn.hypothesis.decision import Decision, Hypothesis, decide, gradient_of
 from catlearn.notation.printers import to_latex
 from catlearn.primitives.formula import Formula, apply_to_reals
 from catlearn.primitives.scalar.symbols import call, slot
@@ -42,7 +42,10 @@ _X, _Y, _G = sp.symbols("x y g", real=True)
 
 @picklable
 class Definition(NamedTuple):
-    """An error as plain data. Formulas have x in slot 0, and y or g in slot 1."""
+    """An error as plain data. Formulas have x in slot 0, and y or g in slot 1.
+
+    `inverse` is the one that the user gave, if any, and has not been checked.
+    """
 
     value: sp.Expr
     inverse: sp.Expr | None
@@ -54,17 +57,39 @@ class Definition(NamedTuple):
 @picklable
 @final
 class ErrorFunction:
-    """An error e(x, y). The functor L needs y ↦ ∂e/∂x to be a bijection, with inverse f(x, g).
+    """An error e(x, y) of an output x and a target y, given by a sympy formula.
 
-    Any formula can be made into one: `hypothesis` says whether L will take it. `inverse` is called
-    once, on symbols, and checked. `domain` is the set of outputs x, by default the reals.
-    `constants` are symbols that stay symbolic, such as a weight.
+    The functor L needs y ↦ ∂e/∂x to be a bijection of the real line, whose inverse is written f(x,
+    g). Any formula is accepted here: `hypothesis` says whether L will take it.
+
+    Args:
+        expr: The formula, in `x`, `y` and the `constants`.
+        x: The symbol for the output.
+        y: The symbol for the target.
+        inverse: The function f(x, g). It is called once, on symbols, and is checked as part of
+            `hypothesis`. By default the inverse is derived.
+        domain: The outputs x for which the hypothesis is asked, as a sympy interval or a union
+            of intervals. By default it is all the reals.
+        name: What messages and pictures call the error. By default it is the formula.
+        constants: Symbols that stay symbolic, such as a weight.
+
+    Raises:
+        InputError: A formula uses a symbol that is not declared, or `domain` is a set that is
+            not made of intervals.
+        KindError: `inverse` is not a function of two symbols, or `domain` is not a sympy set.
+
+    >>> x, y = sp.symbols("x y", real=True)
+    >>> error = ErrorFunction((x - y) ** 2, x, y)
+    >>> error(3, 1), error.gradient(3, 1), error.inverse(3, 4)
+    (4, 4, 1)
+    >>> error.hypothesis.status
+    'proved'
     """
 
     _definition: Definition
     # The targets for which it is meant, if not all: training refuses labels outside them.
     _label_range: tuple[float, float] | None = None
-    _settled: tuple[Hypothesis, sp.Expr | None] | None = None
+    _settled: Decision | None = None
 
     def __init__(
         self,
@@ -81,30 +106,34 @@ class ErrorFunction:
         (value,) = scope.in_slots([expr], "The error", ["x", "y"])
         self._definition = Definition(
             value,
-            None if inverse is None else _stated(inverse, scope.constants),
-            sp.S.Reals if domain is None else _checked_domain(domain),
+            None if inverse is None else _read_inverse(inverse, scope.constants),
+            sp.S.Reals if domain is None else _read_domain(domain),
             str(expr) if name is None else read_text(name, "The name of an error"),
         )
 
     @classmethod
     def arbitrary(cls) -> ErrorFunction:
-        """An error of which only the hypothesis is known. What is proved of it holds for all."""
+        """Return the error of which only the hypothesis is known.
+
+        What is proved of it holds for every error that meets the hypothesis.
+        """
         e, f = (call(label, slot(0), slot(1), key="error") for label in "ef")
         return cls._of(Definition(e, f, sp.S.Reals, "arbitrary", arbitrary=True))
 
     @classmethod
     def _of(cls, definition: Definition) -> ErrorFunction:
+        """Return the error with this definition, which may come from a file and so is checked."""
         error = object.__new__(cls)
-        error._definition = definition._replace(domain=_checked_domain(definition.domain))
+        error._definition = definition._replace(domain=_read_domain(definition.domain))
         # A file cannot claim to be the arbitrary error in order to have its inverse believed.
         opaque = tuple(call(label, slot(0), slot(1), key="error") for label in "ef")
-        if definition.arbitrary and definition[:2] != opaque:
+        if definition.arbitrary and (definition.value, definition.inverse) != opaque:
             raise InputError("The arbitrary error has no formula of its own.")
         return error
 
     @property
     def name(self) -> str:
-        """What messages and pictures call it: by default, its formula."""
+        """The name that messages and pictures use: by default, the formula."""
         return self._definition.name
 
     @property
@@ -114,19 +143,50 @@ class ErrorFunction:
 
     @property
     def hypothesis(self) -> Hypothesis:
-        """Whether y ↦ ∂e/∂x is a bijection, for which x, and why. It is worked out on first use."""
+        """The finding on whether y ↦ ∂e/∂x is a bijection, for which x, and why.
+
+        It is a `Hypothesis`, worked out on first use. If that runs out of time the status is
+        "unknown", and the next use tries again.
+        """
         return self._decision[0]
 
     def __call__(self, x: Any = _X, y: Any = _Y) -> Any:
-        """e(x, y), entry by entry. With no arguments, the formula."""
+        """Return e(x, y), entry by entry. With no arguments, return the formula.
+
+        Args:
+            x: The output: a number, a sympy expression or an array.
+            y: The target, which must broadcast with `x`.
+
+        Returns:
+            One value, or an array of the shape to which the arguments broadcast.
+        """
         return _evaluate("e", self._value, x, y)
 
     def gradient(self, x: Any = _X, y: Any = _Y) -> Any:
-        """∂e/∂x at (x, y), entry by entry. With no arguments, the formula."""
+        """Return ∂e/∂x at (x, y), entry by entry. With no arguments, return the formula.
+
+        Args:
+            x: The output: a number, a sympy expression or an array.
+            y: The target, which must broadcast with `x`.
+
+        Returns:
+            One value, or an array of the shape to which the arguments broadcast.
+        """
         return _evaluate("∂e/∂x", self._gradient, x, y)
 
     def inverse(self, x: Any = _X, g: Any = _G) -> Any:
-        """f(x, g): the y at which ∂e/∂x is g. With no arguments, the formula."""
+        """Return f(x, g), the y at which ∂e/∂x is g. With no arguments, return the formula.
+
+        Args:
+            x: The output: a number, a sympy expression or an array.
+            g: The value of ∂e/∂x, which must broadcast with `x`.
+
+        Returns:
+            One value, or an array of the shape to which the arguments broadcast.
+
+        Raises:
+            HypothesisError: The hypothesis is not proved for this error.
+        """
         return _evaluate("f", self._inverse, x, g)
 
     @property
@@ -143,7 +203,7 @@ class ErrorFunction:
 
     @property
     def _inverse(self) -> sp.Expr:
-        """It raises HypothesisError if there is none."""
+        """The formula of f. Reading it raises `HypothesisError` unless the hypothesis is proved."""
         finding, inverse = self._decision
         if inverse is None:
             raise HypothesisError(
@@ -153,13 +213,14 @@ class ErrorFunction:
         return inverse
 
     @property
-    def _decision(self) -> tuple[Hypothesis, sp.Expr | None]:
-        decision = self._settled or self._decide()
-        if not decision[0]._timed_out:  # which says more about the machine than about the error
-            self._settled = decision
-        return decision
+    def _decision(self) -> Decision:
+        """The finding and the inverse. A timeout is not kept, since a later try may finish."""
+        finding, inverse = self._settled or self._decide()
+        if not finding._timed_out:
+            self._settled = finding, inverse
+        return finding, inverse
 
-    def _decide(self) -> tuple[Hypothesis, sp.Expr | None]:
+    def _decide(self) -> Decision:
         stated = self._definition.inverse
         if self._is_arbitrary:
             reason = (
@@ -172,7 +233,7 @@ class ErrorFunction:
             return Hypothesis("unknown", f"Could not decide: {refusal}"), None
 
     def _conditions(self, x: sp.Expr) -> list[sp.Basic]:
-        """What the two inverse rules ask of an output `x`."""
+        """Return the conditions on an output `x` under which ∂e/∂x and f undo each other."""
         conditions = [sp.Ne(x, point) for point in self.hypothesis.exceptions]
         return conditions if self.domain == sp.S.Reals else [self.domain.contains(x), *conditions]
 
@@ -196,28 +257,29 @@ class ErrorFunction:
 
 
 def error_gradient(error: ErrorFunction, x: Tracer, y: Tracer) -> Tracer:
-    """∂e/∂x(x, y), as a box."""
+    """Trace ∂e/∂x(x, y) as one box."""
     return apply_to_reals("∂e/∂x", error._gradient, x, y, tag="error gradient")
 
 
 def error_inverse(error: ErrorFunction, x: Tracer, g: Tracer) -> Tracer:
-    """f(x, g), as a box."""
+    """Trace f(x, g) as one box."""
     return apply_to_reals("invert ∂e/∂x", error._inverse, x, g, tag="error inverse")
 
 
 def require_admissible(error: object) -> ErrorFunction:
-    """`error`, if L can use it."""
+    """Return `error` if L can use it. Otherwise raise `HypothesisError` or `KindError`."""
     if reason := getattr(error, "_why_not_in_l", None):
         raise HypothesisError(reason)
     if not isinstance(error, ErrorFunction):
         raise KindError(
             f"Expected an ErrorFunction such as losses.quadratic, not {short_repr(error)}."
         )
-    error._inverse  # noqa: B018
+    _ = error._inverse  # which raises if there is none
     return error
 
 
-def _stated(inverse: Any, constants: list[sp.Symbol]) -> sp.Expr:
+def _read_inverse(inverse: Any, constants: list[sp.Symbol]) -> sp.Expr:
+    """Return the formula in slots of the inverse that a user gave as a function."""
     usage = "inverse must be a function of two sympy symbols, such as lambda x, g: x - g"
     if not callable(inverse) or isinstance(inverse, sp.Symbol):
         raise KindError(f"{usage}, not {short_repr(inverse)}.")
@@ -235,7 +297,8 @@ def _stated(inverse: Any, constants: list[sp.Symbol]) -> sp.Expr:
     return formula
 
 
-def _checked_domain(domain: object) -> sp.Set:
+def _read_domain(domain: object) -> sp.Set:
+    """Return a union of intervals with its floats made exact, and refuse anything else."""
     usage = "domain must be a sympy interval or a union of them, such as Interval.open(0, 1)"
     if not isinstance(domain, sp.Set):
         raise KindError(f"{usage}, not {short_repr(domain)}.")
@@ -247,6 +310,7 @@ def _checked_domain(domain: object) -> sp.Set:
 
 
 def _evaluate(name: str, expr: sp.Expr, *given: Any) -> Any:
+    """Return a formula in slots at the `given` values. `name` is what messages call it."""
     try:
         shapes = tuple(np.shape(value) for value in given)
     except ValueError:

@@ -1,4 +1,7 @@
-"""The inverse of a monotone function of y, on its real branch. The value to hit is in slot 1."""
+"""The inverse of a monotone function of y, on its real branch: a formula, or else bisection.
+
+In an inverse, slot 1 holds the value g that the function is to take.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +29,7 @@ _INVERSES = {
 
 
 def closed_inverse(curve: Curve) -> sp.Expr | None:
-    """A formula for the inverse of a bijection, if one is found.
+    """Return a formula for the inverse of a bijection, or None if none is found.
 
     >>> closed_inverse(Curve(Y**3))
     Abs(x1)**(1/3)*sign(x1)
@@ -34,7 +37,7 @@ def closed_inverse(curve: Curve) -> sp.Expr | None:
     if (whole := solve_for_y(curve.expr, Y)) is not None:
         return whole
     branches = []
-    for piece, direction, _, last in curve.monotone_pieces[::2]:
+    for piece, direction, _, last in curve.open_pieces:
         if (branch := solve_for_y(piece.expr, Y, piece.inside)) is None:
             return None
         branches.append((branch, last.is_infinite or direction * (last - Y) >= 0))
@@ -42,9 +45,10 @@ def closed_inverse(curve: Curve) -> sp.Expr | None:
 
 
 def solve_for_y(expr: sp.Expr, value: sp.Expr, inside: sp.Expr | None = None) -> sp.Expr | None:
-    """The y at which `expr` is `value`, by undoing its operations from the outside in.
+    """Return the y at which `expr` is `value`, by undoing its operations from the outside in.
 
-    Where there are two branches, it takes the one on which the point `inside` lies.
+    Where there are two branches, it takes the one on which the point `inside` lies. The result is
+    None if some operation cannot be undone.
     """
     while expr != Y:
         varying = [arg for arg in expr.args if arg.has(Y)]
@@ -70,11 +74,14 @@ def solve_for_y(expr: sp.Expr, value: sp.Expr, inside: sp.Expr | None = None) ->
 
 
 def _solve_sum(expr: sp.Expr, value: sp.Expr, inside: sp.Expr | None) -> sp.Expr | None:
-    """The cases in which y occurs more than once and there is a formula all the same."""
+    """Solve an equation in which y occurs more than once, in the cases that have a formula.
+
+    Those are a sum of exponentials that is a sinh, a shifted power, and a monotone cubic.
+    """
     if not is_polynomial(expr):
         hyperbolic = _as_sinh(expr)
         return None if hyperbolic is None else solve_for_y(hyperbolic, value)
-    shift = centre(expr)
+    shift = mean_of_roots(expr)
     centred = sp.Poly(expr.xreplace({Y: Y + shift}), Y)
     powers = {power for (power,) in centred.monoms()} - {0}
     if len(powers) == 1:
@@ -87,14 +94,14 @@ def _solve_sum(expr: sp.Expr, value: sp.Expr, inside: sp.Expr | None) -> sp.Expr
     return shift + 2 * s * sp.sinh(sp.asinh((value - centred.nth(0)) / centred.LC() / 2 / s**3) / 3)
 
 
-def centre(polynomial: sp.Expr) -> sp.Expr:
-    """The mean of the roots of a polynomial in y."""
+def mean_of_roots(polynomial: sp.Expr) -> sp.Expr:
+    """Return the mean of the roots of a polynomial in y."""
     first, second, *others = sp.Poly(polynomial, Y).all_coeffs()
     return sp.cancel(-second / first / (len(others) + 1))
 
 
 def _as_sinh(expr: sp.Expr) -> sp.Expr | None:
-    """a·exp(ky) − b·exp(−ky) + c, with a and b of one sign, as a sinh."""
+    """Return a·exp(ky) − b·exp(−ky) + c as a sinh, if a and b have one sign, and otherwise None."""
     constant, varying = sp.expand(expr).as_independent(Y, as_Add=True)
     terms = [term.as_independent(Y, as_Add=False) for term in sp.Add.make_args(varying)]
     if len(terms) != 2 or not all(isinstance(factor, sp.exp) for _, factor in terms):
@@ -107,7 +114,10 @@ def _as_sinh(expr: sp.Expr) -> sp.Expr | None:
 
 @cache
 def implicit_inverse(gradient: sp.Expr) -> type[sp.Function]:
-    """The function f(x, g) for a strictly monotone y ↦ `gradient` that no formula inverts.
+    """Return a sympy function f(x, g) that inverts a strictly monotone y ↦ `gradient`.
+
+    It is for when no formula does. It is exact where it can guess the answer, and is otherwise
+    evaluated by bisection.
 
     >>> f = implicit_inverse(Y + sp.tanh(Y))
     >>> f(0, 2 + sp.tanh(2)), f(0, 1).evalf(8)
@@ -126,14 +136,14 @@ def implicit_inverse(gradient: sp.Expr) -> type[sp.Function]:
             if x.has(sp.Float) or g.has(sp.Float):
                 return None
             guesses = [x, sp.S.Zero, *g.free_symbols]
-            if (root := _root(numeric, x, g, 80)) is not None:
+            if (root := _bisect(numeric, x, g, 80)) is not None:
                 guesses.append(sp.Rational(Fraction(str(root)).limit_denominator(10**6)))
             return next(
                 (y for y in guesses if substitute(to_plain_sympy(gradient), [x, y]) == g), None
             )
 
         def _eval_evalf(self, prec: int) -> sp.Float | None:
-            return _root(numeric, self.args[0], self.args[1], prec)
+            return _bisect(numeric, self.args[0], self.args[1], prec)
 
         def fdiff(self, argindex: int = 1) -> sp.Expr:
             above = -differentiate_real(gradient, X) if argindex == 1 else sp.S.One
@@ -146,11 +156,12 @@ def implicit_inverse(gradient: sp.Expr) -> type[sp.Function]:
 
 
 def _implicit_value(gradient: sp.Expr, x: sp.Expr, g: sp.Expr) -> sp.Expr:
+    """Rebuild a call of an implicit inverse. Pickles refer to this function by name."""
     return implicit_inverse(gradient)(x, g)
 
 
-def _root(h: Callable[..., Any] | None, x: sp.Expr, g: sp.Expr, bits: int) -> sp.Float | None:
-    """The y with h(x, y) = g, by bisection."""
+def _bisect(h: Callable[..., Any] | None, x: sp.Expr, g: sp.Expr, bits: int) -> sp.Float | None:
+    """Return the y with h(x, y) = g to `bits` bits, or None if it cannot be computed."""
     if h is None or not all(value.is_number and value.is_real for value in (x, g)):
         return None
     working = 2 * bits + 30

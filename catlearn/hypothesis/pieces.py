@@ -36,6 +36,8 @@ class Undecided(Exception):
 
 
 class InfinitelyManyZeros(Undecided):
+    """The zeros of `expr` repeat periodically. `example` is one of them."""
+
     def __init__(self, expr: sp.Expr, example: sp.Expr) -> None:
         super().__init__(f"{to_text(expr)} has infinitely many zeros")
         self.expr, self.example = expr, example
@@ -50,11 +52,12 @@ class Piece(NamedTuple):
 
     @property
     def inside(self) -> sp.Expr:
-        return between(self.low, self.high)
+        """A simple point of the interval."""
+        return simple_between(self.low, self.high)
 
 
 def with_symbols(expr: sp.Basic, second: str = "y") -> sp.Basic:
-    """`expr` with ordinary symbols in its two slots."""
+    """Return `expr` for display, with the symbols x and `second` in its two slots."""
     return expr.xreplace({X: sp.Symbol("x", real=True), Y: sp.Symbol(second, real=True)})
 
 
@@ -62,15 +65,15 @@ def to_text(expr: sp.Basic, second: str = "y") -> str:
     return str(with_symbols(expr, second))
 
 
-def elementary(expr: sp.Expr) -> sp.Expr:
-    """`expr` in the functions that this module knows."""
+def to_elementary(expr: sp.Expr) -> sp.Expr:
+    """Return `expr` written in the functions that this module knows."""
     return to_plain_sympy(expr).replace(
         lambda e: type(e) in _QUOTIENTS, lambda e: _QUOTIENTS[e.func](*e.args)
     )
 
 
 def is_polynomial(expr: sp.Expr) -> bool:
-    """Whether it is one in y. sympy's own test says so of a Piecewise of polynomials too."""
+    """Return whether `expr` is a polynomial in y. Unlike sympy's test, it refuses a Piecewise."""
     return all(
         part == Y or part.is_Add or part.is_Mul or (part.is_Pow and _is_natural(part.exp))
         for part in sp.preorder_traversal(expr)
@@ -83,20 +86,20 @@ def _is_natural(number: sp.Expr) -> bool:
 
 
 def sign_of(value: sp.Expr) -> int:
-    """−1, 0 or 1."""
-    if not value.is_number or value.is_Number:
-        for sign, holds in ((0, value.is_zero), (1, value.is_extended_positive)):
-            if holds:
-                return sign
-        if value.is_extended_negative:
-            return -1
-    else:
+    """Return −1, 0 or 1, or raise `Undecided`."""
+    if value.is_number and not value.is_Number:  # a constant expression, such as π − 3
         with suppress(PrecisionExhausted):
             digits = value.evalf(30, strict=True, maxn=300)
             if digits.is_Float and not digits.is_zero and _is_stable(value, digits):
                 return 1 if digits > 0 else -1
         if _is_zero(value):
             return 0
+    elif value.is_zero:
+        return 0
+    elif value.is_extended_positive:
+        return 1
+    elif value.is_extended_negative:
+        return -1
     raise Undecided(f"the sign of {to_text(value)} is not known")
 
 
@@ -112,7 +115,7 @@ def _is_stable(value: sp.Expr, digits: sp.Float) -> bool:
 
 
 def value_at(expr: sp.Expr, variable: Slot, point: sp.Expr) -> sp.Expr:
-    """`expr` at a point, or nan where it has no real value."""
+    """Return `expr` with `point` in place of `variable`, or nan if it has no real value there."""
     values = [point if each == variable else each for each in (X, Y)]
 
     def vanishes(part: sp.Basic) -> bool:
@@ -131,12 +134,12 @@ def value_at(expr: sp.Expr, variable: Slot, point: sp.Expr) -> sp.Expr:
     return sp.nan if value.has(sp.nan, sp.zoo) and value.is_number else value
 
 
-def between(low: sp.Expr, high: sp.Expr) -> sp.Expr:
-    """A simple number strictly between two others."""
+def simple_between(low: sp.Expr, high: sp.Expr) -> sp.Expr:
+    """Return a simple number strictly between two others: 0, or a short binary fraction."""
     if low < 0 < high:
         return sp.S.Zero
     if high <= 0:
-        return -between(-high, -low)
+        return -simple_between(-high, -low)
     for halvings in count():
         point = (sp.floor(low * 2**halvings) + 1) / 2**halvings
         if point < high:
@@ -144,16 +147,18 @@ def between(low: sp.Expr, high: sp.Expr) -> sp.Expr:
     return point
 
 
-def pieces(
+def smooth_pieces(
     expr: sp.Expr,
     variable: Slot,
     low: sp.Expr = -sp.oo,
     high: sp.Expr = sp.oo,
     settled: frozenset[sp.Basic] = frozenset(),
 ) -> list[Piece]:
-    """The intervals, in order, on which `expr` is one smooth formula.
+    """Return the intervals from `low` to `high`, in order, on which `expr` is one smooth formula.
 
-    >>> [tuple(piece) for piece in pieces(abs(X) / (X - 1), X)]
+    `settled` is for the recursion: it holds the parts at whose zeros the line has been cut already.
+
+    >>> [tuple(piece) for piece in smooth_pieces(abs(X) / (X - 1), X)]
     [(-oo, 0, -x0/(x0 - 1)), (0, 1, x0/(x0 - 1)), (1, oo, x0/(x0 - 1))]
     """
     # Innermost first, so that the argument whose zeros are sought is itself smooth.
@@ -162,21 +167,25 @@ def pieces(
     if part is None:
         return [Piece(low, high, expr)]
     found = []
-    for start, end in pairwise([low, *zeros(argument, variable, low, high), high]):
-        sign = sign_of(value_at(argument, variable, between(start, end)))
-        resolved = expr.xreplace({part: _resolved(part, sign)})
-        found += pieces(resolved, variable, start, end, settled | {part})
+    for start, end in pairwise([low, *find_zeros(argument, variable, low, high), high]):
+        sign = sign_of(value_at(argument, variable, simple_between(start, end)))
+        resolved = expr.xreplace({part: _resolve(part, sign)})
+        found += smooth_pieces(resolved, variable, start, end, settled | {part})
     return found
 
 
 def _critical_parts(expr: sp.Basic, variable: Slot) -> Iterator[tuple[sp.Basic, sp.Expr]]:
-    """Each part that may fail to be smooth, with the expression at whose zeros it does."""
+    """Yield each part that may fail to be smooth, with its critical argument."""
     for part in sp.postorder_traversal(expr):
         if part.has(variable) and (argument := _critical_argument(part)) is not None:
             yield part, argument
 
 
 def _critical_argument(part: sp.Basic) -> sp.Expr | None:
+    """Return the expression at whose zeros the outermost operation may fail to be smooth.
+
+    The result is None for an operation that is smooth everywhere.
+    """
     is_operation = isinstance(part, sp.Expr | Relational) and part.args
     if not is_operation or isinstance(part, (*_SMOOTH, sp.Piecewise)):
         return None
@@ -195,11 +204,11 @@ def _critical_argument(part: sp.Basic) -> sp.Expr | None:
 
 
 def domain_guard(expr: sp.Basic, variable: Slot) -> sp.Expr:
-    """A formula that lacks a value wherever `expr` does. It is 0 if `expr` plainly always has one.
+    """Return a *guard*: a formula that lacks a value wherever `expr` does.
 
-    Substituting into `expr` can cancel a pole, as in (2y − 2)/(y − 1) with y = t + 1. The guard
-    has a positive term for each partial operation, so nothing in it cancels. For y it covers the
-    parts that mention y, and for x those in x alone.
+    Substituting into `expr` can cancel a pole, as in (2y − 2)/(y − 1) with y = t + 1. The guard has
+    a positive term for each partial operation, so nothing in it cancels. It is 0 if `expr` plainly
+    always has a value. For y it covers the parts that mention y, and for x those in x alone.
 
     >>> domain_guard(sp.sqrt(1 + Y**2) + sp.log(X) / Y, Y)
     erf(1/x1)**2
@@ -220,8 +229,8 @@ def domain_guard(expr: sp.Basic, variable: Slot) -> sp.Expr:
     return inner if is_total_at_zero and is_total_below else inner + sp.erf(expr) ** 2
 
 
-def _resolved(part: sp.Basic, sign: int) -> sp.Basic:
-    """What `part` is wherever its critical expression has this sign."""
+def _resolve(part: sp.Basic, sign: int) -> sp.Basic:
+    """Return what `part` is wherever its critical argument has this sign."""
     if isinstance(part, sp.Abs):
         return sign * part.args[0]
     if isinstance(part, Relational):
@@ -235,30 +244,33 @@ def _resolved(part: sp.Basic, sign: int) -> sp.Basic:
 
 
 def _has_value(part: sp.Basic, sign: int) -> bool:
-    """Whether a critical part is real wherever its critical expression has this sign."""
+    """Return whether `part` is real wherever its critical argument has this sign."""
+    if sign > 0:
+        return True
     if part.is_Pow:
-        return sign > 0 or bool(part.exp.is_positive if sign == 0 else part.exp.is_integer)
+        return bool(part.exp.is_positive if sign == 0 else part.exp.is_integer)
     if isinstance(part, sp.log | sp.atanh):
-        return sign > 0
-    return sign >= 0 or not isinstance(part, sp.asin | sp.acos | sp.acosh)
+        return False
+    return sign == 0 or not isinstance(part, sp.asin | sp.acos | sp.acosh)
 
 
-def zeros(expr: sp.Expr, variable: Slot, low: sp.Expr, high: sp.Expr) -> list[sp.Expr]:
-    """The isolated zeros, in order, of a function that is smooth on an open interval."""
+def find_zeros(expr: sp.Expr, variable: Slot, low: sp.Expr, high: sp.Expr) -> list[sp.Expr]:
+    """Return the isolated zeros, in order, of a function that is smooth on an open interval."""
     if not expr.has(variable) or _has_one_sign(expr, variable, low, high):
         return []
     numerator = sp.factor_terms(sp.together(expr).as_numer_denom()[0])
     found: list[sp.Expr] = []
     for factor in sp.Mul.make_args(numerator):
         base = factor.base if factor.is_Pow else factor
-        for root in _roots(base, variable, low, high):
+        for root in _find_roots(base, variable, low, high):
             is_inside = sign_of(root - low) > 0 and sign_of(high - root) > 0
             if is_inside and all(sign_of(root - other) for other in found):
                 found.append(root)
     return sorted(found)
 
 
-def _roots(expr: sp.Expr, variable: Slot, low: sp.Expr, high: sp.Expr) -> list[sp.Expr]:
+def _find_roots(expr: sp.Expr, variable: Slot, low: sp.Expr, high: sp.Expr) -> list[sp.Expr]:
+    """Return numbers among which are all the isolated zeros of one factor in the interval."""
     if not expr.has(variable):
         return []
     if _is_rational_polynomial(expr, variable):
@@ -284,6 +296,7 @@ def _is_rational_polynomial(expr: sp.Expr, variable: Slot) -> bool:
 
 
 def _has_one_sign(expr: sp.Expr, variable: Slot, low: sp.Expr, high: sp.Expr) -> bool:
+    """Return whether sympy's assumptions show `expr` to keep one strict sign on the interval."""
     distance = sp.Dummy(positive=True)
     forms = [expr]
     if low.is_Rational:

@@ -14,7 +14,8 @@ from catlearn.notation import printers
 @picklable
 @final
 class Sentence(str):
-    """
+    """A string made of text and sympy formulas, which remembers its parts for `html`.
+
     >>> Sentence("The slope is ", sp.Symbol("x") ** 2, ".")
     'The slope is x**2.'
     """
@@ -27,6 +28,7 @@ class Sentence(str):
         return sentence
 
     def html(self) -> str:
+        """Return the sentence as HTML, with its text escaped and its formulas typeset."""
         return "".join(
             escape(part) if isinstance(part, str) else printers.to_html(str(part))
             for part in self._parts

@@ -41,6 +41,13 @@ def error(expr, **options):
     return ErrorFunction(expr, x, y, **options)
 
 
+def finding_on(e):
+    """The error's hypothesis, which must not have been cut short by the time limit."""
+    finding = e.hypothesis
+    assert not finding._timed_out
+    return finding
+
+
 def assert_inverts(e, at=1.25):
     """The gradient against a finite difference of e, and the inverse against the gradient."""
     gradients = e.gradient(at, TARGETS)
@@ -118,7 +125,7 @@ def test_rescaling_and_shifting_do_not_change_the_answer(name):
     ids=str,
 )
 def test_other_bijections(expr):
-    assert error(expr).hypothesis.exceptions == ()
+    assert finding_on(error(expr)).exceptions == ()
     assert_inverts(error(expr))
 
 
@@ -179,7 +186,7 @@ def test_a_gap_that_would_cancel_is_found(curve):
     ids=str,
 )
 def test_what_has_a_value_is_not_said_to_lack_one(expr):
-    assert "no real value" not in error(expr).hypothesis.reason
+    assert "no real value" not in finding_on(error(expr)).reason
 
 
 def test_every_kink_of_a_maximum_of_three_is_seen():
@@ -213,7 +220,7 @@ def test_random_curves_agree_with_brute_force(seed):
     is_monotone = (steps > 0).all() or (steps < 0).all()
     jumps = (sizes[2:-2] > 0.2 + 2 * np.maximum(sizes[:-4], sizes[4:])).any()
     is_bijection = is_monotone and not jumps and abs(ends).min() > 1e4
-    assert bool(e.hypothesis) == is_bijection, curve
+    assert bool(finding_on(e)) == is_bijection, curve
     if is_bijection:
         assert_inverts(e)
     elif e.hypothesis.status == "refuted":
@@ -268,7 +275,7 @@ def test_constants_stay_symbolic():
     c, any_sign = sp.Symbol("c", positive=True), sp.Symbol("k", real=True)
     assert error(c * d**2, constants=[c]).inverse() == x - g / (2 * c)
     for may_vanish in (any_sign * d**2, any_sign * x**2 * y):
-        assert error(may_vanish, constants=[any_sign]).hypothesis.status == "unknown"
+        assert finding_on(error(may_vanish, constants=[any_sign])).status == "unknown"
     assert error(c * abs(d), constants=[c]).hypothesis.witness["c"] == 1
 
 
@@ -287,6 +294,7 @@ def test_constants_stay_symbolic():
 )
 def test_a_stated_inverse_is_not_believed(expr, inverse, reason):
     constructed = error(expr, inverse=inverse)
+    assert not finding_on(constructed)
     with pytest.raises(HypothesisError, match=reason):
         L(0.1, constructed)
 
@@ -297,7 +305,7 @@ def test_a_stated_inverse_may_be_spelled_otherwise():
 
 @pytest.mark.parametrize("expr", [sp.gamma(d), sp.Function("e")(x, y), sp.zeta(x * y)], ids=str)
 def test_what_cannot_be_decided_says_so(expr):
-    assert error(expr).hypothesis.status == "unknown"
+    assert finding_on(error(expr)).status == "unknown"
     with pytest.raises(HypothesisError, match="Could not decide"):
         L(0.1, error(expr))
 

@@ -72,5 +72,6 @@ def test_updates_that_a_permutation_matches_are_not_refuted(only_uniform_arrays)
             params=R(2) @ R(1) @ R(1),
         )
 
-    assert prove(learner(1, 5), learner(5, 1), relabel=True).status != "refuted"
+    matched = prove(learner(1, 5), learner(5, 1), relabel=True)
+    assert matched.status != "refuted" and "time limit" not in repr(matched)
     assert prove(learner(1, 5), learner(1, 4), relabel=True).status == "refuted"

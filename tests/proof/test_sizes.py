@@ -32,8 +32,8 @@ def test_a_counterexample_at_its_sizes_tells_the_sides_apart(name):
     found = verdict_on(sides).counterexample
     inputs = found.inputs if isinstance(found.inputs, tuple) else (found.inputs,)
     inputs = tuple(np.array(x, dtype=float) for x in inputs)
-    inputs = inputs if inputs[1:] else inputs[0]
-    left, right = (f.at(**found.sizes).implement((), inputs) for f in sides[:2])
+    inputs = inputs if len(inputs) > 1 else inputs[0]
+    left, right = (f.at(**found.sizes).implement((), inputs) for f in (sides.lhs, sides.rhs))
     assert not np.allclose(left, right)
 
 
@@ -52,7 +52,7 @@ def test_advice_for_another_claim_proves_nothing():
             assert proof.check(borrowed) == (other is proof)
 
 
-def test_a_claim_that_holds_only_for_short_axes_is_not_proved():
+def test_a_claim_that_holds_only_for_short_axes_is_refuted():
     sides = (lambda x: ops.roll(x, 2, 0), lambda x: x)
     verdict = prove(*(Para.from_callable(side, R(n)) for side in sides))
     assert verdict.counterexample.sizes == {"n": 3}

@@ -223,6 +223,7 @@ def _encode_terms(reading: Reading, mentioned: set[Term]) -> tuple[list[Any], di
     }
     rows = []
     for term in new:
+        operation: list[Any]
         if term.op in ("number", "power"):
             operation = [term.op, hexadecimal(term.label)]
         elif term.op in _NAMED:
