@@ -36,7 +36,7 @@ def is_plain_unknown(monomial: Monomial) -> bool:
 
 
 class Rewriter:
-    """Normal forms by algebra and congruence. The subclasses in `normal_forms` know more.
+    """Normal forms by algebra and congruence. The subclasses add what else is known.
 
     Whatever `normal` returns for a term, the transcript has shown equal to that term.
     """
@@ -62,15 +62,16 @@ class Rewriter:
     def normal(self, root: Term) -> Term:
         """Return the normal form of a term."""
         known = self.normal_forms
+        if root in known:
+            return known[root]
 
         def new_args(term: Term) -> list[Term]:
             return [arg for arg in self.args_to_normalise(term) if arg not in known]
 
-        if root not in known:
-            for term in subterms([root], new_args):
-                if term not in known:
-                    known[term] = normal = self.rewrite(term)
-                    known.setdefault(normal, normal)
+        for term in subterms([root], new_args):
+            if term not in known:
+                known[term] = normal = self.rewrite(term)
+                known.setdefault(normal, normal)
         return known[root]
 
     def args_to_normalise(self, term: Term) -> Sequence[Term]:
