@@ -45,8 +45,10 @@ def sgd(lr: Any = 0.001, *, weight_decay: Any = 0) -> Optimizer:
 
 def momentum(lr: Any = 0.001, gamma: Any = 0.9, *, weight_decay: Any = 0) -> Optimizer:
     """s′ = γs + d, and p + s′."""
-    put = _with_velocity(read_hyperparameter(gamma, "gamma"))
-    return Optimizer("momentum", put, state={"s": 0}, rate=_step(lr), weight_decay=weight_decay)
+    put = _velocity_put(read_hyperparameter(gamma, "gamma"))
+    return Optimizer(
+        "momentum", put, state={"s": 0}, rate=_read_rate(lr), weight_decay=weight_decay
+    )
 
 
 def nesterov(lr: Any = 0.001, gamma: Any = 0.9, *, weight_decay: Any = 0) -> Optimizer:
@@ -54,10 +56,10 @@ def nesterov(lr: Any = 0.001, gamma: Any = 0.9, *, weight_decay: Any = 0) -> Opt
     gamma = read_hyperparameter(gamma, "gamma")
     return Optimizer(
         "Nesterov",
-        _with_velocity(gamma),
+        _velocity_put(gamma),
         get=lambda p, s: p + gamma * s,
         state={"s": 0},
-        rate=_step(lr),
+        rate=_read_rate(lr),
         weight_decay=weight_decay,
     )
 
@@ -120,10 +122,8 @@ def cosine(lr: Any, steps: int) -> Schedule:
 
 def step_decay(lr: Any, every: int, factor: Any = 0.1) -> Schedule:
     """lr, multiplied by `factor` after `every` so many updates."""
-    every, factor = (
-        read_whole_number(every, "every", 1),
-        read_hyperparameter(factor, "The factor", zero=False),
-    )
+    every = read_whole_number(every, "every", 1)
+    factor = read_hyperparameter(factor, "The factor", zero=False)
     # The half keeps a rounded quotient on the right side of each whole number.
     return Schedule(lr, lambda t: factor ** sp.floor((t + sp.S.Half) / every), "step decay")
 
@@ -143,7 +143,7 @@ def warmup(schedule: Any, steps: int) -> Schedule:
     return Schedule(base_rate(schedule), factor, "warm-up")
 
 
-def _step(lr: Any) -> Any:
+def _read_rate(lr: Any) -> Any:
     return lr if isinstance(lr, Schedule) else base_rate(lr)
 
 
@@ -159,14 +159,15 @@ def _adam(
         t = t + 1
         m = beta1 * m + (1 - beta1) * d
         v = beta2 * v + (1 - beta2) * d**2
-        p = p if decoupled == 0 else (1 - lr * decoupled) * p
+        if decoupled != 0:
+            p = (1 - lr * decoupled) * p
         return p + lr / (1 - beta1**t) * m / (eps + ops.sqrt(v / (1 - beta2**t))), m, v, t
 
     state = {"m": 0, "v": 0}
     return Optimizer(name, put, state=state, counters={"t": 0}, rate=rate, weight_decay=coupled)
 
 
-def _with_velocity(gamma: Any) -> Any:
+def _velocity_put(gamma: Any) -> Any:
     def put(p: Any, s: Any, d: Any) -> Any:
         s = gamma * s + d
         return p + s, s

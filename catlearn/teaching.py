@@ -55,13 +55,20 @@ def check(yours: Any, expected: Any, *, pieces: Any = None, **options: Any) -> V
         raise KindError(
             f"A pair of sides is the goal of a Derivation, and {short_repr(yours)} is none."
         )
+    return _check_morphism(yours, expected, pieces, settings)
+
+
+def _check_morphism(yours: Any, expected: Any, pieces: Any, settings: dict[str, Any]) -> Verdict:
+    """Mark an answer that is a morphism. `settings` are the keywords for `prove`."""
     allowed = None if pieces is None else allowance_of(pieces)
     if allowed is None and isinstance(yours, Diagram) and yours == expected:
         raise InputError("That is the goal itself. Build it in the way that the exercise asks for.")
     verdict = prove(yours, expected, **settings)
-    is_near = any("constant_tolerance" in hint for hint in verdict.advice)
-    if is_near and "constant_tolerance" not in options:
-        verdict = prove(yours, expected, constant_tolerance=_ROUNDING, **settings) or verdict
+    constants_are_close = any("constant_tolerance" in hint for hint in verdict.advice)
+    if constants_are_close and "constant_tolerance" not in settings:
+        tolerant = prove(yours, expected, constant_tolerance=_ROUNDING, **settings)
+        if tolerant.status == "proved":
+            verdict = tolerant
     if allowed is not None and verdict.status != "refuted":
         check_pieces(yours, allowed)
     return with_no_further_conditions(verdict, tuple(settings["names"]), settings["timeout"])
@@ -76,20 +83,17 @@ def _check_derivation(yours: Derivation, ends: Any, using: Any, timeout: Any) ->
     allowed = [side for rule in rules for side in (rule, rule.reverse())]
 
     def refuted(reason: str, *sides: Any) -> Verdict:
-        claim, found = "your derivation joins the two sides", Counterexample(reason)
-        return Verdict("refuted", claim, counterexample=found, sides=sides or None)
+        claim = "your derivation joins the two sides"
+        return Verdict("refuted", claim, counterexample=Counterexample(reason), sides=sides or None)
 
     if not _is_same(yours.start, lhs):
         return refuted("It does not start at the left side of the goal.")
     for number, step in enumerate(yours.steps, 1):
         used = step.rule._applied_inside or step.rule
         if not any(_is_same(used.lhs, r.lhs) and _is_same(used.rhs, r.rhs) for r in allowed):
-            is_namesake = any(rule.name == step.rule.name for rule in rules)
-            why = (
-                "is another equation than the allowed rule of that name"
-                if is_namesake
-                else "is not allowed"
-            )
+            why = "is not allowed"
+            if any(rule.name == step.rule.name for rule in rules):
+                why = "is another equation than the allowed rule of that name"
             return refuted(f"Step {number} uses the rule {step.rule.name!r}, which {why}.")
     if not _is_same(yours.end, rhs):
         steps = pluralise(len(yours.steps), "step")
@@ -120,14 +124,14 @@ def plot(
     checked = {}
     for name, curve in curves.items():
         what = f"The curve {short_repr(name)} is a pair (xs, ys) of equally many numbers"
-        xs, ys = _matrix(curve, what, rows=2)
+        xs, ys = _read_matrix(curve, what, rows=2)
         checked[str(name)] = xs, ys
     return Chart(checked, (x, y), log=log, dots=dots).draw()
 
 
 def images(matrices: Sequence[Any], titles: Sequence[Any]) -> Drawing:
     """Small matrices side by side, on one scale from white to blue, each under its title."""
-    arrays = [_matrix(each, "Each image is a matrix of numbers") for each in matrices]
+    arrays = [_read_matrix(each, "Each image is a matrix of numbers") for each in matrices]
     if not arrays or len(arrays) != len(titles) or not all(np.isfinite(a).all() for a in arrays):
         raise InputError("images takes matrices of finite numbers, and a title for each.")
     if sum(array.size for array in arrays) > _MOST_PIXELS:
@@ -137,11 +141,11 @@ def images(matrices: Sequence[Any], titles: Sequence[Any]) -> Drawing:
     return Images(arrays, list(map(str, titles))).draw()
 
 
-def _matrix(value: Any, what: str, rows: int | None = None) -> Array:
+def _read_matrix(value: Any, what: str, rows: int | None = None) -> Array:
     try:
         array = np.array(value, float)
     except (TypeError, ValueError):
-        array = np.zeros(0)
-    if array.ndim != 2 or not array.size or len(array) != (rows or len(array)):
+        array = np.zeros(0)  # refused below
+    if array.ndim != 2 or not array.size or (rows is not None and len(array) != rows):
         raise InputError(f"{what}, unlike {short_repr(value)}.")
     return array

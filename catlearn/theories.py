@@ -51,7 +51,7 @@ class Theory:
 
 def monoid(x: Ty, *, commutative: bool = False) -> Theory:
     """`multiply` is associative, and `unit` is its unit on both sides."""
-    m, u = _box("multiply", x, 2, 1, "white"), _box("unit", x, 0, 1, "white")
+    m, u = _generator("multiply", x, 2, 1, "white"), _generator("unit", x, 0, 1, "white")
     rules = [
         Rule("associativity", m @ x >> m, x @ m >> m),
         Rule("left unit", u @ x >> m, Free.id(x)),
@@ -64,7 +64,7 @@ def monoid(x: Ty, *, commutative: bool = False) -> Theory:
 
 def comonoid(x: Ty, *, commutative: bool = False) -> Theory:
     """`comultiply` and `counit` obey the mirror images of a monoid's laws."""
-    d, e = _box("comultiply", x, 1, 2, "black"), _box("counit", x, 1, 0, "black")
+    d, e = _generator("comultiply", x, 1, 2, "black"), _generator("counit", x, 1, 0, "black")
     rules = [
         Rule("coassociativity", d >> d @ x, d >> x @ d),
         Rule("left counit", d >> e @ x, Free.id(x)),
@@ -77,7 +77,7 @@ def comonoid(x: Ty, *, commutative: bool = False) -> Theory:
 
 def bimonoid(x: Ty, *, commutative: bool = False) -> Theory:
     """A monoid and a comonoid, each of which preserves the other."""
-    (m, u, d, e), rules = _both(x, commutative)
+    (m, u, d, e), rules = _monoid_and_comonoid(x, commutative)
     rules += [
         Rule("bimonoid", m >> d, d @ d >> x @ Free.swap(x, x) @ x >> m @ m),
         Rule("copy unit", u >> d, u @ u),
@@ -101,17 +101,17 @@ def hopf(x: Ty, *, commutative: bool = False) -> Theory:
 
 def frobenius(x: Ty, *, commutative: bool = False) -> Theory:
     """A monoid and a comonoid whose two zigzags are equal. The law's other forms follow."""
-    (m, u, d, e), rules = _both(x, commutative)
+    (m, u, d, e), rules = _monoid_and_comonoid(x, commutative)
     rules.append(Rule("frobenius", d @ x >> x @ m, x @ d >> m @ x))
     return _theory("frobenius", [m, u, d, e], rules)
 
 
-def _both(x: Ty, commutative: bool) -> tuple[list[Free], list[Rule]]:
-    halves = monoid(x, commutative=commutative), comonoid(x, commutative=commutative)
-    return [box for half in halves for box in half.boxes.values()], [*halves[0], *halves[1]]
+def _monoid_and_comonoid(x: Ty, commutative: bool) -> tuple[list[Free], list[Rule]]:
+    white, black = monoid(x, commutative=commutative), comonoid(x, commutative=commutative)
+    return [*white.boxes.values(), *black.boxes.values()], [*white, *black]
 
 
-def _box(name: str, x: Ty, inputs: int, outputs: int, dot: Literal["black", "white"]) -> Free:
+def _generator(name: str, x: Ty, inputs: int, outputs: int, dot: Literal["black", "white"]) -> Free:
     if not read_wires(x, "The object of a theory"):
         raise InputError('A theory needs an object with a wire, such as Ty("X").')
     return Free.box(name, x**inputs, x**outputs, dot=dot if len(x) == 1 else None)

@@ -26,17 +26,21 @@ M = TypeVar("M", bound=Morphism)
 Law: TypeAlias = tuple[Morphism, Morphism]
 
 
-def judged(claim: str, law: Law, timeout: float, errors: Sequence[ErrorFunction] = ()) -> Verdict:
+def prove_law(
+    claim: str, law: Law, timeout: float, errors: Sequence[ErrorFunction] = ()
+) -> Verdict:
     """`errors` are those whose maps the sides hold as plain boxes, outside any learner."""
     asked = replace(statement(*law), other_errors=tuple(errors))
     return replace(Prover(asked).verdict(seconds(timeout)), claim=claim)
 
 
-def all_judged(claim: str, laws: Mapping[str, Law], timeout: float) -> Verdict:
-    return Verdict.of_parts(claim, {name: judged(name, law, timeout) for name, law in laws.items()})
+def prove_laws(claim: str, laws: Mapping[str, Law], timeout: float) -> Verdict:
+    return Verdict.of_parts(
+        claim, {name: prove_law(name, law, timeout) for name, law in laws.items()}
+    )
 
 
-def in_own_terms(verdict: Verdict, left: str, right: str, **arguments: Ty) -> Verdict:
+def reword_counterexample(verdict: Verdict, left: str, right: str, **arguments: Ty) -> Verdict:
     """A verdict on two plain diagrams, whose counterexample speaks of the law's own `arguments`."""
     found = verdict.counterexample
     if found is None or found.functions or found.constants:
@@ -49,12 +53,12 @@ def in_own_terms(verdict: Verdict, left: str, right: str, **arguments: Ty) -> Ve
         given.append(f"{name} = {shown}" if len(wires) == 1 else f"{name} = ({shown})")
     is_scalar = verdict.sides is not None and verdict.sides[0].cod == R()
     entry = "" if is_scalar else f" (output {', '.join(map(str, found.position))})"
-    left, right = (f"{name} is {value}" for name, value in ((left, found.lhs), (right, found.rhs)))
-    text = f"At {shorten(', '.join(given), 300)}, {left} and {right}{entry}."
+    point = shorten(", ".join(given), 300)
+    text = f"At {point}, {left} is {found.lhs} and {right} is {found.rhs}{entry}."
     return replace(verdict, counterexample=replace(found, description=text))
 
 
-def checked(*morphisms: Any) -> None:
+def check_morphisms(*morphisms: Any) -> None:
     for morphism in morphisms:
         if not isinstance(morphism, Morphism):
             raise KindError(
@@ -65,7 +69,7 @@ def checked(*morphisms: Any) -> None:
             morphisms[0]._refuse_category(morphism, "in one law")
 
 
-def sealed(f: M) -> M:
+def seal(f: M) -> M:
     """`f` as one box, whose maps are worked out before anything else is composed with it.
 
     As diagrams, (f >> g) >> h and f >> (g >> h) are one and the same. With each bracket sealed,

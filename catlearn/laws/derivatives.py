@@ -5,7 +5,7 @@ from __future__ import annotations
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import R, Ty, wires_of
 from catlearn.errors import CompositionError, InputError, KindError, short_repr
-from catlearn.laws.claims import Law, all_judged, judged
+from catlearn.laws.claims import Law, prove_law, prove_laws
 from catlearn.lenses import forward_derivative
 from catlearn.lenses import reverse_derivative as _reverse
 from catlearn.proof import Verdict
@@ -22,33 +22,35 @@ def reverse_derivative(
     >>> reverse_derivative(nn.dense(2, 1, "tanh")).status
     'proved'
     """
-    f = _plain(Para.box("f", R(2), R(2)) if f is None else f)
-    g = _plain(Para.box("g", f.dom, f.cod) if g is None else g)
+    f = _parameters_as_inputs(Para.box("f", R(2), R(2)) if f is None else f)
+    g = _parameters_as_inputs(Para.box("g", f.dom, f.cod) if g is None else g)
     h = Para.box("h", f.cod, f.cod) if h is None else h
     # The parameters of h become inputs of the composite, passed along beside f.
-    after, beside = _plain(h), h.params @ f
+    after, beside = _parameters_as_inputs(h), h.params @ f
     if (g.dom, g.cod) != (f.dom, f.cod):
         raise CompositionError(
             f"g is added to f, so it must be {f.dom} -> {f.cod} too, counting parameters as "
             f"inputs, and it is {g.dom} -> {g.cod}."
         )
-    axioms = {
+    axioms: dict[str, Law | dict[str, Law]] = {
         "additive in the map": _additive_in_map(f, g),
         "additive in the change": _additive_in_change(f),
         "identity and projections": _projections(f.dom, f.cod),
         "pairing": _pairing(f, g),
-        "chain rule": {"chain rule": _chain_rule(beside, after)},
-        "linear in the change": {"linear in the change": _linear_in_change(f)},
-        "mixed partials": {"mixed partials": _mixed_partials(f)},
+        "chain rule": _chain_rule(beside, after),
+        "linear in the change": _linear_in_change(f),
+        "mixed partials": _mixed_partials(f),
     }
-    parts = {
-        name: judged(name, laws[name], timeout) if name in laws else all_judged(name, laws, timeout)
-        for name, laws in axioms.items()
-    }
+    parts = {}
+    for name, axiom in axioms.items():
+        if isinstance(axiom, dict):
+            parts[name] = prove_laws(name, axiom, timeout)
+        else:
+            parts[name] = prove_law(name, axiom, timeout)
     return Verdict.of_parts("The axioms of the reverse derivative", parts)
 
 
-def _plain(f: Para) -> Para:
+def _parameters_as_inputs(f: Para) -> Para:
     if not isinstance(f, Para):
         raise KindError(f"A derivative is taken of a Para morphism, not {short_repr(f)}.")
     if any(wire.kind == "integer" for wire in wires_of(f.params @ f.dom @ f.cod)):
@@ -62,7 +64,7 @@ def _plus(f: Para, g: Para) -> Para:
     return Para.copy(f.dom) >> f @ g >> Para.sum(f.cod)
 
 
-def _nought(dom: Ty, cod: Ty) -> Para:
+def _zero_map(dom: Ty, cod: Ty) -> Para:
     return Para.discard(dom) >> Para.zero(cod)
 
 
@@ -70,19 +72,22 @@ def _additive_in_map(f: Para, g: Para) -> dict[str, Law]:
     a, b = f.dom, f.cod
     return {
         "R[f + g] = R[f] + R[g]": (_reverse(_plus(f, g)), _plus(_reverse(f), _reverse(g))),
-        "R[0] = 0": (_reverse(_nought(a, b)), _nought(a @ b, a)),
+        "R[0] = 0": (_reverse(_zero_map(a, b)), _zero_map(a @ b, a)),
     }
 
 
 def _additive_in_change(f: Para) -> dict[str, Law]:
     a, b, back = f.dom, f.cod, _reverse(f)
     return {
-        "R[f](a, v + w) = R[f](a, v) + R[f](a, w)": (a @ Para.sum(b) >> back, _both(f, f)),
-        "R[f](a, 0) = 0": (a @ Para.zero(b) >> back, _nought(a, a)),
+        "R[f](a, v + w) = R[f](a, v) + R[f](a, w)": (
+            a @ Para.sum(b) >> back,
+            _sum_of_reverses(f, f),
+        ),
+        "R[f](a, 0) = 0": (a @ Para.zero(b) >> back, _zero_map(a, a)),
     }
 
 
-def _both(f: Para, g: Para) -> Para:
+def _sum_of_reverses(f: Para, g: Para) -> Para:
     """(a, v, w) ↦ R[f](a, v) + R[g](a, w)."""
     a, v, w = f.dom, f.cod, g.cod
     shared = Para.copy(a) @ v @ w >> a @ Para.swap(a, v) @ w
@@ -101,8 +106,11 @@ def _projections(a: Ty, b: Ty) -> dict[str, Law]:
 def _pairing(f: Para, g: Para) -> dict[str, Law]:
     paired = Para.copy(f.dom) >> f @ g
     return {
-        "R[(f, g)](a, (v, w)) = R[f](a, v) + R[g](a, w)": (_reverse(paired), _both(f, g)),
-        "R[discard] = 0": (_reverse(Para.discard(f.dom)), _nought(f.dom, f.dom)),
+        "R[(f, g)](a, (v, w)) = R[f](a, v) + R[g](a, w)": (
+            _reverse(paired),
+            _sum_of_reverses(f, g),
+        ),
+        "R[discard] = 0": (_reverse(Para.discard(f.dom)), _zero_map(f.dom, f.dom)),
     }
 
 

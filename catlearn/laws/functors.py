@@ -14,7 +14,7 @@ from catlearn.categories.para import Para
 from catlearn.diagram.objects import R, Ty, wires_of
 from catlearn.errors import KindError, short_repr
 from catlearn.functors import L
-from catlearn.laws.claims import M, all_judged, checked, in_own_terms, judged
+from catlearn.laws.claims import M, check_morphisms, prove_law, prove_laws, reword_counterexample
 from catlearn.lenses import put_diagram
 from catlearn.proof import Verdict
 
@@ -28,15 +28,15 @@ def functor(F: Callable[[M], Morphism], f: M, g: M, *, timeout: float = 30) -> V
     >>> functor(L(0.1), nn.dense(2, 3, "tanh"), nn.dense(3, 1)).status
     'proved'
     """
-    checked(f, g)
-    image = _image(F, f)
+    check_morphisms(f, g)
+    image = _apply_functor(F, f)
     laws = {
         "composition": (F(f >> g), image >> F(g)),
         "identity": (F(f.id(f.dom)), image.id(f.dom)),
         "product": (F(f @ g), image @ F(g)),
         "symmetry": (F(f.swap(f.dom, g.dom)), image.swap(f.dom, g.dom)),
     }
-    return all_judged("The laws of a symmetric monoidal functor", laws, timeout)
+    return prove_laws("The laws of a symmetric monoidal functor", laws, timeout)
 
 
 def reparametrisation(
@@ -47,11 +47,13 @@ def reparametrisation(
     The claim is g(U′(q, a, b)) = U(g(q), a, b), for the updates of ``f.reparam(g)`` and of `f`.
     """
     if not isinstance(f, Para):
-        raise KindError(f"It is a Para morphism that is reparametrised, not {short_repr(f)}.")
-    new, old = _update(_image(F, f.reparam(g))), _update(F(f))
+        raise KindError(f"reparametrisation takes a Para morphism as f, not {short_repr(f)}.")
+    new, old = _update_diagram(_apply_functor(F, f.reparam(g))), _update_diagram(F(f))
     law = new >> g, g @ f.dom @ f.cod >> old
-    verdict = judged("The update respects the change of parameters", law, timeout)
-    return in_own_terms(verdict, "g(U′(q, a, b))", "U(g(q), a, b)", q=g.dom, a=f.dom, b=f.cod)
+    verdict = prove_law("The update respects the change of parameters", law, timeout)
+    return reword_counterexample(
+        verdict, "g(U′(q, a, b))", "U(g(q), a, b)", q=g.dom, a=f.dom, b=f.cod
+    )
 
 
 def rescaling(*, timeout: float = 30) -> Verdict:
@@ -65,7 +67,7 @@ def rescaling(*, timeout: float = 30) -> Verdict:
     verdict = reparametrisation(L(_STEP), scale, double, timeout=timeout)
     claim = f"With p = 2q, a step of {_STEP} on the map 2qa is a step of {_STEP} on the map pa"
     left, right = "the new p after a step in q", "after a step in p it"
-    return in_own_terms(replace(verdict, claim=claim), left, right, q=R(), a=R(), b=R())
+    return reword_counterexample(replace(verdict, claim=claim), left, right, q=R(), a=R(), b=R())
 
 
 def averaged_error(*, timeout: float = 30) -> Verdict:
@@ -79,16 +81,16 @@ def averaged_error(*, timeout: float = 30) -> Verdict:
     """
     f = Para.from_callable(lambda p, a: p * a, R(2), R(2), "f")
     g = Para.from_callable(lambda q, b: q @ b, R(2), R(2), "g")
-    return functor(_averaged, f, g, timeout=timeout)
+    return functor(_learner_with_mean_error, f, g, timeout=timeout)
 
 
-def _averaged(f: Para) -> Learn:
+def _learner_with_mean_error(f: Para) -> Learn:
     """The error is divided by the number of outputs, and the request's gradient multiplied back."""
     inputs, outputs = (sp.S(sum(wire.size for wire in wires_of(x))) for x in (f.dom, f.cod))
-    return _gain(f.dom, inputs) >> L(_STEP)(f) >> _gain(f.cod, 1 / outputs)
+    return _scale_gradient(f.dom, inputs) >> L(_STEP)(f) >> _scale_gradient(f.cod, 1 / outputs)
 
 
-def _gain(x: Ty, factor: sp.Expr) -> Learn:
+def _scale_gradient(x: Ty, factor: sp.Expr) -> Learn:
     """The identity, which multiplies by `factor` the gradient that passes back through it."""
 
     def request(*values: Any) -> list[Any]:
@@ -97,7 +99,7 @@ def _gain(x: Ty, factor: sp.Expr) -> Learn:
     return Learn.from_callable(f"× {factor}", implement=lambda *a: a, request=request, dom=x)
 
 
-def _image(F: Any, f: Morphism) -> Any:
+def _apply_functor(F: Any, f: Morphism) -> Any:
     image = F(f) if callable(F) and not isinstance(F, Morphism) else None
     if not isinstance(image, Morphism):
         raise KindError(
@@ -106,7 +108,7 @@ def _image(F: Any, f: Morphism) -> Any:
     return image
 
 
-def _update(learner: Learn) -> Para:
+def _update_diagram(learner: Learn) -> Para:
     """U, as a plain diagram."""
     both = put_diagram(learner.to_lens())
     return (both >> learner.params @ Para.discard(learner.dom)).named("U")

@@ -11,7 +11,7 @@ from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
 from catlearn.diagram.objects import wires_of
 from catlearn.errors import InputError, KindError, short_repr
-from catlearn.laws.claims import in_own_terms, judged
+from catlearn.laws.claims import prove_law, reword_counterexample
 from catlearn.lenses import get_diagram, put_diagram
 from catlearn.proof import Verdict
 from catlearn.proof.kernel.claim import errors_in
@@ -21,27 +21,31 @@ TwoWay = Lens | Learn | ParaLens
 
 def get_put(f: TwoWay, *, timeout: float = 30) -> Verdict:
     """put(a, get(a)) = a: asking for the output that it gives already changes nothing."""
-    get, put = _maps(f)
+    get, put = _get_and_put(f)
     a = get.dom
-    verdict = judged("GetPut", (Para.copy(a) >> a @ get >> put, Para.id(a)), timeout, errors_in(f))
-    return in_own_terms(verdict, "put(a, get(a))", "a", a=a)
+    verdict = prove_law(
+        "GetPut", (Para.copy(a) >> a @ get >> put, Para.id(a)), timeout, errors_in(f)
+    )
+    return reword_counterexample(verdict, "put(a, get(a))", "a", a=a)
 
 
 def put_get(f: TwoWay, *, timeout: float = 30) -> Verdict:
     """get(put(a, b)) = b: one put reaches the target."""
-    get, put = _maps(f)
-    verdict = judged("PutGet", (put >> get, Para.discard(get.dom) @ get.cod), timeout, errors_in(f))
-    return in_own_terms(verdict, "get(put(a, b))", "b", a=get.dom, b=get.cod)
+    get, put = _get_and_put(f)
+    verdict = prove_law(
+        "PutGet", (put >> get, Para.discard(get.dom) @ get.cod), timeout, errors_in(f)
+    )
+    return reword_counterexample(verdict, "get(put(a, b))", "b", a=get.dom, b=get.cod)
 
 
 def put_put(f: TwoWay, *, timeout: float = 30) -> Verdict:
     """put(put(a, b), c) = put(a, c): a second put erases the first."""
-    get, put = _maps(f)
+    get, put = _get_and_put(f)
     a, b = get.dom, get.cod
-    verdict = judged(
+    verdict = prove_law(
         "PutPut", (put @ b >> put, a @ Para.discard(b) @ b >> put), timeout, errors_in(f)
     )
-    return in_own_terms(verdict, "put(put(a, b), c)", "put(a, c)", a=a, b=b, c=b)
+    return reword_counterexample(verdict, "put(put(a, b), c)", "put(a, c)", a=a, b=b, c=b)
 
 
 def lens(f: TwoWay, *, timeout: float = 30) -> Verdict:
@@ -55,7 +59,7 @@ def lens(f: TwoWay, *, timeout: float = 30) -> Verdict:
     return Verdict.of_parts("The lens laws", {verdict.claim: verdict for verdict in verdicts})
 
 
-def _maps(f: TwoWay) -> tuple[Para, Para]:
+def _get_and_put(f: TwoWay) -> tuple[Para, Para]:
     if not isinstance(f, TwoWay):
         raise KindError(
             f"The lens laws are about a Lens or a learner, not {short_repr(f)}. From a Para "

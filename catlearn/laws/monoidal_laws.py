@@ -11,53 +11,53 @@ from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
 from catlearn.diagram.objects import UNIT, Ty
 from catlearn.errors import KindError, short_repr
-from catlearn.laws.claims import M, all_judged, checked, sealed
+from catlearn.laws.claims import M, check_morphisms, prove_laws, seal
 from catlearn.proof import Verdict
 
 
 def category(f: M, g: M, h: M, *, timeout: float = 30) -> Verdict:
     """The identity laws for `f`, and associativity of ``f >> g >> h``."""
-    checked(f, g, h)
+    check_morphisms(f, g, h)
     laws = {
-        "left identity": (sealed(f.id(f.dom)) >> sealed(f), f),
-        "right identity": (sealed(f) >> sealed(f.id(f.cod)), f),
-        "associativity": (sealed(f >> g) >> h, f >> sealed(g >> h)),
+        "left identity": (seal(f.id(f.dom)) >> seal(f), f),
+        "right identity": (seal(f) >> seal(f.id(f.cod)), f),
+        "associativity": (seal(f >> g) >> h, f >> seal(g >> h)),
     }
-    return all_judged("The axioms of a category", laws, timeout)
+    return prove_laws("The axioms of a category", laws, timeout)
 
 
 def monoidal(f: M, g: M, h: M, k: M, *, timeout: float = 30) -> Verdict:
     """The laws of ``@``. Interchange is between ``f >> g`` and ``h >> k``."""
-    checked(f, g, h, k)
-    unit, identity = sealed(f.id(UNIT)), f.id
+    check_morphisms(f, g, h, k)
+    unit, identity = seal(f.id(UNIT)), f.id
     laws = {
-        "left unit": (unit @ sealed(f), f),
-        "right unit": (sealed(f) @ unit, f),
-        "associativity": (sealed(f @ g) @ h, f @ sealed(g @ h)),
+        "left unit": (unit @ seal(f), f),
+        "right unit": (seal(f) @ unit, f),
+        "associativity": (seal(f @ g) @ h, f @ seal(g @ h)),
         "identities": (
-            sealed(identity(f.dom)) @ sealed(identity(h.dom)),
-            sealed(identity(f.dom @ h.dom)),
+            seal(identity(f.dom)) @ seal(identity(h.dom)),
+            seal(identity(f.dom @ h.dom)),
         ),
-        "interchange": (sealed(f @ h) >> sealed(g @ k), sealed(f >> g) @ sealed(h >> k)),
+        "interchange": (seal(f @ h) >> seal(g @ k), seal(f >> g) @ seal(h >> k)),
     }
-    return all_judged("The axioms of the monoidal product", laws, timeout)
+    return prove_laws("The axioms of the monoidal product", laws, timeout)
 
 
 def symmetry(f: M, g: M, *, timeout: float = 30) -> Verdict:
     """The swap is natural in `f` and `g`, undoes itself, and crosses a product a wire at a time."""
-    checked(f, g)
+    check_morphisms(f, g)
 
     def swap(x: Ty, y: Ty) -> M:
-        return sealed(f.swap(x, y))
+        return seal(f.swap(x, y))
 
     a, b, c = f.dom, g.dom, f.cod
     laws = {
-        "naturality": (sealed(f @ g) >> swap(f.cod, g.cod), swap(a, b) >> sealed(g @ f)),
+        "naturality": (seal(f @ g) >> swap(f.cod, g.cod), swap(a, b) >> seal(g @ f)),
         "involution": (swap(a, b) >> swap(b, a), f.id(a @ b)),
         "hexagon": (swap(a, b @ c), swap(a, b) @ c >> b @ swap(a, c)),
         "unit": (swap(a, UNIT), f.id(a)),
     }
-    return all_judged("The axioms of the symmetry", laws, timeout)
+    return prove_laws("The axioms of the symmetry", laws, timeout)
 
 
 def symmetric_monoidal(kind: type[Morphism] = Learn, *, timeout: float = 30) -> Verdict:
@@ -72,7 +72,9 @@ def symmetric_monoidal(kind: type[Morphism] = Learn, *, timeout: float = 30) -> 
     boxes: Any = kind
 
     def box(name: str, dom: str, cod: str, params: str) -> Any:
-        return boxes.box(name, Ty(dom), Ty(cod), *[Ty(params)] * (kind is not Lens))
+        if kind is Lens:
+            return Lens.box(name, Ty(dom), Ty(cod))
+        return boxes.box(name, Ty(dom), Ty(cod), Ty(params))
 
     f, g, h = box("f", "A", "B", "P"), box("g", "B", "C", "Q"), box("h", "C", "D", "S")
     m, n = box("m", "X", "Y", "M"), box("n", "Y", "Z", "N")

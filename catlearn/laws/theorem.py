@@ -25,7 +25,7 @@ from catlearn.proof.report.conditions import relation_step
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 
 _LETTERS = "ABCDPQ"
-# Of A, B, C, D, P and Q: each of 0 to 4 throughout, and then mixtures.
+# The dimensions of A, B, C, D, P and Q in each check in coordinates: all equal, and then mixed.
 _DIMENSIONS = (
     *((n,) * 6 for n in range(5)),
     *((1, 2, 3, 4, 2, 1), (4, 1, 2, 3, 1, 3), (2, 0, 3, 1, 4, 0), (0, 3, 0, 2, 0, 4)),
@@ -63,22 +63,30 @@ class Theorem:
         error = self._error
         subject = "any error" if error._is_arbitrary else f"the error {error.name}"
         claim = f"Theorem III.2, for {subject} and any step"
-        parts = {} if error._is_arbitrary else {"hypothesis": self._hypothesis()}
+        parts = {} if error._is_arbitrary else {"hypothesis": self._prove_hypothesis()}
         if not all(parts.values()):
             return Verdict.of_parts(claim, parts)
         functor = L(sp.Symbol("ε", positive=True), error)
-        parts |= {name: self._law(functor, *law) for name, law in _LAWS.items()}
-        parts["injective on objects"] = self._on_objects(functor)
+        parts |= {name: self._prove_law(functor, *law) for name, law in _LAWS.items()}
+        parts["injective on objects"] = self._prove_injective_on_objects(functor)
         whole = Verdict.of_parts(claim, parts)
-        asked = map(relation_step, error._conditions(sp.Symbol("x", real=True)))
+        conditions = self._conditions(whole) if whole else ()
+        return replace(whole, conditions=conditions, _is_theorem=True)
+
+    def _conditions(self, whole: Verdict) -> tuple[ProofStep, ...]:
+        """Return the conditions of the proved theorem, stated once for all of its parts."""
+        error = self._error
+        relations = map(relation_step, error._conditions(sp.Symbol("x", real=True)))
         reason = "x is any coordinate of an input, a hidden value or an output"
-        conditions = tuple(ProofStep(step, reason, step.latex) for step in asked)
+        conditions = tuple(ProofStep(step, reason, step.latex) for step in relations)
         if not error._is_arbitrary and not has_formula(error):
             conditions += tuple(each for each in whole.conditions if "bijection" in each)
-        return replace(whole, conditions=conditions if whole else (), _is_theorem=True)
+        return conditions
 
-    def _law(self, functor: L, claim: str, letters: str, law: Callable[..., _Sides]) -> Verdict:
-        abstract = self._checked(
+    def _prove_law(
+        self, functor: L, claim: str, letters: str, law: Callable[..., _Sides]
+    ) -> Verdict:
+        abstract = self._prove(
             f"{claim}, for any {', '.join(letters)}",
             law(functor, *map(Ty, letters)),
             in_coordinates=False,
@@ -91,7 +99,7 @@ class Theorem:
             name = ", ".join(map("{} = {}".format, letters, sizes))
             if name not in cases:
                 sides = law(functor, *map(R, sizes))
-                cases[name] = self._checked(f"{claim}, {name}", sides, in_coordinates=True)
+                cases[name] = self._prove(f"{claim}, {name}", sides, in_coordinates=True)
         summary = f"for {len(cases)} choices of dimensions from 0 to 4, differentiated by sympy"
         ways = {
             "all dimensions": abstract,
@@ -99,14 +107,16 @@ class Theorem:
         }
         return Verdict.of_parts(claim, ways)
 
-    def _checked(self, claim: str, sides: _Sides, *, in_coordinates: bool) -> Verdict:
-        left = self._end - time.monotonic()
-        if left <= 0:
+    def _prove(self, claim: str, sides: _Sides, *, in_coordinates: bool) -> Verdict:
+        time_left = self._end - time.monotonic()
+        if time_left <= 0:
             return Verdict("unknown", claim, steps=(ProofStep("Time ran out before this part."),))
         statement = Statement(*sides, other_errors=(self._error,), rules=tuple(self._rules))
-        return replace(Prover(statement, in_coordinates=in_coordinates).verdict(left), claim=claim)
+        return replace(
+            Prover(statement, in_coordinates=in_coordinates).verdict(time_left), claim=claim
+        )
 
-    def _on_objects(self, F: L) -> Verdict:
+    def _prove_injective_on_objects(self, F: L) -> Verdict:
         claim = "L(A) = A, so different objects stay different"
         for x in (Ty("A"), Ty("A", "B"), Ty(), *map(R, range(5))):
             learner = F(Para.box("I", x, x @ x))
@@ -118,7 +128,7 @@ class Theorem:
                     return Verdict("refuted", claim, "comparing objects", counterexample=wrong)
         # The kernel takes only sides of one type, so to it this says that L(A) is A.
         x = Ty("A", "B") @ R(0) @ R(1) @ R(2) @ R(3) @ R(4)
-        verdict = self._checked(claim, (Para.id(F(x)), Para.id(x)), in_coordinates=False)
+        verdict = self._prove(claim, (Para.id(F(x)), Para.id(x)), in_coordinates=False)
         steps = (
             ProofStep(
                 "L returns abstract spaces, their product and the unit unchanged.", "all dimensions"
@@ -126,13 +136,11 @@ class Theorem:
             ProofStep("It does the same for R(0) to R(4).", "coordinates"),
             ProofStep("On each of these, L(I) has the dom and cod of an arbitrary I."),
         )
-        return (
-            replace(verdict, method="comparing objects", steps=steps, definitions=(), sides=None)
-            if verdict
-            else verdict
-        )
+        if not verdict:
+            return verdict
+        return replace(verdict, method="comparing objects", steps=steps, definitions=(), sides=None)
 
-    def _hypothesis(self) -> Verdict:
+    def _prove_hypothesis(self) -> Verdict:
         """The analysis of the error finds its inverse. That it is one is for the kernel to say."""
         error, found = self._error, self._error.hypothesis
         steps = tuple(map(ProofStep, dict.fromkeys([*found.steps, found.reason])))
@@ -155,7 +163,7 @@ class Theorem:
             Para.from_callable(there_and_back, R() ** 3),
             Para.from_callable(lambda x, y, g: (g, y), R() ** 3),
         )
-        verdict = self._checked(claim, sides, in_coordinates=False)
+        verdict = self._prove(claim, sides, in_coordinates=False)
         return replace(verdict, steps=steps, definitions=(), sides=None) if verdict else verdict
 
 
@@ -192,6 +200,8 @@ def _faithfulness(F: L, a: Ty, b: Ty, p: Ty) -> _Sides:
     return Para._from_wiring(F(box)._maps()[0].wiring), box
 
 
+# For each law: its claim, the letters of the spaces in it, and a function from L and those spaces
+# to its two sides.
 _LAWS: dict[str, tuple[str, str, Callable[..., _Sides]]] = {
     "composition": ("L(I;J) = L(I);L(J)", "ABCPQ", _composition),
     "identities": ("L(id) = id", "A", _identities),

@@ -11,7 +11,7 @@ from catlearn.categories.para import Para
 from catlearn.diagram.objects import UNIT, R, Ty
 from catlearn.errors import InputError, KindError, short_repr
 from catlearn.hypothesis.error_function import QUADRATIC, ErrorFunction, require_admissible
-from catlearn.laws.claims import all_judged, checked
+from catlearn.laws.claims import check_morphisms, prove_laws
 from catlearn.proof import Verdict
 from catlearn.proof.kernel.claim import errors_in
 
@@ -19,7 +19,7 @@ _SCALAR = R()
 
 
 @final
-class _Dots:
+class _Generators:
     """The four generators on one object. In Learn they depend on the error."""
 
     def __init__(self, x: Ty, kind: Any, error: ErrorFunction | None) -> None:
@@ -54,21 +54,27 @@ def bimonoid(
     >>> verdict.status, len(verdict.parts)
     ('proved', 10)
     """
-    dots = _Dots(x, kind, error)
-    copy, discard, add, zero, swap = dots.copy, dots.discard, dots.sum, dots.zero, dots.swap
+    generators = _Generators(x, kind, error)
+    copy, discard, add, zero, swap = (
+        generators.copy,
+        generators.discard,
+        generators.sum,
+        generators.zero,
+        generators.swap,
+    )
     laws = {
         "associativity": (add @ x >> add, x @ add >> add),
-        "unit": (zero @ x >> add, dots.id),
+        "unit": (zero @ x >> add, generators.id),
         "commutativity": (swap >> add, add),
         "coassociativity": (copy >> copy @ x, copy >> x @ copy),
-        "counit": (copy >> discard @ x, dots.id),
+        "counit": (copy >> discard @ x, generators.id),
         "cocommutativity": (copy >> swap, copy),
         "sum then copy": (add >> copy, copy @ copy >> x @ swap @ x >> add @ add),
         "sum then discard": (add >> discard, discard @ discard),
         "zero then copy": (zero >> copy, zero @ zero),
-        "zero then discard": (zero >> discard, dots.nothing),
+        "zero then discard": (zero >> discard, generators.nothing),
     }
-    return all_judged(f"The bimonoid laws {dots.where}", laws, timeout)
+    return prove_laws(f"The bimonoid laws {generators.where}", laws, timeout)
 
 
 def frobenius(
@@ -79,12 +85,12 @@ def frobenius(
     timeout: float = 30,
 ) -> Verdict:
     """The laws of a special Frobenius algebra, which copy and sum do not obey."""
-    dots = _Dots(x, kind, error)
+    generators = _Generators(x, kind, error)
     laws = {
-        "Frobenius": (dots.copy @ x >> x @ dots.sum, dots.sum >> dots.copy),
-        "special": (dots.copy >> dots.sum, dots.id),
+        "Frobenius": (generators.copy @ x >> x @ generators.sum, generators.sum >> generators.copy),
+        "special": (generators.copy >> generators.sum, generators.id),
     }
-    return all_judged(f"The Frobenius laws {dots.where}", laws, timeout)
+    return prove_laws(f"The Frobenius laws {generators.where}", laws, timeout)
 
 
 def naturality(f: Morphism, error: ErrorFunction | None = None, *, timeout: float = 30) -> Verdict:
@@ -92,12 +98,13 @@ def naturality(f: Morphism, error: ErrorFunction | None = None, *, timeout: floa
 
     For a learner they take `error`: by default the one that `f` was made with, or else quadratic.
     """
-    checked(f)
+    check_morphisms(f)
     if isinstance(f, Learn) and error is None:
-        error = own[0] if len(own := errors_in(f)) == 1 else QUADRATIC
-    before, after = _Dots(f.dom, type(f), error), _Dots(f.cod, type(f), error)
+        own = errors_in(f)
+        error = own[0] if len(own) == 1 else QUADRATIC
+    before, after = _Generators(f.dom, type(f), error), _Generators(f.cod, type(f), error)
     laws = {
         "copy": (f >> after.copy, before.copy >> f @ f),
         "discard": (f >> after.discard, before.discard),
     }
-    return all_judged(f"Naturality of copy and discard {before.where}", laws, timeout)
+    return prove_laws(f"Naturality of copy and discard {before.where}", laws, timeout)

@@ -69,11 +69,11 @@ class Bridge(Functor, Generic[Source, Target]):
         """An object unchanged, or the image of a morphism."""
         if isinstance(f, Ty):
             return f
-        return self.target._from_wiring(self._read(self._checked(f)))
+        return self.target._from_wiring(self._read(self._wiring_of(f)))
 
     def layerwise(self, f: Source) -> Target:
         """The wiring of `f`, blocks and all, with each box replaced by its own image."""
-        wiring = self._checked(f)
+        wiring = self._wiring_of(f)
         if self.source._is_two_way:
             return self.target._from_wiring(wiring)  # all such categories have the same boxes
 
@@ -82,7 +82,7 @@ class Bridge(Functor, Generic[Source, Target]):
 
         return self.target._from_wiring(map_boxes(wiring, image))
 
-    def _checked(self, f: object) -> Wiring:
+    def _wiring_of(self, f: object) -> Wiring:
         if not isinstance(f, self.source):
             raise KindError(f"{self._name} takes a {self.source.__name__}, not {short_repr(f)}.")
         read_wires(f.params @ f.dom @ f.cod, f"The argument of {self._name}")
@@ -90,12 +90,12 @@ class Bridge(Functor, Generic[Source, Target]):
 
     def preserves_composition(self, f: Source | None = None, g: Source | None = None) -> Verdict:
         """Whether F(f >> g) is F(f) >> F(g): by default, for arbitrary f and g."""
-        f, g = self._pair(f, g, _B)
+        f, g = self._given_or_arbitrary(f, g, _B)
         return _prove(self(f >> g), self(f) >> self(g))
 
     def preserves_product(self, f: Source | None = None, g: Source | None = None) -> Verdict:
         """Whether F(f @ g) is F(f) @ F(g): by default, for arbitrary f and g."""
-        f, g = self._pair(f, g, _C)
+        f, g = self._given_or_arbitrary(f, g, _C)
         return _prove(self(f @ g), self(f) @ self(g))
 
     def preserves_identity(self, x: Ty = _A) -> Verdict:
@@ -106,19 +106,22 @@ class Bridge(Functor, Generic[Source, Target]):
         """Whether F(swap) is swap."""
         return _prove(self(self.source.swap(x, y)), self.target.swap(x, y))
 
-    def _pair(self, f: Source | None, g: Source | None, second_dom: Ty) -> tuple[Source, Source]:
+    def _given_or_arbitrary(
+        self, f: Source | None, g: Source | None, second_dom: Ty
+    ) -> tuple[Source, Source]:
         if f is None and g is None:
             return self._arbitrary("f", _A, _B, "P"), self._arbitrary("g", second_dom, _D, "Q")
         if f is None or g is None:
             raise InputError("Give two morphisms, or none to prove it for arbitrary ones.")
         for each in (f, g):
-            self._checked(each)
+            self._wiring_of(each)
         return f, g
 
     def _arbitrary(self, name: str, dom: Ty, cod: Ty, params: str) -> Source:
-        return self.source.box(
-            name, dom, cod, *([Ty(params)] if self.source._has_parameters else [])
-        )
+        source: Any = self.source  # `box` takes parameters only in the categories that have them
+        if source._has_parameters:
+            return source.box(name, dom, cod, Ty(params))
+        return source.box(name, dom, cod)
 
     def __repr__(self) -> str:
         return f"<{self._name}: {self.source.__name__} -> {self.target.__name__}>"

@@ -20,12 +20,12 @@ from catlearn.errors import KindError, short_repr
 
 def get_diagram(lens: Lens | ParaLens) -> Para:
     """get: A -> B. The parameters of a parametric lens stay parameters."""
-    return Para._from_wiring(forward_map(_two_way(lens, "get_diagram")))
+    return Para._from_wiring(forward_map(_wiring_of_lens(lens, "get_diagram")))
 
 
 def put_diagram(lens: Lens | ParaLens) -> Para:
     """put: A @ B′ -> A′, or P′ @ A′ for a parametric lens, whose parameters stay parameters."""
-    return Para._from_wiring(backward_map(_two_way(lens, "put_diagram")))
+    return Para._from_wiring(backward_map(_wiring_of_lens(lens, "put_diagram")))
 
 
 def reverse_derivative(f: Para) -> Para:
@@ -41,7 +41,7 @@ def forward_derivative(f: Para) -> Para:
     return point @ Para.zero(f.cod) @ point >> twice >> Para.discard(point) @ f.cod
 
 
-def _two_way(lens: object, what: str) -> Wiring:
+def _wiring_of_lens(lens: object, what: str) -> Wiring:
     if not isinstance(lens, Lens | ParaLens):
         raise KindError(f"{what} takes a Lens or a ParaLens, not {short_repr(lens)}.")
     return lens._wiring

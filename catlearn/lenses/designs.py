@@ -24,7 +24,7 @@ def dreaming(net: Para) -> Para:
     >>> dreaming(nn.dense(4, 2))
     <Para dense: R(2, 4) @ R(2) -> R(2), params R(4)>
     """
-    wiring, builder = _wiring(net, "dreaming"), Builder()
+    wiring, builder = _wiring_of_net(net, "dreaming"), Builder()
     inputs = [builder.parameter(wire, Parameter("a")) for wire in wiring.input_types]
     weights = builder.inputs(wiring.param_types)
     return Para._from_wiring(builder.finish(builder.inline(wiring, weights + inputs)))
@@ -35,7 +35,10 @@ def gan(generator: Para, discriminator: Para) -> Para:
 
     The discriminator is used twice with its parameters tied. They follow the generator's.
     """
-    if _wiring(generator, "gan").target_types != _wiring(discriminator, "gan").input_types:
+    if (
+        _wiring_of_net(generator, "gan").target_types
+        != _wiring_of_net(discriminator, "gan").input_types
+    ):
         raise CompositionError(
             f"The generator makes {generator.cod}, and the discriminator judges "
             f"{discriminator.dom}. Make the two types agree."
@@ -52,10 +55,8 @@ def perceptron(m: int, n: int, step: Any = 1) -> Learn:
     >>> perceptron(2, 1).update(([[0, 0]], [0]), [3, 4], [1])
     (array([[3, 4]], dtype=object), array([1], dtype=object))
     """
-    m, n = (
-        read_whole_number(m, "The number of inputs"),
-        read_whole_number(n, "The number of outputs"),
-    )
+    m = read_whole_number(m, "The number of inputs")
+    n = read_whole_number(n, "The number of outputs")
     step = read_hyperparameter(step, "The step", zero=False)
 
     def implement(W: Any, b: Any, a: Any) -> Any:
@@ -80,7 +81,7 @@ def perceptron(m: int, n: int, step: Any = 1) -> Learn:
     return Learn._from_wiring(learner._wiring.with_parameters(parameters))
 
 
-def _wiring(net: object, what: str) -> Wiring:
+def _wiring_of_net(net: object, what: str) -> Wiring:
     if not isinstance(net, Para):
         raise KindError(f"{what} takes Para morphisms, not {short_repr(net)}.")
     return net._wiring

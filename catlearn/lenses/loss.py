@@ -36,7 +36,8 @@ from catlearn.primitives.indexing import index_grids
 from catlearn.primitives.numpy_api.operations import logsumexp
 from catlearn.primitives.tracer import Tracer, first_tracer
 
-# Given an output wire and rows of labels: what a label must be, and which entries are not so.
+# A test of labels. Given an output wire and rows of labels, it returns a phrase that says what a
+# label must be, and a mask that is true where a label is not so.
 Check: TypeAlias = Callable[[Wire, Array], tuple[str, Array]]
 
 
@@ -59,8 +60,8 @@ class Loss:
         self._function = function
         self._classes = bool(classes)
         self._check: Check | None = None
-        self._is_entrywise = False
-        self._objection = "this loss is a function of whole outputs"
+        self._is_entrywise = False  # whether it is a sum over coordinates, which needs no shape
+        self._objection = "this loss is a function of whole outputs"  # why L refuses it
 
     @classmethod
     def of(cls, error: ErrorFunction) -> Loss:
@@ -93,22 +94,24 @@ class Loss:
         >>> SOFTMAX_CROSS_ENTROPY([0, 0], 1)
         log(2)
         """
-        anchor = first_tracer([output, label])
-        if anchor is None:
-            x = Wire("bit" if self is XOR else "real", read_entries(output, "The output").shape)
-            y = self._label_type(x, read_entries(label, "The label").shape)
-            labels = read_wire(label, y, "The label")
-            self._check_labels(x, y, labels[None])
-            return self.to_para(ty_of([x]), ty_of([y])).implement((label,), output)
-        output = anchor.constant(output)
+        tracer = first_tracer([output, label])
+        if tracer is None:
+            return self._evaluate(output, label)
+        output = tracer.constant(output)
         if first_tracer(label) is None:
             shape = read_entries(label, "The label").shape
-            label = output.constant(
-                label, whole=self._label_type(output.type, shape) != output.type
-            )
+            is_class_number = self._label_type(output.type, shape) != output.type
+            label = output.constant(label, whole=is_class_number)
         label = output.constant(label)
         self._check_types((output.type,), (label.type,))
         return self._function(output, label)
+
+    def _evaluate(self, output: Any, label: Any) -> Any:
+        """Return the loss of plain values, whose shapes decide the wires."""
+        x = Wire("bit" if self is XOR else "real", read_entries(output, "The output").shape)
+        y = self._label_type(x, read_entries(label, "The label").shape)
+        self._check_labels(x, y, read_wire(label, y, "The label")[None])
+        return self.to_para(ty_of([x]), ty_of([y])).implement((label,), output)
 
     def to_para(self, outputs: Ty, labels: Ty | None = None) -> Para:
         """The map ``outputs -> R()`` whose parameters are the labels, by default like `outputs`.
@@ -146,7 +149,7 @@ class Loss:
                     f"The loss {self.name!r} needs a shape, and {x} is abstract. Use a wire such "
                     f'as R(3), or the arbitrary loss Para.box("loss", {x}, R(), params={x}).'
                 )
-            allowed = [x, _class_numbers(x)] if self._classes and x.shape else [x]
+            allowed = [x, _class_number_wire(x)] if self._classes and x.shape else [x]
             if y not in allowed:
                 raise CompositionError(
                     f"The loss {self.name!r} compares {x} with labels on "
@@ -163,14 +166,14 @@ class Loss:
 
     def _label_type(self, output: Wire, row: Shape | None) -> Wire:
         """The wire for labels whose rows have the given shape."""
-        numbers = _class_numbers(output)
+        numbers = _class_number_wire(output)
         if self._classes and output.shape and row is not None and math.prod(row) == numbers.size:
             return numbers
         return output
 
     def _check_labels(self, output: Wire, label: Wire, ys: Array) -> None:
         """Refuse the first row of `ys` that this loss has no meaning for."""
-        check = self._check if label == output else _is_class_number
+        check = self._check if label == output else _find_bad_class_numbers
         if check is None or (ys.dtype == object and any(map(is_symbolic, ys.flat))):
             return
         wanted, wrong = check(output, np.asarray(ys, float) if ys.dtype == object else ys)
@@ -227,11 +230,11 @@ def loss_map(loss: AnyLoss, outputs: Wires, labels: Sequence[Wire] | None) -> Pa
     return loss
 
 
-def _class_numbers(output: Wire) -> Wire:
+def _class_number_wire(output: Wire) -> Wire:
     return Wire("integer", output.shape[:-1])
 
 
-def _is_class_number(output: Wire, ys: Array) -> tuple[str, Array]:
+def _find_bad_class_numbers(output: Wire, ys: Array) -> tuple[str, Array]:
     count = output.shape[-1]
     return f"that are class numbers from 0 to {count - 1}", (ys < 0) | (ys >= count) | (ys % 1 != 0)
 

@@ -40,7 +40,7 @@ def learning_rate(rate: Any, loss: Ty | None = None) -> Lens:
     >>> learning_rate(0.1).put(7, ())
     -1/10
     """
-    return rate_lens(_sent_back(rate), R() if loss is None else loss)
+    return rate_lens(_read_rate(rate), R() if loss is None else loss)
 
 
 def rate_lens(sent: Rate, losses: Ty) -> Lens:
@@ -99,15 +99,18 @@ class Optimizer:
                     f"An optimiser's get and put are functions, not {short_repr(function)}."
                 )
         self._put, self._get = put, get or _first
-        self._slots = (*_slots(state, "state", False), *_slots(counters, "counters", True))
+        self._slots = (
+            *_read_slots(state, "state", False),
+            *_read_slots(counters, "counters", True),
+        )
         if isinstance(rate, Schedule):
-            self._put, self._get = _scheduled(self._put, self._get, rate._factor)
+            self._put, self._get = _add_schedule(self._put, self._get, rate._factor)
             self._slots += (StateSlot("updates", 0.0, True),)
             rate = base_rate(rate)
-        self._sent = _sent_back(rate)
+        self._sent = _read_rate(rate)
         self._decay = read_hyperparameter(weight_decay, "weight_decay")
-        self._sign = 1
-        self._has_rate = True
+        self._sign = 1  # -1 for ascent
+        self._has_rate = True  # False if it works with any rate that other optimisers choose
         if self._decay != 0 and not isinstance(self._sent, sp.Expr):
             raise InputError("weight_decay needs a constant rate, and this one is a function.")
 
@@ -151,13 +154,15 @@ class Optimizer:
             error.args = (f"The optimiser {self.name!r}, with put({names}, d) on {x}: {error}",)
             raise
         if self._decay != 0:
-            lens >>= _adjusting("weight decay", lambda p, d: d + self._sent * self._decay * p, x)
+            lens >>= _adjust_change(
+                "weight decay", lambda p, d: d + self._sent * self._decay * p, x
+            )
         scale = sp.Integer(self._sign)
         if self._has_rate and sent != self._sent:
             scale = scale * self._sent / sent
         if scale != 1:
             name = "ascent" if scale == -1 else shorten(f"× {scale}", 24)
-            lens >>= _adjusting(name, lambda _, d: scale * d, x)
+            lens >>= _adjust_change(name, lambda _, d: scale * d, x)
         return lens
 
     def _state_of(self, wire: Wire, name: str) -> list[Parameter]:
@@ -199,27 +204,44 @@ class Optimisation(NamedTuple):
 
 def fitted(optimizer: AnyOptimizer, net: Wiring, *, two_way: bool = False) -> Optimisation:
     """One optimiser, or one for each parameter wire, as a single lens with a common rate."""
-    running, still = state_wires(net, two_way=two_way), frozen()
+    chosen = _choose_optimisers(optimizer, net, two_way)
+    sent = _common_rate(chosen, net)
+    pairs = list(zip(chosen, net.param_types, strict=True))
+    lenses = {(each, wire): each._on_wire(wire, sent) for each, wire in set(pairs)}
+    state = []
+    for (each, wire), name in zip(pairs, net.param_names, strict=True):
+        state += each._state_of(wire, name)
+    return Optimisation(side_by_side([lenses[pair] for pair in pairs]), sent, state)
+
+
+def _choose_optimisers(optimizer: AnyOptimizer, net: Wiring, two_way: bool) -> list[Optimizer]:
+    """Return an optimiser for each parameter wire of `net`.
+
+    A wire that holds the net's own state, such as a running mean, is frozen whatever was asked.
+    """
+    net_state, still = state_wires(net, two_way=two_way), frozen()
     if isinstance(optimizer, Mapping):
-        optimizer = {net.param_names[k]: still for k in running} | dict(optimizer)
-    chosen = _one_each(optimizer, net.param_names)
-    chosen = [still if k in running else each for k, each in enumerate(chosen)]
-    if not two_way:
-        # As in PyTorch, not even weight decay moves a parameter that no gradient reaches.
-        reached, idle = _reached(net), {each: each._idle() for each in set(chosen)}
-        chosen = [each if k in reached else idle[each] for k, each in enumerate(chosen)]
-    rates = {each._sent for each in chosen if each._has_rate}
+        optimizer = {net.param_names[k]: still for k in net_state} | dict(optimizer)
+    chosen = _one_per_parameter(optimizer, net.param_names)
+    chosen = [still if k in net_state else each for k, each in enumerate(chosen)]
+    if two_way:
+        return chosen
+    # As in PyTorch, not even weight decay moves a parameter that no gradient reaches.
+    reached = _reached_sources(net)
+    idle = {each: each._idle() for each in set(chosen)}
+    return [each if k in reached else idle[each] for k, each in enumerate(chosen)]
+
+
+def _common_rate(optimisers: Sequence[Optimizer], net: Wiring) -> Rate:
+    """Return what the one learning rate that serves all the `optimisers` sends back."""
+    rates = {each._sent for each in optimisers if each._has_rate}
     if len(rates) > 1 and not all(isinstance(rate, sp.Expr) for rate in rates):
         raise InputError("Optimisers that share a net must have constant rates, or the same one.")
     # Changes are linear in the rate, so each optimiser can scale a common one to its own.
     sent = rates.pop() if len(rates) == 1 else sp.S.NegativeOne
     if isinstance(sent, sp.Expr) and needs_true_gradient(net):
-        sent = sp.S.One
-    pairs = list(zip(chosen, net.param_types, strict=True))
-    lenses = {pair: pair[0]._on_wire(pair[1], sent) for pair in set(pairs)}
-    named = zip(pairs, net.param_names, strict=True)
-    state = [slot for (each, wire), name in named for slot in each._state_of(wire, name)]
-    return Optimisation(side_by_side([lenses[pair] for pair in pairs]), sent, state)
+        return sp.S.One
+    return sent
 
 
 @memoised
@@ -228,23 +250,23 @@ def needs_true_gradient(net: Wiring) -> bool:
     return any(type(box) is StatedReverse and box.reached for box in boxes_in(net))
 
 
-_reached = memoised(reached_sources)
+_reached_sources = memoised(reached_sources)
 
 
 def side_by_side(lenses: Sequence[Lens]) -> Lens:
     """The product of lenses ``p @ state -> p``, with every p moved in front of all the state."""
     product = reduce(operator.matmul, lenses, Lens.id(UNIT))
-    state = iter(range(len(lenses), len(product.dom)))
-    order = [
-        position
-        for k, lens in enumerate(lenses)
-        for position in (k, *(next(state) for _ in lens.dom[1:]))
-    ]
+    order = []  # for each input wire of the product, its position among the inputs of the result
+    next_state = len(lenses)
+    for k, lens in enumerate(lenses):
+        n_state = len(lens.dom) - 1
+        order += [k, *range(next_state, next_state + n_state)]
+        next_state += n_state
     placed = sorted(zip(order, product._wiring.input_types, strict=True))
     return Lens.permutation(ty_of(wire for _, wire in placed), order) >> product
 
 
-def _scheduled(
+def _add_schedule(
     put: Callable[..., Any], get: Callable[..., Any], factor: sp.Expr
 ) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """The same rule with a count of updates, whose move of the weights is scaled by `factor`.
@@ -252,7 +274,7 @@ def _scheduled(
     The rest of the state stays as at the base rate, which is how PyTorch keeps a velocity.
     """
 
-    def counting(p: Tracer, *rest: Tracer) -> tuple[Tracer, ...]:
+    def scheduled_put(p: Tracer, *rest: Tracer) -> tuple[Tracer, ...]:
         *state, updates, d = rest
         results = put(p, *state, d)
         new, *kept = results if isinstance(results, tuple | list) else [results]
@@ -261,18 +283,20 @@ def _scheduled(
             return p + scale * (new - p), *kept, updates + 1
         return new + (scale - 1) * (get(new, *kept) - get(p, *state)), *kept, updates + 1
 
-    return counting, lambda *state: get(*state[:-1])
+    return scheduled_put, lambda *state: get(*state[:-1])
 
 
-def _sent_back(rate: Any) -> Rate:
+def _read_rate(rate: Any) -> Rate:
     if isinstance(rate, Schedule):
-        raise KindError("A schedule counts updates, so it goes in an optimiser: optim.sgd(it).")
+        raise KindError(
+            "A schedule counts updates, so it goes in an optimiser: optim.sgd(schedule)."
+        )
     if callable(rate) and not isinstance(rate, sp.Expr):
         return lambda loss: -rate(loss)
     return -read_hyperparameter(rate, "The learning rate", zero=False)
 
 
-def _adjusting(name: str, put: Callable[[Tracer, Tracer], Tracer], x: Ty) -> Lens:
+def _adjust_change(name: str, put: Callable[[Tracer, Tracer], Tracer], x: Ty) -> Lens:
     return Lens.from_callable(name, get=_first, put=put, dom=x)
 
 
@@ -284,7 +308,7 @@ def _unchanged(*state_and_change: Tracer) -> tuple[Tracer, ...]:
     return state_and_change[:-1]
 
 
-def _slots(given: Mapping[str, float] | None, what: str, is_scalar: bool) -> list[StateSlot]:
+def _read_slots(given: Mapping[str, float] | None, what: str, is_scalar: bool) -> list[StateSlot]:
     given = {} if given is None else given
     if not isinstance(given, Mapping) or not all(
         read_expression(start, "A starting value").is_number for start in given.values()
@@ -295,7 +319,7 @@ def _slots(given: Mapping[str, float] | None, what: str, is_scalar: bool) -> lis
     return [StateSlot(read_text(k, "Each name"), float(v), is_scalar) for k, v in given.items()]
 
 
-def _one_each(optimizer: AnyOptimizer, names: Sequence[str]) -> list[Optimizer]:
+def _one_per_parameter(optimizer: AnyOptimizer, names: Sequence[str]) -> list[Optimizer]:
     listed = f"{pluralise(len(names), 'parameter')} ({shorten(', '.join(names), 80)})"
     if isinstance(optimizer, Mapping):
         if set(optimizer) != set(names):
@@ -305,13 +329,15 @@ def _one_each(optimizer: AnyOptimizer, names: Sequence[str]) -> list[Optimizer]:
             )
         optimizer = [optimizer[name] for name in names]
 
-    for each in optimizer if isinstance(optimizer, list | tuple) else [optimizer]:
+    given: list[Any] = list(optimizer) if isinstance(optimizer, list | tuple) else [optimizer]
+    for each in given:
         if not isinstance(each, Optimizer):
             raise KindError(
                 "An optimiser is made by a call such as optim.sgd(0.1) or optim.adam(0.001), "
                 f"unlike {short_repr(each)}."
             )
-    chosen = [optimizer] * len(names) if isinstance(optimizer, Optimizer) else list(optimizer)
-    if len(chosen) != len(names):
-        raise InputError(f"Give one optimiser, or one for each of the {listed}, not {len(chosen)}.")
-    return chosen
+    if isinstance(optimizer, Optimizer):
+        return [optimizer] * len(names)
+    if len(given) != len(names):
+        raise InputError(f"Give one optimiser, or one for each of the {listed}, not {len(given)}.")
+    return given

@@ -37,7 +37,8 @@ class Schedule:
         self._lr, self._name = read_hyperparameter(lr, "The learning rate", zero=False), name
         try:
             formula = factor(slot(0))
-            # To Python, t == 0 is simply false of a symbol. Of a dim, such a test is noticed.
+            # `if t == 0` silently takes one branch when t is a symbol. When t is made from a dim,
+            # such a test raises, so a second call finds it.
             with forbid_branches_on_dims():
                 factor(dims("t") - 1)
         except (TypeError, AttributeError, ValueError, LookupError) as error:
@@ -60,11 +61,9 @@ class Schedule:
 
 def base_rate(lr: Any) -> sp.Expr:
     """A rate, or the one that a schedule multiplies."""
-    return (
-        lr._lr
-        if isinstance(lr, Schedule)
-        else read_hyperparameter(lr, "The learning rate", zero=False)
-    )
+    if isinstance(lr, Schedule):
+        return lr._lr
+    return read_hyperparameter(lr, "The learning rate", zero=False)
 
 
 def unit_rate(lr: Any) -> Any:

@@ -15,61 +15,67 @@ from catlearn.categories.para import Para
 from catlearn.diagram.dims import as_length, divide_length
 from catlearn.diagram.objects import R, Shape, Ty
 from catlearn.nn.initialisers import Initialiser, weight_start
-from catlearn.nn.layers import Activation, activated, array_shape, suited, weighted
+from catlearn.nn.layers import (
+    Activation,
+    activated,
+    array_shape,
+    choose_initialiser,
+    with_weight_and_bias,
+)
 from catlearn.primitives.numpy_api import convolution
 from catlearn.primitives.numpy_api.convolution import Padding, PerAxis, per_axis
 from catlearn.primitives.tracer import Tracer
 
+_SIGNAL = "R(channels, length)"
 _IMAGE = "R(channels, height, width)"
 
 
-def _convolution(rank: int, example: str) -> Callable[..., Para]:
-    name = f"conv{rank}d"
-
-    def layer(
-        x: Ty,
-        channels: int,
-        size: PerAxis,
-        activation: Activation = None,
-        *,
-        stride: PerAxis = 1,
-        padding: Padding = 0,
-        dilation: PerAxis = 1,
-        groups: int = 1,
-        bias: bool = True,
-        init: Initialiser = None,
-    ) -> Para:
-        shape = array_shape(x, name, rank + 1, example)
-        channels = as_length(channels, "The number of channels", 1)
-        size, given = per_axis(size, rank, "size"), shape[-rank - 1]
-        convolution.check_groups(given, groups)
-        slide = partial(
-            convolution.conv, stride=stride, padding=padding, dilation=dilation, groups=groups
-        )
-        params = R(channels, divide_length(given, groups), *size) @ R(channels) ** (
-            1 if bias else 0
-        )
-        traced = Para.from_callable(lambda *wires: slide(wires[-1], *wires[:-1]), R(*shape), params)
-        fans = (divide_length(n, groups) * math.prod(size) for n in (given, channels))
-        block = weighted(traced, weight_start(suited(init, activation), *fans))
-        return activated(block.named(_titled("conv", size)), activation)
-
-    layer.__name__ = layer.__qualname__ = name
-    layer.__doc__ = (
-        f"So many `channels` of filters slid over ``{example}``, and then the activation.\n\n"
-        "The parameters are ``W: R(channels, given // groups, *size)`` and ``b: R(channels)``."
+def conv1d(
+    x: Ty,
+    channels: int,
+    size: PerAxis,
+    activation: Activation = None,
+    *,
+    stride: PerAxis = 1,
+    padding: Padding = 0,
+    dilation: PerAxis = 1,
+    groups: int = 1,
+    bias: bool = True,
+    init: Initialiser = None,
+) -> Para:
+    shape = array_shape(x, "conv1d", 2, _SIGNAL)
+    return _convolution_layer(
+        1, shape, channels, size, activation, stride, padding, dilation, groups, bias, init
     )
-    return layer
+
+
+def conv2d(
+    x: Ty,
+    channels: int,
+    size: PerAxis,
+    activation: Activation = None,
+    *,
+    stride: PerAxis = 1,
+    padding: Padding = 0,
+    dilation: PerAxis = 1,
+    groups: int = 1,
+    bias: bool = True,
+    init: Initialiser = None,
+) -> Para:
+    shape = array_shape(x, "conv2d", 3, _IMAGE)
+    return _convolution_layer(
+        2, shape, channels, size, activation, stride, padding, dilation, groups, bias, init
+    )
 
 
 def max_pool(x: Ty, size: PerAxis, *, stride: PerAxis | None = None, padding: Padding = 0) -> Para:
     """The largest entry of each window, channel by channel. `stride` defaults to `size`."""
-    return _pooling(convolution.max_pool, x, size, stride, padding)
+    return _pooling_layer(convolution.max_pool, x, size, stride, padding)
 
 
 def avg_pool(x: Ty, size: PerAxis, *, stride: PerAxis | None = None, padding: Padding = 0) -> Para:
     """The mean of each window, channel by channel. Padding counts as zeros."""
-    return _pooling(convolution.avg_pool, x, size, stride, padding)
+    return _pooling_layer(convolution.avg_pool, x, size, stride, padding)
 
 
 def global_avg_pool(x: Ty) -> Para:
@@ -78,18 +84,45 @@ def global_avg_pool(x: Ty) -> Para:
     return Para.from_callable(lambda a: a.mean(range(1, a.ndim)), R(*shape), name="global avg pool")
 
 
-def _pooling(
+def _convolution_layer(
+    rank: int,
+    shape: Shape,
+    channels: int,
+    size: PerAxis,
+    activation: Activation,
+    stride: PerAxis,
+    padding: Padding,
+    dilation: PerAxis,
+    groups: int,
+    bias: bool,
+    init: Initialiser,
+) -> Para:
+    channels = as_length(channels, "The number of channels", 1)
+    size = per_axis(size, rank, "size")
+    in_channels = shape[-rank - 1]
+    convolution.check_groups(in_channels, groups)
+    convolve = partial(
+        convolution.conv, stride=stride, padding=padding, dilation=dilation, groups=groups
+    )
+    params = R(channels, divide_length(in_channels, groups), *size)
+    if bias:
+        params @= R(channels)
+    # The wires are W, then b if there is one, then the input.
+    traced = Para.from_callable(lambda *wires: convolve(wires[-1], *wires[:-1]), R(*shape), params)
+    fan_in = divide_length(in_channels, groups) * math.prod(size)
+    fan_out = divide_length(channels, groups) * math.prod(size)
+    start = weight_start(choose_initialiser(init, activation), fan_in, fan_out)
+    return activated(with_weight_and_bias(traced, start).named(_title("conv", size)), activation)
+
+
+def _pooling_layer(
     pool: Callable[..., Tracer], x: Ty, size: PerAxis, stride: PerAxis | None, padding: Padding
 ) -> Para:
     shape = array_shape(x, pool.__name__, 2, _IMAGE)
     size = per_axis(size, len(shape) - 1, "size")
     layer = Para.from_callable(lambda a: pool(a, size, stride=stride, padding=padding), R(*shape))
-    return layer.named(_titled(pool.__name__.replace("_", " "), size))
+    return layer.named(_title(pool.__name__.replace("_", " "), size))
 
 
-def _titled(name: str, size: Shape) -> str:
+def _title(name: str, size: Shape) -> str:
     return f"{name} {'×'.join(map(str, size))}"
-
-
-conv1d = _convolution(1, "R(channels, length)")
-conv2d = _convolution(2, _IMAGE)

@@ -24,7 +24,8 @@ Initialiser = str | Start | Callable[[int, int], Start] | None
 ZERO = Start("uniform", 0.0)
 ONE = Start("uniform", 0.0, 1.0)
 
-# Each keeps values or gradients of about one size from layer to layer.
+# The variance of a weight under each rule. Each keeps values or gradients of about the same
+# size from layer to layer.
 _VARIANCES: dict[str, Callable[[int, int], float]] = {
     "glorot": lambda fan_in, fan_out: 2 / ((fan_in + fan_out) or 1),
     "he": lambda fan_in, fan_out: 2 / (fan_in or 1),
@@ -34,17 +35,19 @@ _VARIANCES: dict[str, Callable[[int, int], float]] = {
 
 def uniform(bound: float, centre: float = 0.0) -> Start:
     """Entries drawn evenly from ``centre - bound`` to ``centre + bound``."""
-    return Start("uniform", _spread(bound, "The bound"), _finite(centre, "The centre"))
+    return Start("uniform", _read_spread(bound, "The bound"), _read_finite(centre, "The centre"))
 
 
 def normal(deviation: float, centre: float = 0.0) -> Start:
     """Entries drawn from a normal distribution with that standard deviation."""
-    return Start("normal", _spread(deviation, "The deviation"), _finite(centre, "The centre"))
+    return Start(
+        "normal", _read_spread(deviation, "The deviation"), _read_finite(centre, "The centre")
+    )
 
 
 def constant(value: float) -> Start:
     """Entries that all start at `value`."""
-    return Start("uniform", 0.0, _finite(value, "The value"))
+    return Start("uniform", 0.0, _read_finite(value, "The value"))
 
 
 def with_init(f: Para, /, **starts: Start) -> Para:
@@ -63,10 +66,10 @@ def with_init(f: Para, /, **starts: Start) -> Para:
             )
         _check_distribution(start, f"The start of {name}")
     pairs = zip(f.param_names, f._wiring.parameters, strict=True)
-    return starting(f, *(starts.get(name, parameter.start) for name, parameter in pairs))
+    return with_starts(f, *(starts.get(name, parameter.start) for name, parameter in pairs))
 
 
-def starting(f: Para, *starts: Start | None) -> Para:
+def with_starts(f: Para, *starts: Start | None) -> Para:
     """`f`, with the way that `init` draws each of its parameters."""
     pairs = zip(f._wiring.parameters, starts, strict=True)
     return Para._from_wiring(
@@ -76,7 +79,7 @@ def starting(f: Para, *starts: Start | None) -> Para:
 
 def weight_start(init: Initialiser, fan_in: int, fan_out: int) -> Start:
     """The distribution of a weight that sums `fan_in` inputs into each of `fan_out` outputs."""
-    if not (init is None or isinstance(init, str)):
+    if init is not None and not isinstance(init, str):
         start = init(fan_in, fan_out) if callable(init) else init
         _check_distribution(start, "init, unless it is a name,")
         return start
@@ -89,7 +92,9 @@ def weight_start(init: Initialiser, fan_in: int, fan_out: int) -> Start:
         )
     variance = _VARIANCES[rule](fan_in, fan_out)
     root = math.sqrt if is_fixed(variance) else sp.sqrt
-    return uniform(root(3 * variance)) if rule == name else normal(root(variance))
+    if name.endswith("_normal"):
+        return normal(root(variance))
+    return uniform(root(3 * variance))
 
 
 def _check_distribution(start: object, what: str) -> None:
@@ -100,7 +105,7 @@ def _check_distribution(start: object, what: str) -> None:
         )
 
 
-def _finite(value: float, what: str) -> float:
+def _read_finite(value: float, what: str) -> float:
     if not isinstance(value, numbers.Real):
         raise KindError(f"{what} must be a number, not {short_repr(value)}.")
     if not math.isfinite(value):
@@ -108,9 +113,9 @@ def _finite(value: float, what: str) -> float:
     return float(value)
 
 
-def _spread(value: Any, what: str) -> Any:
+def _read_spread(value: Any, what: str) -> Any:
     if isinstance(value, sp.Expr) and value.free_symbols and value.free_symbols == value.atoms(Dim):
         return value
-    if _finite(value, what) < 0:
+    if _read_finite(value, what) < 0:
         raise InputError(f"{what} must be at least 0, not {value}.")
     return float(value)

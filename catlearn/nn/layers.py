@@ -23,7 +23,7 @@ from catlearn.diagram.dims import as_length
 from catlearn.diagram.objects import R, Shape, Ty, Z, format_wires, wires_of
 from catlearn.diagram.wiring import Parameter, Start
 from catlearn.errors import CompositionError, InputError, KindError, short_repr
-from catlearn.nn.initialisers import ONE, ZERO, Initialiser, normal, starting, weight_start
+from catlearn.nn.initialisers import ONE, ZERO, Initialiser, normal, weight_start, with_starts
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.numpy_api.convolution import linear, normalise
 from catlearn.primitives.tracer import Tracer
@@ -31,18 +31,33 @@ from catlearn.primitives.tracer import Tracer
 # A name, a function of a traced value, or a morphism: on the whole wire, or on one scalar.
 Activation = str | Callable[..., Any] | Para | None
 
-_NAMES = ("elu", "gelu", "leaky_relu", "relu", "sigmoid", "silu", "softmax", "softplus", "step")
-_BY_NAME = {name: getattr(ops, name) for name in (*_NAMES, "log_softmax", "square", "tanh")}
+_BY_NAME: dict[str, Callable[..., Any]] = {
+    "elu": ops.elu,
+    "gelu": ops.gelu,
+    "leaky_relu": ops.leaky_relu,
+    "log_softmax": ops.log_softmax,
+    "relu": ops.relu,
+    "sigmoid": ops.sigmoid,
+    "silu": ops.silu,
+    "softmax": ops.softmax,
+    "softplus": ops.softplus,
+    "square": ops.square,
+    "step": ops.step,
+    "tanh": ops.tanh,
+}
 _RECTIFIERS = ("elu", "gelu", "leaky_relu", "relu", "silu")
 
 
 def activation(function: Activation, x: Ty | int | None = None) -> Para:
     """An activation ``x -> x``, on each wire of `x`: by default one scalar, and ``R(n)`` for n."""
-    x = R() if x is None else x if isinstance(x, Ty) else R(x)
+    if x is None:
+        x = R()
+    elif not isinstance(x, Ty):
+        x = R(x)
     if function is None or (isinstance(function, str) and function == "identity"):
         return Para.id(x)
     if isinstance(function, Para):
-        return _spread(function, x)
+        return _morphism_as_activation(function, x)
     if isinstance(function, str):
         if function not in _BY_NAME:
             raise InputError(
@@ -69,7 +84,7 @@ def dense(
 
     On a wire such as ``R(length, m)`` it works on each row, with the same weights.
     """
-    layer = affine(m, n, bias=bias, init=suited(init, activation))
+    layer = affine(m, n, bias=bias, init=choose_initialiser(init, activation))
     return activated(layer.named("dense"), activation)
 
 
@@ -103,7 +118,7 @@ def layer_norm(x: int | Ty, eps: float = 1e-5) -> Para:
     layer = Para.from_callable(
         lambda gain, shift, a: gain * normalised(a) + shift, R(*shape), R(shape[-1]) ** 2
     )
-    return starting(layer, ONE, ZERO).named("layer norm")
+    return with_starts(layer, ONE, ZERO).named("layer norm")
 
 
 def embedding(
@@ -113,14 +128,12 @@ def embedding(
 
     With a `length` it is ``Z(length) -> R(length, width)``.
     """
-    tokens, width = (
-        as_length(tokens, "The number of tokens", 1),
-        as_length(width, "The width"),
-    )
+    tokens = as_length(tokens, "The number of tokens", 1)
+    width = as_length(width, "The width")
     dom = Z() if length is None else Z(length)
     layer = Para.from_callable(lambda E, token: E[token], dom, R(tokens, width))
     start = normal(1) if init is None else weight_start(init, width, tokens)
-    return starting(layer, start).named("embedding")
+    return with_starts(layer, start).named("embedding")
 
 
 def flatten(x: Ty) -> Para:
@@ -147,9 +160,11 @@ def residual(f: Para) -> Para:
 def affine(m: int | Ty, n: int, *, bias: bool = True, init: Initialiser = None) -> Para:
     """``W @ a + b`` along the last axis, not yet in a block."""
     shape, n = array_shape(m, "dense"), as_length(n, "The number of outputs")
-    params = R(n, shape[-1]) @ R(n) ** (1 if bias else 0)
+    params = R(n, shape[-1])
+    if bias:
+        params @= R(n)
     layer = Para.from_callable(lambda W, *rest: linear(rest[-1], W, *rest[:-1]), R(*shape), params)
-    return weighted(layer, weight_start(init, shape[-1], n))
+    return with_weight_and_bias(layer, weight_start(init, shape[-1], n))
 
 
 def lettered(m: int | Ty, n: int, letter: str, init: Initialiser) -> Para:
@@ -157,7 +172,7 @@ def lettered(m: int | Ty, n: int, letter: str, init: Initialiser) -> Para:
     return affine(m, n, init=init).with_param_names(f"W_{letter}", f"b_{letter}")
 
 
-def weighted(layer: Para, start: Start) -> Para:
+def with_weight_and_bias(layer: Para, start: Start) -> Para:
     """`layer`, whose parameters are a weight W and perhaps a bias b, which starts at zero."""
     described = [Parameter("W", start), Parameter("b", ZERO)]
     return Para._from_wiring(layer._wiring.with_parameters(described[: len(layer.params)]))
@@ -167,7 +182,7 @@ def activated(layer: Para, function: Activation) -> Para:
     return layer >> activation(function, layer.cod)
 
 
-def suited(init: Initialiser, function: Activation) -> Initialiser:
+def choose_initialiser(init: Initialiser, function: Activation) -> Initialiser:
     """`init`, by default He's rule before an activation that silences half of its inputs."""
     rectifies = any(function is _BY_NAME[name] or function == name for name in _RECTIFIERS)
     return "he" if init is None and rectifies else init
@@ -191,7 +206,7 @@ def array_shape(x: int | Ty, layer: str, least_axes: int = 1, example: str = "R(
     return wires[0].shape
 
 
-def _spread(f: Para, x: Ty) -> Para:
+def _morphism_as_activation(f: Para, x: Ty) -> Para:
     """A morphism on `x` as it is, or a formula of one scalar applied to each entry."""
     if f.dom == x == f.cod:
         return f

@@ -77,21 +77,21 @@ class NNet(Drawable):
         self._widths = tuple(read_whole_number(width, "Each width") for width in widths)
         if not self._widths:
             raise InputError("widths needs at least the width of the input layer.")
-        gaps = list(pairwise(self._widths))
-        edges = [None] * len(gaps) if edges is None else edges
-        if not isinstance(edges, Sequence) or len(edges) != len(gaps):
+        steps = list(pairwise(self._widths))
+        edges = [None] * len(steps) if edges is None else edges
+        if not isinstance(edges, Sequence) or len(edges) != len(steps):
             raise InputError(
-                f"edges needs {pluralise(len(gaps), 'list')} of (source, target) pairs, one for "
+                f"edges needs {pluralise(len(steps), 'list')} of (source, target) pairs, one for "
                 f"each step between layers, not {short_repr(edges)}."
             )
-        full = sum(m * n for (m, n), given in zip(gaps, edges, strict=True) if given is None)
-        if full + sum(self._widths) > MAX_EDGES:
+        full_edges = sum(m * n for (m, n), given in zip(steps, edges, strict=True) if given is None)
+        if full_edges + sum(self._widths) > MAX_EDGES:
             raise LimitError(
                 f"An NNet has at most {MAX_EDGES:,} edges and neurons. Use nn.dense, which puts a "
                 "whole layer on one wire."
             )
         self._edges = tuple(
-            _checked_edges(given, *gap) for given, gap in zip(edges, gaps, strict=True)
+            _read_edges(given, *step) for given, step in zip(edges, steps, strict=True)
         )
 
     @property
@@ -132,10 +132,10 @@ class NNet(Drawable):
 
         Parameters go neuron by neuron: its weights in order of source, and then its bias.
         """
-        squash = layers.activation(activation)._wiring
+        activation_wiring = layers.activation(activation)._wiring
         net = Para.id(self.dom)
         for (m, n), edges in zip(pairwise(self._widths), self._edges, strict=True):
-            net >>= Para._from_wiring(_layer(m, n, edges, squash))
+            net >>= Para._from_wiring(_layer_wiring(m, n, edges, activation_wiring))
         return net
 
     def _picture(self) -> Picture:
@@ -154,7 +154,7 @@ class NNet(Drawable):
         return f"<NNet {'-'.join(map(str, self._widths))}, {edges}>"
 
 
-def _layer(m: int, n: int, edges: Edges, squash: Wiring) -> Wiring:
+def _layer_wiring(m: int, n: int, edges: Edges, activation_wiring: Wiring) -> Wiring:
     builder = Builder()
     inputs = builder.inputs((SCALAR,) * m)
     sources = defaultdict(list)
@@ -171,15 +171,19 @@ def _layer(m: int, n: int, edges: Edges, squash: Wiring) -> Wiring:
             _BIAS, [builder.parameter(SCALAR, Parameter("b", Start("uniform", 0.1)))]
         )
         total = builder.apply(Sum(SCALAR, len(terms)), terms) if len(terms) > 1 else terms
-        outputs += builder.inline(squash, [*builder.parameters_of(squash), *total])
+        outputs += builder.inline(
+            activation_wiring, [*builder.parameters_of(activation_wiring), *total]
+        )
     return builder.finish(outputs)
 
 
-def _checked_edges(given: Any, m: int, n: int) -> Edges:
+def _read_edges(given: Any, m: int, n: int) -> Edges:
     if given is None:
         return tuple(product(range(m), range(n)))
+    if not isinstance(given, Iterable):
+        given = [given]  # so that it is refused below, as an edge that is no pair
     edges = set()
-    for edge in given if isinstance(given, Iterable) else [given]:
+    for edge in given:
         if not isinstance(edge, Sequence) or len(edge) != 2:
             raise KindError(f"An edge is a pair (source, target), not {short_repr(edge)}.")
         source, target = (read_whole_number(end, "Each end of an edge") for end in edge)

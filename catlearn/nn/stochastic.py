@@ -20,7 +20,7 @@ from catlearn.categories.para import Para
 from catlearn.diagram.objects import R, Ty, Wire
 from catlearn.diagram.wiring import Block, Family, Wiring
 from catlearn.errors import InputError, KindError, short_repr
-from catlearn.nn.initialisers import ONE, ZERO, starting
+from catlearn.nn.initialisers import ONE, ZERO, with_starts
 from catlearn.nn.layers import array_shape
 from catlearn.primitives import noise as sources
 from catlearn.primitives.statistic import batch_normalise
@@ -40,7 +40,7 @@ def dropout(x: int | Ty, rate: float = 0.5) -> Para:
     shape = array_shape(x, "dropout", 0)
     _check_number(rate, "The rate of a dropout is a probability", 1)
     layer = Para.from_callable(lambda a: sources.dropout(a, rate), R(*shape))
-    return _captioned(layer, "dropout", "dropout", f"Dropout {float(rate):g}")
+    return _as_labelled_block(layer, "dropout", "dropout", f"Dropout {float(rate):g}")
 
 
 def batch_norm(x: int | Ty, *, momentum: float = 0.1, eps: float = 1e-5) -> Para:
@@ -52,16 +52,18 @@ def batch_norm(x: int | Ty, *, momentum: float = 0.1, eps: float = 1e-5) -> Para
     shape = array_shape(x, "batch_norm")
     _check_number(momentum, "momentum is a share", 1)
     _check_number(eps, "eps is a small number", math.inf)
-    spread = shape[0], *[1] * (len(shape) - 1)
+    per_channel = (shape[0],) + (1,) * (len(shape) - 1)  # a shape that broadcasts over the input
 
     def layer(
         gain: Tracer, shift: Tracer, running_mean: Tracer, running_var: Tracer, a: Tracer
     ) -> Tracer:
         normalised = batch_normalise(a, 0, running_mean, running_var, momentum, eps)
-        return gain.reshape(spread) * normalised + shift.reshape(spread)
+        return gain.reshape(per_channel) * normalised + shift.reshape(per_channel)
 
-    traced = starting(Para.from_callable(layer, R(*shape), R(shape[0]) ** 4), ONE, ZERO, ZERO, ONE)
-    return _captioned(traced, "batch norm", "norm", "BatchNorm")
+    traced = with_starts(
+        Para.from_callable(layer, R(*shape), R(shape[0]) ** 4), ONE, ZERO, ZERO, ONE
+    )
+    return _as_labelled_block(traced, "batch norm", "norm", "BatchNorm")
 
 
 def in_training(f: Net) -> Net:
@@ -75,7 +77,7 @@ def in_training(f: Net) -> Net:
     return f._from_wiring(train_mode.to_train_mode(f._wiring).wiring)
 
 
-def _captioned(layer: Para, name: str, family: Family, label: str) -> Para:
+def _as_labelled_block(layer: Para, name: str, family: Family, label: str) -> Para:
     block = Block(name, layer._wiring, family=family, label=label)
     return Para._from_wiring(Wiring.of_box(block, layer._wiring.parameters))
 

@@ -14,7 +14,7 @@ from catlearn.categories.para import Para
 from catlearn.diagram.dims import as_length, divide_length, is_multiple
 from catlearn.diagram.objects import R, Shape, Ty
 from catlearn.errors import InputError
-from catlearn.nn.initialisers import Initialiser, normal, starting, weight_start
+from catlearn.nn.initialisers import Initialiser, normal, weight_start, with_starts
 from catlearn.nn.layers import Activation, array_shape, dense, layer_norm, lettered, residual
 from catlearn.primitives.linear import contract
 from catlearn.primitives.numpy_api.convolution import causal_mask
@@ -64,28 +64,32 @@ def multi_head_attention(
 
     With a `memory` it is ``x @ memory -> x``, and the keys and values come from the memory.
     """
-    length, width = _sequence(x, "multi_head_attention")
+    length, width = _sequence_shape(x, "multi_head_attention")
     source = x if memory is None else memory
-    seen, _ = _sequence(source, "multi_head_attention")
+    source_length, _ = _sequence_shape(source, "multi_head_attention")
     if not is_multiple(width, as_length(heads, "The number of heads", 1)):
         raise InputError(f"A width of {width} cannot be shared equally among {heads} heads.")
 
     def projection(name: str, wire: Ty) -> Para:
         return lettered(wire, width, name[0], init).named(name)
 
-    spread = Para.copy(x, 3) if memory is None else x @ Para.copy(memory)
-    inputs = projection("query", x) @ projection("key", source) @ projection("value", source)
+    copies = Para.copy(x, 3) if memory is None else x @ Para.copy(memory)
+    projections = projection("query", x) @ projection("key", source) @ projection("value", source)
     if heads == 1:
-        middle = attention(x, R(seen, width), causal=causal)
+        attend = attention(x, R(source_length, width), causal=causal)
     else:
-        queries, keys = (
-            _split_heads(n, heads, divide_length(width, heads)) for n in (length, seen)
-        )
-        joined = Para.from_callable(
+        head_width = divide_length(width, heads)
+        queries = _split_heads(length, heads, head_width)
+        keys = _split_heads(source_length, heads, head_width)
+        join_heads = Para.from_callable(
             lambda a: a.transpose(1, 0, 2).reshape(length, width), queries.cod, name="join heads"
         )
-        middle = queries @ keys @ keys >> attention(queries.cod, keys.cod, causal=causal) >> joined
-    return (spread >> inputs >> middle >> projection("output", x)).named("multi-head attention")
+        attend = (
+            queries @ keys @ keys >> attention(queries.cod, keys.cod, causal=causal) >> join_heads
+        )
+    return (copies >> projections >> attend >> projection("output", x)).named(
+        "multi-head attention"
+    )
 
 
 def transformer_block(
@@ -102,23 +106,27 @@ def transformer_block(
 
     `hidden` defaults to four times the width. Without `norm_first`, each norm follows its sum.
     """
-    length, width = _sequence(x, "transformer_block")
+    length, width = _sequence_shape(x, "transformer_block")
     hidden = 4 * width if hidden is None else as_length(hidden, "The hidden width", 1)
     feed = dense(x, hidden, activation, init=init) >> dense(R(length, hidden), width, init=init)
-    parts = multi_head_attention(x, heads, causal=causal, init=init), feed.named("feed forward")
+    attend = multi_head_attention(x, heads, causal=causal, init=init)
+    feed = feed.named("feed forward")
     norm = layer_norm(x)
-    first, second = (residual(norm >> f) if norm_first else residual(f) >> norm for f in parts)
+    if norm_first:
+        first, second = residual(norm >> attend), residual(norm >> feed)
+    else:
+        first, second = residual(attend) >> norm, residual(feed) >> norm
     return (first >> second).named("transformer block")
 
 
 def positional_embedding(x: Ty, *, init: Initialiser = None) -> Para:
     """``x -> x``: adds a learnt vector for each position, the rows of the parameter P."""
-    length, width = _sequence(x, "positional_embedding")
+    length, width = _sequence_shape(x, "positional_embedding")
     start = normal(1) if init is None else weight_start(init, width, length)
-    return starting(Para.from_callable(lambda P, a: a + P, x, x), start).named("positions")
+    return with_starts(Para.from_callable(lambda P, a: a + P, x, x), start).named("positions")
 
 
-def _sequence(x: Ty, layer: str) -> Shape:
+def _sequence_shape(x: Ty, layer: str) -> Shape:
     shape = array_shape(x, layer, 2, _SEQUENCE)
     if len(shape) > 2:
         raise InputError(f"{layer} works on one sequence, {_SEQUENCE}, not on {x}.")
