@@ -1,7 +1,9 @@
-"""Optimisers: lenses on the parameter wires, with the defaults of ``torch.optim``.
+"""Optimisers and learning-rate schedules, for ``train(net, ..., optimizer=)``.
 
-Each receives a change d, which is −lr·∇ for `sgd`, `momentum` and `nesterov`, and −∇ for the rest.
-Any lr may be a schedule.
+An optimiser is a lens on the parameter wires. Its put takes the weights p, its own state and a
+change d, and returns the new weights and state. With ∇ the gradient of the loss, d is −lr·∇ for
+`sgd`, `momentum` and `nesterov`, and −∇ for the adaptive rules. A prime, as in s′, marks a new
+value. The defaults are those of ``torch.optim``.
 
 >>> from catlearn import R
 >>> momentum(0.1, 0.9).to_lens(R()).put((1, 10), -2)
@@ -39,12 +41,40 @@ __all__ = [
 
 
 def sgd(lr: Any = 0.001, *, weight_decay: Any = 0) -> Optimizer:
-    """Plain descent: p + d."""
+    """Return plain gradient descent: p′ = p − lr·∇.
+
+    Args:
+        lr: The learning rate: a positive number, a symbol or a `Schedule`.
+        weight_decay: The multiple of the weights that is added to the gradient.
+
+    Returns:
+        An `Optimizer` without state, unless a schedule adds a count of updates.
+
+    Raises:
+        InputError: A setting is out of range, such as a learning rate of 0 or less.
+
+    >>> from catlearn import losses, nn, train
+    >>> run = train(nn.scale(), [1], [2], params=(0,), loss=losses.quadratic, optimizer=sgd(0.25))
+    >>> float(run.params[0])
+    0.5
+    """
     return descent(lr, weight_decay)
 
 
 def momentum(lr: Any = 0.001, gamma: Any = 0.9, *, weight_decay: Any = 0) -> Optimizer:
-    """s′ = γs + d, and p + s′."""
+    """Return gradient descent with momentum: s′ = gamma·s − lr·∇, and p′ = p + s′.
+
+    Args:
+        lr: The learning rate: a positive number, a symbol or a `Schedule`.
+        gamma: The share of the velocity s that is kept at each step.
+        weight_decay: The multiple of the weights that is added to the gradient.
+
+    Returns:
+        An `Optimizer` whose state is s, which starts at 0.
+
+    Raises:
+        InputError: A setting is out of range, such as a learning rate of 0 or less.
+    """
     put = _velocity_put(read_hyperparameter(gamma, "gamma"))
     return Optimizer(
         "momentum", put, state={"s": 0}, rate=_read_rate(lr), weight_decay=weight_decay
@@ -52,7 +82,22 @@ def momentum(lr: Any = 0.001, gamma: Any = 0.9, *, weight_decay: Any = 0) -> Opt
 
 
 def nesterov(lr: Any = 0.001, gamma: Any = 0.9, *, weight_decay: Any = 0) -> Optimizer:
-    """As `momentum`, but the net sees the look-ahead p + γs, which is PyTorch's parameter."""
+    """Return Nesterov's momentum, which takes the gradient at the look-ahead p + gamma·s.
+
+    The update is that of `momentum`. A run's `params` are p. What PyTorch calls the parameter is
+    the look-ahead, which `lenses.System.weights` gives.
+
+    Args:
+        lr: The learning rate: a positive number, a symbol or a `Schedule`.
+        gamma: The share of the velocity s that is kept at each step.
+        weight_decay: The multiple of the weights that is added to the gradient.
+
+    Returns:
+        An `Optimizer` whose state is s, which starts at 0.
+
+    Raises:
+        InputError: A setting is out of range, such as a learning rate of 0 or less.
+    """
     gamma = read_hyperparameter(gamma, "gamma")
     return Optimizer(
         "Nesterov",
@@ -65,7 +110,19 @@ def nesterov(lr: Any = 0.001, gamma: Any = 0.9, *, weight_decay: Any = 0) -> Opt
 
 
 def adagrad(lr: Any = 0.01, *, eps: Any = 1e-10, weight_decay: Any = 0) -> Optimizer:
-    """G′ = G + d², and p + lr·d / (eps + √G′)."""
+    """Return Adagrad: G′ = G + ∇², and p′ = p − lr·∇ / (eps + √G′).
+
+    Args:
+        lr: The learning rate: a positive number, a symbol or a `Schedule`.
+        eps: A small number that keeps the divisor above zero.
+        weight_decay: The multiple of the weights that is added to the gradient.
+
+    Returns:
+        An `Optimizer` whose state is G, which starts at 0.
+
+    Raises:
+        InputError: A setting is out of range, such as a learning rate of 0 or less.
+    """
     rate, lr, eps = unit_rate(lr), base_rate(lr), read_hyperparameter(eps, "eps")
 
     def put(p: Any, G: Any, d: Any) -> Any:
@@ -78,7 +135,20 @@ def adagrad(lr: Any = 0.01, *, eps: Any = 1e-10, weight_decay: Any = 0) -> Optim
 def rmsprop(
     lr: Any = 0.01, *, alpha: Any = 0.99, eps: Any = 1e-8, weight_decay: Any = 0
 ) -> Optimizer:
-    """v′ = αv + (1 − α)d², and p + lr·d / (eps + √v′)."""
+    """Return RMSprop: v′ = alpha·v + (1 − alpha)·∇², and p′ = p − lr·∇ / (eps + √v′).
+
+    Args:
+        lr: The learning rate: a positive number, a symbol or a `Schedule`.
+        alpha: The share of the running mean v that is kept at each step, at least 0 and below 1.
+        eps: A small number that keeps the divisor above zero.
+        weight_decay: The multiple of the weights that is added to the gradient.
+
+    Returns:
+        An `Optimizer` whose state is v, which starts at 0.
+
+    Raises:
+        InputError: A setting is out of range, such as a learning rate of 0 or less.
+    """
     rate, lr, eps = unit_rate(lr), base_rate(lr), read_hyperparameter(eps, "eps")
     alpha = read_hyperparameter(alpha, "alpha", below_one=True)
 
@@ -92,26 +162,74 @@ def rmsprop(
 def adam(
     lr: Any = 0.001, *, betas: Any = (0.9, 0.999), eps: Any = 1e-8, weight_decay: Any = 0
 ) -> Optimizer:
-    """Running means m of d and v of d², corrected for their start at 0: p + lr·m̂ / (eps + √v̂)."""
+    """Return Adam, which divides the running mean of the gradient by its root mean square.
+
+    With d = −∇, it keeps running means m of d and v of d², and a count t of steps. They start at 0,
+    so they are corrected to m̂ = m / (1 − β₁ᵗ) and v̂ = v / (1 − β₂ᵗ). Then p′ = p + lr·m̂ / (eps +
+    √v̂).
+
+    Args:
+        lr: The learning rate: a positive number, a symbol or a `Schedule`.
+        betas: The shares of m and of v that are kept at each step, each at least 0 and below 1.
+        eps: A small number that keeps the divisor above zero.
+        weight_decay: The multiple of the weights that is added to the gradient. Compare `adamw`.
+
+    Returns:
+        An `Optimizer` whose state is m, v and t.
+
+    Raises:
+        InputError: A setting is out of range, such as a learning rate of 0 or less.
+
+    >>> from catlearn import R
+    >>> adam(0.01).to_lens(R(3)).dom
+    R(3) ** 3 @ R()
+    """
     return _adam("Adam", lr, betas, eps, coupled=weight_decay)
 
 
 def adamw(
     lr: Any = 0.001, *, betas: Any = (0.9, 0.999), eps: Any = 1e-8, weight_decay: Any = 0.01
 ) -> Optimizer:
-    """As `adam`, but the decay shrinks p itself, by lr·weight_decay, and never enters m or v."""
+    """Return AdamW: `adam` with a weight decay that shrinks p itself, and never enters m or v.
+
+    Args:
+        lr: The learning rate: a positive number, a symbol or a `Schedule`.
+        betas: The shares of m and of v that are kept at each step, each at least 0 and below 1.
+        eps: A small number that keeps the divisor above zero.
+        weight_decay: Each step first multiplies the weights by ``1 - lr * weight_decay``.
+
+    Returns:
+        An `Optimizer` whose state is m, v and t.
+
+    Raises:
+        InputError: A setting is out of range, such as a learning rate of 0 or less.
+    """
     return _adam(
         "AdamW", lr, betas, eps, decoupled=read_hyperparameter(weight_decay, "weight_decay")
     )
 
 
 def flip() -> Optimizer:
-    """Descent over Z₂: the rate is the identity, and p + d flips the bits that d marks."""
+    """Return gradient descent for Boolean circuits, whose wires are bits (`Z2`).
+
+    The learning rate sends the loss itself back, and p + d flips the bits that the change d marks.
+    Use it with `losses.xor`.
+
+    Returns:
+        An `Optimizer` without state.
+    """
     return Optimizer("flip", lambda p, d: p + d, rate=lambda loss: loss)
 
 
 def cosine(lr: Any, steps: int) -> Schedule:
-    """From lr to 0 in `steps` updates, along half a wave. It then stays at 0.
+    """Return the schedule that falls from `lr` to 0 along half a cosine wave, and then stays at 0.
+
+    Args:
+        lr: The first learning rate.
+        steps: The number of updates after which the rate is 0. There is one update for each batch.
+
+    Returns:
+        A `Schedule`, which an optimiser takes as its `lr`.
 
     >>> [round(cosine(0.1, 4).at(t), 3) for t in range(6)]
     [0.1, 0.085, 0.05, 0.015, 0.0, 0.0]
@@ -121,7 +239,20 @@ def cosine(lr: Any, steps: int) -> Schedule:
 
 
 def step_decay(lr: Any, every: int, factor: Any = 0.1) -> Schedule:
-    """lr, multiplied by `factor` after `every` so many updates."""
+    """Return the schedule that multiplies the learning rate by `factor` at regular intervals.
+
+    Args:
+        lr: The first learning rate.
+        every: The number of updates between two multiplications. There is one update for each
+            batch.
+        factor: A positive number.
+
+    Returns:
+        A `Schedule`, which an optimiser takes as its `lr`.
+
+    >>> [step_decay(1, 2, 0.5).at(t) for t in range(5)]
+    [1.0, 1.0, 0.5, 0.5, 0.25]
+    """
     every = read_whole_number(every, "every", 1)
     factor = read_hyperparameter(factor, "The factor", zero=False)
     # The half keeps a rounded quotient on the right side of each whole number.
@@ -129,7 +260,14 @@ def step_decay(lr: Any, every: int, factor: Any = 0.1) -> Schedule:
 
 
 def warmup(schedule: Any, steps: int) -> Schedule:
-    """Up to a schedule's first rate, or to a number, in `steps` equal steps. Then it starts.
+    """Return the schedule that rises in equal steps to the first rate of another, then follows it.
+
+    Args:
+        schedule: The `Schedule` that starts after the warm-up, or a constant learning rate.
+        steps: The number of updates in the warm-up. The last of them has the full rate.
+
+    Returns:
+        A `Schedule`, which an optimiser takes as its `lr`.
 
     >>> [round(warmup(step_decay(0.3, 1), 3).at(t), 3) for t in range(5)]
     [0.1, 0.2, 0.3, 0.3, 0.03]
@@ -144,12 +282,14 @@ def warmup(schedule: Any, steps: int) -> Schedule:
 
 
 def _read_rate(lr: Any) -> Any:
+    """Return a schedule unchanged, or a checked constant rate. A function is refused."""
     return lr if isinstance(lr, Schedule) else base_rate(lr)
 
 
 def _adam(
     name: str, lr: Any, betas: Any, eps: Any, *, coupled: Any = 0, decoupled: Any = 0
 ) -> Optimizer:
+    """Build Adam. A `coupled` decay joins the gradient, and a `decoupled` one shrinks p itself."""
     if not isinstance(betas, tuple | list) or len(betas) != 2:
         raise KindError(f"betas is a pair such as (0.9, 0.999), not {short_repr(betas)}.")
     beta1, beta2 = (read_hyperparameter(beta, "Each of betas", below_one=True) for beta in betas)
@@ -168,6 +308,8 @@ def _adam(
 
 
 def _velocity_put(gamma: Any) -> Any:
+    """Return the put that momentum and Nesterov's rule share."""
+
     def put(p: Any, s: Any, d: Any) -> Any:
         s = gamma * s + d
         return p + s, s

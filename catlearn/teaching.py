@@ -28,16 +28,26 @@ _MOST_PIXELS = 50_000
 
 
 def check(yours: Any, expected: Any, *, pieces: Any = None, **options: Any) -> Verdict:
-    """Mark an answer: `prove` at the same parameters, with the sides called yours and expected.
+    """Mark an answer to an exercise, by proving that it equals the expected one.
 
-    The verdict is true only if the answer equals `expected` wherever that has a value. `pieces` is
-    a list of the morphisms that the answer may be built of, or a dict that also says how often each
-    may be used. Without it, the goal itself is no answer. An answer that is right in value and
-    breaks those terms raises `InputError`. A float counts as the number that it rounds. The other
-    options are those of `prove`.
+    This is `prove` at the same parameters, so their order counts, with the sides called yours and
+    expected. The answer must have a value wherever `expected` has one. A float such as ``2 / 3``
+    counts as the number that it rounds.
 
-    If `yours` is a `Derivation`, then `expected` is the pair of diagrams that it must join, and
-    `using` holds the rules that its steps may use, in either direction.
+    Args:
+        yours: The answer: a morphism, or a `Derivation`.
+        expected: The goal: a morphism, or for a derivation the pair of diagrams that it must join.
+        pieces: A list of the morphisms that the answer may be built of, or a dict that also says
+            how often each may be used, with None for any number of times.
+        **options: Keywords for `prove`. A derivation takes only `using`, the rules that its steps
+            may use in either direction, and `timeout`.
+
+    Returns:
+        A `Verdict`, which is true only if the answer is proved right.
+
+    Raises:
+        InputError: The answer is not refuted but breaks the terms of `pieces`, or there are no
+            `pieces` and the answer is the goal's own diagram.
 
     >>> from catlearn import Para, R
     >>> twice = Para.from_callable(lambda x: 2 * x, R())
@@ -75,6 +85,7 @@ def _check_morphism(yours: Any, expected: Any, pieces: Any, settings: dict[str, 
 
 
 def _check_derivation(yours: Derivation, ends: Any, using: Any, timeout: Any) -> Verdict:
+    """Check that `yours` joins the two `ends`, and that each step uses a rule in `using`."""
     if not isinstance(ends, tuple | list) or len(ends) != 2 or using is None:
         raise KindError("To mark a derivation, write check(derivation, (lhs, rhs), using=rules).")
     lhs, rhs = ends
@@ -113,9 +124,21 @@ def plot(
     log: bool = False,
     dots: Collection[str] = (),
 ) -> Drawing:
-    """Curves by name, each a pair ``(xs, ys)``. Those named in `dots` are not joined up.
+    """Draw named curves on one pair of axes, without matplotlib.
 
-    `x` and `y` are the titles of the axes, and `log` makes the second logarithmic.
+    Args:
+        curves: For each name in the legend, a pair ``(xs, ys)`` of equally many numbers.
+        x: The title of the horizontal axis.
+        y: The title of the vertical axis.
+        log: Whether the vertical axis is logarithmic.
+        dots: The names of the curves whose points are not joined up.
+
+    Returns:
+        A drawing, which a notebook shows, and whose ``save(path)`` writes a file.
+
+    Raises:
+        KindError: `curves` is not a dict with at least one curve.
+        InputError: A curve is not such a pair.
     """
     if not isinstance(curves, Mapping) or not curves:
         raise KindError(
@@ -130,7 +153,19 @@ def plot(
 
 
 def images(matrices: Sequence[Any], titles: Sequence[Any]) -> Drawing:
-    """Small matrices side by side, on one scale from white to blue, each under its title."""
+    """Draw small matrices side by side as images, on one scale from white to blue.
+
+    Args:
+        matrices: The matrices, which may differ in shape.
+        titles: The text above each matrix.
+
+    Returns:
+        A drawing, which a notebook shows, and whose ``save(path)`` writes a file.
+
+    Raises:
+        InputError: An entry is not a finite number, or there is not one title for each matrix.
+        LimitError: There are more than 50,000 entries in all.
+    """
     arrays = [_read_matrix(each, "Each image is a matrix of numbers") for each in matrices]
     if not arrays or len(arrays) != len(titles) or not all(np.isfinite(a).all() for a in arrays):
         raise InputError("images takes matrices of finite numbers, and a title for each.")
@@ -142,6 +177,7 @@ def images(matrices: Sequence[Any], titles: Sequence[Any]) -> Drawing:
 
 
 def _read_matrix(value: Any, what: str, rows: int | None = None) -> Array:
+    """Return `value` as a matrix of floats that is not empty. A refusal begins with `what`."""
     try:
         array = np.array(value, float)
     except (TypeError, ValueError):

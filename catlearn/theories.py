@@ -29,7 +29,16 @@ __all__ = ["Theory", "bimonoid", "comonoid", "frobenius", "hopf", "monoid"]
 @final
 @dataclass(frozen=True, eq=False, repr=False)
 class Theory:
-    """Generators and rules, by name. It goes wherever a list of rules does."""
+    """An algebraic theory: named generators, and named equations between diagrams of them.
+
+    Iterating over a theory gives its rules, so it can be passed wherever a list of rules can, as in
+    ``prove(f, g, using=theory)`` and ``f.simplify(theory)``.
+
+    Args:
+        name: What the theory is called.
+        boxes: The generators, which are `Free` morphisms, by name.
+        rules: The equations, which are `Rule` objects, by name.
+    """
 
     name: str
     boxes: Mapping[str, Free]
@@ -39,7 +48,7 @@ class Theory:
         return iter(self.rules.values())
 
     def table(self) -> Equation:
-        """Its rules as one picture, which a notebook shows."""
+        """Return an `Equation` that draws all the rules in one picture, as a notebook does."""
         return Equation(*self, symbol="")
 
     def _repr_html_(self) -> str:
@@ -50,7 +59,21 @@ class Theory:
 
 
 def monoid(x: Ty, *, commutative: bool = False) -> Theory:
-    """`multiply` is associative, and `unit` is its unit on both sides."""
+    """Return the theory of a monoid: an associative multiplication with a unit on both sides.
+
+    Args:
+        x: The object that the generators act on, such as ``Ty("X")``.
+        commutative: Whether to add the rule of commutativity.
+
+    Returns:
+        A `Theory` with the boxes ``multiply: x @ x -> x`` and ``unit: Ty() -> x``.
+
+    Raises:
+        InputError: `x` has no wires.
+
+    >>> monoid(Ty("X"))
+    <Theory monoid: multiply, unit; associativity, left unit, right unit>
+    """
     m, u = _generator("multiply", x, 2, 1, "white"), _generator("unit", x, 0, 1, "white")
     rules = [
         Rule("associativity", m @ x >> m, x @ m >> m),
@@ -63,7 +86,18 @@ def monoid(x: Ty, *, commutative: bool = False) -> Theory:
 
 
 def comonoid(x: Ty, *, commutative: bool = False) -> Theory:
-    """`comultiply` and `counit` obey the mirror images of a monoid's laws."""
+    """Return the theory of a comonoid, whose rules are the mirror images of a monoid's.
+
+    Args:
+        x: The object that the generators act on, such as ``Ty("X")``.
+        commutative: Whether to add the rule of cocommutativity.
+
+    Returns:
+        A `Theory` with the boxes ``comultiply: x -> x @ x`` and ``counit: x -> Ty()``.
+
+    Raises:
+        InputError: `x` has no wires.
+    """
     d, e = _generator("comultiply", x, 1, 2, "black"), _generator("counit", x, 1, 0, "black")
     rules = [
         Rule("coassociativity", d >> d @ x, d >> x @ d),
@@ -76,7 +110,19 @@ def comonoid(x: Ty, *, commutative: bool = False) -> Theory:
 
 
 def bimonoid(x: Ty, *, commutative: bool = False) -> Theory:
-    """A monoid and a comonoid, each of which preserves the other."""
+    """Return the theory of a bimonoid: a monoid and a comonoid, each of which preserves the other.
+
+    Args:
+        x: The object that the generators act on, such as ``Ty("X")``.
+        commutative: Whether to add the rules of commutativity and cocommutativity.
+
+    Returns:
+        A `Theory` with the boxes multiply, unit, comultiply and counit. It has the rules of
+        `monoid` and `comonoid`, and "bimonoid", "copy unit", "discard product" and "discard unit".
+
+    Raises:
+        InputError: `x` has no wires.
+    """
     (m, u, d, e), rules = _monoid_and_comonoid(x, commutative)
     rules += [
         Rule("bimonoid", m >> d, d @ d >> x @ Free.swap(x, x) @ x >> m @ m),
@@ -88,7 +134,19 @@ def bimonoid(x: Ty, *, commutative: bool = False) -> Theory:
 
 
 def hopf(x: Ty, *, commutative: bool = False) -> Theory:
-    """A bimonoid with an `antipode`, which is to it what the inverse is to a group."""
+    """Return the theory of a Hopf monoid: a bimonoid with an antipode, like a group's inverse.
+
+    Args:
+        x: The object that the generators act on, such as ``Ty("X")``.
+        commutative: Whether to add the rules of commutativity and cocommutativity.
+
+    Returns:
+        A `Theory` with the boxes and rules of `bimonoid`, the box ``antipode: x -> x``, and the
+        rules "left antipode" and "right antipode".
+
+    Raises:
+        InputError: `x` has no wires.
+    """
     base = bimonoid(x, commutative=commutative)
     m, u, d, e = base.boxes.values()
     s = Free.box("antipode", x, x)
@@ -100,18 +158,32 @@ def hopf(x: Ty, *, commutative: bool = False) -> Theory:
 
 
 def frobenius(x: Ty, *, commutative: bool = False) -> Theory:
-    """A monoid and a comonoid whose two zigzags are equal. The law's other forms follow."""
+    """Return the theory of a Frobenius algebra: a monoid and a comonoid whose two zigzags agree.
+
+    Args:
+        x: The object that the generators act on, such as ``Ty("X")``.
+        commutative: Whether to add the rules of commutativity and cocommutativity.
+
+    Returns:
+        A `Theory` with the boxes multiply, unit, comultiply and counit. It has the rules of
+        `monoid` and `comonoid`, and "frobenius", from which the other forms of that law follow.
+
+    Raises:
+        InputError: `x` has no wires.
+    """
     (m, u, d, e), rules = _monoid_and_comonoid(x, commutative)
     rules.append(Rule("frobenius", d @ x >> x @ m, x @ d >> m @ x))
     return _theory("frobenius", [m, u, d, e], rules)
 
 
 def _monoid_and_comonoid(x: Ty, commutative: bool) -> tuple[list[Free], list[Rule]]:
+    """Return the four generators of a monoid and a comonoid on `x`, and the rules of both."""
     white, black = monoid(x, commutative=commutative), comonoid(x, commutative=commutative)
     return [*white.boxes.values(), *black.boxes.values()], [*white, *black]
 
 
 def _generator(name: str, x: Ty, inputs: int, outputs: int, dot: Literal["black", "white"]) -> Free:
+    """Return a box ``x ** inputs -> x ** outputs``, drawn as a dot if `x` is one wire."""
     if not read_wires(x, "The object of a theory"):
         raise InputError('A theory needs an object with a wire, such as Ty("X").')
     return Free.box(name, x**inputs, x**outputs, dot=dot if len(x) == 1 else None)

@@ -1,4 +1,4 @@
-"""Data to try things on."""
+"""Two small data sets that come with the package: Iris, and hand-written digits."""
 
 from __future__ import annotations
 
@@ -13,10 +13,14 @@ IRIS_SPECIES = ("setosa", "versicolor", "virginica")
 
 
 def iris() -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """150 flowers: sepal and petal length and width in cm, and an index into `IRIS_SPECIES`.
+    """Return the Iris data: four measurements of each of 150 flowers, and its species.
 
-    Edgar Anderson measured the flowers and named their species. R. A. Fisher published the table
-    in "The use of multiple measurements in taxonomic problems", Annals of Eugenics 7 (1936).
+    Edgar Anderson measured the flowers and named their species. R. A. Fisher published the table in
+    "The use of multiple measurements in taxonomic problems", Annals of Eugenics 7 (1936).
+
+    Returns:
+        An array of shape (150, 4), with sepal length, sepal width, petal length and petal width in
+        cm, and an array of 150 indices into `IRIS_SPECIES`. The rows are in order of species.
 
     >>> measurements, species = iris()
     >>> measurements.shape, np.bincount(species).tolist()
@@ -28,10 +32,18 @@ def iris() -> tuple[NDArray[np.float64], NDArray[np.int64]]:
 
 
 def digits() -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """1,797 hand-written digits as images of 8 by 8 counts from 0 to 16, and which digit each is.
+    """Return 1,797 small images of hand-written digits, and the digit that each one shows.
 
     They are the test part of *Optical Recognition of Handwritten Digits*, collected and labelled by
     E. Alpaydin and C. Kaynak (UCI Machine Learning Repository, 1998; licence CC BY 4.0).
+
+    Returns:
+        An array of shape (1797, 8, 8), with counts of ink from 0 to 16, and an array of 1,797
+        digits from 0 to 9.
+
+    >>> images, labels = digits()
+    >>> images.shape, labels[:3].tolist()
+    ((1797, 8, 8), [0, 1, 2])
     """
     lines = files(__name__).joinpath("digits.csv").read_text(encoding="utf-8").splitlines()
     table = np.loadtxt(lines, np.int64, delimiter=",")

@@ -1,6 +1,8 @@
-"""Laws, checked on your own morphisms. Each function returns a `Verdict`.
+"""The usual laws of category theory, checked on your own morphisms.
 
-A family of laws has a part for each. One that fails is refuted, with a counterexample.
+Each function but `picture` returns a `Verdict`, which is true only if the law is proved. A family
+of laws has a part for each law, found by its name. A law that fails is refuted, with a
+counterexample.
 
 >>> from catlearn import losses
 >>> bimonoid(error=losses.cosh).status, frobenius()["special"].status

@@ -1,4 +1,7 @@
-"""What the families of laws share: checking arguments, and proving a table of equations."""
+"""What the families of laws share: checking arguments, and proving a table of equations.
+
+A `Law` is the pair of morphisms that an equation says are equal.
+"""
 
 from __future__ import annotations
 
@@ -29,19 +32,29 @@ Law: TypeAlias = tuple[Morphism, Morphism]
 def prove_law(
     claim: str, law: Law, timeout: float, errors: Sequence[ErrorFunction] = ()
 ) -> Verdict:
-    """`errors` are those whose maps the sides hold as plain boxes, outside any learner."""
+    """Prove or refute one equation, and return the verdict under the heading `claim`.
+
+    `errors` are the error functions whose maps the sides hold as plain boxes, outside any learner,
+    where the prover would not find them.
+    """
     asked = replace(statement(*law), other_errors=tuple(errors))
     return replace(Prover(asked).verdict(seconds(timeout)), claim=claim)
 
 
 def prove_laws(claim: str, laws: Mapping[str, Law], timeout: float) -> Verdict:
+    """Return a verdict with a part for each of the named `laws`. Each has the whole `timeout`."""
     return Verdict.of_parts(
         claim, {name: prove_law(name, law, timeout) for name, law in laws.items()}
     )
 
 
 def reword_counterexample(verdict: Verdict, left: str, right: str, **arguments: Ty) -> Verdict:
-    """A verdict on two plain diagrams, whose counterexample speaks of the law's own `arguments`."""
+    """Return `verdict` with its counterexample described in the letters of the law.
+
+    The verdict is on two plain diagrams, which the text calls `left` and `right`. `arguments` name
+    their input wires, in order. A counterexample that also chooses functions or constants keeps its
+    own description.
+    """
     found = verdict.counterexample
     if found is None or found.functions or found.constants:
         return verdict
@@ -59,6 +72,7 @@ def reword_counterexample(verdict: Verdict, left: str, right: str, **arguments: 
 
 
 def check_morphisms(*morphisms: Any) -> None:
+    """Refuse arguments that are not all morphisms of one category."""
     for morphism in morphisms:
         if not isinstance(morphism, Morphism):
             raise KindError(
@@ -70,10 +84,10 @@ def check_morphisms(*morphisms: Any) -> None:
 
 
 def seal(f: M) -> M:
-    """`f` as one box, whose maps are worked out before anything else is composed with it.
+    """Return `f` as one box, whose maps are worked out before anything is composed with it.
 
-    As diagrams, (f >> g) >> h and f >> (g >> h) are one and the same. With each bracket sealed,
-    the two sides of a law apply the composition law in different orders.
+    As diagrams, (f >> g) >> h and f >> (g >> h) are one and the same. With each bracket sealed, the
+    two sides of a law apply the composition law in different orders.
     """
     wiring = f._wiring
     if isinstance(f, Para):
@@ -82,9 +96,19 @@ def seal(f: M) -> M:
 
 
 def picture(verdict: Verdict) -> Equation:
-    """The equations of a verdict as string diagrams, with =, ≅ (relabelled) or ≠ between them.
+    """Return the equations of a verdict as string diagrams, with =, ≅ or ≠ between their sides.
 
-    To lay many out in rows, draw it with ``wrap=``.
+    The sign ≅ means equal after the parameters are relabelled.
+
+    Args:
+        verdict: A `Verdict`, such as ``laws.bimonoid()``. All its parts are drawn.
+
+    Returns:
+        An `Equation`, which a notebook shows. To lay many out in rows, call its `draw` with
+        ``wrap=``.
+
+    Raises:
+        InputError: The verdict has no equation between morphisms.
     """
     if not isinstance(verdict, Verdict):
         raise KindError(

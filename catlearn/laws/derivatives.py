@@ -1,4 +1,7 @@
-"""The seven axioms of a reverse derivative category, as equations between plain diagrams."""
+"""The seven axioms of a reverse derivative category, as equations between plain diagrams.
+
+R[f](a, v) is the transposed Jacobian of f at a, times v, and D[f](a, u) is the Jacobian times u.
+"""
 
 from __future__ import annotations
 
@@ -14,9 +17,23 @@ from catlearn.proof import Verdict
 def reverse_derivative(
     f: Para | None = None, g: Para | None = None, h: Para | None = None, *, timeout: float = 30
 ) -> Verdict:
-    """The axioms for f: A -> B, a second g: A -> B, and h: B -> C. Parameters count as inputs.
+    """Check the seven axioms of a reverse derivative category on `f`, `g` and `h`.
 
-    Each that is left out is an arbitrary smooth map; `f` is then one from R(2) to R(2).
+    Parameters count as inputs. Each map that is left out is an arbitrary smooth one.
+
+    Args:
+        f: A `Para` morphism A -> B. By default A and B are ``R(2)``.
+        g: A second morphism A -> B, which is added to `f` and paired with it.
+        h: A morphism B -> C, which follows `f` in the chain rule.
+        timeout: The most seconds to spend on each equation.
+
+    Returns:
+        A `Verdict` with the parts "additive in the map", "additive in the change", "identity and
+        projections", "pairing", "chain rule", "linear in the change" and "mixed partials".
+
+    Raises:
+        CompositionError: `g` or `h` does not fit `f`.
+        InputError: A morphism has an integer wire.
 
     >>> from catlearn import nn
     >>> reverse_derivative(nn.dense(2, 1, "tanh")).status
@@ -51,6 +68,7 @@ def reverse_derivative(
 
 
 def _parameters_as_inputs(f: Para) -> Para:
+    """Return `f` as ``params @ dom -> cod``, or refuse a morphism that the axioms do not fit."""
     if not isinstance(f, Para):
         raise KindError(f"A derivative is taken of a Para morphism, not {short_repr(f)}.")
     if any(wire.kind == "integer" for wire in wires_of(f.params @ f.dom @ f.cod)):
@@ -88,7 +106,7 @@ def _additive_in_change(f: Para) -> dict[str, Law]:
 
 
 def _sum_of_reverses(f: Para, g: Para) -> Para:
-    """(a, v, w) ↦ R[f](a, v) + R[g](a, w)."""
+    """Return the map (a, v, w) ↦ R[f](a, v) + R[g](a, w)."""
     a, v, w = f.dom, f.cod, g.cod
     shared = Para.copy(a) @ v @ w >> a @ Para.swap(a, v) @ w
     return shared >> _reverse(f) @ _reverse(g) >> Para.sum(a)
@@ -115,18 +133,18 @@ def _pairing(f: Para, g: Para) -> dict[str, Law]:
 
 
 def _chain_rule(f: Para, g: Para) -> Law:
-    """R[f ; g](a, w) = R[f](a, R[g](f(a), w))."""
+    """State that R[f ; g](a, w) = R[f](a, R[g](f(a), w))."""
     a, w = f.dom, g.cod
     return _reverse(f >> g), Para.copy(a) @ w >> a @ f @ w >> a @ _reverse(g) >> _reverse(f)
 
 
 def _linear_in_change(f: Para) -> Law:
-    """D[R[f]]((a, b), (0, c)) = R[f](a, c)."""
+    """State that D[R[f]]((a, b), (0, c)) = R[f](a, c)."""
     a, b, back = f.dom, f.cod, _reverse(f)
     return a @ b @ Para.zero(a) @ b >> forward_derivative(back), a @ Para.discard(b) @ b >> back
 
 
 def _mixed_partials(f: Para) -> Law:
-    """D[D[f]]((a, b), (c, d)) = D[D[f]]((a, c), (b, d))."""
+    """State that D[D[f]]((a, b), (c, d)) = D[D[f]]((a, c), (b, d))."""
     a, twice = f.dom, forward_derivative(forward_derivative(f))
     return twice, a @ Para.swap(a, a) @ a >> twice

@@ -1,4 +1,4 @@
-"""What a functor into Learn preserves, and two natural things that are not preserved."""
+"""The laws of a functor, and two variations on Theorem III.2 that are false."""
 
 from __future__ import annotations
 
@@ -22,7 +22,20 @@ _STEP = sp.Rational(1, 10)
 
 
 def functor(F: Callable[[M], Morphism], f: M, g: M, *, timeout: float = 30) -> Verdict:
-    """Whether `F`, which keeps objects as they are, preserves ``f >> g``, ``f @ g``, id and swap.
+    """Check that `F` preserves ``f >> g``, ``f @ g``, the identity and the swap.
+
+    Args:
+        F: A function from morphisms to morphisms that keeps objects as they are, such as ``L(0.1)``
+            or `Para.reverse`.
+        f: A morphism that `F` takes.
+        g: A morphism that can follow `f`.
+        timeout: The most seconds to spend on each equation.
+
+    Returns:
+        A `Verdict` with the parts "composition", "identity", "product" and "symmetry".
+
+    Raises:
+        KindError: `F` does not give morphisms, or `f` and `g` do not compose.
 
     >>> from catlearn import nn
     >>> functor(L(0.1), nn.dense(2, 3, "tanh"), nn.dense(3, 1)).status
@@ -42,9 +55,19 @@ def functor(F: Callable[[M], Morphism], f: M, g: M, *, timeout: float = 30) -> V
 def reparametrisation(
     F: Callable[[Para], Learn], f: Para, g: Para, *, timeout: float = 30
 ) -> Verdict:
-    """Whether a step in the coordinates q, where p = g(q), is the step in the coordinates p.
+    """Check that a step in new coordinates q, where p = g(q), is the same as the step in p.
 
-    The claim is g(U′(q, a, b)) = U(g(q), a, b), for the updates of ``f.reparam(g)`` and of `f`.
+    The claim is g(U′(q, a, b)) = U(g(q), a, b), where U′ is the update of ``F(f.reparam(g))`` and U
+    is that of ``F(f)``.
+
+    Args:
+        F: A functor from `Para` to `Learn`, such as ``L(0.1)``.
+        f: A `Para` morphism with the parameters p.
+        g: A `Para` morphism from q to p.
+        timeout: The most seconds to spend.
+
+    Returns:
+        A `Verdict`.
     """
     if not isinstance(f, Para):
         raise KindError(f"reparametrisation takes a Para morphism as f, not {short_repr(f)}.")
@@ -57,9 +80,19 @@ def reparametrisation(
 
 
 def rescaling(*, timeout: float = 30) -> Verdict:
-    """The maps pa and 2qa agree through p = 2q, and their learners do not: this is refuted.
+    """Refute the claim that gradient descent is unchanged when a parameter is rescaled.
 
-    It is why parameters are relabelled by permutations only.
+    The maps pa and 2qa agree through p = 2q, and their learners do not. This is why parameters are
+    relabelled by permutations only.
+
+    Args:
+        timeout: The most seconds to spend.
+
+    Returns:
+        A refuted `Verdict`, with a counterexample.
+
+    >>> rescaling().status
+    'refuted'
     """
     p, q, a = sp.symbols("p q a", real=True)
     scale = Para.from_sympy("scale", p * a, params=[p], inputs=[a])
@@ -71,9 +104,16 @@ def rescaling(*, timeout: float = 30) -> Verdict:
 
 
 def averaged_error(*, timeout: float = 30) -> Verdict:
-    """The functor laws with the mean of the quadratic error over outputs in place of its sum.
+    """Refute the functor laws for the mean of the quadratic error, in place of its sum.
 
-    Composition survives, with the request rescaled to match. The product is refuted.
+    Composition survives, with the request rescaled to match. The product does not, because a
+    learner's step then depends on how many outputs stand beside it.
+
+    Args:
+        timeout: The most seconds to spend on each equation.
+
+    Returns:
+        A refuted `Verdict`, with the parts of `functor`.
 
     >>> verdict = averaged_error()
     >>> verdict["composition"].status, verdict["product"].status
@@ -85,13 +125,17 @@ def averaged_error(*, timeout: float = 30) -> Verdict:
 
 
 def _learner_with_mean_error(f: Para) -> Learn:
-    """The error is divided by the number of outputs, and the request's gradient multiplied back."""
+    """Return the learner of `f` with the error divided by the number of outputs.
+
+    The gradient in its request is multiplied by the number of inputs, which undoes the division
+    that the learner before it will make.
+    """
     inputs, outputs = (sp.S(sum(wire.size for wire in wires_of(x))) for x in (f.dom, f.cod))
     return _scale_gradient(f.dom, inputs) >> L(_STEP)(f) >> _scale_gradient(f.cod, 1 / outputs)
 
 
 def _scale_gradient(x: Ty, factor: sp.Expr) -> Learn:
-    """The identity, which multiplies by `factor` the gradient that passes back through it."""
+    """Return the identity learner that multiplies the gradient passing back by `factor`."""
 
     def request(*values: Any) -> list[Any]:
         return [a - factor * (a - b) for a, b in zip(values, values[len(x) :], strict=False)]
@@ -100,6 +144,7 @@ def _scale_gradient(x: Ty, factor: sp.Expr) -> Learn:
 
 
 def _apply_functor(F: Any, f: Morphism) -> Any:
+    """Return ``F(f)``, or refuse an `F` that does not take morphisms to morphisms."""
     image = F(f) if callable(F) and not isinstance(F, Morphism) else None
     if not isinstance(image, Morphism):
         raise KindError(
@@ -109,6 +154,6 @@ def _apply_functor(F: Any, f: Morphism) -> Any:
 
 
 def _update_diagram(learner: Learn) -> Para:
-    """U, as a plain diagram."""
+    """Return the update U of `learner` as a plain diagram ``params @ dom @ cod -> params``."""
     both = put_diagram(learner.to_lens())
     return (both >> learner.params @ Para.discard(learner.dom)).named("U")

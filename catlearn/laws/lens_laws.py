@@ -20,7 +20,19 @@ TwoWay = Lens | Learn | ParaLens
 
 
 def get_put(f: TwoWay, *, timeout: float = 30) -> Verdict:
-    """put(a, get(a)) = a: asking for the output that it gives already changes nothing."""
+    """Check GetPut, put(a, get(a)) = a: putting back the present output changes nothing.
+
+    Args:
+        f: A `Lens`, a `ParaLens` or a learner. Any parameters count as inputs.
+        timeout: The most seconds to spend.
+
+    Returns:
+        A `Verdict`.
+
+    Raises:
+        KindError: `f` has no put, as a `Para` morphism has none.
+        InputError: `f` has one-way wires.
+    """
     get, put = _get_and_put(f)
     a = get.dom
     verdict = prove_law(
@@ -30,7 +42,19 @@ def get_put(f: TwoWay, *, timeout: float = 30) -> Verdict:
 
 
 def put_get(f: TwoWay, *, timeout: float = 30) -> Verdict:
-    """get(put(a, b)) = b: one put reaches the target."""
+    """Check PutGet, get(put(a, b)) = b: one put reaches the target.
+
+    Args:
+        f: A `Lens`, a `ParaLens` or a learner. Any parameters count as inputs.
+        timeout: The most seconds to spend.
+
+    Returns:
+        A `Verdict`.
+
+    Raises:
+        KindError: `f` has no put, as a `Para` morphism has none.
+        InputError: `f` has one-way wires.
+    """
     get, put = _get_and_put(f)
     verdict = prove_law(
         "PutGet", (put >> get, Para.discard(get.dom) @ get.cod), timeout, errors_in(f)
@@ -39,7 +63,19 @@ def put_get(f: TwoWay, *, timeout: float = 30) -> Verdict:
 
 
 def put_put(f: TwoWay, *, timeout: float = 30) -> Verdict:
-    """put(put(a, b), c) = put(a, c): a second put erases the first."""
+    """Check PutPut, put(put(a, b), c) = put(a, c): a second put erases the first.
+
+    Args:
+        f: A `Lens`, a `ParaLens` or a learner. Any parameters count as inputs.
+        timeout: The most seconds to spend.
+
+    Returns:
+        A `Verdict`.
+
+    Raises:
+        KindError: `f` has no put, as a `Para` morphism has none.
+        InputError: `f` has one-way wires.
+    """
     get, put = _get_and_put(f)
     a, b = get.dom, get.cod
     verdict = prove_law(
@@ -49,7 +85,18 @@ def put_put(f: TwoWay, *, timeout: float = 30) -> Verdict:
 
 
 def lens(f: TwoWay, *, timeout: float = 30) -> Verdict:
-    """GetPut, PutGet and PutPut.
+    """Check the three laws of a very well-behaved lens: GetPut, PutGet and PutPut.
+
+    Args:
+        f: A `Lens`, a `ParaLens` or a learner. Any parameters count as inputs.
+        timeout: The most seconds to spend on each equation.
+
+    Returns:
+        A `Verdict` with the parts "GetPut", "PutGet" and "PutPut".
+
+    Raises:
+        KindError: `f` has no put, as a `Para` morphism has none.
+        InputError: `f` has one-way wires.
 
     >>> from catlearn import R
     >>> {name: part.status for name, part in lens(Learn.zero(R())).parts.items()}
@@ -60,6 +107,7 @@ def lens(f: TwoWay, *, timeout: float = 30) -> Verdict:
 
 
 def _get_and_put(f: TwoWay) -> tuple[Para, Para]:
+    """Return the get and the put of `f` as plain diagrams, with any parameters as inputs."""
     if not isinstance(f, TwoWay):
         raise KindError(
             f"The lens laws are about a Lens or a learner, not {short_repr(f)}. From a Para "

@@ -16,7 +16,20 @@ from catlearn.proof import Verdict
 
 
 def category(f: M, g: M, h: M, *, timeout: float = 30) -> Verdict:
-    """The identity laws for `f`, and associativity of ``f >> g >> h``."""
+    """Check the identity laws for `f`, and the associativity of ``f >> g >> h``.
+
+    Args:
+        f: A morphism of any category.
+        g: A morphism that can follow `f`.
+        h: A morphism that can follow `g`.
+        timeout: The most seconds to spend on each equation.
+
+    Returns:
+        A `Verdict` with the parts "left identity", "right identity" and "associativity".
+
+    Raises:
+        KindError: The arguments are not morphisms of one category, or do not compose.
+    """
     check_morphisms(f, g, h)
     laws = {
         "left identity": (seal(f.id(f.dom)) >> seal(f), f),
@@ -27,7 +40,22 @@ def category(f: M, g: M, h: M, *, timeout: float = 30) -> Verdict:
 
 
 def monoidal(f: M, g: M, h: M, k: M, *, timeout: float = 30) -> Verdict:
-    """The laws of ``@``. Interchange is between ``f >> g`` and ``h >> k``."""
+    """Check the laws of the monoidal product ``@``, with interchange of ``f >> g`` and ``h >> k``.
+
+    Args:
+        f: A morphism of any category.
+        g: A morphism that can follow `f`.
+        h: A morphism that is put beside `f`.
+        k: A morphism that can follow `h`.
+        timeout: The most seconds to spend on each equation.
+
+    Returns:
+        A `Verdict` with the parts "left unit", "right unit", "associativity", "identities" and
+        "interchange".
+
+    Raises:
+        KindError: The arguments are not morphisms of one category, or do not compose.
+    """
     check_morphisms(f, g, h, k)
     unit, identity = seal(f.id(UNIT)), f.id
     laws = {
@@ -44,7 +72,19 @@ def monoidal(f: M, g: M, h: M, k: M, *, timeout: float = 30) -> Verdict:
 
 
 def symmetry(f: M, g: M, *, timeout: float = 30) -> Verdict:
-    """The swap is natural in `f` and `g`, undoes itself, and crosses a product a wire at a time."""
+    """Check that the swap is natural in `f` and `g`, undoes itself, and obeys the hexagon law.
+
+    Args:
+        f: A morphism of any category.
+        g: A morphism that is put beside `f`.
+        timeout: The most seconds to spend on each equation.
+
+    Returns:
+        A `Verdict` with the parts "naturality", "involution", "hexagon" and "unit".
+
+    Raises:
+        KindError: The arguments are not morphisms of one category.
+    """
     check_morphisms(f, g)
 
     def swap(x: Ty, y: Ty) -> M:
@@ -61,7 +101,20 @@ def symmetry(f: M, g: M, *, timeout: float = 30) -> Verdict:
 
 
 def symmetric_monoidal(kind: type[Morphism] = Learn, *, timeout: float = 30) -> Verdict:
-    """Every axiom, for arbitrary morphisms of the category `kind` on abstract wires.
+    """Check all the axioms of a symmetric monoidal category, for arbitrary morphisms.
+
+    For `Learn` this is Proposition II.4 of *Backprop as Functor*.
+
+    Args:
+        kind: The category: `Learn`, `Para`, `Lens` or `ParaLens`.
+        timeout: The most seconds to spend on each equation.
+
+    Returns:
+        A `Verdict` with the parts "category", "monoidal" and "symmetry". Each has the parts that
+        the function of that name gives.
+
+    Raises:
+        KindError: `kind` is not one of those four.
 
     >>> verdict = symmetric_monoidal()
     >>> verdict.status, verdict["monoidal"]["interchange"].permutation

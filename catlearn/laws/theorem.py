@@ -36,10 +36,23 @@ _Sides = tuple[Morphism, Morphism]
 
 
 def verify_theorem(error: ErrorFunction | None = None, *, timeout: float = 120) -> Verdict:
-    """Check that L is a faithful, injective-on-objects, symmetric monoidal functor.
+    """Check Theorem III.2: L is a faithful, injective-on-objects, symmetric monoidal functor.
 
-    The step and the morphisms are arbitrary, and so is the error unless one is given. Each law is
-    a part of the verdict, checked for all dimensions and again in coordinates.
+    The step and the morphisms are arbitrary. Each law is checked on the library's own `L` in two
+    ways: for all dimensions at once, and in coordinates for dimensions from 0 to 4.
+
+    Args:
+        error: The `ErrorFunction` that L uses. By default it is arbitrary, so the proof holds for
+            every error that meets the hypothesis.
+        timeout: The most seconds to spend in all. Parts that there is no time for are unknown.
+
+    Returns:
+        A `Verdict` with the parts "composition", "identities", "monoidal product", "symmetry",
+        "relabelling", "faithfulness" and "injective on objects". For a given `error` the part
+        "hypothesis" comes first, and is the only one unless it is proved.
+
+    Raises:
+        KindError: `error` is not an `ErrorFunction`.
     """
     if error is not None and not isinstance(error, ErrorFunction):
         raise KindError(
@@ -50,6 +63,12 @@ def verify_theorem(error: ErrorFunction | None = None, *, timeout: float = 120) 
 
 @final
 class Theorem:
+    """One check of Theorem III.2, whose parts share a deadline `timeout` seconds from now.
+
+    `rules` are the inverse rules of the error that the prover may use. Withholding one shows which
+    laws need it.
+    """
+
     def __init__(
         self,
         error: ErrorFunction,
@@ -60,6 +79,7 @@ class Theorem:
         self._end = time.monotonic() + timeout
 
     def verdict(self) -> Verdict:
+        """Check the hypothesis and then every law, and return the verdict on the whole."""
         error = self._error
         subject = "any error" if error._is_arbitrary else f"the error {error.name}"
         claim = f"Theorem III.2, for {subject} and any step"
@@ -86,6 +106,10 @@ class Theorem:
     def _prove_law(
         self, functor: L, claim: str, letters: str, law: Callable[..., _Sides]
     ) -> Verdict:
+        """Check one law on abstract spaces, and then for each choice of dimensions.
+
+        `law` takes the functor and a space for each of `letters`, and returns the two sides.
+        """
         abstract = self._prove(
             f"{claim}, for any {', '.join(letters)}",
             law(functor, *map(Ty, letters)),
@@ -108,6 +132,7 @@ class Theorem:
         return Verdict.of_parts(claim, ways)
 
     def _prove(self, claim: str, sides: _Sides, *, in_coordinates: bool) -> Verdict:
+        """Prove or refute that the two `sides` are equal, in the time that is left."""
         time_left = self._end - time.monotonic()
         if time_left <= 0:
             return Verdict("unknown", claim, steps=(ProofStep("Time ran out before this part."),))
@@ -117,6 +142,7 @@ class Theorem:
         )
 
     def _prove_injective_on_objects(self, F: L) -> Verdict:
+        """Check that `F` returns every object unchanged."""
         claim = "L(A) = A, so different objects stay different"
         for x in (Ty("A"), Ty("A", "B"), Ty(), *map(R, range(5))):
             learner = F(Para.box("I", x, x @ x))
@@ -141,7 +167,11 @@ class Theorem:
         return replace(verdict, method="comparing objects", steps=steps, definitions=(), sides=None)
 
     def _prove_hypothesis(self) -> Verdict:
-        """The analysis of the error finds its inverse. That it is one is for the kernel to say."""
+        """Check that y ↦ ∂e/∂x is a bijection.
+
+        The analysis of the error only proposes an inverse. The kernel must confirm it both ways
+        round.
+        """
         error, found = self._error, self._error.hypothesis
         steps = tuple(map(ProofStep, dict.fromkeys([*found.steps, found.reason])))
         claim = "y ↦ ∂e/∂x is a bijection"
@@ -190,12 +220,13 @@ def _symmetry(F: L, a: Ty, b: Ty) -> _Sides:
 
 
 def _relabelling(F: L, a: Ty, b: Ty, p: Ty, q: Ty) -> _Sides:
-    """Swapping two blocks of coordinates, of any sizes. Such swaps generate all permutations."""
+    """State that L ignores a swap of two blocks of parameters. Such swaps give all permutations."""
     box = Para.box("I", a, b, p @ q).with_param_names("p", "q")
     return F(box), F(box.reparam(Para.swap(q, p)))
 
 
 def _faithfulness(F: L, a: Ty, b: Ty, p: Ty) -> _Sides:
+    """State that the implementation of L(I) is I."""
     box = _box("I", a, b, p)
     return Para._from_wiring(F(box)._maps()[0].wiring), box
 

@@ -20,7 +20,7 @@ _SCALAR = R()
 
 @final
 class _Generators:
-    """The four generators on one object. In Learn they depend on the error."""
+    """Copy, discard, sum and zero on `x`, in the category `kind`. In Learn they use `error`."""
 
     def __init__(self, x: Ty, kind: Any, error: ErrorFunction | None) -> None:
         if isinstance(x, ErrorFunction):
@@ -48,7 +48,23 @@ def bimonoid(
     kind: type[Morphism] = Learn,
     timeout: float = 30,
 ) -> Verdict:
-    """The ten laws of a bicommutative bimonoid on `x`, by default for an arbitrary error.
+    """Check the ten laws that make copy, discard, sum and zero a bicommutative bimonoid.
+
+    Args:
+        x: The object that is copied and added.
+        error: The error function with which `Learn` makes copy and sum. By default it is arbitrary,
+            so a proof holds for every error that `L` takes.
+        kind: The category: `Learn`, `Para` or `Lens`.
+        timeout: The most seconds to spend on each equation.
+
+    Returns:
+        A `Verdict` with the parts "associativity", "unit", "commutativity", "coassociativity",
+        "counit", "cocommutativity", "sum then copy", "sum then discard", "zero then copy" and "zero
+        then discard".
+
+    Raises:
+        InputError: `error` is given for another category than `Learn`.
+        HypothesisError: `L` cannot use `error`.
 
     >>> verdict = bimonoid()
     >>> verdict.status, len(verdict.parts)
@@ -84,7 +100,22 @@ def frobenius(
     kind: type[Morphism] = Learn,
     timeout: float = 30,
 ) -> Verdict:
-    """The laws of a special Frobenius algebra, which copy and sum do not obey."""
+    """Check the laws of a special Frobenius algebra, which copy and sum do not obey.
+
+    Args:
+        x: The object that is copied and added.
+        error: The error function with which `Learn` makes copy and sum. By default it is arbitrary,
+            so a proof holds for every error that `L` takes.
+        kind: The category: `Learn`, `Para` or `Lens`.
+        timeout: The most seconds to spend on each equation.
+
+    Returns:
+        A `Verdict` with the parts "Frobenius" and "special".
+
+    Raises:
+        InputError: `error` is given for another category than `Learn`.
+        HypothesisError: `L` cannot use `error`.
+    """
     generators = _Generators(x, kind, error)
     laws = {
         "Frobenius": (generators.copy @ x >> x @ generators.sum, generators.sum >> generators.copy),
@@ -94,9 +125,19 @@ def frobenius(
 
 
 def naturality(f: Morphism, error: ErrorFunction | None = None, *, timeout: float = 30) -> Verdict:
-    """Whether copy and discard pass through `f`. They cannot if it has parameters.
+    """Check that copy and discard are natural in `f`, which they cannot be if it has parameters.
 
-    For a learner they take `error`: by default the one that `f` was made with, or else quadratic.
+    Copying the output of `f` must equal running `f` on two copies of the input, and discarding its
+    output must equal discarding the input.
+
+    Args:
+        f: A morphism of `Learn`, `Para` or `Lens`.
+        error: For a learner, the error function of copy and discard. By default it is the one that
+            `f` was made with, or else quadratic.
+        timeout: The most seconds to spend on each equation.
+
+    Returns:
+        A `Verdict` with the parts "copy" and "discard".
     """
     check_morphisms(f)
     if isinstance(f, Learn) and error is None:

@@ -1,4 +1,8 @@
-"""Two ways to run a model on a batch, which agree: tied copies, and array operations."""
+"""Two ways to run a model on a batch, which give the same numbers.
+
+`batch` is the definition, for pictures and proofs: tied copies side by side. `vectorise` is what
+training uses: array operations on a first axis.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +23,25 @@ Net = TypeVar("Net", Para, ParaLens)
 
 
 def batch(f: Net, rows: int) -> Net:
-    """``dom ** rows -> cod ** rows``: copies of `f` side by side, with their parameters tied."""
+    """Return `rows` copies of `f` side by side, which share its parameters.
+
+    The reverse derivative of a copy is a sum, so the gradients of the rows add. `vectorise` does
+    the same with one wire for all the rows.
+
+    Args:
+        f: A `Para` morphism or a `ParaLens`.
+        rows: The number of examples in a batch, at least 1.
+
+    Returns:
+        A morphism ``f.dom ** rows -> f.cod ** rows`` with the category and the parameters of `f`.
+
+    Raises:
+        LimitError: The copies would have too many boxes.
+
+    >>> from catlearn import nn
+    >>> batch(nn.scale(), 3).implement((10,), (1, 2, 3))
+    (10, 20, 30)
+    """
     wiring, rows = _read_arguments(f, rows, "batch")
     check_size(max(wiring.size, 1) * rows)
     builder = Builder()
@@ -34,7 +56,24 @@ def batch(f: Net, rows: int) -> Net:
 
 
 def vectorise(f: Net, rows: int) -> Net:
-    """`batch` as array operations: each input and output gains a first axis of length `rows`."""
+    """Return `f` on a batch: each input and output gains a first axis of length `rows`.
+
+    It gives the values of `batch`, by array operations in place of copies of `f`.
+
+    Args:
+        f: A `Para` morphism or a `ParaLens`.
+        rows: The number of examples in a batch, at least 1.
+
+    Returns:
+        A morphism with the category and the parameters of `f`.
+
+    Raises:
+        InputError: A wire of `f` is abstract, and so has no shape.
+
+    >>> from catlearn import nn
+    >>> vectorise(nn.dense(2, 3), 5).cod
+    R(5, 3)
+    """
     wiring, rows = _read_arguments(f, rows, "vectorise")
     for wire in read_wires(f.params @ f.dom @ f.cod, "A morphism that is vectorised"):
         require_concrete(wire, "A batch")

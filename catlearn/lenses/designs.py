@@ -1,4 +1,4 @@
-"""Other ways to learn that the same parts describe: dreaming, a GAN, and the perceptron."""
+"""Three designs beyond supervised descent: deep dreaming, a GAN, and the perceptron."""
 
 from __future__ import annotations
 
@@ -16,9 +16,18 @@ from catlearn.lenses.schedules import read_hyperparameter
 
 
 def dreaming(net: Para) -> Para:
-    """`net` with its inputs as the parameters and its parameters as the inputs.
+    """Return `net` with its inputs and parameters exchanged, for deep dreaming.
 
-    An optimiser then changes the input, and leaves the weights.
+    An optimiser then changes the input, and leaves the weights as they are.
+
+    Args:
+        net: A `Para` morphism.
+
+    Returns:
+        A `Para` morphism ``net.params -> net.cod``, whose parameters are ``net.dom``.
+
+    Raises:
+        KindError: `net` is not a `Para` morphism.
 
     >>> from catlearn import nn
     >>> dreaming(nn.dense(4, 2))
@@ -31,9 +40,22 @@ def dreaming(net: Para) -> Para:
 
 
 def gan(generator: Para, discriminator: Para) -> Para:
-    """From noise and a real sample, to the discriminator's scores of the fake and the real one.
+    """Return a generative adversarial network, which scores a fake sample and a real one.
 
-    The discriminator is used twice with its parameters tied. They follow the generator's.
+    Train it with `losses.dot` and the labels (1, −1), with optimisers that descend for the
+    generator and ascend for the discriminator.
+
+    Args:
+        generator: A `Para` morphism from noise to a sample.
+        discriminator: A `Para` morphism from a sample to a score. It is used twice, with its
+            parameters tied.
+
+    Returns:
+        A `Para` morphism from the noise and a real sample to the scores of the fake and of the real
+        one. Its parameters are the generator's and then the discriminator's.
+
+    Raises:
+        CompositionError: The discriminator does not take what the generator makes.
     """
     if (
         _wiring_of_net(generator, "gan").target_types
@@ -47,10 +69,18 @@ def gan(generator: Para, discriminator: Para) -> Para:
 
 
 def perceptron(m: int, n: int, step: Any = 1) -> Learn:
-    """Rosenblatt's learner ``R(m) -> R(n)``, which takes no derivative.
+    """Return Rosenblatt's perceptron, a learner that takes no derivative.
 
     It outputs 1 where W·a + b > 0, and 0 elsewhere. With the mistake δ = target − output, it adds
     step·δ·aᵀ to W and step·δ to b, and requests a + Wᵀ·δ.
+
+    Args:
+        m: The number of inputs.
+        n: The number of outputs.
+        step: The learning rate, a positive number or a symbol.
+
+    Returns:
+        A `Learn` morphism ``R(m) -> R(n)`` with the parameters ``W: R(n, m)`` and ``b: R(n)``.
 
     >>> perceptron(2, 1).update(([[0, 0]], [0]), [3, 4], [1])
     (array([[3, 4]], dtype=object), array([1], dtype=object))

@@ -1,4 +1,7 @@
-"""Losses: parametric maps whose parameter is the label. No inverse is needed.
+"""Losses on whole outputs, for training with parametric lenses.
+
+As a morphism, a loss goes from a net's outputs to a scalar, and its parameter is the label. Unlike
+the error function of `L`, it needs no inverse.
 
 >>> from catlearn import R
 >>> Loss("absolute", lambda x, y: abs(x - y).sum()).to_para(R(2)).implement(([1, 1],), [3, 0])
@@ -43,10 +46,22 @@ Check: TypeAlias = Callable[[Wire, Array], tuple[str, Array]]
 
 @final
 class Loss:
-    """The loss of one example: ``function(output, label)``, traced, which returns a scalar.
+    """A named loss of one example, for ``train(net, ..., loss=)``.
 
-    It is added over the output wires of a net. With `classes`, a label may also be class numbers,
-    on an integer wire that lacks the output's last axis.
+    On a net with several output wires, the losses of the wires are added.
+
+    Args:
+        name: What pictures and messages call the loss.
+        function: A function of one output wire and its label, which returns a scalar. It is traced,
+            so write it with operators and `catlearn.ops`.
+        classes: Whether a label may also be class numbers, on an integer wire that lacks the
+            output's last axis. `function` must then handle both kinds of label.
+
+    Raises:
+        KindError: `function` cannot be called.
+
+    >>> Loss("absolute", lambda x, y: abs(x - y).sum())([3, 0], [1, 1])
+    3
     """
 
     def __init__(
@@ -65,7 +80,20 @@ class Loss:
 
     @classmethod
     def of(cls, error: ErrorFunction) -> Loss:
-        """Σ e(x, y) over the coordinates, for any error function, invertible or not."""
+        """Return the loss that adds an error function e(x, y) over all coordinates.
+
+        `train` and `lenses.System` do this themselves. Call it to get `to_para` or `to_lens` of an
+        error function.
+
+        Args:
+            error: Any `ErrorFunction`, whether or not `L` takes it.
+
+        Returns:
+            A `Loss` with the name of `error`.
+
+        Raises:
+            KindError: `error` is not an `ErrorFunction`.
+        """
         if not isinstance(error, ErrorFunction):
             raise KindError(f"Loss.of takes an ErrorFunction, not {short_repr(error)}.")
 
@@ -85,11 +113,18 @@ class Loss:
 
     @property
     def name(self) -> str:
-        """Its label in pictures and messages."""
+        """The name of the loss in pictures and messages."""
         return self._name
 
     def __call__(self, output: Any, label: Any) -> Any:
-        """The loss of one example, on plain values or inside a traced function.
+        """Compute the loss of one example, on plain values or inside a traced function.
+
+        Args:
+            output: What the net gave on one wire.
+            label: The label for that output.
+
+        Returns:
+            The loss, which is traced if either argument is.
 
         >>> SOFTMAX_CROSS_ENTROPY([0, 0], 1)
         log(2)
@@ -114,9 +149,21 @@ class Loss:
         return self.to_para(ty_of([x]), ty_of([y])).implement((label,), output)
 
     def to_para(self, outputs: Ty, labels: Ty | None = None) -> Para:
-        """The map ``outputs -> R()`` whose parameters are the labels, by default like `outputs`.
+        """Return the loss as a `Para` morphism whose parameters are the labels.
 
-        On bits and on abstract wires nothing is added up: there is a loss for each coordinate.
+        Args:
+            outputs: The net's output wires, ``net.cod``.
+            labels: A wire for the label of each output, such as ``Z()`` for a class number. By
+                default the labels are like `outputs`.
+
+        Returns:
+            A morphism ``outputs -> R()``. On bits and on abstract wires nothing is added up, and
+            there is a loss for each coordinate.
+
+        Raises:
+            CompositionError: The labels do not fit the outputs.
+            InputError: The function does not return a scalar, or needs the shape of an abstract
+                wire.
         """
         xs = read_wires(outputs, "The outputs")
         ys = xs if labels is None else read_wires(labels, "The labels")
@@ -134,10 +181,19 @@ class Loss:
         return Para._from_wiring(wiring).with_param_names(*["y"] * len(ys)).named(self.name)
 
     def to_lens(self, outputs: Ty, labels: Ty | None = None) -> ParaLens:
-        """The reverse derivative of `to_para`."""
+        """Return the loss as a `ParaLens`, whose put is the reverse derivative of `to_para`.
+
+        Args:
+            outputs: The net's output wires, ``net.cod``.
+            labels: A wire for the label of each output. By default the labels are like `outputs`.
+
+        Returns:
+            A parametric lens with the type and the parameters of ``to_para(outputs, labels)``.
+        """
         return differentiate(self.to_para(outputs, labels)._wiring)
 
     def _check_types(self, xs: Wires, ys: Wires) -> None:
+        """Refuse label wires `ys` that this loss cannot compare with the output wires `xs`."""
         if not xs or len(xs) != len(ys):
             raise CompositionError(
                 f"A loss takes one or more outputs and a label for each, not "
@@ -157,6 +213,7 @@ class Loss:
                 )
 
     def _check_result(self, term: object) -> None:
+        """Refuse a result of the user's function that is neither a traced scalar nor bits."""
         if not isinstance(term, Tracer) or (term.shape and term.type.kind != "bit"):
             given = term.type if isinstance(term, Tracer) else short_repr(term)
             raise InputError(
@@ -165,7 +222,7 @@ class Loss:
             )
 
     def _label_type(self, output: Wire, row: Shape | None) -> Wire:
-        """The wire for labels whose rows have the given shape."""
+        """Return the wire for labels of the shape `row`: class numbers, or else `output` itself."""
         numbers = _class_number_wire(output)
         if self._classes and output.shape and row is not None and math.prod(row) == numbers.size:
             return numbers
@@ -186,6 +243,7 @@ class Loss:
 
     @property
     def _why_not_in_l(self) -> str:
+        """The message with which `L` refuses this loss as an error function."""
         return (
             f"L cannot use the loss {self.name!r}. Theorem III.2 needs an error e(x, y) of one "
             f"coordinate, added over the outputs, and {self._objection}. Train with it as a "
@@ -200,6 +258,7 @@ AnyLoss: TypeAlias = Loss | ErrorFunction | Para | ParaLens | Callable[[Any, Any
 
 
 def as_loss(loss: AnyLoss) -> Loss | Para | ParaLens:
+    """Wrap an error function or a plain function in a `Loss`, and leave a morphism as it is."""
     if isinstance(loss, Loss | Para | ParaLens):
         return loss
     if isinstance(loss, ErrorFunction):
@@ -214,7 +273,10 @@ def as_loss(loss: AnyLoss) -> Loss | Para | ParaLens:
 
 
 def loss_map(loss: AnyLoss, outputs: Wires, labels: Sequence[Wire] | None) -> Para | ParaLens:
-    """Any kind of loss as a parametric map or lens out of `outputs`."""
+    """Return any kind of loss as a parametric map or lens from `outputs`.
+
+    Its parameters are the `labels`. With None, they are the loss's default ones.
+    """
     loss = as_loss(loss)
     if isinstance(loss, Loss):
         return loss.to_para(ty_of(outputs), None if labels is None else ty_of(labels))
@@ -231,25 +293,30 @@ def loss_map(loss: AnyLoss, outputs: Wires, labels: Sequence[Wire] | None) -> Pa
 
 
 def _class_number_wire(output: Wire) -> Wire:
+    """Return the wire of the class numbers for `output`, whose last axis is the classes."""
     return Wire("integer", output.shape[:-1])
 
 
 def _find_bad_class_numbers(output: Wire, ys: Array) -> tuple[str, Array]:
+    """Mark the labels that are not class numbers of `output`. This is a `Check`."""
     count = output.shape[-1]
     return f"that are class numbers from 0 to {count - 1}", (ys < 0) | (ys >= count) | (ys % 1 != 0)
 
 
 def _is_distribution(_: Wire, ys: Array) -> tuple[str, Array]:
+    """Mark the rows of labels that are not probability distributions. This is a `Check`."""
     # The slack lets through probabilities that were rounded to a few digits.
     wrong = (ys < 0).any(-1) | (abs(ys.sum(-1) - 1) > 1e-2)
     return "that are one-hot rows, or probabilities that add up to 1", wrong
 
 
 def _is_bit(_: Wire, ys: Array) -> tuple[str, Array]:
+    """Mark the labels that are neither 0 nor 1. This is a `Check`."""
     return "that are 0 or 1", (ys != 0) & (ys != 1)
 
 
 def _softmax_cross_entropy(logits: Tracer, label: Tracer) -> Tracer:
+    """Trace the cross entropy for a label that is probabilities, or else class numbers."""
     if not logits.ndim or is_less(logits.shape[-1], 2):
         raise InputError(
             f"Softmax cross entropy needs a logit for each of two or more classes, not "
@@ -275,11 +342,29 @@ def _xor(output: Tracer, label: Tracer) -> Tracer:
 
 
 SOFTMAX_CROSS_ENTROPY = Loss("softmax cross entropy", _softmax_cross_entropy, classes=True)
+SOFTMAX_CROSS_ENTROPY.__doc__ = """\
+The cross entropy of the softmax of logits, for classification.
+
+It is a `Loss` for ``train(net, ..., loss=)``. The net's output holds a logit for each class on its
+last axis, so the net must not end in a softmax. A label is a class number, a one-hot row, or
+probabilities that add up to 1. `L` refuses it, since it is not a sum over coordinates.
+"""
 SOFTMAX_CROSS_ENTROPY._check = _is_distribution
 SOFTMAX_CROSS_ENTROPY._objection = "softmax couples all the logits"
 
 DOT = Loss("dot", _dot)
+DOT.__doc__ = """\
+The dot product of the output and the label, whose gradient is the label itself.
+
+It is a `Loss` for ``train(net, ..., loss=)``, as in `lenses.gan`. For `L`, use `losses.product`.
+"""
 DOT._objection = "for the dot product that error is losses.product"
 
 XOR = Loss("xor", _xor)
+XOR.__doc__ = """\
+The exclusive or of output bits and label bits, which is 1 where they differ.
+
+It is a `Loss` for ``train(net, ..., loss=)`` on `Z2` wires, with the optimiser ``optim.flip()``.
+The loss that a run reports is the number of wrong bits.
+"""
 XOR._check = _is_bit

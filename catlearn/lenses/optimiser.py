@@ -1,7 +1,9 @@
 """Learning rates and optimisers as lenses.
 
-A learning rate is a lens from the loss to the unit: it starts the way back. An optimiser is a lens
-on the parameter wires, from parameters and state to parameters.
+A learning rate is a lens from the loss to the unit. It starts the way back by sending a value into
+the loss, usually −lr, which this module calls `sent`. What then arrives on a parameter wire is the
+change, d = sent·∇. An optimiser is a lens on the parameter wires, from parameters and state to
+parameters, whose put applies the change.
 """
 
 from __future__ import annotations
@@ -33,9 +35,21 @@ Rate: TypeAlias = sp.Expr | Callable[[Any], Any]
 
 
 def learning_rate(rate: Any, loss: Ty | None = None) -> Lens:
-    """The lens from the loss, by default ``R()``, to the unit, which sends back −`rate`.
+    """Return a learning rate as a lens from the loss to the unit, whose put gives −`rate`.
 
-    `rate` may also be a function of the loss. Over Z₂ it is the identity, ``lambda loss: loss``.
+    `train` and `System` take theirs from the optimiser. This one is for composing a system by hand.
+
+    Args:
+        rate: A positive number, a symbol, or a function of the loss. Over Z₂ it is the identity,
+            ``lambda loss: loss``.
+        loss: The wires of the loss. By default they are ``R()``.
+
+    Returns:
+        A `Lens` ``loss -> Ty()``.
+
+    Raises:
+        KindError: `rate` is a schedule, which needs an optimiser to count its updates.
+        InputError: `rate` is a number that is not positive and finite.
 
     >>> learning_rate(0.1).put(7, ())
     -1/10
@@ -44,6 +58,8 @@ def learning_rate(rate: Any, loss: Ty | None = None) -> Lens:
 
 
 def rate_lens(sent: Rate, losses: Ty) -> Lens:
+    """Return the lens ``losses -> Ty()`` whose put gives `sent` on every wire."""
+
     def change(loss: Tracer) -> Any:
         if not isinstance(sent, sp.Expr):
             return sent(loss)
@@ -61,7 +77,7 @@ def rate_lens(sent: Rate, losses: Ty) -> Lens:
 
 @picklable
 class StateSlot(NamedTuple):
-    """One wire of an optimiser's state."""
+    """One wire of an optimiser's state: a scalar counter, or an array like the parameter."""
 
     name: str
     start: float
@@ -70,11 +86,26 @@ class StateSlot(NamedTuple):
 
 @final
 class Optimizer:
-    """A rule for one parameter wire, used on each. ``put(p, *state, d)`` returns ``(p, *state)``.
+    """An update rule for one parameter wire, which training applies to each wire.
 
-    The change d is −`rate` times the gradient, and a schedule there scales each step. `state`
-    names arrays shaped like p and `counters` names scalars, each with its starting value. The net
-    sees ``get(p, *state)``, by default p.
+    The functions of `catlearn.optim`, such as `optim.adam`, make the usual ones. Call this class to
+    write your own. `put` and `get` are traced, so write them with operators and `catlearn.ops`.
+
+    Args:
+        name: What pictures and messages call the optimiser.
+        put: ``put(p, *state, *counters, d)`` returns the new ``(p, *state, *counters)``. The change
+            d is −`rate` times the gradient.
+        get: ``get(p, *state, *counters)`` returns the weights that the net sees. By default it is
+            p.
+        state: The names of arrays shaped like p, each with the number at which its entries start.
+        counters: The names of scalars, each with its starting value.
+        rate: A positive number, a symbol, a function of the loss, or a `Schedule`. With a schedule,
+            d is made with its `lr`, and its factor scales each move of the weights.
+        weight_decay: The multiple of the weights that is added to the gradient.
+
+    Raises:
+        KindError: `put` or `get` is not a function, or a starting value is not a number.
+        InputError: A setting is out of range, or there is weight decay and `rate` is a function.
 
     >>> sign = Optimizer("sign", lambda p, d: p + (d > 0) - (d < 0))
     >>> sign.to_lens(R(2)).put([5, 5], [-3, 8])
@@ -116,33 +147,46 @@ class Optimizer:
 
     @property
     def name(self) -> str:
-        """Its label in pictures and messages."""
+        """The name of the optimiser in pictures and messages."""
         return self._name
 
     @property
     def rate(self) -> Lens:
-        """The learning rate that goes with it, as a lens ``R() -> Ty()``."""
+        """The learning rate that goes with this optimiser, as a lens ``R() -> Ty()``."""
         return rate_lens(self._sent, R())
 
     def ascent(self) -> Optimizer:
-        """The same rule with the sign of the gradient changed, so that it raises the loss."""
+        """Return this optimiser with the gradient's sign changed, so that it raises the loss."""
         other = copy(self)
         other._sign = -self._sign
         return other
 
     def to_lens(self, params: Ty) -> Lens:
-        """The lens ``params @ state -> params``. The state of each wire is together, in order."""
+        """Return the optimiser as a lens on the wires `params`, to pass to `ParaLens.reparam`.
+
+        Args:
+            params: The parameter wires, such as ``net.params``. An integer wire has no state, and
+                never changes.
+
+        Returns:
+            A `Lens` ``params @ state -> params``. The state of the first wire comes first, then
+            that of the second, and so on.
+        """
         wires = read_wires(params, "params")
         return side_by_side([self._on_wire(wire, self._sent) for wire in wires])
 
     def _idle(self) -> Optimizer:
-        """A rule with the same state, which changes nothing."""
+        """Return an optimiser with the same state wires, which changes nothing."""
         other = copy(self)
         other._put, other._get, other._decay = _unchanged, _first, sp.S.Zero
         return other
 
     def _on_wire(self, wire: Wire, sent: Rate) -> Lens:
-        """The lens on one wire, in a system whose learning rate sends back `sent`."""
+        """Return the lens on one wire, in a system whose learning rate sends back `sent`.
+
+        On the way back, the change is first rescaled to this optimiser's own rate and sign. Weight
+        decay is then added, and the rule's put comes last.
+        """
         x = ty_of([wire])
         if wire.kind == "integer":
             return Lens.from_callable("fixed", get=_first, put=_first, dom=x)
@@ -166,6 +210,7 @@ class Optimizer:
         return lens
 
     def _state_of(self, wire: Wire, name: str) -> list[Parameter]:
+        """Return the name and starting value of each state wire of the parameter `name`."""
         slots = () if wire.kind == "integer" else self._slots
         return [Parameter(f"{s.name}[{name}]", Start("uniform", 0.0, s.start)) for s in slots]
 
@@ -179,13 +224,20 @@ class Optimizer:
 
 
 def descent(step: Any, weight_decay: Any = 0) -> Optimizer:
-    """Plain descent: p + d."""
+    """Return plain gradient descent, whose put is p + d. It is `optim.sgd`."""
     base_rate(step)  # which refuses a function
     return Optimizer("descent", operator.add, rate=step, weight_decay=weight_decay)
 
 
 def frozen() -> Optimizer:
-    """Leaves a parameter as it is, where each parameter has an optimiser of its own."""
+    """Return the optimiser that leaves a parameter as it is.
+
+    Use it in a list or a dict that gives each parameter an optimiser of its own, as in ``train(net,
+    ..., optimizer={"W": optim.frozen(), "b": optim.sgd(0.1)})``.
+
+    Returns:
+        An `Optimizer` without state.
+    """
     optimizer = Optimizer("frozen", lambda p, d: p)
     optimizer._has_rate = False  # so that it goes with the others' rate, whatever that is
     return optimizer
@@ -195,7 +247,13 @@ AnyOptimizer: TypeAlias = Optimizer | Sequence[Optimizer] | Mapping[str, Optimiz
 
 
 class Optimisation(NamedTuple):
-    """Optimisers fitted to the parameters of a net."""
+    """The optimisers of a whole net.
+
+    Attributes:
+        lens: The lens ``params @ state -> params``.
+        sent: What the learning rate must send back for that lens.
+        state: The name and starting value of each state wire.
+    """
 
     lens: Lens
     sent: Rate
@@ -203,7 +261,10 @@ class Optimisation(NamedTuple):
 
 
 def fitted(optimizer: AnyOptimizer, net: Wiring, *, two_way: bool = False) -> Optimisation:
-    """One optimiser, or one for each parameter wire, as a single lens with a common rate."""
+    """Combine one optimiser, or one for each parameter of `net`, into a lens with a common rate.
+
+    `two_way` says that `net` is the wiring of a `ParaLens`, and not of a `Para` morphism.
+    """
     chosen = _choose_optimisers(optimizer, net, two_way)
     sent = _common_rate(chosen, net)
     pairs = list(zip(chosen, net.param_types, strict=True))
@@ -246,7 +307,10 @@ def _common_rate(optimisers: Sequence[Optimizer], net: Wiring) -> Rate:
 
 @memoised
 def needs_true_gradient(net: Wiring) -> bool:
-    """Whether it has a stated reverse map, which may not be linear, as when it clips a gradient."""
+    """Return whether the gradient must pass back through `net` unscaled by the learning rate.
+
+    That is so if it has a stated reverse map, which may not be linear, as when it clips a gradient.
+    """
     return any(type(box) is StatedReverse and box.reached for box in boxes_in(net))
 
 
@@ -254,7 +318,7 @@ _reached_sources = memoised(reached_sources)
 
 
 def side_by_side(lenses: Sequence[Lens]) -> Lens:
-    """The product of lenses ``p @ state -> p``, with every p moved in front of all the state."""
+    """Return the product of lenses ``p @ state -> p``, with every p before all the state."""
     product = reduce(operator.matmul, lenses, Lens.id(UNIT))
     order = []  # for each input wire of the product, its position among the inputs of the result
     next_state = len(lenses)
@@ -269,7 +333,7 @@ def side_by_side(lenses: Sequence[Lens]) -> Lens:
 def _add_schedule(
     put: Callable[..., Any], get: Callable[..., Any], factor: sp.Expr
 ) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    """The same rule with a count of updates, whose move of the weights is scaled by `factor`.
+    """Return `put` and `get` with a count of updates, and the weights' move scaled by `factor`.
 
     The rest of the state stays as at the base rate, which is how PyTorch keeps a velocity.
     """
@@ -287,6 +351,7 @@ def _add_schedule(
 
 
 def _read_rate(rate: Any) -> Rate:
+    """Check a user's learning rate, and return what it sends back: its negative."""
     if isinstance(rate, Schedule):
         raise KindError(
             "A schedule counts updates, so it goes in an optimiser: optim.sgd(schedule)."
@@ -297,6 +362,7 @@ def _read_rate(rate: Any) -> Rate:
 
 
 def _adjust_change(name: str, put: Callable[[Tracer, Tracer], Tracer], x: Ty) -> Lens:
+    """Return the lens on `x` whose get is the identity, and whose put alters the change."""
     return Lens.from_callable(name, get=_first, put=put, dom=x)
 
 
@@ -309,6 +375,7 @@ def _unchanged(*state_and_change: Tracer) -> tuple[Tracer, ...]:
 
 
 def _read_slots(given: Mapping[str, float] | None, what: str, is_scalar: bool) -> list[StateSlot]:
+    """Check the argument `what`, a dict of starting values, and return a slot for each name."""
     given = {} if given is None else given
     if not isinstance(given, Mapping) or not all(
         read_expression(start, "A starting value").is_number for start in given.values()
@@ -320,6 +387,7 @@ def _read_slots(given: Mapping[str, float] | None, what: str, is_scalar: bool) -
 
 
 def _one_per_parameter(optimizer: AnyOptimizer, names: Sequence[str]) -> list[Optimizer]:
+    """Read an optimiser, a list or a dict of them as a list with one for each of `names`."""
     listed = f"{pluralise(len(names), 'parameter')} ({shorten(', '.join(names), 80)})"
     if isinstance(optimizer, Mapping):
         if set(optimizer) != set(names):

@@ -23,7 +23,19 @@ _NOT_A_FORMULA = (
 
 @final
 class Schedule:
-    """The learning rate ``lr * factor(t)`` after t updates. `factor` is a sympy function of t.
+    """A learning rate that changes during training: it is ``lr * factor(t)`` after t updates.
+
+    Give it to an optimiser as its `lr`. `optim.cosine`, `optim.step_decay` and `optim.warmup` make
+    the usual ones.
+
+    Args:
+        lr: The rate that the factor multiplies: a positive number or a symbol.
+        factor: A function from the number of updates to a number. It is called on a sympy symbol,
+            so write it with operators and sympy's functions, such as `sympy.Piecewise`.
+        name: What the schedule is called when it is printed.
+
+    Raises:
+        KindError: `factor` is not a function, or uses ``if``, `max`, NumPy or `math` on t.
 
     >>> Schedule(0.1, lambda t: 1 / (1 + t)).at(4)
     0.02
@@ -46,7 +58,11 @@ class Schedule:
         self._factor = read_expression(formula, "The factor of a schedule")
 
     def at(self, updates: int) -> float:
-        """The rate of the step that follows so many updates."""
+        """Return the learning rate after a number of updates, as a float.
+
+        Args:
+            updates: The number of updates made so far. The first step has the rate ``at(0)``.
+        """
         count = sp.Integer(read_whole_number(updates, "The number of updates"))
         # With exact decimals, a power such as 0.99999 ** t would have millions of digits.
         factor = self._factor.replace(
@@ -60,21 +76,28 @@ class Schedule:
 
 
 def base_rate(lr: Any) -> sp.Expr:
-    """A rate, or the one that a schedule multiplies."""
+    """Return a checked constant rate, or the rate that a schedule's factor multiplies."""
     if isinstance(lr, Schedule):
         return lr._lr
     return read_hyperparameter(lr, "The learning rate", zero=False)
 
 
 def unit_rate(lr: Any) -> Any:
-    """1, which changes as `lr` does: for a rule that multiplies by the base rate itself."""
+    """Return 1, or if `lr` is a schedule, the same schedule with the base rate 1.
+
+    It is the `rate` of a rule such as Adam, whose put multiplies by the base rate itself.
+    """
     return Schedule(1, lambda _: lr._factor, lr._name) if isinstance(lr, Schedule) else 1
 
 
 def read_hyperparameter(
     value: Any, what: str, *, below_one: bool = False, zero: bool = True
 ) -> sp.Expr:
-    """A hyperparameter: a finite number that is not negative, or a symbol."""
+    """Return `value` as an exact number that is finite and not negative, or as a symbol.
+
+    With `below_one` it must be less than 1, and without `zero` more than 0. A refusal calls it
+    `what`.
+    """
     if np.iterable(value) or isinstance(value, bool) or not isinstance(value, SupportsFloat):
         raise KindError(f"{what} must be a number or a symbol, not {short_repr(value)}.")
     number = read_expression(value, what)

@@ -1,4 +1,16 @@
-"""Layers and networks, as morphisms of Para."""
+"""Layers and networks, as morphisms of `Para`.
+
+Layers compose with ``>>`` and ``@``. A layer works on one example, and `train` does the batching.
+Wires have fixed shapes, so most layers take their input wire first: ``net.cod`` is the wire so far.
+A layer holds no weights. ``net.init(seed)`` draws them, and ``net.implement(p, a)`` uses them.
+
+>>> from catlearn import R, nn
+>>> net = nn.conv2d(R(1, 8, 8), 4, 3, "relu")
+>>> net >>= nn.flatten(net.cod)
+>>> net >>= nn.dense(net.cod, 10)
+>>> net.cod, net.param_names
+(R(10), ('W_1', 'b_1', 'W_2', 'b_2'))
+"""
 
 from catlearn.nn.images import avg_pool, conv1d, conv2d, global_avg_pool, max_pool
 from catlearn.nn.initialisers import constant, normal, uniform, with_init

@@ -1,4 +1,7 @@
-"""How `init` draws a layer's weights.
+"""The distributions from which ``net.init(seed)`` draws a layer's first weights.
+
+A `Start` is one such distribution. An initialiser is what a layer takes as ``init=``: a `Start`, or
+a way to choose one from the weight's fan-in (the inputs that each output adds up) and fan-out.
 
 >>> weight_start("he", 6, 100), weight_start(lambda fan_in, fan_out: normal(1 / fan_in), 4, 9)
 (Start(noise='uniform', spread=1.0, centre=0.0), Start(noise='normal', spread=0.25, centre=0.0))
@@ -34,24 +37,74 @@ _VARIANCES: dict[str, Callable[[int, int], float]] = {
 
 
 def uniform(bound: float, centre: float = 0.0) -> Start:
-    """Entries drawn evenly from ``centre - bound`` to ``centre + bound``."""
+    """Return the uniform distribution from ``centre - bound`` to ``centre + bound``.
+
+    Pass it to a layer as ``init=``, or to `with_init`.
+
+    Args:
+        bound: Half the width of the interval.
+        centre: The middle of the interval.
+
+    Returns:
+        A distribution, from which ``net.init(seed)`` draws each entry of a parameter.
+
+    Raises:
+        InputError: `bound` is negative, or a number is not finite.
+    """
     return Start("uniform", _read_spread(bound, "The bound"), _read_finite(centre, "The centre"))
 
 
 def normal(deviation: float, centre: float = 0.0) -> Start:
-    """Entries drawn from a normal distribution with that standard deviation."""
+    """Return a normal distribution.
+
+    Pass it to a layer as ``init=``, or to `with_init`.
+
+    Args:
+        deviation: The standard deviation.
+        centre: The mean.
+
+    Returns:
+        A distribution, from which ``net.init(seed)`` draws each entry of a parameter.
+
+    Raises:
+        InputError: `deviation` is negative, or a number is not finite.
+    """
     return Start(
         "normal", _read_spread(deviation, "The deviation"), _read_finite(centre, "The centre")
     )
 
 
 def constant(value: float) -> Start:
-    """Entries that all start at `value`."""
+    """Return the distribution that always gives `value`.
+
+    Pass it to a layer as ``init=``, or to `with_init`.
+
+    Args:
+        value: The number at which every entry starts.
+
+    Returns:
+        A distribution, from which ``net.init(seed)`` draws each entry of a parameter.
+
+    Raises:
+        InputError: `value` is not finite.
+    """
     return Start("uniform", 0.0, _read_finite(value, "The value"))
 
 
 def with_init(f: Para, /, **starts: Start) -> Para:
-    """`f`, with new distributions for the parameters of these names.
+    """Return `f` with new starting distributions for the parameters that are named.
+
+    Args:
+        f: A `Para` morphism.
+        **starts: For any of ``f.param_names``, a distribution made by `uniform`, `normal` or
+            `constant`. The other parameters keep theirs.
+
+    Returns:
+        A morphism equal to `f`, whose `init` draws from those distributions.
+
+    Raises:
+        InputError: `f` has no parameter of one of the names.
+        KindError: `f` is not a `Para` morphism, or a value is not a distribution.
 
     >>> from catlearn import nn
     >>> with_init(nn.dense(3, 2), b=constant(0.5)).init()[1]
@@ -70,7 +123,7 @@ def with_init(f: Para, /, **starts: Start) -> Para:
 
 
 def with_starts(f: Para, *starts: Start | None) -> Para:
-    """`f`, with the way that `init` draws each of its parameters."""
+    """Return `f` with a starting distribution for each of its parameters, in order."""
     pairs = zip(f._wiring.parameters, starts, strict=True)
     return Para._from_wiring(
         f._wiring.with_parameters(each._replace(start=start) for each, start in pairs)
@@ -78,7 +131,7 @@ def with_starts(f: Para, *starts: Start | None) -> Para:
 
 
 def weight_start(init: Initialiser, fan_in: int, fan_out: int) -> Start:
-    """The distribution of a weight that sums `fan_in` inputs into each of `fan_out` outputs."""
+    """Return the distribution that `init` gives a weight with this fan-in and fan-out."""
     if init is not None and not isinstance(init, str):
         start = init(fan_in, fan_out) if callable(init) else init
         _check_distribution(start, "init, unless it is a name,")
@@ -114,6 +167,7 @@ def _read_finite(value: float, what: str) -> float:
 
 
 def _read_spread(value: Any, what: str) -> Any:
+    """Return a bound or a deviation: a number that is at least 0, or a formula in dims."""
     if isinstance(value, sp.Expr) and value.free_symbols and value.free_symbols == value.atoms(Dim):
         return value
     if _read_finite(value, what) < 0:

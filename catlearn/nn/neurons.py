@@ -1,4 +1,7 @@
-"""Networks neuron by neuron: three generators, and the category NNet with its functor to Para.
+"""Networks neuron by neuron, on scalar wires, as in *Backprop as Functor*.
+
+`scale`, `bias` and `nn.activation` generate them, together with copy and sum. `NNet` is the paper's
+category of such networks, and `NNet.to_para` is its functor to Para.
 
 >>> net = NNet([2, 2, 1], edges=[[(0, 0), (1, 0), (0, 1)], None])
 >>> len(net.to_para("tanh").params)
@@ -49,12 +52,29 @@ _BIAS = Formula("bias", [slot(0)], (SCALAR,), 1, role="weight")
 
 
 def scale(name: str = "w") -> Para:
-    """Scalar multiplication ``R() -> R()`` by a weight."""
+    """Return the morphism ``R() -> R()`` that multiplies its input by a learnt weight.
+
+    Args:
+        name: The name of the weight.
+
+    Returns:
+        A `Para` morphism with one scalar parameter.
+
+    >>> scale().implement((3,), 5)
+    15
+    """
     return Para._from_wiring(Wiring.of_box(_SCALE, [Parameter(read_text(name, "A weight's name"))]))
 
 
 def bias(name: str = "b") -> Para:
-    """``Ty() -> R()``, whose output is its weight."""
+    """Return the morphism ``Ty() -> R()`` that has no input, and outputs a learnt weight.
+
+    Args:
+        name: The name of the weight.
+
+    Returns:
+        A `Para` morphism with one scalar parameter.
+    """
     return Para._from_wiring(Wiring.of_box(_BIAS, [Parameter(read_text(name, "A weight's name"))]))
 
 
@@ -63,10 +83,20 @@ def bias(name: str = "b") -> Para:
 class NNet(Drawable):
     """Layers of neurons: their `widths`, and the `edges` from each layer to the next.
 
-    `edges` has a list of (source, target) pairs for each step between layers, with neurons
-    counted from 0. None, for one step or for all, means fully connected.
+    ``>>`` stacks two nets. The picture of a net has a circle for each neuron. To compute with it,
+    or to draw its string diagram, use `to_para`.
 
-    Its picture has a circle for each neuron. For the string diagram, draw `to_para`.
+    Args:
+        widths: The number of neurons in each layer, starting with the inputs.
+        edges: For each step between layers, a list of (source, target) pairs, with neurons counted
+            from 0. None, for one step or for all, means fully connected.
+
+    Raises:
+        InputError: An edge is out of range or listed twice, or `edges` lacks a list for some step.
+        LimitError: The neurons and the edges of fully connected steps number over 200,000.
+
+    >>> NNet([2, 3]) >> NNet([3, 1], edges=[[(0, 0), (2, 0)]])
+    <NNet 2-3-1, 8 edges>
     """
 
     __slots__ = ("_edges", "_widths")
@@ -101,17 +131,17 @@ class NNet(Drawable):
 
     @property
     def edges(self) -> tuple[Edges, ...]:
-        """For each step between layers, its (source, target) pairs."""
+        """The (source, target) pairs of each step between layers, in sorted order."""
         return self._edges
 
     @property
     def dom(self) -> Ty:
-        """A scalar wire for each neuron of the first layer."""
+        """The input object: a scalar wire for each neuron of the first layer."""
         return R() ** self._widths[0]
 
     @property
     def cod(self) -> Ty:
-        """A scalar wire for each neuron of the last layer."""
+        """The output object: a scalar wire for each neuron of the last layer."""
         return R() ** self._widths[-1]
 
     def __rshift__(self, other: NNet) -> NNet:
@@ -128,9 +158,15 @@ class NNet(Drawable):
         return NNet(self._widths + other._widths[1:], self._edges + other._edges)
 
     def to_para(self, activation: layers.Activation = None) -> Para:
-        """The network on scalar wires: each neuron gives ``activation(Σ w a + b)``.
+        """Return the network on scalar wires, where each neuron gives ``activation(Σ w a + b)``.
 
-        Parameters go neuron by neuron: its weights in order of source, and then its bias.
+        Args:
+            activation: The activation of every neuron. A name such as "tanh", a function or a
+                morphism, as `nn.activation` takes them. None is the identity.
+
+        Returns:
+            A `Para` morphism ``dom -> cod``. Its parameters go neuron by neuron: the weights in
+            order of source, and then the bias.
         """
         activation_wiring = layers.activation(activation)._wiring
         net = Para.id(self.dom)
@@ -155,6 +191,7 @@ class NNet(Drawable):
 
 
 def _layer_wiring(m: int, n: int, edges: Edges, activation_wiring: Wiring) -> Wiring:
+    """Return the wiring of one layer of `n` neurons, which read `m` inputs along `edges`."""
     builder = Builder()
     inputs = builder.inputs((SCALAR,) * m)
     sources = defaultdict(list)
@@ -178,6 +215,7 @@ def _layer_wiring(m: int, n: int, edges: Edges, activation_wiring: Wiring) -> Wi
 
 
 def _read_edges(given: Any, m: int, n: int) -> Edges:
+    """Check the edges from a layer of `m` neurons to one of `n`, and return them sorted."""
     if given is None:
         return tuple(product(range(m), range(n)))
     if not isinstance(given, Iterable):

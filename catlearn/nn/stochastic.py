@@ -30,13 +30,35 @@ Net = TypeVar("Net", bound=Morphism)
 
 
 def noise(x: int | Ty) -> Para:
-    """``Ty() -> x``: standard normal noise, which `train` draws afresh for each row and step."""
+    """Return a source ``Ty() -> x`` of standard normal noise.
+
+    `train` draws it afresh for each row and step. Outside training it is at its mean, 0.
+
+    Args:
+        x: The output wire. A number n stands for ``R(n)``.
+
+    Returns:
+        A `Para` morphism without inputs or parameters.
+    """
     wire = Wire("real", array_shape(x, "noise", 0))
     return Para._from_wiring(Wiring.of_box(sources.Noise(wire, "normal")))
 
 
 def dropout(x: int | Ty, rate: float = 0.5) -> Para:
-    """In training, each entry is 0 with the probability `rate`, and the rest grow to make up."""
+    """Return the layer that zeroes entries at random in training, and is otherwise the identity.
+
+    The entries that are kept are divided by ``1 - rate``, so that the mean stays the same.
+
+    Args:
+        x: The input wire. A number n stands for ``R(n)``.
+        rate: The probability that an entry is zeroed.
+
+    Returns:
+        A `Para` morphism ``x -> x`` without parameters.
+
+    Raises:
+        InputError: `rate` is not a number from 0 to 1.
+    """
     shape = array_shape(x, "dropout", 0)
     _check_number(rate, "The rate of a dropout is a probability", 1)
     layer = Para.from_callable(lambda a: sources.dropout(a, rate), R(*shape))
@@ -44,10 +66,23 @@ def dropout(x: int | Ty, rate: float = 0.5) -> Para:
 
 
 def batch_norm(x: int | Ty, *, momentum: float = 0.1, eps: float = 1e-5) -> Para:
-    """Mean 0 and variance 1 for each channel, the first axis, and then a `gain` and a `shift`.
+    """Return batch normalisation: mean 0 and variance 1 for each channel, then gain and shift.
 
-    `train` takes the statistics across each batch, and moves the parameters `running_mean` and
-    `running_var` towards them by `momentum`.
+    `train` takes the mean and the variance across each batch. Outside training the layer uses their
+    running averages.
+
+    Args:
+        x: The input wire, whose first axis is the channels. A number n stands for ``R(n)``.
+        momentum: The share of the way to a batch's statistics that the running averages move at
+            each step.
+        eps: A small number that is added to the variance, so that nothing is divided by zero.
+
+    Returns:
+        A `Para` morphism ``x -> x``. Its parameters are `gain`, `shift`, `running_mean` and
+        `running_var`, each with an entry for every channel.
+
+    Raises:
+        InputError: `momentum` is not from 0 to 1, or `eps` is negative or not finite.
     """
     shape = array_shape(x, "batch_norm")
     _check_number(momentum, "momentum is a share", 1)
@@ -67,10 +102,22 @@ def batch_norm(x: int | Ty, *, momentum: float = 0.1, eps: float = 1e-5) -> Para
 
 
 def in_training(f: Net) -> Net:
-    """`f` as `train` runs it, with one more input for each source of noise, in the order of use.
+    """Return `f` as `train` runs it, with one more input for each source of noise.
 
-    A dropout keeps the entries where its input is at least its rate, so a mask of 0s and 1s
-    serves. Under `lenses.vectorise`, a batch norm takes its statistics across the rows.
+    A dropout keeps the entries where its new input is at least its rate, so a mask of 0s and 1s
+    will do. Under `lenses.vectorise`, a batch norm takes its statistics across the rows.
+
+    Args:
+        f: A network or a learner.
+
+    Returns:
+        A morphism of the same category. The new inputs follow those of `f`, in the order of use.
+
+    Raises:
+        KindError: `f` is not a morphism.
+
+    >>> in_training(dropout(3, 0.5)).dom
+    R(3) ** 2
     """
     if not isinstance(f, Morphism):
         raise KindError(f"in_training takes a network or a learner, not {short_repr(f)}.")
@@ -78,11 +125,13 @@ def in_training(f: Net) -> Net:
 
 
 def _as_labelled_block(layer: Para, name: str, family: Family, label: str) -> Para:
+    """Return `layer` as a block `name`, which figures show as a `label` of the given `family`."""
     block = Block(name, layer._wiring, family=family, label=label)
     return Para._from_wiring(Wiring.of_box(block, layer._wiring.parameters))
 
 
 def _check_number(value: object, what: str, most: float) -> None:
+    """Refuse all but a finite number from 0 to `most`, in a message that begins with `what`."""
     is_real = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if not is_real or not 0 <= value <= most or value == math.inf:  # type: ignore[operator]
         limits = "at least 0" if most == math.inf else f"from 0 to {most}"

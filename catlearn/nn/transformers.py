@@ -27,10 +27,24 @@ _SEQUENCE = "R(length, width)"
 def attention(
     queries: Ty, keys: Ty | None = None, values: Ty | None = None, *, causal: bool = False
 ) -> Para:
-    """``softmax(Q Kᵀ / √d) V`` on three wires, without parameters. Any first axes are heads.
+    """Return scaled dot-product attention, ``softmax(Q Kᵀ / √d) V``, on three wires.
 
-    `keys` defaults to the wire of `queries`, and `values` to that of `keys`. With `causal`, query
-    i sees the keys up to i only.
+    Any axes before the last two are heads, and must agree on the three wires.
+
+    Args:
+        queries: The wire of Q, ``R(m, d)``.
+        keys: The wire of K, ``R(n, d)``. By default it is that of `queries`.
+        values: The wire of V, ``R(n, e)``. By default it is that of `keys`.
+        causal: Whether query i sees only the keys up to i.
+
+    Returns:
+        A `Para` morphism ``queries @ keys @ values -> R(m, e)``, without parameters.
+
+    Raises:
+        InputError: The three shapes do not fit, or n or d is 0.
+
+    >>> attention(R(3, 8), R(5, 8), R(5, 2)).cod
+    R(3, 2)
     """
     keys = queries if keys is None else keys
     values = keys if values is None else values
@@ -60,9 +74,25 @@ def multi_head_attention(
     causal: bool = False,
     init: Initialiser = None,
 ) -> Para:
-    """``x -> x``: queries, keys and values from dense layers, attention by heads, a dense layer.
+    """Return multi-head attention on the sequence `x`, with its four dense layers.
 
-    With a `memory` it is ``x @ memory -> x``, and the keys and values come from the memory.
+    Three dense layers make the queries, keys and values. Each head attends with its own slice of
+    them, and the fourth layer mixes the heads' results.
+
+    Args:
+        x: The input wire, ``R(length, width)``.
+        heads: The number of heads, which must divide the width.
+        memory: The wire of a second sequence that gives the keys and values, for cross-attention.
+            By default they come from `x`.
+        causal: Whether position i sees only the positions up to i.
+        init: How the weights are first drawn, as in `dense`.
+
+    Returns:
+        A `Para` morphism ``x -> x``, or ``x @ memory -> x``. Its parameters are W_q, b_q, W_k, b_k,
+        W_v, b_v, W_o and b_o.
+
+    Raises:
+        InputError: A wire is not one sequence, or `heads` does not divide the width.
     """
     length, width = _sequence_shape(x, "multi_head_attention")
     source = x if memory is None else memory
@@ -102,9 +132,27 @@ def transformer_block(
     norm_first: bool = True,
     init: Initialiser = None,
 ) -> Para:
-    """``x -> x``: attention and then a feed-forward net, each with a layer norm and a residual.
+    """Return self-attention and then a feed-forward net, each with a layer norm and a residual.
 
-    `hidden` defaults to four times the width. Without `norm_first`, each norm follows its sum.
+    Args:
+        x: The input wire, ``R(length, width)``.
+        heads: The number of attention heads, which must divide the width.
+        hidden: The width inside the feed-forward net. By default it is four times that of `x`.
+        activation: The activation inside the feed-forward net. A name such as "tanh", a function or
+            a morphism, as `nn.activation` takes them.
+        causal: Whether position i sees only the positions up to i.
+        norm_first: Whether each part is ``a + f(norm(a))``, as in GPT-2, or ``norm(a + f(a))``.
+        init: How the weights are first drawn, as in `dense`.
+
+    Returns:
+        A `Para` morphism ``x -> x``.
+
+    Raises:
+        InputError: `x` is not one sequence, or `heads` does not divide the width.
+
+    >>> block = transformer_block(R(5, 8), heads=2)
+    >>> block.cod, len(block.params)
+    (R(5, 8), 16)
     """
     length, width = _sequence_shape(x, "transformer_block")
     hidden = 4 * width if hidden is None else as_length(hidden, "The hidden width", 1)
@@ -120,13 +168,26 @@ def transformer_block(
 
 
 def positional_embedding(x: Ty, *, init: Initialiser = None) -> Para:
-    """``x -> x``: adds a learnt vector for each position, the rows of the parameter P."""
+    """Return the layer that adds a learnt vector to each position of a sequence.
+
+    Args:
+        x: The input wire, ``R(length, width)``.
+        init: How the vectors are first drawn, as in `dense`. By default it is ``nn.normal(1)``.
+
+    Returns:
+        A `Para` morphism ``x -> x``. The vectors are the rows of its parameter,
+        ``P: R(length, width)``.
+
+    Raises:
+        InputError: `x` is not one sequence.
+    """
     length, width = _sequence_shape(x, "positional_embedding")
     start = normal(1) if init is None else weight_start(init, width, length)
     return with_starts(Para.from_callable(lambda P, a: a + P, x, x), start).named("positions")
 
 
 def _sequence_shape(x: Ty, layer: str) -> Shape:
+    """Return the length and the width of the sequence `x`. A refusal names the `layer`."""
     shape = array_shape(x, layer, 2, _SEQUENCE)
     if len(shape) > 2:
         raise InputError(f"{layer} works on one sequence, {_SEQUENCE}, not on {x}.")
@@ -134,6 +195,7 @@ def _sequence_shape(x: Ty, layer: str) -> Shape:
 
 
 def _split_heads(length: int, heads: int, size: int) -> Para:
+    """Return the block ``R(length, heads * size) -> R(heads, length, size)``."""
     return Para.from_callable(
         lambda a: a.reshape(length, heads, size).transpose(1, 0, 2),
         R(length, heads * size),

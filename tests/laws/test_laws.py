@@ -26,6 +26,10 @@ ADMISSIBLE = [
 ]
 
 
+def failures(verdict):
+    return {name: status for name, status in statuses(verdict).items() if status != "proved"}
+
+
 def statuses(verdict):
     return {name: part.status for name, part in verdict.parts.items()}
 
@@ -171,7 +175,7 @@ def test_rescaling_a_parameter_changes_the_step():
 
 def test_averaging_keeps_composition_and_breaks_the_product():
     verdict = laws.averaged_error()
-    assert [name for name in verdict if not verdict[name]] == ["product"]
+    assert failures(verdict) == {"product": "refuted"}
     assert_differ(verdict["product"])
 
 
@@ -197,10 +201,7 @@ def test_the_axioms_catch_a_wrong_derivative(monkeypatch):
         derivatives, "_reverse", lambda f: right(f) >> Para.copy(f.dom) >> Para.sum(f.dom)
     )
     verdict = laws.reverse_derivative(square, square, square)
-    assert [name for name in verdict if not verdict[name]] == [
-        "identity and projections",
-        "chain rule",
-    ]
+    assert failures(verdict) == {"identity and projections": "refuted", "chain rule": "refuted"}
 
 
 def test_a_picture_shows_every_equation():

@@ -52,6 +52,11 @@ def test_withholding_an_inverse_rule_breaks_the_proof(kept, broken, few_dimensio
     assert verdict.status == "unknown"
     assert [law for law in LAWS if not verdict[law]["all dimensions"]] == broken
     assert [law for law in LAWS if not verdict[law]["coordinates"]] == broken
+    for law in broken:
+        for way in (verdict[law]["all dimensions"], *verdict[law]["coordinates"].parts.values()):
+            # The search ended with a difference that it could not remove, and not for lack of time.
+            assert way.residual
+            assert not any("time" in step.lower() for step in way.steps)
 
 
 @pytest.mark.parametrize("name", ["quadratic", "product", "quartic", "cosh", "logit_cross_entropy"])

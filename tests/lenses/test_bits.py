@@ -61,7 +61,7 @@ def test_proofs_are_modulo_two():
     assert prove(circuit(lambda x: (x + 1) ** 2), circuit(lambda x: x**2 + 1))
     assert prove(circuit(lambda x: ~x), Para.id(Z2())).status == "refuted"
     assert prove(circuit(lambda x: x * x).reverse(), Lens.id(Z2())).status == "refuted"
-    assert not prove(circuit(lambda x: x * x), Para.id(Z2()))
+    assert prove(circuit(lambda x: x * x), Para.id(Z2())).status == "refuted"
     assert lenses.reverse.preserves_composition(TABLE, TABLE)
 
 
