@@ -117,7 +117,7 @@ def in_training(f: Net) -> Net:
         KindError: `f` is not a morphism.
 
     >>> in_training(dropout(3, 0.5)).dom
-    R(3) ** 2
+    R(3) @ R(3)
     """
     if not isinstance(f, Morphism):
         raise KindError(f"in_training takes a network or a learner, not {short_repr(f)}.")
