@@ -1,7 +1,10 @@
-"""Whether a proof that an answer equals the expected one needs more than the expected one does.
+"""Checking that the answer to an exercise has a value wherever the expected morphism has one.
 
 exp(log x) equals relu(x) wherever both have a value. It is still no answer, because relu has a
 value at x = −1. So each condition of the proof must follow from those of the expected side.
+
+The answer is the left side of the claim, and the expected morphism the right. A *kink* is a term at
+whose zeros a derivative does not exist, such as the argument of relu.
 """
 
 from __future__ import annotations
@@ -31,7 +34,7 @@ from catlearn.proof.kernel.conditions import (
 )
 from catlearn.proof.kernel.context import Context, Setting
 from catlearn.proof.kernel.domains import Domain
-from catlearn.proof.kernel.interpretation import Reading
+from catlearn.proof.kernel.interpretation import Goal, Reading
 from catlearn.proof.kernel.points import Evaluation
 from catlearn.proof.kernel.ranges import NONZERO, REALS, ZERO, Range
 from catlearn.proof.kernel.rewrites import ByRules, grounds_of
@@ -52,39 +55,46 @@ from catlearn.proof.search.orders import count_operations
 from catlearn.proof.search.samples import Sampler, Values, repair_point
 from catlearn.proof.search.transcript import ImpossibleError, Transcript
 
-_MOST_POINTS = 48
-_MOST_OPERATIONS = 3_000
+_MOST_POINTS = 48  # samples, in the search for a counterexample
+_MOST_OPERATIONS = 3_000  # of a claim whose conditions are compared in coordinates
 _UNDEFINED = Certain(sp.nan, "undefined")
 
 
 class Expected(NamedTuple):
-    """What the expected side may take for granted."""
+    """The facts that come with the expected side, and that an answer may therefore rely on."""
 
-    roots: list[Term]  # which all have values
-    stated: list[Condition]
+    roots: list[Term]  # its outputs, which all have values
+    stated: list[Condition]  # from given=, from shapes and from declared types
     kinks: set[Term]
 
 
 def with_no_further_conditions(verdict: Verdict, sides: tuple[str, str], timeout: float) -> Verdict:
-    """A proved verdict as it is, unless its left side needs a condition that its right does not."""
+    """Return `verdict`, unless it is a proof whose left side needs more than its right side does.
+
+    Then return a refuted verdict, if a point is found where the right side has a value and the left
+    has none or another, and otherwise an unknown one. `sides` are the names of the two sides.
+    """
     subject = verdict._statement
     if not verdict or not verdict.conditions or subject is None:
         return verdict
     claim = subject.claim if isinstance(subject, ByRules) else subject
-    proof, naming, expected = _read(subject, verdict.certificate, sides)
+    proof, naming, expected = _read_proof(subject, verdict.certificate, sides)
     further = _further_sizes_and_boxes(claim)
     needs = [each for each in proof.conditions if each.reason != SHAPES]
     with suppress(OutOfTimeError):
         needs = run_within(timeout / 2, lambda: _Implications(proof.reading, expected).unmet(needs))
         if needs and isinstance(subject, Statement):
-            needs = [] if run_within(timeout / 4, lambda: _hold_entrywise(proof.reading)) else needs
+            follow = run_within(
+                timeout / 4, lambda: _conditions_follow_in_coordinates(proof.reading)
+            )
+            needs = [] if follow else needs
     listed, definitions = explanation.conditions(naming, proof._replace(conditions=needs))
     if not further and not listed:
         return verdict
     example = None
     if needs and not isinstance(subject, ByRules):
         with suppress(OutOfTimeError):
-            example = run_within(timeout / 2, lambda: _example(proof.reading, sides))
+            example = run_within(timeout / 2, lambda: _find_counterexample(proof.reading, sides))
     needed = " and ".join(dict.fromkeys([*further, *listed]))
     step = ProofStep(
         f"The two were shown equal only where {needed}, which {sides[1]} may not need."
@@ -102,12 +112,13 @@ def with_no_further_conditions(verdict: Verdict, sides: tuple[str, str], timeout
     )
 
 
-def _read(
+def _read_proof(
     subject: Statement | ByRules, certificate: object, sides: tuple[str, str]
 ) -> tuple[Proof, Naming, Expected]:
+    """Check a certificate. Return the proof that has its conditions, names, and expected facts."""
     if isinstance(subject, Statement):
         proof = check(subject, certificate)
-        return proof, Naming(proof.reading.claim, sides), _expected_in(proof.reading)
+        return proof, Naming(proof.reading.claim, sides), _expected_of(proof.reading)
     # The conditions of a chain are those of its domain, in which the right side comes first.
     claim, domain = subject.claim, grounds_of(subject, certificate).conditions
     assert domain is not None
@@ -121,14 +132,18 @@ def _read(
     return domain, naming, Expected(roots, stated, set())
 
 
-def _expected_in(reading: Reading) -> Expected:
+def _expected_of(reading: Reading) -> Expected:
+    """Return the facts that come with the right side of a reading."""
     kinks, types = reading.of_right_side()
     stated = [each for each in reading.given if each.reason in (GIVEN, SHAPES)]
     return Expected([goal.right for goal in reading.goals], stated + types, kinks)
 
 
-def _hold_entrywise(reading: Reading) -> bool:
-    """Whether, in coordinates, the conditions of the left side follow from those of the right."""
+def _conditions_follow_in_coordinates(reading: Reading) -> bool:
+    """Return whether, in coordinates, the left side's conditions follow from the right's.
+
+    The result is False, untried, if the reading is in coordinates already or cannot be put in them.
+    """
     claim = reading.claim
     if (
         reading.in_coordinates
@@ -137,17 +152,18 @@ def _hold_entrywise(reading: Reading) -> bool:
     ):
         return False
     reading = in_coordinates(reading, [])
-    expected = _expected_in(reading)
+    expected = _expected_of(reading)
     return not _Implications(reading, expected).unmet(_needs_of_left(reading, expected))
 
 
 def _needs_of_left(reading: Reading, expected: Expected) -> list[Condition]:
+    """Return the conditions for the left side to have a value, and to be off its own kinks."""
     needs = conditions_of([goal.left for goal in reading.goals], reading.given)
     return needs + [Condition(kink, NONZERO, "") for kink in reading.kinks - expected.kinks]
 
 
 def _further_sizes_and_boxes(claim: Statement) -> list[ProofStep]:
-    """The conditions that are not about terms, and that the right side does not have."""
+    """Return the conditions on dims and on opaque boxes that only the left side has."""
     alone = replace(claim, lhs=claim.rhs, via=None, given=None)
     known = [*alone.margins, *(dim - 1 for dim in alone.dims)]
     found = []
@@ -165,7 +181,7 @@ def _further_sizes_and_boxes(claim: Statement) -> list[ProofStep]:
 
 @final
 class _Implications:
-    """What follows wherever the expected side has a value, and is off its kinks."""
+    """Decides what follows wherever the expected side has a value and is off its kinks."""
 
     def __init__(self, reading: Reading, expected: Expected) -> None:
         self._reading, self._expected = reading, expected
@@ -181,6 +197,7 @@ class _Implications:
         self._context.assume_values(expected.roots)
 
     def unmet(self, conditions: Sequence[Condition]) -> list[Condition]:
+        """Return those of `conditions` that could not be shown to follow."""
         others = [each for each in conditions if each not in self._own]
         if not others:
             return []
@@ -192,26 +209,29 @@ class _Implications:
         return others
 
     def _follows(self, condition: Condition, normaliser: Normaliser) -> bool:
+        """Return whether one condition was shown to follow, by cases or in index notation."""
         graph, normal = self._reading.graph, normaliser.normal
         needs = list(filter(None, map(condition_of, always_used(self._expected.roots))))
         if condition.range == REALS:  # that a function of which nothing is known has a value
             return any(normal(need.term) is normal(condition.term) for need in needs)
         if CaseAnalysis((_indicator(condition), graph.one), QUICK).show(normaliser):
             return True
-        # The same quantity written another way, as a variance may be.
-        rivals = (n.term for n in needs if self._context.range(n.term).inside(condition.range))
-        pairs = ((normal(condition.term), normal(rival)) for rival in rivals)
-        is_of_arrays = not self._reading.in_coordinates
-        return is_of_arrays and any(
-            compare_terms(self._context, [p], [], QUICK.moves) for p in pairs
-        )
+        if self._reading.in_coordinates:
+            return False
+        # The expected side may need the same quantity written another way, as a variance may be.
+        for need in needs:
+            if self._context.range(need.term).inside(condition.range):
+                pair = normal(condition.term), normal(need.term)
+                if compare_terms(self._context, [pair], [], QUICK.moves):
+                    return True
+        return False
 
 
 def _indicator(condition: Condition) -> Term:
-    """A term that is 1 where the condition holds, and 0 elsewhere."""
+    """Return a term that is 1 where the condition holds, and 0 elsewhere."""
     term, allowed, graph = condition.term, condition.range, condition.term.graph
     holds = graph.switch(term, 0, 1, 0, 1) if allowed.nonzero else graph.one
-    if not isinstance(allowed.low, float):
+    if not isinstance(allowed.low, float):  # only an infinite end is a float
         holds = graph.switch(term, allowed.low, 0, 0 if allowed.low_open else holds, holds)
     if not isinstance(allowed.high, float):
         holds = graph.switch(term, allowed.high, holds, 0 if allowed.high_open else holds, 0)
@@ -220,57 +240,82 @@ def _indicator(condition: Condition) -> Term:
     return holds
 
 
-def _example(reading: Reading, sides: tuple[str, str]) -> Counterexample | None:
-    """A point where the right side has values, and the left has none or has others."""
+def _find_counterexample(reading: Reading, sides: tuple[str, str]) -> Counterexample | None:
+    """Seek a point where the right side has values, and the left has none or has others."""
     sizes = next(trial_sizes(reading.claim), None)
     if sizes is None or reading.claim.unknown_functions:
         return None
     if sizes:
         reading = in_coordinates(reading, list(sizes.values()))
-    expected = _expected_in(reading)
+    expected = _expected_of(reading)
     needs = _needs_of_left(reading, expected)
-    for point, seed in _points_that_miss(reading, needs, expected):
+    for point, seed in _candidate_points(reading, needs, expected):
         at = Evaluation(point, seed)
-        if (
-            any(at(root) is None for root in expected.roots)
-            or not all(at.lies(each.term, each.range) for each in expected.stated)
-            or not any(_is_missed(at, each) for each in needs)
-        ):
+        if not _meets(at, expected) or not any(_surely_fails(at, each) for each in needs):
             continue
         for goal in reading.goals:
-            left, right = at(goal.left), at(goal.right)
-            assert right is not None
-            is_excused = reading.is_derivative(goal) and kinks_at(reading, at) & expected.kinks
-            if left is None or (differ(left, right) and not is_excused):
-                values = format_distinct(left or right + 1, right)
-                values = (_UNDEFINED if left is None else values[0]), values[1]
-                suspect = suspect_at(reading, point, seed, goal)
-                theirs = suspect.sources[: len(reading.claim.params[1])]
-                found = Difference(suspect, values, theirs, {}, 1, True, Fraction(1))
-                example = counterexample(Naming(reading.claim, sides), found)
-                return at_sizes(example, sizes) if sizes else example
+            if (values := _differing_values(reading, goal, at, expected)) is None:
+                continue
+            suspect = suspect_at(reading, point, seed, goal)
+            found = Difference(
+                suspect,
+                values,
+                right_params=suspect.sources[: len(reading.claim.params[1])],
+                functions={},
+                gap=1,
+                for_every_order=True,
+                amount=Fraction(1),
+            )
+            example = counterexample(Naming(reading.claim, sides), found)
+            return at_sizes(example, sizes) if sizes else example
     return None
 
 
-def _points_that_miss(
+def _meets(at: Evaluation, expected: Expected) -> bool:
+    """Return whether the expected side has values at a point, and its stated conditions hold."""
+    if any(at(root) is None for root in expected.roots):
+        return False
+    return all(at.lies(each.term, each.range) for each in expected.stated)
+
+
+def _differing_values(
+    reading: Reading, goal: Goal, at: Evaluation, expected: Expected
+) -> tuple[Certain, Certain] | None:
+    """Return the values of a goal's two sides, if the left is undefined or surely differs.
+
+    A derivative may differ at a kink that the expected side has too.
+    """
+    left, right = at(goal.left), at(goal.right)
+    assert right is not None
+    if left is None:
+        return _UNDEFINED, format_distinct(right + 1, right)[1]
+    is_excused = reading.is_derivative(goal) and kinks_at(reading, at) & expected.kinks
+    if is_excused or not differ(left, right):
+        return None
+    return format_distinct(left, right)
+
+
+def _candidate_points(
     reading: Reading, needs: Sequence[Condition], expected: Expected
 ) -> Iterator[tuple[Values, int]]:
-    """Samples, and samples moved to where a needed term is 0 or at the end of its range."""
+    """Yield sample points with their seeds, and samples moved to where a condition may fail.
+
+    A sample is moved so that a needed term is at a finite end of its range, or else is 0.
+    """
     for point, seed, _ in islice(Sampler(reading, expected.stated).samples(), _MOST_POINTS):
         yield point, seed
         if not needs:
             continue
         for need in needs[seed % len(needs) :][:2]:
-            edge = next(
-                (e for e in (need.range.low, need.range.high) if not isinstance(e, float)), 0
-            )
+            ends = need.range.low, need.range.high
+            edge = next((end for end in ends if not isinstance(end, float)), 0)
             target = Condition(need.term, Range(edge, edge, False, False), "")
             if (moved := repair_point(point, [target], seed)) is not None:
                 yield moved, seed
 
 
-def _is_missed(at: Evaluation, need: Condition) -> bool:
-    """Whether it is certain that the condition fails at the point."""
+def _surely_fails(at: Evaluation, need: Condition) -> bool:
+    """Return whether it is certain that the condition fails at the point."""
     for guard in need.guards:
         difference = at(guard.left - guard.right)
         if difference is None or not set(difference.signs) <= guard.signs:

@@ -1,4 +1,4 @@
-"""The arguments of `prove`, checked and put together as a statement for the kernel."""
+"""The arguments of `prove`, checked and put together as a `Statement` for the kernel."""
 
 from __future__ import annotations
 
@@ -27,29 +27,19 @@ from catlearn.proof.kernel.bounds import bounds
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.gate import check_is_not_random
 from catlearn.proof.kernel.ranges import between
+from catlearn.proof.kernel.terms import Term
 from catlearn.proof.kernel.wires import WireReading
 
 
 def statement(
     lhs: Any, rhs: Any, relabel: Any = True, given: Any = None, via: Any = None, tolerance: Any = 0
 ) -> Statement:
+    """Check the arguments of `prove`, and return the claim that they state.
+
+    `tolerance` is `constant_tolerance`. The default of `relabel` is True here, unlike in `prove`.
+    """
     _check_parallel(lhs, rhs)
-    if not isinstance(relabel, bool | None) and not (
-        isinstance(relabel, str) and relabel == "names"
-    ):
-        raise InputError(f'relabel is None, True, False or "names", not {short_repr(relabel)}.')
-    if isinstance(tolerance, bool) or not isinstance(tolerance, numbers.Real):
-        raise KindError(
-            f"constant_tolerance is a number such as 1e-6, not {short_repr(tolerance)}."
-        )
-    if not 0 <= float(tolerance) < 1:
-        raise InputError(
-            f"constant_tolerance is relative: at least 0 and below 1, not {tolerance}."
-        )
-    if via is not None and relabel == "names":
-        raise InputError(
-            'via already says how the parameters correspond. Leave out relabel="names".'
-        )
+    _check_options(relabel, via, tolerance)
     if not lhs._has_meaning:
         if given is not None or via is not None or tolerance:
             raise InputError(
@@ -57,17 +47,14 @@ def statement(
                 "State what you assume as rules, in using=."
             )
         return Statement(lhs, rhs)
-    pairing, pinned = None, _named_alike(lhs, rhs) if via is None and relabel is None else ()
-    if pinned and len(pinned) == lhs._wiring.n_params == rhs._wiring.n_params:
-        pairing = tuple(place for _, place in pinned)
-    elif via is None and relabel not in (True, None):
-        pairing = _by_name(lhs, rhs) if relabel else tuple(range(lhs._maps()[0].wiring.n_params))
-    hypotheses = None if given is None else _hypotheses(given, lhs)
-    cell = None if via is None else _two_cell(via, lhs, rhs)
+    pairing, pinned = _pair_parameters(lhs, rhs, relabel) if via is None else (None, ())
+    hypotheses = None if given is None else _trace_given(given, lhs)
+    cell = None if via is None else _read_via(via, lhs, rhs)
     return Statement(lhs, rhs, pairing, hypotheses, cell, float(tolerance), pinned=pinned)
 
 
 def seconds(timeout: Any) -> float:
+    """Check a user's `timeout`, and return it as a float."""
     if isinstance(timeout, bool) or not isinstance(timeout, numbers.Real):
         raise KindError(f"timeout is a number of seconds, not {short_repr(timeout)}.")
     if not float(timeout) > 0:
@@ -75,7 +62,8 @@ def seconds(timeout: Any) -> float:
     return float(timeout)
 
 
-def side_names(names: Any) -> tuple[str, str]:
+def read_side_names(names: Any) -> tuple[str, str]:
+    """Check a user's `names` for the two sides, and return them as a tuple."""
     usage = 'names is a pair of different names for the sides, such as ("yours", "expected")'
     if not isinstance(names, tuple | list) or not all(isinstance(name, str) for name in names):
         raise KindError(f"{usage}, not {short_repr(names)}.")
@@ -85,6 +73,7 @@ def side_names(names: Any) -> tuple[str, str]:
 
 
 def _check_parallel(lhs: object, rhs: object) -> None:
+    """Raise unless the sides are morphisms of one category, with the same dom and cod."""
     if not isinstance(lhs, Diagram) or not isinstance(rhs, Diagram):
         stray = rhs if isinstance(lhs, Diagram) else lhs
         raise KindError(
@@ -102,10 +91,45 @@ def _check_parallel(lhs: object, rhs: object) -> None:
             )
 
 
-def _named_alike(lhs: Morphism, rhs: Morphism) -> tuple[tuple[int, int], ...]:
-    """The places on the left and on the right of each parameter that the two sides share.
+def _check_options(relabel: Any, via: Any, tolerance: Any) -> None:
+    is_by_name = isinstance(relabel, str) and relabel == "names"
+    if not isinstance(relabel, bool | None) and not is_by_name:
+        raise InputError(f'relabel is None, True, False or "names", not {short_repr(relabel)}.')
+    if isinstance(tolerance, bool) or not isinstance(tolerance, numbers.Real):
+        raise KindError(
+            f"constant_tolerance is a number such as 1e-6, not {short_repr(tolerance)}."
+        )
+    if not 0 <= float(tolerance) < 1:
+        raise InputError(
+            f"constant_tolerance is relative: at least 0 and below 1, not {tolerance}."
+        )
+    if via is not None and is_by_name:
+        raise InputError(
+            'via already says how the parameters correspond. Leave out relabel="names".'
+        )
 
-    A name that occurs twice in one side, as W does in two dense layers, picks out no parameter.
+
+def _pair_parameters(
+    lhs: Morphism, rhs: Morphism, relabel: bool | str | None
+) -> tuple[Order | None, tuple[tuple[int, int], ...]]:
+    """Return what `relabel` asks for, as the `pairing` and `pinned` of a `Statement`."""
+    if relabel is True:
+        return None, ()
+    if relabel is False:
+        return tuple(range(lhs._maps()[0].wiring.n_params)), ()
+    if relabel == "names":
+        return _pair_all_by_name(lhs, rhs), ()
+    pinned = _pair_shared_names(lhs, rhs)
+    if pinned and len(pinned) == lhs._wiring.n_params == rhs._wiring.n_params:
+        return tuple(place for _, place in pinned), pinned
+    return None, pinned
+
+
+def _pair_shared_names(lhs: Morphism, rhs: Morphism) -> tuple[tuple[int, int], ...]:
+    """Return the positions, on the left and on the right, of each parameter that the sides share.
+
+    A shared parameter has the same name and type on both. A name that occurs twice in one side, as
+    W does in two dense layers, picks out no parameter.
     """
 
     def named_once(side: Morphism) -> dict[tuple[str, Wire], int]:
@@ -120,7 +144,8 @@ def _named_alike(lhs: Morphism, rhs: Morphism) -> tuple[tuple[int, int], ...]:
     return tuple((place, right[key]) for key, place in left.items() if key in right)
 
 
-def _by_name(lhs: Morphism, rhs: Morphism) -> Order:
+def _pair_all_by_name(lhs: Morphism, rhs: Morphism) -> Order:
+    """Return the position on the right of each left parameter. All names must be paired."""
     left, right = (side._maps()[0].wiring for side in (lhs, rhs))
     places = {name: k for k, name in enumerate(right.param_names)}
     for side, mine, theirs in (("left", left, right), ("right", right, left)):
@@ -139,7 +164,8 @@ def _by_name(lhs: Morphism, rhs: Morphism) -> Order:
     return tuple(places[name] for name in left.param_names)
 
 
-def _two_cell(via: Any, lhs: Morphism, rhs: Morphism) -> Wiring:
+def _read_via(via: Any, lhs: Morphism, rhs: Morphism) -> Wiring:
+    """Check that `via` maps the left side's parameters to the right's, and return its wiring."""
     usage = (
         "via is a Para morphism without parameters, from the left side's parameters to the right's"
     )
@@ -160,8 +186,8 @@ def _two_cell(via: Any, lhs: Morphism, rhs: Morphism) -> Wiring:
     return via._wiring
 
 
-def _hypotheses(given: Callable[..., Any], lhs: Morphism) -> Wiring:
-    """The diagram of `given`, whose outputs are 1 where it holds and 0 elsewhere."""
+def _trace_given(given: Callable[..., Any], lhs: Morphism) -> Wiring:
+    """Trace `given`, and return a wiring whose outputs are 1 where it holds and 0 elsewhere."""
     if isinstance(given, Morphism) or not callable(given):
         raise KindError(
             "given is a function that returns a comparison or a list of them, such as "
@@ -184,12 +210,14 @@ def _hypotheses(given: Callable[..., Any], lhs: Morphism) -> Wiring:
     test = Para._from_wiring(unroll_loops(wiring))
     reading = WireReading(Statement(test, test), tuple(range(wiring.n_params)))
     for goal in reading.goals:
-        if goal.wire.kind == "bit" or not (
-            goal.left.whole and bounds(goal.left).inside(between(0, 1))
-        ):
+        if goal.wire.kind == "bit" or not _is_zero_or_one(goal.left):
             raise InputError(
                 f"given must return comparisons, and its result {goal.position[0] + 1} of "
                 f"{pluralise(len(wiring.outputs), 'result')} is not one. Write x > 0 or "
                 "x.sum() == 1, say."
             )
     return wiring
+
+
+def _is_zero_or_one(term: Term) -> bool:
+    return term.whole and bounds(term).inside(between(0, 1))

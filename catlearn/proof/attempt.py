@@ -1,7 +1,13 @@
-"""One reading of a claim, with the parameters in one order, and each method applied to it."""
+"""The single methods of proof and refutation, applied to one reading of a claim.
+
+A *reading* is the kernel's translation of a claim into terms, on whole wires or in coordinates,
+with the parameters paired in one order. Its *goals* are the pairs of terms that must be equal.
+`Prover` chooses the readings and the order of the methods.
+"""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, final
@@ -23,7 +29,7 @@ from catlearn.proof.search.cases import QUICK, Effort
 from catlearn.proof.search.certifier import Search
 from catlearn.proof.search.witness import find_witness
 
-_MOST_RESIDUALS = 3  # outputs that are tried for one that reads as what it is
+_MOST_RESIDUALS = 3  # outputs that are tried, for a residual that does not print as zero
 MAX_OPERATIONS = 1_000_000  # of both sides together, for work in coordinates
 
 VACUOUS = "The sides agree wherever both have a value, but no region of such points was found."
@@ -31,9 +37,17 @@ VACUOUS = "The sides agree wherever both have a value, but no region of such poi
 
 @final
 class Attempt:
-    """Each method returns a verdict, or None after adding a line to `tried`.
+    """Applies methods to one reading. Each returns a verdict, or None if it decided nothing.
 
-    `on_wires` is the same claim in the same order on whole wires, whose formulas are the shorter.
+    Args:
+        reading: The claim as terms.
+        naming: What the verdict calls the sides, sources and outputs.
+        tried: The prover's list of what was tried, which the methods add to.
+        on_wires: The same claim in the same order on whole wires, whose formulas are shorter.
+
+    Attributes:
+        has_wide_wires: Whether any term stands for an array or an abstract wire, not one number.
+        difference: The latest point at which the sides were found to differ, if any.
     """
 
     def __init__(
@@ -42,12 +56,13 @@ class Attempt:
         self.reading, self._naming, self._tried, self._on_wires = reading, naming, tried, on_wires
         self.has_wide_wires = any(term.wide for term in reading.graph.terms)
         self.difference: Difference | None = None
-        self._open = [goal for goal in reading.goals if goal.left is not goal.right]
+        self._open_goals = [goal for goal in reading.goals if goal.left is not goal.right]
         self._is_vacuous = False
-        self._failed: set[tuple[Effort, bool]] = set()
+        self._searches_done: set[tuple[Effort, bool]] = set()
 
     @property
     def refutes_every_order(self) -> bool:
+        """Whether a counterexample here also rules out every other order of the parameters."""
         is_general = self.difference is not None and self.difference.for_every_order
         return is_general or has_one_order(self.reading.claim)
 
@@ -56,24 +71,30 @@ class Attempt:
         is_by_wire = self.has_wide_wires and not self.reading.in_coordinates
         return "on whole wires" if is_by_wire else "in coordinates"
 
-    def by_proof(self, effort: Effort, *, identities: bool) -> Verdict | None:
+    def prove(self, effort: Effort, *, identities: bool) -> Verdict | None:
+        """Search for a proof by algebra, and with `identities` also by identities and cases."""
+        # Such a reading covers one size or one permutation, so it can refute but not prove.
         is_example = self.reading.in_coordinates and not self.reading.claim.has_coordinates
-        if self._is_vacuous or is_example or (effort, identities) in self._failed:
+        if self._is_vacuous or is_example or (effort, identities) in self._searches_done:
             return None
-        self._failed.add((effort, identities))
+        self._searches_done.add((effort, identities))
         self._tried.append(
             f"{'Identities and case analysis' if identities else 'Algebra'} {self._level}."
         )
         try:
             search = Search(self.reading, effort, identities=identities)
             if search.run():
-                return self._certified(search)
-            self._open = search.open
+                return self._certify(search)
+            self._open_goals = search.open
         except RejectedError as failure:
             self._tried.append(f"The kernel rejected a step: {failure}.")
         return None
 
-    def _certified(self, search: Search) -> Verdict | None:
+    def _certify(self, search: Search) -> Verdict | None:
+        """Have the kernel check a finished search, and return the proved verdict.
+
+        Return None if no point is found that meets the proof's conditions, since it may be vacuous.
+        """
         point: dict[str, Any] | None = None
         if conditions := search.conditions():
             point = find_witness(self.reading, conditions, MAX_OPERATIONS)
@@ -84,8 +105,10 @@ class Attempt:
         certificate = search.certificate(point)
         proof = check(self.reading.claim, certificate)
         means = ["index notation" if search.in_indices else "algebra"]
-        means += ["identities"] if search.used_identities else []
-        means += [pluralise(search.cases, "case")] if search.cases else []
+        if search.used_identities:
+            means.append("identities")
+        if search.cases:
+            means.append(pluralise(search.cases, "case"))
         steps, listed, definitions = explanation.proof(self._naming, proof, search)
         verdict = Verdict(
             "proved",
@@ -105,15 +128,17 @@ class Attempt:
         is_abstract = reading.in_coordinates and self.has_wide_wires
         return Refuter(ScalarReading(reading.claim, reading.order) if is_abstract else reading)
 
-    def by_example(self, effort: Effort) -> Verdict | None:
+    def refute_by_example(self, effort: Effort) -> Verdict | None:
+        """Search for a point at which the sides differ. Outputs that are bits are tried first."""
         if self.reading.claim.unknown_functions:
             return None
-        bits = [goal for goal in self._open if goal.wire.kind == "bit"]
-        for goal in bits if self.reading.in_coordinates else ():
-            if (verdict := self._in_bits(goal)) is not None:
-                return verdict
-        if len(bits) == len(self._open) and self.reading.in_coordinates:
-            return None
+        if self.reading.in_coordinates:
+            bits = [goal for goal in self._open_goals if goal.wire.kind == "bit"]
+            for goal in bits:
+                if (verdict := self._refute_bit_goal(goal)) is not None:
+                    return verdict
+            if len(bits) == len(self._open_goals):
+                return None
         found = self._refuter.search(
             effort.products, effort.points, near_switches=effort is not QUICK
         )
@@ -121,41 +146,45 @@ class Attempt:
             if effort is not QUICK:
                 self._tried.append(f"No difference at {pluralise(self._refuter.tried, 'point')}.")
             return None
-        return self._by_values(found)
+        return self._refute_by_values(found)
 
-    def by_array_example(self) -> Verdict | None:
+    def refute_on_arrays(self) -> Verdict | None:
+        """Search for a counterexample by evaluating whole arrays, which suits large claims."""
         if self.reading.claim.unknown_functions:
             return None
         refuter = ArrayRefuter(self.reading)
         if (found := refuter.search()) is not None:
-            return self._by_values(found)
+            return self._refute_by_values(found)
         if refuter.tried:
             self._tried.append(
                 f"No difference at {pluralise(refuter.tried, 'point')} of whole arrays."
             )
         return None
 
-    def _by_values(self, found: Difference) -> Verdict:
+    def _refute_by_values(self, found: Difference) -> Verdict:
         if all(value.number.is_Rational for value in found.values):
-            return self._refuted(found, "exact evaluation", "Both values are exact.")
-        return self._refuted(
+            return self._report_difference(found, "exact evaluation", "Both values are exact.")
+        return self._report_difference(
             found, "interval arithmetic", "Intervals that enclose the two values do not overlap."
         )
 
-    def unknown(self) -> Verdict:
-        goals = self._open or self.reading.goals
-        if not goals:
-            return Verdict("unknown")
+    def report_unknown(self) -> Verdict:
+        """Return an unknown verdict, with the first residual that does not print as zero."""
+        goals = self._open_goals or self.reading.goals
         for goal in goals[:_MOST_RESIDUALS]:
             if found := explanation.residual(self._naming, self.reading, goal):
-                return Verdict("unknown", residual=found[0], definitions=found[1])
+                residual, definitions = found
+                return Verdict("unknown", residual=residual, definitions=definitions)
         return Verdict("unknown")
 
-    def _in_bits(self, goal: Goal) -> Verdict | None:
+    def _refute_bit_goal(self, goal: Goal) -> Verdict | None:
+        """Compare a goal's sides as polynomials modulo 2, and refute the claim if they differ."""
         found = refute_in_bits(self.reading, goal, self._naming.names.sources)
         method, step = "polynomials modulo 2", "Both sides are reduced modulo 2."
-        if found is None or isinstance(found, Difference):
-            return found and self._refuted(found, method, step)
+        if found is None:
+            return None
+        if isinstance(found, Difference):
+            return self._report_difference(found, method, step)
         name = self._naming.output(goal.map, goal.position)
         example = Counterexample(
             f"{name} is the polynomial {self._naming.both(*found)}.",
@@ -169,18 +198,11 @@ class Attempt:
         )
         return with_order(verdict, self._naming, self.reading)
 
-    def _refuted(self, found: Difference, method: str, check: str) -> Verdict:
+    def _report_difference(self, found: Difference, method: str, evidence: str) -> Verdict:
+        """Return the refuted verdict for a point. `evidence` says why the values surely differ."""
         self.difference, claim = found, self.reading.claim
-        readings = filter(None, (self._on_wires, self.reading))
-        formulas = (
-            explanation.difference(self._naming, each, found.suspect.map, found.suspect.position)
-            for each in readings
-        )
-        try:
-            formula = next(filter(None, formulas), None)
-        except RecursionError:  # in sympy, and the counterexample stands without the formula
-            formula = None
-        steps = [ProofStep(check)] if formula is None else [formula, ProofStep(check)]
+        formula = self._difference_formula(found)
+        steps = [ProofStep(evidence)] if formula is None else [formula, ProofStep(evidence)]
         if self.has_wide_wires and self.reading.in_coordinates:
             steps.append(ProofStep("Each abstract wire is given dimension 1."))
         if found.for_every_order and not has_one_order(claim):
@@ -189,3 +211,12 @@ class Attempt:
         verdict = Verdict("refuted", method=method, steps=tuple(steps))
         verdict = replace(verdict, counterexample=counterexample(self._naming, found))
         return with_order(verdict, self._naming, self.reading)
+
+    def _difference_formula(self, found: Difference) -> ProofStep | None:
+        """Return left minus right at the output that differs, if that has a short formula."""
+        k, position = found.suspect.map, found.suspect.position
+        with suppress(RecursionError):  # in sympy; the counterexample stands without the formula
+            for reading in filter(None, (self._on_wires, self.reading)):
+                if formula := explanation.difference(self._naming, reading, k, position):
+                    return formula
+        return None

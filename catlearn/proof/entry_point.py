@@ -1,4 +1,8 @@
-"""`prove`, and whether a functor respects some rules."""
+"""The entry points: `prove`, and `respects`, which asks whether a functor respects some rules.
+
+`prove` hands a claim to `Prover`, which reasons about values. If there are rules to rewrite by, or
+the boxes have no values, as in `Free`, it hands the claim to `RuleProver`.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,7 @@ from catlearn.categories.para import Para
 from catlearn.categories.rules import read_rules
 from catlearn.diagram.terms import Diagram
 from catlearn.errors import short_repr
-from catlearn.proof.arguments import seconds, side_names, statement
+from catlearn.proof.arguments import read_side_names, seconds, statement
 from catlearn.proof.prover import Prover
 from catlearn.proof.report.names import SIDES
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
@@ -32,54 +36,71 @@ def prove(
 ) -> Verdict:
     """Decide whether two morphisms are equal.
 
-    By default, parameters that both sides name alike are the same parameter, and the others may be
-    matched in any order. `relabel=True` allows any order of them all, which is the paper's
-    equality. `relabel=False` pairs them by position, and `"names"` insists on pairing all by name.
-    `via` is a map from the left side's parameters to the right's. `given` is a traced function of
-    the left side's parameters, inputs and any targets, which returns comparisons to assume.
-    Constants that agree to the relative `constant_tolerance` count as equal. `using` holds rules,
-    theories, proved verdicts and derivations to rewrite by. `names` are what the verdict calls the
-    sides.
-
     The claim is proved only if the kernel accepts a certificate, and refuted only with a
-    counterexample. If neither is found within `timeout` seconds, it is unknown.
+    counterexample. If neither is found, it is unknown.
 
     >>> from catlearn import L, losses, nn
     >>> F = L(0.1, losses.quadratic)
     >>> f, g = nn.dense(4, 8, "tanh"), nn.dense(8, 3, "tanh")
     >>> prove(F(f >> g), F(f) >> F(g)).status
     'proved'
+
+    Args:
+        lhs, rhs: Two morphisms of one category, with the same `dom` and `cod`.
+        relabel: How the parameters are paired. By default, those that both sides name alike are
+            the same parameter, and the others may be matched in any order. True allows any order
+            of them all, which is the paper's equality. False pairs them by position, and "names"
+            insists on pairing all by name.
+        given: A traced function of the left side's parameters, inputs and any targets, which
+            returns comparisons to assume, such as ``lambda x: x > 0``.
+        via: A `Para` without parameters that maps the left side's parameters to the right's.
+        constant_tolerance: Constants that agree to this relative tolerance count as equal.
+        using: Rules, theories, proved verdicts and derivations to rewrite by.
+        names: What the verdict calls the two sides.
+        timeout: Seconds to search for, after which the claim is unknown.
+
+    Returns:
+        A `Verdict`, which is true only if the claim is proved.
+
+    Raises:
+        KindError: A side is not a morphism, or an option has the wrong type.
+        CompositionError: The sides differ in `dom` or `cod`, or `via` does not fit them.
+        InputError: An option has a value that cannot be used, or a rule in `using` is false.
     """
-    limit, sides = seconds(timeout), side_names(names)
+    limit, sides = seconds(timeout), read_side_names(names)
     claim = statement(lhs, rhs, relabel, given, via, constant_tolerance)
-    by_rules = with_rules(claim, using, limit)
-    if by_rules.subject.rules or not lhs._has_meaning:
-        return RuleProver(*by_rules, sides, limit).verdict()
+    subject, lemmas = with_rules(claim, using, limit)
+    if subject.rules or not lhs._has_meaning:
+        return RuleProver(subject, lemmas, sides, limit).verdict()
     return Prover(claim, sides).advised_verdict(limit)
 
 
 def respects(functor: Callable[[Any], Any], rules: Any, **options: Any) -> Verdict:
+    """Return a verdict on whether `functor` sends both sides of each rule to equal morphisms.
+
+    The verdict has a part for each rule. `options` go to `prove`, with `relabel=False` by default.
+    """
     parts: dict[str, Verdict] = {}
     options.setdefault("relabel", False)
     for rule in read_rules(rules, "respects"):
         lhs, rhs = functor(rule.lhs), functor(rule.rhs)
-        is_ours = isinstance(lhs, Diagram)
+        is_diagram = isinstance(lhs, Diagram)
         name = rule.name
         while name in parts:
             name += "'"
-        verdict = prove(lhs, rhs, **options) if is_ours else _compared(lhs, rhs)
+        verdict = prove(lhs, rhs, **options) if is_diagram else _compare_with_eq(lhs, rhs)
         parts[name] = replace(verdict, claim=name)
     return Verdict.of_parts(f"{functor!r} respects the rules", parts)
 
 
-def _compared(lhs: Any, rhs: Any) -> Verdict:
-    """In a category of the user's, equality is whatever its class says."""
+def _compare_with_eq(lhs: Any, rhs: Any) -> Verdict:
+    """Compare two morphisms of a user's own class, where equality is whatever its == says."""
     kind: Any = type(lhs)
     method = f"the == of {kind.__name__}"
     if lhs == rhs:
         trusted = ProofStep(f"{kind.__name__}'s == holds only of equal morphisms", "not checked")
         return Verdict("proved", method=method, conditions=(trusted,))
-    # DisCoPy's compares diagrams as they were written.
+    # Neither refutes: the default == compares identity, and DisCoPy's compares diagrams as written.
     if kind.__eq__ is object.__eq__ or kind.__module__.startswith("discopy."):
         step = ProofStep(f"The images differ by {method}, which may tell equal morphisms apart.")
         return Verdict("unknown", steps=(step,))

@@ -1,11 +1,15 @@
-"""Whether an answer is built of the pieces that an exercise allows, and of no more."""
+"""Checking that the answer to an exercise is built only of the pieces that the exercise allows.
+
+A *piece* is a morphism that the answer may use, perhaps a limited number of times. Pieces and
+answers are compared by counting their boxes.
+"""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.copies import family_of
@@ -15,12 +19,23 @@ from catlearn.errors import InputError, KindError, pluralise, read_whole_number,
 from catlearn.primitives.linear import Sum
 from catlearn.primitives.scan import Scan
 
-# The boxes of each piece, its name, and how often it may be used.
-Allowance = list[tuple[Counter[Box], str, float]]
+
+class Piece(NamedTuple):
+    """A morphism that an answer may use."""
+
+    boxes: Counter[Box]
+    name: str
+    limit: float  # how often it may be used, which may be infinity
+
+
+Allowance = list[Piece]
 
 
 def allowance_of(pieces: Any) -> Allowance:
-    """Of a list of morphisms, or of a dict that gives each a count, or None for any number."""
+    """Read an exercise's `pieces`: a list of morphisms, or a dict from each to its limit.
+
+    In a list, or with the limit None, a piece may be used any number of times.
+    """
     usage = "pieces is a list of morphisms, or a dict such as {box: 2}"
     if not isinstance(pieces, Iterable) or isinstance(pieces, str):
         raise KindError(f"{usage}, not {short_repr(pieces)}.")
@@ -35,35 +50,50 @@ def allowance_of(pieces: Any) -> Allowance:
                 f"The piece {name} is only wires, and crossings cannot be counted. Give it None."
             )
         limit = math.inf if most is None else read_whole_number(most, f"The count of {name}")
-        allowed.append((boxes, name, limit))
+        allowed.append(Piece(boxes, name, limit))
     return allowed
 
 
 def check_pieces(answer: Diagram, allowed: Allowance) -> None:
+    """Raise InputError if `answer` has a foreign box, overuses a piece, or takes one apart."""
     used = _count_boxes(answer._wiring)
     for box, count in used.items():
-        sources = [(boxes[box], name, most) for boxes, name, most in allowed if box in boxes]
-        if not sources:
-            raise InputError(
-                f"Your answer has the box {box.name!r}, which is not one of the pieces that "
-                "this exercise allows."
-            )
-        if count > sum(each * most for each, _, most in sources):
-            (each, name, most), *others = sources
-            name, uses = (box.name, count) if others else (name, math.ceil(count / each))
-            most = sum(each * most for each, _, most in sources) if others else most
-            raise InputError(
-                f"Your answer uses {name!r} {pluralise(uses, 'time')}, and this exercise allows "
-                f"{int(most)}."
-            )
-    for boxes, name, _ in allowed:
-        own = [box for box in boxes if sum(box in other for other, _, _ in allowed) == 1]
-        if len({used[box] / boxes[box] for box in own}) > 1:
-            raise InputError(f"Your answer takes the piece {name!r} apart. Use it whole.")
+        _check_supply(box, count, [piece for piece in allowed if box in piece.boxes])
+    # The boxes that only one piece has must occur in that piece's proportions.
+    owners = Counter(box for piece in allowed for box in piece.boxes)
+    for piece in allowed:
+        uses = {used[box] / count for box, count in piece.boxes.items() if owners[box] == 1}
+        if len(uses) > 1:
+            raise InputError(f"Your answer takes the piece {piece.name!r} apart. Use it whole.")
+
+
+def _check_supply(box: Box, count: int, pieces: list[Piece]) -> None:
+    """Raise unless `pieces`, which are those that contain `box`, can supply it `count` times."""
+    if not pieces:
+        raise InputError(
+            f"Your answer has the box {box.name!r}, which is not one of the pieces that "
+            "this exercise allows."
+        )
+    supply = sum(piece.boxes[box] * piece.limit for piece in pieces)
+    if count <= supply:
+        return
+    if len(pieces) == 1:
+        (piece,) = pieces
+        name, uses, limit = piece.name, math.ceil(count / piece.boxes[box]), piece.limit
+    else:
+        name, uses, limit = box.name, count, supply
+    raise InputError(
+        f"Your answer uses {name!r} {pluralise(uses, 'time')}, and this exercise allows "
+        f"{int(limit)}."
+    )
 
 
 def _count_boxes(wiring: Wiring) -> Counter[Box]:
-    """With loops opened, and a copy or a sum of n as n − 1 of two. Tying weights costs nothing."""
+    """Count the boxes of a wiring, with its blocks and loops opened.
+
+    A copy or a sum of n wires counts as n − 1 of two wires. Copies of parameters, which tie
+    weights, are free.
+    """
     counts: Counter[Box] = Counter()
     flat = wiring.flat
     is_parameter = flat.parameter_side()
@@ -76,4 +106,4 @@ def _count_boxes(wiring: Wiring) -> Counter[Box]:
             counts[Sum(box.targets[0], 2)] += len(sources) - 1
         else:
             counts[box] += 1
-    return +counts
+    return +counts  # without the counts that are 0

@@ -27,7 +27,7 @@ from catlearn.proof.kernel.rewrites import (
     replay_rewrites,
     statement_of,
 )
-from catlearn.proof.prover import Prover, first_verdict, headline
+from catlearn.proof.prover import Prover, first_verdict, format_claim
 from catlearn.proof.report import advice, conditions, explanation
 from catlearn.proof.report.names import Naming
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
@@ -99,7 +99,7 @@ class RuleProver:
             steps = tuple(map(ProofStep, dict.fromkeys(self._tried)))
             hints = advice.by_rules(self._timeout, is_out_of_time=not self._is_complete)
             verdict = Verdict("unknown", steps=steps, advice=hints)
-        claim = headline(self._claim, self._sides, "≅" if verdict.relabelled else "=")
+        claim = format_claim(self._claim, self._sides, "≅" if verdict.relabelled else "=")
         return replace(
             verdict, claim=claim + self._assuming, sides=(self._claim.lhs, self._claim.rhs)
         )
