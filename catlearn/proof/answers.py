@@ -43,7 +43,7 @@ from catlearn.proof.kernel.terms import Term
 from catlearn.proof.refute.confirmation import Certain, Difference, differ, format_distinct
 from catlearn.proof.refute.point_search import kinks_at, suspect_at
 from catlearn.proof.report import explanation
-from catlearn.proof.report.examples import at_sizes, counterexample
+from catlearn.proof.report.examples import add_sizes, build_counterexample
 from catlearn.proof.report.names import Naming
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.search.arrays.comparison import compare_terms
@@ -88,7 +88,7 @@ def with_no_further_conditions(verdict: Verdict, sides: tuple[str, str], timeout
                 timeout / 4, lambda: _conditions_follow_in_coordinates(proof.reading)
             )
             needs = [] if follow else needs
-    listed, definitions = explanation.conditions(naming, proof._replace(conditions=needs))
+    listed, definitions = explanation.list_conditions(naming, proof._replace(conditions=needs))
     if not further and not listed:
         return verdict
     example = None
@@ -128,7 +128,7 @@ def _read_proof(
     reading = domain.reading
     roots = [goal.right for goal in reading.goals if goal.position[0] < count]
     stated = [each for each in reading.given if each.reason == GIVEN and claim.given is not None]
-    naming = Naming(claim, sides).of_domain(reading.claim, ())
+    naming = Naming(claim, sides).for_domain(reading.claim, ())
     return domain, naming, Expected(roots, stated, set())
 
 
@@ -266,8 +266,8 @@ def _find_counterexample(reading: Reading, sides: tuple[str, str]) -> Counterexa
                 for_every_order=True,
                 amount=Fraction(1),
             )
-            example = counterexample(Naming(reading.claim, sides), found)
-            return at_sizes(example, sizes) if sizes else example
+            example = build_counterexample(Naming(reading.claim, sides), found)
+            return add_sizes(example, sizes) if sizes else example
     return None
 
 

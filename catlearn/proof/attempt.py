@@ -21,9 +21,9 @@ from catlearn.proof.refute.confirmation import Difference, has_one_order
 from catlearn.proof.refute.large import ArrayRefuter
 from catlearn.proof.refute.point_search import Refuter, ScalarReading
 from catlearn.proof.report import explanation
-from catlearn.proof.report.examples import counterexample
+from catlearn.proof.report.examples import build_counterexample
 from catlearn.proof.report.names import Naming
-from catlearn.proof.report.permutations import with_order
+from catlearn.proof.report.permutations import add_parameter_order
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.search.cases import QUICK, Effort
 from catlearn.proof.search.certifier import Search
@@ -109,18 +109,18 @@ class Attempt:
             means.append("identities")
         if search.cases:
             means.append(pluralise(search.cases, "case"))
-        steps, listed, definitions = explanation.proof(self._naming, proof, search)
+        steps, listed, definitions = explanation.explain_proof(self._naming, proof, search)
         verdict = Verdict(
             "proved",
             method=f"{', '.join(means)} {self._level}, with shared subexpressions",
             steps=steps,
             conditions=listed,
             definitions=definitions,
-            lemmas=explanation.lemmas(proof),
+            lemmas=explanation.list_lemmas(proof),
             certificate=certificate,
             _statement=self.reading.claim,
         )
-        return with_order(verdict, self._naming, proof.reading)
+        return add_parameter_order(verdict, self._naming, proof.reading)
 
     @cached_property
     def _refuter(self) -> Refuter:
@@ -172,7 +172,7 @@ class Attempt:
         """Return an unknown verdict, with the first residual that does not print as zero."""
         goals = self._open_goals or self.reading.goals
         for goal in goals[:_MOST_RESIDUALS]:
-            if found := explanation.residual(self._naming, self.reading, goal):
+            if found := explanation.explain_residual(self._naming, self.reading, goal):
                 residual, definitions = found
                 return Verdict("unknown", residual=residual, definitions=definitions)
         return Verdict("unknown")
@@ -196,7 +196,7 @@ class Attempt:
         verdict = Verdict(
             "refuted", method=method, steps=(ProofStep(step),), counterexample=example
         )
-        return with_order(verdict, self._naming, self.reading)
+        return add_parameter_order(verdict, self._naming, self.reading)
 
     def _report_difference(self, found: Difference, method: str, evidence: str) -> Verdict:
         """Return the refuted verdict for a point. `evidence` says why the values surely differ."""
@@ -209,14 +209,14 @@ class Attempt:
             which = "parameters that are not named alike" if claim.pinned else "parameters"
             steps.append(ProofStep(f"The {which} are all equal, so no other order of them helps."))
         verdict = Verdict("refuted", method=method, steps=tuple(steps))
-        verdict = replace(verdict, counterexample=counterexample(self._naming, found))
-        return with_order(verdict, self._naming, self.reading)
+        verdict = replace(verdict, counterexample=build_counterexample(self._naming, found))
+        return add_parameter_order(verdict, self._naming, self.reading)
 
     def _difference_formula(self, found: Difference) -> ProofStep | None:
         """Return left minus right at the output that differs, if that has a short formula."""
         k, position = found.suspect.map, found.suspect.position
         with suppress(RecursionError):  # in sympy; the counterexample stands without the formula
             for reading in filter(None, (self._on_wires, self.reading)):
-                if formula := explanation.difference(self._naming, reading, k, position):
+                if formula := explanation.explain_difference(self._naming, reading, k, position):
                     return formula
         return None

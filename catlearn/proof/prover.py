@@ -37,7 +37,7 @@ from catlearn.proof.refute.large import CLEAR
 from catlearn.proof.refute.permutations import Relabellings
 from catlearn.proof.refute.point_search import ScalarReading
 from catlearn.proof.report import advice
-from catlearn.proof.report.examples import at_sizes
+from catlearn.proof.report.examples import add_sizes
 from catlearn.proof.report.names import SIDES, Naming
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.search.arrays.sizes import trial_sizes
@@ -102,7 +102,7 @@ class Prover:
         if verdict.status != "refuted":
             return verdict
         hints = []
-        for variant, hint in advice.variants(self._claim, verdict):
+        for variant, hint in advice.weaker_claims(self._claim, verdict):
             other = Prover(variant, self._naming.sides, is_hint=True)
             time_left = min(end - time.monotonic(), _TIME_FOR_A_HINT)
             if time_left > 0 and (proved := other._search(time_left)):
@@ -272,7 +272,7 @@ class Prover:
         verdict = instance._decide_in_any_order()
         if verdict is None or verdict.counterexample is None:
             return None
-        return replace(verdict, counterexample=at_sizes(verdict.counterexample, sizes))
+        return replace(verdict, counterexample=add_sizes(verdict.counterexample, sizes))
 
     def _attempts_on_wires(self, orders: list[Order]) -> list[Attempt]:
         """Return an attempt for each order, or none if the claim cannot be read on whole wires."""
@@ -404,8 +404,8 @@ class Prover:
         `limit` is the time limit that the search had, and `timeout` the time left for this report.
         """
         verdict, end = Verdict("unknown"), time.monotonic() + timeout
-        hints = advice.in_general(limit if self._is_out_of_time else None)
-        particular = partial(advice.on_unknown, self._claim, is_vacuous=VACUOUS in self._tried)
+        hints = advice.general_hints(limit if self._is_out_of_time else None)
+        particular = partial(advice.hints_for_claim, self._claim, is_vacuous=VACUOUS in self._tried)
         with suppress(Exception):  # a report is worth having even with no residual
             hints = run_within(timeout / 2, particular) + hints
         if self._furthest is not None:

@@ -68,7 +68,7 @@ class LeanClaim(NamedTuple):
     rules: frozenset[str] = frozenset(("gradient", "inverse"))
 
 
-def of_verdict(verdict: Any) -> str:
+def verdict_in_lean(verdict: Any) -> str:
     """A file that states all that a proved verdict claims, and assumes no more than it does."""
     if verdict.status != "proved":
         raise InputError(f"Only a proved verdict goes to Lean, and this one is {verdict.status}.")

@@ -1,4 +1,4 @@
-"""What to try next, when a claim is unknown or only narrowly refuted."""
+"""Advice on what to try next, when a claim is unknown or only narrowly refuted."""
 
 from __future__ import annotations
 
@@ -10,35 +10,42 @@ import sympy as sp
 
 from catlearn.errors import shorten
 from catlearn.proof.kernel.claim import Statement
-from catlearn.proof.report.conditions import approximation
+from catlearn.proof.report.conditions import format_approximation
 from catlearn.proof.report.verdict import ProofStep, Verdict
 
 _TOLERANCE = 1e-6  # which covers the rounding of a float32
 _MORE_TIME = "Allow more time than timeout={:g}."
 
 
-def variants(
+def weaker_claims(
     claim: Statement, refuted: Verdict
 ) -> Iterator[tuple[Statement, Callable[[Verdict], ProofStep]]]:
-    """Claims that one keyword makes of a refuted one, each with what to say if it is proved."""
+    """Yield each claim that one keyword of `prove` makes of a refuted one, and that may be true.
+
+    Each comes with a function that makes the advice from the verdict, should that claim be proved.
+    """
     if claim.pinned and refuted.method != "counting parameters":
-        yield replace(claim, pairing=None, pinned=()), _by_relabelling
+        yield replace(claim, pairing=None, pinned=()), _advise_relabelling
     found = refuted.counterexample
     if found is not None and not claim.tolerance and _are_near(found.lhs, found.rhs):
-        yield replace(claim, tolerance=_TOLERANCE), _by_tolerance
+        yield replace(claim, tolerance=_TOLERANCE), _advise_tolerance
 
 
 def _near_constants(claim: Statement) -> list[tuple[Any, Any]]:
-    """The constants that a tolerance would count as equal."""
+    """Return the pairs of constants that a tolerance would count as equal, if none is set."""
     if claim.tolerance:
         return []
     return replace(claim, tolerance=_TOLERANCE, exact_constants=True).equal_constants
 
 
-def on_unknown(claim: Statement, *, is_vacuous: bool) -> tuple[ProofStep, ...]:
+def hints_for_claim(claim: Statement, *, is_vacuous: bool) -> tuple[ProofStep, ...]:
+    """Return advice that is particular to an unknown claim.
+
+    `is_vacuous` says that a proof was found, but no point that meets its conditions.
+    """
     hints = []
     if near := _near_constants(claim):
-        pairs = shorten(", ".join(map(approximation, near)), 120)
+        pairs = shorten(", ".join(map(format_approximation, near)), 120)
         hints.append(
             f"Some constants nearly agree ({pairs}). If that is rounding, pass "
             "constant_tolerance=1e-6."
@@ -53,8 +60,8 @@ def on_unknown(claim: Statement, *, is_vacuous: bool) -> tuple[ProofStep, ...]:
             "Look for a logarithm, a root or a divisor that leaves a side without a value almost "
             "everywhere, and for hypotheses in given= that contradict each other."
         )
-    drawing = [box for box in claim.census.get("random", ()) if box.role == "opaque"]
-    if opaque := [*claim.unknown_functions, *drawing]:
+    random_imports = [box for box in claim.census.get("random", ()) if box.role == "opaque"]
+    if opaque := [*claim.unknown_functions, *random_imports]:
         names = shorten(", ".join(dict.fromkeys(box.name for box in opaque)))
         hints.append(
             f"catlearn has no values for {names}, so it cannot refute this. State what you know "
@@ -68,8 +75,8 @@ def on_unknown(claim: Statement, *, is_vacuous: bool) -> tuple[ProofStep, ...]:
     return tuple(map(ProofStep, hints))
 
 
-def in_general(timeout: float | None) -> tuple[ProofStep, ...]:
-    """`timeout` is the limit that was reached, if one was."""
+def general_hints(timeout: float | None) -> tuple[ProofStep, ...]:
+    """Return advice for any unknown claim. `timeout` is the limit that was reached, or None."""
     hints = [] if timeout is None else [_MORE_TIME.format(timeout)]
     hints.append(
         "Prove a smaller part first and put its verdict in using=, or state what the claim needs "
@@ -78,22 +85,25 @@ def in_general(timeout: float | None) -> tuple[ProofStep, ...]:
     return tuple(map(ProofStep, hints))
 
 
-def by_rules(timeout: float, *, is_out_of_time: bool) -> tuple[ProofStep, ...]:
+def hints_for_rules(timeout: float, *, is_out_of_time: bool) -> tuple[ProofStep, ...]:
+    """Return advice for a claim that rewriting did not decide within `timeout` seconds."""
     hints = [
         "Prove a diagram in between equal to each side, and put those verdicts in using=.",
         "Steer the proof step by step, with Derivation(lhs).by(rule).",
-        *([_MORE_TIME.format(timeout)] if is_out_of_time else []),
     ]
+    if is_out_of_time:
+        hints.append(_MORE_TIME.format(timeout))
     return tuple(map(ProofStep, hints))
 
 
 def _are_near(left: Any, right: Any) -> bool:
+    """Return whether two values are numbers whose gap could come from a rounded constant."""
     if not all(isinstance(value, sp.Expr) and value.is_number for value in (left, right)):
         return False
     return bool(abs(left - right) <= 1000 * _TOLERANCE * max(abs(left), abs(right), 1))
 
 
-def _by_relabelling(proved: Verdict) -> ProofStep:
+def _advise_relabelling(proved: Verdict) -> ProofStep:
     moves = f" ({proved._moves})" if proved._moves else ""
     return ProofStep(
         "Parameters that both sides name alike were taken to be the same. With relabel=True, the "
@@ -101,7 +111,7 @@ def _by_relabelling(proved: Verdict) -> ProofStep:
     )
 
 
-def _by_tolerance(proved: Verdict) -> ProofStep:
+def _advise_tolerance(proved: Verdict) -> ProofStep:
     pairs = shorten(", ".join(each for each in proved.conditions if " ≈ " in each), 120)
     return ProofStep(
         f"The gap comes from rounding in a constant ({pairs}): with constant_tolerance=1e-6 the "

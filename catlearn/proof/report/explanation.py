@@ -1,8 +1,11 @@
-"""The steps of a verdict: a short chain of equations for each map, each with its reason."""
+"""Writing the steps of a verdict: a short chain of equations for each output, with reasons.
+
+The *inverse rules* say that an error's derivative ∂e/∂x and its inverse f undo each other. Each is
+named by a `Direction`, which is the map that is applied last.
+"""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,18 +26,19 @@ from catlearn.proof.kernel.claim import Direction
 from catlearn.proof.kernel.interpretation import Goal, Reading
 from catlearn.proof.kernel.inverses import error_formula
 from catlearn.proof.kernel.terms import Term, by_age, subterms
-from catlearn.proof.report.conditions import assumptions, terms_in, written
-from catlearn.proof.report.indexed import FormWriter, NotWrittenError, subscripted, used_axes
+from catlearn.proof.report.conditions import mentioned_terms, write_assumptions, write_condition
+from catlearn.proof.report.indexed import FormWriter, NotWrittenError, add_subscripts, used_axes
 from catlearn.proof.report.names import Naming
-from catlearn.proof.report.reasons import laws, rules_in
-from catlearn.proof.report.terms import TermWriter, error_map, readable
+from catlearn.proof.report.reasons import guess_laws, kernel_rules_in
+from catlearn.proof.report.terms import TermWriter, abbreviate_numbers, error_map
 from catlearn.proof.report.verdict import ProofStep
 from catlearn.proof.search.certifier import Search
 
-_MOST_OUTPUTS = 2  # of each map
-_MOST_USES = 2  # of the inverse rules
+_MOST_OUTPUTS = 2  # that are shown of each map
+_MOST_USES = 2  # of the inverse rules, that are shown
 _LONGEST_SIDES = 120  # symbols and operations, of sides whose difference is worked out
 _LONGEST_DIFFERENCE = 100  # characters
+Undone = dict[Term, Direction]  # the terms that an inverse rule simplified, each with its rule
 _x, _y, _g = sp.symbols("x y g", real=True)
 RULES: dict[Direction, tuple[sp.Expr, sp.Expr]] = {
     "gradient": (error_map("gradient", _x, error_map("inverse", _x, _g)), _g),
@@ -47,107 +51,132 @@ RULE_NAMES: dict[Direction, str] = {
 
 
 class ProofText(NamedTuple):
+    """The lines of a proved verdict, under the names of the fields that they fill."""
+
     steps: tuple[ProofStep, ...]
     conditions: tuple[ProofStep, ...]
     definitions: tuple[ProofStep, ...]
 
 
-def equation(left: sp.Expr | str, right: sp.Expr, reason: str = "") -> ProofStep:
-    """``left = right``. With nothing on the left, it carries on the line above."""
-    names = (
-        (left, left and latex_name(left))
-        if isinstance(left, str)
-        else (to_text(left), to_latex(left))
-    )
+def equation_step(left: sp.Expr | str, right: sp.Expr, reason: str = "") -> ProofStep:
+    """Return the line ``left = right``. With "" on the left, it continues the line above."""
+    if isinstance(left, str):
+        text, latex = left, latex_name(left) if left else ""
+    else:
+        text, latex = to_text(left), to_latex(left)
     return ProofStep(
-        f"{names[0]} = {to_text(right)}".lstrip(),
-        reason,
-        f"{names[1]} = {to_latex(right)}".lstrip(),
+        f"{text} = {to_text(right)}".lstrip(), reason, f"{latex} = {to_latex(right)}".lstrip()
     )
 
 
-def lemmas(proof: Proof) -> tuple[ProofStep, ...]:
-    """The inverse rules that a proof used, and the grounds for each."""
+def list_lemmas(proof: Proof) -> tuple[ProofStep, ...]:
+    """Return the inverse rules that a proof used, with the grounds for each."""
     found = []
     for _, rule, is_assumed in sorted(proof.lemmas, key=lambda lemma: lemma.direction):
         grounds = "assumed of the error" if is_assumed else "proved from the error's formulas"
-        found.append(equation(*RULES[rule], f"{RULE_NAMES[rule]}, {grounds}"))
+        found.append(equation_step(*RULES[rule], f"{RULE_NAMES[rule]}, {grounds}"))
     return tuple(dict.fromkeys(found))
 
 
-def proof(naming: Naming, proof: Proof, search: Search) -> ProofText:
-    """The terms are the kernel's. The search only says where it used an inverse rule."""
-    reading, claim = proof.reading, naming.claim
+def explain_proof(naming: Naming, proof: Proof, search: Search) -> ProofText:
+    """Return the steps, conditions and definitions of a proof.
+
+    The terms that are shown are the kernel's. The search only supplies the reasons, the places
+    where it used an inverse rule, and any middle line in index notation.
+    """
+    reading = proof.reading
     undone = {
-        reading.graph.terms[t.index]: rule
-        for t, rule in search.undone.items()
-        if t.index < reading.size
+        reading.graph.terms[term.index]: rule
+        for term, rule in search.undone.items()
+        if term.index < reading.size
     }
-    shown: list[Goal] = []
-    counts: Counter[int] = Counter()
-    for goal in {goal[:2]: goal for goal in reading.goals}.values():
-        counts[goal.map] += 1
-        shown += [goal] if counts[goal.map] <= _MOST_OUTPUTS else []
-    inner = {
-        term: reading.error_maps.get(reading.error_maps[term].args[-1])
-        for term in sorted(undone, key=by_age)
-    }
-    direct = [
-        (term, each.args[-1])
-        for term, each in inner.items()
-        if each and each.direction != undone[term]
-    ]
-    uses = dict(direct[:_MOST_USES])
-    roots = [term for goal in shown for term in goal[-2:]] + list(uses)
-    writer = TermWriter(naming, reading, roots, [*uses.values(), *terms_in(proof.conditions)])
+    uses = _direct_uses(reading, undone)
+    goals_by_map = _goals_by_map(reading)
+    shown = [goal for goals in goals_by_map.values() for goal in goals[:_MOST_OUTPUTS]]
+    roots = [side for goal in shown for side in (goal.left, goal.right)] + list(uses)
+    writer = TermWriter(
+        naming, reading, roots, [*uses.values(), *mentioned_terms(proof.conditions)]
+    )
 
     steps = [
-        equation(writer.in_full(term), writer.briefly(result), RULE_NAMES[undone[term]])
+        equation_step(writer.in_full(term), writer.briefly(result), RULE_NAMES[undone[term]])
         for term, result in uses.items()
     ]
     if len(undone) > len(steps):
         more = pluralise(len(undone) - len(steps), "more place" if steps else "place")
         steps.append(ProofStep(f"An inverse rule applies in {more}."))
-    left, right = map(_origin, (claim.lhs, claim.rhs))
-    for k, goal in enumerate(shown):
-        name = naming.output(*goal[:2])
-        first, second = map(writer.in_full, (goal.left, goal.right))
-        other = naming.side(1) if naming.side(1) in naming.sides else "the right side"
-        if first == second:
-            is_same = goal.left is goal.right
-            how = ", as computed" if is_same else f": {_how(goal[-2:], goal, undone, search)}"
-            steps.append(equation(name, first, f"both sides{how}"))
-        else:
-            steps.append(equation(name, first, f"{naming.side(0)}, by {left}"))
-            sides: Sequence[Term] = goal[-2:]
-            if (middle := _meeting_point(naming, goal, search, first, second)) is not None:
-                steps.append(equation("", middle, _how(sides[:1], goal, undone, search)))
-                sides = sides[1:]
-            how = _how(sides, goal, undone, search)
-            steps.append(equation("", second, f"{how}: {other}, by {right}"))
-        rest = counts[goal.map] - _MOST_OUTPUTS
-        if rest > 0 and (k + 1 == len(shown) or shown[k + 1].map != goal.map):
-            method = claim.maps[0][goal.map].method
-            steps.append(ProofStep(f"Likewise for {pluralise(rest, 'more output')} of {method}."))
+    for k, goals in goals_by_map.items():
+        for goal in goals[:_MOST_OUTPUTS]:
+            steps += _explain_goal(naming, writer, goal, undone, search)
+        if len(goals) > _MOST_OUTPUTS:
+            more = pluralise(len(goals) - _MOST_OUTPUTS, "more output")
+            steps.append(ProofStep(f"Likewise for {more} of {naming.claim.maps[0][k].method}."))
     steps = steps or [ProofStep("Neither side has any output.")]
-    listed = [step for each in proof.conditions for step in written(writer, each)]
-    listed += assumptions(proof)
+    listed = [step for each in proof.conditions for step in write_condition(writer, each)]
+    listed += write_assumptions(proof)
     return ProofText(tuple(steps), tuple(dict.fromkeys(listed)), _definitions(naming, writer))
 
 
-def conditions(naming: Naming, proof: Proof) -> tuple[list[ProofStep], tuple[ProofStep, ...]]:
-    """The conditions of a proof alone, and the names in them."""
-    writer = TermWriter(naming, proof.reading, [], terms_in(proof.conditions))
-    listed = [step for each in proof.conditions for step in written(writer, each)]
+def _goals_by_map(reading: Reading) -> dict[int, list[Goal]]:
+    """Return the goals of each map, one for each position."""
+    by_map: dict[int, list[Goal]] = {}
+    for goal in {(goal.map, goal.position): goal for goal in reading.goals}.values():
+        by_map.setdefault(goal.map, []).append(goal)
+    return by_map
+
+
+def _direct_uses(reading: Reading, undone: Undone) -> dict[Term, Term]:
+    """Return the first few terms that are literally an inverse rule's left side, with results."""
+    uses: dict[Term, Term] = {}
+    for term in sorted(undone, key=by_age):
+        inner = reading.error_maps.get(reading.error_maps[term].args[-1])
+        if inner and inner.direction != undone[term] and len(uses) < _MOST_USES:
+            uses[term] = inner.args[-1]
+    return uses
+
+
+def _explain_goal(
+    naming: Naming, writer: TermWriter, goal: Goal, undone: Undone, search: Search
+) -> list[ProofStep]:
+    """Return the chain of equations for one output, from its left side to its right."""
+
+    def laws_for(*sides: Term) -> str:
+        return _laws_used(sides, goal, undone, search)
+
+    name = naming.output(goal.map, goal.position)
+    first, second = writer.in_full(goal.left), writer.in_full(goal.right)
+    if first == second:
+        if goal.left is goal.right:
+            return [equation_step(name, first, "both sides, as computed")]
+        return [equation_step(name, first, f"both sides: {laws_for(goal.left, goal.right)}")]
+    left, right = map(_source_of_formulas, (naming.claim.lhs, naming.claim.rhs))
+    steps = [equation_step(name, first, f"{naming.side(0)}, by {left}")]
+    if (middle := _common_form(naming, goal, search, first, second)) is None:
+        laws = laws_for(goal.left, goal.right)
+    else:
+        steps.append(equation_step("", middle, laws_for(goal.left)))
+        laws = laws_for(goal.right)
+    other = naming.side(1) if naming.side(1) in naming.sides else "the right side"
+    return [*steps, equation_step("", second, f"{laws}: {other}, by {right}")]
+
+
+def list_conditions(naming: Naming, proof: Proof) -> tuple[list[ProofStep], tuple[ProofStep, ...]]:
+    """Return the lines for a proof's conditions, and the definitions of the names in them."""
+    writer = TermWriter(naming, proof.reading, [], mentioned_terms(proof.conditions))
+    listed = [step for each in proof.conditions for step in write_condition(writer, each)]
     return listed, _definitions(naming, writer)
 
 
-def residual(
+def explain_residual(
     naming: Naming, reading: Reading, goal: Goal
 ) -> tuple[ProofStep, tuple[ProofStep, ...]] | None:
-    """The difference that was not shown to vanish, and the names in it. None if it reads as 0."""
-    writer, name = TermWriter(naming, reading, goal[-2:]), naming.output(*goal[:2])
-    left, right = map(writer.in_full, goal[-2:])
+    """Return a goal's left side minus its right, and the definitions of the names in that.
+
+    Return None if the two sides print alike.
+    """
+    writer = TermWriter(naming, reading, (goal.left, goal.right))
+    name = naming.output(goal.map, goal.position)
+    left, right = writer.in_full(goal.left), writer.in_full(goal.right)
     if to_text(left) == to_text(right):
         return None
     step = ProofStep(
@@ -158,58 +187,72 @@ def residual(
     return step, _definitions(naming, writer)
 
 
-def difference(
+def explain_difference(
     naming: Naming, reading: Reading, k: int, position: Sequence[int]
 ) -> ProofStep | None:
-    """Left minus right at an output, as one formula, if that is short."""
+    """Return left minus right at `position` of map `k` as one formula, or None if it is long."""
     goals = [g for g in reading.goals if g.map == k and g.position == position[: len(g.position)]]
     if len(goals) != 1:
         return None
-    writer = TermWriter(naming, reading, goals[0][-2:], inline=True)
+    (goal,) = goals
+    writer = TermWriter(naming, reading, (goal.left, goal.right), inline=True)
     if writer.length > _LONGEST_SIDES:
         return None
-    forms = [writer.in_full(goals[0].left) - writer.in_full(goals[0].right)]
-    powers = [abs(p.exp) if p.exp.is_Rational else 99 for p in forms[0].atoms(sp.Pow)]
-    if sum(power for power in powers if power > 1) <= 12 and not forms[0].has(sp.Piecewise):
-        forms.append(sp.expand(forms[0], power_exp=False, log=False))
-        forms.append(sp.factor_terms(forms[-1]))
-    formula = min(map(readable, forms), key=lambda form: len(to_text(form)))
+    formula = _shortest_form(writer.in_full(goal.left) - writer.in_full(goal.right))
     if formula == 0 or len(to_text(formula)) > _LONGEST_DIFFERENCE or "…" in to_text(formula):
         return None
     left, right = naming.sides
     return ProofStep(
         f"{left} - {right} = {to_text(formula)}",
-        f"the difference in {naming.output(*goals[0][:2])}",
+        f"the difference in {naming.output(goal.map, goal.position)}",
         f"{latex_name(left)} - {latex_name(right)} = {to_latex(formula)}",
     )
 
 
-def _origin(side: Morphism) -> str:
+def _shortest_form(expr: sp.Expr) -> sp.Expr:
+    """Return the shortest of `expr`, its expansion, and that with common factors taken out."""
+    forms = [expr]
+    powers = [abs(p.exp) if p.exp.is_Rational else 99 for p in expr.atoms(sp.Pow)]
+    is_cheap_to_expand = sum(power for power in powers if power > 1) <= 12
+    if is_cheap_to_expand and not expr.has(sp.Piecewise):
+        expanded = sp.expand(expr, power_exp=False, log=False)
+        forms += [expanded, sp.factor_terms(expanded)]
+    return min(map(abbreviate_numbers, forms), key=lambda form: len(to_text(form)))
+
+
+def _source_of_formulas(side: Morphism) -> str:
+    """Return the words for where a side's formulas come from, such as "the composition law"."""
     box = side._wiring.only_box
     if type(box) is Descent or type(box) is Reverse:
         chained = " and the chain rule" if len(box.original.flat.steps) > 1 else ""
         return f"the definition of {'L' if type(box) is Descent else 'R'}{chained}"
-    return (
-        "definition"
-        if len(side._wiring.flat.steps) < 2 or isinstance(side, Para)
-        else "the composition law"
-    )
+    if len(side._wiring.flat.steps) < 2 or isinstance(side, Para):
+        return "definition"
+    return "the composition law"
 
 
-def _how(sides: Sequence[Term], goal: Goal, undone: dict[Term, Direction], search: Search) -> str:
-    """The laws that take these sides of a goal to where the two meet."""
+def _laws_used(sides: Sequence[Term], goal: Goal, undone: Undone, search: Search) -> str:
+    """Return the names of the laws that take these sides of a goal to where the two meet."""
     used = {undone.get(term) for term in subterms(sides)} if undone else set()
-    found = [name for rule, name in RULE_NAMES.items() if rule in used]
-    found += rules_in(search.steps) + (["cases"] if search.cases else [])
-    for side in () if found else sides:
-        found += laws(side, [other for other in goal[-2:] if other is not side])
-    return ", ".join(dict.fromkeys(found)) or "collecting like terms"
+    names = [name for rule, name in RULE_NAMES.items() if rule in used]
+    names += kernel_rules_in(search.steps)
+    if search.cases:
+        names.append("cases")
+    if not names:
+        for side in sides:
+            others = [other for other in (goal.left, goal.right) if other is not side]
+            names += guess_laws(side, others)
+    return ", ".join(dict.fromkeys(names)) or "collecting like terms"
 
 
-def _meeting_point(
+def _common_form(
     naming: Naming, goal: Goal, search: Search, first: sp.Expr, second: sp.Expr
 ) -> sp.Expr | None:
-    """The form that the kernel brought the left side to, if it is short and says something new."""
+    """Return the form in index notation that the search brought a goal's left side to.
+
+    Return None if there is none, if it is long, or if it prints like `first` or `second`, the
+    sides.
+    """
     if goal not in search.in_indices:
         return None
     forms, form = search.in_indices[goal]
@@ -223,24 +266,23 @@ def _meeting_point(
             entry, places = writer.with_indices(form, here)
         except NotWrittenError:
             return None
-        middle = (
-            subscripted(enclosed_notation("(#0)", r"\left(#0\right)", entry), places)
-            if places
-            else entry
-        )
+        middle = entry
+        if places:
+            middle = add_subscripts(enclosed_notation("(#0)", r"\left(#0\right)", entry), places)
     is_new = to_text(middle) not in (to_text(first), to_text(second))
     return middle if is_new and len(to_text(middle)) <= _LONGEST_DIFFERENCE else None
 
 
 def _definitions(naming: Naming, writer: TermWriter) -> tuple[ProofStep, ...]:
-    steps = [equation(name, value) for name, value in writer.definitions()]
+    """Return the lines that define the names and the error maps that `writer` has used."""
+    steps = [equation_step(name, value) for name, value in writer.definitions()]
     for k, direction in writer.errors:
         if not (error := naming.claim.errors[k])._is_arbitrary:
             values = {slot(0): _x, slot(1): _y if direction == "gradient" else _g}
             formula = stabilise(error_formula(error, direction)).xreplace(values)
             used = [symbol for symbol in values.values() if formula.has(symbol)]
             steps.append(
-                equation(writer.error_map(k, direction, *used), formula, f"{error.name} error")
+                equation_step(writer.error_map(k, direction, *used), formula, f"{error.name} error")
             )
     if writer.has_reverse:
         steps.append(ProofStep("R[I]_k(x, v) is v times the Jacobian of I at x by its k-th input."))

@@ -1,9 +1,14 @@
-"""A verdict as plain text, as HTML and as LaTeX."""
+"""Laying a verdict out as plain text, as HTML and as LaTeX.
+
+Each format shows a headline, the method, the verdict's parts, and then its *sections*, such as its
+steps and conditions. A line of a section is a `ProofStep` or a plain string. A line that starts
+with "=" continues the equation above it.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from html import escape
 from typing import Any, Protocol
 
@@ -15,6 +20,7 @@ _MOST_LINES = 14  # of a section, past which the rest is folded
 _MOST_BOXES = 60  # of a picture shown unasked
 _LONGEST_CONDITIONS = 70  # characters, that a headline spells out
 _WIDEST_REASON = 60  # characters that fit one line of a page
+_DEEPEST_INDENT = 12  # columns, of a line that continues an equation
 _COLOURS = {"proved": "#1a7f37", "refuted": "#cf222e", "unknown": "#9a6700"}
 _MATHS = "font-family:'STIX Two Math','Cambria Math','Times New Roman',serif;font-size:1.12em"
 _CELL = (
@@ -23,51 +29,56 @@ _CELL = (
 
 
 class Reported(Protocol):
-    """A verdict, whose attributes are all read here."""
+    """Stands for `Verdict` in annotations, since the module of that class imports this one."""
 
     def __getattribute__(self, name: str, /) -> Any: ...
 
 
 def _sections(verdict: Reported) -> list[tuple[str, Sequence[str]]]:
-    """The headings and lines of a verdict, apart from its parts."""
-    found = verdict.counterexample
-    sections: list[tuple[str, Sequence[str]]] = [
-        ("", [str(found)] if found is not None and not verdict.parts else ()),
-        ("Tried" if verdict.status == "unknown" else "", () if verdict.parts else verdict.steps),
-        ("Left to show zero", [verdict.residual] if verdict.residual and not verdict.parts else ()),
+    """Return the heading and lines of each section that is not empty. A heading may be ""."""
+    is_unknown = verdict.status == "unknown"
+    sections: list[tuple[str, Sequence[str]]] = []
+    if not verdict.parts:  # otherwise the parts show their own
+        if verdict.counterexample is not None:
+            sections.append(("", [str(verdict.counterexample)]))
+        sections.append(("Tried" if is_unknown else "", verdict.steps))
+        if verdict.residual:
+            sections.append(("Left to show zero", [verdict.residual]))
+    sections += [
         ("Lemmas", verdict.lemmas),
         ("Provided that", verdict.conditions),
         ("Where", verdict.definitions),
-        ("Try next" if verdict.status == "unknown" else "Note", verdict.advice),
+        ("Try next" if is_unknown else "Note", verdict.advice),
     ]
-    return [section for section in sections if section[1]]
+    return [(heading, lines) for heading, lines in sections if lines]
 
 
 def _reason(line: str) -> str:
     return getattr(line, "reason", "")
 
 
-def _status(verdict: Reported) -> str:
-    """A proof that moved parameters says so before anything else."""
+def _status_text(verdict: Reported) -> str:
+    """Return the status, with "up to relabelling" if the proof moved parameters."""
     if not verdict.relabelled or verdict.parts:  # each part speaks for itself
         return verdict.status
-    return (
-        f"proved up to relabelling ({verdict._moves})"
-        if verdict._moves
-        else "proved up to relabelling"
-    )
+    return f"proved {_relabelling_text(verdict)}"
+
+
+def _relabelling_text(verdict: Reported) -> str:
+    return f"up to relabelling ({verdict._moves})" if verdict._moves else "up to relabelling"
 
 
 def _headline(verdict: Reported) -> str:
-    return ": ".join(filter(None, (_capitalised(_status(verdict)), _claim(verdict))))
+    return ": ".join(filter(None, (_capitalise(_status_text(verdict)), _claim_text(verdict))))
 
 
-def _claim(verdict: Reported) -> str:
-    """The claim, with the conditions of its proof."""
+def _claim_text(verdict: Reported) -> str:
+    """Return the claim, with the conditions of its proof."""
     return _with_conditions(verdict.claim, verdict)
 
 
 def _with_conditions(claim: str, verdict: Reported) -> str:
+    """Return `claim` followed by the verdict's conditions, or by their number if they are long."""
     # An assumed rule is in the claim already.
     listed = [
         each
@@ -81,59 +92,67 @@ def _with_conditions(claim: str, verdict: Reported) -> str:
         getattr(each, "latex", None) and not each.startswith("if ") for each in listed
     )
     if len(joined) > _LONGEST_CONDITIONS or any(each.endswith(".") for each in listed):
-        said = f"under {pluralise(len(listed), 'condition')}"
+        clause = f"under {pluralise(len(listed), 'condition')}"
     elif not are_formulas:
-        said = f"provided that {joined}"
+        clause = f"provided that {joined}"
+    elif ", for all " in claim or any("≈" in each for each in listed):
+        clause = f"with {joined}"
     else:
-        said = (
-            f"with {joined}"
-            if ", for all " in claim or any("≈" in x for x in listed)
-            else f"for {joined}"
-        )
-    return f"{claim}, {said}" if claim else said
+        clause = f"for {joined}"
+    return f"{claim}, {clause}" if claim else clause
 
 
-def _capitalised(words: str) -> str:
+def _capitalise(words: str) -> str:
     return words[0].upper() + words[1:]
 
 
-def _claim_of(whole: Reported, name: str) -> str:
-    """The claim of a part, less what its name says already."""
+def _claim_of_part(whole: Reported, name: str) -> str:
+    """Return the claim of a part with its conditions, leaving out a claim that its name repeats."""
     claim = whole.parts[name].claim
     is_said = claim == name or claim.endswith(f", {name}")
     return _with_conditions("" if is_said else claim, whole.parts[name])
 
 
-def text(verdict: Reported) -> str:
-    lines = [_headline(verdict), *([f"Method: {verdict.method}"] if verdict.method else [])]
+def format_text(verdict: Reported) -> str:
+    """Return the verdict as plain text."""
+    lines = [_headline(verdict)]
+    if verdict.method:
+        lines.append(f"Method: {verdict.method}")
     lines += _text_of_parts(verdict, "  ")
     for heading, section in _sections(verdict):
-        lines += [heading] if heading else []
-        shown = section[:_MOST_LINES] if heading else section
-        indent = 0
-        for line in shown:
-            indent = min(indent, 12) if line.startswith("=") else line.find(" = ") + 1
-            padded = " " * indent + line if line.startswith("=") else line
-            lines.append(f"  {padded}    [{_reason(line)}]" if _reason(line) else f"  {padded}")
-        if len(shown) < len(section):
-            lines.append(f"  and {pluralise(len(section) - len(shown), 'more line')}")
+        if not heading:
+            lines += _text_lines(section)
+            continue
+        lines += [heading, *_text_lines(section[:_MOST_LINES])]
+        if len(section) > _MOST_LINES:
+            lines.append(f"  and {pluralise(len(section) - _MOST_LINES, 'more line')}")
     return "\n".join(lines)
 
 
+def _text_lines(section: Sequence[str]) -> Iterator[str]:
+    """Yield each line with its reason. A line that continues an equation goes under its =."""
+    column = 0
+    for line in section:
+        if line.startswith("="):
+            text = " " * min(column, _DEEPEST_INDENT) + line
+        else:
+            text, column = line, line.find(" = ") + 1
+        yield f"  {text}    [{_reason(line)}]" if _reason(line) else f"  {text}"
+
+
 def _text_of_parts(verdict: Reported, indent: str) -> list[str]:
+    """Return a line for each part, followed by its own parts or by why it is not proved."""
     lines = []
     width = max(map(len, verdict.parts), default=0)
     for name, part in verdict.parts.items():
-        claim = _claim_of(verdict, name)
+        claim = _claim_of_part(verdict, name)
         used = [_reason(lemma).partition(",")[0] for lemma in part.lemmas]
         if part.relabelled:
-            used.append(
-                f"up to relabelling ({part._moves})" if part._moves else "up to relabelling"
-            )
+            used.append(_relabelling_text(part))
         if used:
             claim += f"    [{', '.join(used)}]"
         lines.append(f"{indent}{part.status:8} {name:{width}}  {claim}".rstrip())
-        # A few parts are worth listing, and of many only those that went wrong.
+        # A proved part lists its own parts only if they are groups of claims themselves.
         if part.parts and (not part or any(inner.parts for inner in part.parts.values())):
             lines += _text_of_parts(part, indent + "  ")
         elif not part:
@@ -142,26 +161,31 @@ def _text_of_parts(verdict: Reported, indent: str) -> list[str]:
     return lines
 
 
-def html(verdict: Reported, *, picture: bool = False) -> str:
+def format_html(verdict: Reported, *, picture: bool = False) -> str:
+    """Return the verdict as HTML. With `picture`, the sides are drawn too if they are small."""
     shown = _picture(verdict) if picture else ""
-    inside = _html_headline(verdict, "", _claim(verdict)) + shown + _html_body(verdict)
+    inside = _html_headline(verdict, "", _claim_text(verdict)) + shown + _html_body(verdict)
     return f'<div class="catlearn-verdict">{inside}</div>'
 
 
 def _html_headline(verdict: Reported, name: str, claim: str) -> str:
+    """Return a coloured badge for the status, then any `name` in bold, then `claim`."""
     badge = (
         f'<b style="color:#fff;background:{_COLOURS[verdict.status]};border-radius:4px;'
-        f'padding:.1em .5em">{escape(_status(verdict))}</b>'
+        f'padding:.1em .5em">{escape(_status_text(verdict))}</b>'
     )
     title = f"<b>{escape(name)}</b> " if name else ""
     return f"{badge} {title}{escape(claim)}"
 
 
 def _html_body(verdict: Reported) -> str:
-    blocks = [f'<div style="opacity:.7;margin:.4em 0">Method: {escape(verdict.method)}</div>']
-    blocks = blocks if verdict.method else []
+    """Return the method, the parts and the sections. Proved parts and long sections are folded."""
+    blocks = []
+    if verdict.method:
+        method = escape(verdict.method)
+        blocks.append(f'<div style="opacity:.7;margin:.4em 0">Method: {method}</div>')
     for name, part in verdict.parts.items():
-        headline = _html_headline(part, name, _claim_of(verdict, name))
+        headline = _html_headline(part, name, _claim_of_part(verdict, name))
         blocks.append(
             f'<details style="margin:.35em 0 .35em 1em"{"" if part else " open"}><summary '
             f'style="display:list-item">{headline}</summary>'
@@ -169,7 +193,8 @@ def _html_body(verdict: Reported) -> str:
         )
     for heading, section in _sections(verdict):
         cut = _MOST_LINES if heading else len(section)
-        blocks += [f'<div style="margin-top:.4em"><i>{heading}</i></div>'] if heading else []
+        if heading:
+            blocks.append(f'<div style="margin-top:.4em"><i>{heading}</i></div>')
         blocks.append(_html_table(section[:cut]))
         if section[cut:]:
             more = pluralise(len(section) - cut, "more line")
@@ -180,6 +205,7 @@ def _html_body(verdict: Reported) -> str:
 
 
 def _html_table(lines: Sequence[str]) -> str:
+    """Return a table with a row for each line and its reason."""
     rows = []
     for line in lines:
         reason = (
@@ -198,15 +224,14 @@ def _html_table(lines: Sequence[str]) -> str:
 
 
 def sign_of(verdict: Reported) -> str:
-    """What stands between the sides in a picture."""
-    return (
-        "≅"
-        if verdict.relabelled
-        else {"proved": "=", "refuted": "≠", "unknown": "≟"}[verdict.status]
-    )
+    """Return the sign that stands between the sides in a picture: =, ≅, ≠ or ≟."""
+    if verdict.relabelled:
+        return "≅"
+    return {"proved": "=", "refuted": "≠", "unknown": "≟"}[verdict.status]
 
 
 def _picture(verdict: Reported) -> str:
+    """Return HTML that draws the derivation or the two sides, or "" if they are large."""
     if verdict.sides is None or sum(side._wiring.size for side in verdict.sides) > _MOST_BOXES:
         return ""
     from catlearn.drawing.equation import Equation
@@ -217,21 +242,24 @@ def _picture(verdict: Reported) -> str:
     return f'<div style="overflow-x:auto;margin:.5em 0">{image}</div>'
 
 
-def latex(verdict: Reported) -> str:
-    status = tex.text(_capitalised(_status(verdict)))
+def format_latex(verdict: Reported) -> str:
+    """Return the verdict as LaTeX."""
+    status = tex.text(_capitalise(_status_text(verdict)))
     return (
-        rf"\noindent\textbf{{{status}.}} {tex.text(_claim(verdict))}"
+        rf"\noindent\textbf{{{status}.}} {tex.text(_claim_text(verdict))}"
         + f"\n\n{_tex_body(verdict)}\n"
     )
 
 
 def _tex_part(whole: Reported, name: str, in_full: bool) -> str:
-    part, claim = whole.parts[name], tex.text(_claim_of(whole, name))
-    title = rf"\item \textbf{{{tex.text(name)}}} ({tex.text(_status(part))}). {claim}".rstrip()
+    """Return the list item for a part: its title, and with `in_full` its body too."""
+    part, claim = whole.parts[name], tex.text(_claim_of_part(whole, name))
+    title = rf"\item \textbf{{{tex.text(name)}}} ({tex.text(_status_text(part))}). {claim}".rstrip()
     return f"{title}\n\n{_tex_body(part)}" if in_full else title
 
 
 def _tex_body(verdict: Reported) -> str:
+    """Return the method, the parts and the sections. Sections with formulas are aligned."""
     blocks = [f"Method: {tex.text(verdict.method)}."] if verdict.method else []
     if verdict.parts:
         # Of cases that differ in their dimensions only, the equations of a failed one are enough.
@@ -252,6 +280,7 @@ def _tex_body(verdict: Reported) -> str:
 
 
 def _tex_row(line: str) -> str:
+    """Return a line as a row of `align*`, with any reason on a row below it."""
     formula = getattr(line, "latex", None)
     if formula is None:
         row = rf"&\text{{{tex.text(line)}}}"
@@ -264,4 +293,5 @@ def _tex_row(line: str) -> str:
 
 
 def _tex_prose(words: str) -> str:
+    """Return words as LaTeX, with the x of e_x as a subscript."""
     return re.sub(r"(?<=\w)\\_([a-zA-Z\d]+)", r"\\textsubscript{\1}", tex.text(words))

@@ -1,9 +1,9 @@
-"""What the prover returns."""
+"""What the prover returns: a `Verdict`, with its `ProofStep` lines and any `Counterexample`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal, final
 
 from catlearn._pickles import picklable
@@ -22,7 +22,17 @@ Status = Literal["proved", "refuted", "unknown"]
 @picklable
 @final
 class ProofStep(str):
-    """A line of text with its `reason`. If it is a formula, `latex` typesets it."""
+    """One line of a verdict: a string that also carries its reason and its LaTeX.
+
+    >>> step = ProofStep("x > 0", "a logarithm needs it", "x > 0")
+    >>> step == "x > 0", step.reason
+    (True, 'a logarithm needs it')
+
+    Args:
+        text: The line, which is the value of the string.
+        reason: Why the line holds or is needed, or "". It is kept as the attribute `reason`.
+        latex: The line in LaTeX if it is a formula, or None. It is kept as the attribute `latex`.
+    """
 
     reason: str
     latex: str | None
@@ -37,10 +47,30 @@ class ProofStep(str):
 @final
 @dataclass(frozen=True, eq=False, repr=False)
 class Counterexample:
-    """Where two sides differ. The values are in the form that the method named `map` takes.
+    """A point at which the two sides of a claim differ.
 
-    `lhs` and `rhs` are the two values at `position`: an output wire, then an index within it.
-    `rhs_params` are `params` as the right side takes them. `sizes` has a value for each dim.
+    The values are in the form that the morphisms' method named `map` takes, so they can be passed
+    back to it. Fields that do not apply to a refutation are left empty.
+
+    >>> from catlearn import Para, R, prove
+    >>> example = prove(Para.copy(R()) >> Para.sum(R()), Para.id(R())).counterexample
+    >>> example.map, example.inputs, example.lhs, example.rhs
+    ('implement', 2, 4, 2)
+
+    Attributes:
+        description: The counterexample in words, which is also how it prints.
+        map: The method whose results differ, such as "implement", "update" or "request". It is
+            "params" if the parameter spaces themselves differ.
+        params: The left side's parameters.
+        inputs: The inputs: one value, or a tuple if there are several wires.
+        targets: The targets of a learner or the changes of a lens, in the same form.
+        constants: A value for each symbolic constant.
+        functions: By name, what was chosen for each arbitrary box: a sympy `Lambda`, or in a model
+            of rules, a weight or a table.
+        position: Where the results differ: an output wire, then an index within it.
+        lhs, rhs: The two sides' values at `position`.
+        rhs_params: The same parameters as `params`, as the right side takes them.
+        sizes: A value for each dim, by name.
     """
 
     description: str
@@ -64,11 +94,32 @@ class Counterexample:
 @final
 @dataclass(frozen=True, eq=False, repr=False)
 class Verdict:
-    """Proved, refuted or unknown, with the evidence. It is true only when proved.
+    """The answer to a claim: proved, refuted or unknown, with the evidence.
 
-    A proof uses its `lemmas` and holds under its `conditions`. `definitions` explain its names.
-    Its `certificate` is plain data for the kernel to `check`. Of an unknown claim, `steps` say
-    what was tried, `residual` what is left, and `advice` what to try next.
+    A verdict is true only when it is proved, so ``not verdict`` does not mean refuted. One on
+    several claims has parts: ``verdict[name]`` is a part, and iterating gives their names.
+
+    >>> from catlearn import Para, R, ops, prove
+    >>> f = Para.from_callable(lambda x: ops.exp(ops.log(x)), R())
+    >>> verdict = prove(f, Para.id(R()))
+    >>> verdict.status, verdict.conditions, verdict.check()
+    ('proved', ('x > 0',), True)
+
+    Attributes:
+        status: "proved", "refuted" or "unknown".
+        claim: The claim, in one line.
+        method: How it was decided.
+        steps: The lines of the proof or refutation. If the claim is unknown, what was tried.
+        conditions: What must hold for the proof to apply.
+        counterexample: If the claim is refuted, where the sides differ.
+        residual: If the claim is unknown, a difference that was not shown to be zero, or "".
+        parts: By name, the verdicts that this one is made of.
+        sides: The two morphisms, if the claim is one equation.
+        definitions: What the names in the other lines stand for, and notes on how to read them.
+        lemmas: The facts that the proof uses.
+        certificate: The proof as plain data, for the kernel to `check`.
+        derivation: The `Derivation` that a proof by rules found, or None.
+        advice: What to try next.
     """
 
     status: Status
@@ -88,12 +139,20 @@ class Verdict:
     _statement: Statement | ByRules | None = None  # what the kernel was asked
     _moves: str = ""  # the wires that a proof relabelled
     _is_theorem: bool = False  # whether it is the whole of Theorem III.2
-    derivation: Any = None  # the chain that a proof by rules found
+    derivation: Any = None
     advice: tuple[ProofStep, ...] = ()
 
     @classmethod
     def of_parts(cls, claim: str, parts: Mapping[str, Verdict]) -> Verdict:
-        """One verdict on several claims: refuted if any is, and proved if all are."""
+        """Combine the verdicts on several claims into one.
+
+        Args:
+            claim: What the parts claim together.
+            parts: The verdicts, by name.
+
+        Returns:
+            A verdict that is refuted if any part is, proved if all are, and otherwise unknown.
+        """
         for status in ("refuted", "unknown"):
             for name, part in parts.items():
                 if part.status == status:
@@ -109,8 +168,15 @@ class Verdict:
         steps = tuple(ProofStep(part.claim or name, part.method) for name, part in parts.items())
         conditions = dict.fromkeys(c for part in parts.values() for c in part.conditions)
         lemmas = tuple(dict.fromkeys(lemma for part in parts.values() for lemma in part.lemmas))
-        whole = cls("proved", claim, "", steps, tuple(conditions), parts=dict(parts), lemmas=lemmas)
-        return replace(whole, certificate={name: part.certificate for name, part in parts.items()})
+        return cls(
+            "proved",
+            claim,
+            steps=steps,
+            conditions=tuple(conditions),
+            parts=dict(parts),
+            lemmas=lemmas,
+            certificate={name: part.certificate for name, part in parts.items()},
+        )
 
     def __bool__(self) -> bool:
         return self.status == "proved"
@@ -125,18 +191,28 @@ class Verdict:
 
     @property
     def permutation(self) -> tuple[int, ...] | None:
-        """For each parameter coordinate of the left side, its place on the right, if fixed."""
+        """For each parameter coordinate of the left side, its position on the right.
+
+        It is None if the verdict fixes no such order, as with `via`, with dims, or by rules.
+        """
         return None if self._places is None else tuple(k for run in self._places for k in run)
 
     @property
     def relabelled(self) -> bool:
-        """Whether the proof moved any parameter coordinate."""
+        """Whether the claim is proved, by a proof that moved some parameter coordinate."""
         starts = [run.start for run in self._places or () if run]
         is_moved = starts != sorted(starts) or any(part.relabelled for part in self.parts.values())
         return bool(self) and (is_moved or bool(self._moves))
 
     def check(self, certificate: Any = None) -> bool:
-        """Whether the kernel alone accepts a certificate, by default its own, for this claim."""
+        """Check a proof again, with the kernel alone and no search.
+
+        Args:
+            certificate: A certificate for this verdict's claim. By default it is the verdict's own.
+
+        Returns:
+            Whether the kernel accepts it. This is False for any verdict that is not proved.
+        """
         certificate = self.certificate if certificate is None else certificate
         if not self or not isinstance(certificate, dict):
             return False
@@ -147,10 +223,9 @@ class Verdict:
             )
         try:
             if isinstance(self._statement, ByRules):
-                # It may not assume more than this verdict lists.
-                found, own = (
-                    grounds_of(self._statement, c) for c in (certificate, self.certificate)
-                )
+                # The certificate may not assume more rules than this verdict lists.
+                found = grounds_of(self._statement, certificate)
+                own = grounds_of(self._statement, self.certificate)
                 return set(found.assumed) <= set(own.assumed)
             check(self._statement, certificate)
         except RejectedError:
@@ -158,24 +233,35 @@ class Verdict:
         return True
 
     def to_latex(self) -> str:
-        """The verdict for a paper. It needs amsmath and amssymb."""
-        return reports.latex(self)
+        """Return the verdict as LaTeX for a paper. It needs amsmath and amssymb."""
+        return reports.format_latex(self)
 
     def to_html(self) -> str:
-        """The verdict as a fragment of HTML that needs no script, font or network."""
-        return reports.html(self)
+        """Return the verdict as a fragment of HTML that needs no script, font or network."""
+        return reports.format_html(self)
 
     def to_lean(self, path: StrPath | None = None) -> str:
-        """A Lean 4 file that checks the proved equations again. It is saved at `path`, if any."""
-        from catlearn.proof.lean.export import of_verdict
+        """Export the proved equations as a Lean 4 file, which checks them again without Mathlib.
 
-        source = of_verdict(self)
+        Args:
+            path: Where to save the file, if anywhere.
+
+        Returns:
+            The text of the file.
+
+        Raises:
+            InputError: The verdict is not proved, or its proof needs more than the export covers.
+            LimitError: The claim is too large for Lean.
+        """
+        from catlearn.proof.lean.export import verdict_in_lean  # only an export needs that package
+
+        source = verdict_in_lean(self)
         if path is not None:
             write_atomically(path, source)
         return source
 
     def __repr__(self) -> str:
-        return reports.text(self)
+        return reports.format_text(self)
 
     def _repr_html_(self) -> str:
-        return reports.html(self, picture=True)
+        return reports.format_html(self, picture=True)

@@ -1,1 +1,5 @@
-"""Proofs by the user's own rules: derivations, the search for one, and models that refute."""
+"""Proofs by the user's own rewrite rules.
+
+`derivation` has the chains of rewrites, `bidirectional_search` looks for one, and `models` looks
+for a reason that there is none. `lemmas` reads `using=`, and `prover` puts them together.
+"""

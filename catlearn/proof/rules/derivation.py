@@ -1,4 +1,4 @@
-"""A chain of rewrites, each checked by the kernel.
+"""`Derivation`: a proof as a chain of rewrites, each checked by the kernel.
 
 >>> from catlearn import Free, Rule, Ty
 >>> X = Ty("X")
@@ -36,12 +36,21 @@ from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import require
 from catlearn.proof.kernel.rewrites import HOLE, ByRules, is_same, replay_rewrites
 
-_EXTENDING = threading.Lock()
+_EXTENDING = threading.Lock()  # so that two threads never append to one shared trail
 
 
 @picklable
 class RewriteStep(NamedTuple):
-    """`rule` takes `source` to `target`. `marked` is `source` with that part as a block."""
+    """One step of a `Derivation`: a rule applied at one place in a diagram.
+
+    Attributes:
+        rule: The rule, in the direction in which it was used.
+        source: The diagram before the step.
+        target: The diagram after the step.
+        marked: `source`, with the part that is rewritten as a block, for pictures.
+        context: The flat wiring around that part, in which one step is a hole.
+        hole: The position of the hole among the steps of `context`.
+    """
 
     rule: Rule
     source: Any
@@ -53,7 +62,8 @@ class RewriteStep(NamedTuple):
     def __repr__(self) -> str:
         return f"<Step by {self.rule._title}>"
 
-    def _encoded(self, subject: ByRules, *, backwards: bool = False) -> list[Any]:
+    def _encode(self, subject: ByRules, *, backwards: bool = False) -> list[Any]:
+        """Return the step as the kernel takes it: [rule, is reversed, boxes, outputs]."""
         names = {box: k for k, box in enumerate(subject.boxes())}
         boxes = [
             [HOLE if k == self.hole else names[family_of(box) or box], len(targets), *sources]
@@ -65,7 +75,7 @@ class RewriteStep(NamedTuple):
 
 
 def step_at(match: Match, *, backwards: bool = False) -> RewriteStep:
-    """The step that a match makes, or the one that undoes it."""
+    """Return the step that a match makes, or with `backwards` the step that undoes it."""
     f, old = match.diagram, match._whole.lhs._wiring
     rule = match._whole.reverse() if backwards else match._whole
     around = cut_out(f._wiring, match._at, old)
@@ -78,7 +88,24 @@ def step_at(match: Match, *, backwards: bool = False) -> RewriteStep:
 @picklable
 @final
 class Derivation(Chained):
-    """A proof in pictures that starts at `f`. Each `by` gives a longer one."""
+    """A proof in pictures: a chain of diagrams, each rewritten to the next by a rule.
+
+    A derivation never changes, and each `by` returns a longer one. It can be drawn, exported to
+    Lean, or given to `prove` in `using=`.
+
+    >>> from catlearn import Free, Rule, Ty
+    >>> h = Free.box("h", Ty("X"), Ty("X"))
+    >>> idempotent = Rule("idempotent", h >> h, h)
+    >>> derivation = Derivation(h >> h >> h).by(idempotent).by(idempotent)
+    >>> derivation.end == h, len(derivation.steps)
+    (True, 2)
+
+    Args:
+        f: The morphism to start from.
+
+    Raises:
+        KindError: `f` is not a morphism.
+    """
 
     __slots__ = ("_count", "_start", "_trail")
 
@@ -107,33 +134,65 @@ class Derivation(Chained):
 
     @property
     def steps(self) -> tuple[RewriteStep, ...]:
-        """Each has its `rule`, its `source` and its `target`."""
+        """The steps in order. Each has its `rule`, its `source` and its `target`."""
         return tuple(self._trail[: self._count])
 
     def by(self, rule: Rule, at: int | Match = 0, to: Any = None) -> Derivation:
-        """One more step: by the match at that position, or else by the one that gives `to`."""
+        """Return this derivation with one more step, which rewrites its last diagram by `rule`.
+
+        Args:
+            rule: The rule, used from left to right. For the other way, pass ``rule.reverse()``.
+            at: Where to apply it: a match from ``end.matches(rule)``, or its position among those.
+            to: The diagram that the step should give. It chooses the match, in place of `at`.
+
+        Returns:
+            The longer derivation, whose new step the kernel has checked.
+
+        Raises:
+            InputError: The rule has no such match, or no single use of it gives `to`.
+        """
         try:
-            match = match_at(self.end, rule, at) if to is None else self._leading_to(rule, to)
+            match = (
+                match_at(self.end, rule, at) if to is None else self._find_match_giving(rule, to)
+            )
         except InputError as refusal:
             refusal.args = (f"Step {self._count + 1}: {refusal}",)
             raise
         step = step_at(match) if to is None else step_at(match)._replace(target=to)
-        if match._inner is not None:
+        if match._inner is not None:  # a rewrite inside a loop, which is checked on the cell too
             Derivation(match._inner.diagram).by(rule, match._inner)
         subject = ByRules(Statement(step.source, step.target), (step.rule,))
-        reached = replay_rewrites(subject, step.source._wiring, [step._encoded(subject)])
+        reached = replay_rewrites(subject, step.source._wiring, [step._encode(subject)])
         require(is_same(reached, step.target._wiring), "a rewrite went astray")
-        return self._with([step])
+        return self._extend([step])
 
     def to_rule(self, name: str) -> Rule:
-        """The lemma ``start = end``, for use in other derivations."""
+        """Return the lemma ``start = end`` as a rule, for use in other derivations.
+
+        Args:
+            name: The name of the rule.
+
+        Returns:
+            A `Rule`. It carries no proof: to keep that, put the derivation itself in `using=`.
+        """
         return Rule(name, self.start, self.end)
 
     def to_lean(self, path: StrPath | None = None) -> str:
-        """A Lean 4 proof in any symmetric monoidal category in which its rules hold."""
-        from catlearn.proof.lean.monoidal import derivation_in_lean
+        """Export a Lean 4 proof, valid in any symmetric monoidal category in which the rules hold.
 
-        if any(step.marked is step.source for step in self.steps):  # see `prover._joining`
+        Args:
+            path: Where to save the file, if anywhere.
+
+        Returns:
+            The text of the file.
+
+        Raises:
+            InputError: A step is algebra or a relabelling, or it regroups copies.
+            LimitError: A diagram has too many boxes for Lean.
+        """
+        from catlearn.proof.lean.monoidal import derivation_in_lean  # only an export needs it
+
+        if any(step.marked is step.source for step in self.steps):  # see `prover._joining_step`
             raise InputError(
                 "One step of this derivation is algebra or a relabelling, which no rule gives. For "
                 "Lean, state that step as a rule, or prove the claim without using=."
@@ -144,7 +203,8 @@ class Derivation(Chained):
             write_atomically(path, source)
         return source
 
-    def _with(self, steps: Sequence[RewriteStep]) -> Derivation:
+    def _extend(self, steps: Sequence[RewriteStep]) -> Derivation:
+        """Return a derivation with `steps` added. It shares the trail unless that has forked."""
         longer = Derivation(self._start)
         with _EXTENDING:
             is_last = len(self._trail) == self._count
@@ -153,7 +213,8 @@ class Derivation(Chained):
         longer._count = self._count + len(steps)
         return longer
 
-    def _leading_to(self, rule: Rule, to: Any) -> Match:
+    def _find_match_giving(self, rule: Rule, to: Any) -> Match:
+        """Return the match of `rule` in the last diagram that gives `to`, or raise if none does."""
         check_parallel(self.end, to, "A step with to=")
 
         def first(each: Rule) -> Match | None:

@@ -1,4 +1,7 @@
-"""What `using=` holds: rules and theories, and proved verdicts and derivations as lemmas."""
+"""Reading `using=`, which holds rules and theories, and proved verdicts and derivations.
+
+A *lemma* is a rule that comes from a verdict or a derivation, and so comes with its proof.
+"""
 
 from __future__ import annotations
 
@@ -16,38 +19,40 @@ from catlearn.proof.rules.prover import RuleProver
 
 
 class Task(NamedTuple):
-    """A claim with its rules. `lemmas` has the verdict on each rule that came proved."""
+    """A claim with its rules. `lemmas` has the verdict on each lemma, by its position."""
 
     subject: ByRules
     lemmas: dict[int, Verdict]
 
 
 def with_rules(claim: Statement, using: Any, timeout: float) -> Task:
+    """Return `claim` with the rules in `using`. Each derivation gets `timeout` seconds to check."""
     rules: list[Rule] = []
     lemmas: dict[int, Verdict] = {}
-    distinct = {id(item): item for item in _items(using)}
+    distinct = {id(item): item for item in _iter_items(using)}
     for item in distinct.values():
         if not isinstance(item, Rule):
-            lemmas[len(rules)] = item if isinstance(item, Verdict) else verdict_on(item, timeout)
-            item = _as_rule(lemmas[len(rules)])
+            lemma = item if isinstance(item, Verdict) else verdict_on(item, timeout)
+            lemmas[len(rules)] = lemma
+            item = _lemma_to_rule(lemma)
         rules.append(read_rule(claim.lhs, item))
     subjects = tuple(lemmas[k]._statement if k in lemmas else None for k in range(len(rules)))
     return Task(ByRules(claim, tuple(rules), subjects if lemmas else ()), lemmas)
 
 
 def verdict_on(derivation: Derivation, timeout: float) -> Verdict:
-    """That a derivation's two ends are equal, by the rules that it uses."""
+    """Return the verdict that a derivation's two ends are equal, by the rules that it uses."""
     rules = tuple(dict.fromkeys(step.rule._original or step.rule for step in derivation.steps))
     start = derivation.start
     claim = Statement(start, derivation.end, tuple(range(start._wiring.n_params)))
     return RuleProver(ByRules(claim, rules), {}, SIDES, timeout).verdict_by(derivation.steps)
 
 
-def _items(using: Any) -> Iterator[Rule | Verdict | Derivation]:
+def _iter_items(using: Any) -> Iterator[Rule | Verdict | Derivation]:
     """Yield each item, however it is nested in lists, dicts, theories and verdicts with parts."""
     for each in flatten(using, Verdict):
-        if isinstance(each, Verdict) and each and each.parts:
-            yield from _items(each.parts)
+        if isinstance(each, Verdict) and each.status == "proved" and each.parts:
+            yield from _iter_items(each.parts)
         elif isinstance(each, Rule | Verdict | Derivation):
             yield each
         else:
@@ -57,7 +62,8 @@ def _items(using: Any) -> Iterator[Rule | Verdict | Derivation]:
             )
 
 
-def _as_rule(lemma: Verdict) -> Rule:
+def _lemma_to_rule(lemma: Verdict) -> Rule:
+    """Return the rule that a proved verdict states, or raise if it cannot serve as one."""
     name = lemma.claim or "lemma"
     if not lemma:
         raise InputError(

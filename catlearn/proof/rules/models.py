@@ -1,4 +1,8 @@
-"""Models of some rules in which two diagrams of `Free` differ. One is a reason that they differ."""
+"""Refuting an equation between diagrams of `Free`, by a model of the rules in which it fails.
+
+A *model* gives each box a meaning under which every rule holds. Rewriting cannot change a diagram's
+value in a model, so two diagrams with different values are not equal by the rules.
+"""
 
 from __future__ import annotations
 
@@ -13,14 +17,17 @@ from catlearn.diagram.boxes import Box
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import shorten
 
-Pair = tuple[Wiring, Wiring]
-Tables = dict[tuple[Box, tuple[int, ...]], tuple[int, ...]]
+Pair = tuple[Wiring, Wiring]  # the two sides of an equation
+Tables = dict[tuple[Box, tuple[int, ...]], tuple[int, ...]]  # outputs, by box and inputs
 
+_MOST_BOXES = 100  # that weights are sought for
 _MOST_POINTS = 3_000  # of the inputs of all equations
 _MOST_EVALUATIONS = 400_000
 
 
 class Model(NamedTuple):
+    """A model in words and as data, with the inputs at which the two sides' values differ."""
+
     description: str
     boxes: dict[str, Any]  # by name, a weight or a table
     inputs: tuple[int, ...]
@@ -28,15 +35,17 @@ class Model(NamedTuple):
     rhs: Any
 
 
-def by_counting(claim: Pair, rules: Sequence[Pair], boxes: Sequence[Box]) -> Model | None:
-    """Weights for the boxes, whose total no rule changes."""
+def find_counting_model(claim: Pair, rules: Sequence[Pair], boxes: Sequence[Box]) -> Model | None:
+    """Seek a weight for each box, so that no rule changes a total but the sides' totals differ."""
 
     def counts(side: Wiring) -> sp.Matrix:
         found = Counter(step.box for step in side.flat.steps)
         return sp.Matrix([[found[box] for box in boxes]])
 
+    if not 0 < len(boxes) <= _MOST_BOXES:
+        return None
     changes = [sp.zeros(1, len(boxes)), *(counts(left) - counts(right) for left, right in rules)]
-    for weights in sp.Matrix.vstack(*changes).nullspace() if 0 < len(boxes) <= 100 else ():
+    for weights in sp.Matrix.vstack(*changes).nullspace():
         weights *= sp.ilcm(1, *(weight.q for weight in weights))
         left, right = (int((counts(side) * weights)[0]) for side in claim)
         if left != right:
@@ -45,48 +54,60 @@ def by_counting(claim: Pair, rules: Sequence[Pair], boxes: Sequence[Box]) -> Mod
             return Model(
                 f"Count {listed}. No rule changes the total, which is {left} on the left and "
                 f"{right} on the right.",
-                *(named, (), left, right),
+                boxes=named,
+                inputs=(),
+                lhs=left,
+                rhs=right,
             )
     return None
 
 
-def in_finite_sets(claim: Pair, rules: Sequence[Pair], size: int) -> Model | None:
-    """Each wire is a set of that size, and each box a function, whose table is found by trial."""
+def find_finite_model(claim: Pair, rules: Sequence[Pair], size: int) -> Model | None:
+    """Seek a model in which each wire is a set of `size` elements, and each box a function.
+
+    The functions' tables are filled in by backtracking, within a fixed budget of evaluations.
+    """
     if sum(size**left.n_sources for left, _ in (claim, *rules)) > _MOST_POINTS:
         return None
     laws = [(pair, x) for pair in rules for x in product(range(size), repeat=pair[0].n_sources)]
     budget = iter(range(_MOST_EVALUATIONS))
 
     def completions(tables: Tables, x: tuple[int, ...]) -> Iterator[Tables]:
-        """Fill in the first entry that is needed, until the sides differ and every law holds."""
+        """Yield each extension of `tables` in which the sides differ at `x` and the laws hold."""
         missing = None
         for (pair, point), is_law in [((claim, x), False), *((law, True) for law in laws)]:
             if next(budget, None) is None:
                 return
             try:
-                if (_value(pair[0], tables, point) == _value(pair[1], tables, point)) != is_law:
-                    return
+                are_equal = _evaluate(pair[0], tables, point) == _evaluate(pair[1], tables, point)
             except KeyError as needed:
                 missing = missing or needed.args[0]
+                continue
+            if are_equal != is_law:
+                return
         if missing is None:
             yield tables
             return
-        for outputs in product(range(size), repeat=len(missing[0].targets)):
+        box, _ = missing
+        for outputs in product(range(size), repeat=len(box.targets)):
             yield from completions({**tables, missing: outputs}, x)
 
-    # The names of elements do not matter, so only points that bring them in in order are tried.
+    # Renaming the elements changes nothing, so only try points where they first appear as 0, 1, 2.
     for x in product(range(size), repeat=claim[0].n_sources):
         is_in_order = list(dict.fromkeys(x)) == list(range(len(set(x))))
         if is_in_order and (tables := next(completions({}, x), None)) is not None:
-            return _described(claim, tables, x, size)
+            return _describe_tables(claim, tables, x, size)
     return None
 
 
-def _value(wiring: Wiring, tables: Tables, x: tuple[int, ...]) -> list[int]:
+def _evaluate(wiring: Wiring, tables: Tables, x: tuple[int, ...]) -> list[int]:
+    """Return the outputs at `x`. A missing entry of a table raises KeyError with its key."""
     return wiring.flat.run(x, lambda box, args: tables[box, tuple(args)])
 
 
-def _described(claim: Pair, tables: Tables, x: tuple[int, ...], size: int) -> Model:
+def _describe_tables(claim: Pair, tables: Tables, x: tuple[int, ...], size: int) -> Model:
+    """Return the model that has these tables, in which the sides differ at `x`."""
+
     def shown(values: Sequence[int]) -> str:
         return str(values[0]) if len(values) == 1 else f"({', '.join(map(str, values))})"
 
@@ -97,10 +118,13 @@ def _described(claim: Pair, tables: Tables, x: tuple[int, ...], size: int) -> Mo
         f"{name}: " + ", ".join(f"{shown(a)} ↦ {shown(b)}" for a, b in table.items())
         for name, table in named.items()
     )
-    left, right = (tuple(_value(side, tables, x)) for side in claim)
+    left, right = (tuple(_evaluate(side, tables, x)) for side in claim)
     return Model(
         f"Let each wire be the numbers below {size}, with {shorten(listed, 600) or 'any boxes'}. "
         f"Every rule holds, and at {shown(x)} the left side gives {shown(left)} and the right "
         f"{shown(right)}.",
-        *(named, x, left, right),
+        boxes=named,
+        inputs=x,
+        lhs=left,
+        rhs=right,
     )

@@ -1,4 +1,11 @@
-"""`prove(using=)`: rewriting from both ends, then algebra if boxes have a meaning, or a model."""
+"""`prove(using=...)`: rewriting from both sides, helped by algebra or by a search for a model.
+
+A proof is two *chains* of rewrites, one from the left side and one to the right side. Their inner
+*ends* are the same diagram, or are shown equal by algebra. Algebra needs boxes that have a meaning,
+as those of `Para` do. For those of `Free`, which have none, a model of the rules may refute.
+
+As in `proof.prover`, a method returns None if it decided nothing, and only a proof is true.
+"""
 
 from __future__ import annotations
 
@@ -27,22 +34,32 @@ from catlearn.proof.kernel.rewrites import (
     replay_rewrites,
     statement_of,
 )
-from catlearn.proof.prover import Prover, first_verdict, format_claim
+from catlearn.proof.prover import Prover, Stage, first_verdict, format_claim
 from catlearn.proof.report import advice, conditions, explanation
-from catlearn.proof.report.names import Naming
+from catlearn.proof.report.names import SIDES, Naming
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.rules import models
-from catlearn.proof.rules.bidirectional_search import Meeting, Reached
+from catlearn.proof.rules.bidirectional_search import MAX_DIAGRAMS, BidirectionalSearch, Reached
 from catlearn.proof.rules.derivation import Derivation, RewriteStep, step_at
 
 T = TypeVar("T")
-_AT_FIRST = 400  # diagrams, before other methods get a turn
-_MOST_ENDS = 3  # of each side, that algebra is tried on
+_SHORT_SEARCH = 400  # diagrams, before other methods get a turn
+_MOST_ENDS = 3  # diagrams reached from each side, that algebra is tried on
 
 
 @final
 class RuleProver:
-    """`lemmas` has the verdicts on those rules, by position, that came proved."""
+    """Decides one claim by rules.
+
+    Args:
+        subject: The claim and its rules.
+        lemmas: The verdicts on the rules that were given already proved, by their positions.
+        sides: What the verdict calls the two sides.
+        timeout: Seconds for all the work, counted from construction.
+
+    Raises:
+        InputError: A rule about definite maps is false.
+    """
 
     def __init__(
         self,
@@ -53,10 +70,10 @@ class RuleProver:
     ) -> None:
         self._subject, self._claim, self._sides = subject, subject.claim, sides
         self._timeout, self._end = timeout, time.monotonic() + timeout
-        self._meeting = Meeting(self._claim.lhs, self._claim.rhs, subject.rules)
-        self._is_complete = True  # whether no match has been passed over
-        self._rules = dict(lemmas)
-        self._assuming = ""
+        self._search = BidirectionalSearch(self._claim.lhs, self._claim.rhs, subject.rules)
+        self._is_complete = True  # False once a search is stopped, since it may lose a match
+        self._rule_verdicts = dict(lemmas)
+        self._assuming = ""  # the end of the headline, which names the assumed rules
         self._tried: list[str] = []
         self._compared: set[tuple[int, int]] = set()  # the pairs of ends that algebra has had
         if self._claim.lhs._has_meaning:
@@ -64,40 +81,48 @@ class RuleProver:
                 self._check_rule(k)
 
     def verdict(self) -> Verdict:
-        other = self._by_algebra if self._claim.lhs._has_meaning else self._by_model
-        at_first = partial(self._by_meeting, _AT_FIRST)
-        stages: list[Callable[[], Verdict | None]] = [
-            at_first,
-            other,
-            self._relabelled,
-            self._by_meeting,
+        """Search for a proof or a refutation, and return the verdict."""
+        has_meaning = self._claim.lhs._has_meaning
+        stages: list[Stage] = [
+            partial(self._decide_by_rewriting, _SHORT_SEARCH, 0.3),
+            self._decide_by_algebra if has_meaning else self._refute_by_model,
+            self._prove_by_relabelling,
+            partial(self._decide_by_rewriting, MAX_DIAGRAMS, 0.8),
         ]
-        stages += [self._by_algebra] if self._claim.lhs._has_meaning else []
+        if has_meaning:  # the longer search may have reached smaller diagrams
+            stages.append(self._decide_by_algebra)
         verdict = first_verdict(stages)
-        if verdict and verdict.conditions and self._claim.lhs._has_meaning:
-            verdict = self._with_fewer_conditions(verdict)
+        if verdict and verdict.conditions and has_meaning:
+            verdict = self._prefer_direct_proof(verdict)
         if verdict is None:
-            seen = pluralise(sum(map(len, self._meeting.seen)), "diagram")
+            seen = pluralise(sum(map(len, self._search.seen)), "diagram")
             self._tried.insert(0, f"Rewrote both sides into {seen}, and they did not meet.")
-        return self._headed(verdict)
+        return self._finish(verdict)
 
-    def _with_fewer_conditions(self, verdict: Verdict) -> Verdict:
-        """A rule that the claim does not need must not leave its conditions behind."""
+    def _prefer_direct_proof(self, verdict: Verdict) -> Verdict:
+        """Return a proof by algebra alone if one has fewer conditions, and otherwise `verdict`.
+
+        A rule that the claim does not need must not leave its conditions behind.
+        """
         if not verdict.certificate["left"] and not verdict.certificate["right"]:
             return verdict
-        direct = Prover(self._claim, self._sides, is_hint=True).verdict(min(self._share(0.25), 2))
-        is_better = direct and len(direct.conditions) < len(verdict.conditions)
-        return (is_better and self._proved([], [], algebra=direct)) or verdict
+        direct = Prover(self._claim, self._sides, is_hint=True).verdict(
+            min(self._time_share(0.25), 2)
+        )
+        if direct and len(direct.conditions) < len(verdict.conditions):
+            return self._certify([], [], algebra=direct) or verdict
+        return verdict
 
     def verdict_by(self, steps: Sequence[RewriteStep]) -> Verdict:
-        """By these steps from the left side to the right, with no search."""
+        """Return the verdict by these steps from the left side to the right, with no search."""
         order = tuple(range(self._claim.lhs._wiring.n_params))
-        return self._headed(self._proved(steps, [], order))
+        return self._finish(self._certify(steps, [], order))
 
-    def _headed(self, verdict: Verdict | None) -> Verdict:
+    def _finish(self, verdict: Verdict | None) -> Verdict:
+        """Return the verdict with its claim and sides filled in. None becomes unknown."""
         if verdict is None:
             steps = tuple(map(ProofStep, dict.fromkeys(self._tried)))
-            hints = advice.by_rules(self._timeout, is_out_of_time=not self._is_complete)
+            hints = advice.hints_for_rules(self._timeout, is_out_of_time=not self._is_complete)
             verdict = Verdict("unknown", steps=steps, advice=hints)
         claim = format_claim(self._claim, self._sides, "≅" if verdict.relabelled else "=")
         return replace(
@@ -105,8 +130,8 @@ class RuleProver:
         )
 
     def _check_rule(self, k: int) -> None:
-        """A rule may be an assumption about arbitrary boxes. One about definite maps must hold."""
-        rule, verdict = self._subject.rules[k], self._rule(k)
+        """Raise if rule `k` is false of definite maps. One about arbitrary boxes may be assumed."""
+        rule, verdict = self._subject.rules[k], self._verdict_on_rule(k)
         if _is_refuted_outright(verdict, statement_of(rule)):
             raise InputError(
                 f"The rule {rule.name!r} is false, so nothing may be proved by it. "
@@ -114,62 +139,75 @@ class RuleProver:
                 "given=, and put that verdict in using=."
             )
 
-    def _share(self, part: float) -> float:
-        return max((self._end - time.monotonic()) * part, 1e-3)
+    def _time_share(self, fraction: float) -> float:
+        """Return that fraction of the time that is left, in seconds."""
+        return max((self._end - time.monotonic()) * fraction, 1e-3)
 
-    def _bounded(self, part: float, work: Callable[[], T]) -> T | None:
+    def _run_bounded(self, fraction: float, work: Callable[[], T]) -> T | None:
+        """Run `work` for a fraction of the time left. If stopped, note that and return None."""
         with suppress(OutOfTimeError, LimitError, RecursionError):
-            return run_within(self._share(part), work)
+            return run_within(self._time_share(fraction), work)
         self._is_complete = False
         return None
 
-    def _by_meeting(self, *most: int) -> Verdict | None:
-        meeting, claim = self._meeting, self._claim
-        self._bounded(0.3 if most else 0.8, lambda: meeting.run(*most))
+    def _decide_by_rewriting(self, most: int, fraction: float) -> Verdict | None:
+        """Go on rewriting, until `most` diagrams are seen or a fraction of the time is spent.
+
+        In `Free`, the claim is refuted if all that one side rewrites to has been seen.
+        """
+        search, claim = self._search, self._claim
+        self._run_bounded(fraction, lambda: search.run(most))
         order = tuple(range(claim.lhs._wiring.n_params))
-        if meeting.ends and may_meet_in(claim, order):
-            return self._proved(*_chains(*meeting.ends), order)
-        if meeting.exhausted is None or claim.lhs._has_meaning or not self._is_complete:
+        if search.ends and may_meet_in(claim, order):
+            return self._certify(*_chains_to(*search.ends), order)
+        side = search.exhausted_side
+        if side is None or claim.lhs._has_meaning or not self._is_complete:
             return None
-        found = pluralise(len(meeting.seen[meeting.exhausted]), "diagram")
-        reason = (
-            f"The rules take the {('left', 'right')[meeting.exhausted]} side to {found} in all, "
-            "and the other side is not among them."
-        )
-        if not self._subject.rules:
+        if self._subject.rules:
+            method = "an exhausted search"
+            count = pluralise(len(search.seen[side]), "diagram")
+            reason = (
+                f"The rules take the {SIDES[side]} side to {count} in all, "
+                "and the other side is not among them."
+            )
+        else:
+            method = "comparing the diagrams"
             reason = "The diagrams differ, even modulo the laws of a symmetric monoidal category."
-        method = "an exhausted search" if self._subject.rules else "comparing the diagrams"
         return Verdict("refuted", method=method, counterexample=Counterexample(reason))
 
-    def _relabelled(self) -> Verdict | None:
+    def _prove_by_relabelling(self) -> Verdict | None:
+        """Search again, letting the two chains meet with their parameters in any order."""
         claim = self._claim
         if claim.via is not None or claim.lhs._wiring.n_params < 2:
             return None
-        meeting = Meeting(claim.lhs, claim.rhs, self._subject.rules, ordered=False)
-        self._bounded(0.3, lambda: meeting.run(5 * _AT_FIRST))
-        if meeting.ends is None:
+        search = BidirectionalSearch(claim.lhs, claim.rhs, self._subject.rules, ordered=False)
+        self._run_bounded(0.3, lambda: search.run(5 * _SHORT_SEARCH))
+        if search.ends is None:
             return None
         left, right = (
-            form_up_to_copies(p.diagram._wiring, ordered_params=False) for p in meeting.ends
+            form_up_to_copies(p.diagram._wiring, ordered_params=False) for p in search.ends
         )
-        pairs = left.matching(right)
+        pairs = left.matching(right)  # in which parameter k is node 1 + k
         order = tuple(pairs[1 + k] - 1 for k in range(claim.lhs._wiring.n_params))
-        return self._proved(*_chains(*meeting.ends), order) if may_meet_in(claim, order) else None
+        return (
+            self._certify(*_chains_to(*search.ends), order) if may_meet_in(claim, order) else None
+        )
 
-    def _by_model(self) -> Verdict | None:
+    def _refute_by_model(self) -> Verdict | None:
+        """Seek a model in which every rule holds and the two sides differ."""
         claim = self._claim.lhs._wiring, self._claim.rhs._wiring
         rules = [(rule.lhs._wiring, rule.rhs._wiring) for rule in self._subject.rules]
 
-        def search() -> models.Model | None:
-            found = models.by_counting(claim, rules, self._subject.boxes())
+        def find_model() -> models.Model | None:
             return (
-                found
-                or models.in_finite_sets(claim, rules, 2)
-                or models.in_finite_sets(claim, rules, 3)
+                models.find_counting_model(claim, rules, self._subject.boxes())
+                or models.find_finite_model(claim, rules, 2)
+                or models.find_finite_model(claim, rules, 3)
             )
 
-        is_complete, model = self._is_complete, self._bounded(0.1, search)
-        self._is_complete = is_complete
+        is_complete = self._is_complete
+        model = self._run_bounded(0.1, find_model)
+        self._is_complete = is_complete  # stopping this search loses no match
         if model is None:
             return None
         example = Counterexample(
@@ -181,43 +219,54 @@ class RuleProver:
         )
         return Verdict("refuted", method="a model of the rules", counterexample=example)
 
-    def _by_algebra(self) -> Verdict | None:
-        """Between the sides themselves, and then between the smallest that they rewrite to."""
-        starts = [next(iter(seen.values())) for seen in self._meeting.seen]
-        ends = product(*(self._meeting.smallest(side, _MOST_ENDS) for side in (0, 1)))
+    def _decide_by_algebra(self) -> Verdict | None:
+        """Try algebra between the sides, and then between the smallest diagrams they rewrite to."""
+        starts = [next(iter(seen.values())) for seen in self._search.seen]
+        ends = product(*(self._search.smallest(side, _MOST_ENDS) for side in (0, 1)))
         for left, right in [starts, *(pair for pair in ends if pair[0].depth + pair[1].depth)]:
             if (id(left), id(right)) in self._compared:
                 continue
             self._compared.add((id(left), id(right)))
-            chains = _chains(left, right)
-            sides = zip((self._claim.lhs, self._claim.rhs), self._encoded(*chains), strict=True)
+            chains = _chains_to(left, right)
+            sides = zip(
+                (self._claim.lhs, self._claim.rhs), self._encode_chains(*chains), strict=True
+            )
             reached = [replay_rewrites(self._subject, f._wiring, steps) for f, steps in sides]
             verdict = Prover(self._subject.between(*reached), self._sides).verdict(
-                self._share(0.25)
+                self._time_share(0.25)
             )
-            if verdict and (proved := self._proved(*chains, algebra=verdict)):
+            if verdict and (proved := self._certify(*chains, algebra=verdict)):
                 return proved
             if not any(chains) and verdict.status == "refuted" and self._obeys_rules(verdict):
                 return verdict
         return None
 
     def _obeys_rules(self, refuted: Verdict) -> bool:
-        """A counterexample that chose the arbitrary boxes need not obey what is assumed of them."""
+        """Return whether a counterexample to the claim is known to satisfy the rules.
+
+        One that chose the arbitrary boxes need not obey what is assumed of them. It counts only if
+        every rule is proved without assumptions.
+        """
         if _is_refuted_outright(refuted, self._claim):
             return True
-        rules = [self._rule(k) for k in range(len(self._subject.rules))]
+        rules = [self._verdict_on_rule(k) for k in range(len(self._subject.rules))]
         return all(rule and not _assumes_rules(rule) for rule in rules)
 
-    def _rule(self, k: int) -> Verdict:
-        if k not in self._rules:
-            rule = self._subject.rules[k]
-            self._rules[k] = self._by_its_cells(k) or Prover(statement_of(rule)).verdict(
-                min(self._share(0.2), 5)
-            )
-        return self._rules[k]
+    def _verdict_on_rule(self, k: int) -> Verdict:
+        """Return the verdict on rule `k` itself, which is decided on first use."""
+        if k not in self._rule_verdicts:
+            verdict = self._prove_by_cells(k)
+            if not verdict:
+                prover = Prover(statement_of(self._subject.rules[k]))
+                verdict = prover.verdict(min(self._time_share(0.2), 5))
+            self._rule_verdicts[k] = verdict
+        return self._rule_verdicts[k]
 
-    def _by_its_cells(self, k: int) -> Verdict | None:
-        """A rule between loops that one rewrite of the cell gave, as a lemma that says so."""
+    def _prove_by_cells(self, k: int) -> Verdict | None:
+        """Prove rule `k` by its cells, if it is between loops and came from rewriting inside one.
+
+        On success, the proof is also recorded in the subject as the lemma for that rule.
+        """
         rule, subject = self._subject.rules[k], self._subject
         inner, cells = rule._applied_inside, cells_of(rule)
         if inner is None or cells is None:
@@ -227,9 +276,12 @@ class RuleProver:
         lemmas, own = {}, ByRules(statement_of(Rule(rule.name, start, end)), (stated,))
         if stated in subject.rules:
             j = subject.rules.index(stated)
-            lemmas, own = {0: self._rule(j)}, replace(own, lemmas=(subject.subject_of(j),))
+            lemmas, own = (
+                {0: self._verdict_on_rule(j)},
+                replace(own, lemmas=(subject.subject_of(j),)),
+            )
         steps = Derivation(start).by(inner, to=end).steps
-        verdict = RuleProver(own, lemmas, self._sides, self._share(0.5)).verdict_by(steps)
+        verdict = RuleProver(own, lemmas, self._sides, self._time_share(0.5)).verdict_by(steps)
         lemma = verdict._statement
         if lemma is None or has_conditions(grounds_of(lemma, verdict.certificate)):
             return None
@@ -238,55 +290,69 @@ class RuleProver:
         self._subject = replace(self._subject, lemmas=tuple(known))
         return verdict
 
-    def _encoded(
+    def _encode_chains(
         self, left: Sequence[RewriteStep], right: Sequence[RewriteStep]
     ) -> tuple[list[Any], list[Any]]:
-        """For the kernel, whose second chain starts at the right side."""
+        """Return the two chains as the kernel takes them, the second starting at the right side.
+
+        A step inside a loop is by a rule between loops, which this adds to the subject's rules.
+        """
         # A step inside a loop is by a rule between loops, which the subject must come to have.
         rules = (step.rule._original or step.rule for step in (*left, *right))
         known = self._subject.rules
         more = dict.fromkeys(rule for rule in rules if rule._applied_inside and rule not in known)
         self._subject = replace(self._subject, rules=(*known, *more))
-        forwards = [step._encoded(self._subject) for step in left]
-        return forwards, [step._encoded(self._subject, backwards=True) for step in reversed(right)]
+        forwards = [step._encode(self._subject) for step in left]
+        return forwards, [step._encode(self._subject, backwards=True) for step in reversed(right)]
 
-    def _proved(
+    def _certify(
         self,
         left: Sequence[RewriteStep],
         right: Sequence[RewriteStep],
         order: Sequence[int] = (),
         algebra: Verdict | None = None,
     ) -> Verdict | None:
-        """`left` leads from the left side and `right` to the right side. `algebra` joins them."""
+        """Return the proved verdict for two chains, or None if their conditions stand in the way.
+
+        Args:
+            left: The steps that lead from the left side.
+            right: The steps that lead to the right side.
+            order: How the parameters of the two ends are paired, if the ends are one diagram.
+            algebra: Otherwise, the proof that the ends are equal.
+        """
         claim = self._claim
-        chains = dict(zip(("left", "right"), self._encoded(left, right), strict=True))
-        used = sorted({step[0] for chain in chains.values() for step in chain})
-        if any(self._subject.rules[k]._applied_inside and not self._rule(k) for k in used):
+        from_left, from_right = self._encode_chains(left, right)
+        used = sorted({rule for rule, *_ in (*from_left, *from_right)})
+        if any(
+            self._subject.rules[k]._applied_inside and not self._verdict_on_rule(k) for k in used
+        ):
             self._tried.append(
                 "A chain of rewrites joins the sides, but a step inside a loop holds only under "
                 "conditions, which cannot be followed from one turn of the loop to the next."
             )
             return None
-        known = [k for k in used if claim.lhs._has_meaning or k in self._rules]
-        certificate = chains | {
+        known = [k for k in used if claim.lhs._has_meaning or k in self._rule_verdicts]
+        certificate: dict[str, Any] = {
+            "left": from_left,
+            "right": from_right,
             "order": list(order),
-            "algebra": algebra and algebra.certificate,
-            "rules": {str(k): self._rule(k).certificate for k in known},
+            "algebra": None if algebra is None else algebra.certificate,
+            "rules": {str(k): self._verdict_on_rule(k).certificate for k in known},
         }
         subject = self._subject
         names = claim.lhs.param_names, claim.rhs.param_names
         moves = ", ".join(f"{names[0][j]} ↦ {names[1][k]}" for j, k in enumerate(order) if j != k)
         verdict = algebra or Verdict("proved", _moves=moves)
         if claim.lhs._has_meaning and (used or not algebra):
-            if (found := self._with_conditions(verdict, certificate)) is None:
+            if (found := self._add_conditions(verdict, certificate)) is None:
                 return None
             verdict, certificate = found
-        proved = (subject.rules[k] for k in known if self._rule(k))
+        proved = (subject.rules[k] for k in known if self._verdict_on_rule(k))
         lemmas = [ProofStep(f"the rule {rule.name!r} holds", "proved") for rule in proved]
-        lines = [*map(_line, left), *verdict.steps, *map(_line, right)]
-        inner = left[-1].target if left else claim.lhs, right[0].source if right else claim.rhs
-        is_joined = (algebra or moves) and inner[0].params == inner[1].params
-        joining = [_joining("relabelling" if moves else "algebra", *inner)] if is_joined else []
+        lines = [*map(_describe_step, left), *verdict.steps, *map(_describe_step, right)]
+        joining = None
+        if moves or algebra:
+            joining = "relabelling" if moves else "algebra"
         methods = [f"rewriting in {pluralise(len(left) + len(right), 'step')}", verdict.method]
         return replace(
             verdict,
@@ -294,17 +360,20 @@ class RuleProver:
             steps=tuple(lines) or (ProofStep("The sides are the same string diagram."),),
             lemmas=(*lemmas, *verdict.lemmas),
             certificate=certificate,
-            derivation=Derivation(claim.lhs)._with([*left, *joining, *right]),
+            derivation=_join_chains(claim, left, right, joining),
             _statement=subject,
         )
 
-    def _with_conditions(
+    def _add_conditions(
         self, verdict: Verdict, certificate: dict[str, Any]
     ) -> tuple[Verdict, dict[str, Any]] | None:
-        """The verdict with the chain's conditions, and the certificate with a proof of those."""
+        """Return the verdict with the chains' conditions, and the certificate with their proof.
+
+        Return None if no point is found that meets the conditions.
+        """
         subject = self._subject
         try:
-            domain = Prover(domain_of(subject, certificate)).verdict(max(self._share(0.5), 1))
+            domain = Prover(domain_of(subject, certificate)).verdict(max(self._time_share(0.5), 1))
         except (RejectedError, InputError):
             domain = Verdict("unknown")
         if not domain:
@@ -317,14 +386,18 @@ class RuleProver:
         grounds = grounds_of(subject, certificate)
         assert grounds.conditions is not None
         taken = {step.partition(" = ")[0] for step in verdict.definitions}
-        naming = Naming(self._claim, self._sides).of_domain(grounds.conditions.reading.claim, taken)
-        listed, definitions = explanation.conditions(naming, grounds.conditions)
-        listed += [step for proof in grounds.proofs for step in conditions.assumptions(proof)]
+        naming = Naming(self._claim, self._sides).for_domain(
+            grounds.conditions.reading.claim, taken
+        )
+        listed, definitions = explanation.list_conditions(naming, grounds.conditions)
+        listed += [step for proof in grounds.proofs for step in conditions.write_assumptions(proof)]
         if grounds.assumed:
             self._assuming = f", assuming {', '.join(repr(rule.name) for rule in grounds.assumed)}"
-        verdicts = {rule: self._rules.get(k) for k, rule in enumerate(subject.rules)}
-        assumed = [_assumption(rule, verdicts.get(rule)) for rule in grounds.assumed]
-        inverse_rules = (lemma for proof in grounds.proofs for lemma in explanation.lemmas(proof))
+        verdicts = {rule: self._rule_verdicts.get(k) for k, rule in enumerate(subject.rules)}
+        assumed = [_describe_assumption(rule, verdicts.get(rule)) for rule in grounds.assumed]
+        inverse_rules = (
+            lemma for proof in grounds.proofs for lemma in explanation.list_lemmas(proof)
+        )
         verdict = replace(
             verdict,
             conditions=tuple(dict.fromkeys([*assumed, *listed])),
@@ -334,38 +407,57 @@ class RuleProver:
         return verdict, certificate
 
 
-def _chains(left: Reached, right: Reached) -> tuple[list[RewriteStep], list[RewriteStep]]:
-    """The steps from the left side to `left`, and from `right` to the right side."""
+def _chains_to(left: Reached, right: Reached) -> tuple[list[RewriteStep], list[RewriteStep]]:
+    """Return the steps from the left side to `left`, and those from `right` to the right side."""
     later = [step_at(match, backwards=True) for match in reversed(right.matches())]
     return [step_at(match) for match in left.matches()], later
 
 
 def _is_refuted_outright(verdict: Verdict, claim: Statement) -> bool:
-    """Whether its counterexample made no choice of an arbitrary box or permutation."""
+    """Return whether there is a counterexample that chose no arbitrary box or permutation."""
     found = verdict.counterexample
     return found is not None and not found.functions and "any permutation" not in claim.census
 
 
 def _assumes_rules(lemma: Verdict) -> bool:
+    """Return whether a proof assumes some rule that was not proved."""
     subject = lemma._statement
     return isinstance(subject, ByRules) and bool(grounds_of(subject, lemma.certificate).assumed)
 
 
-def _line(step: RewriteStep) -> ProofStep:
+def _describe_step(step: RewriteStep) -> ProofStep:
     ends = (title_of(side._wiring.flat) for side in (step.rule.lhs, step.rule.rhs))
     return ProofStep(" becomes ".join(ends), step.rule._title.replace("'", ""))
 
 
-def _joining(name: str, source: Any, target: Any) -> RewriteStep:
-    """A step whose rule is the whole of its two ends."""
+def _join_chains(
+    claim: Statement, left: Sequence[RewriteStep], right: Sequence[RewriteStep], joining: str | None
+) -> Derivation:
+    """Return the two chains as one derivation.
+
+    A step named `joining` goes between them, if that is given and the ends have equal parameters.
+    """
+    source = left[-1].target if left else claim.lhs
+    target = right[0].source if right else claim.rhs
+    steps = list(left)
+    if joining is not None and source.params == target.params:
+        steps.append(_joining_step(joining, source, target))
+    return Derivation(claim.lhs)._extend([*steps, *right])
+
+
+def _joining_step(name: str, source: Any, target: Any) -> RewriteStep:
+    """Return the step that joins two chains, by a made-up rule between the whole of its ends."""
     target = target.with_param_names(*source.param_names)
-    return RewriteStep(
-        Rule(name, source, target), source, target, source, source.named(name)._wiring, 0
-    )
+    rule, context = Rule(name, source, target), source.named(name)._wiring
+    return RewriteStep(rule, source, target, marked=source, context=context, hole=0)
 
 
-def _assumption(rule: Rule, verdict: Verdict | None) -> ProofStep:
-    reason = "assumed by a lemma" if verdict is None else "assumed; it could not be proved"
-    if verdict is not None and verdict.status == "refuted":
+def _describe_assumption(rule: Rule, verdict: Verdict | None) -> ProofStep:
+    """Return the condition that `rule` holds. `verdict` is None for a rule that a lemma assumed."""
+    if verdict is None:
+        reason = "assumed by a lemma"
+    elif verdict.status == "refuted":
         reason = f"assumed; it does not hold in general: {verdict.counterexample}"
+    else:
+        reason = "assumed; it could not be proved"
     return ProofStep(f"the rule {rule.name!r} holds", reason)
