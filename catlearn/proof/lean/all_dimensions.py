@@ -42,12 +42,13 @@ _REBRACKETINGS: dict[str, tuple[Space, Space]] = {
 
 
 def all_dimensions() -> str:
-    """The Lean text, for a file in which α is a commutative ring."""
+    """Return the Lean text of the theorems, for a file in which α is a commutative ring."""
     template = Template((files(__package__) / "all_dimensions.lean").read_text(encoding="utf-8"))
     return template.substitute(definitions="\n\n".join(_definitions()))
 
 
 def _definitions() -> Iterator[str]:
+    """Yield the Lean definitions of the operations of Para and Learn, and of L."""
     printer = _DiagramPrinter()
     yield from _operations(printer, Para, "I", "J")
     yield from _operations(printer, Learn, "f", "g")
@@ -70,7 +71,10 @@ def _definitions() -> Iterator[str]:
 def _operations(
     printer: _DiagramPrinter, kind: type[Para | Learn], f: str, g: str
 ) -> Iterator[str]:
-    """Composition, product, identity, swap and rebracketing in one category."""
+    """Yield one category's composition, product, identity, swap and rebracketings.
+
+    `f` and `g` are the names of the two morphisms that the definitions take.
+    """
     name, both = _LEAN_NAMES[kind], ("P", "Q")
     first, after = printer.box(kind, f, "PAB"), printer.box(kind, g, "QBC")
     beside = printer.box(kind, g, "QCD")
@@ -83,7 +87,7 @@ def _operations(
     swap = kind.swap(Ty("A"), Ty("B"))
     yield printer.definition(f"{name}.swap (A B : Type)", swap, (), ("A", "B"), ("B", "A"))
     for label, (dom, cod) in _REBRACKETINGS.items():
-        letters = list(_wires(dom, ""))
+        letters = list(_split_point(dom, ""))
         binder, identity = f"({' '.join(letters)} : Type)", kind.id(Ty(*letters))
         yield printer.definition(f"{name}.{label} {binder}", identity, (), dom, cod)
         if kind is Learn:
@@ -97,7 +101,10 @@ class _DiagramPrinter:
         self._variables: dict[Box, str] = {}
 
     def box(self, kind: type[Para | Learn], name: str, spaces: str) -> Any:
-        """An arbitrary morphism with these parameters, dom and cod. It prints as `name`."""
+        """Return an arbitrary morphism that prints as `name`.
+
+        `spaces` is three letters: its parameters, its dom and its cod.
+        """
         params, dom, cod = map(Ty, spaces)
         morphism = kind.box(name, dom, cod, params)
         for each in morphism._maps():
@@ -106,10 +113,11 @@ class _DiagramPrinter:
         return morphism
 
     def definition(self, head: str, f: Morphism, params: Space, dom: Space, cod: Space) -> str:
-        spaces = " ".join(map(_type, (params, dom, cod)))
+        """Return the Lean definition of `f` on these spaces. `head` is its name and binders."""
+        spaces = " ".join(map(_lean_type, (params, dom, cod)))
         signature = f"def {head} :\n    {_LEAN_NAMES[type(f)]} α {spaces}"
         named = zip((params, dom, cod), "pab", strict=True)
-        sources = [wire for space, letter in named for wire in _wires(space, letter).values()]
+        sources = [wire for space, letter in named for wire in _split_point(space, letter).values()]
         bodies = [
             self._body(each.wiring, sources, space)
             for each, space in zip(f._maps(), (cod, params, dom), strict=False)
@@ -120,7 +128,7 @@ class _DiagramPrinter:
         return "\n  ".join([f"{signature} where", *(f"{name} :={body}" for name, body in fields)])
 
     def _body(self, wiring: Wiring, sources: Sequence[str], space: Space) -> str:
-        """A map into `space`, with a line for each wire that a box makes."""
+        """Return the Lean term for a map into `space`, with a line for each wire made in it."""
         lines: list[str] = []
 
         def define(box: Box, wires: list[str]) -> list[str]:
@@ -129,10 +137,11 @@ class _DiagramPrinter:
                 lines.append(f"let x{len(lines) + 1} := {term}")
             return [f"x{k + 1}" for k in range(first, len(lines))]
 
-        result = _joined(space, iter(wiring.run(sources[: wiring.n_sources], define)))
+        result = _join_point(space, iter(wiring.run(sources[: wiring.n_sources], define)))
         return "\n    ".join(["", *lines, result]) if lines else f" {result}"
 
     def _apply(self, box: Box, wires: Sequence[str]) -> list[str]:
+        """Return a Lean term for each output of `box` on these wires."""
         arguments = " ".join(wires)
         if type(box) is Arbitrary:
             return [f"{self._variables[box]} {arguments}"]
@@ -144,6 +153,7 @@ class _DiagramPrinter:
 
 
 def _formula(expr: sp.Expr) -> str:
+    """Return a scalar formula as Lean text, with the error's maps named de and f."""
     names = {_ERROR._gradient.head: "de", _ERROR._inverse.head: "f"}
 
     def call(applied: Applied) -> sp.Symbol:
@@ -152,27 +162,31 @@ def _formula(expr: sp.Expr) -> str:
     return str(expr.replace(lambda part: isinstance(part, Applied), call))
 
 
-def _type(space: Space) -> str:
+def _lean_type(space: Space) -> str:
     if isinstance(space, str):
         return space
-    return f"({' ⊕ '.join(map(_type, space))})" if space else "Empty"
+    return f"({' ⊕ '.join(map(_lean_type, space))})" if space else "Empty"
 
 
-def _wires(space: Space, point: str) -> dict[str, str]:
-    """For each letter of `space`, that part of `point`.
+def _split_point(space: Space, point: str) -> dict[str, str]:
+    """Return, for each letter of `space`, the Lean term for that part of `point`.
 
-    >>> _wires((("A", ()), "B"), "a")
+    >>> _split_point((("A", ()), "B"), "a")
     {'A': '(left (left a))', 'B': '(right a)'}
     """
     if isinstance(space, str):
         return {space: point}
     if not space:
         return {}
-    return _wires(space[0], f"(left {point})") | _wires(space[1], f"(right {point})")
+    return _split_point(space[0], f"(left {point})") | _split_point(space[1], f"(right {point})")
 
 
-def _joined(space: Space, wires: Iterator[str]) -> str:
-    """The point of `space` whose parts are `wires`."""
+def _join_point(space: Space, wires: Iterator[str]) -> str:
+    """Return the Lean term for the point of `space` whose parts are `wires`."""
     if isinstance(space, str):
         return next(wires)
-    return f"(join {_joined(space[0], wires)} {_joined(space[1], wires)})" if space else "nothing"
+    return (
+        f"(join {_join_point(space[0], wires)} {_join_point(space[1], wires)})"
+        if space
+        else "nothing"
+    )

@@ -1,4 +1,8 @@
-"""A proved verdict, or any equations between morphisms, as one Lean file."""
+"""Exporting a proved verdict, or any equations between morphisms, as one Lean file.
+
+This module chooses the export that suits a verdict, and holds the export in coordinates. Its
+`verdict` arguments are typed Any, because `Verdict.to_lean` imports it.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +26,7 @@ from catlearn.proof.lean.all_dimensions import all_dimensions
 from catlearn.proof.lean.forecast import finite_field_values, monomial_bound
 from catlearn.proof.lean.monoidal import derivation_in_lean
 from catlearn.proof.lean.source import LeanTheorem, comment, identifier
-from catlearn.proof.lean.sums import for_all_sizes
+from catlearn.proof.lean.sums import lean_file_for_all_sizes
 from catlearn.proof.lean.terms import Opaque, RingTerm, RingTerms, check_count, true_reciprocals
 
 MAX_MONOMIALS = 1_000
@@ -50,14 +54,20 @@ set_option maxRecDepth 10000
 
 variable {α : Type} [Lean.Grind.CommRing α]"""
 
-OpaqueBoxes = dict[tuple[str, sp.Expr], Opaque]
+OpaqueBoxes = dict[tuple[str, sp.Expr], Opaque]  # by a formula box's tag and formula
 
 
 class LeanClaim(NamedTuple):
-    """`lhs` equals `rhs`, whose k-th parameter coordinate is coordinate ``order[k]`` of `lhs`.
+    """An equation between two morphisms, for `lean_file`.
 
-    With a 2-cell `via`, the parameters of `rhs` are its outputs. Of the error's two inverse rules,
-    only those in `rules` may be hypotheses.
+    Attributes:
+        title: What the claim's theorems are named after.
+        lhs, rhs: The two sides.
+        order: Parameter coordinate k of `rhs` is coordinate ``order[k]`` of `lhs`. None keeps the
+            order.
+        via: A map from the parameters of `lhs` to those of `rhs`, used in place of `order`.
+        rules: Which of the error's two inverse rules may be hypotheses: "gradient", "inverse",
+            both or neither.
     """
 
     title: str
@@ -69,22 +79,23 @@ class LeanClaim(NamedTuple):
 
 
 def verdict_in_lean(verdict: Any) -> str:
-    """A file that states all that a proved verdict claims, and assumes no more than it does."""
+    """Return a file that states all that a proved verdict claims, and assumes no more."""
     if verdict.status != "proved":
         raise InputError(f"Only a proved verdict goes to Lean, and this one is {verdict.status}.")
     if verdict._is_theorem:
         # Its general statements cover the parts that are on abstract wires or about objects.
         parts = (part for part in _leaves(verdict) if part.sides is not None)
-        claims = [claim for claim in map(_in_coordinates, parts) if _is_concrete(claim)]
+        claims = [claim for claim in map(_to_lean_claim, parts) if _is_concrete(claim)]
         return f"{lean_file(claims)}\n{all_dimensions()}"
     if verdict.parts:
-        return lean_file(list(map(_in_coordinates, _leaves(verdict))))
+        return lean_file(list(map(_to_lean_claim, _leaves(verdict))))
     if isinstance(verdict._statement, ByRules) and not _is_without_rules(verdict):
-        return _derivation(verdict)
-    return _equation(verdict)
+        return _export_derivation(verdict)
+    return _export_equation(verdict)
 
 
 def _leaves(verdict: Any) -> Iterator[Any]:
+    """Yield the verdicts, at any depth, that have no parts of their own."""
     if not verdict.parts:
         yield verdict
     for part in verdict.parts.values():
@@ -92,13 +103,14 @@ def _leaves(verdict: Any) -> Iterator[Any]:
 
 
 def _is_without_rules(verdict: Any) -> bool:
-    """Whether a proof with using= came out by algebra alone."""
+    """Return whether a proof with using= came out by algebra alone."""
     certificate = verdict.certificate
     has_steps = certificate["left"] or certificate["right"]
     return verdict._statement.claim.lhs._has_meaning and not has_steps
 
 
-def _derivation(verdict: Any) -> str:
+def _export_derivation(verdict: Any) -> str:
+    """Return the file for a proof by rewriting alone, whose rules have no conditions."""
     if verdict.certificate["algebra"] or verdict.relabelled:
         raise InputError(
             f"Cannot export {shorten(verdict.claim)!r} to Lean: its proof mixes rules with algebra "
@@ -116,25 +128,25 @@ def _derivation(verdict: Any) -> str:
     return derivation_in_lean(verdict.sides[0], steps, verdict.sides[1])
 
 
-def _equation(verdict: Any) -> str:
-    """In coordinates if those are few, and otherwise with finite sums."""
-    claim, certificate = _plain(verdict)
+def _export_equation(verdict: Any) -> str:
+    """Return the file for one equation: in coordinates if those are few, or else with sums."""
+    claim, certificate = _unfold_claim(verdict)
     order = tuple(certificate["order"])
     if not claim.has_coordinates:
-        return for_all_sizes(verdict.claim, claim, order)
+        return lean_file_for_all_sizes(verdict.claim, claim, order)
     try:
-        return lean_file([_in_coordinates(verdict)])
+        return lean_file([_to_lean_claim(verdict)])
     except LimitError as too_large:
         if certificate.get("reading") == "coordinates":
             raise
         try:
-            return for_all_sizes(verdict.claim, claim, order)
+            return lean_file_for_all_sizes(verdict.claim, claim, order)
         except (InputError, LimitError):
             raise too_large from None
 
 
-def _plain(verdict: Any) -> tuple[Statement, Any]:
-    """What was proved, with its noise as inputs and its loops unrolled, and the certificate."""
+def _unfold_claim(verdict: Any) -> tuple[Statement, Any]:
+    """Return what was proved, with noise as inputs and loops unrolled, and its certificate."""
     claim, certificate = verdict._statement, verdict.certificate
     if claim is None or verdict.sides is None:
         raise InputError(
@@ -143,19 +155,20 @@ def _plain(verdict: Any) -> tuple[Statement, Any]:
         )
     if isinstance(claim, ByRules):
         if not _is_without_rules(verdict):
-            raise _not_as_a_part(verdict, "is proved by rules")
+            raise _cannot_export_here(verdict, "is proved by rules")
         claim, certificate = claim.claim, certificate["algebra"] or certificate
     if how := certificate.get("unfolded"):
         claim = unroll_claim(expose_claim_noise(claim, how["noise"]))
     if "random" in claim.census:
-        raise _not_as_a_part(verdict, "has noise", "Prove it without using=.")
+        raise _cannot_export_here(verdict, "has noise", "Prove it without using=.")
     return claim, certificate
 
 
-def _in_coordinates(verdict: Any) -> LeanClaim:
-    claim, certificate = _plain(verdict)
+def _to_lean_claim(verdict: Any) -> LeanClaim:
+    """Return a proved equation as a claim in coordinates, or raise if it has none."""
+    claim, certificate = _unfold_claim(verdict)
     if not claim.has_coordinates:
-        raise _not_as_a_part(verdict, "is about every size or every permutation")
+        raise _cannot_export_here(verdict, "is about every size or every permutation")
     places = tuple(certificate["order"])
     if certificate.get("reading") != "coordinates":
         check_count(sum(wire.size for wire in claim.params[0]))
@@ -167,17 +180,20 @@ def _in_coordinates(verdict: Any) -> LeanClaim:
     return LeanClaim(verdict.claim, claim.lhs, claim.rhs, moved, via, rules)
 
 
-def _not_as_a_part(verdict: Any, cause: str, way_out: str = "Export it by itself.") -> InputError:
+def _cannot_export_here(
+    verdict: Any, cause: str, way_out: str = "Export it by itself."
+) -> InputError:
     return InputError(f"Cannot export {shorten(verdict.claim)!r} here: it {cause}. {way_out}")
 
 
 def _is_concrete(claim: LeanClaim) -> bool:
+    """Return whether the claim has no abstract wire, so that all its wires have coordinates."""
     wirings = claim.lhs._wiring.flat, claim.rhs._wiring.flat
     return all(wire.kind != "abstract" for wiring in wirings for wire in wiring.types)
 
 
-def _errors(*claims: LeanClaim) -> list[ErrorFunction]:
-    """Those that L was given in the making of the claims, and the arbitrary one."""
+def _errors_in(*claims: LeanClaim) -> list[ErrorFunction]:
+    """Return the errors that L was given in the making of the claims, and the arbitrary one."""
     sides = (side._wiring for claim in claims for side in (claim.lhs, claim.rhs))
     boxes = (step.box for side in sides for wiring in side.nested() for step in wiring.steps)
     used = (box.error for box in boxes if isinstance(box, GradientLearner))
@@ -185,7 +201,25 @@ def _errors(*claims: LeanClaim) -> list[ErrorFunction]:
 
 
 def lean_file(claims: Sequence[LeanClaim]) -> str:
-    """A theorem for each map of each claim. It refuses a claim that ring algebra does not prove."""
+    """Write a Lean 4 file with a theorem, in coordinates, for each map of each claim.
+
+    >>> from catlearn import Para, R
+    >>> from catlearn.proof.lean import Claim
+    >>> add = Para.sum(R())
+    >>> "theorem commutes" in lean_file([Claim("commutes", Para.swap(R(), R()) >> add, add)])
+    True
+
+    Args:
+        claims: The equations. They need not have been proved.
+
+    Returns:
+        The text of the file, which needs no Mathlib.
+
+    Raises:
+        InputError: A claim does not follow from ring algebra and the inverse rules, or there is
+            no coordinate to compare.
+        LimitError: A claim is too large for Lean.
+    """
     titled: list[tuple[str, LeanTheorem]] = []
     for claim in claims:
         titled += [(f"{claim.title}: {method}", theorem) for method, theorem in _theorems(claim)]
@@ -193,7 +227,7 @@ def lean_file(claims: Sequence[LeanClaim]) -> str:
         raise InputError(
             "There is nothing to export to Lean: these morphisms have no coordinates to compare."
         )
-    errors = _errors(*claims)
+    errors = _errors_in(*claims)
     notes = [
         comment(f"For the error {e.name}, de x y is {e.gradient()} and f x g is {e.inverse()}.")
         for e in errors
@@ -202,7 +236,7 @@ def lean_file(claims: Sequence[LeanClaim]) -> str:
     titled += [
         (f"The inverse rules of the error {error.name}", theorem)
         for error in errors
-        if (theorem := _inverse_rules(error)) is not None
+        if (theorem := _inverse_rules_theorem(error)) is not None
     ]
     blocks = [
         "\n".join([comment(title), *theorem.lines(f"{identifier(title).lower()}_{number}")])
@@ -212,14 +246,16 @@ def lean_file(claims: Sequence[LeanClaim]) -> str:
 
 
 def _theorems(claim: LeanClaim) -> Iterator[tuple[str, LeanTheorem]]:
+    """Yield the name and the theorem of each map that has some output coordinate."""
     for left, right in zip(claim.lhs._maps(), claim.rhs._maps(), strict=True):
         if any(wire.size for wire in left.wiring.target_types):
             yield left.method, _theorem(claim, left.method, left.wiring, right.wiring)
 
 
-def _sides(
+def _run_sides(
     terms: RingTerms, claim: LeanClaim, method: str, left: Wiring, right: Wiring
 ) -> tuple[list[int], list[int]]:
+    """Return the terms for the output coordinates of two maps, on the same variables."""
     forward = claim.lhs._maps()[0].wiring
     n_params, n_inputs, n_sources = (
         sum(wire.size for wire in wires)
@@ -235,15 +271,21 @@ def _sides(
         return mine if claim.order is None else [mine[k] for k in claim.order]
 
     lhs, rhs = terms.run(left, params + others), terms.run(right, on_the_right(params) + others)
-    return on_the_right(lhs) if method == "update" else lhs, rhs
+    if method == "update":  # its outputs are parameters, so they are paired in the same way
+        lhs = on_the_right(lhs)
+    return lhs, rhs
 
 
 def _theorem(claim: LeanClaim, method: str, left: Wiring, right: Wiring) -> LeanTheorem:
-    errors = _error_boxes(_errors(claim), claim.rules)
+    """Return the theorem that two maps agree, with the cheapest hypotheses that suffice.
+
+    An error's maps may be opaque or spelled out, and divisors may cancel or not.
+    """
+    errors = _error_boxes(_errors_in(claim), claim.rules)
     # Lean rewrites by a rule far faster than it multiplies out, or cancels a divisor.
     for opaque_boxes, divides in ((errors, False), ({}, False), (errors, True), ({}, True)):
         terms = RingTerms(opaque_boxes)
-        lhs, rhs = _sides(terms, claim, method, left, right)
+        lhs, rhs = _run_sides(terms, claim, method, left, right)
         reciprocals = true_reciprocals(terms.all, lhs + rhs) if divides else []
         if _follows(terms, lhs, rhs, reciprocals):
             if monomial_bound(terms.all, lhs, rhs, MAX_MONOMIALS + 1) > MAX_MONOMIALS:
@@ -264,12 +306,13 @@ def _theorem(claim: LeanClaim, method: str, left: Wiring, right: Wiring) -> Lean
 def _follows(
     terms: RingTerms, lhs: Sequence[int], rhs: Sequence[int], reciprocals: Sequence[int]
 ) -> bool:
+    """Return whether Lean can be expected to prove the sides equal, given these reciprocals."""
     values = finite_field_values(terms.all, set(reciprocals))
     return [values[k] for k in lhs] == [values[k] for k in rhs]
 
 
-def _inverse_rules(error: ErrorFunction) -> LeanTheorem | None:
-    """The two rules for an error's own formulas, if they are a matter of ring algebra."""
+def _inverse_rules_theorem(error: ErrorFunction) -> LeanTheorem | None:
+    """Return the two inverse rules for an error's formulas, if ring algebra proves them."""
     terms = RingTerms({})
     x, y, g = (terms.add(RingTerm("variable", name)) for name in "xyg")
     rules = (error._gradient, error._inverse, g), (error._inverse, error._gradient, y)
@@ -281,7 +324,7 @@ def _inverse_rules(error: ErrorFunction) -> LeanTheorem | None:
 
 
 def _error_boxes(errors: Sequence[ErrorFunction], rules: frozenset[str]) -> OpaqueBoxes:
-    """The boxes that L makes for ∂e/∂x and f, as opaque functions."""
+    """Return opaque functions for the boxes that L makes for each error's ∂e/∂x and f."""
     opaque_boxes: OpaqueBoxes = {}
     for error in errors:
         slots = used_slots(error._gradient)

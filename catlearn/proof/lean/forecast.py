@@ -16,13 +16,14 @@ _PRIME = 2**61 - 1
 
 
 def finite_field_values(terms: Sequence[RingTerm], reciprocals: Collection[int]) -> list[int]:
-    """Each term in a finite field, where opaque functions are random but for the exported rules.
+    """Return a value for each term in a finite field.
 
-    Two terms with different values here cannot be shown equal from those rules. The terms in
-    `reciprocals` are true ones, and any other reciprocal is as opaque as the rest.
+    Opaque functions are random, except that they obey the exported inverse rules. So two terms with
+    different values cannot be shown equal from those rules. The terms in `reciprocals` are true
+    reciprocals, and any other reciprocal is as opaque as the rest.
     """
-    source = random.Random(0)
-    table: dict[Hashable, int] = defaultdict(lambda: source.randrange(_PRIME))
+    generator = random.Random(0)
+    table: dict[Hashable, int] = defaultdict(lambda: generator.randrange(_PRIME))
     values: list[int] = []
     for number, (kind, value, operands) in enumerate(terms):
         args = [values[k] for k in operands]
@@ -34,18 +35,15 @@ def finite_field_values(terms: Sequence[RingTerm], reciprocals: Collection[int])
             result = table[value, *args] = pow(args[0], _PRIME - 2, _PRIME)
         else:
             result = table[value, *args]
-            if (
-                isinstance(value, Opaque)
-                and (inverse := inverse_of(value))
-                and inverse.role in value.rules
-            ):
+            inverse = inverse_of(value) if isinstance(value, Opaque) else None
+            if inverse and inverse.role in inverse.rules:
                 table[inverse, *args[:-1], result] = args[-1]
         values.append(result % _PRIME)
     return values
 
 
 def inverse_of(function: Opaque) -> Opaque | None:
-    """f for ∂e/∂x, and ∂e/∂x for f."""
+    """Return an error's f for its ∂e/∂x, and its ∂e/∂x for its f. Any other function has None."""
     if function.role == "gradient":
         return function._replace(label="f", role="inverse")
     return function._replace(label="de", role="gradient") if function.role == "inverse" else None
@@ -54,11 +52,11 @@ def inverse_of(function: Opaque) -> Opaque | None:
 def monomial_bound(
     terms: Sequence[RingTerm], lhs: Sequence[int], rhs: Sequence[int], cap: int
 ) -> int:
-    """At most how many monomials Lean meets, up to `cap`.
+    """Return a bound on the number of monomials that Lean will meet, or `cap` if that is less.
 
-    It multiplies out only the equations whose sides still differ after the inverse rules.
+    Lean multiplies out only the equations whose sides still differ after the inverse rules.
     """
-    rewritten, numbers = _rewritten(terms)
+    rewritten, numbers = _apply_inverse_rules(terms)
     sizes: list[int] = []
     for kind, value, operands in rewritten.all:
         parts = [sizes[k] for k in operands]
@@ -76,11 +74,11 @@ def monomial_bound(
 def congruence_lemmas(
     terms: Sequence[RingTerm], used: Sequence[int], reciprocals: Collection[int]
 ) -> list[tuple[int, int]]:
-    """Pairs of arguments of opaque functions that are equal, and are written differently.
+    """Return pairs of calls, or of their arguments, that are equal but written differently.
 
     Lean does no algebra under an opaque function unless it is asked to, so each becomes a lemma.
     """
-    values, (_, numbers) = finite_field_values(terms, reciprocals), _rewritten(terms)
+    values, (_, numbers) = finite_field_values(terms, reciprocals), _apply_inverse_rules(terms)
     first: dict[int, int] = {}
     pairs: dict[int, tuple[int, int]] = {}
     calls = [k for k in used if terms[k].kind == "call"]
@@ -92,8 +90,8 @@ def congruence_lemmas(
     return list(pairs.values())
 
 
-def _rewritten(terms: Sequence[RingTerm]) -> tuple[RingTerms, list[int]]:
-    """The terms after the inverse rules, and the new number of each."""
+def _apply_inverse_rules(terms: Sequence[RingTerm]) -> tuple[RingTerms, list[int]]:
+    """Return the terms after the inverse rules, and the new number of each old term."""
     rewritten = RingTerms({})
     numbers: list[int] = []
     for term in terms:

@@ -1,4 +1,4 @@
-"""A model of a theorem's hypotheses, with which Lean checks that they can be met."""
+"""A model in the rationals of a theorem's hypotheses, to show that they can be met."""
 
 from __future__ import annotations
 
@@ -18,15 +18,16 @@ _MAX_BITS = 20_000
 class RationalModel(NamedTuple):
     """A whole number n for each variable and each opaque function.
 
-    The function is (n + x₁ + 2x₂ + …) ^ `degree`. The reciprocal is the true one, and the error
-    is the quadratic one.
+    A variable is n, and a function is (n + x₁ + 2x₂ + …) ^ `degree`. The reciprocal is the true
+    one, and the error is the quadratic one. Any symbol without a number is constantly 1.
     """
 
     numbers: dict[str | Opaque, int]
     degree: int
 
     def text(self, symbol: str | Opaque) -> str:
-        """
+        """Return the value of a variable or a function as Lean text.
+
         >>> f = Opaque("f", "user", 2)
         >>> RationalModel({f: 5}, 3).text(f)
         '(fun x1 x2 => (5 + 1 * x1 + 2 * x2) ^ 3)'
@@ -47,17 +48,17 @@ class RationalModel(NamedTuple):
 
 
 def find_model(terms: Sequence[RingTerm], reciprocals: Sequence[int]) -> RationalModel:
-    """A model in which none of `reciprocals` divides by zero."""
-    source, order = random.Random(0), subterms(terms, reciprocals)
+    """Return a model in which none of `reciprocals` divides by zero, or raise LimitError."""
+    generator, order = random.Random(0), subterms(terms, reciprocals)
     labels = dict.fromkeys(terms[k].value for k in order)
     symbols = [label for label in labels if isinstance(label, str | Opaque)]
     for attempt in range(_ATTEMPTS):
-        numbers = {symbol: source.randint(1, 3 + attempt) for symbol in symbols}
+        numbers = {symbol: generator.randint(1, 3 + attempt) for symbol in symbols}
         model = RationalModel(numbers, degree=attempt % 4)
         values: dict[int, Fraction] = {}
         try:
             for k in order:
-                values[k] = _value(terms[k], [values[j] for j in terms[k].operands], model)
+                values[k] = _evaluate(terms[k], [values[j] for j in terms[k].operands], model)
         except OverflowError:
             continue
         if all(values[k] for k in reciprocals):
@@ -68,7 +69,8 @@ def find_model(terms: Sequence[RingTerm], reciprocals: Sequence[int]) -> Rationa
     )
 
 
-def _value(term: RingTerm, args: list[Fraction], model: RationalModel) -> Fraction:
+def _evaluate(term: RingTerm, args: list[Fraction], model: RationalModel) -> Fraction:
+    """Return a term's value, given its operands'. Raise OverflowError if it would be huge."""
     kind, value, _ = term
     power = value if kind == "power" and isinstance(value, int) else 1
     if power * sum(abs(x.numerator * x.denominator).bit_length() for x in args) > _MAX_BITS:
@@ -80,7 +82,7 @@ def _value(term: RingTerm, args: list[Fraction], model: RationalModel) -> Fracti
     if isinstance(value, str) or not args:
         return Fraction(model.numbers[value])
     if value == RECIPROCAL:
-        return 1 / args[0] if args[0] else args[0]
+        return 1 / args[0] if args[0] else Fraction(0)  # as in Lean
     if value.role in ("gradient", "inverse"):
         return args[0] - sum(args[1:])
     weighted = sum(k * x for k, x in enumerate(args, 1))

@@ -1,4 +1,8 @@
-"""A derivation in Lean, over any symmetric monoidal category. `monoidal.lean` has the lemmas.
+"""Exporting a derivation to Lean, over any symmetric monoidal category.
+
+A diagram is written as a *program*: a list of *layers*, each of which applies one box to some of
+the open wires. A wire's *name* is a number, whose remainder by the number of types is its *sort*.
+`monoidal.lean` has the lemmas about programs.
 
 For each step, independent boxes are exchanged until the rule's left side stands together in its
 context, and then the rule is applied there.
@@ -21,10 +25,12 @@ from catlearn.errors import InputError, LimitError
 from catlearn.proof.lean.source import comment, identifier
 
 MAX_BOXES = 60
-Names = tuple[int, ...]
+Names = tuple[int, ...]  # of wires
 
 
 class _Layer(NamedTuple):
+    """One box, the wires that it takes and makes, and the open wires that pass beside it."""
+
     box: Box
     taken: Names
     made: Names
@@ -32,13 +38,18 @@ class _Layer(NamedTuple):
 
 
 class _Program(NamedTuple):
+    """A diagram as its source wires, its layers in order, and its output wires."""
+
     start: Names
     layers: tuple[_Layer, ...]
     end: Names
 
 
 def derivation_in_lean(start: Any, steps: Sequence[tuple[Rule, Wiring, int]], end: Any) -> str:
-    """That `start` is `end`. Each step is a rule, a flat context, and the place of its hole."""
+    """Return a Lean file that proves `start` equal to `end`, with the rules as hypotheses.
+
+    Each step is a rule, a flat context, and the position of that context's hole.
+    """
     rules = list(dict.fromkeys(rule._original or rule for rule, _, _ in steps))
     wirings = [start._wiring, *(context for _, context, _ in steps)]
     wirings += [side._wiring for rule in rules for side in (rule.lhs, rule.rhs)]
@@ -56,7 +67,7 @@ def derivation_in_lean(start: Any, steps: Sequence[tuple[Rule, Wiring, int]], en
         lines, current, wiring = writer.step(current, wiring, rule, name, context, hole)
         proof += [comment(rule.name), *lines]
     if canonical_form(wiring) != canonical_form(end._wiring):
-        raise _regrouping("The last diagram")
+        raise _regrouping_error("The last diagram")
     claim = f": {writer.diagram(first)}\n      = {writer.diagram(current)} := by"
     binders = [
         f"({name} : Box M {writer.sorts(b.sources)} {writer.sorts(b.targets)})"
@@ -73,7 +84,7 @@ def derivation_in_lean(start: Any, steps: Sequence[tuple[Rule, Wiring, int]], en
     return lemmas + "\n" + "\n".join(lines) + "\n"
 
 
-def _regrouping(where: str) -> InputError:
+def _regrouping_error(where: str) -> InputError:
     return InputError(
         f"{where} also regroups copies, which the laws of a symmetric monoidal category do not "
         "give. For Lean, state it in Free with a comonoid."
@@ -82,67 +93,85 @@ def _regrouping(where: str) -> InputError:
 
 @final
 class _Writer:
+    """Writes programs and steps as Lean text, and collects the types and boxes that they use."""
+
     def __init__(self, wires: Iterable[Wire]) -> None:
         self.wires = list(dict.fromkeys(wires))
         self.boxes: dict[Box, str] = {}
         self._numbers = count()
 
     def sorts(self, wires: Iterable[Wire]) -> list[int]:
+        """Return the number of each wire's type."""
         return list(map(self.wires.index, wires))
 
     def program(self, wiring: Wiring, start: Names | None = None) -> _Program:
-        names = list(self._fresh(wiring.source_types) if start is None else start)
+        """Return a wiring as a program with fresh names. `start` may name its sources."""
+        names = list(self._fresh_names(wiring.source_types) if start is None else start)
         start = live = tuple(names)
         layers = []
         for box, sources, _ in wiring.flat.steps:
-            taken, made = tuple(names[wire] for wire in sources), self._fresh(box.targets)
+            taken, made = tuple(names[wire] for wire in sources), self._fresh_names(box.targets)
             layers.append(_Layer(box, taken, made, _without(live, taken)))
             names, live = [*names, *made], made + layers[-1].beside
         return _Program(start, tuple(layers), tuple(names[wire] for wire in wiring.flat.outputs))
 
     def diagram(self, program: _Program) -> str:
+        """Return the Lean term for the morphism that a program denotes."""
         start, layers, end = program
-        return f"run (M := M) sort {list(start)} {self._layers(layers)} {list(end)}"
+        return f"run (M := M) sort {list(start)} {self._write_layers(layers)} {list(end)}"
 
     def step(
         self, current: _Program, wiring: Wiring, rule: Rule, name: str, context: Wiring, hole: int
     ) -> tuple[list[str], _Program, Wiring]:
-        """Its lines of proof, and the next diagram. A program's layers are its wiring's steps."""
-        before, after = (_filled(context, hole, side._wiring) for side in (rule.lhs, rule.rhs))
+        """Return the lines that prove one rewrite, and the next diagram as a program and a wiring.
+
+        Args:
+            current: The diagram so far, whose layers are the steps of `wiring`.
+            wiring: The same diagram, flat.
+            rule: The rule to apply.
+            name: The rule's hypothesis, as a Lean term.
+            context: The diagram around the rule's left side.
+            hole: The position of the hole among the steps of `context`.
+        """
+        before, after = (_fill_hole(context, hole, side._wiring) for side in (rule.lhs, rule.rhs))
         if canonical_form(before) != canonical_form(wiring):
-            raise _regrouping(f"The step by {rule._title}")
+            raise _regrouping_error(f"The step by {rule._title}")
         pairs = canonical_form(before).matching(canonical_form(wiring))
-        order = [pairs[k + 1] - 1 for k in range(len(before.steps))]
+        order = [pairs[k + 1] - 1 for k in range(len(before.steps))]  # step k is node k + 1
         names = [*current.start, *(wire for k in order for wire in current.layers[k].made)]
         # Up to the hole, the context numbers its wires as the whole diagram does.
         taken = tuple(names[wire] for wire in context.steps[hole].sources)
         size, layers = len(rule.lhs._wiring.flat.steps), [current.layers[k] for k in order]
-        head = _in_turn(current.start, layers[:hole])
+        # The layers become head, old and tail, where old is the rule's left side.
+        head = _stack_layers(current.start, layers[:hole])
         outside = _without(head[-1].made + head[-1].beside if head else current.start, taken)
-        old = _renamed_like(self.program(rule.lhs._wiring, taken), layers[hole : hole + size])
+        old = _rename_like(self.program(rule.lhs._wiring, taken), layers[hole : hole + size])
         new = self.program(rule.rhs._wiring, taken)
-        others = dict(zip(old.end, new.end, strict=True))
-        tail = _in_turn(old.end + outside, layers[hole + size :])
-        new_tail = tuple(_Layer(t.box, *(_mapped(part, others) for part in t[1:])) for t in tail)
-        gathered = current._replace(layers=(*head, *_widened(old, outside), *tail))
+        renaming = dict(zip(old.end, new.end, strict=True))
+        tail = _stack_layers(old.end + outside, layers[hole + size :])
+        new_tail = tuple(_rename_layer(layer, renaming) for layer in tail)
+        gathered = current._replace(layers=(*head, *_widen(old, outside), *tail))
         result = _Program(
-            current.start, (*head, *_widened(new, outside), *new_tail), _mapped(current.end, others)
+            current.start,
+            (*head, *_widen(new, outside), *new_tail),
+            _rename_wires(current.end, renaming),
         )
-        parts = map(self._layers, (head, old.layers, new.layers, tail, new_tail))
+        parts = map(self._write_layers, (head, old.layers, new.layers, tail, new_tail))
         wires = (str(list(each)) for each in (taken, old.end, new.end, outside, result.end))
         lines = [
-            f"refine (moves (q := {self._layers(gathered.layers)})",
-            f"  [{', '.join(_moves(current.layers, gathered.layers))}] rfl rfl).trans ?_",
+            f"refine (moves (q := {self._write_layers(gathered.layers)})",
+            f"  [{', '.join(_sorting_moves(current.layers, gathered.layers))}] rfl rfl).trans ?_",
             f"refine (rewrite {' '.join(parts)}",
             f"  {' '.join(wires)} {name} rfl rfl rfl).trans ?_",
             f"show {self.diagram(result)} = _",
         ]
         return lines, result, after
 
-    def _fresh(self, wires: Iterable[Wire]) -> Names:
+    def _fresh_names(self, wires: Iterable[Wire]) -> Names:
         return tuple(next(self._numbers) * len(self.wires) + sort for sort in self.sorts(wires))
 
-    def _layers(self, layers: Iterable[_Layer]) -> str:
+    def _write_layers(self, layers: Iterable[_Layer]) -> str:
+        """Return layers as a Lean list, giving a name to each box that is new."""
         written = []
         for box, *wires in layers:
             name = self.boxes.setdefault(box, f"{identifier(box.name)}_{len(self.boxes) + 1}")
@@ -150,36 +179,42 @@ class _Writer:
         return f"[{', '.join(written)}]"
 
 
-def _moves(layers: Sequence[_Layer], wanted: Sequence[_Layer]) -> list[str]:
-    """Insertion sort. Before two layers change places, each lists the other's wires first."""
+def _sorting_moves(layers: Sequence[_Layer], wanted: Sequence[_Layer]) -> list[str]:
+    """Return the Lean moves that reorder `layers` into `wanted`, by insertion sort.
+
+    Before two layers change places, each must list the other's wires first among those beside it.
+    """
     layers, moves = list(layers), []
 
-    def beside(k: int, wires: Names) -> None:
+    def set_beside(k: int, wires: Names) -> None:
         if layers[k].beside != wires:
             layers[k] = layers[k]._replace(beside=wires)
             moves.append(".later <| " * k + f".beside {list(wires)}")
 
     for place, layer in enumerate(wanted):
-        for k in range([each[:3] for each in layers].index(layer[:3], place), place, -1):
+        without_beside = [each._replace(beside=()) for each in layers]
+        found_at = without_beside.index(layer._replace(beside=()), place)
+        for k in range(found_at, place, -1):
             first, second = layers[k - 1 : k + 1]
             rest = _without(first.beside, second.taken)
-            beside(k - 1, second.taken + rest)
-            beside(k, first.made + rest)
+            set_beside(k - 1, second.taken + rest)
+            set_beside(k, first.made + rest)
             moves.append(".later <| " * (k - 1) + f".swap {list(rest)}")
             layers[k - 1] = second._replace(beside=first.taken + rest)
             layers[k] = first._replace(beside=second.made + rest)
-        beside(place, layer.beside)
+        set_beside(place, layer.beside)
     return moves
 
 
-def _filled(context: Wiring, hole: int, part: Wiring) -> Wiring:
+def _fill_hole(context: Wiring, hole: int, part: Wiring) -> Wiring:
+    """Return the flat wiring in which `part` takes the place of the hole."""
     steps = list(context.steps)
     steps[hole] = steps[hole]._replace(box=Block("part", part))
     return replace(context, steps=tuple(steps)).flat
 
 
-def _in_turn(live: Names, layers: Iterable[_Layer]) -> tuple[_Layer, ...]:
-    """The layers in this order, each beside the wires that are then open."""
+def _stack_layers(live: Names, layers: Iterable[_Layer]) -> tuple[_Layer, ...]:
+    """Return the layers in this order after the wires `live`, with `beside` worked out anew."""
     found = []
     for layer in layers:
         found.append(layer._replace(beside=_without(live, layer.taken)))
@@ -187,17 +222,26 @@ def _in_turn(live: Names, layers: Iterable[_Layer]) -> tuple[_Layer, ...]:
     return tuple(found)
 
 
-def _renamed_like(program: _Program, layers: Sequence[_Layer]) -> _Program:
+def _rename_like(program: _Program, layers: Sequence[_Layer]) -> _Program:
+    """Return `program` with the names of `layers`, which has the same boxes in order."""
     pairs = zip(program.layers, layers, strict=True)
     names = {a: b for mine, theirs in pairs for a, b in zip(mine.made, theirs.made, strict=True)}
-    return _Program(program.start, _in_turn(program.start, layers), _mapped(program.end, names))
+    return _Program(
+        program.start, _stack_layers(program.start, layers), _rename_wires(program.end, names)
+    )
 
 
-def _widened(program: _Program, wires: Names) -> list[_Layer]:
+def _widen(program: _Program, wires: Names) -> list[_Layer]:
+    """Return the program's layers with more wires passing beside each."""
     return [layer._replace(beside=layer.beside + wires) for layer in program.layers]
 
 
-def _mapped(wires: Any, names: dict[int, int]) -> Names:
+def _rename_layer(layer: _Layer, names: dict[int, int]) -> _Layer:
+    box, wires = layer.box, (layer.taken, layer.made, layer.beside)
+    return _Layer(box, *(_rename_wires(each, names) for each in wires))
+
+
+def _rename_wires(wires: Names, names: dict[int, int]) -> Names:
     return tuple(names.get(wire, wire) for wire in wires)
 
 

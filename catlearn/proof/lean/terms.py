@@ -29,9 +29,17 @@ Role = Literal["builtin", "user", "gradient", "inverse"]
 
 
 class Opaque(NamedTuple):
-    """A function or constant that Lean knows only by name. `key` tells it from its namesakes.
+    """A function or constant that Lean knows only by name.
 
-    A strict function has a value only where all its arguments do, unlike a definition by cases.
+    Attributes:
+        label: The name, before it is made fit for Lean.
+        role: Whether it is built in, the user's, or an error's derivative or the inverse of that.
+        arity: How many arguments it takes. A constant has none.
+        key: What tells it from others of the same label.
+        is_strict: Whether it has a value only where all its arguments do. A definition by cases
+            does not.
+        is_finite: Whether its formula is free of infinities and NaN.
+        rules: For an error's maps, the roles of those that may be assumed to undo the other.
     """
 
     label: str
@@ -47,7 +55,10 @@ RECIPROCAL = Opaque("inv", "builtin", 1)
 
 
 class RingTerm(NamedTuple):
-    """`value` is a variable's name, an integer, an exponent or an `Opaque`."""
+    """One operation, on `operands` that are given by their numbers in a `RingTerms`.
+
+    `value` is a variable's name, an integer, a power's exponent, or the `Opaque` that is called.
+    """
 
     kind: Literal["variable", "number", "sum", "product", "power", "call"]
     value: str | int | Opaque | None
@@ -56,7 +67,10 @@ class RingTerm(NamedTuple):
 
 @final
 class RingTerms:
-    """Terms, numbered so that each comes after its operands. `opaque_boxes` are never opened."""
+    """A table of distinct terms, `all`, numbered so that each comes after its operands.
+
+    A formula box whose tag and formula are in `opaque_boxes` becomes a call, and is never opened.
+    """
 
     def __init__(self, opaque_boxes: Mapping[tuple[str, sp.Expr], Opaque]) -> None:
         self.all: list[RingTerm] = []
@@ -65,6 +79,7 @@ class RingTerms:
         self._templates: dict[Box, list[list[sp.Expr]]] = {}
 
     def add(self, term: RingTerm) -> int:
+        """Return the number of `term`, adding it if it is new."""
         if term not in self._numbers:
             check_count(len(self.all))
             self._numbers[term] = len(self.all)
@@ -72,15 +87,17 @@ class RingTerms:
         return self._numbers[term]
 
     def variables(self, letter: str, count: int) -> list[int]:
+        """Return the numbers of `count` variables, named such as p1, p2 and so on."""
         return [self.add(RingTerm("variable", f"{letter}{k + 1}")) for k in range(count)]
 
     def run(self, wiring: Wiring, given: Sequence[int]) -> list[int]:
-        """A term for each coordinate of the outputs, given one for each of the sources'."""
+        """Return a term for each coordinate of the outputs, given one for each of the sources."""
         remaining = iter(given)
         sources = [list(islice(remaining, wire.size)) for wire in wiring.source_types]
         return [term for wire in wiring.flat.run(sources, self._apply) for term in wire]
 
     def _apply(self, box: Box, wires: list[list[int]]) -> list[list[int]]:
+        """Return the terms on a box's outputs, given those on its sources."""
         if not meanings_of(as_primitive(box)).isdisjoint(("any permutation", "random")):
             raise InputError(
                 f"Cannot export {box.name} to Lean: coordinates give one example of it."
@@ -101,9 +118,9 @@ class RingTerms:
         return self.add(RingTerm("call", opaque, tuple(operands)))
 
     def fill(self, expr: sp.Expr, given: Sequence[int]) -> int:
-        """The term for `expr`, with the term ``given[k]`` in slot k."""
+        """Return the term for `expr`, with the term ``given[k]`` in slot k."""
 
-        def filled(parts: Sequence[sp.Expr]) -> tuple[int, ...]:
+        def fill_all(parts: Sequence[sp.Expr]) -> tuple[int, ...]:
             return tuple(self.fill(part, given) for part in parts)
 
         if isinstance(expr, Slot):
@@ -111,22 +128,25 @@ class RingTerms:
         if expr.is_Integer:
             return self.add(RingTerm("number", int(expr)))
         if expr.is_Rational:
-            share = self._call(RECIPROCAL, filled([sp.Integer(expr.q)]))
+            share = self._call(RECIPROCAL, fill_all([sp.Integer(expr.q)]))
             if expr.p == 1:
                 return share
-            return self.add(RingTerm("product", None, (*filled([sp.Integer(expr.p)]), share)))
+            return self.add(RingTerm("product", None, (*fill_all([sp.Integer(expr.p)]), share)))
         if expr.is_Add or expr.is_Mul:
-            return self.add(RingTerm("sum" if expr.is_Add else "product", None, filled(expr.args)))
+            return self.add(
+                RingTerm("sum" if expr.is_Add else "product", None, fill_all(expr.args))
+            )
         if expr.is_Pow and expr.exp.is_Integer:
-            (base,) = filled([expr.base])
+            (base,) = fill_all([expr.base])
             base = self._call(RECIPROCAL, [base]) if expr.exp < 0 else base
             exponent = abs(int(expr.exp))
             return base if exponent == 1 else self.add(RingTerm("power", exponent, (base,)))
         opaque, arguments = _as_call(expr)
-        return self._call(opaque, filled(arguments))
+        return self._call(opaque, fill_all(arguments))
 
 
 def _as_call(expr: sp.Expr) -> tuple[Opaque, Sequence[sp.Expr]]:
+    """Return the opaque function and the arguments for a formula that is no ring operation."""
     if isinstance(expr, Applied):
         label = "".join(f"d{k + 1}" for k in expr.head.partials) + expr.head.label
         return Opaque(label, "user", len(expr.arguments), expr.head), expr.arguments
@@ -145,7 +165,7 @@ def _as_call(expr: sp.Expr) -> tuple[Opaque, Sequence[sp.Expr]]:
 
 
 def _templates(box: Box) -> list[list[sp.Expr]]:
-    """Each coordinate of each output, with slot k for coordinate k of the sources."""
+    """Return a formula for each output coordinate, with slot k for source coordinate k."""
     check_count(sum(wire.size for wire in box.sources + box.targets))
     numbers = count()
     args = [
@@ -165,6 +185,7 @@ def _templates(box: Box) -> list[list[sp.Expr]]:
 
 
 def check_count(terms: int) -> None:
+    """Raise LimitError if that many terms are too many for one map."""
     if terms >= MAX_TERMS:
         raise LimitError(
             f"An export to Lean has at most {MAX_TERMS:,} terms in a map, and this needs more. "
@@ -173,7 +194,7 @@ def check_count(terms: int) -> None:
 
 
 def subterms(terms: Sequence[RingTerm], roots: Sequence[int]) -> list[int]:
-    """The terms that `roots` are made of, in order."""
+    """Return the numbers of `roots` and of all the terms in them, in increasing order."""
     wanted = set(roots)
     for number in reversed(range(len(terms))):
         if number in wanted:
@@ -182,7 +203,7 @@ def subterms(terms: Sequence[RingTerm], roots: Sequence[int]) -> list[int]:
 
 
 def true_reciprocals(terms: Sequence[RingTerm], roots: Sequence[int]) -> list[int]:
-    """The reciprocals whose divisors are nonzero reals wherever the roots have values.
+    """Return the reciprocals whose divisors are nonzero reals wherever the roots have values.
 
     Only these may be assumed to cancel. A divisor in a branch may be 0 where that is not taken.
     """

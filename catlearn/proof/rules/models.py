@@ -92,12 +92,20 @@ def find_finite_model(claim: Pair, rules: Sequence[Pair], size: int) -> Model | 
         for outputs in product(range(size), repeat=len(box.targets)):
             yield from completions({**tables, missing: outputs}, x)
 
-    # Renaming the elements changes nothing, so only try points where they first appear as 0, 1, 2.
-    for x in product(range(size), repeat=claim[0].n_sources):
-        is_in_order = list(dict.fromkeys(x)) == list(range(len(set(x))))
-        if is_in_order and (tables := next(completions({}, x), None)) is not None:
+    for x in _points_up_to_renaming(size, claim[0].n_sources):
+        if (tables := next(completions({}, x), None)) is not None:
             return _describe_tables(claim, tables, x, size)
     return None
+
+
+def _points_up_to_renaming(size: int, length: int) -> Iterator[tuple[int, ...]]:
+    """Yield the tuples whose elements first appear as 0, 1, 2 and so on.
+
+    Any other tuple is one of these with the elements renamed, which changes nothing in a model.
+    """
+    for x in product(range(size), repeat=length):
+        if list(dict.fromkeys(x)) == list(range(len(set(x)))):
+            yield x
 
 
 def _evaluate(wiring: Wiring, tables: Tables, x: tuple[int, ...]) -> list[int]:
