@@ -1,9 +1,10 @@
 """Exports to Lean, checked by Lean itself where it is installed."""
 
+import operator
 import re
 import shutil
 import subprocess
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 import pytest
@@ -322,3 +323,10 @@ def test_large_sizes_are_exported_with_sums_and_analysis_is_refused():
     sides = PUBLISHED["exp A ∘ exp B = exp(A + B)"](*dims("n m k l")).true
     with pytest.raises(CatlearnError, match="ring identities"):
         prove(sides.lhs, sides.rhs).to_lean()
+
+
+@pytest.mark.parametrize("width", [64, dims("n")], ids=["fixed", "any"])
+def test_a_deep_network_is_refused_as_too_large(width):
+    net = reduce(operator.rshift, [nn.dense(width, width, "tanh") for _ in range(100)])
+    with pytest.raises(CatlearnError, match="smaller network"):
+        prove(net, net).to_lean()

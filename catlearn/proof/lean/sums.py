@@ -46,6 +46,11 @@ def lean_file_for_all_sizes(title: str, claim: Statement, order: Order) -> str:
             "ring identities of products, transposes, sums, traces and concatenation, with opaque "
             "functions. For others, fix small sizes with .at(...)."
         ) from None
+    except RecursionError:
+        raise LimitError(
+            f"Cannot export {shorten(title)!r} to Lean for all sizes: its formulas are nested too "
+            "deeply. Export the same claim for a smaller network."
+        ) from None
     lemmas = files(__package__).joinpath("finite_sums.lean").read_text(encoding="utf-8")
     return "\n".join([lemmas, *theorems])
 
