@@ -67,7 +67,8 @@ def test_a_chain_is_found_and_replayed():
     assert verdict.derivation.end == m >> d and not verdict.conditions
     assert verdict.check(json.loads(json.dumps(verdict.certificate)))
     assert pickle.loads(pickle.dumps(verdict)).check()
-    assert not prove(padded, m, using=FROBENIUS).check(verdict.certificate)
+    other = prove(padded, m, using=FROBENIUS)
+    assert other.status == "proved" and not other.check(verdict.certificate)
 
 
 def test_no_damaged_chain_proves_another_claim():
@@ -114,9 +115,20 @@ def test_a_model_obeys_the_rules():
     assert times(0, 1) != times(1, 0)
 
 
-def test_a_search_that_fails_is_unknown():
+@pytest.fixture
+def short_searches(monkeypatch):
+    """Make a search that would go on for ever end after a few diagrams, well within its time."""
+    monkeypatch.setattr("catlearn.proof.rules.prover._SHORT_SEARCH", 10)
+    monkeypatch.setattr("catlearn.proof.rules.prover.MAX_DIAGRAMS", 50)
+
+
+def is_unknown_in_time(verdict):
+    return verdict.status == "unknown" and not any("more time" in hint for hint in verdict.advice)
+
+
+def test_a_search_that_fails_is_unknown(short_searches):
     # It holds in every model in sets, where a Frobenius algebra is a point.
-    assert prove(swap >> m, m, using=FROBENIUS, timeout=1).status == "unknown"
+    assert is_unknown_in_time(prove(swap >> m, m, using=FROBENIUS))
 
 
 def test_rules_that_are_not_proved_are_conditions():
@@ -126,7 +138,7 @@ def test_rules_that_are_not_proved_are_conditions():
     verdict = prove(f >> g >> Para.copy(X), g >> f >> Para.copy(X), using=rules)
     assert verdict.conditions == ("the rule 'commute' holds",) and "assuming" in verdict.claim
     assert prove(natural.lhs, natural.rhs, using=rules).conditions == ()
-    assert prove(f >> g, f, using=rules, timeout=2).status == "unknown"
+    assert is_unknown_in_time(prove(f >> g, f, using=rules))
     assert prove(f >> g, f, using=natural).status == "refuted"
 
 
@@ -145,13 +157,13 @@ def test_it_may_finish_by_algebra():
     assert (verdict.derivation.start, verdict.derivation.end) == (lhs, rhs)
 
 
-def test_parameters_are_relabelled_only_if_allowed():
+def test_parameters_are_relabelled_only_if_allowed(short_searches):
     f, g, h = Para.box("f", X, X, Y), Para.box("g", X, X, Y), Para.box("h", X, X)
     crossed = Para.swap(X, X)
     lhs, rhs = (h >> h >> f) @ g, crossed >> g @ (h >> f) >> crossed
     rule = Rule("idempotent", h >> h, h)
     assert prove(lhs, rhs, using=rule).relabelled
-    assert not prove(lhs, rhs, using=rule, relabel=False, timeout=2)
+    assert is_unknown_in_time(prove(lhs, rhs, using=rule, relabel=False))
 
 
 def test_functors_respect_theories_or_not():

@@ -24,12 +24,25 @@ from catlearn import (
     prove,
 )
 from catlearn.diagram.objects import Z2
+from catlearn.proof.attempt import VACUOUS
+from catlearn.proof.prover import FAULT
 from tests.support.claims import is_genuine
 
 x = sp.Symbol("x", real=True)
 F = L(sp.Rational(1, 10), losses.quadratic)
 A, B = Ty("A"), Ty("B")
 traced = Para.from_callable
+
+
+def is_undecided(verdict):
+    """Return whether the verdict is unknown although the search ran to its end."""
+    was_cut_short = any(step.startswith(("Stopped at", FAULT)) for step in verdict.steps)
+    return verdict.status == "unknown" and not was_cut_short
+
+
+def is_vacuous(verdict):
+    """Return whether the verdict is unknown, having found no point that meets the conditions."""
+    return verdict.status == "unknown" and VACUOUS in verdict.steps
 
 
 def formula(expr, symbol=x, **options):
@@ -104,14 +117,14 @@ def test_conditions_come_from_the_formulas_as_written(left, right, conditions):
     ],
 )
 def test_conditions_that_hold_on_no_open_set_prove_nothing(left, right):
-    assert prove(scalar(left), scalar(right)).status == "unknown"
+    assert is_vacuous(prove(scalar(left), scalar(right)))
 
 
 def test_conditions_of_a_large_network_must_be_possible_too():
     possible = nn.dense(200, 200) >> traced(lambda a: 1 / a, R(200))
     impossible = nn.dense(200, 200) >> traced(lambda a: ops.log(-ops.exp(a)), R(200))
     assert prove(possible, possible).conditions
-    assert prove(impossible, impossible, timeout=1).status == "unknown"
+    assert is_vacuous(prove(impossible, impossible))
 
 
 def test_a_kink_is_a_condition_of_derivatives_only():
@@ -144,7 +157,7 @@ def test_a_difference_outside_the_forward_domain_is_no_counterexample():
 def test_a_mask_of_minus_infinity_is_not_taken_for_a_real_number():
     mask = np.array([0, -np.inf])
     masked = traced(lambda a: ops.step(ops.exp(a + mask)), R(2))
-    assert not prove(masked, traced(lambda a: 0 * a + 1, R(2)))
+    assert prove(masked, traced(lambda a: 0 * a + 1, R(2))).status == "refuted"
     assert prove(F(masked >> masked), F(masked) >> F(masked))
 
 
@@ -156,9 +169,9 @@ def test_a_false_claim_about_masked_attention_is_refuted():
 
 def test_an_infinite_output_is_no_counterexample():
     shifted = [traced(lambda a, k=k: a + k + np.array([-np.inf]), R(1)) for k in (0, 1)]
-    assert prove(*shifted).status == "unknown"
+    assert is_undecided(prove(*shifted))
     vanishing = traced(lambda a: (a - a) * np.array([np.inf]), R(1))
-    assert prove(vanishing, Para.id(R(1))).status == "unknown"
+    assert is_vacuous(prove(vanishing, Para.id(R(1))))
 
 
 def test_assumptions_are_used_listed_and_respected():
@@ -175,7 +188,7 @@ def test_a_function_is_not_known_by_its_name():
     class exp(sp.Function):
         pass
 
-    assert prove(formula(exp(x)), formula(sp.exp(x))).status == "unknown"
+    assert is_undecided(prove(formula(exp(x)), formula(sp.exp(x))))
 
 
 def test_a_box_named_like_an_errors_map_gets_no_false_inverse_rule():
@@ -197,6 +210,7 @@ def test_a_box_named_like_an_errors_map_gets_no_false_inverse_rule():
 def test_unknown_reports_the_residual_and_what_was_tried():
     verdict = prove(formula(sp.gamma(x + 1)), formula(x * sp.gamma(x)))
     assert (verdict.status, bool(verdict), verdict.counterexample) == ("unknown", False, None)
+    assert is_undecided(verdict)
     assert "gamma" in verdict.residual
     assert any("Identities" in step for step in verdict.steps)
 
@@ -337,7 +351,7 @@ def test_bits_are_polynomials_modulo_two():
 def test_bits_are_reduced_before_they_become_reals():
     twice = traced(lambda a: (a + a).as_real(), Z2())
     assert prove(twice, traced(lambda a: 2 * a.as_real(), Z2())).status == "refuted"
-    assert prove(twice, Para.discard(Z2()) >> Para.zero(R())).status != "refuted"
+    assert prove(twice, Para.discard(Z2()) >> Para.zero(R())).status == "proved"
 
 
 def test_huge_numbers_are_compared_without_being_written_out():
