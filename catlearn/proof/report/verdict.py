@@ -103,7 +103,7 @@ class Verdict:
     >>> f = Para.from_callable(lambda x: ops.exp(ops.log(x)), R())
     >>> verdict = prove(f, Para.id(R()))
     >>> verdict.status, verdict.conditions, verdict.check()
-    ('proved', ('x > 0',), True)
+    ('proved', ('a > 0',), True)
 
     Attributes:
         status: "proved", "refuted" or "unknown".

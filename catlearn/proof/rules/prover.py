@@ -297,7 +297,6 @@ class RuleProver:
 
         A step inside a loop is by a rule between loops, which this adds to the subject's rules.
         """
-        # A step inside a loop is by a rule between loops, which the subject must come to have.
         rules = (step.rule._original or step.rule for step in (*left, *right))
         known = self._subject.rules
         more = dict.fromkeys(rule for rule in rules if rule._applied_inside and rule not in known)
