@@ -1,21 +1,22 @@
 """One training step of a learner, as a plain diagram.
 
-It takes the two passes of any composite, with lazy requests. A gradient learner requests f(x, g),
+The step is the forward and backward pass of any composite, and each parameter is moved by
+`Descent.U`, the U of the paper. One short cut makes it quick. A gradient learner requests f(x, g),
 and the one before it, if it has the same error, at once recovers ∂e/∂x(x, f(x, g)) = g. That is the
-heart of Theorem III.2. Handing g over directly is quicker, does not round a small gradient away,
-and lets the gradients of a batch add up. Wherever the errors differ, or a learner is hand-written,
-the request itself is computed.
+heart of Theorem III.2, so the step hands over the gradient g itself. This does not round a small
+gradient away, and lets the gradients of a batch add up. Wherever the errors differ, or a learner is
+hand-written, the request is computed.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, final
 
 from catlearn.build.state import add_state_updates
 from catlearn.categories.functor import Descent
 from catlearn.diagram.builder import Builder
-from catlearn.diagram.objects import SCALAR
+from catlearn.diagram.objects import SCALAR, Wires
 from catlearn.diagram.passes import backward_pass, forward_pass, values_on
 from catlearn.diagram.two_way import as_two_way
 from catlearn.diagram.wiring import Step, Wiring, memoised
@@ -24,7 +25,6 @@ from catlearn.hypothesis.error_function import (
     QUADRATIC,
     ErrorFunction,
     error_gradient,
-    error_inverse,
 )
 from catlearn.primitives.autodiff import Tape, vectorise_wiring
 from catlearn.primitives.formula import apply_to_reals, elementwise
@@ -33,14 +33,15 @@ from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.tracer import Tracer, finish, inline, tracers
 
 
-class Gradient(NamedTuple):
-    """The request f(x, slope) of an error, not yet computed."""
+class Pending(NamedTuple):
+    """What a gradient learner sends back on a wire, before its U or its r has been applied."""
 
-    slope: Tracer
-    error: ErrorFunction
+    gradient: Tracer
+    learner: Descent
+    is_update: bool  # whether the wire carries a parameter, so that U applies, and not r
 
 
-Request = Tracer | Gradient
+Request = Tracer | Pending
 _batched = memoised(vectorise_wiring)
 
 
@@ -52,82 +53,126 @@ def check_batches(learner: Wiring) -> None:
 
 
 def learner_step(wiring: Wiring, rows: int, mean: bool = False) -> Wiring:
-    """From the parameters, inputs and targets of a batch to new parameters and the summed loss."""
-    learner = wiring.flat
-    builder = Builder(share=True)
+    """Return the map from parameters and a batch of inputs and targets to new parameters and loss.
+
+    The loss is the sum over the batch's `rows`. Their gradients add, or with `mean` are averaged.
+    """
+    learner, builder = wiring.flat, Builder(share=True)
     params = tracers(builder, builder.parameters_of(learner))
-    examples = learner.input_types + learner.target_types
-    data = tracers(builder, builder.inputs(w.with_shape((rows, *w.shape)) for w in examples))
-    if rows == 1:
-        data = [batch.reshape(batch.shape[1:]) for batch in data]
+    data = _add_batch(builder, learner.input_types + learner.target_types, rows)
     inputs, targets = data[: learner.n_inputs], data[learner.n_inputs :]
-    per_row = [rows > 1 and not side for side in learner.parameter_side()]
-    tapes: list[Tape] = []  # a stack, which the backward pass empties
 
-    def forward(step: Step, args: list[Tracer]) -> list[Tracer]:
-        box = step.box
-        if type(box) is not Descent:
-            return inline(builder, as_two_way(box).forward, args)
-        mapped = tuple(per_row[wire] for wire in step.sources)
-        has_rows = any(per_row[wire] for wire in step.sources + step.targets)
-        implement = _batched(box.original, rows, mapped) if has_rows else box.original
-        tapes.append(Tape(builder, implement, args))
-        return tapes[-1].outputs
+    passes = _Passes(builder, learner, rows)
+    values, requests = passes.run(params + inputs, targets)
+    updated = []
+    for wire, value in enumerate(params):
+        request = requests[wire]
+        if mean and rows > 1 and isinstance(request, Pending):
+            average = apply_to_reals("mean", slot(0) / rows, request.gradient)
+            request = request._replace(gradient=average)
+        updated.append(_resolve(value, request))
 
-    def backward(step: Step, requests: list[Request]) -> Sequence[Request]:
+    outputs = [values[wire] for wire in learner.outputs]
+    loss = _total_error(builder, output_error(learner), outputs, targets)
+    return add_state_updates(finish(builder, [*updated, loss]), len(updated) + 1)
+
+
+@final
+class _Passes:
+    """The two passes over a flat diagram of learners, traced into `builder` for a batch."""
+
+    def __init__(self, builder: Builder, learner: Wiring, rows: int) -> None:
+        self._builder, self._learner, self._rows = builder, learner, rows
+        self._has_rows = [rows > 1 and not side for side in learner.parameter_side()]
+        self._tapes: list[Tape] = []  # a stack, which the backward pass empties
+        self._values: dict[int, Tracer] = {}
+
+    def run(
+        self, sources: list[Tracer], targets: list[Tracer]
+    ) -> tuple[dict[int, Tracer], dict[int, Request]]:
+        """Return, by wire, what goes forward and what comes back."""
+        self._values = forward_pass(self._learner, sources, self._forward)
+        requests: dict[int, Request] = backward_pass(self._learner, targets, self._backward)
+        # On a wire that the rows share, only a sum of gradients means anything.
+        shared = (requests[wire] for wire, has_rows in enumerate(self._has_rows) if not has_rows)
+        if self._rows > 1 and not all(map(_is_gradient_step, shared)):
+            raise _cannot_batch("a parameter of this learner does not move along a gradient")
+        return self._values, requests
+
+    def _forward(self, step: Step, args: list[Tracer]) -> list[Tracer]:
+        if type(step.box) is not Descent:
+            return inline(self._builder, as_two_way(step.box).forward, args)
+        implement = step.box.original
+        if any(self._has_rows[wire] for wire in step.sources + step.targets):
+            mapped = tuple(self._has_rows[wire] for wire in step.sources)
+            implement = _batched(implement, self._rows, mapped)
+        self._tapes.append(Tape(self._builder, implement, args))
+        return self._tapes[-1].outputs
+
+    def _backward(self, step: Step, requests: list[Request]) -> Sequence[Request]:
         if type(step.box) is Descent:
-            return _descend(step.box, tapes.pop(), requests)
-        wanted = map(_target, values_on(values, step.targets), requests)
-        given = [*values_on(values, step.sources), *wanted]
-        return inline(builder, as_two_way(step.box).backward, given)
-
-    values = forward_pass(learner, params + inputs, forward)
-    requests: dict[int, Request] = backward_pass(learner, targets, backward)
-    # p − Σ εg is the only request that means anything for a whole batch.
-    shared = (requests[wire] for wire, has_rows in enumerate(per_row) if not has_rows)
-    if rows > 1 and not all(isinstance(r, Gradient) and r.error == QUADRATIC for r in shared):
-        raise _cannot_batch("a parameter of this learner does not move along a gradient")
-
-    for wire in range(learner.n_params) if mean and rows > 1 else ():
-        if isinstance(request := requests[wire], Gradient):
-            requests[wire] = request._replace(
-                slope=apply_to_reals("mean", slot(0) / rows, request.slope)
-            )
-    updated = [_target(values[wire], requests[wire]) for wire in range(learner.n_params)]
-    error = output_error(learner)
-    losses = [
-        _total(elementwise("e", error._value, [values[wire].as_real(), target.as_real()]))
-        for wire, target in zip(learner.outputs, targets, strict=True)
-    ]
-    loss = builder.apply(Sum(SCALAR, len(losses)), [each.wire for each in losses])
-    return add_state_updates(finish(builder, updated + tracers(builder, loss)), len(updated) + 1)
+            return _pull_back(step.box, self._tapes.pop(), requests)
+        targets = map(_resolve, values_on(self._values, step.targets), requests)
+        given = [*values_on(self._values, step.sources), *targets]
+        return inline(self._builder, as_two_way(step.box).backward, given)
 
 
-def _descend(box: Descent, tape: Tape, requests: list[Request]) -> list[Gradient]:
-    """U and r of a gradient learner, as requests that are not yet computed."""
-    slopes = [_slope(*pair, box.error) for pair in zip(tape.outputs, requests, strict=True)]
-    pulled = tape.pull_back(slopes)
-    # p − εg is what quadratic error requests for the slope εg.
-    scaled = [apply_to_reals("ε ×", box.step * slot(0), slope) for slope in pulled[: box.n_params]]
-    updates = [Gradient(slope, QUADRATIC) for slope in scaled]
-    return updates + [Gradient(slope, box.error) for slope in pulled[box.n_params :]]
+def _add_batch(builder: Builder, wires: Wires, rows: int) -> list[Tracer]:
+    """Add an input of so many rows for each wire. A single row loses its first axis."""
+    batch = tracers(builder, builder.inputs(w.with_shape((rows, *w.shape)) for w in wires))
+    return batch if rows > 1 else [array.reshape(array.shape[1:]) for array in batch]
 
 
-def _target(value: Tracer, request: Request) -> Tracer:
-    if not isinstance(request, Gradient):
+def _pull_back(box: Descent, tape: Tape, requests: list[Request]) -> list[Pending]:
+    """Return what a gradient learner sends back on its sources, given that on its outputs."""
+    if updates := _updates_passing_through(box, requests):
+        gradients = tape.pull_back([update.gradient for update in updates])
+        return [updates[0]._replace(gradient=gradient) for gradient in gradients]
+    changes = [_gradient_at(*pair, box.error) for pair in zip(tape.outputs, requests, strict=True)]
+    return [Pending(g, box, k < box.n_params) for k, g in enumerate(tape.pull_back(changes))]
+
+
+def _updates_passing_through(box: Descent, requests: list[Request]) -> list[Pending]:
+    """Return `requests` if `box` only prepares parameters that all move by one U, as a tie does.
+
+    With quadratic error, such a box requests U of its input and of the gradient pulled back.
+    """
+    updates = [each for each in requests if isinstance(each, Pending) and each.is_update]
+    is_preparation = not box.n_params and box.error == QUADRATIC and len(updates) == len(requests)
+    has_one_step = len({update.learner.step for update in updates}) == 1
+    return updates if is_preparation and has_one_step else []
+
+
+def _resolve(value: Tracer, request: Request) -> Tracer:
+    """Return the value that is requested in the place of `value`."""
+    if not isinstance(request, Pending):
         return request
-    return error_inverse(request.error, value, request.slope)
+    move = request.learner.U if request.is_update else request.learner.r
+    return move(value, request.gradient)
 
 
-def _slope(value: Tracer, request: Request, error: ErrorFunction) -> Tracer:
-    if isinstance(request, Gradient) and request.error == error:
-        return request.slope
-    slope = error_gradient(error, value, _target(value, request))
-    return slope.sum_to(value.type)
+def _gradient_at(value: Tracer, request: Request, error: ErrorFunction) -> Tracer:
+    """Return ∂e/∂x at `value` and what is requested for it."""
+    if isinstance(request, Pending) and not request.is_update and request.learner.error == error:
+        return request.gradient
+    return error_gradient(error, value, _resolve(value, request)).sum_to(value.type)
 
 
-def _total(value: Tracer) -> Tracer:
-    return value.sum() if value.ndim else value
+def _is_gradient_step(request: Request) -> bool:
+    """Whether `request` is the value minus a multiple of a gradient."""
+    return isinstance(request, Pending) and (
+        request.is_update or request.learner.error == QUADRATIC
+    )
+
+
+def _total_error(
+    builder: Builder, error: ErrorFunction, outputs: list[Tracer], targets: list[Tracer]
+) -> Tracer:
+    terms = []
+    for output, target in zip(outputs, targets, strict=True):
+        errors = elementwise("e", error._value, [output.as_real(), target.as_real()])
+        terms.append(errors.sum() if errors.ndim else errors)
+    return Tracer(builder, *builder.apply(Sum(SCALAR, len(terms)), [each.wire for each in terms]))
 
 
 def output_error(learner: Wiring) -> ErrorFunction:
