@@ -1,9 +1,24 @@
-"""The only code that can say "proved". It imports nothing of the search.
+"""The trusted kernel: the only code that can say "proved". It imports nothing of the search.
 
-Read it in this order. `terms` gives the language and its meaning. `rules` and `context` are the
-logic, with `algebra` for the laws of a field. `conditions` says what may be assumed, and
-`certificate` puts them together. `gate` says what each kind of box allows. `claim`, `reading` and
-`translation` turn morphisms into terms, and `ranges`, `functions` and `bounds` enclose values.
+The search writes a *certificate*, which is plain data. The kernel reads the claim for itself,
+replays the certificate's steps, and rejects any that does not follow. Read it in this order:
+
+    terms                      the language, and what a term means
+    rules, algebra, context    the logic: theorems, the laws of a field, and the steps of a proof
+    conditions                 what a proof may assume
+    certificate                the check of a whole proof, which puts those together
+
+    gate, claim                what is claimed, and what each kind of box allows
+    tolerance                  which constants of a claim count as equal
+    reductions                 how a claim loses its noise, statistics and loops
+    interpretation, wires      morphisms as terms, by coordinate or by whole wire
+    translation, extended      sympy's expressions as terms, and values that may be infinite
+    tensors, inverses          derivatives of an arbitrary box, and the inverse rules of an error
+
+    ranges, functions, bounds  interval arithmetic, for numbers, functions and terms
+    points                     the value of a term at a point
+    arrays                     index notation, for arrays of any size
+    rewrites, domains          proofs by a chain of rewrites, and where they hold
 """
 
 __all__: list[str] = []

@@ -1,11 +1,12 @@
-"""The laws of a field: that a difference vanishes, shown by opening as few terms as possible.
+"""The laws of a field: showing that a difference is zero, by expanding as few terms as possible.
 
-The difference is a polynomial in terms. Its newest term is either replaced by its definition, or
-kept as an unknown whose coefficients must all vanish. Either is sound, so the choice is a hint.
-Whatever the two sides share then cancels before it is ever opened.
+The difference is a polynomial whose unknowns are terms, and the newest term is eliminated first. It
+is either *opened*, which replaces it by its definition, or *kept* as an unknown, and then its
+*cofactors* (the coefficients of its powers) must all vanish. Either is sound, so the choice is a
+*hint* that the certificate supplies. Whatever the two sides share cancels before it is opened.
 
-A term has a negative exponent only if it is known to be nonzero, and a fractional one only if it
-is known not to be negative. So exponents add.
+A term has a negative exponent only if it is known to be nonzero, and a fractional one only if it is
+known not to be negative. So exponents add.
 """
 
 from __future__ import annotations
@@ -19,7 +20,8 @@ from catlearn.proof.kernel.terms import Term
 
 Monomial = tuple[tuple[int, Number], ...]  # the index and exponent of each term, newest first
 Polynomial = dict[Monomial, Number]
-# The hints. To open a term that may be zero, a common factor of it must stay.
+# The hints. OPEN first divides out the lowest power of the term. That loses the proof if the goal
+# vanishes because the term does, so OPEN_ALL opens that common factor too.
 KEEP, OPEN, OPEN_ALL = "k", "o", "a"
 
 _MOST_BITS = 400_000  # of a power of a coefficient
@@ -31,10 +33,12 @@ class TooLargeError(Exception):
 
 @final
 class Algebra:
-    """It may multiply `budget` pairs of monomials.
+    """A checker of polynomial identities between terms.
 
-    `in_domain` says whether a power is known to have its base in its domain. `relations` give, for
-    some terms t, a whole k and a term that is known to equal t ** k.
+    Args:
+        in_domain: Says whether a power is known to have its base in its domain.
+        budget: How many pairs of monomials it may multiply before it raises `TooLargeError`.
+        relations: For some terms t, a whole k and a term that is known to equal t ** k.
     """
 
     def __init__(
@@ -53,24 +57,33 @@ class Algebra:
         *,
         modulo_two: bool = False,
     ) -> bool:
-        """True only if they are equal. `hint` sees a term that can be opened, and its cofactors."""
+        """Return True only if the terms are equal, or with `modulo_two` congruent modulo 2.
+
+        ``hint(term, cofactors)`` is called for each term that can be opened, and returns `KEEP`,
+        `OPEN` or `OPEN_ALL`. False means only that these hints do not show the equality.
+        """
         goals = [add_polynomials([variable(first), self.product(variable(second), {(): -1})])]
         while goals:
             goal = goals.pop()
             if modulo_two:
                 goal = {monomial: c for monomial, c in goal.items() if c % 2}
-            if set(goal) == {()}:
+            if set(goal) == {()}:  # a nonzero constant
                 return False
             if goal:
                 self._spend(len(goal))
                 newest = max(monomial[0][0] for monomial in goal if monomial)
-                goals += self._sufficient(goal, first.graph.terms[newest], hint)
+                goals += self._eliminate(goal, first.graph.terms[newest], hint)
         return True
 
-    def _sufficient(
+    def _eliminate(
         self, goal: Polynomial, term: Term, hint: Callable[[Term, Iterable[Polynomial]], str]
     ) -> list[Polynomial]:
-        """Polynomials without `term` whose vanishing implies that of `goal`."""
+        """Return polynomials without `term` whose vanishing implies that of `goal`.
+
+        Write the goal as Σ cₖ tᵏ. It vanishes if every cₖ does, which is to keep t. To open t,
+        given tᵈ = b, split the sum by k modulo d. Each part is tᵐ Σ cₖ b^((k − m) / d) for a lowest
+        exponent m, and vanishes if the second factor does. An ordinary definition has d = 1.
+        """
         cofactors: defaultdict[Number, Polynomial] = defaultdict(dict)
         for monomial, c in goal.items():
             if monomial and monomial[0][0] == term.index:
@@ -86,21 +99,21 @@ class Algebra:
         choice = hint(term, cofactors.values())
         if choice == KEEP:
             return list(cofactors.values())
-        # Powers that differ by multiples of the degree go together, and the lowest is divided out.
         families: defaultdict[Number, list[Number]] = defaultdict(list)
         for exponent in cofactors:
             families[exponent % degree].append(exponent)
-        return [
-            add_polynomials(
+        goals = []
+        for remainder, exponents in families.items():
+            lowest = min(exponents) if choice == OPEN else min(*exponents, remainder)
+            opened = (
                 self.product(cofactors[k], self.power(inside, (k - lowest) // degree))
                 for k in exponents
             )
-            for rest, exponents in families.items()
-            for lowest in [min(exponents) if choice == OPEN else min(*exponents, rest)]
-        ]
+            goals.append(add_polynomials(opened))
+        return goals
 
     def definition(self, term: Term) -> Polynomial | None:
-        """A term as a polynomial in its arguments, if it is one."""
+        """Return a term as a polynomial in its arguments, or None if it is not one."""
         if term.op == "number":
             return variable(term)
         if term.op == "add":
@@ -124,7 +137,7 @@ class Algebra:
         return {monomial: c for monomial, c in result.items() if c}
 
     def power(self, base: Polynomial, exponent: int) -> Polynomial:
-        """For an exponent that is not negative."""
+        """Raise a polynomial to an exponent that is not negative."""
         if exponent and len(base) == 1:
             ((monomial, c),) = base.items()
             if (max(abs(c.numerator), c.denominator).bit_length() - 1) * exponent > _MOST_BITS:
@@ -143,6 +156,7 @@ class Algebra:
 
 
 def variable(term: Term) -> Polynomial:
+    """Return a term as a polynomial: a constant if it is a number, and otherwise an unknown."""
     if term.op == "number":
         return {(): narrow_to_int(term.label)} if term.label else {}
     return {((term.index, 1),): 1}
@@ -157,6 +171,7 @@ def add_polynomials(polynomials: Iterable[Polynomial]) -> Polynomial:
 
 
 def multiply_polynomials(left: Monomial, right: Monomial) -> Monomial:
+    """Multiply two monomials, by adding the exponents of each term."""
     if not left or not right:
         return left or right
     exponents = dict(left)
@@ -166,5 +181,5 @@ def multiply_polynomials(left: Monomial, right: Monomial) -> Monomial:
 
 
 def narrow_to_int(number: Number) -> Number:
-    """An int where possible, which is many times faster."""
+    """Return a whole Fraction as an int, on which arithmetic is many times faster."""
     return number.numerator if number.denominator == 1 else number

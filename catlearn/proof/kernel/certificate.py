@@ -1,12 +1,13 @@
-"""Checking a certificate against a claim. It reads the claim itself, and believes nothing else.
+"""Checking a certificate against a claim. The kernel reads the claim itself, and trusts no step.
 
 A certificate is a dict of plain data:
 
     claim      a digest of the claim's terms
-    reading    "wires" or "coordinates"
+    reading    "wires" or "coordinates": whether a term stands for a whole wire or for one entry
     order      how the parameters are matched
     terms      further terms, each [operation, label, arguments...], numbered on from the claim's
-    lemmas     the inverse rules used, each [error, direction, steps]; no steps means it is assumed
+    lemmas     the inverse rules used, each [error, direction, steps]; one about an error that has
+               no formula is assumed, and has no steps
     forward    steps that show the forward maps equal, assuming only that those have values
     backward   steps for the other maps
     bits       for each output over Z₂, hints for algebra modulo 2
@@ -14,7 +15,8 @@ A certificate is a dict of plain data:
     unfolded   only with noise, statistics or loops: how the right side's draws are matched, loops
                shown equal, each [kept, replaced, order, certificate], and whether the rest unroll
 
-In a step, an int is the number of a term.
+`context` defines the steps. In a step, an int is the number of a term. The witness is needed
+because conditions that no point meets would prove anything.
 """
 
 from __future__ import annotations
@@ -42,18 +44,24 @@ from catlearn.proof.kernel.terms import Term, TermGraph, subterms
 from catlearn.proof.kernel.wires import WireReading
 
 READINGS: dict[str, type[Reading]] = {"wires": WireReading, "coordinates": CoordinateReading}
-# How plain data of the wrong form fails.
+# The exceptions that plain data of the wrong form causes. Each is turned into a rejection.
 MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
 class Lemma(NamedTuple):
-    error: int  # its place among the claim's
+    """An inverse rule that a proof uses, and whether it was assumed instead of proved."""
+
+    error: int  # its position in `Statement.errors`
     direction: Direction
     is_assumed: bool
 
 
 class Proof(NamedTuple):
-    """The claim holds at every point that meets `conditions`, and there is such a point."""
+    """What an accepted certificate shows.
+
+    The claim holds at every point that meets `conditions`, given those `lemmas` that are assumed,
+    and there is such a point.
+    """
 
     reading: Reading
     conditions: list[Condition]
@@ -61,15 +69,18 @@ class Proof(NamedTuple):
 
 
 def check(claim: Statement, certificate: Any) -> Proof:
-    """The proof, or RejectedError."""
+    """Check a certificate and return what it proves, or raise `RejectedError`."""
     try:
-        return _checked(claim, **certificate)
+        return _check(claim, **certificate)
     except (*MALFORMED, TooLargeError, CatlearnError) as failure:
         raise RejectedError(f"the certificate is malformed: {failure}") from failure
 
 
-def unfolded(claim: Statement, /, noise: Any, cells: Any, unrolls: Any) -> Statement:
-    """A claim without noise that implies this one."""
+def _reduce_claim(claim: Statement, /, noise: Any, cells: Any, unrolls: Any) -> Statement:
+    """Return a claim without noise that implies this one. See `reductions` for each step.
+
+    The arguments are the items of the certificate's "unfolded".
+    """
     claim = reductions.expose_claim_noise(claim, noise)
     loops = reductions.loops_of(claim)
     for kept, replaced, order, certificate in cells:
@@ -81,16 +92,38 @@ def unfolded(claim: Statement, /, noise: Any, cells: Any, unrolls: Any) -> State
 
 
 def is_unconditional(proof: Proof, outer: Statement) -> bool:
-    """Whether it assumes no more than the shapes of `outer` do."""
+    """Return whether a proof assumes nothing but conditions on dims that `outer` has too."""
     if any(lemma.is_assumed for lemma in proof.lemmas):
         return False
     is_about_shapes = all(each.reason == SHAPES for each in proof.conditions)
     return is_about_shapes and set(proof.reading.claim.margins) <= set(outer.margins)
 
 
-def _checked(claim: Statement, /, **certificate: Any) -> Proof:
+def _check(claim: Statement, /, **certificate: Any) -> Proof:
     if "unfolded" in certificate:
-        claim = unfolded(claim, **certificate["unfolded"])
+        claim = _reduce_claim(claim, **certificate["unfolded"])
+    reading = _read_claim(claim, certificate)
+    terms = list(reading.graph.terms)
+    for op, label, *args in certificate["terms"]:
+        terms.append(_build_term(reading.graph, op, _decode(label, terms), _decode(args, terms)))
+
+    context = initial_context(reading)
+    lemmas = [
+        add_lemma(context.setting, reading, int(error), direction, _decode(steps, terms))
+        for error, direction, steps in certificate["lemmas"]
+    ]
+    _check_goals(reading, context, certificate, terms)
+
+    kinks = [Condition(term, NONZERO, KINK) for term in context.setting.off_kinks]
+    conditions = conditions_of(reading.roots(), reading.given) + kinks
+    witness = certificate["witness"]
+    if conditions:
+        require(_is_witness(reading, conditions, kinks, **witness), "the point misses a condition")
+    return Proof(reading, conditions, lemmas)
+
+
+def _read_claim(claim: Statement, certificate: dict[str, Any]) -> Reading:
+    """Turn the claim into terms in the way that the certificate asks, if that way is allowed."""
     require("random" not in claim.census, "noise is taken for its mean")
     require((claim.lhs.dom, claim.lhs.cod) == (claim.rhs.dom, claim.rhs.cod), "the types differ")
     order = tuple(certificate["order"])
@@ -99,38 +132,36 @@ def _checked(claim: Statement, /, **certificate: Any) -> Proof:
     require(claim.allows(order, kind.in_coordinates), "the parameters may not be matched so")
     reading = kind(claim, order)
     require(certificate["claim"] == digest(reading), "it is for another claim")
-    terms = list(reading.graph.terms)
-    for op, label, *args in certificate["terms"]:
-        terms.append(_term(reading.graph, op, _decoded(label, terms), _decoded(args, terms)))
+    return reading
 
-    context = initial_context(reading)
-    lemmas = [
-        add_lemma(context.setting, reading, int(error), direction, _decoded(steps, terms))
-        for error, direction, steps in certificate["lemmas"]
-    ]
-    bits = iter(certificate["bits"])
+
+def _check_goals(
+    reading: Reading, context: Context, certificate: dict[str, Any], terms: list[Term]
+) -> None:
+    """Run the steps, and require that they show the two sides of every goal equal.
+
+    The forward maps come first, so that their equality cannot rest on a condition that only a
+    backward map needs.
+    """
+    bit_hints = iter(certificate["bits"])
     plain_goals = goals_without_derivatives(reading)
     for stage in ("forward", "backward"):
-        context.assume_values(reading.roots(forward_only=stage == "forward"))
-        for step in _decoded(certificate[stage], terms):
+        is_forward = stage == "forward"
+        context.assume_values(reading.roots(forward_only=is_forward))
+        for step in _decode(certificate[stage], terms):
             allow_kinks_after(plain_goals, context, reading)
             context.run([step])
         for goal in reading.goals:
-            if (goal.map == 0) == (stage == "forward") and not context.same(goal.left, goal.right):
+            if (goal.map == 0) == is_forward and not context.same(goal.left, goal.right):
+                # Bits are held as integers, so they need only be congruent modulo 2.
                 require(goal.wire.kind == "bit", "an output is not shown equal")
                 algebra = Algebra(lambda power: power.whole, MOST_PRODUCTS)
-                require(equal_by(algebra, goal.left, goal.right, next(bits, "?"), True), "bits")
-
-    kinks = [Condition(term, NONZERO, KINK) for term in context.setting.off_kinks]
-    conditions = conditions_of(reading.roots(), reading.given) + kinks
-    witness = certificate["witness"]
-    if conditions:
-        require(_is_met(reading, conditions, kinks, **witness), "the point misses a condition")
-    return Proof(reading, conditions, lemmas)
+                hints = next(bit_hints, "?")  # which is no valid hint, so it is rejected
+                require(equal_by(algebra, goal.left, goal.right, hints, modulo_two=True), "bits")
 
 
 def initial_context(reading: Reading) -> Context:
-    """The context in which only the user's hypotheses are known."""
+    """Return the context in which only the claim's hypotheses, `reading.given`, are known."""
     pinned = set(subterms(each.term for each in reading.given))
     context = Context(Setting(set(), pinned, Shapes.of(reading.claim)))
     for each in reading.given:
@@ -139,13 +170,21 @@ def initial_context(reading: Reading) -> Context:
 
 
 def goals_without_derivatives(reading: Reading) -> list[Goal]:
-    """Those that must be shown at every point, kinks included. Bits have no kinks to mind."""
+    """Return the goals that must be shown at every point, kinks included.
+
+    Goals over Z₂ are left out, since bits have no kinks. The list is empty if the claim has no
+    kink.
+    """
     goals = reading.goals if reading.kinks else ()
     return [goal for goal in goals if goal.wire.kind != "bit" and not reading.is_derivative(goal)]
 
 
 def allow_kinks_after(goals: list[Goal], context: Context, reading: Reading) -> None:
-    """Let a proof leave out kinks once all these goals are shown. It takes those off the list."""
+    """Let the proof leave out kinks, if all these goals have been shown.
+
+    A kink excuses only a derivative, so no other goal may rest on avoiding one. Goals that have
+    been shown are removed from the end of `goals`.
+    """
     while goals and context.same(goals[-1].left, goals[-1].right):
         goals.pop()
     if not goals:
@@ -153,7 +192,12 @@ def allow_kinks_after(goals: list[Goal], context: Context, reading: Reading) -> 
 
 
 def add_lemma(setting: Setting, reading: Reading, k: int, direction: Any, steps: Any) -> Lemma:
-    """An inverse rule is proved from nothing but its premises. One with no formula is assumed."""
+    """Check an inverse rule of the claim's error k, and let later steps use it.
+
+    The rule is proved in a context of its own, from nothing but its premises, so it holds for all
+    values of its variables. If the error has no formula, the rule is assumed, and the result says
+    so.
+    """
     require(direction in reading.claim.rules and k >= 0, "this inverse rule is withheld")
     error, variables = reading.claim.errors[k], reading.lemma_variables
     *premises, conclusion = rule = inverse_rule(error, direction, *variables)
@@ -170,20 +214,19 @@ def add_lemma(setting: Setting, reading: Reading, k: int, direction: Any, steps:
 def satisfies_conditions(
     point: Point, seed: int, reading: Reading, conditions: list[Condition]
 ) -> bool:
-    """Whether the conditions hold at a point, and the derived ones also on both sides of it.
+    """Return whether the conditions hold at a point, and the derived ones on both sides of it too.
 
     So derived conditions that pin a real variable to a point, as a² ≤ 0 does, are never met.
+    `seed` chooses the polynomials that stand in for arbitrary functions.
     """
     at = Evaluation(point, seed)
-    if not _holds(at, reading, conditions):
+    if not _conditions_hold(at, reading, conditions):
         return False
     derived = [each for each in conditions if each.is_derived]
     if any(_may_need_equal_entries(at, each) for each in derived):
         return False
-    # A symbol that was declared an integer stays where it is.
-    declared = (c.term for c in conditions if c.reason == DECLARED and c.range.point is not None)
-    mentioned = (term for c in derived for term in (c.term, *(t for g in c.guards for t in g[:2])))
-    movable = set(subterms(mentioned)).difference(subterms(declared))
+    movable = _movable_terms(conditions, derived)
+    # Tiny steps, of unrelated lengths so that an equation between two variables is broken too.
     steps = {
         variable: Fraction(k * k % 997 + 1, 2**80)
         for k, variable in enumerate(point)
@@ -193,13 +236,27 @@ def satisfies_conditions(
         return True
     for sign in (1, -1):
         moved = {**point, **{v: point[v] + sign * step for v, step in steps.items()}}
-        if not _holds(Evaluation(moved, seed), reading, derived):
+        if not _conditions_hold(Evaluation(moved, seed), reading, derived):
             return False
     return True
 
 
-def _holds(at: Evaluation, reading: Reading, conditions: list[Condition]) -> bool:
-    """Whether both sides have values at a point, and the conditions that always apply hold."""
+def _movable_terms(conditions: list[Condition], derived: list[Condition]) -> set[Term]:
+    """Return the terms that the derived conditions mention, but not symbols declared integers."""
+    mentioned = []
+    for condition in derived:
+        mentioned.append(condition.term)
+        for guard in condition.guards:
+            mentioned += [guard.left, guard.right]
+    declared = (c.term for c in conditions if c.reason == DECLARED and c.range.point is not None)
+    return set(subterms(mentioned)).difference(subterms(declared))
+
+
+def _conditions_hold(at: Evaluation, reading: Reading, conditions: list[Condition]) -> bool:
+    """Return whether the conditions hold at a point.
+
+    One that belongs to a branch may fail, provided that both sides have values all the same.
+    """
     if not all(at.lies(each.term, each.range) for each in conditions if each.always):
         return False
     return all(at.lies(each.term, each.range) for each in conditions) or all(
@@ -208,28 +265,33 @@ def _holds(at: Evaluation, reading: Reading, conditions: list[Condition]) -> boo
 
 
 def _may_need_equal_entries(at: Evaluation, condition: Condition) -> bool:
-    """On whole wires an array's entries are equal, which may be why a condition is just met."""
+    """Return whether a condition on arrays is met only on the boundary of its range.
+
+    A point gives an array the same number in every entry, which may be the only reason that it is
+    met.
+    """
     value, allowed = at(condition.term), condition.range
     if value is None or condition.term.whole or value.point not in (allowed.low, allowed.high):
         return False
     return any(not term.is_entrywise for term in subterms([condition.term]))
 
 
-def _is_met(
+def _is_witness(
     reading: Reading, conditions: list[Condition], kinks: list[Condition], /, **witness: Any
 ) -> bool:
+    """Return whether the certificate's witness is a point that meets the conditions."""
     if witness["reading"] == "coordinates" and not reading.in_coordinates:
         # Both readings have values at the same points, and in this one the entries may differ.
         require(not kinks, "a kink is a term of the first reading")
         reading = in_coordinates(reading, witness.get("sizes", ()))
         conditions = conditions_of(reading.roots(), reading.given)
-    point = dict(zip(variables_of(reading), map(number, witness["point"]), strict=True))
+    point = dict(zip(variables_of(reading), map(parse_fraction, witness["point"]), strict=True))
     require(all(admits(dim.label, point[dim]) for dim in reading.dims), "no such sizes")
     return satisfies_conditions(point, int(witness["seed"]), reading, conditions)
 
 
 def in_coordinates(reading: Reading, sizes: Sequence[int]) -> Reading:
-    """The same claim in the same order, with these values for its dims."""
+    """Read the same claim by coordinate, in the same order, with these values for its dims."""
     claim = reading.claim
     if values := dict(zip(claim.dims, map(int, sizes), strict=True)):
         margins = [margin.subs(values) for margin in claim.margins]
@@ -239,11 +301,17 @@ def in_coordinates(reading: Reading, sizes: Sequence[int]) -> Reading:
 
 
 def variables_of(reading: Reading) -> list[Term]:
+    """Return the claim's variables, in the order in which a witness lists their values."""
     terms = reading.graph.terms[: reading.size]
     return [term for term in terms if term.op == "variable" and term not in reading.lemma_variables]
 
 
 def digest(reading: Reading) -> str:
+    """Return a hash of the claim's terms, by which a certificate names its claim.
+
+    Stored certificates are checked again, so what goes into the hash must not change.
+    """
+
     def label(term: Term) -> object:
         if term.op == "box":
             box = term.label.box
@@ -259,29 +327,34 @@ def digest(reading: Reading) -> str:
 
 
 def hexadecimal(value: Fraction) -> str:
+    """Write a fraction in hexadecimal, in which Python converts integers of any length."""
     return f"{value.numerator:x}/{value.denominator:x}"
 
 
-def number(text: str) -> Fraction:
-    """A fraction in hexadecimal, in which Python reads integers of any length."""
+def parse_fraction(text: str) -> Fraction:
+    """Read a fraction that `hexadecimal` wrote."""
     top, bottom = text.split("/")
     return Fraction(int(top, 16), int(bottom, 16))
 
 
-def _term(graph: TermGraph, op: str, label: Any, args: list[Any]) -> Term:
-    """An operation that plain data cannot name is "like" that of an earlier term."""
+def _build_term(graph: TermGraph, op: str, label: Any, args: list[Any]) -> Term:
+    """Build one of the certificate's further terms.
+
+    Plain data cannot name a box or a tensor. The operation "like" takes an earlier term as its
+    label, and applies that term's operation to new arguments.
+    """
     require(all(isinstance(arg, Term) for arg in args), "an argument is not a term")
     match op, len(args):
         case "like", count if count == len(label.args):
             return label.with_args(args)
         case "number", 0:
-            return graph.number(number(label))
+            return graph.number(parse_fraction(label))
         case "power", 1:
-            return args[0] ** number(label)
-        case "function", count if (label in FUNCTIONS and count == 1) or (
-            label == "pi" and not count
-        ):
+            return args[0] ** parse_fraction(label)
+        case "function", 1 if label in FUNCTIONS:
             return graph.term("function", label, args)
+        case "function", 0 if label == "pi":
+            return graph.pi
         case "add", _:
             return graph.add(*args)
         case "multiply", _:
@@ -291,10 +364,11 @@ def _term(graph: TermGraph, op: str, label: Any, args: list[Any]) -> Term:
     raise RejectedError(f"there is no such term as {op}")
 
 
-def _decoded(data: Any, terms: list[Term]) -> Any:
+def _decode(data: Any, terms: list[Term]) -> Any:
+    """Replace each int in nested lists by the term of that number. Text stays as it is."""
     if type(data) is int and data >= 0:
         return terms[data]
     if isinstance(data, list | tuple):
-        return [_decoded(each, terms) for each in data]
+        return [_decode(each, terms) for each in data]
     require(isinstance(data, str), "a step holds something other than terms, text and lists")
     return data

@@ -1,6 +1,10 @@
-"""What is known so far, and the steps that add to it. Each step checks its own premises.
+"""The steps of a proof, and the context of known facts that they add to.
 
-Two things can be known: that terms are equal, and that a term lies in a range.
+Two things can be known: that terms are equal, and that a term lies in a range. Each step checks its
+own premises, and raises `RejectedError` if they are not known. `STEPS` lists the steps under the
+names that certificates use.
+
+A *kink* is a term at whose zeros some box has no derivative, as x is for relu(x).
 """
 
 from __future__ import annotations
@@ -19,7 +23,7 @@ from catlearn.proof.kernel.inverses import instance
 from catlearn.proof.kernel.ranges import NONZERO, REALS, Range, exactly, with_signs
 from catlearn.proof.kernel.rejection import require
 from catlearn.proof.kernel.rules import RULES, Equal, Fact, Lies
-from catlearn.proof.kernel.terms import Term, gap, sign, subterms
+from catlearn.proof.kernel.terms import Port, Term, gap, sign, subterms
 
 Step = Sequence[Any]  # a name in STEPS, and that method's arguments
 MOST_PRODUCTS = 4_000_000  # in one step of algebra
@@ -27,17 +31,20 @@ MOST_PRODUCTS = 4_000_000  # in one step of algebra
 
 @dataclass
 class Setting:
-    """What the claim allows, and what of that has been used. Every case of a proof shares it."""
+    """What the claim allows a proof to use, and what it has used. All its cases share one."""
 
-    kinks: set[Term] = field(default_factory=set)
+    kinks: set[Term] = field(default_factory=set)  # those that a step may assume to be nonzero
     pinned: set[Term] = field(default_factory=set)  # the terms that the hypotheses mention
     shapes: Shapes = field(default_factory=Shapes)
+    # For each inverse rule that may be used, its variables, and its premises and conclusion.
     lemmas: dict[str, tuple[list[Term], list[Fact]]] = field(default_factory=dict)
-    off_kinks: dict[Term, None] = field(default_factory=dict)
+    off_kinks: dict[Term, None] = field(default_factory=dict)  # the kinks avoided, in order
 
 
 @final
 class Context:
+    """The facts that hold at every point that meets the assumptions made so far."""
+
     def __init__(self, setting: Setting) -> None:
         self.setting = setting
         self.is_absurd = False  # what is assumed holds nowhere, so anything follows
@@ -47,6 +54,7 @@ class Context:
         self._used: set[Term] = set()  # terms without whose value the sides have none
 
     def run(self, steps: Iterable[Step]) -> None:
+        """Check each step in turn, and add its conclusion."""
         for name, *args in steps:
             method, *kinds = STEPS[name]
             require(list(map(type, args)) == kinds, f"{name} has the wrong arguments")
@@ -54,26 +62,35 @@ class Context:
                 method(self, *args)
 
     def same(self, first: Term, second: Term) -> bool:
+        """Return whether two terms are known to be equal."""
         return first is second or self.is_absurd or self._root(first) is self._root(second)
 
     def range(self, term: Term) -> Range:
+        """Return the narrowest range in which a term is known to lie."""
         return self._ranges.get(self._root(term), REALS) & bounds(term)
 
     def holds(self, fact: Fact | bool) -> bool:
+        """Return whether a fact is known."""
         if isinstance(fact, Equal):
             return self.same(fact.left, fact.left.graph.lifted(fact.right))
         return fact if isinstance(fact, bool) else self.range(fact.term).inside(fact.range)
 
     def in_domain(self, term: Term) -> bool:
+        """Return whether a term's own condition, such as x ≠ 0 for 1/x, is known to hold."""
         need = condition_of(term)
         return need is None or self.range(need.term).inside(need.range)
 
     def is_used(self, term: Term) -> bool:
+        """Return whether the sides are known to have no value unless this term has one."""
         return term in self._used
 
     # What may be assumed without proof.
 
     def assume_values(self, roots: Iterable[Term], *, through_arrays: bool = True) -> None:
+        """Assume that the roots have values, and so the conditions of all that they always use.
+
+        This is sound because a claim is only about the points where both sides have values.
+        """
         for term in always_used(roots, through_arrays=through_arrays):
             if term not in self._used:
                 self._used.add(term)
@@ -81,16 +98,20 @@ class Context:
                     self.assume(Lies(need.term, need.range))
 
     def assume(self, fact: Fact) -> None:
+        """Add a fact without checking it. The caller answers for its truth."""
         if isinstance(fact, Equal):
             self._merge(fact.left, fact.left.graph.lifted(fact.right))
             return
         known = self.range(fact.term) & fact.range
-        self._ranges[self._root(fact.term)] = known = known.integers() if fact.term.whole else known
+        if fact.term.whole:
+            known = known.integers()
+        self._ranges[self._root(fact.term)] = known
         self.is_absurd |= not known.signs
         if known.point is not None:
             self._merge(fact.term, fact.term.graph.number(known.point))
 
     def case(self, term: Term, its_sign: int) -> Context:
+        """Return a copy of this context that also assumes `term` to have the sign −1, 0 or 1."""
         inner = copy(self)
         inner._parent, inner._ranges = dict(self._parent), dict(self._ranges)
         inner._used = set(self._used)
@@ -101,7 +122,11 @@ class Context:
     # The steps.
 
     def algebra(self, first: Term, second: Term, hints: str, relations: list[Any]) -> None:
-        """Equal by the laws of a field, and by `relations`: pairs of a power and what it equals."""
+        """Conclude that two terms are equal by the laws of a field.
+
+        `hints` has a letter for each choice that `Algebra` meets. Each of `relations` is a whole
+        power tᵏ and a term that is known to equal it, which may then replace it.
+        """
         known = {}
         for power, value in relations:
             is_whole_power = (
@@ -109,13 +134,15 @@ class Context:
             )
             require(is_whole_power and self.same(power, value), "a relation is not known")
             known[power.args[0]] = int(power.label), value
-        require(
-            equal_by(Algebra(self.in_domain, MOST_PRODUCTS, known), first, second, hints), "algebra"
-        )
+        algebra = Algebra(self.in_domain, MOST_PRODUCTS, known)
+        require(equal_by(algebra, first, second, hints), "algebra")
         self._merge(first, second)
 
     def congruence(self, first: Term, second: Term) -> None:
-        """One operation, on equal arguments."""
+        """Conclude that f(a, …) = f(b, …) from a = b, …, since every operation is a function.
+
+        An array operation reads other entries too, so its arguments must be equal in all of them.
+        """
         require(first.op == second.op and first.label == second.label, "the operations differ")
         for a, b in zip(first.args, second.args, strict=True):
             require(self.same(a, b), "the arguments are not known to be equal")
@@ -123,11 +150,14 @@ class Context:
         self._merge(first, second)
 
     def reaches(self, term: Term, arg: Term) -> bool:
-        """Whether what is known of `arg` is known of every entry of it that `term` reads."""
+        """Return whether what is known of `arg` holds of every entry of it that `term` reads.
+
+        It does not in a case on an array: "x > 0 in this entry" says nothing about the sum of x.
+        """
         return term.is_entrywise or not (self.at_one_entry and arg.wide)
 
     def rule(self, name: str, args: list[Any]) -> None:
-        """An instance of a rule from the table, or of a lemma."""
+        """Conclude an instance of a rule in `RULES`, or of a lemma, whose premises are known."""
         require(all(isinstance(arg, Term) for arg in args), "a rule applies to terms")
         *premises, conclusion = self.statement(name, args)
         require(all(map(self.holds, premises)), f"a premise of {name} is not known")
@@ -135,25 +165,31 @@ class Context:
         self.assume(conclusion)
 
     def statement(self, name: str, args: Sequence[Term]) -> Sequence[Fact | bool]:
+        """Return the premises of a rule or a lemma at these arguments, and last its conclusion."""
         if name in RULES:
             return RULES[name](*args)
         variables, lemma = self.setting.lemmas[name]
         return instance(lemma, dict(zip(variables, args, strict=True)))
 
     def bound(self, term: Term) -> None:
-        """A term's range, from those of its arguments."""
+        """Conclude a range for a term from those of its arguments, by interval arithmetic."""
         self.assume(Lies(term, self.from_args(term)))
 
     def from_args(self, term: Term) -> Range:
+        """Return the range that the step `bound` would conclude."""
         args = [self.range(arg) if self.reaches(term, arg) else bounds(arg) for arg in term.args]
         return from_args(term, args)
 
     def signs(self, term: Term) -> None:
-        """A term has the signs that its sign has."""
+        """Conclude that x has one of the signs that sign(x) may have, since the two agree."""
         self.assume(Lies(term, with_signs(self.range(sign(term)).signs)))
 
     def branch(self, term: Term) -> None:
-        """A switch is the branch that it takes, which then has a value if the switch has."""
+        """Conclude that a switch equals its branch, if all that it may take are known equal.
+
+        If there is just one such branch, and the sides need the switch to have a value, then they
+        need the branch to have one. A "provided" term equals its first argument by definition.
+        """
         if term.op == "provided":
             self._merge(term, term.args[0])
             return
@@ -168,22 +204,32 @@ class Context:
             self.assume_values([first], through_arrays=False)
 
     def linear(self, term: Term, position: str) -> None:
-        """Sums and scalar factors come out of an argument in which an operation is linear."""
+        """Conclude that a term equals its `distribute` over the argument at `position`."""
         self._merge(term, distribute(term, int(position)))
 
     def symmetry(self, term: Term, other: Term) -> None:
-        """Mixed partial derivatives commute: vectors on legs of one port may change places."""
+        """Conclude that two tensors are equal which differ by swapping vectors on one port.
+
+        This is Schwarz's theorem that mixed partial derivatives commute.
+        """
         require(term.op == other.op == "tensor" and term.label == other.label, "not one tensor")
-        first = len(term.args) - len(term.label.legs)
-        legs = (
-            sorted(zip(t.label.legs, (a.index for a in t.args[first:]), strict=True))
-            for t in (term, other)
-        )
-        require(term.args[:first] == other.args[:first] and next(legs) == next(legs), "other legs")
+        n_point = len(term.args) - len(term.label.legs)
+
+        def contractions(tensor: Term) -> list[tuple[Port, int]]:
+            vectors = (arg.index for arg in tensor.args[n_point:])
+            return sorted(zip(tensor.label.legs, vectors, strict=True))
+
+        is_same_point = term.args[:n_point] == other.args[:n_point]
+        require(is_same_point and contractions(term) == contractions(other), "other legs")
         self._merge(term, other)
 
     def indices(self, pairs: list[Any], facts: list[Any], advice: str) -> None:
-        """Equal in index notation, given the ranges of `facts`. `advice` lists the moves."""
+        """Conclude that the terms of each pair are equal, by writing them in index notation.
+
+        The known ranges of the terms in `facts` may be used. `advice` is a JSON list of the answers
+        to the questions that `arrays` asks, such as which move to make. Every answer is sound or is
+        rejected.
+        """
         require(not self.at_one_entry, "a case about one entry says nothing of the others")
         answers, ranges = iter(json.loads(advice)), {term: self.range(term) for term in facts}
         entries = Entries(self.setting.shapes, ranges, lambda *_: next(answers, None))
@@ -192,7 +238,10 @@ class Context:
             self._merge(first, second)
 
     def cases(self, term: Term, first: Term, second: Term, proofs: list[Any]) -> None:
-        """Equal where a term is negative, where it is zero, and where it is positive."""
+        """Conclude first = second from proofs for term < 0, term = 0 and term > 0.
+
+        The three cases cover every point. Nothing else that is shown within a case is kept.
+        """
         for its_sign, steps in zip((-1, 0, 1), proofs, strict=True):
             inner = self.case(term, its_sign)
             inner.run(steps)
@@ -200,29 +249,39 @@ class Context:
         self._merge(first, second)
 
     def off_kink(self, kink: Term) -> None:
-        """Leave out where a box has no derivative, if that is a set of measure zero."""
+        """Assume that a kink is not zero, and record that as a condition of the proof.
+
+        The condition must leave out only a set of measure zero, so that it cannot hide a region
+        where the sides differ.
+        """
         require(self.may_avoid(kink), "this is no kink, or it may cover a region")
-        self.setting.off_kinks[self._piece(kink)] = None
+        self.setting.off_kinks[self._resolve_switches(kink)] = None
         self.assume(Lies(kink, NONZERO))
 
     def may_avoid(self, kink: Term) -> bool:
-        return kink in self.setting.kinks and is_seldom_zero(self._piece(kink), self.setting.pinned)
+        """Return whether the step `off_kink` accepts this term."""
+        return kink in self.setting.kinks and is_seldom_zero(
+            self._resolve_switches(kink), self.setting.pinned
+        )
 
-    def _piece(self, root: Term) -> Term:
-        """A term as it is in the case at hand, with each switch that is decided as its branch."""
-        found: dict[Term, Term] = {}
+    def _resolve_switches(self, root: Term) -> Term:
+        """Return a term with each switch whose branch is known here replaced by that branch."""
+        resolved: dict[Term, Term] = {}
         for term in subterms([root], lambda each: each.args if each.is_entrywise else ()):
             signs = self.range(gap(term)).signs if term.op == "switch" else ()
-            taken = {term.args[3 + each] for each in signs}
-            if len(taken) == 1 or term.op == "provided":
-                found[term] = found[taken.pop() if taken else term.args[0]]
+            branches = {term.args[3 + each] for each in signs}
+            if len(branches) == 1:
+                resolved[term] = resolved[branches.pop()]
+            elif term.op == "provided":
+                resolved[term] = resolved[term.args[0]]
+            elif term.is_entrywise:
+                resolved[term] = term.with_args(resolved[arg] for arg in term.args)
             else:
-                found[term] = (
-                    term.with_args(map(found.__getitem__, term.args)) if term.is_entrywise else term
-                )
-        return found[root]
+                resolved[term] = term
+        return resolved[root]
 
     def _root(self, term: Term) -> Term:
+        """Return the representative of a term's class, and shorten the path to it."""
         parent = self._parent
         while term in parent:
             above = parent[term]
@@ -231,7 +290,10 @@ class Context:
         return term
 
     def _merge(self, first: Term, second: Term) -> None:
-        """A number is the root of its class, and otherwise the older term is."""
+        """Record that two terms are equal, and intersect their ranges.
+
+        A number becomes the root of the joined class, and otherwise the older root does.
+        """
         root, other = self._root(first), self._root(second)
         if root is other:
             return
@@ -246,6 +308,7 @@ class Context:
             self.is_absurd |= not known.signs
 
 
+# For each name in a certificate, the method that checks the step, and the types of its arguments.
 STEPS: dict[str, tuple[Any, ...]] = {
     "algebra": (Context.algebra, Term, Term, str, list),
     "congruence": (Context.congruence, Term, Term),
@@ -261,15 +324,21 @@ STEPS: dict[str, tuple[Any, ...]] = {
 }
 
 
-def equal_by(algebra: Algebra, first: Term, second: Term, hints: str, two: bool = False) -> bool:
+def equal_by(
+    algebra: Algebra, first: Term, second: Term, hints: str, *, modulo_two: bool = False
+) -> bool:
+    """Return whether these hints show two terms equal, with none left over.
+
+    Once the hints run out, every further term is kept.
+    """
     require(set(hints) <= {KEEP, OPEN, OPEN_ALL}, "an unknown hint")
     remaining = iter(hints)
-    is_equal = algebra.equal(first, second, lambda *_: next(remaining, KEEP), modulo_two=two)
+    is_equal = algebra.equal(first, second, lambda *_: next(remaining, KEEP), modulo_two=modulo_two)
     return is_equal and next(remaining, None) is None
 
 
 def linear_positions(term: Term) -> range:
-    """The arguments in each of which, alone, an array operation or a derivative is linear."""
+    """Return the arguments in each of which, alone, a "box" or "tensor" term is linear."""
     if term.op == "tensor":
         return range(len(term.args) - len(term.label.legs), len(term.args))
     box = term.label.box
@@ -280,6 +349,11 @@ def linear_positions(term: Term) -> range:
 
 
 def distribute(term: Term, position: int) -> Term:
+    """Return a term equal to this one, by its linearity in the argument at `position`.
+
+    That is f(a + b) = f(a) + f(b), or f(c·a) = c·f(a) for factors c that are not arrays. A box that
+    is linear in all its operands together is zero if they all are.
+    """
     graph, arg = term.graph, term.args[position]
     is_linear = term.op == "box" and term.label.box.linearity == "linear"
     if is_linear and all(term.args[k] is graph.zero for k in term.label.box.operands):

@@ -27,7 +27,7 @@ Census = dict[Meaning, list[Box]]
 
 
 def census(wirings: Iterable[Wiring]) -> Census:
-    """The different boxes of these diagrams that are not definite functions, by their meaning."""
+    """Group by their meaning the distinct boxes of these diagrams that are not definite."""
     found: Census = {}
     for box in dict.fromkeys(box for wiring in wirings for box in _indefinite_boxes(wiring)):
         found.setdefault(box.meaning, []).append(box)
@@ -35,12 +35,15 @@ def census(wirings: Iterable[Wiring]) -> Census:
 
 
 def meanings_of(box: Primitive) -> set[Meaning]:
-    """The meaning of a box, and those of the boxes inside it."""
+    """Return the meaning of a box, and that of each box inside it that is not definite."""
     return {box.meaning, *census(part for part in box.arguments if type(part) is Wiring)}
 
 
 def check_is_not_random(wiring: Wiring | None, keyword: str) -> None:
-    """The sides' draws are paired with each other, and one anywhere else has no partner."""
+    """Raise `InputError` if the diagram passed as `keyword` holds a random box.
+
+    The draws of the two sides are paired with each other. A draw anywhere else has no partner.
+    """
     if wiring and (random := census([wiring]).get("random")):
         raise InputError(
             f"{keyword}= must be a function, and this one is random: it holds the box "

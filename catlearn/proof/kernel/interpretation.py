@@ -242,7 +242,7 @@ class Reading(ABC):
             return [(self._is_wide(w), w.shape if self._is_wide(w) else ()) for w in spread]
 
         sources = list(map(real, flatten_arrays(args)))
-        terms = tensors.outputs_of(self.graph, box, sources, ports)
+        terms = tensors.output_terms(self.graph, box, sources, ports)
         for k, term in enumerate(terms if len(terms) == len(box.targets) else ()):
             self.origins.setdefault(term, (box, k, sources))
         return unflatten_arrays(terms, map(self.shape, box.targets))

@@ -1,7 +1,10 @@
-"""The table of rules. Each is a theorem about real numbers: its premises, and last its conclusion.
+"""The table of rules: theorems about real numbers, of which a proof may use any instance.
 
-A rule holds for all values of its arguments, with the conventions of `terms`. So log(ab) is
-log a + log b for negative a and b too. An argument named q or k must be a number.
+A rule is a function from terms to a list: its premises, and last its conclusion. It holds for all
+values of its arguments, with the conventions of `terms`. So log(ab) is log a + log b for negative a
+and b too. An argument named q or k must be a number. The *size* of x is |x|.
+
+Certificates refer to the rules by name. The comment above each group says why it is true.
 """
 
 from __future__ import annotations
@@ -15,11 +18,15 @@ from catlearn.proof.kernel.terms import Term, function, sign
 
 
 class Equal(NamedTuple):
+    """The fact that two terms are equal, in every entry."""
+
     left: Term
     right: Term | Number
 
 
 class Lies(NamedTuple):
+    """The fact that a term lies in a range, in every entry."""
+
     term: Term
     range: Range
 
@@ -30,20 +37,21 @@ Rule = Callable[..., list[Fact | bool]]
 
 
 def apply(name: str, x: Term) -> Term:
+    """Apply a function by name, as the definitions in `FUNCTIONS` do. "sqrt" is a power."""
     return x**HALF if name == "sqrt" else function(name, x)
 
 
-def _named(name: str) -> Callable[[Term], Term]:
+def _function_named(name: str) -> Callable[[Term], Term]:
     return lambda x: function(name, x)
 
 
 exp, log, sin, cos, asin, atan, erf, floor = map(
-    _named, ("exp", "log", "sin", "cos", "asin", "atan", "erf", "floor")
+    _function_named, ("exp", "log", "sin", "cos", "asin", "atan", "erf", "floor")
 )
 
 
 def size(x: Term) -> Term:
-    """|x|"""
+    """Return |x|, written as x · sign(x)."""
     return x * sign(x)
 
 
@@ -63,38 +71,36 @@ def _is_fraction(q: Term) -> bool:
     return q.label.denominator != 1
 
 
-def _number(q: Term) -> Number:
+def _value_of(q: Term) -> Number:
+    """Return the number that q is. Any other term makes the certificate malformed."""
     if q.op != "number":
         raise TypeError("An exponent is a number.")
     return q.label
 
 
-def _raised(x: Term, q: Term) -> Term:
-    return x ** _number(q)
+def _power(x: Term, q: Term) -> Term:
+    return x ** _value_of(q)
 
 
-def _by_sign(a: Term, b: Term, less: Term, equal: Term, greater: Term) -> Term:
-    """The quadratic in s = sign(a − b) that takes these three values at −1, 0 and 1."""
+def _interpolate_by_sign(a: Term, b: Term, less: Term, equal: Term, greater: Term) -> Term:
+    """Return the quadratic in s = sign(a − b) that takes these three values at −1, 0 and 1."""
     s = sign(a - b)
-    return (
-        (less + greater) / 2 + s * (greater - less) / 2 + (1 - s**2) * _jump(less, equal, greater)
-    )
-
-
-def _jump(less: Term, equal: Term, greater: Term) -> Term:
-    return equal - (less + greater) / 2
+    line = (less + greater) / 2 + s * (greater - less) / 2
+    return line + (1 - s**2) * (equal - (less + greater) / 2)
 
 
 # fmt: off
 RULES: dict[str, Rule] = {
     # Signs. Each is checked by trying −1, 0 and 1 for every sign in it.
     "switch by sign": lambda a, b, less, equal, greater: [
-        Equal(a.graph.switch(a, b, less, equal, greater), _by_sign(a, b, less, equal, greater))],
+        Equal(a.graph.switch(a, b, less, equal, greater),
+              _interpolate_by_sign(a, b, less, equal, greater))],
     "sign of a product": lambda a, b: [Equal(sign(a * b), sign(a) * sign(b))],
     "sign of an odd power": lambda a, k: [
-        _number(k) % 2 == 1, Equal(sign(_raised(a, k)), sign(a))],
+        _value_of(k) % 2 == 1, Equal(sign(_power(a, k)), sign(a))],
+    # An even or a fractional power is positive, except at 0, where it is 0.
     "sign of another power": lambda a, q: [
-        _number(q) % 2 != 1 and q.label != 0, Equal(sign(_raised(a, q)), sign(a) ** 2)],
+        _value_of(q) % 2 != 1 and q.label != 0, Equal(sign(_power(a, q)), sign(a) ** 2)],
     "sign of a sign": lambda a: [Equal(sign(sign(a)), sign(a))],
     "zero where its sign is": lambda a: [Equal((1 - sign(a) ** 2) * a, 0)],
     "a size is not negative": lambda a: [nonnegative(size(a))],
@@ -102,32 +108,36 @@ RULES: dict[str, Rule] = {
     "size from below": lambda a: [nonnegative(-a), Equal(size(a), -a)],
     "a size is positive": lambda a: [nonzero(a), positive(size(a))],
     "a factor is not zero": lambda a, b: [nonzero(a * b), nonzero(a)],
-    "a base is not zero": lambda a, q: [_number(q) != 0, nonzero(_raised(a, q)), nonzero(a)],
-    # t·|t| and odd powers increase strictly, so they keep the order of a and b.
+    "a base is not zero": lambda a, q: [_value_of(q) != 0, nonzero(_power(a, q)), nonzero(a)],
+
+    # A strictly increasing function keeps the order of a and b. Such are t·|t|, a positive power
+    # on t ≥ 0, and a positive odd power.
     "order of squares": lambda a, b: [Equal(sign(a - b), sign(a * size(a) - b * size(b)))],
     "order of powers": lambda a, b, q: [
-        _number(q) > 0, nonnegative(a), nonnegative(b),
-        Equal(sign(a - b), sign(_raised(a, q) - _raised(b, q)))],
+        _value_of(q) > 0, nonnegative(a), nonnegative(b),
+        Equal(sign(a - b), sign(_power(a, q) - _power(b, q)))],
     "order of odd powers": lambda a, b, k: [
-        _number(k) > 0 and k.label % 2 == 1,
-        Equal(sign(_raised(a, k) - _raised(b, k)), sign(a - b))],
+        _value_of(k) > 0 and k.label % 2 == 1,
+        Equal(sign(_power(a, k) - _power(b, k)), sign(a - b))],
 
     # A fractional power of x is exp(q log |x|), and 0 at 0.
-    "root of a product": lambda a, b, q: [Equal(_raised(a * b, q), _raised(a, q) * _raised(b, q))],
+    "root of a product": lambda a, b, q: [Equal(_power(a * b, q), _power(a, q) * _power(b, q))],
     "root of a power": lambda a, k, q: [
-        _number(k) != 0 and _is_fraction(q),
-        Equal(_raised(_raised(a, k), q), size(a) ** (k.label * q.label))],
-    "root of a size": lambda a, q: [_is_fraction(q), Equal(_raised(a, q), _raised(size(a), q))],
+        _value_of(k) != 0 and _is_fraction(q),
+        Equal(_power(_power(a, k), q), size(a) ** (k.label * q.label))],
+    "root of a size": lambda a, q: [_is_fraction(q), Equal(_power(a, q), _power(size(a), q))],
 
     # exp takes sums to products, and log |x| undoes it.
     "exp of a sum": lambda a, b: [Equal(exp(a + b), exp(a) * exp(b))],
-    "exp of a multiple": lambda a, q: [Equal(exp(a * q), _raised(exp(a), q))],
+    "exp of a multiple": lambda a, q: [Equal(exp(a * q), _power(exp(a), q))],
     "exp of log": lambda a: [nonzero(a), Equal(exp(log(a)), size(a))],
     "log of exp": lambda a: [Equal(log(exp(a)), a)],
     "log of a product": lambda a, b: [nonzero(a), nonzero(b), Equal(log(a * b), log(a) + log(b))],
-    "log of a power": lambda a, q: [Equal(log(_raised(a, q)), log(a) * q)],
+    "log of a power": lambda a, q: [Equal(log(_power(a, q)), log(a) * q)],
     "log of a sign": lambda a: [Equal(log(sign(a)), 0)],
+    # exp is convex, and its tangent at 0 is 1 + a.
     "exp lies above its tangent": lambda a: [nonnegative(exp(a) - 1 - a)],
+    # √(a² + 1) > |a|, so the logarithm that defines asinh has a positive argument.
     "asinh has a logarithm": lambda a: [positive(a + (a**2 + 1) ** HALF)],
 
     # (cos a, sin a) is the unit vector at the angle a, and rotations compose.
@@ -144,9 +154,10 @@ RULES: dict[str, Rule] = {
         Equal(a, a.graph.pi / 6), Equal(sin(a), HALF)],
     "cos of π/6": lambda a: [
         Equal(a, a.graph.pi / 6), Equal(cos(a), a.graph.number(3) ** HALF / 2)],
+    # sin(aπ) = 0 for an integer a.
     "sin of whole turns": lambda a: [Lies(a - floor(a), ZERO), Equal(sin(a * a.graph.pi), 0)],
 
-    # atan a is the angle of (1, a), between −π/2 and π/2.
+    # atan a is the angle of (1, a), between −π/2 and π/2. asin a is that of (√(1 − a²), a).
     "sin of atan": lambda a: [Equal(sin(atan(a)), a * (1 + a**2) ** -HALF)],
     "cos of atan": lambda a: [Equal(cos(atan(a)), (1 + a**2) ** -HALF)],
     "sin of asin": lambda a: [Lies(a, FUNCTIONS["asin"].domain), Equal(sin(asin(a)), a)],
@@ -154,6 +165,7 @@ RULES: dict[str, Rule] = {
         Lies(a, FUNCTIONS["asin"].domain), Equal(cos(asin(a)), (1 - a**2) ** HALF)],
     "asin by atan": lambda a: [
         positive(1 - a**2), Equal(asin(a), atan(a * (1 - a**2) ** -HALF))],
+    # The angles of (1, a) and (1, 1/a) add to ±π/2. At a = 0 both sides are 0, since 1/0 is 0.
     "atan of a reciprocal": lambda a: [
         Equal(atan(a**-1), sign(a) * a.graph.pi / 2 - atan(a))],
     "atan of tan": lambda a: [
@@ -161,6 +173,8 @@ RULES: dict[str, Rule] = {
         Equal(atan(sin(a) / cos(a)), a)],
     "asin of sin": lambda a: [
         nonnegative(a.graph.pi / 2 - a), nonnegative(a.graph.pi / 2 + a), Equal(asin(sin(a)), a)],
+
+    # Odd functions.
     "atan is odd": lambda a: [Equal(atan(-a), -atan(a))],
     "asin is odd": lambda a: [Lies(a, FUNCTIONS["asin"].domain), Equal(asin(-a), -asin(a))],
     "asinh is odd": lambda a: [Equal(function("asinh", -a), -function("asinh", a))],
@@ -174,7 +188,7 @@ RULES: dict[str, Rule] = {
 
 
 def _rules_of(name: str) -> dict[str, Rule]:
-    """What the table of functions says of one of them."""
+    """Return the rules that a row of `FUNCTIONS` gives: its definition, and that it increases."""
     domain, _, is_increasing, definition = FUNCTIONS[name]
     found: dict[str, Rule] = {}
     if definition is not None:

@@ -1,7 +1,9 @@
 """Reverse derivatives of an arbitrary box, of any order and in any dimension.
 
-Each is a sum of derivatives of the box with every leg but one contracted with a vector. Such a
-term is linear in each vector, and symmetric in the legs of one port.
+A derivative of a box is a tensor with one *leg* for an output port, and one for each input port
+that it was differentiated by. A reverse derivative is a sum of such tensors, each with every leg
+but one, the *free* leg, contracted with a vector. Such a term is linear in each vector, and
+symmetric in the legs of one port, since mixed partial derivatives commute.
 """
 
 from __future__ import annotations
@@ -13,18 +15,21 @@ from catlearn.diagram.objects import Shape, Wire
 from catlearn.primitives.arbitrary import Arbitrary, ArbitraryReverse
 from catlearn.proof.kernel.terms import Multilinear, Port, Term, TermGraph
 
-_Derivative = tuple[
-    tuple[tuple[Port, int], ...], Port
-]  # legs, each with the source it takes; free leg
+_Leg = tuple[Port, int]  # a port, and the position of the source that is contracted with it
+_Derivative = tuple[tuple[_Leg, ...], Port]  # the contracted legs, and the free one
 
 
-def outputs_of(
+def output_terms(
     graph: TermGraph,
     box: Arbitrary | ArbitraryReverse,
     sources: Sequence[Term],
     ports: Callable[[Sequence[Wire]], list[tuple[bool, Shape]]],
 ) -> list[Term]:
-    """A term for each output port. `ports` says of some wires which are wide, and their shapes."""
+    """Return a term for each output of an arbitrary box, or of a reverse derivative of one.
+
+    `sources` has a term for each input. ``ports(wires)`` has an item for each term that these wires
+    carry: whether it is wide, and its shape.
+    """
     reversals: list[Box] = []
     root: Box = box
     while isinstance(root, ArbitraryReverse):
@@ -34,7 +39,7 @@ def outputs_of(
     n_point, n_outputs = len(ports(root.sources)), len(ports(root.targets))
     outputs: list[list[_Derivative]] = [[((), ("out", k))] for k in range(n_outputs)]
     for original in reversed(reversals):
-        outputs = _reversed(outputs, len(ports(original.sources)), n_point)
+        outputs = _reverse_derivative(outputs, len(ports(original.sources)), n_point)
 
     def term(derivative: _Derivative, extent: tuple[bool, Shape]) -> Term:
         legs, free = sorted(derivative[0]), derivative[1]
@@ -50,10 +55,15 @@ def outputs_of(
     ]
 
 
-def _reversed(
+def _reverse_derivative(
     outputs: list[list[_Derivative]], n_sources: int, n_point: int
 ) -> list[list[_Derivative]]:
-    """The gradient, by each source, of the outputs paired with their changes."""
+    """Return the gradient of Σₖ ⟨output k, change k⟩ by each source, as a sum of derivatives.
+
+    The first `n_point` sources are the point, and the changes are numbered on from `n_sources`. By
+    the product rule, a term depends on the point through the tensor, which gains a free leg, and
+    linearly on each vector, whose leg becomes the free one.
+    """
     gradient: list[list[_Derivative]] = [[] for _ in range(n_sources)]
     for change, terms in enumerate(outputs, n_sources):
         for legs, free in terms:

@@ -1,12 +1,17 @@
-"""Terms, hash-consed so that each is stored once. Building one simplifies nothing.
+"""The kernel's language: terms, each stored once in a graph. Building one simplifies nothing.
 
 A term is a real number at every point, even outside its domain: 1/0 is 0, log 0 is 0, and
 logarithms and roots ignore the sign of their argument. Where the morphism itself has a value is a
 separate question, which `conditions` answers. So x − x is 0 outright, and x/x is 1 only if x ≠ 0.
 
-A `wide` term is an array. Choose one position on each axis, the same for axes that broadcast
+A *wide* term is an array. Choose one position on each axis, the same for axes that broadcast
 together: every term is then one number, and a fact about terms is a fact for every such choice.
-Only a "box" or a "tensor" looks at other entries of its arguments.
+Only a "box" or a "tensor" looks at other entries of its arguments. All other terms are *entrywise*.
+
+A *whole* term is an integer at every point.
+
+A certificate names its claim by a digest of the terms, in the order in which they were built. So
+stored certificates depend on that order, and on the `repr` of labels such as `Variable`.
 """
 
 from __future__ import annotations
@@ -42,7 +47,11 @@ Port = tuple[str, int]  # "in" or "out", and a position
 
 
 class Variable(NamedTuple):
-    """A source wire or one coordinate of it, or else the `symbol` of a constant such as a step."""
+    """The label of an unknown: a source wire, one coordinate of it, or a symbolic constant.
+
+    `place` tells variables apart. For a source it is the wire's position and an index into the
+    wire. A constant, such as a step size or a dim, has its name there, and its sympy `symbol`.
+    """
 
     place: Hashable
     kind: str = "real"
@@ -51,11 +60,15 @@ class Variable(NamedTuple):
 
 
 class Need(NamedTuple):
+    """The range in which a term must lie, with the reason that is shown to the user."""
+
     range: Range
     reason: str
 
 
 class ArrayOperation(NamedTuple):
+    """The label of a "box" term: one output of a primitive applied to whole arrays."""
+
     box: Primitive
     output: int
     wide: bool
@@ -64,7 +77,12 @@ class ArrayOperation(NamedTuple):
 
 
 class Multilinear(NamedTuple):
-    """Its arguments are a point, and then a vector for each of `legs`. It is linear in those."""
+    """The label of a "tensor" term: a derivative of an arbitrary box, contracted with vectors.
+
+    The term's arguments are the point at which the derivative is taken, and then a vector for each
+    of `legs`. It is linear in each vector. `free` is the one leg that is not contracted, and `wide`
+    and `shape` describe its wire. `key`, `name` and `n_outputs` are those of the box.
+    """
 
     key: Hashable
     name: str
@@ -77,7 +95,11 @@ class Multilinear(NamedTuple):
 
 @final
 class Term:
-    """Equal terms of one graph are identical. `index` is greater than that of every argument."""
+    """An operation `op`, with its `label`, applied to `args`. Build one through a `TermGraph`.
+
+    Terms of one graph that are written alike are the same object, so compare them with ``is``.
+    `index` is the term's position in the graph, and is greater than that of every argument.
+    """
 
     __slots__ = ("args", "graph", "index", "label", "op", "whole", "wide")
 
@@ -86,13 +108,15 @@ class Term:
         self.index = len(graph.terms)
         is_declared = op in ("variable", "box", "tensor")
         self.wide: bool = label.wide if is_declared else any(arg.wide for arg in args)
-        self.whole: bool = _is_whole(op, label, args)
+        self.whole: bool = _is_integer_valued(op, label, args)
 
     @property
     def is_entrywise(self) -> bool:
+        """Whether each of its entries depends only on the same entry of each argument."""
         return self.op not in ("box", "tensor")
 
     def with_args(self, args: Iterable[Term]) -> Term:
+        """Return the same operation applied to other arguments."""
         return self.graph.term(self.op, self.label, args)
 
     def __add__(self, other: Term | Number) -> Term:
@@ -121,13 +145,16 @@ class Term:
 
 @final
 class TermGraph:
+    """The terms of one claim, in the order in which they were built, each stored once."""
+
     def __init__(self) -> None:
         self.terms: list[Term] = []
         self._known: dict[tuple[Any, ...], Term] = {}
-        self.bounds: dict[Term, Range] = {}  # those worked out so far
+        self.bounds: dict[Term, Range] = {}  # the memo of `bounds.bounds`
         self.zero, self.one, self.minus_one = map(self.number, (0, 1, -1))
 
     def term(self, op: Op, label: Any = None, args: Iterable[Term] = ()) -> Term:
+        """Return the term with this operation, label and arguments, building it if it is new."""
         args = tuple(args)
         term = self._known.get(key := (op, label, args))
         if term is None:
@@ -139,6 +166,7 @@ class TermGraph:
         return self.term("number", Fraction(value))
 
     def lifted(self, value: Term | Number) -> Term:
+        """Return a term as it is, and a Python number as a term."""
         return value if isinstance(value, Term) else self.number(value)
 
     def add(self, *terms: Term) -> Term:
@@ -152,6 +180,7 @@ class TermGraph:
         return self.term("multiply", None, factors)
 
     def switch(self, *args: Term | Number) -> Term:
+        """Build a switch from a, b, and its values for a < b, a = b and a > b."""
         return self.term("switch", None, map(self.lifted, args))
 
     @property
@@ -160,20 +189,25 @@ class TermGraph:
 
 
 def function(name: str, x: Term) -> Term:
+    """Apply the function of this name in `FUNCTIONS` to x."""
     return x.graph.term("function", name, (x,))
 
 
 def sign(x: Term) -> Term:
+    """Return the term that is −1, 0 or 1 as x is negative, zero or positive."""
     return x.graph.switch(x, 0, -1, 0, 1)
 
 
 def gap(switch: Term) -> Term:
-    """The term whose sign picks a branch."""
+    """Return a − b for a switch that compares a with b.
+
+    Where the gap has the sign s, the switch takes the branch ``switch.args[3 + s]``.
+    """
     return switch.args[0] - switch.args[1]
 
 
-def _is_whole(op: Op, label: Any, args: Sequence[Term]) -> bool:
-    """Whether a term is an integer everywhere."""
+def _is_integer_valued(op: Op, label: Any, args: Sequence[Term]) -> bool:
+    """Return True only if a term with these parts is an integer at every point."""
     match op:
         case "number":
             return label.denominator == 1
@@ -192,13 +226,16 @@ def _is_whole(op: Op, label: Any, args: Sequence[Term]) -> bool:
     return op == "function" and label == "floor"
 
 
-by_age = attrgetter("index")
+by_age = attrgetter("index")  # a sort key that puts each term after its arguments
 
 
 def subterms(
     roots: Iterable[Term], parts: Callable[[Term], Sequence[Term]] = attrgetter("args")
 ) -> list[Term]:
-    """The roots and all that they are made of, each after its arguments."""
+    """Return the roots and every term below them, each after its arguments.
+
+    ``parts(term)`` gives the arguments to descend into, which by default are all of them.
+    """
     seen = set(roots)
     pending = list(seen)
     while pending:
@@ -210,7 +247,10 @@ def subterms(
 
 
 def fill_memo(memo: dict[Term, T], term: Term, compute: Callable[[Term], T]) -> T:
-    """``memo[term]``, filled in without recursion. `compute` finds its arguments in `memo`."""
+    """Return ``memo[term]``, computing it and any missing subterms without recursion.
+
+    ``compute(t)`` is called only once every argument of t is in `memo`.
+    """
     if term not in memo:
         for each in subterms([term], lambda above: [arg for arg in above.args if arg not in memo]):
             memo[each] = compute(each)
