@@ -1,9 +1,12 @@
-"""A range for each term from the ranges of its arguments. That of an array holds every entry."""
+"""Interval arithmetic on terms: a range for each, from the ranges of its arguments.
+
+The range of an array contains every one of its entries.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
@@ -26,12 +29,13 @@ _FROM_ONE = between(1, math.inf)  # a dim, or a length that has one
 
 
 def bounds(term: Term) -> Range:
-    """A range that holds at every point, with nothing assumed."""
+    """Return a range that contains the term's value at every point, with nothing assumed."""
     known = term.graph.bounds
     return fill_memo(known, term, lambda each: from_args(each, [known[arg] for arg in each.args]))
 
 
 def from_args(term: Term, args: Sequence[Range]) -> Range:
+    """Return a range that contains the term's value wherever its arguments lie in `args`."""
     found = _from_args(term, args)
     return found.integers() if term.whole and found is not REALS else found
 
@@ -55,17 +59,20 @@ def _from_args(term: Term, args: Sequence[Range]) -> Range:
         case "provided":
             return args[0]
         case "switch":
-            signs = (args[0] - args[1]).signs
-            return reduce(or_, (_branch(term, args, sign) for sign in signs)) if signs else REALS
+            branches = [_branch_bounds(term, args, sign) for sign in (args[0] - args[1]).signs]
+            return reduce(or_, branches) if branches else REALS
         case "box" if len(args) == len(term.label.box.sources):
             return array_bounds(term.label.box, args)
-        case "box":
-            return _of_masked(term.label.box, args[0])
+        case "box":  # a further argument is the order of a mask
+            return _masked_bounds(term.label.box, args[0])
     return REALS
 
 
-def _branch(switch: Term, args: Sequence[Range], sign: int) -> Range:
-    """A branch that is one of the operands, as in max and abs, is bounded by the comparison."""
+def _branch_bounds(switch: Term, args: Sequence[Range], sign: int) -> Range:
+    """Return a range for a switch where it takes the branch of this sign.
+
+    A branch that is one of the compared terms, as in max and abs, is narrowed by the comparison.
+    """
     (a, b), branch, found = switch.args[:2], switch.args[3 + sign], args[3 + sign]
     if branch is a:
         return found & (args[1] + with_signs((sign,)))
@@ -77,52 +84,67 @@ def _branch(switch: Term, args: Sequence[Range], sign: int) -> Range:
 
 
 def array_bounds(box: Primitive, args: Sequence[Range], sizes: Mapping[Dim, int] = {}) -> Range:
-    """A range for every entry of every output. Of a primitive not named here, nothing is known."""
+    """Return a range for every entry of every output of a box, given a range for each input.
 
-    def count(*lengths: Length) -> Range:
-        total: Length = math.prod(lengths)
-        total = total if is_fixed(total) else normalise_length(total.subs(sizes))
-        return exactly(total) if is_fixed(total) else _FROM_ONE
-
+    `sizes` gives the values of any dims that are known. Of a primitive that is not named here,
+    and that does more than move entries, nothing is known.
+    """
     if box.movement != "none":
         return reduce(or_, [*args, ZERO] if box.movement == "pads" else args)
     match box:
         case Constant():
-            entries = (
-                box.value.flat if box.value.dtype == object else (box.value.min(), box.value.max())
-            )
-            numbers = [exact_number(entry) for entry in entries]
-            if all(number.is_Rational for number in numbers):
-                ends = min(numbers), max(numbers)
-                return between(*(Fraction(int(end.p), int(end.q)) for end in ends))
+            return _constant_bounds(box)
         case Arange():
-            return between(0, count(box.wire.size).high - 1)
+            return between(0, _count([box.wire.size], sizes).high - 1)
         case Eye():
             return between(0, 1)
         case Take() | Shuffle() | ReduceMax() | ReduceMaxFirst():
             return args[0]
         case Contract():
             inner = (n for letter, n in box.lengths.items() if letter not in box.letters[2])
-            return _sum_of(count(*inner), args[0] * args[1])
-        case Scatter() | OverlapAdd():
-            return _sum_of(count(box.sources[0].size), args[0] | ZERO)
-        case ReduceSum():
-            return _sum_of(count(*(box.wire.shape[axis] for axis in box.axes)), args[0])
-        case Softmax() | LogSoftmax() | LogSumExp():
-            lane = count(*(box.wire.shape[axis] for axis in box.axes))
-            if isinstance(box, LogSumExp):
-                return replace(args[0], nonzero=False) + enclose("log", lane)
-            share = (1 + _sum_of(lane - 1, enclose("exp", args[0] - args[0]))) ** -1
-            return share if isinstance(box, Softmax) else enclose("log", share)
+            return _sum_of(_count(inner, sizes), args[0] * args[1])
+        case Scatter() | OverlapAdd():  # each entry of the source adds to a given place, or not
+            return _sum_of(_count([box.sources[0].size], sizes), args[0] | ZERO)
+        case ReduceSum() | Softmax() | LogSoftmax() | LogSumExp():
+            lane = _count((box.wire.shape[axis] for axis in box.axes), sizes)
+            return _reduction_bounds(box, lane, args[0])
     return REALS
 
 
-def _of_masked(box: Primitive, finite: Range) -> Range:
-    """For a reduction over those entries only that are not masked."""
+def _count(lengths: Iterable[Length], sizes: Mapping[Dim, int]) -> Range:
+    """Return a range for the product of these lengths."""
+    total: Length = math.prod(lengths)
+    total = total if is_fixed(total) else normalise_length(total.subs(sizes))
+    return exactly(total) if is_fixed(total) else _FROM_ONE
+
+
+def _constant_bounds(box: Constant) -> Range:
+    value = box.value
+    entries = value.flat if value.dtype == object else (value.min(), value.max())
+    numbers = [exact_number(entry) for entry in entries]
+    if not all(number.is_Rational for number in numbers):
+        return REALS
+    return between(*(Fraction(int(end.p), int(end.q)) for end in (min(numbers), max(numbers))))
+
+
+def _reduction_bounds(box: Primitive, n: Range, x: Range) -> Range:
+    """Return a range for a sum, a log-sum-exp or a (log) softmax over n entries that lie in x."""
+    if isinstance(box, ReduceSum):
+        return _sum_of(n, x)
+    if isinstance(box, LogSumExp):  # it lies between min x + log n and max x + log n
+        return replace(x, nonzero=False) + enclose("log", n)
+    # softmax(x)ᵢ = 1 / (1 + Σ exp(xⱼ − xᵢ)), summed over the n − 1 other entries.
+    softmax = (1 + _sum_of(n - 1, enclose("exp", x - x))) ** -1
+    return softmax if isinstance(box, Softmax) else enclose("log", softmax)
+
+
+def _masked_bounds(box: Primitive, finite: Range) -> Range:
+    """Return a range for a reduction over only those entries that are not masked."""
     if isinstance(box, ReduceMax | ReduceMaxFirst):
         return finite
     return between(0, 1) if isinstance(box, Softmax) else REALS
 
 
 def _sum_of(count: Range, each: Range) -> Range:
+    """Return a range for a sum of `count` numbers in `each`. Nonzero numbers may cancel."""
     return replace(each, nonzero=False) * count

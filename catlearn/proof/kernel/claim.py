@@ -1,4 +1,9 @@
-"""What is claimed: which maps of two morphisms are equal, at which parameters, and given what."""
+"""What is claimed: which maps of two morphisms are equal, at which parameters, and given what.
+
+The *maps* of a morphism are the plain diagrams that it consists of, such as a learner's implement,
+update and request. Map 0 is the forward map. The two sides may list their parameters differently,
+and an *order* matches them up.
+"""
 
 from __future__ import annotations
 
@@ -19,18 +24,19 @@ from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import restrict
 from catlearn.diagram.dims import Dim, Length, is_fixed, is_less, normalise_length
-from catlearn.diagram.objects import Shape, Wires
+from catlearn.diagram.objects import Shape, Wire, Wires
 from catlearn.diagram.wiring import Wiring
 from catlearn.formulas import Map
 from catlearn.hypothesis.error_function import ErrorFunction
 from catlearn.primitives.stated import strip_stated_reverses
 from catlearn.proof.kernel import gate
-from catlearn.proof.kernel.tolerance import Identified, identified, rescaled
+from catlearn.proof.kernel.tolerance import AdjustedMaps, identify_constants, rescale_constants
 
 # For each parameter of the left side, its place on the right: by wire, or by coordinate.
 Order = tuple[int, ...]
 # An inverse rule is named by the map of the error that is applied last.
 Direction = Literal["gradient", "inverse"]
+# A function that gives the outputs of a plain diagram, and so gives its boxes a meaning.
 Run = Callable[[Wiring, Sequence[Array]], list[Array]]
 
 
@@ -38,15 +44,20 @@ Run = Callable[[Wiring, Sequence[Array]], list[Array]]
 @final
 @dataclass(frozen=True, eq=False)
 class Statement:
-    """Each map of `lhs` equals that of `rhs`, wherever every output of `given` is nonzero.
+    """The claim that each map of `lhs` equals that of `rhs`.
 
-    The right side's parameters are `via` of the left's, or else the left's in some order: by wire
-    that of `pairing`, if there is one, and otherwise any that keeps the `pinned` pairs of wires.
-    Constants within `tolerance` of each other count as equal. With `exact_constants`, a float also
-    counts as the exact constant that it rounds. With `factors`, the constants are multiplied by
-    those in turn, to see how much they matter.
-    A proof may use the inverse `rules` of the sides' errors, and of `other_errors`. With
-    `off_kinks` the claim is only about the points where every derivative in it exists.
+    Attributes:
+        pairing: The order of parameter wires, if it is fixed. Otherwise a proof may choose one.
+        given: A hypothesis. The claim is about the points where all its outputs are nonzero.
+        via: A map from the left side's parameters to the right side's, in place of an order.
+        tolerance: Constants within this relative distance of each other count as equal.
+        other_errors: Errors whose inverse rules a proof may use, beside those of the sides.
+        rules: The directions of the inverse rules that a proof may use.
+        pinned: Pairs of a left and a right parameter wire, which every order must match.
+        exact_constants: Whether a float also counts as the exact constant that it rounds.
+        factors: If there are any, the constants are multiplied by these in turn, to see how much
+            they matter.
+        off_kinks: Whether the claim is only about points where every derivative in it exists.
     """
 
     lhs: Morphism
@@ -70,25 +81,29 @@ class Statement:
                 object.__setattr__(self, name, strip_stated_reverses(wiring))
 
     def __getstate__(self) -> dict[str, Any]:
+        """Leave the cached properties out of a pickle."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
-    def _identified(self) -> Identified:
-        maps = _for_values(self.lhs), _for_values(self.rhs)
+    def _adjusted(self) -> AdjustedMaps:
+        maps = _value_maps(self.lhs), _value_maps(self.rhs)
         if self.factors:
-            return rescaled(*maps, self.factors)
-        return identified(*maps, self.tolerance, exact_constants=self.exact_constants)
+            return rescale_constants(*maps, self.factors)
+        return identify_constants(*maps, self.tolerance, exact_constants=self.exact_constants)
 
     @property
     def maps(self) -> tuple[Sequence[Map], Sequence[Map]]:
-        return self._identified.maps
+        """The maps of the left side and of the right, with nearby constants made equal."""
+        return self._adjusted.maps
 
     @property
     def equal_constants(self) -> list[tuple[Any, Any]]:
-        return self._identified.pairs
+        """The pairs of a left and a right constant that the tolerance made equal."""
+        return self._adjusted.pairs
 
     @property
     def params(self) -> tuple[Wires, Wires]:
+        """The types of the left side's parameter wires, and of the right side's."""
         return self.maps[0][0].wiring.param_types, self.maps[1][0].wiring.param_types
 
     @property
@@ -98,33 +113,41 @@ class Statement:
 
     @property
     def wirings(self) -> list[Wiring]:
-        """Every plain diagram that it is about."""
+        """Every plain diagram of the claim: the maps of both sides, `via` and `given`."""
         found = [*(each.wiring for maps in self.maps for each in maps), self.via, self.given]
         return [wiring for wiring in found if wiring is not None]
 
     @cached_property
     def dims(self) -> list[Dim]:
+        """The symbolic lengths in the claim, sorted by name."""
         return sorted({dim for wiring in self.wirings for dim in dims_of(wiring)}, key=str)
 
     @cached_property
     def margins(self) -> list[Length]:
         """Polynomials in dims that must be at least 0, so that shapes fit and no axis is empty."""
+        if not self.dims:
+            return []
         found = set()
-        for wiring in self.wirings if self.dims else ():
+        for wiring in self.wirings:
             found |= {each.lhs - each.rhs for each in size_conditions(wiring)}
             wires = {wire for part in wiring.nested() for wire in part.types}
             found |= {n - 1 for wire in wires for n in wire.shape if not is_fixed(n)}
+        # Drop those that always hold, and then those that another implies.
         found = {margin for margin in map(normalise_length, found) if not is_less(-1, margin)}
         implied = {a for a in found for b in found - {a} if is_less(b - 1, a)}
         return sorted(found - implied, key=str)
 
     @cached_property
     def census(self) -> gate.Census:
+        """The boxes that are not definite functions, by their meaning."""
         return gate.census(self.wirings)
 
     @property
     def has_coordinates(self) -> bool:
-        """With dims, or with an arbitrary permutation, coordinates give only an example of it."""
+        """Whether a proof may read the claim coordinate by coordinate.
+
+        With dims, or with an arbitrary permutation, coordinates give only an example of it.
+        """
         return not self.dims and "any permutation" not in self.census
 
     @cached_property
@@ -144,6 +167,7 @@ class Statement:
         return [k for k in range(len(self.params[0])) if k not in fixed]
 
     def at(self, sizes: Mapping[Dim, int]) -> Statement:
+        """Return the claim with these values for its dims."""
         lhs, rhs = (
             side._from_wiring(fix_dims(side._wiring, sizes)) for side in (self.lhs, self.rhs)
         )
@@ -154,12 +178,16 @@ class Statement:
 
     @cached_property
     def errors(self) -> list[ErrorFunction]:
+        """The errors whose inverse rules a proof may use. Certificates name them by position."""
         used = (error for side in (self.lhs, self.rhs) for error in errors_in(side))
         return list(dict.fromkeys([*used, *self.other_errors, ErrorFunction.arbitrary()]))
 
     @property
     def updates_match_params(self) -> bool:
-        """False for parametric lenses with one-way parameter wires, which are never permuted."""
+        """Whether each update returns wires of the same types as the parameters.
+
+        It is false for parametric lenses with one-way parameter wires, which are never permuted.
+        """
         return all(
             each.wiring.target_types == params
             for maps, params in zip(self.maps, self.params, strict=True)
@@ -168,16 +196,16 @@ class Statement:
         )
 
     def by_coordinate(self, wires: Order) -> Order:
+        """Expand an order of the right side's parameter wires into an order of coordinates."""
         starts = list(accumulate((wire.size for wire in self.params[1]), initial=0))
         return tuple(k for wire in wires for k in range(starts[wire], starts[wire + 1]))
 
     def allows(self, order: Order, in_coordinates: bool) -> bool:
-        """Whether the parameters may be matched in this order."""
+        """Return whether the parameters may be matched in this order."""
         if self.via is not None:
             return not order
         left, right = (
-            [w.with_shape(()) for w in wires for _ in range(w.size)] if in_coordinates else [*wires]
-            for wires in self.params
+            _coordinate_types(wires) if in_coordinates else list(wires) for wires in self.params
         )
         if sorted(order) != list(range(len(right))) or [right[k] for k in order] != left:
             return False
@@ -199,6 +227,7 @@ class Statement:
     def right_params(
         self, run: Run, params: Sequence[Array], order: Order, shapes: Iterable[Shape]
     ) -> list[Array]:
+        """Return the right side's parameters, as arrays of these shapes, given the left side's."""
         if self.via is not None:
             return run(self.via, params)
         placed = sorted(zip(order, flatten_arrays(params), strict=True), key=lambda pair: pair[0])
@@ -207,7 +236,12 @@ class Statement:
     def compared(
         self, run: Run, k: int, sources: Sequence[Array], theirs: list[Array], order: Order | None
     ) -> Iterator[tuple[tuple[int, ...], Any, Any]]:
-        """For map k, each position and the two values there. `run` gives the boxes a meaning."""
+        """Run map k of both sides, and return (position, left value, right value) for each entry.
+
+        `sources` are the left side's, and `theirs` are the right side's parameters. A position is
+        an output wire and then an index into it. An update returns parameters, so the left side's
+        result goes through `via`, or the right side's is put back in the left side's order.
+        """
         left, right = (maps[k] for maps in self.maps)
         values = run(left.wiring, sources)
         others = flatten_arrays(run(right.wiring, [*theirs, *sources[len(self.params[0]) :]]))
@@ -221,17 +255,24 @@ class Statement:
         return zip(places, flatten_arrays(values), others, strict=True)
 
     def output_types(self, k: int) -> Wires:
-        is_moved = self.via is not None and self.maps[0][k].method == "update"
-        return self.maps[is_moved][k].wiring.target_types
+        """Return the types of the outputs of map k, as `compared` lists them."""
+        left, right = (maps[k] for maps in self.maps)
+        goes_through_via = self.via is not None and left.method == "update"
+        return (right if goes_through_via else left).wiring.target_types
 
 
-def _for_values(f: Morphism) -> list[Map]:
-    """Its maps. Their derivatives have been taken, so stated reverse maps have done their work."""
+def _coordinate_types(wires: Wires) -> list[Wire]:
+    """Return a scalar wire for each coordinate of these wires."""
+    return [wire.with_shape(()) for wire in wires for _ in range(wire.size)]
+
+
+def _value_maps(f: Morphism) -> list[Map]:
+    """Return the maps of `f` without stated reverse maps, as all derivatives have been taken."""
     return [each._replace(wiring=strip_stated_reverses(each.wiring)) for each in f._maps()]
 
 
 def errors_in(f: Morphism) -> list[ErrorFunction]:
-    """The errors that L was given in the making of `f`."""
+    """Return the errors that L was given in the making of `f`."""
     boxes = (step.box for wiring in f._wiring.nested() for step in wiring.steps)
     return list(dict.fromkeys(box.error for box in boxes if type(box) is Descent))
 
@@ -241,7 +282,7 @@ def flatten_arrays(arrays: Iterable[Array]) -> list[Any]:
 
 
 def unflatten_arrays(entries: Iterable[Any], shapes: Iterable[Shape]) -> list[Array]:
-    """The entries dealt out, in order, into object arrays of these shapes."""
+    """Deal the entries out, in order, into object arrays of these shapes."""
     remaining = iter(entries)
     arrays = [np.empty(shape, dtype=object) for shape in shapes]
     for array in arrays:

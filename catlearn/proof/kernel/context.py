@@ -19,7 +19,7 @@ from catlearn.proof.kernel.algebra import KEEP, OPEN, OPEN_ALL, Algebra
 from catlearn.proof.kernel.arrays.entries import Entries, Shapes
 from catlearn.proof.kernel.bounds import bounds, from_args
 from catlearn.proof.kernel.conditions import always_used, condition_of, is_seldom_zero
-from catlearn.proof.kernel.inverses import instance
+from catlearn.proof.kernel.inverses import instantiate
 from catlearn.proof.kernel.ranges import NONZERO, REALS, Range, exactly, with_signs
 from catlearn.proof.kernel.rejection import require
 from catlearn.proof.kernel.rules import RULES, Equal, Fact, Lies
@@ -169,7 +169,7 @@ class Context:
         if name in RULES:
             return RULES[name](*args)
         variables, lemma = self.setting.lemmas[name]
-        return instance(lemma, dict(zip(variables, args, strict=True)))
+        return instantiate(lemma, dict(zip(variables, args, strict=True)))
 
     def bound(self, term: Term) -> None:
         """Conclude a range for a term from those of its arguments, by interval arithmetic."""
@@ -351,8 +351,8 @@ def linear_positions(term: Term) -> range:
 def distribute(term: Term, position: int) -> Term:
     """Return a term equal to this one, by its linearity in the argument at `position`.
 
-    That is f(a + b) = f(a) + f(b), or f(c·a) = c·f(a) for factors c that are not arrays. A box that
-    is linear in all its operands together is zero if they all are.
+    That is f(a + b) = f(a) + f(b), or f(c·a) = c·f(a) for factors c that are not arrays. For a box
+    that is linear in all its operands together, it is also f(0, …, 0) = 0.
     """
     graph, arg = term.graph, term.args[position]
     is_linear = term.op == "box" and term.label.box.linearity == "linear"

@@ -1,7 +1,8 @@
-"""Where a chain of rewrites holds: its sides have values, and so has each rule where it is used.
+"""The domain of a chain of rewrites: the points where the chain's equation holds.
 
-A domain is stated as the claim P = P, for a plain diagram P that computes every value needed.
-The conditions of a proof of that claim are the domain, and its witness is a point in the domain.
+There both sides have values, and so has each rule at the values that reach it. A domain is stated
+as the claim P = P, for a plain diagram P that computes every value needed. The conditions of a
+proof of that claim are the domain, and its witness is a point in the domain.
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ from catlearn.proof.kernel.claim import Order, Statement
 
 
 def wire_order(claim: Statement, coordinates: Order) -> Order | None:
-    """The order of whole wires that an order of coordinates is, if it is one."""
+    """Return an order of coordinates as an order of whole wires, or None if it splits a wire."""
     left, right = claim.params
     starts = list(accumulate((wire.size for wire in right), initial=0))
     order: list[int] = []
@@ -43,9 +44,10 @@ def wire_order(claim: Statement, coordinates: Order) -> Order | None:
 
 @final
 class Domain:
-    """The domain of a claim under construction. The right side's outputs come first in it.
+    """A builder of the claim P = P that states a domain. It starts with the claim's two sides.
 
-    `order` matches the parameters of the two sides, by wire or else `in_coordinates`.
+    The right side's outputs come first in P. `order` matches the parameters of the two sides, by
+    wire or else `in_coordinates`. In the methods, `side` is 0 for the left and 1 for the right.
     """
 
     def __init__(self, claim: Statement, order: Order, *, in_coordinates: bool) -> None:
@@ -61,24 +63,31 @@ class Domain:
         self.off_kinks = claim.off_kinks
         self.add_side(claim.rhs, 1)
         self.add_side(claim.lhs, 0)
-        self._values += theirs if claim.via is not None else []
+        if claim.via is not None:
+            self._values += theirs
 
     def add_side(self, f: Morphism, side: int) -> None:
-        """Ask that every map of `f` has a value."""
+        """Require that every map of `f` has a value at the sources of this side."""
         for each in f._maps():
             self._values += self._run(each.wiring, self.sources[side])
 
     def add_use(self, rule: Statement, context: Wiring, side: int, *, is_two_way: bool) -> None:
-        """Ask that what reaches the block in `context` lies in the domain `rule`."""
-        arriving = self._at_hole(context, self.sources[side], is_two_way)
+        """Require that what reaches the block in `context` lies in a rule's domain.
+
+        `context` is the diagram of one rewrite, with the rule's side as its only block. `rule` is
+        the `statement` of the rule's own domain.
+        """
+        arriving = self._values_at_hole(context, self.sources[side], is_two_way)
         self._values += self._run(rule.lhs._wiring, arriving)
-        self._hypotheses += [] if rule.given is None else self._run(rule.given, arriving)
+        if rule.given is not None:
+            self._hypotheses += self._run(rule.given, arriving)
         self.off_kinks |= rule.off_kinks
         # A rule was proved of real numbers, and x − x has no value if x is infinite.
         reals = (x for x in tracers(self._builder, arriving) if x.type.kind == "real")
         self._values += [(x - x).wire for x in reals]
 
     def statement(self) -> Statement:
+        """Return the claim P = P, for everything that has been required so far."""
         values = Para._from_wiring(self._builder.finish(list(dict.fromkeys(self._values))))
         given = self._builder.finish(self._hypotheses) if self._hypotheses else None
         pairing = tuple(range(values._wiring.n_params))
@@ -87,8 +96,8 @@ class Domain:
     def _run(self, wiring: Wiring, sources: Sequence[int]) -> list[int]:
         return self._builder.inline(wiring, sources[: wiring.n_sources])
 
-    def _at_hole(self, context: Wiring, sources: list[int], is_two_way: bool) -> list[int]:
-        """The values that go into the block, and then any that come back to it."""
+    def _values_at_hole(self, context: Wiring, sources: list[int], is_two_way: bool) -> list[int]:
+        """Return the values that go into the block, and then any that come back to it."""
         arriving: list[int] = []
 
         def apply(box: Box, args: list[int]) -> Sequence[int]:
@@ -119,6 +128,7 @@ class Domain:
 def _right_params(
     builder: Builder, claim: Statement, params: list[int], order: Order, in_coordinates: bool
 ) -> list[int]:
+    """Build the right side's parameter wires from the left side's, by `via` or by `order`."""
     if claim.via is not None:
         return builder.inline(claim.via, params)
     by_wire = wire_order(claim, order) if in_coordinates else order

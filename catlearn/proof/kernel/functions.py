@@ -1,7 +1,8 @@
 """The elementary functions: the domain and values of each, and enclosures of them.
 
-exp and log come from `decimal`, which specifies them as correctly rounded. sin, atan and erf are
-alternating series summed in integers, with every term bounded on both sides. The rest are formulas.
+An *enclosure* is a range that is certain to contain the true value. exp and log come from
+`decimal`, which specifies them as correctly rounded. sin, atan and erf are alternating series
+summed in integers, with every term bounded on both sides. The rest are formulas in those.
 """
 
 from __future__ import annotations
@@ -35,9 +36,10 @@ _LARGEST_EXPONENT = 10_000
 
 
 class Function(NamedTuple):
-    """Outside its `domain` it takes some value among its `values`.
+    """What the kernel knows of a function. Even outside its `domain` it lies in `values`.
 
-    ``definition(x, f)`` equals it on its domain, where ``f(name, y)`` applies another function.
+    ``definition(x, f)`` equals it on its domain, where ``f(name, y)`` applies another function. x
+    may be a term or a range.
     """
 
     domain: Range = REALS
@@ -47,12 +49,13 @@ class Function(NamedTuple):
 
 
 _UNIT, _FROM_ONE = between(-1, 1), between(1, math.inf)
+_ANGLES = Range(Fraction(-11, 7), Fraction(11, 7))  # a little wider than ±π/2
 FUNCTIONS = {
     "exp": Function(values=POSITIVE),
     "log": Function(POSITIVE),
     "sin": Function(values=_UNIT, is_increasing=False),
     "cos": Function(values=_UNIT, is_increasing=False),
-    "atan": Function(values=Range(Fraction(-11, 7), Fraction(11, 7))),
+    "atan": Function(values=_ANGLES),
     "erf": Function(values=Range(-1, 1)),
     "floor": Function(is_increasing=False),
     "sinh": Function(definition=lambda x, f: (f("exp", x) - f("exp", -x)) / 2),
@@ -63,14 +66,14 @@ FUNCTIONS = {
     "atanh": Function(Range(-1, 1), definition=lambda x, f: f("log", (1 + x) / (1 - x)) / 2),
     "asin": Function(
         _UNIT,
-        Range(Fraction(-11, 7), Fraction(11, 7)),
+        _ANGLES,
         definition=lambda x, f: 2 * f("atan", x / (1 + f("sqrt", 1 - x**2))),
     ),
 }
 
 
 def enclose(name: str, x: Range) -> Range:
-    """A range that contains the function's value at every member of `x`."""
+    """Return a range that contains the function's value at every member of `x`."""
     if name == "sqrt":
         return power(x, HALF)
     known = FUNCTIONS[name]
@@ -79,11 +82,12 @@ def enclose(name: str, x: Range) -> Range:
     if name == "floor":
         return between(*(e if isinstance(e, float) else math.floor(e) for e in (x.low, x.high)))
     if name in ("sin", "cos"):
-        return _wave(name, x) & known.values
+        return _enclose_sin_or_cos(name, x) & known.values
     x = abs(x) if name == "cosh" else x
-    # What is left increases. At an end of the domain that is not in it, it nears an end of values.
+    # The function increases on x, so its ends give the result. Towards an open end of its domain
+    # it tends to an end of its values.
     low, high = (
-        _at(name, end, BITS.get()) if known.domain.holds(end) else known.values
+        _enclose_at(name, end, BITS.get()) if known.domain.holds(end) else known.values
         for end in (x.low, x.high)
     )
     ends = low.low, high.high, x.low_open or low.low_open, x.high_open or high.high_open
@@ -91,16 +95,16 @@ def enclose(name: str, x: Range) -> Range:
 
 
 def power(x: Range, exponent: Fraction) -> Range:
-    """A whole power of x, or a fractional one of |x|."""
+    """Enclose a whole power of x, or a fractional power of |x|."""
     if exponent.denominator == 1:
         return x**exponent.numerator
     if exponent < 0:
         return power(x, -exponent) ** -1
     x = abs(x)
     if x.point is not None and exponent.denominator < 100:
-        parts = x.point.numerator, x.point.denominator
-        (top, is_exact), (bottom, too) = (integer_nthroot(n, exponent.denominator) for n in parts)
-        if is_exact and too:
+        top, is_top_exact = integer_nthroot(x.point.numerator, exponent.denominator)
+        bottom, is_bottom_exact = integer_nthroot(x.point.denominator, exponent.denominator)
+        if is_top_exact and is_bottom_exact:
             return exactly(Fraction(int(top), int(bottom))) ** exponent.numerator
     if x == ZERO:
         return x
@@ -109,47 +113,71 @@ def power(x: Range, exponent: Fraction) -> Range:
 
 
 def pi() -> Range:
+    """Enclose π, at the precision in `BITS`."""
     return _pi(BITS.get())
 
 
 @lru_cache(maxsize=16)
 def _pi(bits: int) -> Range:
-    return 16 * _at("atan", Fraction(1, 5), bits) - 4 * _at("atan", Fraction(1, 239), bits)
+    """Enclose π by Machin's formula."""
+    return 16 * _enclose_at("atan", Fraction(1, 5), bits) - 4 * _enclose_at(
+        "atan", Fraction(1, 239), bits
+    )
 
 
 @lru_cache(maxsize=4096)
-def _at(name: str, x: Number, bits: int) -> Range:
-    if x < 0 and name in ("asinh", "atan", "erf"):
-        return -_at(name, -x, bits)
+def _enclose_at(name: str, x: Number, bits: int) -> Range:
+    """Enclose a function other than sin, cos or floor at one number of its domain."""
+    if x < 0 and name in ("asinh", "atan", "erf"):  # these are odd
+        return -_enclose_at(name, -x, bits)
     if (definition := FUNCTIONS[name].definition) is not None:
         return definition(exactly(x), enclose)
-    if (name, x) in (("exp", 0), ("log", 1)):
-        return exactly(1 - x)
-    if name == "exp" and not -_LARGEST_EXPONENT <= x <= _LARGEST_EXPONENT:
-        huge = Range(_at(name, _LARGEST_EXPONENT, bits).low)
+    if name == "exp":
+        return _enclose_exp(x, bits)
+    if name == "log":
+        return exactly(0) if x == 1 else _enclose_by_decimal(Decimal.ln, x, bits)
+    return _enclose_erf(x, bits) if name == "erf" else _enclose_atan(x, bits)
+
+
+def _enclose_exp(x: Number, bits: int) -> Range:
+    if x == 0:
+        return exactly(1)
+    if not -_LARGEST_EXPONENT <= x <= _LARGEST_EXPONENT:
+        huge = Range(_enclose_at("exp", _LARGEST_EXPONENT, bits).low)
         return huge if x > 0 else huge**-1
-    if name in ("exp", "log"):
-        return _by_decimal(Decimal.exp if name == "exp" else Decimal.ln, x, bits)
-    if name == "erf":
-        if x * x > bits:  # 1 − erf x < exp(−x²)
-            return Range(1 - Fraction(1, 2**bits), 1)
-        series = _series(x, lambda k: (2 * k + 1, (k + 1) * (2 * k + 3)), bits + 2 * int(x * x))
-        return 2 * series / power(pi(), HALF)
+    return _enclose_by_decimal(Decimal.exp, x, bits)
+
+
+def _enclose_erf(x: Number, bits: int) -> Range:
+    """Enclose erf x = (2/√π) Σ (−1)ᵏ x²ᵏ⁺¹ / (k! (2k + 1)), for x ≥ 0."""
+    if x * x > bits:  # 1 − erf x < exp(−x²)
+        return Range(1 - Fraction(1, 2**bits), 1)
+    working_bits = bits + 2 * int(x * x)  # the terms grow to about exp(x²) before they cancel
+    series = _sum_alternating_series(x, lambda k: (2 * k + 1, (k + 1) * (2 * k + 3)), working_bits)
+    return 2 * series / power(pi(), HALF)
+
+
+def _enclose_atan(x: Number, bits: int) -> Range:
+    """Enclose atan x for x ≥ 0, by reducing to x ≤ 1/2, where its series converges quickly."""
     if x > 2:
-        return pi() / 2 - _at(name, 1 / Fraction(x), bits)
+        return pi() / 2 - _enclose_at("atan", 1 / Fraction(x), bits)
     if x > HALF:
-        return pi() / 4 + _at(name, Fraction(x - 1) / (x + 1), bits)
-    return _series(x, lambda k: (2 * k + 1, 2 * k + 3), bits)
+        return pi() / 4 + _enclose_at("atan", Fraction(x - 1) / (x + 1), bits)
+    return _sum_alternating_series(x, lambda k: (2 * k + 1, 2 * k + 3), bits)
 
 
-def _by_decimal(increasing: Callable[[Decimal, Context], Decimal], x: Number, bits: int) -> Range:
+def _enclose_by_decimal(
+    increasing: Callable[[Decimal, Context], Decimal], x: Number, bits: int
+) -> Range:
+    """Enclose an increasing function of `decimal` at x, from x rounded down and rounded up."""
     down, up = (Context(bits // 3, rounding) for rounding in (ROUND_FLOOR, ROUND_CEILING))
     low, high = (increasing(each.divide(x.numerator, x.denominator), each) for each in (down, up))
     # Each is within half a unit of its last place, and a zero is exact.
     return rounded(Fraction(low and low.next_minus(down)), Fraction(high and high.next_plus(up)))
 
 
-def _wave(name: str, x: Range) -> Range:
+def _enclose_sin_or_cos(name: str, x: Range) -> Range:
+    """Enclose sin, or cos as sin(x + π/2), after taking whole turns off x."""
     if isinstance(x.low, float) or isinstance(x.high, float):
         return REALS
     if x == ZERO:
@@ -159,14 +187,17 @@ def _wave(name: str, x: Range) -> Range:
     if x.high - x.low > 2:
         return REALS
     middle, radius = Fraction(x.high + x.low) / 2, Fraction(x.high - x.low) / 2
-    at_middle = _series(middle, lambda k: (1, (2 * k + 2) * (2 * k + 3)), BITS.get())
+    at_middle = _sum_alternating_series(
+        middle, lambda k: (1, (2 * k + 2) * (2 * k + 3)), BITS.get()
+    )
     return at_middle + between(-radius, radius)  # its slope is at most 1
 
 
-def _series(x: Number, ratio: Callable[[int], tuple[int, int]], bits: int) -> Range:
-    """x (t₀ − t₁ + t₂ − …), where t₀ = 1 and tₖ₊₁ = tₖ x² ratio(k).
+def _sum_alternating_series(x: Number, ratio: Callable[[int], tuple[int, int]], bits: int) -> Range:
+    """Enclose x (t₀ − t₁ + t₂ − …), where t₀ = 1 and tₖ₊₁ = tₖ x² ratio(k).
 
-    Once the terms fall they must go on falling. The first one left out then bounds the rest.
+    ``ratio(k)`` is a numerator and a denominator. Once the terms fall they must go on falling, so
+    that the first one left out bounds the rest. The sums are integers, in multiples of 1 / `unit`.
     """
     unit = 1 << (bits + 16)
     square = x * x * unit
@@ -178,8 +209,6 @@ def _series(x: Number, ratio: Callable[[int], tuple[int, int]], bits: int) -> Ra
             break
         low, high = (low - large, high - small) if k % 2 else (low + small, high + large)
         top, bottom = ratio(k)
-        small, large = (
-            small * least * top // (bottom * unit),
-            -(-large * most * top // (bottom * unit)),
-        )
+        small = small * least * top // (bottom * unit)  # rounded down
+        large = -(-large * most * top // (bottom * unit))  # rounded up
     return between(Fraction(low - large, unit), Fraction(high + large, unit)) * x

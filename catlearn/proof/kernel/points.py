@@ -1,4 +1,8 @@
-"""Terms at a point. An array has one number in all its entries, so its size costs nothing."""
+"""Evaluating terms at a point, to check that a witness meets the conditions of a proof.
+
+A point gives an array the same number in all its entries, so its size costs nothing. Each arbitrary
+function is replaced by a polynomial, its *stand-in*, which a seed chooses.
+"""
 
 from __future__ import annotations
 
@@ -33,19 +37,21 @@ class StandIn(NamedTuple):
     degree: int
 
     def derivative(self, xs: Sequence[Range], by: Sequence[int]) -> Range:
+        """Enclose at `xs` the partial derivative by these arguments, or with none the value."""
+
         def dot(row: tuple[int, ...], start: int) -> Range:
             return sum((x * c for x, c in zip(xs, row, strict=True)), exactly(start))
 
-        factor = (
-            self.weight * math.perm(self.degree, len(by)) * math.prod(self.inner[k] for k in by)
-        )
-        curved = dot(self.inner, self.shift) ** max(self.degree - len(by), 0) * factor
-        return curved + (
-            dot(self.linear, 0) if not by else self.linear[by[0]] if len(by) == 1 else 0
-        )
+        order = len(by)
+        factor = self.weight * math.perm(self.degree, order) * math.prod(self.inner[k] for k in by)
+        curved = dot(self.inner, self.shift) ** max(self.degree - order, 0) * factor
+        if order == 0:
+            return curved + dot(self.linear, 0)
+        return curved + (self.linear[by[0]] if order == 1 else 0)
 
 
-# An arbitrary error and its inverse are not free to choose apart: they become the quadratic pair.
+# An arbitrary error and its inverse cannot be chosen independently. They become the quadratic
+# error (x − y)²/2, and the inverse x − g of its gradient.
 _ERROR = {
     "e": StandIn((0, 0), Fraction(1, 2), (1, -1), 0, 2),
     "f": StandIn((1, -1), Fraction(0), (0, 0), 0, 2),
@@ -53,7 +59,10 @@ _ERROR = {
 
 
 def stand_in(key: Hashable, label: str, arity: int, seed: int) -> StandIn:
-    """An arbitrary function made definite: simple for the first seeds, of higher degree later."""
+    """Return the polynomial that stands in for an arbitrary function.
+
+    It is linear for seed 0, and of higher degree for later seeds.
+    """
     if key == "error" and label in _ERROR:
         return _ERROR[label]
     draw = random.Random(f"{key!r} {label} {seed}")
@@ -65,7 +74,10 @@ def stand_in(key: Hashable, label: str, arity: int, seed: int) -> StandIn:
 
 @final
 class Evaluation:
-    """An enclosure of each term, or None if it is not certain to have a value."""
+    """The terms at one point. Call it on a term to get an enclosure of the term's value.
+
+    The result is None if the term is not certain to have a value there.
+    """
 
     def __init__(self, point: Point, seed: int) -> None:
         self._point, self._seed = point, seed
@@ -75,7 +87,7 @@ class Evaluation:
         return fill_memo(self.values, term, self._value)
 
     def moved(self, variable: Term, to: Fraction) -> Evaluation:
-        """At the point with one variable changed. What does not depend on it is kept."""
+        """Return the evaluation with one variable changed. Values that do not use it are kept."""
         other, stale = Evaluation({**self._point, variable: to}, self._seed), {variable}
         for term, value in self.values.items():
             if term in stale or not stale.isdisjoint(term.args):
@@ -85,6 +97,7 @@ class Evaluation:
         return other
 
     def lies(self, term: Term, allowed: Range) -> bool:
+        """Return whether a term certainly has a value, and one that lies in `allowed`."""
         return (value := self(term)) is not None and value.inside(allowed)
 
     @cached_property
@@ -93,6 +106,7 @@ class Evaluation:
         return {symbol: int(value) for symbol, value in symbols if isinstance(symbol, Dim)}
 
     def _value(self, term: Term) -> Range | None:
+        """Enclose a term whose arguments have been evaluated."""
         if term.op == "variable":
             value = self._point.get(term)
             return exactly(value) if value is not None and admits(term.label, value) else None
@@ -100,9 +114,11 @@ class Evaluation:
         if term.op == "switch" and (a := values[0]) is not None and (b := values[1]) is not None:
             # Each computed value is a new object, so one object reached twice is one number.
             branches = [values[3 + sign] for sign in ((0,) if a is b else (a - b).signs)]
-            if len(branches) == 1 or None in branches:
-                return None if None in branches else branches[0]
-            values = [value or REALS for value in values]
+            if None in branches:
+                return None
+            if len(branches) == 1:
+                return branches[0]
+            values = [value or REALS for value in values]  # a branch not taken needs no value
         args = [value for value in values if value is not None]
         if len(args) < len(values):
             return None
@@ -111,9 +127,9 @@ class Evaluation:
         need = condition_of(term)
         if need is not None and (need.term is term or not self.lies(need.term, need.range)):
             return None
-        return args[0] if term.op == "provided" else copy(self._computed(term, args))
+        return args[0] if term.op == "provided" else copy(self._apply_operation(term, args))
 
-    def _computed(self, term: Term, args: list[Range]) -> Range:
+    def _apply_operation(self, term: Term, args: list[Range]) -> Range:
         if term.op == "call":
             head: Head = term.label
             return stand_in(head.key, head.label, len(args), self._seed).derivative(
@@ -128,7 +144,11 @@ class Evaluation:
 
 
 def admits(variable: Variable, value: Fraction) -> bool:
-    """Whether an integer is whole, and a constant is all that sympy assumes it to be."""
+    """Return whether a variable may take a value.
+
+    That of an integer must be whole, and that of a constant must be all that sympy assumes it to
+    be.
+    """
     if variable.kind in ("integer", "bit") and value.denominator != 1:
         return False
     facts = {} if variable.symbol is None else variable.symbol.assumptions0
@@ -136,15 +156,17 @@ def admits(variable: Variable, value: Fraction) -> bool:
 
 
 def as_sympy(x: Range) -> sp.Expr:
-    """A small number as itself, and any other as a symbol of which the sign may be known."""
+    """Return a short fraction as itself, and any other range as a symbol that may have a sign."""
     if x.point is not None and -50 < x.point < 50 and x.point.denominator < 50:
         return sp.Rational(x.point)
     return sp.Dummy(real=True, positive=x.signs == (1,) or None, negative=x.signs == (-1,) or None)
 
 
 def foreign_value(expr: sp.Expr, args: Sequence[Range]) -> Range | None:
-    """What sympy knows exactly of a function outside the table: gamma(3) is 2, gamma(1/3) real."""
+    """Return what sympy knows exactly of a function outside the table, or None if nothing.
 
+    For example, gamma(3) is 2, and gamma(1/3) is some real number.
+    """
     try:
         value = substitute(expr, list(map(as_sympy, args)))
     except (TypeError, ValueError, ArithmeticError):

@@ -1,4 +1,8 @@
-"""Intervals with rational ends. Each operation contains every result, so rounding is outward."""
+"""Interval arithmetic with rational ends.
+
+The result of an operation contains its result on all members of the operands, so every rounding is
+outward. The operator ``&`` is intersection, and ``|`` gives a range that contains the union.
+"""
 
 from __future__ import annotations
 
@@ -28,13 +32,14 @@ class Range:
     nonzero: bool = False
 
     def holds(self, value: End) -> bool:
+        """Return whether a number is a member."""
         above = self.low < value or (self.low == value and not self.low_open)
         under = value < self.high or (self.high == value and not self.high_open)
         return above and under and not (self.nonzero and value == 0)
 
     @property
     def point(self) -> Number | None:
-        """Its member, if it has just one."""
+        """Its member if it has exactly one, and otherwise None."""
         if self.low_open or self.high_open or isinstance(self.low, float):
             return None
         return self.low if self.low is self.high or self.low == self.high else None
@@ -48,6 +53,7 @@ class Range:
         return tuple(sign for sign, occurs in possible if occurs)
 
     def inside(self, other: Range) -> bool:
+        """Return True only if every member is a member of `other`."""
         return (
             (self.low, self.low_open) >= (other.low, other.low_open)
             and (self.high, not self.high_open) <= (other.high, not other.high_open)
@@ -55,7 +61,7 @@ class Range:
         )
 
     def integers(self) -> Range:
-        """The hull of its whole members."""
+        """Return the smallest range that contains its whole members."""
         low, high = self.low, self.high
         if not isinstance(low, float):
             low = math.floor(low) + 1 if self.low_open else math.ceil(low)
@@ -69,10 +75,9 @@ class Range:
         low, low_open = max((self.low, self.low_open), (other.low, other.low_open))
         high, closed = min((self.high, not self.high_open), (other.high, not other.high_open))
         nonzero = self.nonzero or other.nonzero
-        low_open, high_open = (
-            low_open or (nonzero and not low),
-            not closed or (nonzero and not high),
-        )
+        # A zero that is taken out at an end just makes that end open.
+        low_open = low_open or (nonzero and not low)
+        high_open = not closed or (nonzero and not high)
         return Range(low, high, low_open, high_open, nonzero and low < 0 < high)
 
     def __or__(self, other: Range) -> Range:
@@ -85,14 +90,16 @@ class Range:
         return Range(-self.high, -self.low, self.high_open, self.low_open, self.nonzero)
 
     def __abs__(self) -> Range:
-        return (self | -self) & NONNEGATIVE if len(self.signs) > 1 else max(self, -self, key=_low)
+        if len(self.signs) > 1:
+            return (self | -self) & NONNEGATIVE
+        return max(self, -self, key=_low)
 
     def __add__(self, other: Range | Number) -> Range:
         other = other if isinstance(other, Range) else exactly(other)
         if self is REALS or other is REALS:
             return REALS
         if (x := self.point) is not None and (y := other.point) is not None:
-            return _exact(x + y)
+            return _exact_if_short(x + y)
         low, high = _sum(self.low, other.low), _sum(self.high, other.high)
         return rounded(
             low, high, self.low_open or other.low_open, self.high_open or other.high_open
@@ -102,12 +109,12 @@ class Range:
         other = other if isinstance(other, Range) else exactly(other)
         x, y = self.point, other.point
         if x is not None and y is not None:
-            return _exact(x * y)
+            return _exact_if_short(x * y)
         if x == 0 or y == 0:
             return exactly(0)
         if self is REALS or other is REALS:
             return REALS
-        # An end is reached if both of its factors are, or if one of them is 0 and is.
+        # A corner is closed if both of its factors are closed ends, or if one is a closed 0.
         corners = [
             (_product(a, b), (a_open or b_open) and (a != 0 or a_open) and (b != 0 or b_open))
             for a, a_open in self._ends()
@@ -130,7 +137,7 @@ class Range:
         return self * (other**-1 if isinstance(other, Range) else Fraction(1, other))
 
     def __pow__(self, exponent: int) -> Range:
-        """A whole power, with 1/0 = 0."""
+        """Return a whole power, by repeated squaring. As for terms, 1/0 is 0."""
         if exponent < 0:
             return (self**-exponent)._reciprocal()
         if exponent % 2 == 0:
@@ -153,23 +160,27 @@ class Range:
         return rounded(low, high, self.high_open, self.low_open)
 
     def _ends(self) -> list[tuple[End, bool]]:
+        """Return each distinct end, with whether it is open."""
         low = self.low, self.low_open
         return [low] if self.point is not None else [low, (self.high, self.high_open)]
 
 
 def exactly(value: Number) -> Range:
+    """Return the range whose only member is `value`."""
     return Range(value, value, False, False)
 
 
 def between(low: End, high: End) -> Range:
+    """Return the interval that includes each of its ends that is finite."""
     return Range(low, high, isinstance(low, float), isinstance(high, float))
 
 
 def with_signs(signs: tuple[int, ...]) -> Range:
-    """The numbers that have one of these signs."""
+    """Return the range of the numbers that have one of these signs."""
     if not signs:
         return Range(0, 0)
-    low, high = -math.inf if -1 in signs else 0, math.inf if 1 in signs else 0
+    low = -math.inf if -1 in signs else 0
+    high = math.inf if 1 in signs else 0
     return between(low, high) if 0 in signs else between(low, high) & NONZERO
 
 
@@ -178,12 +189,13 @@ POSITIVE, NONNEGATIVE = Range(low=0), Range(low=0, low_open=False)
 
 
 def rounded(low: End, high: End, low_open: bool = False, high_open: bool = False) -> Range:
-    """An interval with short ends that contains this one."""
-    under, over = _rounded_down(low), -_rounded_down(-high)
+    """Return an interval that contains this one, and whose ends have a bounded number of bits."""
+    under, over = _round_down(low), -_round_down(-high)
     return Range(under, over, low_open or under != low, high_open or over != high)
 
 
-def _rounded_down(end: End) -> End:
+def _round_down(end: End) -> End:
+    """Round a long number down to about `BITS` significant bits."""
     if isinstance(end, float):
         return end
     top, bottom = end.numerator.bit_length(), end.denominator.bit_length()
@@ -199,7 +211,8 @@ def _rounded_down(end: End) -> End:
     return Fraction((end.numerator << shift) // end.denominator, 1 << shift)
 
 
-def _exact(value: Number) -> Range:
+def _exact_if_short(value: Number) -> Range:
+    """Return the range of just this number, or a rounded one if the number is very long."""
     short, long = sorted((value.numerator.bit_length(), value.denominator.bit_length()))
     is_short = short <= _EXACT_BITS and long <= _LARGEST_EXACT
     return exactly(value) if is_short else rounded(value, value)
@@ -210,10 +223,16 @@ def _low(each: Range) -> End:
 
 
 def _sum(x: End, y: End) -> End:
-    return x if isinstance(x, float) else y if isinstance(y, float) else x + y
+    """Add two lower ends or two upper ends, without converting a fraction to a float."""
+    if isinstance(x, float):
+        return x
+    return y if isinstance(y, float) else x + y
 
 
 def _product(x: End, y: End) -> End:
-    if isinstance(x, float) or isinstance(y, float):
-        return 0 if x == 0 or y == 0 else math.inf if (x > 0) == (y > 0) else -math.inf
-    return x * y
+    """Multiply two ends. Here 0·∞ is 0, since the members that ∞ bounds are finite."""
+    if not isinstance(x, float) and not isinstance(y, float):
+        return x * y
+    if x == 0 or y == 0:
+        return 0
+    return math.inf if (x > 0) == (y > 0) else -math.inf

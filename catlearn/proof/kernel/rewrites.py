@@ -1,8 +1,11 @@
 """Checking a chain of rewrites. No matching is trusted: each step brings its own context.
 
-A step is [rule, is reversed, boxes, outputs]. The boxes and outputs are a diagram with one hole.
-With one side of the rule in the hole it must be the diagram so far, and with the other it is the
-next. A certificate is a dict of plain data:
+A step is [rule, is reversed, boxes, outputs]. The boxes and outputs are its *context*, a diagram
+with one hole. With one side of the rule in the hole it must be the diagram so far, and with the
+other it is the next. This is sound because equal morphisms stay equal under composition and
+product.
+
+A certificate is a dict of plain data:
 
     left, right   the steps from each side of the claim
     order         how the parameters of the two ends are matched, if the ends are one diagram
@@ -33,7 +36,7 @@ from catlearn.proof.kernel.domains import Domain, wire_order
 from catlearn.proof.kernel.reductions import are_alike
 from catlearn.proof.kernel.rejection import RejectedError, require
 
-HOLE = -1
+HOLE = -1  # in a context, in place of the number of a box
 _PENDING = object()  # in place of the certificate for a domain; no plain data is equal to it
 
 
@@ -41,31 +44,39 @@ _PENDING = object()  # in place of the certificate for a domain; no plain data i
 @final
 @dataclass(frozen=True, eq=False)
 class ByRules:
-    """The `claim` follows from the `rules`. Some of those, by position, are proved `lemmas`."""
+    """The assertion that `claim` follows from `rules`.
+
+    Where rule k came from an earlier proof, ``lemmas[k]`` is what that proof was about.
+    """
 
     claim: Statement
     rules: tuple[Rule, ...]
     lemmas: tuple[Statement | ByRules | None, ...] = ()
 
     def subject_of(self, k: int) -> Statement | ByRules:
-        """What a certificate for rule k is about."""
+        """Return what a certificate for rule k is about."""
         lemma = self.lemmas[k] if k < len(self.lemmas) else None
         return lemma or statement_of(self.rules[k])
 
     def boxes(self) -> list[Box]:
-        """Those that a step may name, by position. A copy stands for all of its family."""
-        sides = [self.claim.lhs, self.claim.rhs, *(f for r in self.rules for f in (r.lhs, r.rhs))]
+        """Return the boxes that a step may name, by position.
+
+        One copy box stands for its whole *family*, which is that copy with any number of branches.
+        """
+        sides = [self.claim.lhs, self.claim.rhs]
+        for rule in self.rules:
+            sides += [rule.lhs, rule.rhs]
         found = (step.box for side in sides for step in side._wiring.flat.steps)
         return list(dict.fromkeys(family_of(box) or box for box in found))
 
     def between(self, left: Wiring, right: Wiring) -> Statement:
-        """The same claim of other sides."""
+        """Return the claim with these diagrams as its sides."""
         make = self.claim.lhs._from_wiring
         return replace(self.claim, lhs=make(left), rhs=make(right))
 
 
 class Grounds(NamedTuple):
-    """What a proof comes to: two `sides` are equal on a `domain`, given the `assumed` rules."""
+    """What a checked proof shows: two `sides` are equal on a `domain`, given `assumed` rules."""
 
     sides: tuple[Wiring, Wiring] | None  # with their parameters in one order, if wires can be
     domain: Statement | None  # None in Free, whose boxes have no values
@@ -75,25 +86,25 @@ class Grounds(NamedTuple):
 
 
 def grounds_of(subject: Statement | ByRules, certificate: Any) -> Grounds:
-    """The grounds of a proof of either kind, or RejectedError."""
+    """Check a proof by algebra or by rewrites and return its grounds, or raise `RejectedError`."""
     try:
         if isinstance(subject, ByRules):
-            return _of_chain(subject, **certificate)
+            return _check_chain(subject, **certificate)
         proof = check(subject, certificate)
-        domain, sides = _start(subject, proof.reading.order or (), proof)
+        domain, sides = _domain_and_sides(subject, proof.reading.order or (), proof)
         return Grounds(sides, domain.statement(), [], [proof], proof)
     except (*MALFORMED, CatlearnError) as failure:
         raise RejectedError(f"the certificate is malformed: {failure}") from failure
 
 
 def domain_of(subject: ByRules, certificate: Any) -> Statement:
-    """The claim whose proof is all that this certificate still lacks."""
+    """Return the claim for which a chain's certificate still needs a proof under "domain"."""
     domain = grounds_of(subject, certificate | {"domain": _PENDING}).domain
     assert domain is not None
     return domain
 
 
-def _of_chain(
+def _check_chain(
     subject: ByRules,
     left: Any,
     right: Any,
@@ -102,29 +113,37 @@ def _of_chain(
     rules: Any,
     domain: Any = None,
 ) -> Grounds:
+    """Check a chain of rewrites. The arguments after `subject` are the certificate's items."""
     claim, order = subject.claim, tuple(order)
     ends = (
         replay_rewrites(subject, claim.lhs._wiring, left),
         replay_rewrites(subject, claim.rhs._wiring, right),
     )
-    proof = None if algebra is None else check(subject.between(*ends), algebra)
-    if proof is None:
+    if algebra is None:
+        proof = None
         require(may_meet_in(claim, order), "the parameters may not be matched so")
         require(is_same(ends[0], reorder_parameters(ends[1], order)), "the chains do not meet")
+    else:
+        proof = check(subject.between(*ends), algebra)
+        order = proof.reading.order or ()
+
     used = sorted({step[0] for step in (*left, *right)})
-    shown = {k: _of_rule(subject, k, rules[str(k)]) for k in used if rules.get(str(k))}
+    shown = {k: _check_rule(subject, k, rules[str(k)]) for k in used if rules.get(str(k))}
     if domain is None:
         shown = {k: each for k, each in shown.items() if not has_conditions(each)}
     assumed = [subject.rules[k] for k in used if k not in shown]
-    assumed += [rule for each in shown.values() for rule in each.assumed]
-    proofs = [*filter(None, [proof]), *(p for each in shown.values() for p in each.proofs)]
+    proofs = [] if proof is None else [proof]
+    for each in shown.values():
+        assumed += each.assumed
+        proofs += each.proofs
     if not claim.lhs._has_meaning:
         return Grounds((claim.lhs._wiring, claim.rhs._wiring), None, assumed, [], None)
-    where, sides = _start(claim, order if proof is None else proof.reading.order or (), proof)
+
+    where, sides = _domain_and_sides(claim, order, proof)
     for side, (f, steps) in enumerate(((claim.lhs, left), (claim.rhs, right))):
         if proof is not None:
             where.add_side(f._from_wiring(ends[side]), side)
-        for k, context in _contexts(subject, f._wiring, steps):
+        for k, context in _iter_contexts(subject, f._wiring, steps):
             if k in shown and (needs := shown[k].domain) is not None:
                 where.add_use(needs, context, side, is_two_way=f._is_two_way)
     statement = where.statement()
@@ -132,7 +151,8 @@ def _of_chain(
     return Grounds(sides, statement, list(dict.fromkeys(assumed)), proofs, conditions)
 
 
-def _of_rule(subject: ByRules, k: int, certificate: Any) -> Grounds:
+def _check_rule(subject: ByRules, k: int, certificate: Any) -> Grounds:
+    """Check the certificate for rule k, and that what it proves is that rule."""
     found, rule = grounds_of(subject.subject_of(k), certificate), subject.rules[k]
     stated = rule.lhs._wiring, rule.rhs._wiring
     cells = cells_of(rule)
@@ -145,7 +165,7 @@ def _of_rule(subject: ByRules, k: int, certificate: Any) -> Grounds:
 
 
 def cells_of(rule: Rule) -> tuple[Wiring, Wiring] | None:
-    """If each side is one loop, and they differ in nothing else."""
+    """Return the two cells, if each side of a rule is one loop and they differ in nothing else."""
     left, right = rule.lhs._wiring.only_box, rule.rhs._wiring.only_box
     if type(left) is Scan and type(right) is Scan and are_alike(left, right):
         return left.cell, right.cell
@@ -153,13 +173,17 @@ def cells_of(rule: Rule) -> tuple[Wiring, Wiring] | None:
 
 
 def has_conditions(rule: Grounds) -> bool:
+    """Return whether a proved rule may hold only on part of its sides' inputs."""
     return rule.domain is not None and (rule.conditions is None or bool(rule.conditions.conditions))
 
 
-def _start(
+def _domain_and_sides(
     claim: Statement, order: Order, proof: Proof | None
 ) -> tuple[Domain, tuple[Wiring, Wiring] | None]:
-    """The domain of a claim's own two sides, and those sides with their parameters in one order."""
+    """Return the domain of a claim's own two sides, and the sides with parameters in one order.
+
+    The sides are None if no order of whole wires matches their parameters.
+    """
     in_coordinates = proof is not None and proof.reading.in_coordinates
     domain = Domain(claim, order, in_coordinates=in_coordinates)
     domain.off_kinks |= proof is not None and any(c.reason == KINK for c in proof.conditions)
@@ -172,49 +196,63 @@ def _start(
 
 
 def may_meet_in(claim: Statement, order: Order) -> bool:
-    """Whether two diagrams that are one with their parameter wires in this order show the claim."""
+    """Return whether the claim allows its parameter wires to be matched in this order."""
     is_order = sorted(order) == list(range(claim.rhs._wiring.n_params))
     is_allowed = claim.pairing in (None, order) and claim.via is None
     return is_order and is_allowed and all(order[mine] == theirs for mine, theirs in claim.pinned)
 
 
 def statement_of(rule: Rule) -> Statement:
+    """Return a rule as a claim, with its parameters matched in order."""
     return Statement(rule.lhs, rule.rhs, tuple(range(rule.lhs._wiring.n_params)))
 
 
 def replay_rewrites(subject: ByRules, wiring: Wiring, steps: Sequence[Any]) -> Wiring:
+    """Check each step in turn, starting from `wiring`, and return the diagram at the end."""
     known = subject.boxes()
     for number, is_reversed, boxes, outputs in steps:
         require(number >= 0, "there is no such rule")
         rule = subject.rules[number]
         require(type(rule.lhs) is type(subject.claim.lhs), "a rule is of another category")
         old, new = (rule.rhs, rule.lhs) if is_reversed else (rule.lhs, rule.rhs)
-        before, after = (_filled(wiring, known, boxes, outputs, f._wiring).flat for f in (old, new))
+        before = _fill_hole(wiring, known, boxes, outputs, old._wiring).flat
+        after = _fill_hole(wiring, known, boxes, outputs, new._wiring).flat
         require(is_same(before, wiring), "a rule does not apply in its context")
         wiring = after
     return wiring
 
 
-def _contexts(subject: ByRules, like: Wiring, steps: Sequence[Any]) -> Iterator[tuple[int, Wiring]]:
-    """For each step that has been replayed, its rule, and its context with a block in the hole."""
+def _iter_contexts(
+    subject: ByRules, like: Wiring, steps: Sequence[Any]
+) -> Iterator[tuple[int, Wiring]]:
+    """Yield the rule of each replayed step, and its context with the old side as a block."""
     known = subject.boxes()
     for number, is_reversed, boxes, outputs in steps:
         rule = subject.rules[number]
         old = rule.rhs if is_reversed else rule.lhs
-        yield number, _filled(like, known, boxes, outputs, old._wiring)
+        yield number, _fill_hole(like, known, boxes, outputs, old._wiring)
 
 
 def is_same(left: Wiring, right: Wiring) -> bool:
-    """Modulo the symmetric monoidal laws, and the associativity and commutativity of copying."""
+    """Return whether two diagrams are equal by the symmetric monoidal laws and those of copying.
+
+    The laws of copying that count are associativity and commutativity.
+    """
     return form_up_to_copies(left) == form_up_to_copies(right)
 
 
-def _filled(like: Wiring, known: list[Box], boxes: Any, outputs: Any, part: Wiring) -> Wiring:
+def _fill_hole(like: Wiring, known: list[Box], boxes: Any, outputs: Any, part: Wiring) -> Wiring:
+    """Build a step's context with `part` as a block in its hole, and check that it is a diagram.
+
+    It has the sources of `like`. Each of `boxes` is [position in `known`, number of branches if it
+    is a copy, source wires...].
+    """
     require([name for name, *_ in boxes].count(HOLE) == 1, "a context has one hole")
     types, steps = list(like.source_types), list[Step]()
     for name, branches, *sources in boxes:
         box = Block("part", part) if name == HOLE else known[name]
-        box = resize_copy(box, branches) if family_of(box) and 1 < branches < 10**6 else box
+        if family_of(box) and 1 < branches < 10**6:
+            box = resize_copy(box, branches)
         require(tuple(types[wire] for wire in sources) == box.sources, "a box has the wrong wires")
         add_step(steps, types, box, tuple(sources))
     used = [*(wire for step in steps for wire in step.sources), *outputs]

@@ -1,6 +1,15 @@
 """Arrays in index notation, at a cost that does not depend on their lengths.
 
-Read it in this order. `indices` is the arithmetic of positions, and `forms` the language: sums over
-indices of products of entries. `moves` are the laws of finite sums, `scalars` those of functions,
-and `entries` gives each term its form. Which move to make is advice, on which nothing rests.
+Read it in this order:
+
+    indices   the arithmetic of positions and lengths
+    forms     the language: sums, over indices, of products of entries
+    moves     the laws of finite sums
+    scalars   the laws of powers, exp, log and max
+    boxes     what each array primitive does to entries
+    entries   the form of each term, and the comparison of two forms
+
+Wherever there is a choice, such as which move to make, the kernel asks the *advice*. That is the
+search while a proof is found, and the list of its answers when the proof is checked. Soundness does
+not rest on it, since every answer either leads to an equal form or is rejected.
 """

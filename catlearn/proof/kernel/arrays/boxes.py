@@ -1,4 +1,8 @@
-"""What each array primitive does to entries. One that is not here is an unknown array."""
+"""What each array primitive does to entries. One that is not here gives an unknown array.
+
+The form of an array is that of its general entry, in the variables that `axes` gives. A *lane* is a
+set of entries that a reduction combines into one.
+"""
 
 from __future__ import annotations
 
@@ -34,47 +38,56 @@ from catlearn.proof.kernel.arrays.forms import (
     Args,
     Form,
     Forms,
-    added,
+    add_forms,
     free_in,
-    minus,
-    scaled,
+    scale,
+    subtract,
 )
 from catlearn.proof.kernel.arrays.indices import (
     ONE,
     ZERO,
     Index,
+    Sizes,
     Symbol,
     index,
     polynomial,
-    shuffled,
+    shuffle_index,
     variable,
 )
-from catlearn.proof.kernel.arrays.scalars import exp, learn, log, maximum, nonzero, raised
+from catlearn.proof.kernel.arrays.scalars import (
+    exp,
+    form_power,
+    log,
+    maximum,
+    nonzero,
+    record_signs,
+)
 from catlearn.proof.kernel.rejection import require
 
-Place = Callable[[list[Index]], list[Index]]
+Place = Callable[[list[Index]], list[Index]]  # from a position in a part to that in the whole
 
 
 def axes(shape: Shape) -> list[Symbol]:
-    """A variable for each axis. They count from the last, as broadcasting does."""
+    """Return a variable for each axis. They are numbered from the last, as broadcasting aligns."""
     return [variable(len(shape) - 1 - k, index(length)) for k, length in enumerate(shape)]
 
 
-def at(forms: Forms, form: Form, shape: Shape, position: Sequence[Index]) -> Form:
+def entry_at(forms: Forms, form: Form, shape: Shape, position: Sequence[Index]) -> Form:
+    """Return the entry at this position of the array that has this form and shape."""
     values = dict(zip(axes(shape), position, strict=True))
     require(set(free_in(form)) <= set(values), "an array does not have the shape of its wire")
     return forms.substitute(form, values)
 
 
-def unknown(forms: Forms, kind: str, label: object, variables: Sequence[Symbol]) -> Form:
-    """An array of which nothing is known but that it depends on these variables only."""
+def unknown_array(forms: Forms, kind: str, label: object, variables: Sequence[Symbol]) -> Form:
+    """Return an array of which nothing is known but that it depends only on these variables."""
     require(forms.sizes.inhabited(variables), "an array may be empty")
     used = [v for v in variables if index(v) is not ZERO]
     return forms.atom(forms.head(kind, label, tuple(v.parts[0] for v in used)), *map(index, used))
 
 
-def entry(forms: Forms, box: Primitive, output: int, args: Sequence[Form]) -> Form | None:
-    """An entry of an output of a box, given one of each argument."""
+def box_entry(forms: Forms, box: Primitive, output: int, args: Sequence[Form]) -> Form | None:
+    """Return the form of a box's output from those of its arguments, or None if it is unknown."""
     shape = box.targets[output].shape
     here = list(map(index, axes(shape)))
     shapes = [wire.shape for wire in box.sources]
@@ -91,27 +104,33 @@ def entry(forms: Forms, box: Primitive, output: int, args: Sequence[Form]) -> Fo
             summed = forms.fresh(index(box.lengths[letter]) for letter in inner)
             where = dict(zip([*result, *inner], [*here, *map(index, summed)], strict=True))
             positions = ([where[letter] for letter in letters] for letters in (left, right))
-            factors = map(partial(at, forms), args, shapes, positions)
-            return forms.total(forms.product(*factors), summed)
+            factors = map(partial(entry_at, forms), args, shapes, positions)
+            return forms.sum_over(forms.product(*factors), summed)
         case Reduction():
-            return _reduced(forms, box, args[0], {UNIT: 1})
+            return _reduce(forms, box, args[0], {UNIT: 1})
         case Concatenate():
             pieces = (
-                _placed(forms, args[k], shapes[k], here, partial(_in_whole, box, k))
+                _scatter(
+                    forms, args[k], shapes[k], here, partial(_position_in_concatenation, box, k)
+                )
                 for k in range(len(args))
             )
-            return added(pieces)
+            return add_forms(pieces)
         case Pad() | Scatter() | OverlapAdd():
-            return _placed(forms, args[0], shapes[0], here, partial(_source, forms, box, args))
+            return _scatter(
+                forms, args[0], shapes[0], here, partial(_position_in_whole, forms, box, args)
+            )
         case Split():
-            return at(forms, args[0], shapes[0], _in_whole(box, output, here))
+            return entry_at(
+                forms, args[0], shapes[0], _position_in_concatenation(box, output, here)
+            )
         case Reshape() | Transpose() | Slice() | Take() | Windows() | Roll() | Shuffle():
-            return at(forms, args[0], shapes[0], _source(forms, box, args, here))
+            return entry_at(forms, args[0], shapes[0], _position_in_whole(forms, box, args, here))
     return None
 
 
 def as_index(forms: Forms, form: Form) -> Index | None:
-    """The index whose `number` a form is, if there is one."""
+    """Return the index e for which the form is ``forms.number(e)``, or None if there is none."""
     total = ZERO
     for summand, c in form.items():
         product = polynomial([((), int(c))])
@@ -120,32 +139,32 @@ def as_index(forms: Forms, form: Form) -> Index | None:
             is_plain = power.denominator == 1 and 0 < power < 9
             if not is_plain or (odd != power % 2 and -1 in head.signs):
                 return None
-            if head.kind not in ("size", "value", "integers"):
+            if head.kind == "size":
+                base = index(Symbol("size", head.label))
+            elif head.kind == "value":
+                base = args[0]
+            elif head.kind == "integers":
+                base = index(Symbol("entry", number, args))
+            else:
                 return None
-            symbol = (
-                Symbol("size", head.label) if head.kind == "size" else Symbol("entry", number, args)
-            )
-            product *= math.prod([args[0] if head.kind == "value" else index(symbol)] * int(power))
+            product *= math.prod([base] * int(power))
         if summand.lengths or c.denominator != 1:
             return None
         total += product
     return total
 
 
-def _source(forms: Forms, box: Primitive, args: Sequence[Form], here: list[Index]) -> list[Index]:
-    """Where in the whole array an entry of the part is. A box and its transpose share this."""
+def _position_in_whole(
+    forms: Forms, box: Primitive, args: Sequence[Form], here: list[Index]
+) -> list[Index]:
+    """Return where in the whole array the entry `here` of the part is.
+
+    A box that reads a part, such as `Slice`, shares this with its transpose, such as `Pad`.
+    """
     sizes = forms.sizes
     match box:
         case Reshape():
-            flat = ZERO
-            for i, length in zip(here, box.shape, strict=True):
-                flat = flat * index(length) + i
-            lengths, position = list(map(index, box.sources[0].shape)), []
-            for k, length in enumerate(lengths):
-                stride = math.prod(lengths[k + 1 :], start=ONE)
-                position.append(ZERO if length is ONE else sizes.floor(flat, stride))
-                flat -= position[-1] * stride
-            return position
+            return _position_before_reshape(sizes, box, here)
         case Transpose():
             return [here[box.axes.index(axis)] for axis in range(len(here))]
         case Slice() | Pad():
@@ -158,9 +177,10 @@ def _source(forms: Forms, box: Primitive, args: Sequence[Form], here: list[Index
             ]
         case Windows() | OverlapAdd():
             rank = len(box.extent)
-            parts = here[-2 * rank : -rank], box.dilation, here[-rank:], box.stride
+            offsets, windows = here[-2 * rank : -rank], here[-rank:]
             slid = (
-                k * index(gap) + i * index(step) for k, gap, i, step in zip(*parts, strict=True)
+                k * index(gap) + i * index(step)
+                for k, gap, i, step in zip(offsets, box.dilation, windows, box.stride, strict=True)
             )
             return [*here[: -2 * rank], *slid]
         case Roll():
@@ -170,23 +190,48 @@ def _source(forms: Forms, box: Primitive, args: Sequence[Form], here: list[Index
         case Shuffle():
             here, length = list(here), index(box.wire.shape[box.axis])
             direction = -1 if box.inverse else 1
-            here[box.axis] = shuffled(f"any {box.label}", direction, here[box.axis], length)
+            here[box.axis] = shuffle_index(f"any {box.label}", direction, here[box.axis], length)
             return here
     assert isinstance(box, Take | Scatter)
-    whole = box.sources[0] if type(box) is Take else box.targets[0]
-    rank = len(here) - len(whole.shape) + len(box.indices)
-    shape = (box.targets[0] if type(box) is Take else box.sources[0]).shape[:rank]
+    return _position_by_lookup(forms, box, args[1:], here)
+
+
+def _position_before_reshape(sizes: Sizes, box: Reshape, here: list[Index]) -> list[Index]:
+    """Flatten a position in row-major order, and unflatten it in the shape of the source."""
+    flat = ZERO
+    for i, length in zip(here, box.shape, strict=True):
+        flat = flat * index(length) + i
+    lengths, position = list(map(index, box.sources[0].shape)), []
+    for k, length in enumerate(lengths):
+        stride = math.prod(lengths[k + 1 :], start=ONE)
+        position.append(ZERO if length is ONE else sizes.floor(flat, stride))
+        flat -= position[-1] * stride
+    return position
+
+
+def _position_by_lookup(
+    forms: Forms, box: Take | Scatter, indices: Sequence[Form], here: list[Index]
+) -> list[Index]:
+    """Return the position that the arrays of `indices` name for the entry `here`."""
+    if type(box) is Take:
+        whole, part = box.sources[0], box.targets[0]
+    else:
+        whole, part = box.targets[0], box.sources[0]
+    rank = len(here) - len(whole.shape) + len(box.indices)  # of the arrays of indices
     looked_up = []
-    for form, length in zip(args[1:], whole.shape, strict=False):
-        if as_index(forms, form) is None:  # it is on a wire of integers
-            form = unknown(forms, "integers", frozenset(form.items()), free_in(form))
-        row = as_index(forms, at(forms, form, shape, here[:rank]))
+    for form, length in zip(indices, whole.shape, strict=False):
+        if as_index(forms, form) is None:  # it is an integer all the same, by the type of its wire
+            form = unknown_array(forms, "integers", frozenset(form.items()), free_in(form))
+        row = as_index(forms, entry_at(forms, form, part.shape[:rank], here[:rank]))
         assert row is not None
-        looked_up.append(sizes.mod(row, index(length)))  # as −1 is the last
+        looked_up.append(forms.sizes.mod(row, index(length)))  # since −1 is the last
     return [*looked_up, *here[rank:]]
 
 
-def _in_whole(box: Concatenate | Split, piece: int, here: list[Index]) -> list[Index]:
+def _position_in_concatenation(
+    box: Concatenate | Split, piece: int, here: list[Index]
+) -> list[Index]:
+    """Return where in the concatenated or stacked array the entry `here` of a piece is."""
     position = list(here)
     if len(position) < box.rank:
         position.insert(box.axis, ZERO)
@@ -194,58 +239,68 @@ def _in_whole(box: Concatenate | Split, piece: int, here: list[Index]) -> list[I
     return position
 
 
-def _placed(forms: Forms, form: Form, shape: Shape, here: list[Index], place: Place) -> Form:
-    """Σⱼ [i = place(j)] xⱼ"""
+def _scatter(forms: Forms, form: Form, shape: Shape, here: list[Index], place: Place) -> Form:
+    """Return Σⱼ [here = place(j)] xⱼ, where x is the array of this form and shape."""
     summed = forms.fresh(map(index, shape))
     there = list(map(index, summed))
     deltas = [forms.is_zero(i - j) for i, j in zip(here, place(there), strict=True)]
-    return forms.total(forms.product(*deltas, at(forms, form, shape, there)), summed)
+    return forms.sum_over(forms.product(*deltas, entry_at(forms, form, shape, there)), summed)
 
 
-def masked(forms: Forms, box: Reduction, x: Form, order: Form, *, is_finite: bool) -> Form:
-    """Only the entries of the highest `order` count. If `is_finite`, that is 0 in every lane."""
+def masked_reduction(
+    forms: Forms, box: Reduction, x: Form, order: Form, *, is_finite: bool
+) -> Form:
+    """Reduce x over only those entries of each lane that have the highest `order`.
+
+    `is_finite` says that the highest order is 0 in every lane.
+    """
     if type(box) in (ReduceMax, ReduceMaxFirst):
         label = box, frozenset(x.items()), frozenset(order.items())
-        return unknown(forms, "reals", label, axes(box.targets[0].shape))
-    if not is_finite:  # the maximum at each position of the lane's array
+        return unknown_array(forms, "reals", label, axes(box.targets[0].shape))
+    if not is_finite:  # subtract each lane's highest order, so that 0 marks what counts
         shape = box.wire.shape
         lane = {axes(shape)[k]: forms.fresh([index(shape[k])])[0] for k in box.axes}
-        there = at(forms, order, shape, [index(lane.get(v, v)) for v in axes(shape)])
-        order = minus(order, maximum(forms, there, list(lane.values())))
-    found = _reduced(forms, box, x, minus({UNIT: 1}, nonzero(forms, order)))
+        there = entry_at(forms, order, shape, [index(lane.get(v, v)) for v in axes(shape)])
+        order = subtract(order, maximum(forms, there, list(lane.values())))
+    found = _reduce(forms, box, x, subtract({UNIT: 1}, nonzero(forms, order)))
     assert found is not None
     return found
 
 
-def _reduced(forms: Forms, box: Reduction, x: Form, counts: Form) -> Form | None:
-    """`counts` is 0 or 1 in each entry, and 1 somewhere in each lane."""
+def _reduce(forms: Forms, box: Reduction, x: Form, counts: Form) -> Form | None:
+    """Return the form of a reduction of x, or None if this one is unknown.
+
+    `counts` is 1 at the entries that count and 0 at the others, and is 1 somewhere in each lane.
+    Only a softmax, a log softmax and a log-sum-exp use it.
+    """
     shape, here = box.wire.shape, map(index, axes(box.targets[0].shape))
     kept = iter(i for k, i in enumerate(here) if box.drops_axes or k not in box.axes)
     lane = dict(zip(box.axes, forms.fresh(index(shape[k]) for k in box.axes), strict=True))
     position = [index(lane[k]) if k in lane else next(kept) for k in range(len(shape))]
     summed = list(lane.values())
     if type(box) is ReduceSum:
-        return forms.total(at(forms, x, shape, position), summed)
+        return forms.sum_over(entry_at(forms, x, shape, position), summed)
     if type(box) in (ReduceMax, ReduceMaxFirst):
-        return maximum(forms, at(forms, x, shape, position), summed)
+        return maximum(forms, entry_at(forms, x, shape, position), summed)
     if type(box) not in (Softmax, LogSoftmax, LogSumExp):
         return None
     powers = forms.product(exp(forms, x), counts)
-    learn(forms, total := forms.total(at(forms, powers, shape, position), summed), [1])
+    total = forms.sum_over(entry_at(forms, powers, shape, position), summed)
+    record_signs(forms, total, [1])
     if type(box) is Softmax:
-        return forms.product(powers, raised(forms, total, -1, True))
-    return log(forms, total) if box.drops_axes else minus(x, log(forms, total))
+        return forms.product(powers, form_power(forms, total, -1, True))
+    return log(forms, total) if type(box) is LogSumExp else subtract(x, log(forms, total))
 
 
 def _constant(forms: Forms, box: Constant, here: list[Index]) -> Form:
-    """A formula in its indices if it has a simple one, and otherwise a table."""
+    """Return a constant array as a simple formula in its indices, or else as a table."""
     value = box.value
-    for axis in reversed(range(value.ndim)):
+    for axis in reversed(range(value.ndim)):  # drop the axes along which it does not vary
         if (value == value.take([0], axis)).all():
             value, here = value.take(0, axis), here[:axis] + here[axis + 1 :]
     value = np.asarray(value)
     is_whole = value.dtype != object and abs(value).max() < 2**31 and (value % 1 == 0).all()
-    if is_whole and (found := _pattern(forms, value.astype(np.int64), here)) is not None:
+    if is_whole and (found := _closed_form(forms, value.astype(np.int64), here)) is not None:
         return found
     is_mask = is_whole and set(np.unique(value)) <= {0, 1}
     label = tuple(value.flat) if value.dtype == object else (value.dtype.str, value.tobytes())
@@ -263,8 +318,12 @@ def _constant(forms: Forms, box: Constant, here: list[Index]) -> Form:
     return forms.atom(head, *here)
 
 
-def _pattern(forms: Forms, value: Array, here: list[Index]) -> Form | None:
-    """A ramp, a permutation, or two values parted by a diagonal. Each guess is checked in full."""
+def _closed_form(forms: Forms, value: Array, here: list[Index]) -> Form | None:
+    """Return a formula for an array of integers, or None. Each guess is checked in every entry.
+
+    The guesses are an affine function of the indices, a permutation, and two values that a diagonal
+    parts.
+    """
     grids: list[Array] = list(np.indices(value.shape, sparse=True))
     first = int(value.flat[0])
     slopes = [int(value.take(1, axis).flat[0]) - first for axis in range(value.ndim)]
@@ -273,7 +332,7 @@ def _pattern(forms: Forms, value: Array, here: list[Index]) -> Form | None:
     if value.ndim == 1 and (np.sort(value) == grids[0]).all():
         inverse = np.argsort(value)
         name, direction = min((f"fixed {p.tolist()}", k) for p, k in ((value, 1), (inverse, -1)))
-        return forms.number(shuffled(name, direction, here[0], index(len(value))))
+        return forms.number(shuffle_index(name, direction, here[0], index(len(value))))
     if value.ndim > 2:
         return None
     gap, e = (grids[0] - grids[1], here[0] - here[1]) if here[1:] else (grids[0], here[0])
@@ -281,6 +340,6 @@ def _pattern(forms: Forms, value: Array, here: list[Index]) -> Form | None:
         low = int(gap[value == inside].min())
         for guard, where in ((forms.is_zero, gap == low), (forms.at_least_zero, gap >= low)):
             if (value == np.where(where, inside, outside)).all():
-                step = scaled(guard(e - low), inside - outside)
-                return added([forms.of_factors((), outside), step])
+                step = scale(guard(e - low), inside - outside)
+                return add_forms([forms.of_factors((), outside), step])
     return None

@@ -1,4 +1,4 @@
-"""The form of each term, and the step that shows terms equal by their forms."""
+"""The form of each term, and the comparison of two terms by their forms."""
 
 from __future__ import annotations
 
@@ -14,15 +14,22 @@ from catlearn.proof.kernel.arrays.forms import (
     UNIT,
     Form,
     Forms,
-    added,
+    add_forms,
     free_in,
     is_free,
-    minus,
-    scaled,
+    scale,
+    subtract,
 )
 from catlearn.proof.kernel.arrays.indices import ZERO, Index, Sizes, index, length_of
-from catlearn.proof.kernel.arrays.moves import normal
-from catlearn.proof.kernel.arrays.scalars import applied, exp, learn, log, nonzero, raised
+from catlearn.proof.kernel.arrays.moves import normalise
+from catlearn.proof.kernel.arrays.scalars import (
+    apply_uninterpreted,
+    exp,
+    form_power,
+    log,
+    nonzero,
+    record_signs,
+)
 from catlearn.proof.kernel.bounds import bounds
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.functions import FUNCTIONS, HALF
@@ -34,7 +41,7 @@ MOST_WORK = 400_000  # products and moves, in one step
 
 
 class Shapes(NamedTuple):
-    """The claim's source wires, and polynomials in dims that it needs to be at least 0."""
+    """The claim's source wires, and the polynomials in dims that it needs to be at least 0."""
 
     sources: Wires = ()
     conditions: Sequence[Index] = ()
@@ -46,7 +53,11 @@ class Shapes(NamedTuple):
 
 @final
 class Entries:
-    """In every entry, each term of `ranges` is known to lie in its range."""
+    """A function from terms to their forms, which describe their general entries.
+
+    Each term of `ranges` must be known to lie in its range, in every entry. `advice` answers the
+    questions that `Forms.ask` puts, and `budget` limits the work.
+    """
 
     def __init__(
         self,
@@ -56,7 +67,7 @@ class Entries:
         budget: int = MOST_WORK,
     ) -> None:
         self._sources, self._ranges = shapes.sources, ranges
-        self.forms = Forms(Sizes(shapes.conditions), advice, raised, budget)
+        self.forms = Forms(Sizes(shapes.conditions), advice, form_power, budget)
         self.known: dict[Term, Form] = {}
         for term in ranges:
             self(term)
@@ -64,18 +75,21 @@ class Entries:
     def __call__(self, root: Term) -> Form:
         for term in subterms([root], self._parts):
             if term not in self.known:
-                form = normal(self.forms, self._form(term))
+                form = normalise(self.forms, self._form(term))
                 if term in self._ranges:
-                    self._learn(form, self._ranges[term])
+                    self._record_range(form, self._ranges[term])
                 if len(form) > 1 and self.forms.ask("name", form):
-                    form = raised(self.forms, form, 1, True)
+                    form = form_power(self.forms, form, 1, True)
                 self.known[term] = form
         return self.known[root]
 
     def difference(self, first: Term, second: Term) -> Form:
-        """A form that is empty only if the terms are equal in every entry."""
+        """Return a form that is empty only if the terms are equal in every entry.
+
+        The advice may transform the difference, in ways that cannot make a nonzero form zero.
+        """
         forms = self.forms
-        goal = normal(forms, minus(self(first), self(second)))
+        goal = normalise(forms, subtract(self(first), self(second)))
         while goal and (move := forms.ask("goal", goal)):
             forms.spend(1)
             if move[0] == "clear":  # multiply by something that is nowhere zero
@@ -85,19 +99,21 @@ class Entries:
                     goal = forms.product(goal, forms.of_factors([inverse]))
             elif move[0] == "test":  # an array is zero if its product with every array is
                 variables = free_in(goal)
-                test = boxes.unknown(forms, "test", len(forms.heads), variables)
-                goal = forms.total(forms.product(test, goal), variables)
+                test = boxes.unknown_array(forms, "test", len(forms.heads), variables)
+                goal = forms.sum_over(forms.product(test, goal), variables)
             else:  # the advice has changed its mind
                 forms.settled.clear()
-            goal = normal(forms, goal)
+            goal = normalise(forms, goal)
         return goal
 
     def _parts(self, term: Term) -> Sequence[Term]:
+        """Return the arguments whose forms are needed to work out the form of this term."""
         if term in self.known:
             return ()
         return term.args[:1] if term.op == "provided" else term.args
 
     def _form(self, term: Term) -> Form:
+        """Return the form of a term whose arguments have forms already."""
         forms, label = self.forms, term.label
         args = [self.known[part] for part in self._parts(term)]
         match term.op:
@@ -105,86 +121,125 @@ class Entries:
                 return args[0]
             case "number":
                 return forms.of_factors((), label)
-            case "variable" if isinstance(label.symbol, Dim):
-                return forms.number(index(label.symbol))
             case "variable":
-                shape = self._sources[label.place[0]].shape if label.wide else ()
-                kind = "integers" if term.whole else "reals"
-                return boxes.unknown(forms, kind, term, boxes.axes(shape))
+                return self._variable(term)
             case "add":
-                return added(args)
+                return add_forms(args)
             case "multiply":
                 return forms.product(*args)
-            case "power" if not label:
-                return {UNIT: 1}
             case "power":
-                return self._power(term.args[0], label, label % 2 == 1)
+                return self._power(term.args[0], label, label % 2 == 1) if label else {UNIT: 1}
             case "switch":
                 return self._switch(*args)
-            case "function" if label in ("exp", "log"):
-                return (exp if label == "exp" else log)(forms, *args)
-            case "function" if label in ("sinh", "cosh", "tanh"):
-                definition = FUNCTIONS[label].definition
-                assert definition is not None
-                return self(definition(term.args[0], apply))
-            case "box" if len(args) > len(label.box.sources):  # under a mask
-                is_finite = _peaks_at_zero(self, term.args[1], label.box.wire.shape, label.box.axes)
-                return boxes.masked(forms, label.box, *args, is_finite=is_finite)
-            case "box" if (form := boxes.entry(forms, label.box, label.output, args)) is not None:
-                return form
+            case "function":
+                return self._function(term, args)
             case "box" | "tensor":
-                shape = label.box.targets[label.output].shape if term.op == "box" else label.shape
-                whole = label, *(frozenset(arg.items()) for arg in args)
-                return boxes.unknown(forms, "reals", whole, boxes.axes(shape))
-        return applied(forms, (term.op, label), *args)
+                return self._array_operation(term, args)
+        return apply_uninterpreted(forms, (term.op, label), *args)
+
+    def _variable(self, term: Term) -> Form:
+        label = term.label
+        if isinstance(label.symbol, Dim):
+            return self.forms.number(index(label.symbol))
+        shape = self._sources[label.place[0]].shape if label.wide else ()
+        kind = "integers" if term.whole else "reals"
+        return boxes.unknown_array(self.forms, kind, term, boxes.axes(shape))
+
+    def _function(self, term: Term, args: list[Form]) -> Form:
+        name = term.label
+        if name == "exp":
+            return exp(self.forms, *args)
+        if name == "log":
+            return log(self.forms, *args)
+        if name in ("sinh", "cosh", "tanh"):  # these are written in exp
+            definition = FUNCTIONS[name].definition
+            assert definition is not None
+            return self(definition(term.args[0], apply))
+        return apply_uninterpreted(self.forms, (term.op, name), *args)
+
+    def _array_operation(self, term: Term, args: list[Form]) -> Form:
+        """Return the form of a box that `boxes` knows, and otherwise an unknown array."""
+        forms, label = self.forms, term.label
+        if term.op == "box":
+            box = label.box
+            if len(args) > len(box.sources):  # under a mask
+                is_finite = _peaks_at_zero(self, term.args[1], box.wire.shape, box.axes)
+                return boxes.masked_reduction(forms, box, *args, is_finite=is_finite)
+            if (form := boxes.box_entry(forms, box, label.output, args)) is not None:
+                return form
+            shape = box.targets[label.output].shape
+        else:
+            shape = label.shape
+        key = label, *(frozenset(arg.items()) for arg in args)
+        return boxes.unknown_array(forms, "reals", key, boxes.axes(shape))
 
     def _power(self, base: Term, power: Number, odd: bool) -> Form:
-        """A product is raised factor by factor, before it has been multiplied out."""
+        """Return a power of a term. A product is raised factor by factor, not multiplied out."""
         if base.op not in ("multiply", "power") or base.label == 0:
-            return raised(self.forms, self(base), power, odd)
+            return form_power(self.forms, self(base), power, odd)
         if base.op == "power":
             return self._power(base.args[0], base.label * power, odd and base.label % 2 == 1)
         return self.forms.product(*(self._power(arg, power, odd) for arg in base.args))
 
     def _switch(self, a: Form, b: Form, less: Form, equal: Form, greater: Form) -> Form:
-        """Its middle branch, and what each other one adds where it is taken."""
-        forms, gap = self.forms, normal(self.forms, minus(a, b))
-        if (e := boxes.as_index(forms, gap)) is None:
-            sign, apart = raised(forms, gap, 0, True), nonzero(forms, gap)
-            under, over = (scaled(added([apart, scaled(sign, k)]), HALF) for k in (-1, 1))
-        elif less == greater:
-            under, over = minus({UNIT: 1}, forms.is_zero(e)), {}
-        else:
-            under, over = (minus({UNIT: 1}, forms.at_least_zero(e * k)) for k in (1, -1))
-        changes = (under, minus(less, equal)), (over, minus(greater, equal))
-        return added([equal, *(forms.product(*pair) for pair in changes)])
+        """Return a switch as equal + [a < b] (less − equal) + [a > b] (greater − equal).
 
-    def _learn(self, form: Form, allowed: Range) -> None:
+        If a − b is an index, the brackets are guards. Otherwise they are ([a ≠ b] ∓ sign(a − b)) /
+        2.
+        """
+        forms, gap = self.forms, normalise(self.forms, subtract(a, b))
+        if (e := boxes.as_index(forms, gap)) is None:
+            sign, apart = form_power(forms, gap, 0, True), nonzero(forms, gap)
+            under, over = (scale(add_forms([apart, scale(sign, k)]), HALF) for k in (-1, 1))
+        elif less == greater:
+            under, over = subtract({UNIT: 1}, forms.is_zero(e)), {}
+        else:
+            under, over = (subtract({UNIT: 1}, forms.at_least_zero(e * k)) for k in (1, -1))
+        changes = (under, subtract(less, equal)), (over, subtract(greater, equal))
+        return add_forms([equal, *(forms.product(*pair) for pair in changes)])
+
+    def _record_range(self, form: Form, allowed: Range) -> None:
+        """Record what follows from a form's lying in a range, in every entry.
+
+        That is its signs. And if it is ±x + p, for an array x of integers and a polynomial p in
+        sizes, it is also bounds on x.
+        """
         forms = self.forms
-        learn(forms, form, allowed.signs)
-        # Bounds on ±x + p, for an array x of integers and a polynomial p in sizes, are bounds on x.
-        groups = e.by_symbol() if (e := boxes.as_index(forms, form)) is not None else {}
-        shift = groups.pop((), index(0))
-        for (symbol, *others), c in groups.items() if len(groups) == 1 else ():
-            if others or symbol.kind != "entry" or not forms.heads[symbol.label].fits(symbol.parts):
-                continue
-            limits, whole = (
-                forms.sizes.limits.setdefault(symbol.label, [None, None]),
-                allowed.integers(),
-            )
-            for side, end in enumerate((whole.low, whole.high)):
-                if c.number in (-1, 1) and not isinstance(end, float):
-                    k, new = side if c.number == 1 else 1 - side, (index(int(end)) - shift) * c
-                    if (old := limits[k]) is None or forms.sizes.nonnegative(
-                        (old - new) * (2 * k - 1)
-                    ):
-                        limits[k] = new
+        record_signs(forms, form, allowed.signs)
+        if (e := boxes.as_index(forms, form)) is None:
+            return
+        groups = e.by_symbol()
+        shift = groups.pop((), ZERO)
+        if len(groups) != 1:
+            return
+        (((symbol, *others), sign),) = groups.items()
+        if others or symbol.kind != "entry" or not forms.heads[symbol.label].fits(symbol.parts):
+            return
+        if sign.number not in (-1, 1):
+            return
+        whole = allowed.integers()
+        low, high = (
+            None if isinstance(end, float) else (index(int(end)) - shift) * sign
+            for end in (whole.low, whole.high)
+        )
+        if sign.number == -1:
+            low, high = high, low
+        limits = forms.sizes.limits.setdefault(symbol.label, [None, None])
+        old_low, old_high = limits
+        if low is not None and (old_low is None or forms.sizes.nonnegative(low - old_low)):
+            limits[0] = low
+        if high is not None and (old_high is None or forms.sizes.nonnegative(old_high - high)):
+            limits[1] = high
 
 
 def peaks_at_zero(shapes: Shapes, term: Term, shape: Shape, lane: Sequence[int]) -> bool:
-    """True only if 0 is the largest entry of every lane along these axes, as in a causal mask."""
+    """Return True only if 0 is the largest entry of every lane along these axes.
+
+    So it is for the order of a causal mask. The term must be at most 0, and be 0 at the first entry
+    of each lane, at its last, or on a diagonal.
+    """
     with suppress(TooLargeError):
-        return _peaks_at_zero(Entries(shapes, {}, _unadvised, 1_000), term, shape, lane)
+        return _peaks_at_zero(Entries(shapes, {}, _no_advice, 1_000), term, shape, lane)
     return False
 
 
@@ -195,8 +250,9 @@ def _peaks_at_zero(entries: Entries, term: Term, shape: Shape, lane: Sequence[in
     along = axes.pop(lane[0])
     places = [ZERO, length_of(along) - 1, *map(index, axes)]
     inside = (place for place in places if forms.sizes.within(place, length_of(along)))
-    return any(not normal(forms, forms.substitute(entries(term), {along: p})) for p in inside)
+    return any(not normalise(forms, forms.substitute(entries(term), {along: p})) for p in inside)
 
 
-def _unadvised(question: str, forms: Forms, *subject: Any) -> Any:
+def _no_advice(question: str, forms: Forms, *subject: Any) -> Any:
+    """Answer as advice that makes no move, and keeps variables in the order that they have."""
     return [range(len(subject[1]))] if question == "orders" else None

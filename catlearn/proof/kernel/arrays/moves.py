@@ -1,7 +1,7 @@
-"""The laws of finite sums. Each takes a summand to an equal form, or refuses.
+"""Moves: the laws of finite sums. Each takes a summand to an equal form, or rejects the step.
 
-Which to use is asked of the advice, which names a move and gives its arguments as plain data. An
-integer k there is the summand's k-th bound variable or factor.
+The advice names a move and gives its arguments as plain data. An integer k there is the summand's
+k-th bound variable or factor. Certificates name the moves by the keys of `MOVES`.
 """
 
 from __future__ import annotations
@@ -10,7 +10,15 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
-from catlearn.proof.kernel.arrays.forms import Factor, Form, Forms, Summand, added, minus, scaled
+from catlearn.proof.kernel.arrays.forms import (
+    Factor,
+    Form,
+    Forms,
+    Summand,
+    add_forms,
+    scale,
+    subtract,
+)
 from catlearn.proof.kernel.arrays.indices import (
     ZERO,
     Index,
@@ -18,98 +26,112 @@ from catlearn.proof.kernel.arrays.indices import (
     index,
     length_of,
     polynomial,
-    shuffled,
+    shuffle_index,
     variables_in,
 )
 from catlearn.proof.kernel.rejection import require
 
 
-def normal(forms: Forms, form: Form) -> Form:
-    """An equal form, in which the advice has no further move to make."""
+def normalise(forms: Forms, form: Form) -> Form:
+    """Return an equal form, in which the advice has no further move to make."""
     parts = []
     for summand, c in form.items():
         if summand not in forms.settled:
             forms.spend(1)
             forms.settled[summand] = {summand: 1}  # in case the moves lead back to it
             if move := forms.ask("move", summand):
-                forms.settled[summand] = normal(forms, MOVES[move[0]](forms, summand, *move[1:]))
-        parts.append(scaled(forms.settled[summand], c))
-    return added(parts)
+                forms.settled[summand] = normalise(forms, MOVES[move[0]](forms, summand, *move[1:]))
+        parts.append(scale(forms.settled[summand], c))
+    return add_forms(parts)
 
 
-def in_sizes(terms: Any) -> Index:
-    """A polynomial from rows of a coefficient and the names of dims."""
+def _parse_sizes(terms: Any) -> Index:
+    """Read a polynomial in sizes from rows, each a coefficient and then the names of dims."""
     return polynomial(([Symbol("size", str(n)) for n in names], int(c)) for c, *names in terms)
 
 
 def reorder(forms: Forms, summand: Summand, order: list[int]) -> Form:
-    """Finite sums can be done in any order."""
+    """Σᵢ Σⱼ a = Σⱼ Σᵢ a: finite sums can be done in any order."""
     require(sorted(order) == list(range(len(summand.lengths))), "not an order of the sums")
     old, lengths = summand.bound, tuple(summand.lengths[k] for k in order)
     names = {old[k]: new for k, new in zip(order, Summand(lengths).bound, strict=True)}
-    return forms.of_factors(forms.renamed(summand.factors, names), 1, lengths)
+    return forms.of_factors(forms.rename_factors(summand.factors, names), 1, lengths)
 
 
 def count(forms: Forms, summand: Summand, k: int) -> Form:
-    """Σᵢ c = n c"""
-    variables, factors = forms.unbound(summand)
+    """Σᵢ c = n c, where i runs over n values and c does not depend on it."""
+    variables, factors = forms.open_sum(summand)
     v = variables.pop(k)
     require(all(v not in variables_in(f.args) for f in factors), "the index is in use")
-    rest = forms.total(forms.of_factors(factors), variables)
+    rest = forms.sum_over(forms.of_factors(factors), variables)
     return forms.product(forms.number(length_of(v)), rest)
 
 
 def split(forms: Forms, summand: Summand, k: int, where: Any) -> Form:
-    """A sum over n is a sum over the first c, and one over the other n − c."""
-    n, c = summand.lengths[k], in_sizes(where)
+    """Cut a sum over n terms into the first c and the other n − c, for 0 ≤ c ≤ n."""
+    n, c = summand.lengths[k], _parse_sizes(where)
     require(forms.sizes.within(c, n + 1), "the cut is outside the range")
     i, j = forms.fresh([c, n - c])
     parts = ([i], index(i)), ([j], c + index(j))
-    return added(_changed(forms, summand, k, *part) for part in parts)
+    return add_forms(_change_variable(forms, summand, k, *part) for part in parts)
 
 
 def refine(forms: Forms, summand: Summand, k: int, *lengths: Any) -> Form:
-    """Each index below m·d is i·d + j in one way."""
-    m, d = map(in_sizes, lengths)
+    """Turn a sum over m·d terms into a double sum: each index is i·d + j in exactly one way."""
+    m, d = map(_parse_sizes, lengths)
     are_lengths = forms.sizes.nonnegative(m) and forms.sizes.nonnegative(d)
     require(are_lengths and m * d is summand.lengths[k], "not factors of the length")
     i, j = forms.fresh([m, d])
-    return _changed(forms, summand, k, [i, j], index(i) * d + index(j))
+    return _change_variable(forms, summand, k, [i, j], index(i) * d + index(j))
 
 
 def reindex(forms: Forms, summand: Summand, k: int, *how: Any) -> Form:
-    """A sum does not depend on the order of its terms."""
+    """Σᵢ a(i) = Σᵢ a(σ(i)), for a bijection σ that `permute_index` describes."""
     (i,) = forms.fresh([summand.lengths[k]])
-    return _changed(forms, summand, k, [i], permuted(forms, i, *how))
+    return _change_variable(forms, summand, k, [i], permute_index(forms, i, *how))
 
 
-def permuted(forms: Forms, v: Symbol, kind: str, *how: Any) -> Index:
-    """A bijection of a variable's range."""
+def permute_index(forms: Forms, v: Symbol, kind: str, *how: Any) -> Index:
+    """Apply a bijection of its range to a variable.
+
+    The kind "shuffle" takes a permutation's name and a direction, and "rotate" takes a shift. Any
+    other kind reverses the range.
+    """
     n, i = length_of(v), index(v)
     if kind == "shuffle":
         require(how[1] in (-1, 1), "a permutation is applied or undone")
-        return shuffled(str(how[0]), how[1], i, n)
-    return forms.sizes.mod(i + in_sizes(*how), n) if kind == "rotate" else n - 1 - i
+        return shuffle_index(str(how[0]), how[1], i, n)
+    if kind == "rotate":
+        return forms.sizes.mod(i + _parse_sizes(*how), n)
+    return n - 1 - i
 
 
 def solve(forms: Forms, summand: Summand, k: int, delta: int) -> Form:
-    """Under [a·i + r = 0] with a ≥ 1, the only term that may count has i = ⌊−r / a⌋."""
-    variables, factors = forms.unbound(summand)
+    """Remove the sum over variable k, by the Kronecker delta that is factor `delta`.
+
+    Under [a·i + r = 0] with a ≥ 1, the only term that may count has i = ⌊−r / a⌋. The result is
+    that term, with its delta, and with guards that this i is in range.
+    """
+    variables, factors = forms.open_sum(summand)
     v, guard = variables.pop(k), factors[delta]
     require(forms.heads[guard.head].kind == "=", "not a delta")
     (e,) = guard.args
     a = e.by_symbol().get((v,), ZERO)
-    e, a = (e, a) if forms.sizes.nonnegative(a) else (-e, -a)
+    if not forms.sizes.nonnegative(a):
+        e, a = -e, -a
     require(v not in (e - a * index(v)).variables, "the index is not alone")
     i = forms.sizes.floor(a * index(v) - e, a)
     in_range = forms.at_least_zero(i), forms.at_least_zero(length_of(v) - 1 - i)
     there = forms.substitute(forms.of_factors(factors), {v: i})
-    return forms.total(forms.product(*in_range, there), variables)
+    return forms.sum_over(forms.product(*in_range, there), variables)
 
 
 def unfold(forms: Forms, summand: Summand, k: int) -> Form:
-    """A power of a named form B is B times the power below. And B·[B ≠ 0] is B."""
-    variables, factors = forms.unbound(summand)
+    """Write factor k, a power of a named form B, as the body of B times the power below.
+
+    If the factor is B itself, the power below is [B ≠ 0], which is dropped since B·[B ≠ 0] = B.
+    """
+    variables, factors = forms.open_sum(summand)
     number, args, power, odd = factors.pop(k)
     head = forms.heads[number]
     require(head.kind == "named" and head.fits(args), "not a named form")
@@ -117,43 +139,63 @@ def unfold(forms: Forms, summand: Summand, k: int) -> Form:
     if power == 1 and (odd or not head.signs >= {-1, 1}):
         lower = {Summand(): sum(lower.values())}
     body = forms.substitute(head.bodies[0], dict(zip(head.params, args, strict=True)))
-    return forms.total(forms.product(forms.of_factors(factors), lower, body), variables)
+    return forms.sum_over(forms.product(forms.of_factors(factors), lower, body), variables)
 
 
 def fold(
     forms: Forms, summand: Summand, number: int, lead: int, places: Any, inner: Sequence[int]
 ) -> Form:
-    """If B = c·m + rest, then m is (B − rest) / c. The advice says where in the summand m is.
+    """Replace a part m of the summand by (B − rest) / c, where B = c·m + rest is a named form.
 
-    `places` are B's arguments, each as a factor and a position in it. m is summed over `inner`.
+    B is the head of this `number`, and m is the summand `lead` of its body. The advice says where
+    m is: `places` are B's arguments, each as a factor and a position in that factor's arguments,
+    and `inner` are the bound variables that m is summed over.
     """
     head = forms.heads[number]
     require(head.kind == "named" and min(inner, default=0) >= 0, "not a named form")
-    variables, factors = forms.unbound(summand)
+    variables, factors = forms.open_sum(summand)
     args = tuple(factors[k].args[position] for k, position in places)
     values = dict(zip(head.params, args, strict=True))
     require(all(map(forms.sizes.within, args, head.lengths)), "an index is out of range")
-    (m, c), summed = list(head.bodies[0].items())[lead], [variables[k] for k in inner]
+    m, c = list(head.bodies[0].items())[lead]
+    summed = [variables[k] for k in inner]
     require(tuple(map(length_of, summed)) == m.lengths, "other lengths")
-    found = forms.filled(m.factors, values | dict(zip(m.bound, map(index, summed), strict=True)))
-    inverse = [f._replace(power=-f.power) for f in found]
-    ((left, sign),) = forms.of_factors([*factors, *inverse]).items()
-    rest = [f for f in left.factors if f.power or f.odd or f[:2] not in [g[:2] for g in inverse]]
-    is_divided = forms.of_factors([*rest, *found], sign) == forms.of_factors(factors)
-    outside = variables_in([*args, *(arg for f in rest for arg in f.args)])
+
+    # Divide the summand by m, and check by multiplying back.
+    bound_values = dict(zip(m.bound, map(index, summed), strict=True))
+    of_m = forms.substitute_factors(m.factors, values | bound_values)
+    inverse = [f._replace(power=-f.power) for f in of_m]
+    ((quotient, sign),) = forms.of_factors([*factors, *inverse]).items()
+    atoms_of_m = {(f.head, f.args) for f in of_m}
+    others = [f for f in quotient.factors if f.power or f.odd or (f.head, f.args) not in atoms_of_m]
+    is_divided = forms.of_factors([*others, *of_m], sign) == forms.of_factors(factors)
+    # The variables that m sums over must be distinct, and occur nowhere else.
+    outside = variables_in([*args, *(arg for f in others for arg in f.args)])
     require(is_divided and len(set(summed) - outside) == len(summed), "it is not there")
+
     whole = {} if head.signs == {0} else forms.atom(head, *map(index, head.params))
-    value = forms.substitute(minus(whole, minus(head.bodies[0], {m: c})), values)
-    result = forms.product(forms.of_factors(rest, Fraction(sign) / c), value)
-    return forms.total(result, [v for v in variables if v not in summed])
+    rest = subtract(head.bodies[0], {m: c})
+    value = forms.substitute(subtract(whole, rest), values)
+    result = forms.product(forms.of_factors(others, Fraction(sign) / c), value)
+    return forms.sum_over(result, [v for v in variables if v not in summed])
 
 
-def _changed(forms: Forms, summand: Summand, k: int, new: list[Symbol], value: Index) -> Form:
-    variables, factors = forms.unbound(summand)
+def _change_variable(
+    forms: Forms, summand: Summand, k: int, new: list[Symbol], value: Index
+) -> Form:
+    """Put `value` for the summand's bound variable k, and sum over the `new` variables instead."""
+    variables, factors = forms.open_sum(summand)
     there = forms.substitute(forms.of_factors(factors), {variables.pop(k): value})
-    return forms.total(there, variables + new)
+    return forms.sum_over(there, variables + new)
 
 
 MOVES: dict[str, Callable[..., Form]] = {
-    move.__name__: move for move in (reorder, count, split, refine, reindex, solve, unfold, fold)
+    "reorder": reorder,
+    "count": count,
+    "split": split,
+    "refine": refine,
+    "reindex": reindex,
+    "solve": solve,
+    "unfold": unfold,
+    "fold": fold,
 }
