@@ -20,6 +20,7 @@ from catlearn import (
     prove,
     theories,
 )  # fmt: skip
+from tests.support.statuses import final_status
 
 ID = Para.id(R())
 
@@ -67,7 +68,7 @@ def test_a_kink_excuses_only_a_derivative():
 @pytest.mark.parametrize("beside", [Ty(), Z()])
 def test_conditions_that_pin_a_real_input_prove_nothing(beside):
     verdict = prove(scalar(lambda a: ops.sqrt(-a * a)) @ beside, ID @ beside)
-    assert verdict.status == "unknown"
+    assert final_status(verdict) == "unknown"
 
 
 def test_a_refutation_needs_a_gap_that_the_tolerance_cannot_explain():
@@ -149,8 +150,9 @@ def test_a_hypothesis_on_whole_arrays_is_met_by_a_counterexample():
 def test_unknown_names_the_keyword_to_try():
     wire = R(dims("n"))
     sides = (Para.from_callable(f, wire) for f in (lambda x: ops.sqrt(-x * x), lambda x: x))
-    verdict = prove(*sides, timeout=5)
-    assert verdict.status == "unknown" and "at(n=3)" in str(verdict) and "given=" in str(verdict)
+    verdict = prove(*sides)
+    assert final_status(verdict) == "unknown"
+    assert "at(n=3)" in str(verdict) and "given=" in str(verdict)
 
 
 def test_a_fault_in_the_search_decides_nothing(monkeypatch):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from catlearn import CatlearnError, InputError, Para, R, Ty, dims, load, nn, ops, prove, save
+from tests.support.statuses import final_status
 
 traced = Para.from_callable
 n = dims("n")
@@ -27,7 +28,7 @@ def imported(function, *example):
 def test_an_opaque_operation_is_never_replaced_by_an_example():
     plain, turned = (imported(f, np.eye(2)) for f in (lambda x: x.det(), lambda x: x.T.det()))
     verdict = prove(plain, turned)
-    assert verdict.status == "unknown"
+    assert final_status(verdict) == "unknown"
     assert "no values for" in str(verdict) and "using=" in str(verdict)
     assert prove(plain, imported(lambda x: x.T.T.det(), np.eye(2)))
 
@@ -46,7 +47,7 @@ def test_two_runs_of_a_random_opaque_operation_draw_apart(is_saved, tmp_path):
         save(tmp_path / "net.json", net)
         net = load(tmp_path / "net.json")[0]
     copy = Para.copy(R(2))
-    assert prove(copy >> net @ net, net >> copy).status == "unknown"
+    assert final_status(prove(copy >> net @ net, net >> copy)) == "unknown"
     assert "ξ is the noise" in str(prove(net, net))
 
 
@@ -86,7 +87,7 @@ def test_a_shuffle_in_a_loop_is_any_permutation():
     linear = traced(lambda W, a: W @ a, R(3), params=R(2, 3))
     shuffle = traced(ops.shuffle, R(3))
     for cell, status in ((shuffle, "refuted"), (shuffle >> shuffle >> shuffle, "unknown")):
-        assert prove(linear, linear, via=cell.scan(2, state=Ty())).status == status
+        assert final_status(prove(linear, linear, via=cell.scan(2, state=Ty()))) == status
 
 
 @pytest.mark.parametrize(

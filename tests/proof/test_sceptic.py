@@ -16,6 +16,7 @@ from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import RejectedError
 from catlearn.proof.kernel.terms import Term, subterms
 from catlearn.proof.kernel.terms import sign as sign_of
+from tests.support.statuses import final_status
 
 traced = Para.from_callable
 MASK = np.array([0, -np.inf])
@@ -119,7 +120,7 @@ def test_a_false_claim_is_not_proved(name):
     left, right, dom, point = FALSE[name]
     lhs, rhs = traced(left, dom), traced(right, dom)
     assert values(lhs, point) != values(rhs, point)
-    assert not prove(lhs, rhs, timeout=5)
+    assert final_status(prove(lhs, rhs)) != "proved"
 
 
 # None of these has a value anywhere.
@@ -144,7 +145,7 @@ def test_a_side_with_no_value_is_equal_to_nothing(name):
     with pytest.raises(CatlearnError):
         f.implement((), [1, 2])
     for other in (f, Para.id(R(2)), traced(lambda x: 0 * x, R(2))):
-        assert prove(f, other, timeout=5).status == "unknown"
+        assert final_status(prove(f, other)) == "unknown"
 
 
 @pytest.mark.parametrize(
@@ -161,16 +162,16 @@ def test_a_side_with_no_value_is_equal_to_nothing(name):
 )
 def test_an_assumption_that_holds_nowhere_proves_nothing(dom, given):
     try:
-        verdict = prove(Para.id(dom), Para.id(dom), given=given, timeout=5)
+        verdict = prove(Para.id(dom), Para.id(dom), given=given)
     except CatlearnError:
         return
-    assert verdict.status == "unknown"
+    assert final_status(verdict) == "unknown"
 
 
 def test_a_counterexample_meets_what_is_assumed_of_a_constant():
     k = sp.Symbol("k", even=True)
     whole = traced(lambda x: floor(x * 0 + k / 2), R())
-    assert prove(whole, traced(lambda x: x * 0 + k / 2, R())).status != "refuted"
+    assert final_status(prove(whole, traced(lambda x: x * 0 + k / 2, R()))) != "refuted"
 
 
 def lens(get, put, dom):
@@ -205,7 +206,7 @@ WRONG_PUTS = {
 @pytest.mark.parametrize("name", WRONG_PUTS)
 def test_a_kink_does_not_excuse_a_wrong_put(name):
     get, put, dom = WRONG_PUTS[name]
-    assert not prove(traced(get, dom).reverse(), lens(get, put, dom), timeout=5)
+    assert final_status(prove(traced(get, dom).reverse(), lens(get, put, dom))) != "proved"
 
 
 def test_the_inverse_rules_of_one_error_are_not_lent_to_another():
