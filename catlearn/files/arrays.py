@@ -1,4 +1,8 @@
-"""Arrays as entries of a file. Floats keep every bit, and exact entries stay exact."""
+"""The table of arrays in a file. Floats keep every bit, and exact entries stay exact.
+
+An array's numbers are stored in one of three ways: as JSON `values`, as a `member` of the archive,
+or as `base64` text.
+"""
 
 from __future__ import annotations
 
@@ -20,13 +24,19 @@ TYPES = (
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
     *(f"float{bits}" for bits in (16, 32, 64)),
 )
-_MOST_IN_DECIMAL = 1000
+_MAX_DECIMAL_ENTRIES = 1000
+# The types that an entry may have in JSON, by the `kind` of its dtype. For integers it is int.
+_JSON_TYPES: Mapping[str, tuple[type, ...]] = {"b": (bool,), "f": (int, float)}
 
 
-def array_record(
+def write_array(
     array: Array, expressions: ExpressionWriter, members: dict[str, bytes] | None
 ) -> Json:
-    """The entry for `array`. Its bytes go to `members`, unless the file is text and has none."""
+    """Return the entry for `array`.
+
+    If its numbers are stored as bytes, they are added to `members`, the members of the archive. A
+    text file has None for those, and takes base64.
+    """
     if array.dtype == object:
         values = [
             float(entry).hex() if _is_float(entry) else expressions.add(entry)
@@ -36,27 +46,28 @@ def array_record(
     if array.dtype.name not in TYPES:
         raise InputError(f"a file cannot hold {array.dtype} numbers. Convert them to float64.")
     header = {"type": array.dtype.name, "shape": array.shape}
-    if array.size <= _MOST_IN_DECIMAL and _survives_json(array):
+    if array.size <= _MAX_DECIMAL_ENTRIES and _survives_json(array):
         return {**header, "values": array.ravel().tolist()}
     data = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
     if members is None:
         return {**header, "base64": base64.b64encode(data).decode(), "crc32": zlib.crc32(data)}
-    members[name := f"arrays/{len(members)}"] = data
+    name = f"arrays/{len(members)}"
+    members[name] = data
     return {**header, "member": name}
 
 
 def read_array(entry: Json, expressions: ExpressionReader, members: dict[str, bytes]) -> Array:
-    """The array of an entry. It takes its bytes out of `members`, so that none is used twice."""
-    keys = next((keys for keys in _STORES if keys[0] in entry), _STORES[0])
+    """Return the array of an entry. Its member is removed from `members`, so none is used twice."""
+    keys = _storage_keys(entry)
     kind, lengths, stored, *checksum = checks.record(entry, "type", "shape", *keys)
     shape = checks.shape(lengths)
     if kind == "exact":
-        return _exact(checks.row(stored, math.prod(shape)), expressions).reshape(shape)
+        return _read_exact(checks.row(stored, math.prod(shape)), expressions).reshape(shape)
     dtype = np.dtype(checks.one_of(kind, TYPES, "type of number"))
     if "values" in keys:
-        return _from_decimals(checks.row(stored, math.prod(shape)), dtype).reshape(shape)
+        return _read_decimals(checks.row(stored, math.prod(shape)), dtype).reshape(shape)
     if "member" in keys:
-        data = _taken(members, checks.text(stored))
+        data = _pop_member(members, checks.text(stored))
     else:
         data = base64.b64decode(checks.text(stored), validate=True)
         if [zlib.crc32(data)] != checksum:
@@ -67,16 +78,26 @@ def read_array(entry: Json, expressions: ExpressionReader, members: dict[str, by
 
 
 def compact(array: Array) -> Array:
-    """A parameter given as Python floats, or lists of them, as the array that it stands for."""
-    if array.dtype == object and array.size:
-        kinds = set(map(type, array.flat))
-        if len(kinds) == 1 and issubclass(kind := kinds.pop(), float | np.number):
-            return array.astype(kind)
+    """Convert an object array whose entries are floats or NumPy numbers of one type to that type.
+
+    A parameter that is given as a list of floats arrives as such an array. Any other is returned.
+    """
+    if array.dtype != object:
+        return array
+    kinds = set(map(type, array.flat))
+    if len(kinds) == 1 and issubclass(kind := kinds.pop(), float | np.number):
+        return array.astype(kind)
     return array
 
 
-_STORES = (("values",), ("member",), ("base64", "crc32"))
-_DECIMALS: Mapping[str, tuple[type, ...]] = {"b": (bool,), "f": (int, float)}
+def _storage_keys(entry: Json) -> tuple[str, ...]:
+    """Return the keys under which an entry should hold its numbers."""
+    if "values" not in entry:
+        if "member" in entry:
+            return ("member",)
+        if "base64" in entry:
+            return ("base64", "crc32")
+    return ("values",)
 
 
 def _is_float(entry: object) -> bool:
@@ -90,22 +111,24 @@ def _survives_json(array: Array) -> bool:
     return bool((np.abs(array.astype(np.float64)) < 2**53).all())
 
 
-def _from_decimals(values: list[Json], dtype: np.dtype[np.generic]) -> Array:
+def _read_decimals(values: list[Json], dtype: np.dtype[np.generic]) -> Array:
+    """Return JSON numbers as a flat array, refusing any that `dtype` cannot hold."""
     for value in values:
-        if type(value) not in _DECIMALS.get(dtype.kind, (int,)) or not math.isfinite(value):
+        if type(value) not in _JSON_TYPES.get(dtype.kind, (int,)) or not math.isfinite(value):
             raise checks.unexpected(f"a {dtype}", value)
     with np.errstate(over="raise"):
         return np.array(values, dtype)
 
 
-def _exact(values: list[Json], expressions: ExpressionReader) -> Array:
+def _read_exact(values: list[Json], expressions: ExpressionReader) -> Array:
+    """Return a flat object array, from floats in hexadecimal and positions of expressions."""
     array = np.empty(len(values), dtype=object)
     for k, value in enumerate(values):
         array[k] = float.fromhex(value) if type(value) is str else expressions.take(value)
     return array
 
 
-def _taken(members: dict[str, bytes], name: str) -> bytes:
+def _pop_member(members: dict[str, bytes], name: str) -> bytes:
     if name not in members:
         raise checks.unexpected("the name of an unused member of the archive", name)
     return members.pop(name)

@@ -1,4 +1,4 @@
-"""A box as a record of its kind and its fields, which are read off its constructor.
+"""A box as a record of its kind and its fields, which are the arguments of its constructor.
 
 Boxes are built by their constructors, which check that the types fit. What a constructor takes on
 trust from the library is checked here.
@@ -40,7 +40,10 @@ _KEYS = {
 
 
 class Field(NamedTuple):
-    """A keyword-only field is `optional`: it is written only if it is not as `implied`."""
+    """An argument of a box's constructor.
+
+    A keyword-only one is `optional`: it is written only if it differs from its `implied_value`.
+    """
 
     name: str
     codec: Codec
@@ -49,7 +52,7 @@ class Field(NamedTuple):
 
 @cache
 def fields_of(kind_name: str) -> dict[str, Field]:
-    """By the key that each has in a file."""
+    """Return the fields of a kind of box, by the key that each has in a file."""
     kind = KINDS[kind_name]
     types = typing.get_type_hints(kind.__init__, include_extras=True)
     parameters = inspect.signature(kind.__init__).parameters
@@ -61,8 +64,11 @@ def fields_of(kind_name: str) -> dict[str, Field]:
     }
 
 
-def implied(kind: type[Box], name: str, others: dict[str, Any]) -> Any:
-    """The value of an optional field that a record leaves out, as all in version 1 do."""
+def implied_value(kind: type[Box], name: str, others: dict[str, Any]) -> Any:
+    """Return the value of an optional field that a record leaves out, given the `others`.
+
+    This is the constructor's default, except for two fields that older files implied by names.
+    """
     if kind is Formula and name == "tag":
         return released_tag(others["name"], others["port_names"])
     if kind is Arbitrary and name == "random":
@@ -70,7 +76,8 @@ def implied(kind: type[Box], name: str, others: dict[str, Any]) -> Any:
     return inspect.signature(kind.__init__).parameters[name].default
 
 
-def check(box: Box) -> None:
+def check_box(box: Box) -> None:
+    """Raise `InputError` if a box that was read breaks a rule that its constructor assumes."""
     if box.n_params > len(box.sources):
         raise InputError("the box has more parameters than sources.")
     if type(box) in _CHECKS:
@@ -81,14 +88,14 @@ def _check_formula(box: Formula) -> None:
     count = len(box.sources)
     if any(position >= count for expr in box.exprs for position in used_slots(expr)):
         raise InputError(f"a formula mentions more arguments than the box's {count}.")
-    if {len(box.domains), len(box.port_names)} - {0, count}:
+    if len(box.domains) not in (0, count) or len(box.port_names) not in (0, count):
         raise InputError("domains and port names need one entry for each source, or none.")
-    if box.written is not None and not _is_written_for(box.written, box):
+    if box.written is not None and not _matches_formula(box.written, box):
         raise InputError("a formula is not the one that it is written as.")
 
 
-def _is_written_for(written: AsWritten, box: Formula) -> bool:
-    """Whether floats would be computed by the operation that proofs are about."""
+def _matches_formula(written: AsWritten, box: Formula) -> bool:
+    """Whether the operation that computes `box` in floats is the one that proofs are about."""
     slots = map(slot, range(len(box.sources) + len(written.operands)))
     terms = [next(slots) if x is None else exact_number(x) for x in written.operands]
     fits = written.operands.count(None) == len(box.sources) and len(box.exprs) == 1

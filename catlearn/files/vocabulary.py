@@ -9,19 +9,22 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 
 from catlearn.primitives.scalar import catalogue
 
+# What an expression stands for. A piece is a value with its condition, in a piecewise formula.
 Sort = Literal["number", "condition", "piece", "set"]
 
 
 class SavedOperation(NamedTuple):
+    """The sympy class of an operation, and the sorts of its operands and of its result."""
+
     kind: Any
     # The sort of each operand. With `repeats`, the last may come any number of times.
     takes: tuple[Sort, ...]
     gives: Sort = "number"
     repeats: bool = False
-    since: int = 1
 
 
 def _functions(arity: int, names: str) -> dict[str, SavedOperation]:
+    """Return sympy's functions of these space-separated `names`, by their names in a file."""
     return {name.lower(): _function(getattr(sp, name), arity) for name in names.split()}
 
 
@@ -34,8 +37,9 @@ _TWO_NUMBERS: tuple[Sort, ...] = ("number", "number")
 _TWO_CONDITIONS: tuple[Sort, ...] = ("condition", "condition")
 
 OPERATIONS = {
+    # The scalar operations whose formula is one sympy class.
     **{
-        kind.__name__.lower(): _function(kind, row.arity)._replace(since=row.since)
+        kind.__name__.lower(): _function(kind, row.arity)
         for kind, name in catalogue.NAMES.items()
         if (row := catalogue.OPERATIONS[name]).formula is kind
     },
@@ -76,7 +80,7 @@ CONSTANTS: dict[str, tuple[sp.Basic, Sort]] = {
     "reals": (sp.S.Reals, "set"),
 }
 
-# What may be assumed of a symbol. The first ones say the most.
+# What may be assumed of a symbol. The strongest facts come first.
 ASSUMPTIONS = (
     *("prime", "composite", "zero", "even", "odd", "integer", "rational", "irrational"),
     *("algebraic", "transcendental", "positive", "negative", "nonnegative", "nonpositive"),

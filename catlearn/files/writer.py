@@ -1,4 +1,4 @@
-"""A morphism as tables of plain data, in which whatever occurs twice is written once."""
+"""Writing a morphism as tables of plain data, in which whatever occurs twice is written once."""
 
 from __future__ import annotations
 
@@ -11,37 +11,33 @@ from catlearn.diagram.boxes import Box
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import InputError
-from catlearn.files.arrays import array_record, compact
+from catlearn.files.arrays import compact, write_array
 from catlearn.files.checks import Json
-from catlearn.files.container import Contents, rendered
+from catlearn.files.container import Contents, format_document
 from catlearn.files.expressions import ExpressionWriter
-from catlearn.files.fields import WIRE, write_sized
-from catlearn.files.kinds import fields_of, implied
-
-_SINCE_VERSION_3 = ("assumes", "random")  # optional fields
+from catlearn.files.fields import WIRE, write_size
+from catlearn.files.kinds import fields_of, implied_value
 
 
-def write_document(f: Diagram, params: Sequence[Array] | None, *, as_text: bool) -> Contents:
-    writer = DocumentWriter(None if as_text else {})
+def write_morphism(f: Diagram, params: Sequence[Array] | None, as_text: bool) -> Contents:
+    """Return the contents of a file that holds `f`, and `params` unless they are None."""
+    writer = DocumentWriter(as_text)
     # Inner diagrams go first, so that nothing recurses on how deeply blocks are nested.
     for wiring in f._wiring.nested():
-        position = writer.diagram(wiring)
-    values = None if params is None else [writer.parameter(value) for value in params]
-    document = {
-        "format": "catlearn",
-        "version": max(writer.version, writer.expressions.version, 1 if f._has_meaning else 2),
-        "category": f._category,
-        "morphism": position,
-        "values": values,
-        "parts": writer.parts,
-        "expressions": writer.expressions.entries,
-        "arrays": writer.arrays,
-    }
-    return Contents(rendered(document), writer.members or {})
+        writer.diagram(wiring)
+    values = None if params is None else [writer.append_array(value) for value in params]
+    position = writer.diagram(f._wiring)
+    return writer.finish(
+        {"category": f._category, "morphism": position, "values": values, "parts": writer.parts}
+    )
 
 
-def with_values(wiring: Wiring) -> Wiring:
-    """The parameter wires that take a value: all but those along which something only returns."""
+def valued_parameters(wiring: Wiring) -> Wiring:
+    """Return the identity on those parameters of `wiring` that take a value.
+
+    These are all but the one-way wires that only go backward. `read_params` checks a user's or a
+    file's values against the result.
+    """
     described = zip(wiring.param_types, wiring.parameters, strict=True)
     kept = [(wire.plain, each) for wire, each in described if wire.flow != "backward"]
     wires = Wiring.of_permutation(tuple(wire for wire, _ in kept), range(len(kept)))
@@ -50,76 +46,87 @@ def with_values(wiring: Wiring) -> Wiring:
 
 @final
 class DocumentWriter:
-    """Each method adds something to its table, and returns its position there."""
+    """Builds the tables of a document. The table `parts` holds both boxes and diagrams.
 
-    def __init__(self, members: dict[str, bytes] | None) -> None:
-        self.members = members
-        self.version = 1  # the oldest that can hold what has been added
+    `diagram`, `box` and `array` each return the position of their argument in its table, and add it
+    first if it is not there.
+    """
+
+    def __init__(self, as_text: bool) -> None:
+        self._members: dict[str, bytes] | None = None if as_text else {}
         self.expressions = ExpressionWriter()
         self.parts: list[Json] = []
-        self.arrays: list[Json] = []
+        self._arrays: list[Json] = []
         self._by_identity: dict[int, int] = {}
         self._by_content: dict[object, int] = {}
 
     def diagram(self, wiring: Wiring) -> int:
         if id(wiring) not in self._by_identity:
             wires = [WIRE.write(self, wire) for wire in wiring.source_types]
-            self._by_identity[id(wiring)] = self._part(
+            self._by_identity[id(wiring)] = self._add_part(
                 {
                     "kind": "diagram",
-                    "parameters": list(map(self._declared, wiring.parameters, wires)),
+                    "parameters": list(map(self._write_parameter, wiring.parameters, wires)),
                     "inputs": wires[wiring.n_params :],
                     "steps": [[self.box(box), *sources] for box, sources, _ in wiring.steps],
                     "outputs": wiring.outputs,
-                    **self._port_names(wiring),
+                    **_write_port_names(wiring),
                 }
             )
         return self._by_identity[id(wiring)]
 
     def box(self, box: Box) -> int:
         if id(box) not in self._by_identity:
-            self._by_identity[id(box)] = self._part(self._record(box))
+            self._by_identity[id(box)] = self._add_part(self._write_box(box))
         return self._by_identity[id(box)]
 
     def array(self, array: Array) -> int:
-        """A constant. Layers often repeat a large one, such as a mask."""
+        """Add a constant. Equal ones share an entry, as layers often repeat a large mask."""
         content = tuple(array.flat) if array.dtype == object else array.tobytes()
         key = array.dtype, array.shape, content
         if key not in self._by_content:
-            self._by_content[key] = self.parameter(array)
+            self._by_content[key] = self.append_array(array)
         return self._by_content[key]
 
-    def parameter(self, array: Array) -> int:
-        self.arrays.append(array_record(compact(array), self.expressions, self.members))
-        return len(self.arrays) - 1
+    def append_array(self, array: Array) -> int:
+        """Add an array as a new entry, even if an equal one is there, and return its position."""
+        self._arrays.append(write_array(compact(array), self.expressions, self._members))
+        return len(self._arrays) - 1
 
-    def _port_names(self, wiring: Wiring) -> Json:
-        """Those of an imported network. A traced function's are not worth a newer version."""
-        if not wiring.output_names:
-            return {}
-        self.version = max(self.version, 2)
-        return {"names": [wiring.input_names or [""] * wiring.n_inputs, wiring.output_names]}
+    def finish(self, body: dict[str, Json]) -> Contents:
+        """Return the contents of a file that has the keys of `body`, then the shared tables."""
+        tables = {"expressions": self.expressions.entries, "arrays": self._arrays}
+        return Contents(format_document(body | tables), self._members or {})
 
-    def _record(self, box: Box) -> Json:
+    def _write_box(self, box: Box) -> Json:
         if box.kind is None:
             raise InputError(f"the format has no kind of box for {box}.")
-        self.version = max(self.version, box.since)
-        record, values = {"kind": box.kind}, dict(zip(box.fields, box.arguments, strict=True))
+        values = dict(zip(box.fields, box.arguments, strict=True))
+        record = {"kind": box.kind}
         for key, (name, codec, optional) in fields_of(box.kind).items():
-            if optional:
-                if values[name] == implied(type(box), name, values):
-                    continue
-                self.version = max(self.version, 3 if name in _SINCE_VERSION_3 else 2)
+            if optional and values[name] == implied_value(type(box), name, values):
+                continue
             record[key] = codec.write(self, values[name])
         return record
 
-    def _part(self, entry: Json) -> int:
+    def _add_part(self, entry: Json) -> int:
         position = self._by_content.setdefault(json.dumps(entry), len(self.parts))
         if position == len(self.parts):
             self.parts.append(entry)
         return position
 
-    def _declared(self, parameter: Parameter, wire: Json) -> Json:
-        start = parameter.start
-        drawn = start and [start.noise, write_sized(self, start.spread), float(start.centre)]
-        return {"name": parameter.name, "wire": wire, "start": drawn}
+    def _write_parameter(self, parameter: Parameter, wire: Json) -> Json:
+        record = {"name": parameter.name, "wire": wire, "start": None}
+        if (start := parameter.start) is not None:
+            record["start"] = [start.noise, write_size(self, start.spread), float(start.centre)]
+        return record
+
+
+def _write_port_names(wiring: Wiring) -> dict[str, Json]:
+    """Return the key `names` for an imported network, which is one whose outputs have names.
+
+    A traced function names only its inputs, and those names are not saved.
+    """
+    if not wiring.output_names:
+        return {}
+    return {"names": [wiring.input_names or [""] * wiring.n_inputs, wiring.output_names]}

@@ -184,6 +184,11 @@ def test_depth_and_length_do_not_recurse(path):
         assert load(path)[0] == f
 
 
+def test_even_the_simplest_morphism_is_saved_in_the_newest_version(tmp_path):
+    save(tmp_path / "f.json", scale)
+    assert json.loads((tmp_path / "f.json").read_bytes())["version"] == 3
+
+
 def test_equal_contents_give_equal_bytes(path):
     save(path, *SAMPLES["arrays"])
     first = path.read_bytes()

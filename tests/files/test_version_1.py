@@ -8,7 +8,6 @@ import pytest
 
 from catlearn import load
 from catlearn.compile.evaluate import evaluate
-from catlearn.diagram.boxes import KINDS
 from catlearn.diagram.terms import CATEGORIES
 from tests.files.samples import samples
 from tests.support.random_diagrams import coordinates
@@ -52,8 +51,6 @@ def test_known_values():
     assert weights.dtype == np.float32 and weights[0, 1].tobytes() == bytes.fromhex("2549123e")
 
 
-def test_there_is_a_file_for_each_kind_of_box_and_each_category():
+def test_there_is_a_file_for_each_category_of_this_version():
     documents = [json.loads(path.read_bytes()) for path in FILES if path.suffix == ".json"]
-    kinds = {name for name, kind in KINDS.items() if kind.since == 1}
-    assert {part["kind"] for each in documents for part in each["parts"]} == {*kinds, "diagram"}
     assert {each["category"] for each in documents} == set(CATEGORIES) - {"free"}

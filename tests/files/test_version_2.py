@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from catlearn import Free, L, Para, R, Run, Ty, dims, load, losses, nn, ops, optim, train
-from catlearn.diagram.boxes import KINDS
 
 FOLDER = Path(__file__).with_name("version2")
 n, T = dims("n T")
@@ -33,12 +32,6 @@ def run_of(**options):
 def test_it_means_what_it_meant(name):
     assert json.loads((FOLDER / f"{name}.json").read_bytes())["version"] == 2
     assert load(FOLDER / f"{name}.json")[0] == SAMPLES[name]
-
-
-def test_there_is_a_file_for_each_new_kind_of_box():
-    documents = (json.loads(path.read_bytes()) for path in FOLDER.glob("*.json"))
-    found = {part["kind"] for each in documents for part in each.get("parts", ())}
-    assert {name for name, kind in KINDS.items() if kind.since == 2} <= found
 
 
 @pytest.mark.parametrize("name", ["run.json", "run.catlearn"])

@@ -52,10 +52,10 @@ def test_it_means_what_it_meant(name):
     ]
 
 
-def test_there_is_a_file_for_each_new_kind_of_box():
-    documents = (json.loads(path.read_bytes()) for path in FOLDER.glob("*.json"))
-    found = {part["kind"] for each in documents for part in each.get("parts", ())}
-    assert {name for name, kind in KINDS.items() if kind.since == 3} <= found
+def test_each_kind_of_box_is_in_a_stored_file_of_some_version():
+    documents = (json.loads(path.read_bytes()) for path in FOLDER.parent.glob("version*/*.json"))
+    stored = {part["kind"] for each in documents for part in each.get("parts", ())}
+    assert stored == {*KINDS, "diagram"}
 
 
 @pytest.mark.parametrize("name", ["run.json", "run.catlearn"])
