@@ -13,15 +13,14 @@ from catlearn.diagram.wiring import Wiring
 
 
 def evaluate(wiring: Wiring, arrays: Sequence[Array]) -> tuple[Any, ...]:
-    """The outputs of a plain diagram: numeric if a float or NumPy value came in, else exact."""
+    """Return the outputs of a plain diagram, in the form that users get them.
+
+    They are numeric if `arrays` hold a float or a NumPy value, and otherwise exact.
+    """
     types = wiring.source_types
-    if not is_numeric(arrays):
-        return tuple(
-            map(to_user_value, evaluate_exactly(wiring, convert_values(arrays, types, None)))
-        )
-    dtype = choose_dtype(arrays, types)
-    return tuple(
-        map(
-            to_user_value, evaluate_numerically(wiring, convert_values(arrays, types, dtype), dtype)
-        )
-    )
+    if is_numeric(arrays):
+        dtype = choose_dtype(arrays, types)
+        outputs = evaluate_numerically(wiring, convert_values(arrays, types, dtype), dtype)
+    else:
+        outputs = evaluate_exactly(wiring, convert_values(arrays, types, None))
+    return tuple(map(to_user_value, outputs))

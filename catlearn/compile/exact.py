@@ -24,25 +24,28 @@ MAX_OPERATIONS = 2_000_000
 
 
 def evaluate_exactly(wiring: Wiring, sources: Sequence[Array]) -> list[Array]:
-    """The outputs of a plain diagram on object arrays. An output with no value is refused."""
+    """Return the outputs of a plain diagram on object arrays.
+
+    If an output has no real value, even with guards on the derivatives, it raises `InputError`.
+    """
     values = exact_values(wiring, sources)
-    if not _has_values(wiring, values) and needs_guards(wiring):
+    if not _are_outputs_defined(wiring, values) and needs_guards(wiring):
         wiring = add_guards(wiring)
         values = exact_values(wiring, sources)
-    if not _has_values(wiring, values):
-        raise _undefined(wiring.flat, values)
+    if not _are_outputs_defined(wiring, values):
+        raise _undefined_error(wiring.flat, values)
     return [values[wire] for wire in wiring.flat.outputs]
 
 
-def _has_values(wiring: Wiring, values: list[Array]) -> bool:
+def _are_outputs_defined(wiring: Wiring, values: list[Array]) -> bool:
     return not any(_is_undefined(values[wire]) for wire in wiring.flat.outputs)
 
 
 def exact_values(wiring: Wiring, sources: Sequence[Array]) -> list[Array]:
-    """What each wire of ``wiring.flat`` carries, with nan where there is no real value."""
+    """Return what each wire of ``wiring.flat`` carries, with nan where there is no real value."""
     check_operations(wiring)
     try:
-        return wiring.flat.values(sources, _apply)
+        return wiring.flat.values(sources, _apply_exactly)
     except RecursionError:
         raise LimitError(
             "The exact result is nested too deeply for sympy. Pass floats to compute numerically."
@@ -50,6 +53,7 @@ def exact_values(wiring: Wiring, sources: Sequence[Array]) -> list[Array]:
 
 
 def check_operations(wiring: Wiring) -> None:
+    """Refuse a diagram that has symbolic lengths, or is too large to evaluate entry by entry."""
     check_fixed(wiring.flat.types, "Work in coordinates")
     operations = sum(wire.size for wire in wiring.flat.types) + sum(
         box.multiplications for box, _, _ in wiring.flat.steps if isinstance(box, Primitive)
@@ -62,7 +66,7 @@ def check_operations(wiring: Wiring) -> None:
 
 
 def symbols_for(name: str, wire: Wire) -> Array:
-    """A symbol for each coordinate of a wire. An abstract wire has one, for its whole vector."""
+    """Return a symbol for each coordinate of a wire. An abstract wire has just one."""
     assumption = {"integer" if wire.is_whole else "real": True}
     symbols = np.empty(wire.shape, dtype=object)
     for index in np.ndindex(wire.shape):
@@ -71,19 +75,20 @@ def symbols_for(name: str, wire: Wire) -> Array:
 
 
 def constants_of(wiring: Wiring) -> set[sp.Symbol]:
-    """The symbols in a plain diagram's definitions that are not wires, such as a step."""
-    found: set[sp.Symbol] = set()
+    """Return the free symbols in the boxes of a plain diagram, such as a symbolic step size."""
+    symbols: set[sp.Symbol] = set()
     for box in {step.box for step in wiring.flat.steps}:
         if type(box) is Formula:
-            found.update(*(expr.free_symbols for expr in box.exprs))
+            symbols.update(*(expr.free_symbols for expr in box.exprs))
         elif type(box) is Scan:
-            found |= constants_of(box.cell)
+            symbols |= constants_of(box.cell)
         elif type(box) is Constant and box.value.dtype == object:
-            found.update(*(entry.free_symbols for entry in box.value.flat))
-    return {symbol for symbol in found if not isinstance(symbol, Slot)}
+            symbols.update(*(entry.free_symbols for entry in box.value.flat))
+    return {symbol for symbol in symbols if not isinstance(symbol, Slot)}
 
 
-def _apply(box: Box, args: list[Array]) -> list[Array]:
+def _apply_exactly(box: Box, args: list[Array]) -> list[Array]:
+    """Apply one box. Bits are reduced modulo 2, and a fraction that is too long is refused."""
     results = list(map(exact_array, as_primitive(box).exact(*args)))
     if any(wire.kind == "bit" for wire in box.targets):
         typed = zip(results, box.targets, strict=True)
@@ -99,6 +104,7 @@ def _apply(box: Box, args: list[Array]) -> list[Array]:
 
 
 def _is_undefined(array: Array) -> bool:
+    """Whether an entry holds nan or complex infinity, other than inside a piecewise formula."""
     # Each shared part is visited once: as a tree, a deep expression is exponentially large.
     pending, seen = list(array.flat), set()
     while pending:
@@ -111,8 +117,8 @@ def _is_undefined(array: Array) -> bool:
     return False
 
 
-def _undefined(wiring: Wiring, values: list[Array]) -> InputError:
-    """Follow a missing value back to the box where it arose."""
+def _undefined_error(wiring: Wiring, values: list[Array]) -> InputError:
+    """Return an error that names the box where an undefined output first lost its value."""
     missing = {wire for wire in wiring.outputs if _is_undefined(values[wire])}
     for box, sources, targets in reversed(wiring.steps):
         if not missing.isdisjoint(targets):

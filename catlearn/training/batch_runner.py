@@ -10,9 +10,8 @@ from typing import Any, final
 
 import numpy as np
 
-from catlearn.compile.backends import compile_loop
+from catlearn.compile.backends import Loop, compile_loop
 from catlearn.compile.exact_loop import ExactLoop
-from catlearn.compile.loop import Loop
 from catlearn.compile.program import evaluate_numerically
 from catlearn.data.arrays import Array
 from catlearn.data.values import convert_values

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from catlearn import CatlearnError, Para, R, Ty, Z, load, save
-from catlearn.compile.graph import graph_of
 from catlearn.compile.jax_loop import JaxLoop
-from catlearn.compile.numpy_backend import NumPyLoop
-from catlearn.compile.scalar_loop import scalar_operations
+from catlearn.compile.numpy_loop import NumPyLoop
+from catlearn.compile.pipeline import lower
+from catlearn.compile.scalar_loop import count_scalar_operations
 from catlearn.diagram.builder import Builder
 from catlearn.primitives.scalar.catalogue import OPERATIONS
 from catlearn.primitives.tracer import NUMPY_FUNCTIONS, finish, inline, tracers
@@ -62,7 +62,7 @@ def on_each_backend(f, arrays, jax):
         return
     yield as_tuple(f.implement((), arrays[0] if len(arrays) == 1 else arrays))
     yield in_a_loop(f, arrays, lambda step: NumPyLoop(step, 0, double, scalar=False))
-    if all(a.dtype == float for a in arrays) and scalar_operations(graph_of(f._wiring)) < np.inf:
+    if all(a.dtype == float for a in arrays) and count_scalar_operations(lower(f._wiring)) < np.inf:
         yield in_a_loop(f, arrays, lambda step: NumPyLoop(step, 0, double, scalar=True))
 
 

@@ -10,7 +10,7 @@ import sympy as sp
 from catlearn import Learn, Para, R, Z, nn, ops
 from catlearn.compile.exact import evaluate_exactly
 from catlearn.compile.jax_loop import JaxLoop
-from catlearn.compile.numpy_backend import NumPyLoop
+from catlearn.compile.numpy_loop import NumPyLoop
 from catlearn.compile.program import evaluate_numerically
 from catlearn.compile.scalar_code import TEMPLATES
 from catlearn.data.arrays import map_entries
