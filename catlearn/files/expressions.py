@@ -85,10 +85,8 @@ def _write_head(node: sp.Basic) -> list[Json]:
         return ["argument", node.position]
     if isinstance(node, Dim):
         return ["dim", node.name]
-    if isinstance(node, sp.Dummy):
-        return ["dummy", node.name, _minimal_assumptions(node), _write_integer(node.dummy_index)]
-    if type(node) is sp.Symbol:
-        return ["symbol", node.name, _minimal_assumptions(node)]
+    if isinstance(node, sp.Dummy) or type(node) is sp.Symbol:
+        return _write_symbol(node)
     if isinstance(node, Applied):
         return ["arbitrary", node.head.label, node.head.key, node.head.partials]
     if node in _CONSTANT_NAMES:
@@ -97,6 +95,13 @@ def _write_head(node: sp.Basic) -> list[Json]:
         f"a file cannot hold sympy's {type(node).__name__}, as in {short_repr(node)}. Write it "
         "with the functions that docs/files.md lists."
     )
+
+
+def _write_symbol(symbol: sp.Symbol) -> list[Json]:
+    facts = _minimal_assumptions(symbol)
+    if isinstance(symbol, sp.Dummy):
+        return ["dummy", symbol.name, facts, _write_integer(symbol.dummy_index)]
+    return ["symbol", symbol.name, facts]
 
 
 def _write_integer(number: int) -> str:

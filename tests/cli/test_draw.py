@@ -51,6 +51,6 @@ def test_an_onnx_model(tmp_path):
 )
 def test_bad_input_gives_one_line(arguments, message, tmp_path, capsys):
     (tmp_path / "notes.txt").write_text("hello")
-    assert main(["draw", *arguments.split()]) != 0
+    assert main(["draw", *arguments.split()]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line and not (tmp_path / "a.svg").exists()
