@@ -7,6 +7,9 @@ refer to each other by position.
 - `writer` and `reader` convert between a morphism and its document, and `runs` does so for a run.
 - `kinds` and `fields` cover boxes, `expressions` and `vocabulary` formulas, and `arrays` arrays.
 - `checks` has the tests that every value read from a file must pass.
+
+A category or a kind of box registers its name when its module is imported. So that `load` works
+first thing in a program, this module imports the ones that nothing else here would.
 """
 
 from __future__ import annotations
@@ -14,14 +17,15 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from catlearn import categories  # noqa: F401  (which declares every category and kind of box)
 from catlearn._system import StrPath
+from catlearn.categories import para  # noqa: F401
 from catlearn.data.values import read_params
 from catlearn.diagram.terms import Diagram
 from catlearn.errors import KindError, short_repr
 from catlearn.files import container
 from catlearn.files.reader import read_morphism
 from catlearn.files.writer import valued_parameters, write_morphism
+from catlearn.primitives import statistic  # noqa: F401
 
 __all__ = ["load", "save"]
 

@@ -6,6 +6,8 @@ import json
 import pkgutil
 import random
 import re
+import subprocess
+import sys
 import typing
 from fractions import Fraction
 from pathlib import Path
@@ -248,13 +250,17 @@ def test_a_save_that_fails_while_writing_leaves_the_old_file(tmp_path, monkeypat
     assert load(path) == (scale, (7,)) and list(tmp_path.iterdir()) == [path]
 
 
-def _concrete(base):
+def _import_every_module():
     for module in pkgutil.walk_packages(catlearn.__path__, "catlearn."):
         if not module.name.endswith("__main__"):
             try:
                 importlib.import_module(module.name)
             except ModuleNotFoundError:  # it needs an extra
                 continue
+
+
+def _concrete(base):
+    _import_every_module()
     found, pending = set(), [base]
     while pending:
         cls = pending.pop()
@@ -270,6 +276,18 @@ def test_the_format_has_a_name_for_everything_in_the_library():
     assert _concrete(Morphism) == set(CATEGORIES.values()) - {Free}
     assert Wire._fields == ("kind", "shape", "name", "flow")
     assert set(typing.get_args(typing.get_type_hints(Wire)["kind"])) == set(fields.WIRE_KINDS)
+
+
+def test_a_fresh_process_that_only_loads_knows_every_kind_of_box_and_category():
+    code = (
+        "from catlearn import load\n"
+        "from catlearn.diagram import boxes, terms\n"
+        "print(*boxes.KINDS, *terms.CATEGORIES, sep=',', end='')"
+    )
+    root = Path(catlearn.__file__).parents[1]
+    known = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).split(",")
+    _import_every_module()
+    assert sorted(known) == sorted([*KINDS, *CATEGORIES])
 
 
 def test_the_manual_names_every_kind_field_and_operation():
