@@ -17,7 +17,7 @@ import pytest
 import sympy as sp
 
 import catlearn
-from catlearn import CatlearnError, ErrorFunction, Free, L, Learn, Lens, Para, R, Z, load, nn, save
+from catlearn import CatlearnError, ErrorFunction, L, Learn, Lens, Para, R, Z, load, nn, save
 from catlearn.build.layers import Layer
 from catlearn.categories.morphism import Morphism
 from catlearn.diagram.boxes import KINDS, Box
@@ -273,7 +273,7 @@ def _concrete(base):
 
 def test_the_format_has_a_name_for_everything_in_the_library():
     assert _concrete(Box) == {*KINDS.values(), Layer, Shown}  # which L and pictures use on the way
-    assert _concrete(Morphism) == set(CATEGORIES.values()) - {Free}
+    assert _concrete(Morphism) == set(CATEGORIES.values())
     assert Wire._fields == ("kind", "shape", "name", "flow")
     assert set(typing.get_args(typing.get_type_hints(Wire)["kind"])) == set(fields.WIRE_KINDS)
 
