@@ -1,11 +1,12 @@
-"""TODO"""
+"""The public functors: `Functor`, a `Composite` of two, and gradient descent, `L`.
+
+These classes check their arguments and call down. `diagram.functors` applies a functor box by box,
+and `categories.functor` has the mathematics of L. This module sits above the prover, and not beside
+the categories, because `Functor.respects` calls it.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache, reduce
-from operator import matmul
-from types import FunctionType
 from typing import Any, final, overload
 
 import sympy as sp
@@ -15,36 +16,56 @@ from catlearn.build.from_sympy import read_expression
 from catlearn.categories.functor import descent_of, layerwise_descent_of
 from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
-from catlearn.diagram.boxes import Box
-from catlearn.diagram.foliation import Foliation, HasEnds
-from catlearn.diagram.objects import UNIT, Ty, Wire, Wires, format_wires, ty_of, wires_of
-from catlearn.diagram.substitution import Image, fitted, map_boxes
+from catlearn.diagram.functors import (
+    Images,
+    Table,
+    apply_into_class,
+    apply_to_diagram,
+    apply_to_object,
+    read_images,
+)
+from catlearn.diagram.objects import Ty
 from catlearn.diagram.terms import Diagram
-from catlearn.diagram.wiring import Block, Parameter, Wiring
-from catlearn.errors import CompositionError, InputError, KindError, read_whole_number, short_repr
+from catlearn.diagram.wiring import Wiring
+from catlearn.errors import InputError, KindError, read_whole_number, short_repr
 from catlearn.hypothesis.error_function import (
     QUADRATIC,
     ErrorFunction,
     require_admissible,
 )
 
-Table = Mapping[Any, Any] | Callable[[Any], Any]
-
 
 @picklable
 class Functor:
     """The functor that sends each wire and each box where `objects` and `boxes` say.
 
-    Each is a dict, keyed by the thing or its name, or a function. `into` is a category of
-    catlearn's, by default that of the argument, or any class with `id`, `swap`, ``>>`` and ``@``.
-    Within one category, whatever is not mentioned stays as it is.
+    Within one category, whatever is not mentioned stays as it is. Copies and sums that are not
+    mentioned go to those of the target, if it is one of catlearn's categories and has them.
+
+    Args:
+        objects: The image of each wire: a dict keyed by the wire or its name, or a function of it.
+        boxes: The image of each box: a dict keyed by a morphism of one box or its name, or a
+            function of that morphism. A value in the dict may be such a function too. A block
+            that the dict does not mention is mapped box by box.
+        into: The target: a category of catlearn's, or any class with `id`, `swap`, ``>>`` and
+            ``@``. By default it is the category of the argument.
+
+    Raises:
+        KindError: A table is not a dict or a function, a key is not one wire or one box, or
+            `into` is not such a class.
+
+    >>> from catlearn import Free, R
+    >>> f = Free.box("f", Ty("X"), Ty("X"))
+    >>> double = Para.from_callable(lambda a: 2 * a, R())
+    >>> F = Functor({"X": R()}, {"f": double}, into=Para)
+    >>> F(f >> f).implement((), 3)
+    12
     """
 
     __slots__ = ("_boxes", "_into", "_objects")
 
     def __init__(self, objects: Table, boxes: Table, *, into: Any = None) -> None:
-        self._objects = _table(objects, "objects", _object_key)
-        self._boxes = _table(boxes, "boxes", _box_key)
+        self._objects, self._boxes = read_images(objects, boxes)
         if into is not None:
             needed = ("id", "swap", "__rshift__", "__matmul__")
             if not isinstance(into, type) or not set(needed) <= set(dir(into)):
@@ -55,16 +76,28 @@ class Functor:
         self._into: Any = into
 
     def __call__(self, f: Any) -> Any:
-        """The image of an object or a morphism."""
+        """Return the image of an object or a morphism.
+
+        Args:
+            f: An object, or a morphism of one of catlearn's categories.
+
+        Raises:
+            CompositionError: A box needs an image and has none, or its image does not fit the
+                images of its wires.
+            KindError: An image is not in the target category.
+            InputError: The target is a class of your own, and a wire has no image.
+        """
         if not isinstance(f, Ty | Diagram):
             raise KindError(f"A functor applies to an object or a morphism, not {short_repr(f)}.")
+        images = Images(self._objects, self._boxes)
         if self._into is not None and not issubclass(self._into, Diagram):
-            return self._elsewhere(f)
+            return apply_into_class(images, f, self._into)
         if isinstance(f, Ty):
-            return ty_of(w for wire in wires_of(f) for w in wires_of(self._own_object(wire)))
-        return self._at_home(f, self._into or type(f))
+            return apply_to_object(images, f)
+        return apply_to_diagram(images, f, self._into)
 
     def __rshift__(self, other: Functor) -> Functor:
+        """Return the functor that applies this one and then the functor `other`."""
         if not isinstance(other, Functor):
             raise KindError(
                 f">> joins two functors, and {short_repr(other)} is not one. To apply one, write "
@@ -73,9 +106,19 @@ class Functor:
         return Composite(self, other)
 
     def respects(self, rules: Any, **options: Any) -> Any:
-        """A verdict on whether it sends both sides of each rule to equal morphisms.
+        """Return a verdict on whether both sides of each rule go to equal morphisms.
 
-        `options` go to `prove`. In a class of your own, equality is that class's ``==``.
+        In a class of your own, equality is that class's ``==``.
+
+        Args:
+            rules: A rule, a theory, or a list or dict of those.
+            **options: Keywords for `prove`.
+
+        Returns:
+            A `Verdict` with a part for each rule.
+
+        Raises:
+            KindError: `rules` holds something that is not a rule.
         """
         from catlearn.proof.entry_point import respects  # the prover is slow to import
 
@@ -84,119 +127,11 @@ class Functor:
     def __repr__(self) -> str:
         return f"<Functor into {self._into.__name__}>" if self._into else "<Functor>"
 
-    def _object(self, x: Ty) -> Any:
-        """What was given for one wire or the unit, or None."""
-        if callable(self._objects):
-            return self._objects(x)
-        name = wires_of(x)[0].name if len(x) else ""
-        return self._objects.get(x, self._objects.get(name or repr(x)))
-
-    def _box(self, box: Box, source: type[Diagram]) -> Any:
-        """What was given for a box, or None."""
-        given: Any = self._boxes
-        if not callable(given):
-            given = given.get(box, given.get(box.name))
-            if not isinstance(given, FunctionType):
-                return given
-        return given(source._from_wiring(Wiring.of_box(box, _parameters(box))))
-
-    def _enters(self, block: Box) -> bool:
-        return callable(self._boxes) or not (block in self._boxes or block.name in self._boxes)
-
-    def _own_object(self, wire: Wire) -> Ty:
-        image = self._object(x := ty_of([wire]))
-        if image is not None and not isinstance(image, Ty):
-            raise KindError(
-                f"The image of {x} must be an object such as R(3), not {short_repr(image)}. For a "
-                "category of your own, pass into=."
-            )
-        return x if image is None else image
-
-    def _at_home(self, f: Diagram, target: type[Diagram]) -> Diagram:
-        source = type(f)
-
-        @cache
-        def retype(wire: Wire) -> Ty:
-            return ty_of(target._wires(self._own_object(wire), f"The image of {wire}"))
-
-        def retyped(wires: Iterable[Wire]) -> Wires:
-            return tuple(w for wire in wires for w in wires_of(retype(wire)))
-
-        def image(box: Box) -> Image:
-            sources, targets = retyped(box.sources), retyped(box.targets)
-            given = self._box(box, source)
-            if given is None:
-                if target is source and all(
-                    retyped([wire]) == (wire,) for wire in box.sources + box.targets
-                ):
-                    return box
-                given = _structural(box, source, target, retype)
-            given = target.id(given) if isinstance(given, Ty) else given
-            if type(given) is not target:
-                hint = f" Pass into={type(given).__name__}." if self._into is None else ""
-                raise KindError(
-                    f"The image of {box.name!r} must be a {target.__name__}, not "
-                    f"{short_repr(given)}.{hint}"
-                )
-            owned = zip(_parameters(box), box.sources, strict=False)
-            ports: list[Parameter | None] = [each for each, w in owned for _ in retyped([w])]
-            new, count = given._wiring, len(ports)
-            if (new.n_params, new.source_types, new.target_types) == (count, sources, targets):
-                return new
-            splice = fitted(sources, targets, ports + [None] * (len(sources) - count), new)
-            if splice is None:
-                raise _wrong_type(box, format_wires(sources[count:]), format_wires(targets), given)
-            return splice
-
-        wiring = map_boxes(
-            f._wiring,
-            image,
-            retype=retype,
-            enters=self._enters,
-            discard=target._discarding,
-            looping=target._looping if target is source else None,
-        )
-        return target._from_wiring(wiring if target._has_parameters else wiring.with_parameters(()))
-
-    def _elsewhere(self, f: Ty | Diagram) -> Any:
-        @cache
-        def of_object(x: Ty) -> Any:
-            if (image := self._object(x)) is None:
-                raise InputError(f"The functor has no image for {x}. Add one to its objects.")
-            return image
-
-        foliation = Foliation(self._into, of_object)
-        if isinstance(f, Ty):
-            if len(f) == 1:
-                return of_object(f)
-            identity = foliation.identity(wires_of(f))
-            if isinstance(identity, HasEnds):
-                return identity.dom
-            return reduce(matmul, map(of_object, f)) if len(f) else of_object(UNIT)
-
-        def of_box(box: Box) -> Any:
-            image = self._box(box, type(f))
-            if image is None:
-                raise _no_image(box)
-            if isinstance(image, Diagram) or not isinstance(image, self._into | HasEnds):
-                raise KindError(
-                    f"The image of {box.name!r} must be a {self._into.__name__}, not "
-                    f"{short_repr(image)}."
-                )
-            if isinstance(image, HasEnds):
-                for wires, end in ((box.sources, image.dom), (box.targets, image.cod)):
-                    if not foliation.is_object(wires, end):
-                        dom, cod = map(foliation.written, _ends(box))
-                        raise _wrong_type(box, dom, cod, image)
-            return image
-
-        return foliation.image(f._wiring, of_box, self._enters)
-
 
 @picklable
 @final
 class Composite(Functor):
-    """One functor and then another."""
+    """The functor that applies `first` and then `second`, which ``first >> second`` makes."""
 
     __slots__ = ("_first", "_second")
 
@@ -204,80 +139,32 @@ class Composite(Functor):
         self._first, self._second = first, second
 
     def __call__(self, f: Any) -> Any:
-        """The image of an object or a morphism."""
+        """Return the image of the object or morphism `f` under both functors in turn."""
         return self._second(self._first(f))
 
     def __repr__(self) -> str:
         return f"{self._first!r} >> {self._second!r}"
 
 
-def _table(given: object, what: str, key: Callable[[Any], object]) -> Table:
-    if isinstance(given, Mapping):
-        return {each if isinstance(each, str) else key(each): v for each, v in given.items()}
-    if not callable(given) or isinstance(given, Diagram):
-        raise KindError(f"A functor's {what} are a dict or a function, not {short_repr(given)}.")
-    return given
-
-
-def _object_key(x: object) -> Ty:
-    if not isinstance(x, Ty) or len(x) > 1:
-        raise KindError(
-            'A key of objects is one wire, such as Ty("X") or R(3), or its name, not '
-            f"{short_repr(x)}. "
-            "The image of a product is the product of the images."
-        )
-    return x
-
-
-def _box_key(f: object) -> Box:
-    box = f._wiring.only_box if isinstance(f, Diagram) else None
-    if box is None:
-        raise KindError(
-            "A key of boxes is a morphism of one box, as in f.boxes, or its name, not "
-            f"{short_repr(f)}. To replace a diagram of several boxes, use a Rule."
-        )
-    return box
-
-
-def _parameters(box: Box) -> list[Parameter]:
-    if type(box) is Block:
-        return list(box.inside.parameters)
-    return [Parameter(wire.name or "p") for wire in box.sources[: box.n_params]]
-
-
-def _ends(box: Box) -> tuple[Wires, Wires]:
-    return box.sources, box.targets
-
-
-def _structural(box: Box, source: Any, target: Any, retype: Callable[[Wire], Ty]) -> Any:
-    """Copies and sums that are not mentioned go to those of the target."""
-    if source._has_copies and target._has_copies and box.role in ("copy", "discard", "sum", "zero"):
-        copies = box.role in ("copy", "discard")
-        one, many = _ends(box) if copies else _ends(box)[::-1]
-        ours, theirs = (each.copy if copies else each.sum for each in (source, target))
-        if len(one) == 1 and ours(ty_of(one), len(many))._wiring.only_box == box:
-            return theirs(retype(one[0]), len(many))
-    raise _no_image(box, ", and its wires change" if source is target else "")
-
-
-def _no_image(box: Box, reason: str = "") -> CompositionError:
-    return CompositionError(
-        f"The functor has no image for the box {box.name!r}: {format_wires(box.sources)} -> "
-        f"{format_wires(box.targets)}{reason}. Add one to its boxes."
-    )
-
-
-def _wrong_type(box: Box, dom: str, cod: str, image: Any) -> CompositionError:
-    return CompositionError(
-        f"The image of {box.name!r} must be {dom} -> {cod}, to fit the images of its wires, and it "
-        f"is {image.dom} -> {image.cod}."
-    )
-
-
 @picklable
 @final
 class L(Functor):
-    """Gradient descent with a fixed `step` on the total `error`, as a functor."""
+    """Gradient descent with a fixed `step` on the total `error`, as a functor from Para to Learn.
+
+    Args:
+        step: The step ε: a positive number, or a sympy symbol.
+        error: The error function e(x, y), such as `losses.quadratic`, which is the default.
+
+    Raises:
+        InputError: The step is zero or negative.
+        KindError: The step is not a number or a symbol. A schedule is for `train`.
+        HypothesisError: The error function is outside the hypothesis of Theorem III.2.
+
+    >>> from catlearn import R
+    >>> scale = Para.from_callable(lambda p, a: p * a, R(), params=R())
+    >>> L(0.1)(scale).update((2,), 1, 5)
+    (23/10,)
+    """
 
     __slots__ = ("_error", "_step")
 
@@ -298,12 +185,12 @@ class L(Functor):
 
     @property
     def step(self) -> sp.Expr:
-        """The step, exactly: 0.1 is 1/10."""
+        """The step, as an exact sympy expression: 0.1 is 1/10."""
         return self._step
 
     @property
     def error(self) -> ErrorFunction:
-        """The error function."""
+        """The error function that its learners descend on."""
         return self._error
 
     @overload
@@ -311,18 +198,36 @@ class L(Functor):
     @overload
     def __call__(self, f: Para) -> Learn: ...
     def __call__(self, f: Ty | Para) -> Ty | Learn:
-        """An object unchanged, or the learner of the whole of `f`, from the definition."""
+        """Return the learner of the whole of `f`, as one box, from the definition of L.
+
+        Args:
+            f: A `Para`, or an object, which is returned unchanged.
+
+        Raises:
+            KindError: `f` is neither.
+        """
         if isinstance(f, Ty):
             return f
-        return Learn._from_wiring(descent_of(_plain(f), self.step, self.error))
+        return Learn._from_wiring(descent_of(_wiring_of_para(f), self.step, self.error))
 
     def layerwise(self, f: Para, depth: int | None = None) -> Learn:
-        """The wiring of `f` read in Learn, each box replaced by its own learner.
+        """Return the diagram of `f` in Learn, with each box replaced by its own learner.
 
-        Blocks are opened `depth` levels, by default all. One that stays closed is a single box.
+        Args:
+            f: A `Para`.
+            depth: How many levels of blocks to open, by default all. A block that stays closed
+                becomes a single learner.
+
+        Returns:
+            A composite of learners. That it equals ``self(f)`` is Theorem III.2.
+
+        Raises:
+            KindError: `f` is not a `Para`.
         """
         depth = None if depth is None else read_whole_number(depth, "depth")
-        return Learn._from_wiring(layerwise_descent_of(_plain(f), self.step, self.error, depth))
+        return Learn._from_wiring(
+            layerwise_descent_of(_wiring_of_para(f), self.step, self.error, depth)
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, L) and (self.step, self.error) == (other.step, other.error)
@@ -334,7 +239,7 @@ class L(Functor):
         return f"L({self.step}, {self.error.name})"
 
 
-def _plain(f: object) -> Wiring:
+def _wiring_of_para(f: object) -> Wiring:
     if not isinstance(f, Para):
         raise KindError(
             f"L applies to a Para morphism, not {short_repr(f)}. Use Para.from_callable on a "

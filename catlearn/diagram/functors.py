@@ -1,0 +1,289 @@
+"""Applying a functor to a diagram, one box at a time.
+
+A functor is fixed by its `Images`: where it sends each wire and each box. There are two ways to
+extend those to a whole diagram:
+
+- `apply_to_diagram` is for a target that is one of catlearn's categories. It substitutes the images
+  into the wiring, so blocks and parameters stay as they were.
+- `apply_into_class` is for any other class with `id`, `swap`, ``>>`` and ``@``. It writes the
+  diagram out with those four operations, and the parameters become the first inputs.
+
+The public class is `catlearn.Functor`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial, reduce
+from operator import matmul
+from types import FunctionType
+from typing import Any, NamedTuple, final
+
+from catlearn.diagram.boxes import Box
+from catlearn.diagram.foliation import Foliation, HasEnds
+from catlearn.diagram.objects import UNIT, Ty, Wire, Wires, format_wires, ty_of, wires_of
+from catlearn.diagram.substitution import Image, fitted, map_boxes
+from catlearn.diagram.terms import Diagram
+from catlearn.diagram.wiring import Block, Parameter, Wiring
+from catlearn.errors import CompositionError, InputError, KindError, short_repr
+
+# A dict from wires or boxes, or from their names, to their images. Or a function that gives them.
+Table = Mapping[Any, Any] | Callable[[Any], Any]
+
+
+class Images(NamedTuple):
+    """Where a functor sends wires and boxes. The images are as the user gave them, unchecked."""
+
+    objects: Table
+    boxes: Table
+
+    def of_object(self, x: Ty) -> Any:
+        """Return the image given for `x`, which is one wire or the unit, or None."""
+        if callable(self.objects):
+            return self.objects(x)
+        name = wires_of(x)[0].name if len(x) else ""
+        return self.objects.get(x, self.objects.get(name or repr(x)))
+
+    def of_box(self, box: Box, source: type[Diagram]) -> Any:
+        """Return the image given for a box of the category `source`, or None."""
+        given: Any = self.boxes
+        if not callable(given):
+            given = given.get(box, given.get(box.name))
+            # A morphism may be callable too, so only a plain function in a dict is called.
+            if not isinstance(given, FunctionType):
+                return given
+        return given(source._from_wiring(Wiring.of_box(box, _parameters_of(box))))
+
+    def should_enter(self, block: Box) -> bool:
+        """Return whether to map the inside of a block or loop, for want of an image of it whole."""
+        if callable(self.boxes):
+            return True
+        return block not in self.boxes and block.name not in self.boxes
+
+
+def read_images(objects: object, boxes: object) -> Images:
+    """Return the `Images` for the first two arguments of `Functor`, with their keys checked."""
+    return Images(
+        _read_table(objects, "objects", _read_object_key),
+        _read_table(boxes, "boxes", _read_box_key),
+    )
+
+
+def _read_table(given: object, what: str, read_key: Callable[[Any], object]) -> Table:
+    """Return a function as it is, or a dict with `read_key` applied to each key but a name."""
+    if isinstance(given, Mapping):
+        return {key if isinstance(key, str) else read_key(key): v for key, v in given.items()}
+    if not callable(given) or isinstance(given, Diagram):
+        raise KindError(f"A functor's {what} are a dict or a function, not {short_repr(given)}.")
+    return given
+
+
+def _read_object_key(x: object) -> Ty:
+    if not isinstance(x, Ty) or len(x) > 1:
+        raise KindError(
+            'A key of objects is one wire, such as Ty("X") or R(3), or its name, not '
+            f"{short_repr(x)}. The image of a product is the product of the images."
+        )
+    return x
+
+
+def _read_box_key(f: object) -> Box:
+    box = f._wiring.only_box if isinstance(f, Diagram) else None
+    if box is None:
+        raise KindError(
+            "A key of boxes is a morphism of one box, as in f.boxes, or its name, not "
+            f"{short_repr(f)}. To replace a diagram of several boxes, use a Rule."
+        )
+    return box
+
+
+# Into one of catlearn's categories
+
+
+def apply_to_object(images: Images, x: Ty) -> Ty:
+    """Return the product of the images of the wires of `x`. A wire without an image stays."""
+    return ty_of(new for wire in wires_of(x) for new in wires_of(_image_of_wire(images, wire)))
+
+
+def apply_to_diagram(images: Images, f: Diagram, into: type[Diagram] | None) -> Diagram:
+    """Return the image of `f` in the category `into`, or in its own if that is None."""
+    source = type(f)
+    target = into or source
+    substitution = _Substitution(images, source, into)
+    wiring = map_boxes(
+        f._wiring,
+        substitution.image_of_box,
+        retype=substitution.retype,
+        enters=images.should_enter,
+        discard=target._discarding,
+        looping=target._looping if target is source else None,
+    )
+    return target._from_wiring(wiring if target._has_parameters else wiring.with_parameters(()))
+
+
+def _image_of_wire(images: Images, wire: Wire) -> Ty:
+    x = ty_of([wire])
+    image = images.of_object(x)
+    if image is None:
+        return x
+    if not isinstance(image, Ty):
+        raise KindError(
+            f"The image of {x} must be an object such as R(3), not {short_repr(image)}. For a "
+            "category of your own, pass into=."
+        )
+    return image
+
+
+@final
+class _Substitution:
+    """The checked image of each wire and box, for one application of a functor."""
+
+    def __init__(self, images: Images, source: type[Diagram], into: type[Diagram] | None) -> None:
+        self._images, self._source, self._into = images, source, into
+        self._target = into or source
+        self._wire_images: dict[Wire, Ty] = {}
+
+    def retype(self, wire: Wire) -> Ty:
+        """Return the image of a wire, which must be an object of the target category."""
+        image = self._wire_images.get(wire)
+        if image is None:
+            given = _image_of_wire(self._images, wire)
+            image = ty_of(self._target._wires(given, f"The image of {wire}"))
+            self._wire_images[wire] = image
+        return image
+
+    def image_of_box(self, box: Box) -> Image:
+        """Return what takes the place of `box` in the wiring."""
+        sources, targets = self._retype_all(box.sources), self._retype_all(box.targets)
+        given = self._images.of_box(box, self._source)
+        if given is None:
+            if self._can_stay(box):
+                return box
+            given = self._image_of_copy_or_sum(box)
+        return self._fit(box, self._read_morphism(box, given), sources, targets)
+
+    def _retype_all(self, wires: Iterable[Wire]) -> Wires:
+        return tuple(new for wire in wires for new in wires_of(self.retype(wire)))
+
+    def _can_stay(self, box: Box) -> bool:
+        """Return whether neither the category nor any wire of `box` changes."""
+        return self._target is self._source and all(
+            wires_of(self.retype(wire)) == (wire,) for wire in box.sources + box.targets
+        )
+
+    def _image_of_copy_or_sum(self, box: Box) -> Any:
+        """Return the target's copy or sum, if `box` is the source's. Refuse any other box."""
+        source: Any = self._source
+        target: Any = self._target
+        if source._has_copies and target._has_copies:
+            if box.role in ("copy", "discard") and len(box.sources) == 1:
+                n = len(box.targets)
+                if source.copy(ty_of(box.sources), n)._wiring.only_box == box:
+                    return target.copy(self.retype(box.sources[0]), n)
+            if box.role in ("sum", "zero") and len(box.targets) == 1:
+                n = len(box.sources)
+                if source.sum(ty_of(box.targets), n)._wiring.only_box == box:
+                    return target.sum(self.retype(box.targets[0]), n)
+        raise _no_image_error(box, ", and its wires change" if source is target else "")
+
+    def _read_morphism(self, box: Box, given: Any) -> Diagram:
+        """Return the image given for `box` as a morphism. An object stands for its identity."""
+        if isinstance(given, Ty):
+            return self._target.id(given)
+        if type(given) is not self._target:
+            hint = f" Pass into={type(given).__name__}." if self._into is None else ""
+            raise KindError(
+                f"The image of {box.name!r} must be a {self._target.__name__}, not "
+                f"{short_repr(given)}.{hint}"
+            )
+        return given
+
+    def _fit(self, box: Box, image: Diagram, sources: Wires, targets: Wires) -> Image:
+        """Join `image` to the ports of `box`, whose wires have become `sources` and `targets`."""
+        # A parameter whose wire becomes several wires has a port for each of them.
+        ports: list[Parameter | None] = []
+        for parameter, wire in zip(_parameters_of(box), box.sources, strict=False):
+            ports += [parameter] * len(self.retype(wire))
+        new, n_params = image._wiring, len(ports)
+        if (new.n_params, new.source_types, new.target_types) == (n_params, sources, targets):
+            return new
+        inputs = sources[n_params:]
+        splice = fitted(sources, targets, ports + [None] * len(inputs), new)
+        if splice is None:
+            raise _wrong_type_error(box, format_wires(inputs), format_wires(targets), image)
+        return splice
+
+
+# Into any other class
+
+
+def apply_into_class(images: Images, f: Ty | Diagram, category: type) -> Any:
+    """Return the image of an object or a morphism in a class that is not one of catlearn's."""
+    of_object = cache(partial(_require_object_image, images))
+    foliation = Foliation(category, of_object)
+    if isinstance(f, Ty):
+        return _object_in_class(f, of_object, foliation)
+
+    def of_box(box: Box) -> Any:
+        image = images.of_box(box, type(f))
+        _check_image_in_class(box, image, category, foliation)
+        return image
+
+    return foliation.image(f._wiring, of_box, images.should_enter)
+
+
+def _require_object_image(images: Images, x: Ty) -> Any:
+    image = images.of_object(x)
+    if image is None:
+        raise InputError(f"The functor has no image for {x}. Add one to its objects.")
+    return image
+
+
+def _object_in_class(x: Ty, of_object: Callable[[Ty], Any], foliation: Foliation) -> Any:
+    """Return the image of an object with any number of wires."""
+    if len(x) == 1:
+        return of_object(x)
+    # The objects of the class may have no @, so the domain of an identity is tried first.
+    identity = foliation.identity(wires_of(x))
+    if isinstance(identity, HasEnds):
+        return identity.dom
+    return reduce(matmul, map(of_object, x)) if len(x) else of_object(UNIT)
+
+
+def _check_image_in_class(box: Box, image: Any, category: type, foliation: Foliation) -> None:
+    """Refuse an image that is missing, is of another kind, or has the wrong `dom` or `cod`."""
+    if image is None:
+        raise _no_image_error(box)
+    if isinstance(image, Diagram) or not isinstance(image, (category, HasEnds)):
+        raise KindError(
+            f"The image of {box.name!r} must be a {category.__name__}, not {short_repr(image)}."
+        )
+    if isinstance(image, HasEnds) and not (
+        foliation.is_object(box.sources, image.dom) and foliation.is_object(box.targets, image.cod)
+    ):
+        dom, cod = foliation.written(box.sources), foliation.written(box.targets)
+        raise _wrong_type_error(box, dom, cod, image)
+
+
+# For both
+
+
+def _parameters_of(box: Box) -> list[Parameter]:
+    """Return a parameter for each parameter port of `box`."""
+    if type(box) is Block:
+        return list(box.inside.parameters)
+    return [Parameter(wire.name or "p") for wire in box.sources[: box.n_params]]
+
+
+def _no_image_error(box: Box, reason: str = "") -> CompositionError:
+    return CompositionError(
+        f"The functor has no image for the box {box.name!r}: {format_wires(box.sources)} -> "
+        f"{format_wires(box.targets)}{reason}. Add one to its boxes."
+    )
+
+
+def _wrong_type_error(box: Box, dom: str, cod: str, image: Any) -> CompositionError:
+    return CompositionError(
+        f"The image of {box.name!r} must be {dom} -> {cod}, to fit the images of its wires, and it "
+        f"is {image.dom} -> {image.cod}."
+    )
