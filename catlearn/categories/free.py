@@ -36,7 +36,11 @@ class Generator(Box, kind="generator", since=2):
 
 @final
 class Free(Morphism, category="free"):
-    """A string diagram with no meaning of its own."""
+    """A string diagram with no meaning of its own.
+
+    Make one from `Free.box`, `Free.id` and `Free.swap`, with ``>>`` and ``@``. It can be drawn and
+    rewritten by a `Rule`, but it has no values until a `Functor` takes it to another category.
+    """
 
     __slots__ = ()
     _has_parameters = _has_copies = _has_meaning = False
@@ -54,7 +58,22 @@ class Free(Morphism, category="free"):
     def box(
         cls, name: str, dom: Ty, cod: Ty, *, dot: Literal["black", "white"] | None = None
     ) -> Free:
-        """A generator. Boxes of one name and type are the same. It may be drawn as a `dot`."""
+        """Return a generator. Boxes of one name and type are the same.
+
+        Args:
+            name: The name of the box.
+            dom: The input wires.
+            cod: The output wires.
+            dot: "black" or "white", to draw it as a dot of that colour.
+
+        Raises:
+            InputError: `dot` is another value, or is given for a box with one wire on each side or
+                with no wires.
+
+        >>> X = Ty("X")
+        >>> Free.box("m", X @ X, X, dot="white") == Free.box("m", X @ X, X)
+        True
+        """
         sources, targets = cls._wires(dom, "dom"), cls._wires(cod, "cod")
         if dot not in ("black", "white", None):
             raise InputError(f'dot is "black", "white" or None, not {short_repr(dot)}.')

@@ -66,7 +66,12 @@ def structural_lens(plain: Wiring) -> Box:
 
 @final
 class Lens(Morphism, category="lens"):
-    """A pair of maps, one forward and one back, as a string diagram."""
+    """A pair of maps, `get` forward and `put` back, as a string diagram.
+
+    Make one with `from_callable` or `from_sympy`, or differentiate a Para f with ``f.reverse()``.
+    Then ``f >> g`` is f and then g, and ``f @ g`` is the two side by side. A lens has no
+    parameters. Its wires may run one way only: see `lenses.pair`.
+    """
 
     __slots__ = ()
     _is_two_way = _has_one_way_wires = True
@@ -86,29 +91,65 @@ class Lens(Morphism, category="lens"):
         changes: Symbols,
         constants: Symbols = (),
     ) -> Lens:
-        """One box on scalar wires. `changes` are the symbols that come back."""
+        """Return one box on scalar wires, from sympy formulas.
+
+        Args:
+            name: The name of the box.
+            get: An expression in `inputs`, or a list with one for each output wire.
+            put: An expression in `inputs` and `changes`, or a list with one for each input wire.
+            inputs: A symbol for each input wire.
+            changes: A symbol for what comes back on each output wire.
+            constants: Other symbols that the formulas may use. They get no wires.
+
+        Raises:
+            InputError: A formula uses a symbol that it may not, or a list has the wrong length.
+        """
         scope = Declarations(constants, inputs=inputs, changes=changes)
         return cls._from_wiring(custom_learners.sympy_lens(name, scope, get, put))
 
     @classmethod
     def from_callable(
         cls,
-        name: str,
+        name: str | None = None,
         *,
         get: Callable[..., Any],
         put: Callable[..., Any],
         dom: Ty,
         cod: Ty | None = None,
     ) -> Lens:
-        """One box on array wires, found by tracing ``get(*a)`` and ``put(*a, *changes)``.
+        """Return one box on array wires, found by tracing two Python functions.
 
-        Give `cod` if what comes back differs in type from what `get` returns.
+        Args:
+            name: The name of the box. By default it is that of `get`, or "lens" for a lambda or
+                another function without a name.
+            get: ``get(*a)`` returns a value for each output wire.
+            put: ``put(*a, *changes)`` returns what goes back on each input wire, where `changes`
+                are what comes back on the output wires.
+            dom: The input wires.
+            cod: The output wires. Give it if what comes back differs in type from what `get`
+                returns.
+
+        Raises:
+            KindError: A function does not take one argument for each wire.
+            CompositionError: What a function returns does not fit the wires.
+
+        >>> from catlearn import R, ops
+        >>> rounding = Lens.from_callable(get=ops.floor, put=lambda a, change: change, dom=R())
+        >>> rounding.name, rounding.get(2.5), rounding.put(2.5, 0.25)
+        ('floor', 2.0, 0.25)
         """
+        name = choose_name(name, get, "lens")
         return cls._from_wiring(custom_learners.trace_lens(name, get, put, UNIT, dom, cod))
 
     @classmethod
     def box(cls, name: str, dom: Ty, cod: Ty) -> Lens:
-        """An arbitrary lens, for pictures and general proofs."""
+        """Return a box that stands for any lens, for pictures and general proofs.
+
+        Args:
+            name: The name of the box.
+            dom: The input wires.
+            cod: The output wires.
+        """
         return cls._from_wiring(custom_learners.arbitrary_lens(name, dom, cod))
 
     @classmethod
@@ -116,19 +157,40 @@ class Lens(Morphism, category="lens"):
         return cls._box_by_box(plain, structural_lens)
 
     def get(self, a: Any) -> Any:
-        """The forward map."""
-        ahead = forward_map(self._wiring)
-        return unwrap_single(evaluate(ahead, read_values(ahead.input_types, a, "input")))
+        """Return the output of the forward map.
+
+        Args:
+            a: The input: a value for one wire, and otherwise a tuple of them.
+
+        Returns:
+            A value for one output wire, and otherwise a tuple of them.
+
+        Raises:
+            InputError: The values do not fit the wires.
+        """
+        forward = forward_map(self._wiring)
+        return unwrap_single(evaluate(forward, read_values(forward.input_types, a, "input")))
 
     def put(self, a: Any, b: Any) -> Any:
-        """What goes back when `b` comes back at the input `a`."""
+        """Return what goes back on the input wires when `b` comes back at the input `a`.
+
+        Args:
+            a: The input: a value for one wire, and otherwise a tuple of them.
+            b: What comes back on the output wires, in the same form.
+
+        Returns:
+            A value if one wire goes back, and otherwise a tuple of them.
+
+        Raises:
+            InputError: The values do not fit the wires.
+        """
         wiring = self._wiring
         given = read_values(forward_types(wiring.input_types), a, "input")
         given += read_values(backward_types(wiring.target_types), b, "change")
         return unwrap_single(evaluate(backward_map(wiring), given))
 
     def _with_params(self, params: Wires) -> Wiring:
-        """Its wiring, with the first input wires as parameters."""
+        """Return its wiring, with the first input wires, which must be `params`, as parameters."""
         wiring = self._wiring
         if wiring.input_types[: len(params)] != params:
             raise CompositionError(
@@ -143,6 +205,15 @@ class Lens(Morphism, category="lens"):
 
 
 def check_is_lens(value: object) -> None:
-    """For each category's `from_lens`."""
+    """Refuse an argument of a category's `from_lens` that is not a lens."""
     if not isinstance(value, Lens):
         raise KindError(f"from_lens takes a Lens, not {short_repr(value)}.")
+
+
+def choose_name(name: str | None, forward: object, fallback: str) -> str:
+    """Return `name` if given, or else the name of the function `forward`, or else `fallback`."""
+    if name is not None:
+        return name
+    own = getattr(forward, "__name__", None)
+    # The name of a lambda is "<lambda>", which is not an identifier.
+    return own if isinstance(own, str) and own.isidentifier() else fallback

@@ -41,7 +41,15 @@ from catlearn.primitives.stated import StatedReverse
 
 @final
 class Para(Morphism, category="para"):
-    """A parametrised function, as a string diagram."""
+    """A parametrised function, as a string diagram.
+
+    Make one with `from_callable`, `from_sympy` or `catlearn.nn`. Then ``f >> g`` is f and then g,
+    and ``f @ g`` is the two side by side. Either has the parameters of f and then those of g.
+
+    >>> scale = Para.from_callable(lambda p, a: p * a, R(), params=R())
+    >>> (scale @ scale).implement((2, 3), (10, 100))
+    (20, 300)
+    """
 
     __slots__ = ()
 
@@ -55,7 +63,23 @@ class Para(Morphism, category="para"):
         inputs: Symbols = (),
         constants: Symbols = (),
     ) -> Para:
-        """One box with a scalar wire for each symbol, and for each expression in `outputs`."""
+        """Return one box on scalar wires, from sympy formulas.
+
+        Args:
+            name: The name of the box.
+            outputs: An expression, or a list with one for each output wire.
+            params: A symbol for each parameter wire.
+            inputs: A symbol for each input wire.
+            constants: Other symbols that the formulas may use. They get no wires.
+
+        Raises:
+            InputError: A symbol is declared twice, or is used and not declared.
+
+        >>> import sympy as sp
+        >>> w, b, x = sp.symbols("w b x", real=True)
+        >>> Para.from_sympy("line", w * x + b, params=[w, b], inputs=[x]).implement((2, 1), 3)
+        7
+        """
         scope = Declarations(constants, params=params, inputs=inputs)
         name = read_text(name, "The name of a box")
         box = scope.formula(name, outputs, f"The formula of {name!r}", ["params", "inputs"])
@@ -65,7 +89,17 @@ class Para(Morphism, category="para"):
     def from_callable(
         cls, fn: Callable[..., Any], dom: Ty, params: Ty = UNIT, name: str | None = None
     ) -> Para:
-        """The diagram of ``fn(*p, *a)``, found by calling it once. With a `name`, it is a block.
+        """Return the diagram of ``fn(*p, *a)``, found by calling it once on traced wires.
+
+        Args:
+            fn: A function with an argument for each parameter wire and then each input wire. It
+                returns one output, or a tuple of them. The parameters take its arguments' names.
+            dom: The input wires.
+            params: The parameter wires.
+            name: If given, the diagram is one block of this name.
+
+        Raises:
+            KindError: `fn` does not take one argument for each wire, or returns None.
 
         >>> from catlearn import R, ops
         >>> Para.from_callable(lambda W, x: ops.tanh(W @ x) + x, R(2), params=R(2, 2))
@@ -76,7 +110,14 @@ class Para(Morphism, category="para"):
 
     @classmethod
     def box(cls, name: str, dom: Ty, cod: Ty, params: Ty = UNIT) -> Para:
-        """An arbitrary morphism, for pictures and general proofs."""
+        """Return a box that stands for any parametrised function, for pictures and general proofs.
+
+        Args:
+            name: The name of the box.
+            dom: The input wires.
+            cod: The output wires.
+            params: The parameter wires.
+        """
         sources, targets, parameters = structure.signature(name, dom, cod, params)
         return cls._from_wiring(
             Wiring.of_box(Arbitrary(name, sources, targets, len(parameters)), parameters)
@@ -84,13 +125,20 @@ class Para(Morphism, category="para"):
 
     @classmethod
     def from_lens(cls, lens: Lens, params: Ty = UNIT) -> Para:
-        """One box whose values are the get of `lens`, and whose reverse map is its put.
+        """Return one box whose values are the get of `lens`, and whose reverse map is its put.
 
-        The first input wires of the lens become the `params`. `gradient`, `reverse`, L and `train`
-        use the put as it stands, whether or not it is the derivative.
+        `gradient`, `reverse`, L and `train` use the put as it stands, whether or not it is the
+        derivative.
+
+        Args:
+            lens: A lens ``params @ dom -> cod``, with no one-way wires.
+            params: The first input wires of the lens, which become the parameters.
+
+        Raises:
+            CompositionError: The inputs of the lens do not start with `params`.
 
         >>> from catlearn import ops
-        >>> rounding = Lens.from_callable("floor", get=ops.floor, put=lambda x, v: v, dom=R())
+        >>> rounding = Lens.from_callable(get=ops.floor, put=lambda x, v: v, dom=R())
         >>> Para.from_lens(rounding).gradient().implement((), 2.5)
         1.0
         """
@@ -110,27 +158,80 @@ class Para(Morphism, category="para"):
         return cls._from_wiring(wiring_of_plain_graph(graph))
 
     def implement(self, p: Any, a: Any) -> Any:
-        """I(p, a)."""
+        """Return I(p, a), the output for one input. For many rows, use `predict`.
+
+        Args:
+            p: The parameters: a tuple with a value for each wire, or a dict by name.
+            a: The input: a value for one wire, and otherwise a tuple of them.
+
+        Returns:
+            A value for one output wire, and otherwise a tuple of them.
+
+        Raises:
+            InputError: The values do not fit the wires.
+        """
         return unwrap_single(evaluate(self._wiring, read_point(self._wiring, p, a)))
 
     def __call__(self, *inputs: Any) -> Any:
-        """Use this morphism, with new parameters, inside a function that is being traced."""
+        """Apply this morphism, with new parameters, inside a function that is being traced.
+
+        Args:
+            *inputs: A value for each input wire. Its parameters are added to those of the trace.
+
+        Returns:
+            A traced value for one output wire, and otherwise a tuple of them.
+
+        Raises:
+            KindError: No function is being traced. To evaluate a morphism, use `implement`.
+            CompositionError: The inputs do not fit its wires.
+        """
         return call_in_trace(self._wiring, repr(title_of(self._wiring)), inputs)
 
     def tie(self, *params: int | str) -> Para:
-        """Share parameter wires, given by position or name. The first keeps its place."""
+        """Return this morphism with several parameter wires shared as one.
+
+        Args:
+            *params: Two or more parameters, by position or name. The first keeps its place.
+
+        Raises:
+            InputError: A name is unknown, or they are not two or more different parameters.
+            PositionError: A position is out of range.
+            CompositionError: Their types differ.
+        """
         return self._from_wiring(tie_parameters(self._wiring, params))
 
     def reparam(self, g: Para) -> Para:
-        """Feed the parameters from a parameter-free ``g: Q -> P``. The new parameters are Q."""
+        """Return this morphism with its parameters computed by `g` from new ones.
+
+        Args:
+            g: A morphism ``Q -> P`` without parameters, where P is ``self.params``. The new
+                parameters are Q.
+
+        Raises:
+            InputError: `g` has parameters.
+            CompositionError: `g` does not give P.
+
+        >>> scale = Para.from_callable(lambda p, a: p * a, R(), params=R())
+        >>> scale.reparam(Para.from_callable(lambda q: q**2, R())).implement((3,), 2)
+        18
+        """
         if not isinstance(g, Para):
             raise KindError(f"reparam takes a Para morphism Q -> P, not {short_repr(g)}.")
         return self._from_wiring(reparametrise(self._wiring, g._wiring))
 
     def scan(self, steps: Any, state: Ty | None = None, *, reverse: bool = False) -> Para:
-        """For a cell ``S @ A -> S @ B``, the loop that feeds S back. A and B gain a first axis.
+        """Return the loop that runs this cell ``S @ A -> S @ B`` repeatedly, feeding S back.
 
-        `state` is S, by default all that the cell gives. With `reverse` it starts at the last row.
+        Args:
+            steps: How many times to run it: a whole number, or a dim.
+            state: The wires S. By default they are all that the cell gives.
+            reverse: Whether to start at the last row.
+
+        Returns:
+            A morphism with the cell's parameters, in which A and B have a first axis of `steps`.
+
+        Raises:
+            CompositionError: The inputs and the outputs do not both start with `state`.
 
         >>> total = Para.from_callable(lambda s, a: (s + a, s + a), R() @ R())
         >>> total.scan(3, state=R()).implement((), (0, [1, 2, 3]))
@@ -152,11 +253,26 @@ class Para(Morphism, category="para"):
         return build_loop(cell, loop.steps, loop.n_state, loop.backwards)
 
     def reverse(self) -> Lens:
-        """The lens ``params @ dom -> cod`` whose put is the transposed Jacobian."""
+        """Return the lens ``params @ dom -> cod`` whose put is the transposed Jacobian.
+
+        >>> Para.from_callable(lambda a: a**2, R()).reverse().put(3, 1)
+        6
+        """
         return Lens._from_wiring(Wiring.of_box(Reverse(self._wiring)))
 
     def gradient(self) -> Para:
-        """Of one scalar output: ``params @ dom -> params @ dom``, without parameters."""
+        """Return the gradient of this morphism, whose output must be one scalar.
+
+        Returns:
+            A morphism ``params @ dom -> params @ dom`` without parameters.
+
+        Raises:
+            InputError: The output is not ``R()``.
+
+        >>> scale = Para.from_callable(lambda p, a: p * a, R(), params=R())
+        >>> scale.gradient().implement((), (2, 3))
+        (3, 2)
+        """
         if self.cod != R():
             raise InputError(
                 f"A gradient is of one scalar output, and this morphism gives {self.cod}. Add the "

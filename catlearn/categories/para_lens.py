@@ -21,7 +21,7 @@ from typing import Any, ClassVar, final
 from catlearn.build.custom_learners import trace_lens
 from catlearn.build.initial_values import draw_parameters
 from catlearn.build.reparam import tie_parameters
-from catlearn.categories.lens import Lens, Reverse, check_is_lens, structural_lens
+from catlearn.categories.lens import Lens, Reverse, check_is_lens, choose_name, structural_lens
 from catlearn.categories.morphism import Morphism, read_point
 from catlearn.compile.evaluate import evaluate
 from catlearn.data.values import read_values, unwrap_single
@@ -35,7 +35,12 @@ from catlearn.formulas import Map
 
 @final
 class ParaLens(Morphism, category="para lens"):
-    """A parametric lens, as a string diagram."""
+    """A parametric lens, as a string diagram.
+
+    Make one with `from_callable` or `from_lens`, or differentiate a Para f with
+    ``lenses.reverse(f)``. Then ``f >> g`` is f and then g, and ``f @ g`` is the two side by side.
+    Either has the parameters of f and then those of g.
+    """
 
     __slots__ = ()
     _is_two_way = _has_one_way_wires = True
@@ -46,18 +51,26 @@ class ParaLens(Morphism, category="para lens"):
 
     @classmethod
     def from_lens(cls, lens: Lens, params: Ty = UNIT) -> ParaLens:
-        """A lens ``params @ dom -> cod``, with its first wires as parameters."""
+        """Return a lens as a parametric lens, with its first input wires as parameters.
+
+        Args:
+            lens: A lens ``params @ dom -> cod``.
+            params: The wires that become the parameters.
+
+        Raises:
+            CompositionError: The inputs of the lens do not start with `params`.
+        """
         check_is_lens(lens)
         return cls._from_wiring(lens._with_params(cls._wires(params, "params")))
 
     def to_lens(self) -> Lens:
-        """The lens ``params @ dom -> cod``."""
+        """Return the lens ``params @ dom -> cod``, in which the parameters are the first inputs."""
         return Lens._from_wiring(regroup_parameters(self._wiring, ()))
 
     @classmethod
     def from_callable(
         cls,
-        name: str,
+        name: str | None = None,
         *,
         get: Callable[..., Any],
         put: Callable[..., Any],
@@ -65,15 +78,43 @@ class ParaLens(Morphism, category="para lens"):
         cod: Ty | None = None,
         params: Ty = UNIT,
     ) -> ParaLens:
-        """One box, found by tracing ``get(*p, *a)`` and ``put(*p, *a, *changes)``.
+        """Return one box on array wires, found by tracing two Python functions.
 
-        `put` returns what goes back on the parameter wires, and then on the input wires.
+        Args:
+            name: The name of the box. By default it is that of `get`, or "lens" for a lambda or
+                another function without a name.
+            get: ``get(*p, *a)`` returns a value for each output wire.
+            put: ``put(*p, *a, *changes)`` returns what goes back on the parameter wires and then on
+                the input wires, where `changes` are what comes back on the output wires.
+            dom: The input wires.
+            cod: The output wires. Give it if what comes back differs in type from what `get`
+                returns.
+            params: The parameter wires, which take the names of the arguments of `get`.
+
+        Raises:
+            KindError: A function does not take one argument for each wire.
+            CompositionError: What a function returns does not fit the wires.
+
+        >>> from catlearn import R
+        >>> shift = ParaLens.from_callable(
+        ...     get=lambda p, a: p + a, put=lambda p, a, v: (v, v), dom=R(), params=R()
+        ... )
+        >>> shift.get((2,), 3), shift.put((2,), 3, 1)
+        (5, ((1,), 1))
         """
+        name = choose_name(name, get, "lens")
         return cls._from_wiring(trace_lens(name, get, put, params, dom, cod))
 
     @classmethod
     def box(cls, name: str, dom: Ty, cod: Ty, params: Ty = UNIT) -> ParaLens:
-        """An arbitrary parametric lens, for pictures and general proofs."""
+        """Return a box that stands for any parametric lens, for pictures and general proofs.
+
+        Args:
+            name: The name of the box.
+            dom: The input wires.
+            cod: The output wires.
+            params: The parameter wires.
+        """
         sources = ty_of(cls._wires(params, "params") + cls._wires(dom, "dom"))
         return cls.from_lens(Lens.box(name, sources, cod), params)
 
@@ -82,25 +123,46 @@ class ParaLens(Morphism, category="para lens"):
         return cls._box_by_box(plain, structural_lens)
 
     def reparam(self, lens: Lens) -> ParaLens:
-        """Put a lens Q -> P on the parameter wires. The new parameters are Q."""
+        """Return this morphism with a lens, such as an optimiser, on its parameter wires.
+
+        Args:
+            lens: A lens ``Q -> P``, where P is ``self.params``. The new parameters are Q.
+
+        Raises:
+            KindError: `lens` is not a `Lens`.
+            CompositionError: `lens` does not give P.
+        """
         if not isinstance(lens, Lens):
             raise KindError(
                 f"reparam takes a Lens Q -> P, not {short_repr(lens)}. For a Para g, pass "
                 "g.reverse()."
             )
         wiring = self._wiring
-        kept = lens.dom[: wiring.n_params] == self.params
-        fresh = [Parameter(wire.name or "q") for wire in lens._wiring.input_types]
-        return self._fed(lens, [*wiring.parameters, *fresh[wiring.n_params :]] if kept else fresh)
+        parameters = [Parameter(wire.name or "q") for wire in lens._wiring.input_types]
+        if lens.dom[: wiring.n_params] == self.params:
+            # Q starts with P, as for an optimiser with a state, so those wires keep their names.
+            parameters[: wiring.n_params] = wiring.parameters
+        return self._fed(lens, parameters)
 
     def tie(self, *params: int | str) -> ParaLens:
-        """Share parameter wires, given by position or name. What comes back on them is added."""
+        """Return this morphism with several parameter wires shared. What comes back is added.
+
+        Args:
+            *params: Two or more parameters, by position or name. The first keeps its place.
+
+        Raises:
+            InputError: A name is unknown, or they are not two or more different parameters.
+            PositionError: A position is out of range.
+            CompositionError: Their types differ.
+        """
         wiring = self._wiring
         types = ty_of(wiring.param_types)
-        sharing = tie_parameters(Lens.id(types)._wiring.with_parameters(wiring.parameters), params)
+        identity = Lens.id(types)._wiring.with_parameters(wiring.parameters)
+        sharing = tie_parameters(identity, params)  # copies each shared wire to all its places
         return self._fed(Lens._of_structure(sharing.with_parameters(())), sharing.parameters)
 
     def _fed(self, lens: Lens, parameters: Sequence[Parameter]) -> ParaLens:
+        """Return this morphism with `lens` on its parameters, and `parameters` as the new ones."""
         if lens.cod != self.params:
             raise CompositionError(
                 f"reparam needs a lens into the parameters, {self.params}, and this one gives "
@@ -113,25 +175,49 @@ class ParaLens(Morphism, category="para lens"):
         return self._from_wiring(builder.finish(builder.inline(wiring, sources)))
 
     def init(self, seed: int = 0) -> tuple[Any, ...]:
-        """Random starting parameters, one for each wire that goes forward."""
+        """Return random starting parameters, one for each parameter wire that goes forward.
+
+        Args:
+            seed: The same seed gives the same parameters.
+        """
         return draw_parameters(forward_map(self._wiring), seed)
 
     def get(self, p: Any, a: Any) -> Any:
-        """The forward map."""
-        ahead = forward_map(self._wiring)
-        return unwrap_single(evaluate(ahead, read_point(ahead, p, a)))
+        """Return the output of the forward map.
+
+        Args:
+            p: The parameters: a tuple with a value for each wire, or a dict by name.
+            a: The input: a value for one wire, and otherwise a tuple of them.
+
+        Returns:
+            A value for one output wire, and otherwise a tuple of them.
+
+        Raises:
+            InputError: The values do not fit the wires.
+        """
+        forward = forward_map(self._wiring)
+        return unwrap_single(evaluate(forward, read_point(forward, p, a)))
 
     def put(self, p: Any, a: Any, b: Any = ()) -> tuple[tuple[Any, ...], Any]:
-        """What goes back on the parameter wires and on the input wires, when `b` comes back."""
-        wiring, ahead = self._wiring, forward_map(self._wiring)
-        given = read_point(ahead, p, a) + read_values(
-            backward_types(wiring.target_types), b, "change"
-        )
-        results, count = (
-            evaluate(backward_map(wiring), given),
-            len(backward_types(wiring.param_types)),
-        )
-        return results[:count], unwrap_single(results[count:])
+        """Return what goes back on the parameter wires and on the input wires when `b` comes back.
+
+        Args:
+            p: The parameters: a tuple with a value for each wire, or a dict by name.
+            a: The input: a value for one wire, and otherwise a tuple of them.
+            b: What comes back on the output wires, in the same form. Leave it out if nothing does.
+
+        Returns:
+            A pair: a tuple for the parameter wires, and a value or a tuple for the input wires.
+
+        Raises:
+            InputError: The values do not fit the wires.
+        """
+        wiring = self._wiring
+        given = read_point(forward_map(wiring), p, a)
+        given += read_values(backward_types(wiring.target_types), b, "change")
+        results = evaluate(backward_map(wiring), given)
+        n_params = len(backward_types(wiring.param_types))
+        return results[:n_params], unwrap_single(results[n_params:])
 
     def _maps(self) -> list[Map]:
         wiring = self._wiring
@@ -143,7 +229,7 @@ class ParaLens(Morphism, category="para lens"):
 
 
 def differentiate(plain: Wiring) -> ParaLens:
-    """The parametric lens of a plain diagram, whose put is its transposed Jacobian."""
+    """Return the parametric lens of a plain diagram, whose put is its transposed Jacobian."""
     return ParaLens._from_wiring(
         regroup_parameters(Wiring.of_box(Reverse(plain)), plain.parameters)
     )

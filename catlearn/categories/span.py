@@ -22,12 +22,27 @@ from catlearn.diagram.two_way import ExplicitBox, as_two_way
 from catlearn.diagram.wiring import Wiring
 from catlearn.formulas import Map
 
+# A point of the pullback: for each box, the values of its parameters and then of its inputs.
 Point = tuple[tuple[Any, ...], ...]
 
 
 @final
 class Span(Morphism, category="span"):
-    """A span of lenses, as a string diagram. Its `params` are the left leg's complement."""
+    """A span of lenses, as a string diagram. Its `params` are the left leg's complement.
+
+    Make one with `from_lens`, or from a learner with `lenses.learn_to_span`. Then ``f >> g`` is the
+    pullback, and ``f @ g`` is the two side by side. Its wires cannot be copied or added.
+
+    >>> from catlearn import R
+    >>> leg = Lens.from_callable(
+    ...     get=lambda p, a: p + a, put=lambda p, a, b: (b - a, a), dom=R() @ R()
+    ... )
+    >>> shift = Span.from_lens(leg, params=R())
+    >>> (shift >> shift).point((1, 2), 10)
+    ((1, 10), (2, 11))
+    >>> (shift >> shift).put_right((1, 2), 10, 20)
+    ((1, 10), (9, 11))
+    """
 
     __slots__ = ()
     _is_two_way = True
@@ -35,51 +50,104 @@ class Span(Morphism, category="span"):
 
     @classmethod
     def from_lens(cls, right: Lens, params: Ty = UNIT) -> Span:
-        """The span whose right leg is the lens ``params @ dom -> cod``."""
+        """Return the span with the given right leg, whose left leg is the projection onto `dom`.
+
+        Args:
+            right: A lens ``params @ dom -> cod``, with no one-way wires.
+            params: The first input wires of the lens, which become the left leg's complement.
+
+        Raises:
+            CompositionError: The inputs of the lens do not start with `params`.
+        """
         check_is_lens(right)
         read_wires(right.dom @ right.cod, "The leg of a span")
         return cls._from_wiring(right._with_params(read_wires(params, "params")))
 
     @classmethod
     def box(cls, name: str, dom: Ty, cod: Ty, params: Ty = UNIT) -> Span:
-        """An arbitrary span, for pictures and general proofs."""
+        """Return a box that stands for any such span, for pictures and general proofs.
+
+        Args:
+            name: The name of the box.
+            dom: The input wires.
+            cod: The output wires.
+            params: The wires of the left leg's complement.
+        """
         read_wires(params, "params")
         return cls.from_lens(Lens.box(name, params @ dom, cod), params)
 
     @property
     def apex(self) -> Ty:
-        """``params @ dom``: coordinates on the pullback, which fix the state of every box."""
+        """The object ``params @ dom``: coordinates on the pullback, which fix each box's state."""
         return self.params @ self.dom
 
     @property
     def left(self) -> Lens:
-        """The lens ``apex -> dom``. It obeys all three lens laws."""
+        """The left leg, a lens ``apex -> dom``. It obeys all three lens laws."""
         point = _Pullback(self._wiring)
         get = point.finish(point.inputs)
         point.put_left()
-        return _leg("left", get, point.finish(point.params + point.inputs))
+        return _lens_of_maps("left", get, point.finish(point.params + point.inputs))
 
     @property
     def right(self) -> Lens:
-        """The lens ``apex -> cod``."""
+        """The right leg, a lens ``apex -> cod``."""
         point = _Pullback(self._wiring)
         get = point.finish(point.outputs)
         point.put_right()
-        return _leg(title_of(self._wiring), get, point.finish(point.params + point.inputs))
+        return _lens_of_maps(title_of(self._wiring), get, point.finish(point.params + point.inputs))
 
     def point(self, p: Any, a: Any) -> Point:
-        """The state of each box, its parameters and then its inputs, at the point (p, a)."""
-        return self._states(p, a, None, ())
+        """Return the state of each box at the point (p, a) of the apex.
+
+        Args:
+            p: The parameters: a tuple with a value for each wire, or a dict by name.
+            a: The input: a value for one wire, and otherwise a tuple of them.
+
+        Returns:
+            A tuple for each box, with the values of its parameters and then of its inputs.
+
+        Raises:
+            InputError: The values do not fit the wires.
+        """
+        return self._states_after_put(p, a, None, ())
 
     def put_left(self, p: Any, a: Any, new: Any) -> Point:
-        """The state of each box after `new` is put on the left."""
-        return self._states(p, a, "left", new)
+        """Return the state of each box after `new` is put on the left, at the point (p, a).
+
+        Args:
+            p: The parameters, as for `point`. This put keeps them.
+            a: The input, as for `point`.
+            new: The values for the wires of `dom`, which replace `a`.
+
+        Returns:
+            The states, in the form that `point` gives.
+
+        Raises:
+            InputError: The values do not fit the wires.
+        """
+        return self._states_after_put(p, a, "left", new)
 
     def put_right(self, p: Any, a: Any, new: Any) -> Point:
-        """The state of each box after `new` is put on the right."""
-        return self._states(p, a, "right", new)
+        """Return the state of each box after `new` is put on the right, at the point (p, a).
 
-    def _states(self, p: Any, a: Any, side: Literal["left", "right"] | None, new: Any) -> Point:
+        Args:
+            p: The parameters, as for `point`.
+            a: The input, as for `point`.
+            new: The values for the wires of `cod`. They go back through each box's right leg.
+
+        Returns:
+            The states, in the form that `point` gives.
+
+        Raises:
+            InputError: The values do not fit the wires.
+        """
+        return self._states_after_put(p, a, "right", new)
+
+    def _states_after_put(
+        self, p: Any, a: Any, side: Literal["left", "right"] | None, new: Any
+    ) -> Point:
+        """Return the states at (p, a), after `new` is put on `side` unless that is None."""
         wiring, point = self._wiring, _Pullback(self._wiring)
         given = read_point(wiring, p, a)
         if side is not None:
@@ -103,7 +171,11 @@ class Span(Morphism, category="span"):
 
 @final
 class _Pullback:
-    """A point of the pullback, as wires of a plain diagram under construction."""
+    """A point of the pullback, as wires of a plain diagram under construction.
+
+    `params`, `inputs`, `outputs` and each box's entry in `states` are lists of wire numbers. Each
+    put adds inputs to the plain diagram for the new values, and moves those lists to the new point.
+    """
 
     def __init__(self, wiring: Wiring) -> None:
         self._flat = wiring.flat
@@ -112,13 +184,13 @@ class _Pullback:
         self.put_left()
 
     def put_left(self) -> Wires:
-        """Take new inputs, and return their types."""
+        """Put new values on the left, and return the types of the inputs added for them."""
         self.inputs = self._builder.inputs(self._flat.input_types)
-        self._settle()
+        self._recompute_states()
         return self._flat.input_types
 
     def put_right(self) -> Wires:
-        """Take new outputs, and return their types."""
+        """Put new values on the right, and return the types of the inputs added for them."""
         flat = self._flat
         shown = dict(zip(flat.outputs, self._builder.inputs(flat.target_types), strict=True))
         for (box, sources, targets), state in zip(flat.steps[::-1], self.states[::-1], strict=True):
@@ -129,10 +201,10 @@ class _Pullback:
         self.params = [shown[k] for k in range(flat.n_params)]
         self.inputs = [shown[k] for k in range(flat.n_params, flat.n_sources)]
         # PutGet fails, so a box need not show what was put to it: recompute the middle values.
-        self._settle()
+        self._recompute_states()
         return flat.target_types
 
-    def _settle(self) -> None:
+    def _recompute_states(self) -> None:
         """Put what each right leg shows to the next left leg, which keeps its complement."""
         values = self._flat.values(
             self.params + self.inputs,
@@ -142,10 +214,12 @@ class _Pullback:
         self.outputs = [values[k] for k in self._flat.outputs]
 
     def finish(self, outputs: Sequence[int]) -> Wiring:
+        """Return the plain diagram so far, with these wires as its outputs."""
         return self._builder.finish(outputs)
 
 
-def _leg(name: str, get: Wiring, put: Wiring) -> Lens:
+def _lens_of_maps(name: str, get: Wiring, put: Wiring) -> Lens:
+    """Return the lens of one box with these maps, whose parameters become their first inputs."""
     return Lens._from_wiring(
         Wiring.of_box(ExplicitBox(name, get.with_parameters(()), put.with_parameters(())))
     )
