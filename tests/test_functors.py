@@ -168,3 +168,7 @@ def test_long_and_wide_diagrams_nest_no_function_deeply():
     assert F(reduce(operator.matmul, [f] * 5000)).call((0,) * 5000) == (1,) * 5000
     order = Random(0).sample(range(200), 200)
     assert F(Free.permutation(X**200, order)).call(tuple(range(200))) == tuple(order)
+
+
+def test_an_older_pickle_finds_the_class_in_the_diagram_package():
+    assert pickle.loads(b"ccatlearn.diagram.functors\nFunctor\n.") is Functor

@@ -19,6 +19,7 @@ from operator import matmul
 from types import FunctionType
 from typing import Any, NamedTuple, final
 
+from catlearn._pickles import keep_former_names
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.foliation import Foliation, HasEnds
 from catlearn.diagram.objects import UNIT, Ty, Wire, Wires, format_wires, ty_of, wires_of
@@ -26,6 +27,8 @@ from catlearn.diagram.substitution import Image, fitted, map_boxes
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Block, Parameter, Wiring
 from catlearn.errors import CompositionError, InputError, KindError, short_repr
+
+keep_former_names(__name__)  # older pickles look for Functor and Composite here
 
 # A dict from wires or boxes, or from their names, to their images. Or a function that gives them.
 Table = Mapping[Any, Any] | Callable[[Any], Any]
