@@ -48,7 +48,7 @@ def side_by_side(scenes: Sequence[Scene], signs: Sequence[str], style: Style) ->
     return collage(parts, parts[0][1].imag + parts[0][0].axis if len(rows) == 1 else None)
 
 
-def nothing(style: Style) -> Scene:
+def empty_scene(style: Style) -> Scene:
     """The empty diagram, which is by custom an empty square."""
     theme, extent = style.palette, (20 + 2 * MARGIN) * (1 + 1j)
     square = Shape("frame", extent / 2, 20 + 20j, theme.paper, theme.faint)

@@ -1,7 +1,8 @@
-"""Layer assignment: a column for each node, so that every piece of wire joins neighbouring ones.
+"""Layer assignment: put each node in a column, and cut each wire into pieces between columns.
 
-A wire that passes a column gets a dummy node there, a lane, which takes up room as a box does. That
-is why no wire can run through a box.
+A *cell* is a place in a column. A wire that passes a column gets a dummy cell there, a *lane*,
+which takes up room as a box does, so no wire can run through a box. A *hop* is a piece of wire
+between cells of neighbouring columns, and a link's *route* is its list of hops.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from catlearn.drawing.sheet import DOTS, Link, Node, Sheet
 @final
 @dataclass(eq=False, slots=True)
 class Cell:
-    """A node's place in its column, or without a node a lane."""
+    """A place in a column. It holds a node, or is a lane if `node` is None."""
 
     column: int
     breadth: int
@@ -30,7 +31,7 @@ class Cell:
 @final
 @dataclass(eq=False, slots=True)
 class Hop:
-    """A piece of wire. Its levels are measured from the tops of its two cells."""
+    """A piece of wire between two columns. Its levels are measured from the tops of its cells."""
 
     source: Cell
     source_level: int
@@ -44,15 +45,17 @@ class Hop:
 
     @property
     def start(self) -> int:
+        """The height at which the hop leaves its source."""
         return self.source.top + self.source_level
 
     @property
     def end(self) -> int:
+        """The height at which the hop reaches its target."""
         return self.target.top + self.target_level
 
 
 class Grid(NamedTuple):
-    """The inputs are the first column and the outputs the last."""
+    """A sheet in columns. The inputs are the first column and the outputs the last."""
 
     columns: list[list[Cell]]
     cells: dict[Node, Cell]
@@ -60,8 +63,13 @@ class Grid(NamedTuple):
     routes: dict[Link, list[Hop]]
 
 
-# A kink is cheapest at a box with several ports, which can often stretch to take it out.
-DROP, BRANCH, LONG_BRANCH, PLAIN, SINGLE, LANE = 1, 3, 6, 12, 14, 24
+# The weights of hops. The heavier a hop is, the harder the layout tries to make it straight.
+DROP = 1  # a parameter wire that comes down to its box
+BRANCH = 3  # one of several wires at a dot
+LONG_BRANCH = 6  # a branch between an unordered dot and a lane
+PLAIN = 12  # one of several wires on a side of a box, which can often stretch to straighten it
+SINGLE = 14  # the only wire on its side of a node
+LANE = 24  # between two lanes
 
 
 def grid_of(
@@ -71,12 +79,14 @@ def grid_of(
     budget: Budget,
     serial: bool = False,
 ) -> Grid:
-    """With `serial`, each node has a column to itself."""
-    ranks = _ranks(sheet)
+    """Return the columns, lanes and hops of `sheet`. The cells have no heights yet.
+
+    With `serial`, each node has a column to itself. Each lane is charged to `budget`.
+    """
+    ranks = _assign_columns(sheet)
     if serial:
-        ranks.update(
-            (node, k) for k, node in enumerate(sorted(sheet.nodes, key=ranks.__getitem__), 1)
-        )
+        in_order = sorted(sheet.nodes, key=ranks.__getitem__)
+        ranks.update((node, k) for k, node in enumerate(in_order, 1))
         ranks.update(dict.fromkeys(sheet.outputs, len(sheet.nodes) + 1))
     count = max((ranks[node] for node in sheet.nodes), default=0) + 2
     grid = Grid([[] for _ in range(count)], {}, [], {})
@@ -91,22 +101,26 @@ def grid_of(
             # The copies of a shared parameter run as one wire for as long as they can.
             copied = link.parameter is not None and link.source.kind == "copy"
             is_term = node.kind == "sum" and not port.drop
-            shared = copied and not is_term and is_knot(link.source, tiles)
+            shared = copied and not is_term and is_unordered_dot(link.source, tiles)
             trunk = trunks.setdefault(link.source if shared else link, [])
-            forks = _branches(link.source.outputs, link.source) and not shared
+            forks = _has_branches(link.source.outputs, link.source) and not shared
             passed = cell.column - first.column - 1
             budget.spend("lanes", max(passed - len(trunk), 0))
             while len(trunk) < passed:
                 lane = Cell(first.column + len(trunk) + 1, lane_breadth)
                 here = (trunk[-1].target, lane_breadth // 2) if trunk else (first, level)
-                weight = LANE if trunk or shared else _weight(link.source, tiles, forks, 1)
+                weight = (
+                    LANE
+                    if trunk or shared
+                    else _hop_weight(link.source, tiles, forks, link.source.outputs)
+                )
                 trunk.append(Hop(*here, lane, lane_breadth // 2, weight))
                 grid.columns[lane.column].append(lane)
                 grid.hops.append(trunk[-1])
             here = (trunk[passed - 1].target, lane_breadth // 2) if passed else (first, level)
-            weight = _weight(node, tiles, _branches(node.inputs, node), 0)
+            weight = _hop_weight(node, tiles, _has_branches(node.inputs, node), node.inputs)
             if not passed:
-                weight = min(weight, _weight(link.source, tiles, forks, 1))
+                weight = min(weight, _hop_weight(link.source, tiles, forks, link.source.outputs))
                 weight = BRANCH if weight == LONG_BRANCH else weight
             grid.hops.append(Hop(*here, cell, port.level, DROP if port.drop or shared else weight))
             grid.routes[link] = [*trunk[:passed], grid.hops[-1]]
@@ -114,25 +128,37 @@ def grid_of(
     return grid
 
 
-def _branches(links: list[Link], node: Node) -> bool:
+def hops_by_column(grid: Grid) -> list[list[Hop]]:
+    """Return, for each column, the hops that arrive at it."""
+    arriving: list[list[Hop]] = [[] for _ in grid.columns]
+    for hop in grid.hops:
+        arriving[hop.target.column].append(hop)
+    return arriving
+
+
+def _has_branches(links: list[Link], node: Node) -> bool:
+    """Return whether `node` is a dot with several `links` on one side."""
     return node.kind in DOTS and len(links) > 1
 
 
-def _weight(node: Node, tiles: Mapping[Node, Tile], branches: bool, side: int) -> int:
-    """The weight of a hop between a lane and the inputs (0) or outputs (1) of a node."""
+def _hop_weight(node: Node, tiles: Mapping[Node, Tile], branches: bool, side: list[Link]) -> int:
+    """Return the weight of a hop at `node`. `side` is the node's inputs or its outputs."""
     if branches:
-        return LONG_BRANCH if is_knot(node, tiles) else BRANCH
-    return PLAIN if len(node.outputs if side else node.inputs) > 1 else SINGLE
+        return LONG_BRANCH if is_unordered_dot(node, tiles) else BRANCH
+    return PLAIN if len(side) > 1 else SINGLE
 
 
-def is_knot(node: Node, tiles: Mapping[Node, Tile]) -> bool:
-    """Whether `node` is a dot whose branches have no order."""
+def is_unordered_dot(node: Node, tiles: Mapping[Node, Tile]) -> bool:
+    """Return whether `node` is a copy or sum dot whose branches may be drawn in any order."""
     ports = tiles[node].outputs if node.kind == "copy" else tiles[node].inputs[-len(node.inputs) :]
     return node.kind in ("copy", "sum") and ports[0].level == ports[-1].level
 
 
-def _ranks(sheet: Sheet) -> dict[Node, int]:
-    """Longest-path layering, and then each node later wherever that shortens the wires."""
+def _assign_columns(sheet: Sheet) -> dict[Node, int]:
+    """Return the column of each node.
+
+    This is longest-path layering, after which nodes move right wherever that shortens the wires.
+    """
     ranks = dict.fromkeys(sheet.inputs, 0)
     loose = set(sheet.inputs)  # fed by nothing that another branch of the diagram waits for
     users: dict[Node, dict[Node, int]] = {}  # each with its least distance
@@ -161,12 +187,20 @@ def _ranks(sheet: Sheet) -> dict[Node, int]:
 
 
 def favour_layers(grid: Grid) -> None:
-    """Keep a dot in line with the one box beside it, so that a skip connection goes round."""
+    """Reweight hops so that a dot lines up with the box beside it, and a skip goes round."""
     for node in grid.cells:
-        for kind, links, side in ("copy", node.outputs, 0), ("sum", node.inputs, -1):
-            if node.kind == kind and len(links) > 1:
-                routes = [grid.routes[link] for link in links if link.source.inputs or not side]
-                direct = [route[0] for route in routes if len(route) == 1]
-                for link in links if len(direct) == 1 else ():
-                    hop = grid.routes[link][side]
-                    hop.weight = SINGLE if hop is direct[0] else DROP + 1
+        if node.kind == "copy" and len(node.outputs) > 1:
+            routes = [grid.routes[link] for link in node.outputs]
+            _favour_direct_route(routes, [route[0] for route in routes])
+        elif node.kind == "sum" and len(node.inputs) > 1:
+            # A constant term, such as a bias, is not a layer.
+            routes = [grid.routes[link] for link in node.inputs if link.source.inputs]
+            _favour_direct_route(routes, [grid.routes[link][-1] for link in node.inputs])
+
+
+def _favour_direct_route(routes: list[list[Hop]], hops_at_dot: list[Hop]) -> None:
+    """If exactly one route is a single hop, make that hop heavy and the dot's others light."""
+    direct = [route[0] for route in routes if len(route) == 1]
+    if len(direct) == 1:
+        for hop in hops_at_dot:
+            hop.weight = SINGLE if hop is direct[0] else DROP + 1

@@ -1,4 +1,4 @@
-"""The call into Graphviz: through pygraphviz, or in a browser through viz.js."""
+"""Calls into the Graphviz library: through pygraphviz, or in a browser through viz.js."""
 
 from __future__ import annotations
 
@@ -17,19 +17,22 @@ _ONE_AT_A_TIME = threading.Lock()  # Graphviz has global state
 
 @lru_cache(maxsize=64)
 def run_dot(source: str, attribute: str) -> tuple[int, ...]:
-    """The first number of that attribute, for each of the nodes n0, n1, ... after layout."""
-    lay_out = _with_viz if sys.platform == "emscripten" else _with_pygraphviz
+    """Lay out DOT `source`, and return an `attribute` of each of its nodes n0, n1, ...
+
+    The value is rounded, and of a point such as "pos" only x is returned.
+    """
+    lay_out = _lay_out_with_viz if sys.platform == "emscripten" else _lay_out_with_pygraphviz
     with _ONE_AT_A_TIME:
         values = lay_out(source, attribute)
     return tuple(round(float(values[f"n{k}"].partition(",")[0])) for k in range(len(values)))
 
 
 def render(source: str, engine: str, format: str) -> bytes:
-    """Graphviz's own picture of a graph."""
+    """Return the picture that Graphviz itself draws of DOT `source`, in the given format."""
     with _ONE_AT_A_TIME:
         if sys.platform == "emscripten":
-            return _from_viz(source, engine, format).encode()
-        with _parsed(source) as graph:
+            return _render_with_viz(source, engine, format).encode()
+        with _parse(source) as graph:
             try:
                 return graph.draw(format=format, prog=engine)
             except ValueError as error:
@@ -39,24 +42,24 @@ def render(source: str, engine: str, format: str) -> bytes:
                 ) from error
 
 
-def _parsed(source: str) -> closing[Any]:
+def _parse(source: str) -> closing[Any]:
     import pygraphviz
 
     return closing(pygraphviz.AGraph(string=source))
 
 
-def _with_pygraphviz(source: str, attribute: str) -> dict[str, str]:
-    with _parsed(source) as graph:
+def _lay_out_with_pygraphviz(source: str, attribute: str) -> dict[str, str]:
+    with _parse(source) as graph:
         graph.layout(prog="dot")
         return {str(node): node.attr[attribute] for node in graph}
 
 
-def _with_viz(source: str, attribute: str) -> dict[str, str]:
-    parts = json.loads(_from_viz(source, "dot", "json0")).get("objects", [])
+def _lay_out_with_viz(source: str, attribute: str) -> dict[str, str]:
+    parts = json.loads(_render_with_viz(source, "dot", "json0")).get("objects", [])
     return {part["name"]: part[attribute] for part in parts if attribute in part}
 
 
-def _from_viz(source: str, engine: str, format: str) -> str:
+def _render_with_viz(source: str, engine: str, format: str) -> str:
     try:
         viz = import_module("viz")
     except ImportError:

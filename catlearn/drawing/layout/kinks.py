@@ -1,4 +1,4 @@
-"""Taking out small kinks: a box grows a little, so that its ports meet their wires level."""
+"""Removal of kinks (small bends in wires): a box grows so that its ports meet their wires level."""
 
 from __future__ import annotations
 
@@ -6,14 +6,18 @@ from collections.abc import Mapping
 from itertools import product
 
 from catlearn.drawing.layout.columns import Cell, Grid, Hop
-from catlearn.drawing.layout.tiles import Port, Tile, lowered
+from catlearn.drawing.layout.tiles import Port, Tile, pad_top
 from catlearn.drawing.sheet import Node
 
 _LARGEST_KINK = 22
 
 
-def stretch(grid: Grid, tiles: Mapping[Node, Tile], spacing: int, *, freely: bool) -> None:
-    """Ports stay in their order, and at least `spacing` apart. `freely`, a box grows a lot."""
+def stretch_boxes(grid: Grid, tiles: Mapping[Node, Tile], spacing: int, *, freely: bool) -> None:
+    """Move the ports of each box to the heights of their wires, and enlarge the box to fit.
+
+    Ports stay in their order, and at least `spacing` apart. With `freely`, bends ten times as large
+    are removed too.
+    """
     kink = 10 * _LARGEST_KINK if freely else _LARGEST_KINK
     # A port that is alone on its side leaves the middle only if nothing else helped.
     for least, column in product((2, 1), grid.columns):
@@ -21,10 +25,12 @@ def stretch(grid: Grid, tiles: Mapping[Node, Tile], spacing: int, *, freely: boo
             if cell.node and cell.node.kind == "box" and not cell.node.loop:
                 upper = column[k - 1].top + column[k - 1].breadth if k else None
                 lower = column[k + 1].top if k + 1 < len(column) else None
-                _fit(grid, cell, cell.node, tiles[cell.node], (upper, lower), spacing, least, kink)
+                _stretch_box(
+                    grid, cell, cell.node, tiles[cell.node], (upper, lower), spacing, least, kink
+                )
 
 
-def _fit(
+def _stretch_box(
     grid: Grid,
     cell: Cell,
     node: Node,
@@ -34,19 +40,29 @@ def _fit(
     least: int,
     kink: int,
 ) -> None:
+    """Stretch one box, changing its cell, its tile and the levels of its hops.
+
+    `room` is the bottom of the cell above and the top of the cell below, each None if there is no
+    such cell. Only a side with at least `least` ports is adjusted, and a port moves by at most
+    `kink`.
+    """
     arriving = [grid.routes[link][-1] for link in node.incoming]
     leaving = [grid.routes[link][0] for link in node.outputs]
     # A box that parameters enter from above keeps its top where it is.
-    highest = cell.top if node.above else cell.top - kink if room[0] is None else room[0]
-    lowest = cell.top + cell.breadth + kink if room[1] is None else room[1]
+    upper, lower = room
+    highest = cell.top - kink if upper is None else upper
+    if node.above:
+        highest = cell.top
+    lowest = cell.top + cell.breadth + kink if lower is None else lower
     body = cell.top + round(tile.centre.imag - tile.extent.imag / 2)
     inset = spacing // 2 + 4
     limits = (body + inset - 3 if node.above else highest + inset), lowest - inset
     first = len(arriving) - len(node.inputs)
-    sides = (tile.inputs, first, arriving, 1), (tile.outputs, 0, leaving, -1)
-    for ports, start, hops, sign in sides:
+    sides = (tile.inputs, first, arriving, True), (tile.outputs, 0, leaving, False)
+    for ports, start, hops, are_inputs in sides:
         if len(hops) - start >= least and max(len(node.inputs), len(leaving)) > 1:
-            for k, level in enumerate(_levels(hops[start:], sign, limits, spacing, kink), start):
+            heights = _port_heights(hops[start:], are_inputs, limits, spacing, kink)
+            for k, level in enumerate(heights, start):
                 ports[k] = Port(level - cell.top, [])
     levels = [port.level for port in tile.inputs[first:] + tile.outputs]
     wanted = inset + 3
@@ -54,7 +70,7 @@ def _fit(
     down = min(max(levels, default=0) + wanted - cell.breadth, lowest - cell.top - cell.breadth)
     up, down = max(up, 0), max(down, 0)
     if up or down:
-        lowered(tile, up)
+        pad_top(tile, up)
         tile.breadth += down
         tile.extent += (up + down) * 1j
         tile.centre += (down - up) / 2 * 1j
@@ -66,14 +82,15 @@ def _fit(
         hop.source_level = port.level
 
 
-def _levels(
-    hops: list[Hop], sign: int, limits: tuple[int, int], spacing: int, kink: int
+def _port_heights(
+    hops: list[Hop], are_inputs: bool, limits: tuple[int, int], spacing: int, kink: int
 ) -> list[int]:
-    """The heights for the ports of one side: those of the far ends, wherever that fits."""
-    near, far = ([hop.end for hop in hops], [hop.start for hop in hops])[::sign]
+    """Return the heights for one side's ports: those of the wires' far ends, where that fits."""
+    starts, ends = [hop.start for hop in hops], [hop.end for hop in hops]
+    near, far = (ends, starts) if are_inputs else (starts, ends)
     largest = kink if len(hops) > 1 else kink // 2
     for k, hop in [*enumerate(hops), *reversed(list(enumerate(hops)))]:
-        other = (hop.source if sign > 0 else hop.target).node
+        other = (hop.source if are_inputs else hop.target).node
         least = near[k - 1] + spacing if k else limits[0]
         most = near[k + 1] - spacing if k + 1 < len(hops) else limits[1]
         fans = other is not None and other.kind in ("copy", "sum") and hop.is_branch

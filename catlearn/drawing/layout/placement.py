@@ -1,8 +1,12 @@
-"""Crossing minimisation and coordinate assignment, by Graphviz's `dot`: cells' order and height.
+"""Crossing minimisation and coordinate assignment: the order and height of each column's cells.
 
-`dot` is told of every port, and that the inputs and the outputs keep their order. Its time for
-heights grows with the square of the size, so a long picture is ordered as a whole and then given
-its heights one stretch at a time. A picture with hundreds of wires abreast is simply stacked.
+Graphviz's `dot` does both. It is given the size and ports of every cell, and the order of the
+inputs and the outputs. It lays the graph out from top to bottom, so its x coordinate is our height.
+
+The time that `dot` takes for heights grows with the square of the size. A long picture is therefore
+ordered as a whole, and then given its heights one *stretch* of columns at a time. Neighbouring
+stretches share a column, a *seam*. `dot` is not called for a single chain, nor for a picture with
+hundreds of wires abreast, which is simply stacked.
 """
 
 from __future__ import annotations
@@ -14,57 +18,70 @@ from itertools import accumulate, pairwise
 from statistics import fmean, median_low
 
 from catlearn.drawing.layout.alignment import balance
-from catlearn.drawing.layout.columns import BRANCH, Cell, Grid, Hop
+from catlearn.drawing.layout.columns import BRANCH, Cell, Grid, Hop, hops_by_column
 from catlearn.drawing.layout.crossings import untangle
 from catlearn.drawing.layout.graphviz_call import run_dot
 from catlearn.drawing.sheet import Node
 
 _SCALE = 2  # dot works in whole numbers, and a port is a cell of two units
-_STRETCH = 200  # cells
+_STRETCH = 200  # about how many cells dot gives heights to in one call
 _WIDEST = 250  # cells in a column, past which dot's ordering would take minutes
-_WIDEST_CELL = 60_000
-_MOST_OVERHEAD = 5_000
+_WIDEST_CELL = 60_000  # the widest <td>; a wider space is split into several
+_MOST_OVERHEAD = 5_000  # shared parameters times hops, past which none is kept above its users
 
 
 def place(grid: Grid, *, ends_are_free: bool = False) -> None:
-    """Give each cell its `top`, and sort each column. Unless free, the ends keep their order."""
+    """Set the `top` of each cell, and sort each column from top to bottom.
+
+    The inputs and the outputs keep their order unless `ends_are_free`.
+    """
     columns = grid.columns
+    arriving = hops_by_column(grid)
     if all(len(column) <= 1 for column in columns):
         for hop in grid.hops:
             hop.target.top = hop.start - hop.target_level
-        return balance(grid)
-    arriving: list[list[Hop]] = [[] for _ in columns]
-    for hop in grid.hops:
-        arriving[hop.target.column].append(hop)
-    if max(map(len, arriving)) > _WIDEST or max(map(len, columns)) > _WIDEST:
+    elif max(map(len, arriving)) > _WIDEST or max(map(len, columns)) > _WIDEST:
         _stack(columns, arriving)
-        return balance(grid)
-    overhead, seams = _overhead(grid), _seams(columns)
-    if len(seams) > 2:
-        ranks = _ask(columns, grid.hops, overhead, "order", ends_are_free)
+    else:
+        _place_with_dot(grid, arriving, ends_are_free)
+        untangle(grid)
+    balance(grid)
+
+
+def _place_with_dot(grid: Grid, arriving: list[list[Hop]], ends_are_free: bool) -> None:
+    """Take the order and the heights of the cells from `dot`, one stretch of columns at a time."""
+    columns = grid.columns
+    overhead, seams = _overhead_pairs(grid), _find_seams(columns)
+    is_one_stretch = len(seams) == 2
+    if not is_one_stretch:
+        ranks = _ask_dot(columns, grid.hops, overhead, "order", ends_are_free)
         for column in columns:
             column.sort(key=ranks.__getitem__)
     for first, last in pairwise(seams):
         hops = [hop for hops in arriving[first + 1 : last + 1] for hop in hops]
         pairs = [pair for pair in overhead if first < pair[0].column < last]
-        centres = _ask(
-            columns[first : last + 1], hops, pairs, "pos", ends_are_free and len(seams) == 2
-        )
+        stretch = columns[first : last + 1]
+        centres = _ask_dot(stretch, hops, pairs, "pos", ends_are_free and is_one_stretch)
         tops = {cell: (x - cell.breadth * _SCALE // 2) // _SCALE for cell, x in centres.items()}
-        shift = median_low([cell.top - tops[cell] for cell in columns[first]]) if first else 0
-        for column in columns[first + 1 if first else 0 : last + 1]:
+        shift = 0
+        if first:
+            # The previous stretch has placed the shared column, so line up with it.
+            shift = median_low([cell.top - tops[cell] for cell in columns[first]])
+            stretch = stretch[1:]
+        for column in stretch:
             column.sort(key=tops.__getitem__)
             for cell in column:
                 cell.top = tops[cell] + shift
             # dot writes only five digits, which in a very tall picture could make cells overlap.
             for upper, lower in pairwise(column):
                 lower.top = max(lower.top, upper.top + upper.breadth)
-    untangle(grid)
-    return balance(grid)
 
 
-def _seams(columns: list[list[Cell]]) -> list[int]:
-    """The columns at which stretches meet, each as narrow as can be found nearby."""
+def _find_seams(columns: list[list[Cell]]) -> list[int]:
+    """Return the indices of the columns that bound the stretches, with the first and last.
+
+    Each seam is the column with the fewest cells near the place where a stretch is full.
+    """
     seams, last = [0], len(columns) - 1
     counts = [0, *accumulate(map(len, columns))]
     while counts[-1] - counts[seams[-1]] > 2 * _STRETCH:
@@ -75,14 +92,19 @@ def _seams(columns: list[list[Cell]]) -> list[int]:
     return [*seams, last]
 
 
-def _ask(
+def _ask_dot(
     columns: list[list[Cell]],
     hops: list[Hop],
     overhead: list[tuple[Cell, Cell]],
     attribute: str,
     is_free: bool,
 ) -> dict[Cell, int]:
-    """Each cell's "order" or "pos", with the first and last columns in order unless `is_free`."""
+    """Run `dot` on these columns, and return each cell's `attribute`.
+
+    The attribute is "order" (the index in the column) or "pos" (the height of the centre, times
+    `_SCALE`). In each pair of `overhead`, the first cell must stay above the second. The first and
+    last columns keep their order unless `is_free`.
+    """
     cells = [cell for column in columns for cell in column]
     names = {cell: f"n{k}" for k, cell in enumerate(cells)}
     ports: defaultdict[Cell, set[int]] = defaultdict(set)
@@ -101,13 +123,13 @@ def _ask(
         if cell in plain:
             lines.append(f"{names[cell]} [width={(cell.breadth * _SCALE - 2) / 72:.5f}];")
         else:
-            table = _table(sorted(ports[cell]), cell.breadth)
+            table = _port_table(sorted(ports[cell]), cell.breadth)
             lines.append(f"{names[cell]} [shape=plain, fixedsize=false, label=<{table}>];")
     for rank, column in ("source", columns[0]), ("sink", columns[-1]):
         if column:
             ends = ("; " if is_free else " -> ").join(names[cell] for cell in column)
             lines.append(f"{{ rank={rank}; {ends} }}")
-    for group in _unconnected(columns, hops):
+    for group in _same_rank_groups(columns, hops):
         lines.append(f"{{ rank=same; {'; '.join(names[cell] for cell in group)} }}")
     lines += [f"{names[rail]} -> {names[cell]} [minlen=0];" for rail, cell in overhead]
     # dot starts from the order in which it meets the edges, so they go in the order of the ports.
@@ -122,13 +144,17 @@ def _ask(
     return dict(zip(cells, run_dot("\n".join([*lines, "}"]), attribute), strict=True))
 
 
-def _unconnected(columns: list[list[Cell]], hops: list[Hop]) -> Iterator[list[Cell]]:
-    """Cells that share a column, where no wires say so. Naming every column would slow dot down."""
+def _same_rank_groups(columns: list[list[Cell]], hops: list[Hop]) -> Iterator[list[Cell]]:
+    """Yield groups of cells that `dot` must be told are in the same column.
+
+    The edges already imply the column of most cells, and listing every column would slow it down.
+    """
     leader = {cell: cell for column in columns for cell in column}  # a union-find
 
     def find(cell: Cell) -> Cell:
         while leader[cell] is not cell:
-            leader[cell] = cell = leader[leader[cell]]
+            leader[cell] = leader[leader[cell]]
+            cell = leader[cell]
         return cell
 
     for hop in hops:
@@ -137,11 +163,15 @@ def _unconnected(columns: list[list[Cell]], hops: list[Hop]) -> Iterator[list[Ce
         parts = {find(cell): cell for cell in column}
         if len(parts) > 1 and column is not columns[0] and column is not columns[-1]:
             yield list(parts.values())
-        leader.update(dict.fromkeys(parts, next(iter(parts))) if parts else {})
+        if parts:
+            leader.update(dict.fromkeys(parts, next(iter(parts))))
 
 
 def _stack(columns: list[list[Cell]], arriving: list[list[Hop]]) -> None:
-    """The barycentre heuristic: from the outputs back, each cell goes near those that it feeds."""
+    """Stack each column without `dot`, by the barycentre heuristic.
+
+    From the outputs back, cells are sorted by the mean height of the ports that they feed.
+    """
     for k in reversed(range(len(columns))):
         column, top = columns[k], -sum(cell.breadth for cell in columns[k]) // 2
         if 0 < k < len(columns) - 1:
@@ -155,10 +185,11 @@ def _stack(columns: list[list[Cell]], arriving: list[list[Hop]]) -> None:
             cell.top, top = top, top + cell.breadth
 
 
-def _overhead(grid: Grid) -> list[tuple[Cell, Cell]]:
-    """The dot and lanes of each shared parameter, with the cells that they must stay above.
+def _overhead_pairs(grid: Grid) -> list[tuple[Cell, Cell]]:
+    """Return pairs (upper, lower) that keep each shared parameter above the data that it meets.
 
-    These are the cells that lead to the boxes which it feeds.
+    The upper cell is the parameter's copy dot or one of its lanes. The lower cell is in the same
+    column, and leads to a box that uses the parameter.
     """
     rails: defaultdict[Node, dict[Cell, None]] = defaultdict(dict)
     users: defaultdict[Node, list[Node]] = defaultdict(list)
@@ -179,19 +210,18 @@ def _overhead(grid: Grid) -> list[tuple[Cell, Cell]]:
             pairs += [(lane, cell) for cell in grid.columns[lane.column] if cell.node in leading]
         if not dot.inputs:
             column = grid.cells[dot].column
-            routes = (
-                grid.routes[link]
-                for node in pending
-                for link in node.inputs
-                if link.parameter is None
-            )
-            under = (hop.source for route in routes for hop in route if hop.source.column == column)
+            links = [link for node in pending for link in node.inputs if link.parameter is None]
+            hops = [hop for link in links for hop in grid.routes[link]]
+            under = [hop.source for hop in hops if hop.source.column == column]
             pairs += [(grid.cells[dot], cell) for cell in dict.fromkeys(under)]
     return pairs
 
 
-def _table(levels: list[int], breadth: int) -> str:
-    """One row, with a narrow cell at each port. Neighbours are kept two units apart by `dot`."""
+def _port_table(levels: list[int], breadth: int) -> str:
+    """Return an HTML label of one row, which gives a node its size and a port at each level.
+
+    The row is two units short, because `dot` keeps neighbouring nodes two units apart.
+    """
     row, done = [], 1
     for level in [*levels, breadth]:
         spare, done = level * _SCALE - 1 - done, level * _SCALE + 1

@@ -1,4 +1,4 @@
-"""From a wiring to its scene: lay out each sheet, inner ones first, and collect what they show."""
+"""The steps of layout in order: lay out each sheet, inner ones first, and collect the scene."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import Any, final
 
 from catlearn.diagram.wiring import Nested, Wiring, trampoline
 from catlearn.drawing.layout import curves
-from catlearn.drawing.layout.arrangement import nothing
+from catlearn.drawing.layout.arrangement import empty_scene
 from catlearn.drawing.layout.columns import favour_layers, grid_of
-from catlearn.drawing.layout.kinks import stretch
+from catlearn.drawing.layout.kinks import stretch_boxes
 from catlearn.drawing.layout.placement import place
 from catlearn.drawing.layout.routes import Plan, Router
 from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text
@@ -35,50 +35,60 @@ def scene_of(
     notes: Notes | None = None,
     budget: Budget | None = None,
 ) -> Scene:
-    """The picture of `wiring`. Wires that are `two_way` have a backward strand."""
+    """Return the picture of `wiring`. With `two_way`, wires have a backward strand.
+
+    `notes` gives the texts to make room for on each wire, as the module `scene` describes.
+    """
     budget = budget or Budget()
     return lay_out_sheet(sheet_of(wiring, style, budget, notes), style, two_way, budget)
 
 
 def lay_out_sheet(sheet: Sheet, style: Style, two_way: bool, budget: Budget) -> Scene:
-    """A row that comes out longer than `style.wrap` is broken sooner, as long as that helps."""
+    """Return the picture of `sheet`, running in the style's direction.
+
+    If it comes out longer than `style.wrap`, shorter rows are tried and the narrowest result is
+    kept.
+    """
     spare = deepcopy(budget)
     scene = lay_out_rightwards(sheet, style, two_way, budget)
-    for share in (0.92, 0.8, 0.65, 0.5) if style.wrap else ():
-        if style.wrap and scene.extent.real > style.wrap:
-            tighter = style.replace(wrap=style.wrap * share)
-            other = lay_out_rightwards(sheet, tighter, two_way, deepcopy(spare))
-            scene = other if other.extent.real < scene.extent.real - 1 else scene
+    for share in 0.92, 0.8, 0.65, 0.5:
+        if not style.wrap or scene.extent.real <= style.wrap:
+            break
+        tighter = style.replace(wrap=style.wrap * share)
+        other = lay_out_rightwards(sheet, tighter, two_way, deepcopy(spare))
+        if other.extent.real < scene.extent.real - 1:
+            scene = other
     return oriented(scene, style.direction)
 
 
 def lay_out_rightwards(sheet: Sheet, style: Style, two_way: bool, budget: Budget) -> Scene:
-    """The picture before it is turned to run in its direction."""
+    """Return the picture of `sheet` from left to right, whatever the style's direction."""
     if not any(sheet):
-        return nothing(style)
-    painter = _Painter(style, two_way, budget)
-    plan = trampoline(painter.lay_out(sheet, 0))
+        return empty_scene(style)
+    builder = _SceneBuilder(style, two_way, budget)
+    plan = trampoline(builder.lay_out(sheet, 0))
     margin = 2 + 0j if style.compact else complex(MARGIN, MARGIN - 3)
-    trampoline(painter.collect(sheet, plan, margin))
+    trampoline(builder.collect(sheet, plan, margin))
     extent = plan.extent + 2 * margin
     ends = [
-        plan.corners[node].imag + painter.tiles[node].breadth / 2 + margin.imag
+        plan.corners[node].imag + builder.tiles[node].breadth / 2 + margin.imag
         for node in sheet.inputs + sheet.outputs
     ]
     axis = (min(ends) + max(ends)) / 2 if ends else extent.imag / 2
-    strands = [strand for wire in painter.wires.items() for strand in painter.strands(*wire)]
-    strands += painter.feedback
+    strands = [strand for wire in builder.wires.items() for strand in builder.strands(*wire)]
+    strands += builder.feedback
     return Scene(
-        extent, painter.shapes, strands, painter.texts, style.palette, style.transparent, axis
+        extent, builder.shapes, strands, builder.texts, style.palette, style.transparent, axis
     )
 
 
 def arrow_gap(target: Shape) -> float:
-    """From the end of a wire to an arrow whose tip touches its target."""
+    """Return how far before the end of a wire an arrow must be for its tip to touch `target`."""
     return 3.6 + (target.extent.real / 2 if target.is_round else 0)
 
 
 def fill_of(node: Node, style: Style) -> str:
+    """Return the colour that fills a box, a frame or a dot."""
     theme = style.palette
     if node.kind == "frame":
         return under_wires(node.fill, theme) if node.fill else theme.frame
@@ -92,6 +102,7 @@ def fill_of(node: Node, style: Style) -> str:
 
 
 def dot_colour(node: Node, style: Style) -> str:
+    """Return the parameter colour for a dot that carries only parameters, and otherwise the ink."""
     links = node.outputs or node.inputs
     is_data = any(link.parameter is None for link in links)
     return style.palette.ink if is_data else style.palette.parameter
@@ -100,6 +111,8 @@ def dot_colour(node: Node, style: Style) -> str:
 @final
 @dataclass(slots=True)
 class _DrawnWire:
+    """A wire whose path is being collected, piece by piece, across the frames that it passes."""
+
     parameter: bool
     flow: str
     source: int | None = None
@@ -109,7 +122,12 @@ class _DrawnWire:
 
 
 @final
-class _Painter:
+class _SceneBuilder:
+    """Lays out a sheet and those inside it, and collects their shapes, texts and wires.
+
+    `lay_out` and `collect` are generators for `trampoline`, so frames can nest to any depth.
+    """
+
     def __init__(self, style: Style, two_way: bool, budget: Budget) -> None:
         self._style, self._two_way, self._budget = style, two_way, budget
         self._tiler = Tiler(style, two_way)
@@ -121,6 +139,7 @@ class _Painter:
         self.wires: dict[Address, _DrawnWire] = {}
 
     def lay_out(self, sheet: Sheet, frames: int) -> Nested[Plan]:
+        """Return the plan of `sheet`, which lies inside `frames` frames."""
         for node in (*sheet.inputs, *sheet.nodes, *sheet.outputs):
             if node.inside is None:
                 self.tiles[node] = self._tiler.tile(node)
@@ -134,23 +153,37 @@ class _Painter:
         grid = grid_of(sheet, self.tiles, self._tiler.lane_breadth, self._budget)
         if self._style.compact:
             favour_layers(grid)
+        place(grid, ends_are_free=self._can_reorder_ends(sheet, frames))
+        freely = self._style.opened == "flat"
+        stretch_boxes(grid, self.tiles, self._tiler.lane_breadth, freely=freely)
+        wrap = self._row_length(frames)
+        return Router(grid, self.tiles, self._two_way, frames > 0, wrap, self._style).plan()
+
+    def _can_reorder_ends(self, sheet: Sheet, frames: int) -> bool:
+        """Return whether the inputs and outputs may change their order to avoid crossings.
+
+        They may at the edge of a frame, and in a figure that names them.
+        """
+        is_data = all(x.parameter is None for end in sheet.inputs for x in end.outputs)
+        if not is_data or self._style.tidy is False:
+            return False
         is_named = all(end.label for end in sheet.inputs) and (
             len(sheet.outputs) < 2 or all(end.label for end in sheet.outputs)
         )
-        is_data = all(x.parameter is None for end in sheet.inputs for x in end.outputs)
-        # Wires at a frame's edge, or named in a figure, need not cross to keep their order.
-        is_figure = self._style.compact and self._style.is_outlined
-        is_free = frames > 0 or (is_named and is_figure)
-        place(grid, ends_are_free=is_free and is_data and self._style.tidy is not False)
-        stretch(grid, self.tiles, self._tiler.lane_breadth, freely=self._style.opened == "flat")
-        wrap = self._style.wrap and max(
-            self._style.wrap - frames * _FRAME_ROOM, self._style.wrap / 2
-        )
-        wrap = None if frames and self._style.compact else wrap  # a figure keeps its frames whole
-        return Router(grid, self.tiles, self._two_way, frames > 0, wrap, self._style).plan()
+        return frames > 0 or (is_named and self._style.compact and self._style.is_outlined)
+
+    def _row_length(self, frames: int) -> float | None:
+        """Return the length at which to wrap a sheet inside so many frames, or None for never."""
+        wrap = self._style.wrap
+        if not wrap or (frames and self._style.compact):  # a figure keeps its frames whole
+            return None
+        return max(wrap - frames * _FRAME_ROOM, wrap / 2)
 
     def collect(self, sheet: Sheet, plan: Plan, origin: complex) -> Nested[None]:
-        """Nodes come in the order of the wiring, so each wire's pieces arrive from its start on."""
+        """Add the shapes, texts and wires of `sheet`, with its top left corner at `origin`.
+
+        Nodes come in the order of the wiring, so each wire's pieces arrive in order from its start.
+        """
         for node in (*sheet.inputs, *sheet.nodes, *sheet.outputs):
             tile, corner = self.tiles[node], origin + plan.corners[node]
             is_solid = node.kind == "box" or node.kind in DOTS
@@ -175,6 +208,7 @@ class _Painter:
                 self.wires.setdefault(link.wire, begun)
 
     def strands(self, address: Address, wire: _DrawnWire) -> Iterator[Strand]:
+        """Yield the strands of a wire: forward, backward or both."""
         theme, path = self._style.palette, curves.simplified(wire.path)
         colour = theme.parameter if wire.parameter else theme.ink
         ahead = Strand((), colour, wire.source, wire.target, address, wire.parameter)
@@ -197,6 +231,7 @@ class _Painter:
             yield back._replace(path=path, colour=theme.backward)
 
     def _shape(self, node: Node, tile: Tile, corner: complex) -> Shape:
+        """Return the shape of `node`, whose tile has its top left corner at `corner`."""
         theme, fill = self._style.palette, fill_of(node, self._style)
         edge = theme.faint if node.kind == "frame" else theme.ink
         label = tile.label and tile.label.moved(corner)

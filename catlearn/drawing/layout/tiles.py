@@ -1,7 +1,7 @@
-"""The room that one node takes, and where its ports and texts lie in it.
+"""Tiles: the room that one node takes, and where its ports and texts lie in it.
 
-Layout always runs from left to right. A picture that runs down is its mirror image in the
-diagonal, so for such a picture each text is measured with its width and height exchanged.
+Layout always runs from left to right. A picture that runs down is its mirror image in the diagonal,
+so for such a picture each text is measured with its width and height exchanged.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from catlearn.drawing.layout.scene import LABEL_SIZE, SMALL_SIZE, Text
 from catlearn.drawing.options import Style
 from catlearn.drawing.sheet import DOTS, Link, Node, Stub
 
-STRAND_OFFSET = 3.5
+STRAND_OFFSET = 3.5  # from the middle of a two-way wire to each of its strands
 TURN = 9.0  # the radius with which a parameter wire turns down
 
 BORDER = 3  # between a box and the edge of its tile
@@ -34,6 +34,11 @@ class Port(NamedTuple):
 @final
 @dataclass(slots=True)
 class Tile:
+    """The rectangle reserved for one node. Positions in it are relative to its top left corner.
+
+    Its *body* is the box, frame or dot itself, which has the given `centre` and `extent`.
+    """
+
     length: float
     breadth: int
     inputs: list[Port] = field(default_factory=list)  # in the order of `Node.incoming`
@@ -50,22 +55,33 @@ class Tile:
 
 @final
 class Tiler:
+    """Measures nodes in one style. `two_way` leaves room for a backward strand on each wire."""
+
     def __init__(self, style: Style, two_way: bool) -> None:
         self.style, self.two_way, self.theme = style, two_way, style.palette
         self.lane_breadth = 20 if two_way else 14
-        self.dot_size = 11.0 if two_way else 5.0 if style.compact else 7.0
-        self._pitch = 32 if two_way else 22 if style.compact else 28  # between the ports of a box
+        # The pitch is the distance between the ports of a box.
+        if two_way:
+            self.dot_size, self._pitch = 11.0, 32
+        elif style.compact:
+            self.dot_size, self._pitch = 5.0, 22
+        else:
+            self.dot_size, self._pitch = 7.0, 28
         self._label_size = SMALL_SIZE if style.compact else LABEL_SIZE
 
     def tile(self, node: Node) -> Tile:
+        """Return the tile of any node but a frame."""
         if node.kind == "box":
-            return self._looped(node, self._crowned(node, self._box(node)))
+            return self._add_feedback(node, self._add_parameter_ports(node, self._box(node)))
         if node.kind in DOTS:
-            return self._crowned(node, self._dot(node))
+            return self._add_parameter_ports(node, self._dot(node))
         return self._tag(node) if node.kind == "tag" else self._end(node)
 
     def frame(self, node: Node, extent: complex, inputs: list[int], outputs: list[int]) -> Tile:
-        """Around a sheet of that `extent`, whose wires end at these levels."""
+        """Return the tile of a frame around a sheet of size `extent`.
+
+        `inputs` and `outputs` are the levels at which the sheet's wires meet its edges.
+        """
         title = Text(node.label, 0j, SMALL_SIZE, self.theme.faint, "title")
         size, padding = self.size(title), 1 if self.style.compact else _FRAME_PADDING
         if not self.style.is_upright:
@@ -77,34 +93,30 @@ class Tiler:
             # The title sits in the top corner, clear of the first wire that passes there.
             is_last = self.style.direction == "up"
             clear = min(outputs if is_last else inputs, default=extent.imag) - self.lane_breadth / 2
-            extra = max(size.real - (4 if self.style.compact else 0), 0)
-            corner = complex(
-                0 if is_last else extra,
-                padding + math.ceil(max(size.imag - clear + (3 if self.style.compact else 0), 0)),
-            )
+            overlap, clearance, indent = (4, 3, 2) if self.style.compact else (0, 0, 3)
+            extra = max(size.real - overlap, 0)
+            headroom = math.ceil(max(size.imag - clear + clearance, 0))
+            corner = complex(0 if is_last else extra, padding + headroom)
             length = extent.real + extra
-            along = (
-                length - size.real / 2 - 2
-                if is_last
-                else size.real / 2 + (2 if self.style.compact else 3)
-            )
+            along = length - size.real / 2 - 2 if is_last else size.real / 2 + indent
             title = title._replace(centre=complex(along, size.imag / 2 + BORDER + max(padding, 4)))
         top = int(corner.imag) + BORDER
         breadth = top + math.ceil(extent.imag) + padding + BORDER
         left, right = corner.real, corner.real + extent.real
         tile = Tile(length, breadth, content=complex(left, top), label=title if size else None)
-        tile.inputs = [_level(top + level, 0, left) for level in inputs]
-        tile.outputs = [_level(top + level, right, length) for level in outputs]
+        tile.inputs = [_straight_port(top + level, 0, left) for level in inputs]
+        tile.outputs = [_straight_port(top + level, right, length) for level in outputs]
         tile.centre = complex(length, breadth) / 2
         tile.extent = complex(length, breadth - 2 * BORDER)
-        return self._looped(node, tile)
+        return self._add_feedback(node, tile)
 
     def size(self, text: Text) -> complex:
-        """The extent of a text along and across the flow."""
+        """Return the extent of a text along the flow (real part) and across it (imaginary part)."""
         extent = text.extent if text.text else 0j
         return complex(extent.imag, extent.real) if self.style.is_upright else extent
 
     def _box(self, node: Node) -> Tile:
+        """Return the tile of a box that is large enough for its label and its ports."""
         label = Text(node.label, 0j, self._label_size, self.theme.ink, "label")
         along, across = (8, 5) if self.style.compact else (14, 8)
         size = self.size(label) + (
@@ -115,16 +127,24 @@ class Tiler:
         pitch = self.lane_breadth + 2 if is_dense else self._pitch
         pitch = max(pitch, 2 * math.ceil((size.imag + 2 * BORDER) / ports / 2))
         loop = self.size(Text(node.loop, 0j, SMALL_SIZE, "", "note")).real
-        least = max(loop, 26) if node.loop else 16 if self.style.compact else 22
-        length, breadth = max(size.real, least, sum(map(self._slot, node.above))), ports * pitch
+        least: float = 16 if self.style.compact else 22
+        if node.loop:
+            least = max(loop, 26)
+        length, breadth = (
+            max(size.real, least, sum(map(self._slot_length, node.above))),
+            ports * pitch,
+        )
         tile = Tile(length, breadth, centre=complex(length, breadth) / 2)
         tile.extent = complex(length, breadth - 2 * BORDER)
         tile.label = label._replace(centre=tile.centre)
-        tile.inputs = [Port(level, []) for level in _spread(len(node.inputs), breadth, pitch)]
-        tile.outputs = [Port(level, []) for level in _spread(len(node.outputs), breadth, pitch)]
+        tile.inputs = [Port(level, []) for level in _port_levels(len(node.inputs), breadth, pitch)]
+        tile.outputs = [
+            Port(level, []) for level in _port_levels(len(node.outputs), breadth, pitch)
+        ]
         return tile
 
     def _dot(self, node: Node) -> Tile:
+        """Return the tile of a dot, with room for its branches to spread."""
         branches = max(len(node.inputs), len(node.outputs))
         label = Text(node.label, 0j, self._label_size, self.theme.ink, "label")
         size = self.dot_size + (2 if node.kind == "spot" else 0)
@@ -139,7 +159,7 @@ class Tiler:
             # This keeps neighbouring fans apart.
             breadth = max(breadth, (self.lane_breadth + 4) * min(branches, 6))
         reach = 12 + breadth / 4 + (size - self.dot_size) / 4 if pitch else 0
-        half = max([size, *map(self._slot, node.above)]) / 2
+        half = max([size, *map(self._slot_length, node.above)]) / 2
         forks, joins = len(node.outputs) > 1, len(node.inputs) > 1
         before, after = (max(half, reach) if fans else half for fans in (joins, forks))
         centre = complex(before, breadth // 2)
@@ -148,15 +168,16 @@ class Tiler:
         tile.align = 1 if forks or not node.incoming else 0
         tile.inputs = [
             Port(level, curves.bend(level * 1j, centre, joins=True))
-            for level in _spread(len(node.inputs), breadth, pitch)
+            for level in _port_levels(len(node.inputs), breadth, pitch)
         ]
         tile.outputs = [
             Port(level, curves.bend(centre, complex(tile.length, level), forks=True))
-            for level in _spread(len(node.outputs), breadth, pitch)
+            for level in _port_levels(len(node.outputs), breadth, pitch)
         ]
         return tile
 
     def _end(self, node: Node) -> Tile:
+        """Return the tile of an input, an output or the start of a parameter wire."""
         if node.kind == "start":
             text = Text(node.label, 0j, SMALL_SIZE, self.theme.parameter, "parameter")
         else:
@@ -171,6 +192,7 @@ class Tiler:
         return tile
 
     def _tag(self, node: Node) -> Tile:
+        """Return the tile of a piece of wire with its type or its notes written beside it."""
         wire, theme = node.inputs[0].wire, self.theme
         over = Text(node.notes[0], 0j, SMALL_SIZE, theme.ink, "note", wire)
         if node.label:
@@ -182,14 +204,14 @@ class Tiler:
         level = math.ceil(high.imag + clear + 3)
         length = max(high.real, low.real)
         breadth = level + math.ceil(max(low.imag + clear + 3, self.lane_breadth / 2))
-        tile = Tile(length, breadth, [_level(level, 0, length)], [Port(level, [])])
+        tile = Tile(length, breadth, [_straight_port(level, 0, length)], [Port(level, [])])
         for text, away in (over, -clear - high.imag / 2), (under, clear + low.imag / 2):
             if text.text:
                 tile.texts.append(text._replace(centre=complex(length / 2, level + away)))
         return tile
 
-    def _looped(self, node: Node, tile: Tile) -> Tile:
-        """`tile` with the wire that takes a loop's state back, under its body."""
+    def _add_feedback(self, node: Node, tile: Tile) -> Tile:
+        """If `node` is a loop, add its feedback wire under the body. Return `tile`."""
         if not node.loop:
             return tile
         text = Text(node.loop, 0j, SMALL_SIZE, self.theme.faint, "note")
@@ -202,7 +224,7 @@ class Tiler:
         return tile
 
     def _captions(self, stub: Stub) -> list[Text]:
-        """What is written over a stub, from the nearest outwards."""
+        """Return the texts that are written over a stub, from the nearest outwards."""
         theme, wire = self.theme, stub.wire
         texts = [
             Text(stub.below, 0j, SMALL_SIZE, theme.faint, "type", wire),
@@ -212,17 +234,17 @@ class Tiler:
         ]
         return [text for text in texts if text.text]
 
-    def _slot(self, port: Link | Stub) -> float:
-        """How much of the top of a box one parameter takes."""
+    def _slot_length(self, port: Link | Stub) -> float:
+        """Return how much of the top edge of a box one parameter takes."""
         captions = self._captions(port) if isinstance(port, Stub) else []
         return max([self.lane_breadth - 2, *(self.size(text).real + 5 for text in captions)])
 
-    def _crowned(self, node: Node, tile: Tile) -> Tile:
-        """`tile` with room above its body for the parameter wires that come down."""
+    def _add_parameter_ports(self, node: Node, tile: Tile) -> Tile:
+        """Add the parameter wires that come down into the body, and room for them. Return `tile`."""
         if not node.above:
             return tile
         top = tile.centre.imag - (tile.extent.imag / 2 if node.kind == "box" else 0)
-        slots = list(map(self._slot, node.above))
+        slots = list(map(self._slot_length, node.above))
         spare = max(tile.extent.real - sum(slots), 0) / len(slots)
         along = tile.centre.real - (sum(slots) + spare * len(slots)) / 2
         length = (18 if self.two_way else 13) + (0 if node.kind == "box" else tile.extent.real / 2)
@@ -245,11 +267,11 @@ class Tiler:
                 edge -= height + 1.5
             highest = min(highest, edge)
         tile.inputs = drops + tile.inputs
-        return lowered(tile, max(math.ceil(4 - highest), 0))
+        return pad_top(tile, max(math.ceil(4 - highest), 0))
 
 
-def lowered(tile: Tile, by: int) -> Tile:
-    """Add room at the top of `tile`."""
+def pad_top(tile: Tile, by: int) -> Tile:
+    """Add room at the top of `tile` by moving its contents down, in place. Return `tile`."""
     shift = by * 1j
 
     def ports(old: list[Port]) -> list[Port]:
@@ -267,9 +289,11 @@ def lowered(tile: Tile, by: int) -> Tile:
     return tile
 
 
-def _level(level: int, start: float, end: float) -> Port:
+def _straight_port(level: int, start: float, end: float) -> Port:
+    """Return a port whose lead runs level from x = `start` to x = `end`."""
     return Port(level, curves.line(complex(start, level), complex(end, level)))
 
 
-def _spread(count: int, breadth: int, pitch: int) -> list[int]:
+def _port_levels(count: int, breadth: int, pitch: int) -> list[int]:
+    """Return the levels of `count` ports that are `pitch` apart and centred in `breadth`."""
     return [(breadth + (2 * k + 1 - count) * pitch) // 2 for k in range(count)]
