@@ -1,4 +1,4 @@
-"""Curves and small images as scenes, so that every format can write them, also in a browser."""
+"""Line charts and images of matrices. They are scenes, so they need no plotting library."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from catlearn.drawing.layout.scene import SMALL_SIZE, Scene, Shape, Strand, Text
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
 from catlearn.drawing.picture import Picture
-from catlearn.drawing.theme import mixed
+from catlearn.drawing.theme import mix_colours
 from catlearn.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,12 +24,14 @@ _WIDTH, _HEIGHT = 330, 200
 _LEFT, _RIGHT, _TOP, _BOTTOM = 30, 308, 24, 166
 _MOST_POINTS = 1400  # four for each pixel across
 _MORE_COLOURS = "#00875f", "#b0569a", "#9a7500"
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
-Ticks = list[tuple[float, str]]
+Ticks = list[tuple[float, str]]  # the position and label of each tick, in increasing order
 
 
 class _Plotted(Picture):
+    """A picture that is not a graph. It is never summarised, and has no DOT form."""
+
     def _summary(self, style: Style) -> Scene:
         return self._scene(style, Budget())
 
@@ -39,7 +41,17 @@ class _Plotted(Picture):
 
 @final
 class Chart(_Plotted):
-    """Named curves, each a pair of arrays. Points that are not finite are left out."""
+    """A line chart of named curves. Points that are not finite are left out.
+
+    Args:
+        curves: The x values and y values of each curve, by name.
+        titles: The titles of the x axis and the y axis.
+        log: Whether the y axis is logarithmic, which leaves out values that are not positive.
+        dots: The names of the curves to draw as dots, without a line.
+
+    Raises:
+        InputError: If no point is left to plot.
+    """
 
     def __init__(
         self,
@@ -58,16 +70,18 @@ class Chart(_Plotted):
         xs, ys = (np.concatenate(side) for side in zip(*self._curves.values(), strict=True))
         if not len(xs):
             raise InputError("There is no point to plot. A logarithmic axis needs values above 0.")
-        self._across = _round_numbers(float(xs.min()), float(xs.max()))
+        self._x_ticks = _linear_ticks(float(xs.min()), float(xs.max()))
         if (xs == np.round(xs)).all() and xs.min() >= 0:  # counts, such as epochs
             step = max(round(_round_step(max(xs.max(), 1))), 1)
-            self._across = [(k, f"{k:,.0f}") for k in _multiples(0, xs.max(), step)]
-        self._up = (_decades if log else _round_numbers)(float(ys.min()), float(ys.max()))
+            self._x_ticks = [(k, f"{k:,.0f}") for k in _multiples(0, xs.max(), step)]
+        ticks_between = _log_ticks if log else _linear_ticks
+        self._y_ticks = ticks_between(float(ys.min()), float(ys.max()))
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
         theme = style.palette
-        (first, *_, last), (low, *_, high) = ([at for at, _ in t] for t in (self._across, self._up))
-        labels = [Text(label, 0j, SMALL_SIZE, theme.ink, "note") for _, label in self._up]
+        first, last = self._x_ticks[0][0], self._x_ticks[-1][0]
+        low, high = self._y_ticks[0][0], self._y_ticks[-1][0]
+        labels = [Text(label, 0j, SMALL_SIZE, theme.ink, "note") for _, label in self._y_ticks]
         left = max(_LEFT, *(label.extent.real + 12 for label in labels))
         shapes, strands, texts = [], [], []
 
@@ -82,10 +96,10 @@ class Chart(_Plotted):
             written = Text(text, start, SMALL_SIZE, colour, "note")
             texts.append(written.moved(written.extent.real * share))
 
-        for y, label in self._up:
+        for y, label in self._y_ticks:
             line([at(first, y), at(last, y)], theme.faint, 0.15)
             write(label, at(first, y) - 5, theme.ink, -0.5)
-        for x, label in self._across:
+        for x, label in self._x_ticks:
             line([at(x, low), at(x, low) + 3j], theme.ink, 0.7)
             write(label, at(x, low) + 10j, theme.ink)
         line([at(first, high), at(first, low), at(last, low)], theme.ink, 0.7)
@@ -93,7 +107,10 @@ class Chart(_Plotted):
         write(self._titles[1], 6 + 10j, theme.ink, 0.5)
         colours = cycle([theme.parameter, theme.backward, *_MORE_COLOURS, theme.faint])
         for k, (name, (xs, ys)) in enumerate(self._curves.items()):
-            points, colour = [at(float(xs[j]), float(ys[j])) for j in _visible(ys)], next(colours)
+            points, colour = (
+                [at(float(xs[j]), float(ys[j])) for j in _indices_to_plot(ys)],
+                next(colours),
+            )
             if len(points) > 1 and name not in self._dots:
                 line(points, colour, 1.3)
             if len(points) <= 30 or name in self._dots:
@@ -107,7 +124,12 @@ class Chart(_Plotted):
 
 @final
 class Images(_Plotted):
-    """Matrices side by side, each entry a square that is darker the larger it is."""
+    """Matrices side by side, with each entry a square whose colour deepens with its value.
+
+    Args:
+        matrices: Arrays with two axes. They share one scale of colours.
+        titles: The text over each matrix.
+    """
 
     def __init__(self, matrices: Sequence[Array], titles: Sequence[str]) -> None:
         self._matrices, self._titles = matrices, titles
@@ -115,7 +137,7 @@ class Images(_Plotted):
     def _scene(self, style: Style, budget: Budget) -> Scene:
         theme, shapes, texts, left, bottom = style.palette, [], [], 6.0, 0.0
         low = min(matrix.min() for matrix in self._matrices)
-        span = max(matrix.max() for matrix in self._matrices) - low or 1
+        span = (max(matrix.max() for matrix in self._matrices) - low) or 1
         for matrix, title in zip(self._matrices, self._titles, strict=True):
             side = 6 if max(matrix.shape) < 20 else 120 / max(matrix.shape)
             text = Text(title, 0j, SMALL_SIZE, theme.ink, "note")
@@ -130,7 +152,7 @@ class Images(_Plotted):
             for row, entries in enumerate(np.round((matrix - low) / span * 16) / 16):
                 start = 0
                 for share, run in groupby(entries):
-                    count, fill = len(list(run)), mixed(theme.paper, theme.parameter, share)
+                    count, fill = len(list(run)), mix_colours(theme.paper, theme.parameter, share)
                     centre = corner + side * complex(start + count / 2, row + 0.5)
                     if share:
                         extent = side * (count + 1j)
@@ -143,8 +165,8 @@ class Images(_Plotted):
         )
 
 
-def _visible(heights: Array) -> Sequence[int]:
-    """The epochs to plot. A long history keeps its local extremes, so that no spike is lost."""
+def _indices_to_plot(heights: Array) -> Sequence[int]:
+    """Return the indices to plot. A long curve keeps its local extremes, so no spike is lost."""
     if len(heights) <= _MOST_POINTS:
         return range(len(heights))
     kept = {0, len(heights) - 1}
@@ -154,17 +176,19 @@ def _visible(heights: Array) -> Sequence[int]:
 
 
 def _round_step(span: float) -> float:
-    """1, 2 or 5 times a power of ten, which cuts `span` into at most six parts."""
+    """Return 1, 2 or 5 times a power of ten that cuts `span` into at most six parts."""
     power = 10.0 ** math.floor(math.log10(span / 6))
     return next(power * factor for factor in (1, 2, 5, 10) if power * factor * 6 >= span)
 
 
 def _multiples(low: float, high: float, step: float) -> list[float]:
+    """Return the multiples of `step` that just cover `low` to `high`. There are at least two."""
     first = math.floor(low / step)
     return [k * step for k in range(first, max(math.ceil(high / step), first + 1) + 1)]
 
 
-def _round_numbers(low: float, high: float) -> Ticks:
+def _linear_ticks(low: float, high: float) -> Ticks:
+    """Return ticks at round numbers that cover `low` to `high`."""
     size = max(abs(low), abs(high), 1e-300)
     if high - low < size / 1000:  # closer ticks would need labels too long to read
         low, high = low - size / 1000, high + size / 1000
@@ -172,6 +196,7 @@ def _round_numbers(low: float, high: float) -> Ticks:
     return [(at, f"{at:.5g}".replace("-", "−")) for at in _multiples(low, high, step)]
 
 
-def _decades(low: float, high: float) -> Ticks:
+def _log_ticks(low: float, high: float) -> Ticks:
+    """Return ticks at powers of ten that cover the logarithms `low` to `high`."""
     powers = _multiples(low, high, _round_step(max(high - low, 6)))
-    return [(power, "10" + str(round(power)).translate(_RAISED)) for power in powers]
+    return [(power, "10" + str(round(power)).translate(_SUPERSCRIPTS)) for power in powers]

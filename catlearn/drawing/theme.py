@@ -1,4 +1,4 @@
-"""The colours of pictures."""
+"""The colours of pictures. Every colour is a string "#rrggbb"."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 
 class Theme(NamedTuple):
+    """The colour of each part of a picture. `paper` is the background, and `ink` lines and text."""
+
     paper: str
     ink: str
     faint: str  # wire types, and the edges and titles of frames
@@ -38,9 +40,10 @@ _KIND_COLOURS = {
 
 
 def kind_colour(family: str, theme: str) -> str | None:
+    """Return the fill for a kind of layer in the named theme, or None if the kind has none."""
     colour = _KIND_COLOURS.get(family)
     if colour and theme == "print":
-        return mixed("#ffffff", "#b4b4b4", list(_KIND_COLOURS).index(family) % 5 / 4)
+        return mix_colours("#ffffff", "#b4b4b4", list(_KIND_COLOURS).index(family) % 5 / 4)
     if colour and theme == "dark":
         hue, _, saturation = colorsys.rgb_to_hls(*(x / 255 for x in bytes.fromhex(colour[1:])))
         darker = colorsys.hls_to_rgb(hue, 0.24, min(saturation, 0.45))
@@ -48,28 +51,31 @@ def kind_colour(family: str, theme: str) -> str | None:
     return colour
 
 
-def under_wires(fill: str, theme: Theme) -> str:
-    """`fill`, thinned with the paper's colour until every wire stands out against it."""
-    shades = (mixed(fill, theme.paper, step / 20) for step in range(21))
+def fade_behind_wires(fill: str, theme: Theme) -> str:
+    """Return `fill`, blended with the paper's colour until every wire stands out against it."""
+    shades = (mix_colours(fill, theme.paper, step / 20) for step in range(21))
     wires = theme.ink, theme.parameter, theme.backward
     return next(each for each in shades if min(_contrast(each, wire) for wire in wires) >= 3.1)
 
 
-def mixed(first: str, second: str, share: float) -> str:
+def mix_colours(first: str, second: str, share: float) -> str:
+    """Return a blend of two colours: `first` if `share` is 0, and `second` if it is 1."""
     pairs = zip(bytes.fromhex(first[1:]), bytes.fromhex(second[1:]), strict=True)
     return "#" + bytes(round(a + (b - a) * share) for a, b in pairs).hex()
 
 
 def _contrast(first: str, second: str) -> float:
+    """Return the contrast ratio of two colours, from 1 to 21."""
     darker, lighter = sorted(_luminance(each) + 0.05 for each in (first, second))
     return lighter / darker
 
 
 def ink_on(fill: str, theme: Theme) -> str:
-    """The theme's ink or its paper, whichever stands out more against `fill`."""
+    """Return the theme's ink or its paper, whichever stands out more against `fill`."""
     return max(theme.ink, theme.paper, key=lambda colour: _contrast(fill, colour))
 
 
 def _luminance(colour: str) -> float:
+    """Return the relative luminance of a colour, taking the gamma of sRGB as 2.2."""
     red, green, blue = ((channel / 255) ** 2.2 for channel in bytes.fromhex(colour[1:]))
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue

@@ -1,1 +1,1 @@
-"""A scene as SVG, TikZ, PNG or PDF, and a sheet as DOT."""
+"""The writers of files: a scene as SVG, TikZ, draw.io, PNG or PDF, and a sheet as DOT."""

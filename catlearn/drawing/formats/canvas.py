@@ -28,13 +28,15 @@ MAX_PIXELS = 120_000_000
 MAX_SIDE = 65_000
 
 _USUAL, _SERIF = "DejaVu Sans", "STIXGeneral"
-# Type 42 keeps text as text.
+# Type 42 keeps text as text. None stands for matplotlib's default.
 _PDF_SETTINGS = {"pdf.fonttype": 42} | dict.fromkeys(
     ["pdf.use14corefonts", "pdf.inheritcolor", "pdf.compression"]
 )
 
 
 class _Mark(NamedTuple):
+    """A path, and how to paint it."""
+
     path: Path
     fill: str
     edge: str = "none"
@@ -43,6 +45,10 @@ class _Mark(NamedTuple):
 
 
 def to_bytes(scene: Scene, format: str, dpi: float) -> bytes:
+    """Return the content of a file in the `format` "png" or "pdf".
+
+    Raises `LimitError` if a PNG would have more than `MAX_PIXELS`, or `MAX_SIDE` on a side.
+    """
     scene = scene.with_marks()
     width, height = scene.extent.real / 72, scene.extent.imag / 72
     too_large = width * height * dpi**2 > MAX_PIXELS or max(width, height) * dpi > MAX_SIDE
@@ -63,7 +69,10 @@ def to_bytes(scene: Scene, format: str, dpi: float) -> bytes:
 
 
 def _figure(scene: Scene, dpi: float, *, outlined: bool) -> Figure:
-    """Every property is given, so that the user's own matplotlib settings change nothing."""
+    """Return a matplotlib figure of the scene. With `outlined`, letters are drawn as paths.
+
+    Every property is given, so that the user's own matplotlib settings change nothing.
+    """
     width, height = scene.extent.real / 72, scene.extent.imag / 72
     paper = "none" if scene.transparent else scene.theme.paper
     figure = Figure((width, height), dpi, facecolor=paper, edgecolor=paper, frameon=True)
@@ -77,7 +86,7 @@ def _figure(scene: Scene, dpi: float, *, outlined: bool) -> Figure:
             marks.append(_Mark(Path(corners), strand.colour))
     marks += [_shape(shape) for shape in scene.shapes if shape.kind != "frame"]
     for text in scene.all_texts:
-        marks += _write(figure, page, text, outlined, scene.font != "sans")
+        marks += _text_marks(figure, page, text, outlined, scene.font != "sans")
     if marks:
         paths, fills, edges, widths, dashes = zip(*marks, strict=True)
         painted = PathCollection(paths, facecolors=fills, edgecolors=edges, linewidths=widths)
@@ -103,24 +112,27 @@ def _shape(shape: Shape) -> _Mark:
 
 
 def _path(contours: Iterable[Iterable[Segment]]) -> Path:
+    """Convert contours to one matplotlib path."""
     points: list[complex] = []
     codes = []
     for contour in contours:
         for k, (start, *rest) in enumerate(contour):
-            points += rest if k else [start, *rest]
-            codes += [] if k else [Path.MOVETO]
+            if k == 0:
+                points.append(start)
+                codes.append(Path.MOVETO)
+            points += rest
             codes += [Path.LINETO] if len(rest) == 1 else [Path.CURVE4] * 3
     return Path([(point.real, point.imag) for point in points], codes)
 
 
-def _write(figure: Figure, page: Any, text: Text, outlined: bool, serif: bool) -> list[_Mark]:
-    """The marks of `text`. Its letters are among them if `outlined`, and else go on the figure."""
+def _text_marks(figure: Figure, page: Any, text: Text, outlined: bool, serif: bool) -> list[_Mark]:
+    """Return the marks of `text`. Unless `outlined`, its letters go on `figure` as text instead."""
     paths = []
     for line in typeset(text.text).lines:
         for run in line.runs:
             # matplotlib would warn of a letter that no font has.
             letters = "".join(each if _family_with(each) else "\ufffd" for each in run.text)
-            font = _face(
+            font = _font_properties(
                 run._replace(text=letters, serif=run.serif or serif), text.size * run.scale
             )
             origin = text.centre + run.origin * text.size
@@ -140,8 +152,8 @@ def _write(figure: Figure, page: Any, text: Text, outlined: bool, serif: bool) -
     return [_Mark(path, text.colour) for path in paths]
 
 
-def _face(run: TextRun, size: float) -> font_manager.FontProperties:
-    """matplotlib's description of a font, with nothing left to the user's settings."""
+def _font_properties(run: TextRun, size: float) -> font_manager.FontProperties:
+    """Return matplotlib's description of the font of `run`, with nothing left to its settings."""
     families = [_SERIF if run.serif else _USUAL, *filter(None, map(_family_with, run.text))]
     return font_manager.FontProperties(
         family=list(dict.fromkeys(families)),
@@ -156,8 +168,11 @@ def _face(run: TextRun, size: float) -> font_manager.FontProperties:
 
 @lru_cache(maxsize=4096)
 def _family_with(letter: str) -> str | None:
-    """DejaVu Sans, or for a letter that it lacks, such as a Chinese one, an installed font."""
-    usual = font_manager.findfont(_face(TextRun("", 0, 1), 10))
+    """Return the name of a font that has `letter`, or None if no installed font has it.
+
+    That is DejaVu Sans if possible. A Chinese letter, for example, needs another font.
+    """
+    usual = font_manager.findfont(_font_properties(TextRun("", 0, 1), 10))
     if font_manager.get_font(usual).get_char_index(ord(letter)):
         return _USUAL
     for entry in sorted(font_manager.fontManager.ttflist, key=lambda entry: entry.fname):

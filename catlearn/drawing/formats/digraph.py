@@ -1,4 +1,4 @@
-"""A `graphviz.Digraph` that is rendered by the Graphviz installed with catlearn, not by a `dot`."""
+"""A `graphviz.Digraph` that renders with the Graphviz library, and so needs no `dot` program."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ from catlearn.errors import InputError
 
 @final
 class Digraph(graphviz.Digraph):
-    """`pipe`, `render`, `view` and the notebook's display all end in one of these three hooks."""
+    """A graph whose `pipe`, `render`, `view` and notebook display run Graphviz in this process.
+
+    The base class sends all of them through the three private hooks that are replaced here.
+    """
 
     @property
     def _pipe_lines(self) -> Callable[..., bytes]:
@@ -40,7 +43,9 @@ def _pipe(
     neato_no_op: int | None = None,
     **_: Any,
 ) -> bytes:
-    engine = ("nop2" if neato_no_op == 2 else "nop") if neato_no_op else engine
+    """Return the rendered graph. This replaces `graphviz.pipe_lines`."""
+    if neato_no_op:
+        engine = "nop2" if neato_no_op == 2 else "nop"
     return render("".join(lines), engine, ":".join(filter(None, [format, renderer, formatter])))
 
 
@@ -53,6 +58,7 @@ def _render_file(
     overwrite_filepath: bool = False,
     **options: Any,
 ) -> str:
+    """Render the DOT file `source`, and return the new path. This replaces `graphviz.render`."""
     suffixes = filter(None, [options["formatter"], options["renderer"], format])
     target = Path(outfile or ".".join([os.fspath(source), *suffixes]))
     if raise_if_result_exists and target.exists():

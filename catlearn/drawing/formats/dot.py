@@ -1,4 +1,7 @@
-"""A sheet as a Graphviz graph that stands alone: boxes with ports, and a cluster for each frame."""
+"""A sheet as a Graphviz graph: boxes with ports, and a cluster for each frame.
+
+The graph has no positions. Unlike the other formats, it is laid out and drawn by Graphviz alone.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ import graphviz
 from catlearn.diagram.wiring import Nested, trampoline
 from catlearn.drawing.captions import type_label
 from catlearn.drawing.formats.digraph import Digraph
-from catlearn.drawing.layout.labels import lines_of, pieces
+from catlearn.drawing.layout.labels import lines_of, split_label
 from catlearn.drawing.layout.mathematics import mathematics
 from catlearn.drawing.layout.scene_builder import dot_colour, fill_of
 from catlearn.drawing.options import Style
@@ -22,6 +25,7 @@ from catlearn.drawing.theme import ink_on
 
 
 def new_graph(style: Style) -> graphviz.Digraph:
+    """Return an empty graph with the direction and the colours of `style`."""
     theme = style.palette
     text = {"fontname": "Helvetica", "fontsize": "11", "fontcolor": theme.ink}
     page = {
@@ -38,20 +42,27 @@ def new_graph(style: Style) -> graphviz.Digraph:
 
 
 def html_label(label: str) -> str:
-    """Graphviz's HTML-like form of a label. It has no mathematics, so a formula is its letters."""
-    lines = ("".join(_piece(*piece) for piece in pieces(line)) for line in lines_of(label))
+    """Return a label in Graphviz's HTML-like form, in which a formula is reduced to its letters."""
+    lines = ("".join(_piece(*piece) for piece in split_label(line)) for line in lines_of(label))
     return f"<{'<br/>'.join(lines)}>" if label.strip() else ""
 
 
 def add_sheet(
     graph: graphviz.Digraph, sheet: Sheet, style: Style, two_way: bool, prefix: str
 ) -> None:
+    """Add the nodes and wires of `sheet` to `graph`.
+
+    Node names start with `prefix`, so that several sheets can share a graph. With `two_way`, wires
+    also show what goes back.
+    """
     writer = _DotWriter(graph, style, two_way, prefix)
     ends = [
         [f"{prefix}_{side}{k}" for k in range(len(nodes))]
         for side, nodes in (("in", sheet.inputs), ("out", sheet.outputs))
     ]
-    for rank, names, nodes in zip(("source", "sink"), ends, sheet[::2], strict=True):
+    for rank, names, nodes in zip(
+        ("source", "sink"), ends, (sheet.inputs, sheet.outputs), strict=True
+    ):
         with graph.subgraph() as edge:
             edge.attr(rank=rank)
             for name, node in zip(names, nodes, strict=True):
@@ -72,6 +83,10 @@ def add_circles(
     edges: Sequence[Sequence[tuple[int, int]]],
     prefix: str,
 ) -> None:
+    """Add a layered network to `graph`, with a circle for each neuron.
+
+    Layer k has `widths[k]` neurons, and `edges[k]` has the pairs (i, j) that join it to the next.
+    """
     graph.attr(splines="line", ranksep="0.9")
     for k, width in enumerate(widths):
         names = [f"{prefix}{k}_{j}" for j in range(width)]
@@ -87,6 +102,8 @@ def add_circles(
 
 @final
 class _DotWriter:
+    """Adds nodes and edges to a graph. `tails` has the node or port at which each wire starts."""
+
     def __init__(self, graph: graphviz.Digraph, style: Style, two_way: bool, prefix: str) -> None:
         self._graph, self._style, self._two_way = graph, style, two_way
         self._names = (f"{prefix}{k}" for k in count())
@@ -95,6 +112,7 @@ class _DotWriter:
         self.tails: dict[Address, str] = {}
 
     def add(self, graph: graphviz.Digraph, sheet: Sheet) -> Nested[None]:
+        """Add the nodes of `sheet`, and the wires into them, to a graph or a cluster."""
         for node in sheet.nodes:
             name = next(self._names)
             if node.inside:
@@ -107,12 +125,13 @@ class _DotWriter:
                 self._add_node(graph, node, name)
 
     def connect(self, link: Link, head: str, **look: str) -> None:
+        """Add an edge from the start of the wire of `link` to the node or port `head`."""
         label = html_label(type_label(link.type, self._style.dims)) if self._style.types else None
-        self._edge(
+        self._add_edge(
             self.tails[link.wire], head, link.parameter is not None, link.type.flow, label, **look
         )
 
-    def _edge(
+    def _add_edge(
         self, tail: str, head: str, parameter: bool, flow: str, label: str | None, **more: str
     ) -> None:
         theme = self._style.palette
@@ -127,6 +146,7 @@ class _DotWriter:
         self._graph.edge(tail, head, label, **look, **more)
 
     def _add_node(self, graph: graphviz.Digraph, node: Node, name: str) -> None:
+        """Add a box, a dot or the start of a parameter wire, with the edges into it."""
         ports = [*node.above, *node.inputs]
         heads, tails = [name] * len(ports), [name] * len(node.outputs)
         blue = self._style.palette.parameter
@@ -145,7 +165,7 @@ class _DotWriter:
         for k, (port, head) in enumerate(zip(ports, heads, strict=True)):
             if isinstance(port, Stub):
                 graph.node(f"{name}_p{k}", html_label(port.name), shape="plain", fontcolor=blue)
-                self._edge(f"{name}_p{k}", head, True, port.flow, None)
+                self._add_edge(f"{name}_p{k}", head, True, port.flow, None)
             elif node.above and graph is not self._graph:
                 self.connect(port, head, minlen="2")  # past the rank of the parameters in its frame
             else:
@@ -153,6 +173,7 @@ class _DotWriter:
         self.tails.update(zip((link.wire for link in node.outputs), tails, strict=True))
 
     def _table(self, node: Node, inputs: int, outputs: int) -> str:
+        """Return the HTML table of a box: its label between its input and output ports."""
         across, fill = not self._style.is_upright, fill_of(node, self._style)
 
         def table(cells: list[str], stacked: bool, look: str = 'border="0"') -> str:
@@ -174,6 +195,7 @@ class _DotWriter:
 
 
 def _piece(kind: str, text: str) -> str:
+    """Return one piece of a label as Graphviz's HTML."""
     if kind == "mathematics" and (formula := mathematics(text)):
         return "".join(_piece(*each) for each in formula.letters) or " "
     # Graphviz would read \N and its kin as the names of nodes.

@@ -1,4 +1,4 @@
-"""A scene for draw.io, in which wires stay joined to a box that is moved."""
+"""A scene as a draw.io file, in which wires stay joined to a box that is moved."""
 
 from __future__ import annotations
 
@@ -6,15 +6,16 @@ from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from catlearn.drawing.layout import curves
-from catlearn.drawing.layout.labels import lines_of, pieces
+from catlearn.drawing.layout.labels import lines_of, split_label
 from catlearn.drawing.layout.mathematics import mathematics
 from catlearn.drawing.layout.scene import Scene, Shape, Strand, Text, number
 
-_PIXELS = 4 / 3
+_PIXELS_PER_POINT = 4 / 3
 _HEADINGS = {1: "east", -1: "west", 1j: "south", -1j: "north"}
 
 
 def to_drawio(scene: Scene) -> str:
+    """Return the scene as draw.io's XML."""
     scene = scene.with_marks()
     file = Element("mxfile")
     paper = "none" if scene.transparent else scene.theme.paper
@@ -52,33 +53,40 @@ def _add_shape(root: Element, k: int, shape: Shape, font: str) -> None:
     elif shape.kind == "frame":
         style += "align=left;verticalAlign=top;spacingLeft=4;"
     style += f"fillColor={shape.fill};strokeColor={shape.edge};dashed={int(shape.opaque)};"
-    style += f"strokeWidth={number(shape.weight * _PIXELS)};{font}"
+    style += f"strokeWidth={number(shape.weight * _PIXELS_PER_POINT)};{font}"
     _add_vertex(root, f"shape{k}", shape.label, shape.centre, shape.extent, style)
 
 
 def _add_vertex(
     root: Element, name: str, text: Text | None, centre: complex, extent: complex, style: str
 ) -> None:
+    """Add a cell with the id `name`, showing `text` if there is one."""
     if text:
-        style += f"html=0;fontColor={text.colour};fontSize={number(text.size * _PIXELS)};"
-    value = _plain(text.text) if text else ""
+        style += f"html=0;fontColor={text.colour};fontSize={number(text.size * _PIXELS_PER_POINT)};"
+    value = _plain_text(text.text) if text else ""
     cell = SubElement(
         root, "mxCell", {"parent": "1"}, id=name, value=value, style=style, vertex="1"
     )
-    size = {"width": number(extent.real * _PIXELS), "height": number(extent.imag * _PIXELS)}
-    SubElement(cell, "mxGeometry", {**_at(centre - extent / 2), **size, "as": "geometry"})
+    size = {
+        "width": number(extent.real * _PIXELS_PER_POINT),
+        "height": number(extent.imag * _PIXELS_PER_POINT),
+    }
+    SubElement(
+        cell, "mxGeometry", {**_xy_attributes(centre - extent / 2), **size, "as": "geometry"}
+    )
 
 
 def _add_strand(root: Element, name: str, strand: Strand, scene: Scene) -> None:
+    """Add an edge that is attached to the strand's shapes, with waypoints along its path."""
     style = f"rounded=1;endArrow={'classic' if strand.arrow else 'none'};endSize=4;"
-    style += f"strokeColor={strand.colour};strokeWidth={number(strand.weight * _PIXELS)};"
+    style += f"strokeColor={strand.colour};strokeWidth={number(strand.weight * _PIXELS_PER_POINT)};"
     cell = SubElement(root, "mxCell", {"parent": "1"}, id=name, edge="1")
     geometry = SubElement(cell, "mxGeometry", {"relative": "1", "as": "geometry"})
     for role, side, index, point in (
         ("source", "exit", strand.source, strand.path[0][0]),
         ("target", "entry", strand.target, strand.path[-1][-1]),
     ):
-        SubElement(geometry, "mxPoint", {**_at(point), "as": f"{role}Point"})
+        SubElement(geometry, "mxPoint", {**_xy_attributes(point), "as": f"{role}Point"})
         if index is not None:
             shape = scene.shapes[index]
             cell.set(role, f"shape{index}")
@@ -90,11 +98,14 @@ def _add_strand(root: Element, name: str, strand: Strand, scene: Scene) -> None:
     for segment in strand.path:
         for t in (0.25, 0.75, 1) if len(segment) > 2 else (1,):
             if (point := curves.point_at(segment, t)) != strand.path[-1][-1]:
-                SubElement(bends, "mxPoint", _at(point))
+                SubElement(bends, "mxPoint", _xy_attributes(point))
 
 
-def _plain(label: str) -> str:
-    """Mathematics becomes its letters, since draw.io would hand TeX to a script."""
+def _plain_text(label: str) -> str:
+    """Return a label as plain text, with formulas reduced to their letters.
+
+    TeX is left out because draw.io would hand it to a script.
+    """
 
     def piece(kind: str, text: str) -> str:
         formula = mathematics(text) if kind == "mathematics" else None
@@ -104,8 +115,14 @@ def _plain(label: str) -> str:
         runs = groupby(formula.letters, lambda letter: letter[0])
         return "".join(marks[place] + "".join(each[1] for each in run) for place, run in runs)
 
-    return "\n".join("".join(piece(*each) for each in pieces(line)) for line in lines_of(label))
+    return "\n".join(
+        "".join(piece(*each) for each in split_label(line)) for line in lines_of(label)
+    )
 
 
-def _at(point: complex) -> dict[str, str]:
-    return {"x": number(point.real * _PIXELS), "y": number(point.imag * _PIXELS)}
+def _xy_attributes(point: complex) -> dict[str, str]:
+    """Return the x and y attributes of a point, in pixels."""
+    return {
+        "x": number(point.real * _PIXELS_PER_POINT),
+        "y": number(point.imag * _PIXELS_PER_POINT),
+    }

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from html import escape
 
 from catlearn.drawing.layout.curves import Segment
+from catlearn.drawing.layout.fonts import Outline
 from catlearn.drawing.layout.labels import TextLine, lines_of, typeset
 from catlearn.drawing.layout.scene import CORNER, DASHES, Scene, Shape, Strand, Text, number
 from catlearn.drawing.places import Address
@@ -24,6 +25,7 @@ _DARKENING = (
 
 
 def to_svg(scene: Scene) -> str:
+    """Return the scene as an SVG document."""
     scene = scene.with_marks()
     width, height = number(scene.extent.real), number(scene.extent.imag)
     shown = scene.extent * PIXELS_PER_POINT
@@ -46,7 +48,7 @@ def to_svg(scene: Scene) -> str:
 
 
 def as_image(svg: str, alt: str) -> str:
-    """SVG as an HTML image, which JupyterLab shows even in a notebook that is not trusted.
+    """Return `svg` as an HTML image, which JupyterLab shows even in an untrusted notebook.
 
     In a narrow window it scrolls, and in a dark one a picture on white paper turns dark.
     """
@@ -75,16 +77,19 @@ def _shape(shape: Shape) -> str:
             f'rx="{number(CORNER * shape.scale)}" {paint}/>'
         )
     label = _text(shape.label) if shape.label else ""
-    data = _address("step", shape.step) + _flag("opaque", shape.opaque)
-    data += _flag("highlighted", shape.highlighted) + _flag("stated", shape.stated)
+    data = _address_attribute("step", shape.step) + _flag_attribute("opaque", shape.opaque)
+    data += _flag_attribute("highlighted", shape.highlighted) + _flag_attribute(
+        "stated", shape.stated
+    )
     return f'<g class="{shape.kind}"{data}>{body}{label}</g>'
 
 
 def _strand(strand: Strand) -> str:
-    data = _address("wire", strand.wire) + _flag("backward", strand.backward)
+    data = _address_attribute("wire", strand.wire) + _flag_attribute("backward", strand.backward)
+    flag = _flag_attribute("parameter", strand.parameter)
     path = (
         f'<path class="wire" d="{_path(strand.path)}" fill="none" stroke="{strand.colour}" '
-        f'stroke-width="{number(strand.weight)}"{data}{_flag("parameter", strand.parameter)}/>'
+        f'stroke-width="{number(strand.weight)}"{data}{flag}/>'
     )
     if strand.arrow:
         corners = " ".join(map(_point, strand.arrowhead))
@@ -93,41 +98,44 @@ def _strand(strand: Strand) -> str:
 
 
 def _text(text: Text) -> str:
+    """Return a <text> element, followed by a path for each sign that is drawn as an outline."""
     lines = typeset(text.text).lines
     flows = all(line.flows for line in lines)
     first = text.centre + lines[0].baseline * text.size * 1j
     if flows and len(lines) == 1:
-        content = "".join(_flowing(lines[0], text))
+        content = "".join(_flowing_runs(lines[0], text))
     else:
         content = "".join(_line(line, text) for line in lines)
     typed = "\n".join(lines_of(text.text))
-    attributes = _address("wire", text.wire) + _flag("backward", text.backward)
+    attributes = _address_attribute("wire", text.wire) + _flag_attribute("backward", text.backward)
     attributes += ' text-anchor="middle"' if flows else f' font-family="{_MATHEMATICS_FONTS}"'
     if content != escape(typed, quote=False):
         attributes += f' aria-label="{escape(typed)}"'
     if " " in typed:
         attributes += ' xml:space="preserve"'
-    marks = [
-        "".join(
-            _path([tuple(text.centre + point * text.size for point in piece) for piece in contour])
-            + "Z"
-            for contour in outline
-        )
-        for line in lines
-        for outline in line.outlines
-    ]
+    marks = [_outline(outline, text) for line in lines for outline in line.outlines]
     return (
-        f'<text class="{text.role}" {_place(first)} font-size="{number(text.size)}" '
+        f'<text class="{text.role}" {_xy_attributes(first)} font-size="{number(text.size)}" '
         f'fill="{text.colour}"{attributes}>{content}</text>'
     ) + "".join(f'<path class="glyph" d="{mark}" fill="{text.colour}"/>' for mark in marks)
 
 
+def _outline(outline: Outline, text: Text) -> str:
+    """Return the path data of a drawn sign, at the place and size of `text`."""
+    data = ""
+    for contour in outline:
+        placed = [tuple(text.centre + point * text.size for point in piece) for piece in contour]
+        data += _path(placed) + "Z"
+    return data
+
+
 def _line(line: TextLine, text: Text) -> str:
+    """Return the <tspan> elements of one line. In mathematics, each run has its own position."""
     if line.flows:
-        place = _place(text.centre + line.baseline * text.size * 1j)
-        return f'<tspan {place} text-anchor="middle">{"".join(_flowing(line, text))}</tspan>'
+        place = _xy_attributes(text.centre + line.baseline * text.size * 1j)
+        return f'<tspan {place} text-anchor="middle">{"".join(_flowing_runs(line, text))}</tspan>'
     return "".join(
-        f"<tspan {_place(text.centre + run.origin * text.size)} "
+        f"<tspan {_xy_attributes(text.centre + run.origin * text.size)} "
         f'font-size="{number(text.size * run.scale)}"'
         + (f' font-family="{_SERIF_FONTS}"' if run.serif else "")
         + (' font-style="italic"' if run.italic else "")
@@ -137,7 +145,8 @@ def _line(line: TextLine, text: Text) -> str:
     )
 
 
-def _flowing(line: TextLine, text: Text) -> Iterator[str]:
+def _flowing_runs(line: TextLine, text: Text) -> Iterator[str]:
+    """Yield the runs of a line without positions, so that the viewer's font spaces them."""
     level = line.baseline
     for run in line.runs:
         drop, level = (run.origin.imag - level) * text.size, run.origin.imag
@@ -151,7 +160,8 @@ def _flowing(line: TextLine, text: Text) -> Iterator[str]:
 def _path(path: Iterable[Segment]) -> str:
     commands: list[str] = []
     for start, *rest in path:
-        commands = commands or [f"M{_point(start)}"]
+        if not commands:
+            commands.append(f"M{_point(start)}")
         commands.append(("L" if len(rest) == 1 else "C") + " ".join(map(_point, rest)))
     return " ".join(commands)
 
@@ -160,17 +170,18 @@ def _point(point: complex) -> str:
     return f"{number(point.real)},{number(point.imag)}"
 
 
-def _place(point: complex) -> str:
+def _xy_attributes(point: complex) -> str:
     return f'x="{number(point.real)}" y="{number(point.imag)}"'
 
 
 def format_address(address: Address) -> str:
+    """Return an address as it is in `data-step` and `data-wire`, such as "0.2" for (0, 2)."""
     return ".".join(map(str, address))
 
 
-def _address(name: str, address: Address | None) -> str:
+def _address_attribute(name: str, address: Address | None) -> str:
     return "" if address is None else f' data-{name}="{format_address(address)}"'
 
 
-def _flag(name: str, value: bool) -> str:
+def _flag_attribute(name: str, value: bool) -> str:
     return f' data-{name}="true"' if value else ""

@@ -1,4 +1,4 @@
-"""A scene as TikZ to edit: colours and styles come first, and wires hang on named nodes."""
+"""A scene as editable TikZ: colours and styles come first, and wires end on named nodes."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import final
 
 from catlearn.drawing.layout.curves import Segment
-from catlearn.drawing.layout.labels import lines_of, pieces
+from catlearn.drawing.layout.labels import lines_of, split_label
 from catlearn.drawing.layout.mathematics import mathematics
 from catlearn.drawing.layout.scene import (
     CORNER,
@@ -56,6 +56,7 @@ _USUAL_INK = {"title": "faint", "type": "faint", "parameter": "parameter"}
 
 
 def to_tikz(scene: Scene) -> str:
+    """Return the scene as a `tikzpicture`. Raises `LimitError` if it is too large for TeX."""
     scene = scene.with_marks()
     longest = max(scene.extent.real, scene.extent.imag)
     if longest > MAX_LENGTH:
@@ -68,6 +69,8 @@ def to_tikz(scene: Scene) -> str:
 
 @final
 class _TikzWriter:
+    """Writes one scene. Each node is named after its label and a count, such as `dense-1`."""
+
     def __init__(self, scene: Scene) -> None:
         self._scene, self._theme = scene, scene.theme
         self._colours = {
@@ -82,6 +85,7 @@ class _TikzWriter:
             self._names.append(f"{stem}-{counts[stem]}")
 
     def picture(self) -> str:
+        """Return the whole text. The body is made first, as it adds the colours to define."""
         scene = self._scene
         shapes = list(zip(self._names, scene.shapes, strict=True))
         paper = (
@@ -89,20 +93,19 @@ class _TikzWriter:
         )
         body = [f"{paper} (0,0) rectangle {_point(scene.extent)};"]
         body += [self._frame(*each) for each in shapes if each[1].kind == "frame"]
-        # Nodes must exist before wires can hang on them, so the wires go on a lower layer.
+        # Nodes must exist before wires can refer to them, so the wires go on a lower layer.
         body += [r"\begin{pgfonlayer}{nodes}"]
         body += ["  " + self._node(*each) for each in shapes if each[1].kind != "frame"]
         body += [r"\end{pgfonlayer}", *map(self._strand, scene.strands)]
         body += map(self._text, scene.texts)
-        styles = _STYLES | _OPAQUE if any(shape.opaque for shape in scene.shapes) else _STYLES
-        styles = (
-            styles | _SPOTS
-            if any(shape.kind in ("circle", "triangle") for shape in scene.shapes)
-            else styles
-        )
-        styles = {name: self._adapted(style) for name, style in styles.items()}
+        styles = dict(_STYLES)
+        if any(shape.opaque for shape in scene.shapes):
+            styles |= _OPAQUE
+        if any(shape.kind in ("circle", "triangle") for shape in scene.shapes):
+            styles |= _SPOTS
+        styles = {name: self._adapt_style(style) for name, style in styles.items()}
         settings = [
-            self._adapted(r"x=1pt, y=-1pt, font=\sffamily\normalsize, text=clInk"),
+            self._adapt_style(r"x=1pt, y=-1pt, font=\sffamily\normalsize, text=clInk"),
             f"baseline=-{number(scene.axis + 2.5)}pt",
             "every node/.style={inner sep=0pt, outer sep=0pt, align=center}",
             *(f"{name}/.style={{{style}}}" for name, style in styles.items()),
@@ -114,7 +117,7 @@ class _TikzWriter:
                 rf"\definecolor{{{n}}}{{HTML}}{{{c[1:].upper()}}}%"
                 for n, c in self._colours.items()
             ),
-            *(definition + "%" for definition in tex.definitions(body, _drawn_sign)),
+            *(definition + "%" for definition in tex.definitions(body, _draw_sign)),
             r"\begin{tikzpicture}[",
             *(f"  {setting}," for setting in settings),
             "]",
@@ -123,8 +126,8 @@ class _TikzWriter:
         ]
         return "\n".join(lines) + "\n"
 
-    def _adapted(self, style: str) -> str:
-        """A style at the scene's scale, and in its font."""
+    def _adapt_style(self, style: str) -> str:
+        """Return the TikZ options `style`, changed to the scene's scale and font."""
         scene = self._scene
         style = style.replace(r"\sffamily", _FAMILIES[scene.font])
         if scene.scale == 1:
@@ -146,8 +149,11 @@ class _TikzWriter:
             )
         return style
 
-    def _paint(self, key: str, colour: str, usual: str) -> list[str]:
-        """The option that sets a colour, unless the style has that colour already."""
+    def _colour_option(self, key: str, colour: str, usual: str) -> list[str]:
+        """Return the option that sets `key` to `colour`, or none if that is the `usual` one.
+
+        A colour that has no name yet is given one, and is recorded for definition.
+        """
         if colour == usual:
             return []
         known = (name for name, value in self._colours.items() if value == colour)
@@ -156,23 +162,26 @@ class _TikzWriter:
         return [f"{key}={name}"]
 
     def _frame(self, name: str, shape: Shape) -> str:
-        options = ["frame", *self._paint("fill", shape.fill, self._theme.frame), *_size(shape)]
-        options += self._paint("draw", shape.edge, self._theme.faint)
+        options = [
+            "frame",
+            *self._colour_option("fill", shape.fill, self._theme.frame),
+            *_size(shape),
+        ]
+        options += self._colour_option("draw", shape.edge, self._theme.faint)
         title = " " + self._text(shape.label) if shape.label else ""
         return rf"\node[{', '.join(options)}] ({name}) at {_point(shape.centre)} {{}};{title}"
 
     def _node(self, name: str, shape: Shape) -> str:
+        """Return the commands that draw a shape other than a frame."""
         theme = self._theme
-        style, fill = "spot" if shape.kind in ("circle", "triangle") else str(shape.kind), theme.ink
-        if shape.kind == "box":
-            learned = shape.fill == theme.learned
-            style, fill = ("learned box", theme.learned) if learned else ("box", theme.box)
-        fill = {"sum": theme.paper, "zero": theme.paper, "neuron": theme.learned}.get(style, fill)
+        style, fill = self._node_style(shape)
         options = [style, "opaque box"] if shape.opaque else [style]
-        options += self._paint("fill", shape.fill, fill)
-        options += self._paint("draw", shape.edge, theme.ink) + _size(shape)
-        options += self._paint("text", shape.label.colour, theme.ink) if shape.label else []
-        text = _label(shape.label.text) if shape.label else ""
+        options += self._colour_option("fill", shape.fill, fill)
+        options += self._colour_option("draw", shape.edge, theme.ink) + _size(shape)
+        text = ""
+        if shape.label:
+            options += self._colour_option("text", shape.label.colour, theme.ink)
+            text = _label(shape.label.text)
         at = _point(shape.centre)
         if shape.kind == "triangle":
             paint = [option for option in options if not option.startswith(("minimum", "text"))]
@@ -184,27 +193,43 @@ class _TikzWriter:
             return rf"\node[{', '.join(options)}] ({name}) at {at} {{}}; \node at {at} {{{text}}};"
         return rf"\node[{', '.join(options)}] ({name}) at {at} {{{text}}};"
 
-    def _strand(self, strand: Strand) -> str:
+    def _node_style(self, shape: Shape) -> tuple[str, str]:
+        """Return the name of the TikZ style of `shape`, and the fill that this style has."""
         theme = self._theme
-        style, usual = (
-            ("parameter wire", theme.parameter) if strand.parameter else ("wire", theme.ink)
-        )
-        style, usual = ("backward wire", theme.backward) if strand.backward else (style, usual)
-        options = [style, *self._paint("draw", strand.colour, usual)]
+        if shape.kind in ("circle", "triangle"):
+            return "spot", theme.ink
+        if shape.kind == "box" and shape.fill == theme.learned:
+            return "learned box", theme.learned
+        fills = {"box": theme.box, "sum": theme.paper, "zero": theme.paper, "neuron": theme.learned}
+        return shape.kind, fills.get(shape.kind, theme.ink)
+
+    def _strand(self, strand: Strand) -> str:
+        """Return the commands that draw a wire and its arrow."""
+        theme = self._theme
+        if strand.backward:
+            style, usual = "backward wire", theme.backward
+        elif strand.parameter:
+            style, usual = "parameter wire", theme.parameter
+        else:
+            style, usual = "wire", theme.ink
+        options = [style, *self._colour_option("draw", strand.colour, usual)]
         if strand.weight != LINE * self._scene.scale:
             options.append(f"line width={number(strand.weight)}pt")
-        steps = [self._on(strand.source, strand.path[0][0])]
+        steps = [self._anchored_point(strand.source, strand.path[0][0])]
         for k, (_, *handles, end) in enumerate(strand.path, 1):
             curve = f".. controls {' and '.join(map(_point, handles))} .." if handles else "--"
-            steps += curve, self._on(strand.target if k == len(strand.path) else None, end)
+            steps += (
+                curve,
+                self._anchored_point(strand.target if k == len(strand.path) else None, end),
+            )
         drawn = rf"\draw[{', '.join(options)}] {' '.join(steps)};"
         if strand.arrow:
-            paint = ", ".join(["arrow", *self._paint("fill", strand.colour, theme.ink)])
+            paint = ", ".join(["arrow", *self._colour_option("fill", strand.colour, theme.ink)])
             drawn += rf" \path[{paint}] {' -- '.join(map(_point, strand.arrowhead))} -- cycle;"
         return drawn
 
-    def _on(self, index: int | None, point: complex) -> str:
-        """`point`, measured from an anchor of its node so that it follows when the node moves."""
+    def _anchored_point(self, index: int | None, point: complex) -> str:
+        """Return `point` relative to the node of shape `index`, so that it moves with it."""
         if index is None:
             return _point(point)
         shape, anchor = self._scene.shapes[index], "center"
@@ -218,7 +243,7 @@ class _TikzWriter:
 
     def _text(self, text: Text) -> str:
         usual = getattr(self._theme, _USUAL_INK.get(text.role, "ink"))
-        options = [text.role, *self._paint("text", text.colour, usual)]
+        options = [text.role, *self._colour_option("text", text.colour, usual)]
         place = text.centre
         if text.role == "title":
             options.append("anchor=west")
@@ -227,7 +252,8 @@ class _TikzWriter:
 
 
 def _label(text: str) -> str:
-    lines = ("".join(_piece(*piece) for piece in pieces(line)) for line in lines_of(text))
+    """Return a label as LaTeX, with everything but its mathematics escaped."""
+    lines = ("".join(_piece(*piece) for piece in split_label(line)) for line in lines_of(text))
     return r"\\".join(line or "{}" for line in lines)
 
 
@@ -240,6 +266,7 @@ def _piece(kind: str, text: str) -> str:
 
 
 def _size(shape: Shape) -> list[str]:
+    """Return the options for the size of a shape, and for its line width if it is highlighted."""
     width, height = number(shape.extent.real), number(shape.extent.imag)
     line = [f"line width={shape.weight}pt"] if shape.highlighted else []
     if shape.is_round:
@@ -251,8 +278,11 @@ def _point(point: complex) -> str:
     return f"({number(point.real)},{number(point.imag)})"
 
 
-def _drawn_sign(command: str) -> str | None:
-    """The outline of a sign, for a document that has no package with it."""
+def _draw_sign(command: str) -> str | None:
+    """Return LaTeX that draws the sign `command`, for a document whose packages lack it.
+
+    Return None unless the sign consists of outlines alone.
+    """
     sign = mathematics("\\" + command)
     if sign is None or sign.runs or not sign.outlines:
         return None
@@ -260,7 +290,7 @@ def _drawn_sign(command: str) -> str | None:
     def at(point: complex) -> str:
         return f"({point.real * 0.87:.3f}em,{-point.imag * 0.87:.3f}em)"
 
-    def traced(contour: Sequence[Segment]) -> str:
+    def trace(contour: Sequence[Segment]) -> str:
         steps = (
             f"..controls{at(rest[0])}and{at(rest[1])}..{at(rest[2])}"
             if rest[1:]
@@ -269,5 +299,5 @@ def _drawn_sign(command: str) -> str | None:
         )
         return at(contour[0][0]) + "".join(steps) + "--cycle"
 
-    path = " ".join(traced(contour) for outline in sign.outlines for contour in outline)
+    path = " ".join(trace(contour) for outline in sign.outlines for contour in outline)
     return rf"{{\mathord{{\hbox{{\,\tikz[baseline=0pt,sharp corners]\fill[fill=.]{path};\,}}}}}}"

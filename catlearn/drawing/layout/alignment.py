@@ -103,7 +103,7 @@ def _find_runs(grid: Grid) -> tuple[list[_Run], dict[Cell, list[Hop]]]:
 
 
 def _preferred_shift(hop: Hop, run: _Run) -> _PreferredShift | None:
-    """Return the shift of `run` that straightens `hop`, if exactly one of its ends is in the run."""
+    """Return the shift of `run` that straightens `hop`, if the run has just one of its ends."""
     if (hop.source in run) == (hop.target in run):
         return None
     cell, sign = (hop.source, 1) if hop.source in run else (hop.target, -1)
@@ -164,7 +164,7 @@ def _move(run: _Run, shift: int, next_to: dict[Cell, Cell], pushable: set[Cell])
 
 
 def _centre_crossings(grid: Grid) -> None:
-    """Centre the rest of the picture at each gap where all wires cross, or where there are none."""
+    """Centre the two sides on each other at every gap where all wires cross, or none passes."""
     gaps = hops_by_column(grid)
     shift = 0
     for k, (column, hops) in enumerate(zip(grid.columns, gaps, strict=True)):

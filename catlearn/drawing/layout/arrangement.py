@@ -1,4 +1,4 @@
-"""Scenes that are not string diagrams: several side by side, a summary, and circles and edges."""
+"""Scenes that need no graph layout: equations, summaries, legends and networks of circles."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from catlearn.drawing.layout.scene import (
     collage,
 )
 from catlearn.drawing.layout.tiles import Tiler
-from catlearn.drawing.layout.transforms import oriented
+from catlearn.drawing.layout.transforms import orient
 from catlearn.drawing.options import Style
 
 _SIGN_SIZE = 16.0
@@ -28,7 +28,7 @@ _KIND_NAMES = {"conv": "convolution", "norm": "normalisation", "pool": "pooling"
 
 
 def side_by_side(scenes: Sequence[Scene], signs: Sequence[str], style: Style) -> Scene:
-    """The scenes on one axis, with a sign between each and the next. `style.wrap` breaks rows."""
+    """Return the scenes on one axis, with a sign between each two. `style.wrap` breaks rows."""
     rows = [[scenes[0]]]
     for sign, scene in zip(signs, scenes[1:], strict=True):
         between = _sign(sign, style)
@@ -49,14 +49,14 @@ def side_by_side(scenes: Sequence[Scene], signs: Sequence[str], style: Style) ->
 
 
 def empty_scene(style: Style) -> Scene:
-    """The empty diagram, which is by custom an empty square."""
+    """Return the picture of the empty diagram, which is by custom an empty square."""
     theme, extent = style.palette, (20 + 2 * MARGIN) * (1 + 1j)
     square = Shape("frame", extent / 2, 20 + 20j, theme.paper, theme.faint)
     return Scene(extent, [square], [], [], theme, style.transparent, extent.imag / 2)
 
 
 def summary_scene(title: str, facts: str, style: Style) -> Scene:
-    """One box that stands for a diagram too large to show unasked."""
+    """Return one box, with `facts` under it, in place of a diagram that is too large to show."""
     theme = style.palette
     label = Text(title, 0j, LABEL_SIZE, theme.ink, "label")
     advice = 'Too large to show unasked: call .draw(), or collapse parts with .named("Block").'
@@ -73,7 +73,10 @@ def summary_scene(title: str, facts: str, style: Style) -> Scene:
 def circles_and_edges(
     widths: Sequence[int], edges: Sequence[Sequence[tuple[int, int]]], style: Style
 ) -> Scene:
-    """The classic picture of a layered network: a circle for a neuron, a line for a weight."""
+    """Return the classic picture of a network: a circle for a neuron, a line for a weight.
+
+    Layer k has `widths[k]` neurons, and `edges[k]` has the pairs (i, j) that join it to the next.
+    """
     theme, measure = style.palette, Tiler(style, two_way=False).size
     names = [
         [Text(name, 0j, LABEL_SIZE, theme.ink, "boundary") for name in boundary_names(*side)]
@@ -104,18 +107,19 @@ def circles_and_edges(
             source, target = firsts[k] + i, firsts[k + 1] + j
             path = [(shapes[source].centre, shapes[target].centre)]
             strands.append(Strand(path, theme.faint, source, target, weight=weight))
-    texts = [
-        text._replace(centre=centre(k, j) + sign * (radius + 5 + room.real / 2))
-        for k, sign, side, rooms in zip((0, last), (-1, 1), names, sizes, strict=True)
-        for j, (text, room) in enumerate(zip(side, rooms, strict=True))
-        if text.text
-    ]
+    texts = []
+    for layer, sign, side in (0, -1, names[0]), (last, 1, names[1]):
+        for j, text in enumerate(side):
+            if text.text:
+                away = sign * (radius + 5 + measure(text).real / 2)
+                texts.append(text._replace(centre=centre(layer, j) + away))
     extent = complex(start + last * stride + radius + after + MARGIN, breadth + MARGIN)
     scene = Scene(extent, shapes, strands, texts, theme, style.transparent, extent.imag / 2)
-    return oriented(scene, style.direction)
+    return orient(scene, style.direction)
 
 
 def _sign(sign: str, style: Style) -> Scene:
+    """Return a scene that holds only `sign`, or a blank space if that is empty."""
     text = Text(sign, 0j, _SIGN_SIZE, style.palette.ink, "sign")
     extent = text.extent + (10 if sign else 28)
     texts = [text._replace(centre=extent / 2)] if sign else []
@@ -123,13 +127,14 @@ def _sign(sign: str, style: Style) -> Scene:
 
 
 def add_legend(scene: Scene, style: Style, width: float) -> Scene:
-    """Under the picture, a swatch for each kind of box in it, in rows no longer than `width`."""
+    """Return `scene` with a swatch under it for each kind of box, in rows of at most `width`."""
     fills = {shape.family: shape.fill for shape in scene.shapes if shape.family}
     shapes, texts, at, longest = list[Shape](), [], complex(4, 8), 0.0
     for family, fill in fills.items():
         text = Text(_KIND_NAMES.get(family, family), 0j, SMALL_SIZE, scene.theme.ink, "note")
         length = text.extent.real + 24
-        at = complex(4, at.imag + 15) if at.real + length > width and shapes else at
+        if shapes and at.real + length > width:
+            at = complex(4, at.imag + 15)
         shapes.append(Shape("box", at + 5, 10 + 10j, fill, scene.theme.ink, scale=0.6))
         texts.append(text.moved(at + 14 + text.extent.real / 2))
         at += length

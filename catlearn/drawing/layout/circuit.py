@@ -1,7 +1,8 @@
-"""The opened view of learners and lenses: the forward pass above, and the way back below it.
+"""The opened view of learners and lenses: the forward pass above, and the backward pass below it.
 
-The diagram is laid out once, with a column for each box, and drawn twice. Copies of a box's
-parameters and inputs drop straight from the upper drawing to its U and r, or its put.
+The diagram is laid out once, with a column for each box, and drawn twice. The upper drawing has
+each box's I (or get), and the lower one its r (or put). Its U lies between the two. Copies of a
+box's parameters and inputs drop straight down from the upper drawing to those maps.
 """
 
 from __future__ import annotations
@@ -18,10 +19,10 @@ from catlearn.drawing.layout.columns import grid_of
 from catlearn.drawing.layout.curves import Path
 from catlearn.drawing.layout.placement import place
 from catlearn.drawing.layout.routes import Plan, Router
-from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text, collage
+from catlearn.drawing.layout.scene import MARGIN, Scene, Shape, Strand, Text, collage
 from catlearn.drawing.layout.stages import SPACING, Stage
 from catlearn.drawing.layout.tiles import BORDER, TURN, Tile, Tiler
-from catlearn.drawing.layout.transforms import oriented
+from catlearn.drawing.layout.transforms import orient
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.opened import open_blocks
 from catlearn.drawing.options import Style
@@ -30,7 +31,8 @@ from catlearn.drawing.theme import ink_on
 
 _ARROW_GAP = 8.5  # at the end of a wire, an arrow is clear of those that cross it
 _TAP = 10  # between the wires that take parameters over to I
-_DOT = 6.5 + 6.5j
+_DOT = 6.5 + 6.5j  # the extent of a dot
+_MOST_FACTORS = 8
 
 
 class _Pin(NamedTuple):
@@ -40,8 +42,8 @@ class _Pin(NamedTuple):
     lead: Path
 
 
-class _Placed(NamedTuple):
-    """A stage on the page, with the shapes of its I, r and U where it has them."""
+class _PlacedStage(NamedTuple):
+    """A stage on the page, with the indices of the shapes of its I, r and U, where it has them."""
 
     stage: Stage
     corner: complex
@@ -54,23 +56,27 @@ _EDGE = _Pin(None, [])
 
 
 def lay_out_circuit(wiring: Wiring, is_learner: bool, style: Style, budget: Budget) -> Scene:
-    """The factors of a product are drawn apart, so that they stand level."""
+    """Return the opened view of a learner, or of a lens if not `is_learner`.
+
+    The factors of a product are laid out separately and stacked, so that they start level.
+    """
     outer = open_blocks(wiring, style.depth, budget)
     inputs = iter(boundary_names(style.inputs, outer.n_inputs, "input"))
     outputs = iter(boundary_names(style.outputs, len(outer.outputs), "output"))
     parts, top = [], 0.0
-    for factor in _factors(outer):
+    for factor in _split_product(outer):
         own = style.replace(
             inputs=style.inputs and tuple(islice(inputs, factor.n_inputs)),
             outputs=style.outputs and tuple(islice(outputs, len(factor.outputs))),
         )
-        parts.append((scene := _connected(factor, is_learner, own, budget), top * 1j))
+        scene = _lay_out_factor(factor, is_learner, own, budget)
+        parts.append((scene, top * 1j))
         top += scene.extent.imag
-    return oriented(collage(parts, None) if parts[1:] else parts[0][0], style.direction)
+    return orient(collage(parts, None) if len(parts) > 1 else parts[0][0], style.direction)
 
 
-def _factors(outer: Wiring) -> list[Wiring]:
-    """Connected diagrams of which it is the product, or else itself."""
+def _split_product(outer: Wiring) -> list[Wiring]:
+    """Return the connected diagrams whose product is `outer`, or else `[outer]`."""
     import networkx as nx  # slow to import
 
     graph = nx.empty_graph(len(outer.types))
@@ -78,28 +84,16 @@ def _factors(outer: Wiring) -> list[Wiring]:
         nx.add_path(graph, step.sources + step.targets)
     inputs = list(range(outer.n_params, outer.n_sources))
     groups = sorted(nx.connected_components(graph), key=lambda g: min(g & {*inputs}, default=-1))
-    steps = (
-        [
-            [step for step in outer.steps if group & {*step.sources, *step.targets}]
-            for group in groups
-        ]
-        if len(groups) <= 8
-        else []
-    )
-    ends = (
-        [
-            [wire for group in groups for wire in side if wire in group]
-            for side in (inputs, outer.outputs)
-        ]
-        if steps
-        else []
-    )
-    if (
-        not all(steps)
-        or sum(map(len, steps)) < len(outer.steps)
-        or ends != [inputs, list(outer.outputs)]
-    ):
+    if not 0 < len(groups) <= _MOST_FACTORS:
         return [outer]
+    steps = [
+        [step for step in outer.steps if group & {*step.sources, *step.targets}] for group in groups
+    ]
+    if not all(steps) or sum(map(len, steps)) < len(outer.steps):
+        return [outer]  # a factor is a bare wire, or a box has no wires
+    for side in inputs, list(outer.outputs):
+        if [wire for group in groups for wire in side if wire in group] != side:
+            return [outer]  # the ends of the factors are interleaved
     return [
         assemble_wiring(
             {wire: outer.types[wire] for wire in sorted(group) if wire < outer.n_sources},
@@ -111,8 +105,9 @@ def _factors(outer: Wiring) -> list[Wiring]:
     ]
 
 
-def _connected(outer: Wiring, is_learner: bool, style: Style, budget: Budget) -> Scene:
-    sheet, tiler = _sheet(outer, style), Tiler(style, two_way=False)
+def _lay_out_factor(outer: Wiring, is_learner: bool, style: Style, budget: Budget) -> Scene:
+    """Return the opened view of one factor, running from left to right."""
+    sheet, tiler = _build_sheet(outer, style), Tiler(style, two_way=False)
     stages = [
         Stage(node, step, outer, is_learner, style, tiler)
         for node, step in zip(sheet.nodes, outer.steps, strict=True)
@@ -126,8 +121,11 @@ def _connected(outer: Wiring, is_learner: bool, style: Style, budget: Budget) ->
     return _Circuit(stages, Router(grid, tiles, two_way=False).plan(), style, tiler).scene(tiles)
 
 
-def _sheet(outer: Wiring, style: Style) -> Sheet:
-    """A parameter that goes straight to a box comes from above. Any other is an input."""
+def _build_sheet(outer: Wiring, style: Style) -> Sheet:
+    """Return the sheet of `outer`, in which every step is a box.
+
+    A parameter that goes straight to a box comes from above. Any other parameter is an input.
+    """
     direct = {k for box, used, _ in outer.steps if box.role not in DOTS for k in used}
     sheet = Sheet([], [], [])
     ends: list[Link | Stub] = []
@@ -161,6 +159,8 @@ def _sheet(outer: Wiring, style: Style) -> Sheet:
 
 @final
 class _Circuit:
+    """Builds the scene of the opened view from its stages and the plan of one pass."""
+
     def __init__(self, stages: list[Stage], plan: Plan, style: Style, tiler: Tiler) -> None:
         self._stages, self._plan, self._style, self._size = stages, plan, style, tiler.size
         self._theme = style.palette
@@ -170,8 +170,10 @@ class _Circuit:
         # The left and right ends of each link, in the forward pass (False) and on the way back.
         self._starts: dict[tuple[Link, bool], _Pin] = {}
         self._ends: dict[tuple[Link, bool], _Pin] = {}
-        names = [stage.name(stub) for stage in stages for stub in stage.read]
-        primed = [stage.name(stub, returned=True) for stage in stages for stub in stage.returned]
+        names = [stage.parameter_text(stub) for stage in stages for stub in stage.read]
+        primed = [
+            stage.parameter_text(stub, returned=True) for stage in stages for stub in stage.returned
+        ]
         taps = max((len(stage.read) for stage in stages), default=0)
         self._top = MARGIN + max((self._size(name).imag + 4 for name in names), default=0)
         self._origin = complex(MARGIN, self._top + (16 + _TAP * taps if taps else -3))
@@ -182,13 +184,16 @@ class _Circuit:
         self._height = self._bottom + max((self._size(n).imag + 4 for n in primed), default=0)
 
     def scene(self, tiles: dict[Node, Tile]) -> Scene:
-        for placed in map(self._placed, self._stages):
-            self._read_parameters(placed)
-            self._read_inputs(placed)
-            self._give_outputs(placed)
-            self._return_parameters(placed)
+        """Draw each stage, and then the wires between the stages in both passes."""
+        for placed in map(self._place_stage, self._stages):
+            self._draw_parameters(placed)
+            self._draw_inputs(placed)
+            self._draw_outputs(placed)
+            self._draw_returned_parameters(placed)
         for node, corner in self._plan.corners.items():
-            for link in node.inputs + node.outputs if node.step is None else ():
+            if node.step is not None:  # only the inputs and outputs have texts in their tiles
+                continue
+            for link in node.inputs + node.outputs:
                 for shift in self._shifts(link):
                     place = self._origin + corner + shift
                     self._texts += [text.moved(place) for text in tiles[node].texts]
@@ -196,117 +201,133 @@ class _Circuit:
             for shift in self._shifts(link):
                 back = bool(shift)
                 left, right = (pins.get((link, back), _EDGE) for pins in (self._starts, self._ends))
-                whole = left.lead + curves.moved(path, self._origin + shift) + right.lead
+                whole = left.lead + curves.translate(path, self._origin + shift) + right.lead
                 if back:
-                    whole, left, right = curves.backwards(whole), right, left
-                self._strand(whole, left.shape, right.shape, link, back=back, arrow=True)
+                    whole, left, right = curves.reverse(whole), right, left
+                self._add_strand(whole, left.shape, right.shape, link, back=back, arrow=True)
         extent = complex(self._plan.extent.real + 2 * MARGIN, self._height + MARGIN)
-        drawn = self._shapes, self._strands, self._texts
-        return Scene(extent, *drawn, self._theme, self._style.transparent, extent.imag / 2)
+        theme, transparent, axis = self._theme, self._style.transparent, extent.imag / 2
+        return Scene(extent, self._shapes, self._strands, self._texts, theme, transparent, axis)
 
     def _shifts(self, link: Link) -> list[complex]:
+        """Return the offset of each pass that shows `link`. That of the forward pass is 0."""
         rows = {"both": [0j, self._below], "forward": [0j], "backward": [self._below]}
         return rows[link.type.flow]
 
-    def _placed(self, stage: Stage) -> _Placed:
+    def _place_stage(self, stage: Stage) -> _PlacedStage:
+        """Add the shapes of a stage's maps, and return where they are."""
         corner = self._origin + self._plan.corners[stage.node]
         breadth, node = stage.tile.breadth, stage.node
         centre = corner + complex(stage.ahead_start + stage.ahead_length / 2, breadth / 2)
         ahead = back = update = None
         if stage.goes_ahead:
             size = complex(stage.ahead_length, breadth - 2 * BORDER)
-            ahead = self._body(node, stage.ahead_kind, stage.ahead, centre, size)
+            ahead = self._add_body(node, stage.ahead_kind, stage.ahead, centre, size)
         if stage.has_update:
             size = complex(stage.ahead_length, stage.update_breadth)
-            update = self._body(node, "box", stage.update, complex(centre.real, self._middle), size)
+            update = self._add_body(
+                node, "box", stage.update, complex(centre.real, self._middle), size
+            )
         if stage.goes_back:
             centre = corner + self._below + complex(stage.back_length, breadth) / 2
             size = complex(stage.back_length, breadth - 2 * BORDER)
-            back = self._body(node, stage.back_kind, stage.back, centre, size)
-        return _Placed(stage, corner, ahead, back, update)
+            back = self._add_body(node, stage.back_kind, stage.back, centre, size)
+        return _PlacedStage(stage, corner, ahead, back, update)
 
-    def _read_parameters(self, placed: _Placed) -> None:
+    def _draw_parameters(self, placed: _PlacedStage) -> None:
+        """Draw each parameter from the top edge to the forward map and the backward maps."""
         stage, corner, ahead, back, _ = placed
         for k, stub in enumerate(stage.read):
             top = complex(corner.real + stage.drops[k], self._top)
-            self._caption(stage.name(stub), top, -1)
+            self._add_caption(stage.parameter_text(stub), top, -1)
             if ahead is None:
-                self._drop(placed, k, top, None, stub)
+                self._draw_copy(placed, k, top, None, stub)
                 continue
             fork = complex(top.real, self._origin.imag - 8 - _TAP * k)
             along = stage.ahead_start + stage.ahead_length * (k + 0.5) / len(stage.read)
             port = corner + complex(along, BORDER)
-            tap = curves.rounded([fork, complex(port.real, fork.imag), port], TURN)
+            tap = curves.round_corners([fork, complex(port.real, fork.imag), port], TURN)
             if back is None:
-                self._strand(curves.line(top, fork) + tap, None, ahead, stub)
+                self._add_strand(curves.line(top, fork) + tap, None, ahead, stub)
                 continue
-            dot = self._dot(fork, self._theme.parameter)
-            self._strand(curves.line(top, fork), None, dot, stub)
-            self._strand(tap, dot, ahead, stub)
-            self._drop(placed, k, fork, dot, stub)
+            dot = self._add_dot(fork, self._theme.parameter)
+            self._add_strand(curves.line(top, fork), None, dot, stub)
+            self._add_strand(tap, dot, ahead, stub)
+            self._draw_copy(placed, k, fork, dot, stub)
 
-    def _read_inputs(self, placed: _Placed) -> None:
+    def _draw_inputs(self, placed: _PlacedStage) -> None:
+        """Join each input to the stage in both passes, with a copy for the backward maps."""
         stage, corner, ahead, back, _ = placed
         ports = zip(stage.node.inputs, stage.tile.inputs, strict=True)
         for k, (link, port) in enumerate(ports, len(stage.read)):
             edge = corner + port.level * 1j
-            self._ends[link, True] = _Pin(back, self._entering(edge + self._below, back))
-            self._ends[link, False] = _Pin(ahead, self._entering(edge, ahead))
+            self._ends[link, True] = _Pin(back, self._path_into(edge + self._below, back))
+            self._ends[link, False] = _Pin(ahead, self._path_into(edge, ahead))
             if stage.saves and link.type.flow != "backward":
                 fork = edge + stage.drops[k]
-                dot = self._dot(fork, self._theme.ink)
+                dot = self._add_dot(fork, self._theme.ink)
                 self._ends[link, False] = _Pin(dot, curves.line(edge, fork))
-                self._drop(placed, k, fork, dot, link)
+                self._draw_copy(placed, k, fork, dot, link)
                 if ahead is not None:
-                    self._strand(self._entering(fork, ahead), dot, ahead, link)
+                    self._add_strand(self._path_into(fork, ahead), dot, ahead, link)
 
-    def _drop(
-        self, placed: _Placed, k: int, start: complex, source: int | None, wire: Link | Stub
+    def _draw_copy(
+        self, placed: _PlacedStage, k: int, start: complex, source: int | None, wire: Link | Stub
     ) -> None:
-        """A copy goes down from the forward pass to U and r."""
+        """Draw the stage's `k`th copy, from `start` on the shape `source` down to U and r."""
         stage, corner, _, back, update = placed
         if update is not None:
             fork = complex(start.real, self._middle + stage.update_level(k))
-            source, above = self._dot(fork, self._colour(wire)), source
-            self._strand(curves.line(start, fork), above, source, wire)
-            self._strand(self._entering(fork, update), source, update, wire)
+            source, above = self._add_dot(fork, self._colour(wire)), source
+            self._add_strand(curves.line(start, fork), above, source, wire)
+            self._add_strand(self._path_into(fork, update), source, update, wire)
             start = fork
         end = complex(start.real, (corner + self._below).imag + BORDER)
-        self._strand(curves.line(start, end), source, back, wire, arrow=update is None)
+        self._add_strand(curves.line(start, end), source, back, wire, arrow=update is None)
 
-    def _give_outputs(self, placed: _Placed) -> None:
+    def _draw_outputs(self, placed: _PlacedStage) -> None:
+        """Join each output to the stage in both passes. What comes back also rises to U."""
         stage, corner, ahead, back, update = placed
         for k, (link, port) in enumerate(zip(stage.node.outputs, stage.tile.outputs, strict=True)):
             for shift in self._shifts(link):
                 left, body = corner + shift + port.level * 1j, back if shift else ahead
-                for text in stage.types[k : k + 1]:
-                    self._caption(text, left + stage.types_start + self._size(text).real / 2, -1)
+                if stage.types:
+                    text = stage.types[k]
+                    self._add_caption(
+                        text, left + stage.types_start + self._size(text).real / 2, -1
+                    )
                 if shift and update is not None:
                     fork = left + stage.risers[k]
-                    body = self._dot(fork, self._theme.backward)
+                    body = self._add_dot(fork, self._theme.backward)
                     level = self._middle + stage.update_level(len(stage.drops) + k)
                     turn = complex(fork.real, level)
-                    rise = curves.rounded([fork, turn, self._entering(turn, update)[-1][-1]], TURN)
-                    self._strand(rise, body, update, link, back=True)
-                    self._strand(self._entering(fork, back), body, back, link, back=True)
-                lead = curves.backwards(self._entering(left + stage.tile.length, body))
+                    rise = curves.round_corners(
+                        [fork, turn, self._path_into(turn, update)[-1][-1]], TURN
+                    )
+                    self._add_strand(rise, body, update, link, back=True)
+                    self._add_strand(self._path_into(fork, back), body, back, link, back=True)
+                lead = curves.reverse(self._path_into(left + stage.tile.length, body))
                 self._starts[link, bool(shift)] = _Pin(body, lead)
 
-    def _return_parameters(self, placed: _Placed) -> None:
+    def _draw_returned_parameters(self, placed: _PlacedStage) -> None:
+        """Draw each returned parameter from U, or else from the backward map, to the bottom."""
         stage, corner, _, back, update = placed
         for k, (stub, along) in enumerate(zip(stage.returned, stage.returns, strict=True)):
             end = complex(corner.real + along, self._bottom)
-            self._caption(stage.name(stub, returned=True), end, 1)
+            self._add_caption(stage.parameter_text(stub, returned=True), end, 1)
             if update is None:
                 start = corner + self._below + complex(along, stage.tile.breadth - BORDER)
-                self._strand(curves.line(start, end), back, None, stub, back=True, arrow=True)
+                self._add_strand(curves.line(start, end), back, None, stub, back=True, arrow=True)
             else:
                 level = self._middle + ((len(stage.returned) - 1) / 2 - k) * SPACING
                 turn = complex(end.real, level)
-                path = curves.rounded([self._entering(turn, update)[-1][-1], turn, end], TURN)
-                self._strand(path, update, None, stub, back=True, arrow=True)
+                path = curves.round_corners(
+                    [self._path_into(turn, update)[-1][-1], turn, end], TURN
+                )
+                self._add_strand(path, update, None, stub, back=True, arrow=True)
 
-    def _body(self, node: Node, kind: Any, label: Text, centre: complex, size: complex) -> int:
+    def _add_body(self, node: Node, kind: Any, label: Text, centre: complex, size: complex) -> int:
+        """Add the box or dot of one map, and return its index among the shapes."""
         theme = self._theme
         if kind == "box":
             fill = self._style.colors.get(node.name, theme.learned if node.learned else theme.box)
@@ -318,12 +339,13 @@ class _Circuit:
             self._shapes.append(Shape(kind, centre, _DOT, fill, theme.ink, None, node.step))
         return len(self._shapes) - 1
 
-    def _dot(self, centre: complex, colour: str) -> int:
+    def _add_dot(self, centre: complex, colour: str) -> int:
+        """Add a copy dot, and return its index among the shapes."""
         self._shapes.append(Shape("copy", centre, _DOT, colour, colour))
         return len(self._shapes) - 1
 
-    def _entering(self, start: complex, index: int | None) -> Path:
-        """Level from `start` to the near side of a box, or to where it bends into a dot."""
+    def _path_into(self, start: complex, index: int | None) -> Path:
+        """Return a level path from `start` to the near side of a box, or bending into a dot."""
         if index is None:
             return []
         shape = self._shapes[index]
@@ -339,7 +361,7 @@ class _Circuit:
     def _colour(self, wire: Link | Stub) -> str:
         return self._theme.parameter if isinstance(wire, Stub) else self._theme.ink
 
-    def _strand(
+    def _add_strand(
         self,
         path: Path,
         source: int | None,
@@ -350,9 +372,19 @@ class _Circuit:
         arrow: bool = False,
     ) -> None:
         colour = self._theme.backward if back else self._colour(wire)
-        about = wire.wire, isinstance(wire, Stub), back, arrow, LINE, _ARROW_GAP
-        self._strands.append(Strand(curves.simplified(path), colour, source, target, *about))
+        strand = Strand(
+            curves.simplify(path),
+            colour,
+            source,
+            target,
+            wire.wire,
+            parameter=isinstance(wire, Stub),
+            backward=back,
+            arrow=arrow,
+            arrow_gap=_ARROW_GAP,
+        )
+        self._strands.append(strand)
 
-    def _caption(self, text: Text, point: complex, side: int) -> None:
+    def _add_caption(self, text: Text, point: complex, side: int) -> None:
         """Write `text` over (-1) or under (1) a point."""
         self._texts.append(text.moved(point + side * (self._size(text).imag / 2 + 4) * 1j))

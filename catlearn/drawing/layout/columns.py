@@ -90,25 +90,26 @@ def grid_of(
         ranks.update(dict.fromkeys(sheet.outputs, len(sheet.nodes) + 1))
     count = max((ranks[node] for node in sheet.nodes), default=0) + 2
     grid = Grid([[] for _ in range(count)], {}, [], {})
-    levels: dict[Link, int] = {}
+    levels: dict[Link, int] = {}  # of the port at which each link starts
+    # The hops into the lanes of each link, or of each dot whose copies share their lanes.
     trunks: dict[Node | Link, list[Hop]] = {}
     for node in (*sheet.inputs, *sheet.nodes, *sheet.outputs):
         tile = tiles[node]
         cell = grid.cells[node] = Cell(ranks[node], tile.breadth, node)
         levels.update(zip(node.outputs, (port.level for port in tile.outputs), strict=True))
         for link, port in zip(node.incoming, tile.inputs, strict=True):
-            first, level = grid.cells[link.source], levels[link]
+            source_cell, level = grid.cells[link.source], levels[link]
             # The copies of a shared parameter run as one wire for as long as they can.
             copied = link.parameter is not None and link.source.kind == "copy"
             is_term = node.kind == "sum" and not port.drop
             shared = copied and not is_term and is_unordered_dot(link.source, tiles)
             trunk = trunks.setdefault(link.source if shared else link, [])
             forks = _has_branches(link.source.outputs, link.source) and not shared
-            passed = cell.column - first.column - 1
-            budget.spend("lanes", max(passed - len(trunk), 0))
-            while len(trunk) < passed:
-                lane = Cell(first.column + len(trunk) + 1, lane_breadth)
-                here = (trunk[-1].target, lane_breadth // 2) if trunk else (first, level)
+            n_lanes = cell.column - source_cell.column - 1
+            budget.spend("lanes", max(n_lanes - len(trunk), 0))
+            while len(trunk) < n_lanes:
+                lane = Cell(source_cell.column + len(trunk) + 1, lane_breadth)
+                here = (trunk[-1].target, lane_breadth // 2) if trunk else (source_cell, level)
                 weight = (
                     LANE
                     if trunk or shared
@@ -117,13 +118,17 @@ def grid_of(
                 trunk.append(Hop(*here, lane, lane_breadth // 2, weight))
                 grid.columns[lane.column].append(lane)
                 grid.hops.append(trunk[-1])
-            here = (trunk[passed - 1].target, lane_breadth // 2) if passed else (first, level)
+            here = (
+                (trunk[n_lanes - 1].target, lane_breadth // 2) if n_lanes else (source_cell, level)
+            )
             weight = _hop_weight(node, tiles, _has_branches(node.inputs, node), node.inputs)
-            if not passed:
+            if port.drop or shared:
+                weight = DROP
+            elif not n_lanes:
                 weight = min(weight, _hop_weight(link.source, tiles, forks, link.source.outputs))
                 weight = BRANCH if weight == LONG_BRANCH else weight
-            grid.hops.append(Hop(*here, cell, port.level, DROP if port.drop or shared else weight))
-            grid.routes[link] = [*trunk[:passed], grid.hops[-1]]
+            grid.hops.append(Hop(*here, cell, port.level, weight))
+            grid.routes[link] = [*trunk[:n_lanes], grid.hops[-1]]
         grid.columns[cell.column].append(cell)
     return grid
 

@@ -13,13 +13,18 @@ _CIRCLE = 0.5523  # how far the handles of a quarter circle reach
 
 
 def line(start: complex, end: complex) -> Path:
+    """Return a straight path, which is empty if the two points coincide."""
     return [(start, end)] if abs(end - start) > 1e-6 else []
 
 
 def bend(
     start: complex, end: complex, *, forks: bool = False, joins: bool = False, early: float = 0.5
 ) -> Path:
-    """From left to right, level at each end unless it `forks` from a dot or `joins` one."""
+    """Return an S-curve from left to right.
+
+    It is level at each end, unless it `forks` from a dot at its start or `joins` one at its end. An
+    `early` above 0.5 makes it bend sooner, and one below 0.5 later.
+    """
     run, rise = (end - start).real, (end - start).imag
     if abs(rise) < 1e-6:
         return line(start, end)
@@ -34,8 +39,8 @@ def bend(
     return [(start, start + first, end - second, end)]
 
 
-def rounded(corners: Sequence[complex], radius: float) -> Path:
-    """Lines through `corners` at right angles, each turn a quarter circle."""
+def round_corners(corners: Sequence[complex], radius: float) -> Path:
+    """Return a path through right-angled `corners`, each rounded with at most `radius`."""
     path: Path = []
     here = corners[0]
     for k in range(1, len(corners) - 1):
@@ -53,16 +58,16 @@ def rounded(corners: Sequence[complex], radius: float) -> Path:
     return path + line(here, corners[-1])
 
 
-def moved(path: Iterable[Segment], by: complex) -> Path:
+def translate(path: Iterable[Segment], by: complex) -> Path:
     return [tuple([point + by for point in segment]) for segment in path]
 
 
-def backwards(path: Sequence[Segment]) -> Path:
+def reverse(path: Sequence[Segment]) -> Path:
     return [segment[::-1] for segment in reversed(path)]
 
 
-def simplified(path: Iterable[Segment]) -> Path:
-    """The same path, with lines that continue each other made one."""
+def simplify(path: Iterable[Segment]) -> Path:
+    """Return the same path, with lines that continue each other merged."""
     result: Path = []
     for segment in path:
         if result and len(segment) == len(last := result[-1]) == 2:
@@ -74,8 +79,8 @@ def simplified(path: Iterable[Segment]) -> Path:
     return result
 
 
-def beside(path: Iterable[Segment], distance: float) -> Path:
-    """A path that keeps `distance` to the right of this one, by moving each control polygon."""
+def offset(path: Iterable[Segment], distance: float) -> Path:
+    """Return a path that keeps `distance` to the right of `path`, by moving its control points."""
     result: Path = []
     for segment in path:
         normals = [(b - a) / abs(b - a) * 1j for a, b in pairwise(segment)]
@@ -87,6 +92,7 @@ def beside(path: Iterable[Segment], distance: float) -> Path:
 
 
 def point_at(segment: Segment, t: float) -> complex:
+    """Return the point of `segment` at `t`, from 0 to 1, by de Casteljau's algorithm."""
     points = list(segment)
     while len(points) > 1:
         points = [a + (b - a) * t for a, b in pairwise(points)]
@@ -94,14 +100,20 @@ def point_at(segment: Segment, t: float) -> complex:
 
 
 def middle(path: Sequence[Segment]) -> tuple[complex, complex]:
-    """A good place for an arrow, halfway along the longest piece, and the heading there."""
+    """Return a place for an arrow and the heading there: halfway along the longest segment.
+
+    A curve counts for half its span, so straight segments are preferred.
+    """
     longest = max(path, key=lambda segment: abs(segment[-1] - segment[0]) / len(segment))
     heading = point_at(longest, 0.51) - point_at(longest, 0.49)
     return point_at(longest, 0.5), heading / abs(heading)
 
 
 def before_end(path: Sequence[Segment], distance: float) -> tuple[complex, complex]:
-    """The last point that is so far from the end, and the heading there."""
+    """Return the last point that is `distance` from the end of `path`, and the heading there.
+
+    If the path is too short for that, return its `middle`.
+    """
     end = path[-1][-1]
     for segment in reversed(path):
         if abs(segment[0] - end) >= distance:

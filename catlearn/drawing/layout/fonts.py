@@ -26,7 +26,7 @@ _WIDTHS = {chr(code): int(each) / 100 for code, each in enumerate(_ASCII.split()
 
 
 class TextRun(NamedTuple):
-    """Letters of one size and face, from `origin` on their baseline."""
+    """Letters of one size and face, which start at `origin` on their baseline."""
 
     text: str
     origin: complex
@@ -37,15 +37,17 @@ class TextRun(NamedTuple):
 
 
 def width(text: str) -> float:
-    return sum(_WIDTHS.get(letter) or _measured(letter) for letter in text)
+    """Return the width of `text` in ems, without kerning."""
+    return sum(_WIDTHS.get(letter) or _measure_letter(letter) for letter in text)
 
 
-def shifted(outline: Outline, by: complex) -> Outline:
-    return tuple(curves.moved(contour, by) for contour in outline)
+def translate_outline(outline: Outline, by: complex) -> Outline:
+    return tuple(curves.translate(contour, by) for contour in outline)
 
 
 @cache
-def _font() -> Any:
+def _load_font() -> Any:
+    """Load DejaVu Sans, without its kerning table."""
     from ziafont.font import Font
 
     class Unkerned(Font):
@@ -57,9 +59,10 @@ def _font() -> Any:
 
 
 @lru_cache(maxsize=4096)
-def _measured(letter: str) -> float:
-    index = _font().glyphindex(letter)
+def _measure_letter(letter: str) -> float:
+    """Return the width of a letter from the font file, or an estimate if the font lacks it."""
+    index = _load_font().glyphindex(letter)
     if unicodedata.east_asian_width(letter) in ("W", "F") or not index:
         # Another font will stand in. Emoji are the widest of all.
         return 1.3 if unicodedata.category(letter) == "So" else 1.05
-    return _font().advance(index, None) / _font().info.layout.unitsperem
+    return _load_font().advance(index, None) / _load_font().info.layout.unitsperem

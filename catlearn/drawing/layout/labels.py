@@ -2,9 +2,9 @@
 
 ``$...$`` is mathematics, ``w_1`` has a subscript, and any other text stays as it was typed.
 
->>> pieces("W_q and $x^2$")
+>>> split_label("W_q and $x^2$")
 [('text', 'W'), ('subscript', 'q'), ('text', ' and '), ('mathematics', 'x^2')]
->>> pieces("layer_norm costs $5 or $6")
+>>> split_label("layer_norm costs $5 or $6")
 [('text', 'layer_norm costs $5 or $6')]
 """
 
@@ -36,7 +36,7 @@ _SUBSCRIPT = re.compile(
 
 
 class TextLine(NamedTuple):
-    """Places are measured from the centre of the whole label."""
+    """One line of a label. Its positions are measured from the centre of the whole label."""
 
     runs: tuple[TextRun, ...]
     outlines: tuple[Outline, ...]
@@ -45,51 +45,55 @@ class TextLine(NamedTuple):
 
 
 class Typeset(NamedTuple):
+    """A label that has been laid out: its lines, and its width + i height."""
+
     lines: tuple[TextLine, ...]
     extent: complex
 
 
 def lines_of(label: str) -> list[str]:
-    """The lines of a label, with characters that cannot be printed spelled out."""
+    """Return the lines of a label, with unprintable characters written as escapes."""
     return [
-        line if line.isprintable() else "".join(map(_printable, line))
+        line if line.isprintable() else "".join(map(_escape_unprintable, line))
         for line in unicodedata.normalize("NFC", label).split("\n")
     ]
 
 
-def pieces(line: str) -> list[Piece]:
+def split_label(line: str) -> list[Piece]:
+    """Split a line into plain text, subscripts and mathematics. An invalid formula stays text."""
     found: list[Piece] = []
     done = 0
     for match in _MATHEMATICS.finditer(line):
         if mathematics(match[1]) is not None:
-            found += [*_with_subscripts(line[done : match.start()]), ("mathematics", match[1])]
+            found += [*_split_subscripts(line[done : match.start()]), ("mathematics", match[1])]
             done = match.end()
-    return found + _with_subscripts(line[done:])
+    return found + _split_subscripts(line[done:])
 
 
 @lru_cache(maxsize=8192)
 def typeset(label: str) -> Typeset:
-    rows = [_row(line) for line in lines_of(label)]
+    """Lay out a label with each line centred, and measure it."""
+    rows = [_typeset_line(line) for line in lines_of(label)]
     height = sum(2 * half for _, _, half in rows)
     lines, top = [], -height / 2
     for line, width, half in rows:
         shift = complex(-width / 2, top + half + _AXIS)
         runs = tuple(run._replace(origin=run.origin + shift) for run in line.runs)
-        outlines = tuple(fonts.shifted(outline, shift) for outline in line.outlines)
+        outlines = tuple(fonts.translate_outline(outline, shift) for outline in line.outlines)
         lines.append(TextLine(runs, outlines, shift.imag, line.flows))
         top += 2 * half
     return Typeset(tuple(lines), complex(max(width for _, width, _ in rows), height))
 
 
-def _row(line: str) -> tuple[TextLine, float, float]:
-    """A line that starts at the origin, its width, and half its height."""
+def _typeset_line(line: str) -> tuple[TextLine, float, float]:
+    """Return a line laid out from the origin, its width, and half its height."""
     runs: list[TextRun] = []
     outlines: list[Outline] = []
     width, half, flows = 0.0, _HALF_LINE, True
-    for kind, text in pieces(line):
+    for kind, text in split_label(line):
         if kind == "mathematics" and (formula := mathematics(text)):
             runs += [run._replace(origin=run.origin + width) for run in formula.runs]
-            outlines += [fonts.shifted(outline, width) for outline in formula.outlines]
+            outlines += [fonts.translate_outline(outline, width) for outline in formula.outlines]
             half = max(half, formula.ascent - _AXIS, formula.descent + _AXIS)
             width, flows = width + formula.width, False
         else:
@@ -99,7 +103,8 @@ def _row(line: str) -> tuple[TextLine, float, float]:
     return TextLine(tuple(runs), tuple(outlines), 0, flows), width, half
 
 
-def _with_subscripts(text: str) -> list[Piece]:
+def _split_subscripts(text: str) -> list[Piece]:
+    """Split text that has no mathematics into plain text and subscripts."""
     found: list[Piece] = []
     done = 0
     for match in _SUBSCRIPT.finditer(text):
@@ -110,6 +115,6 @@ def _with_subscripts(text: str) -> list[Piece]:
     return [*found, ("text", text[done:])] if text[done:] else found
 
 
-def _printable(character: str) -> str:
+def _escape_unprintable(character: str) -> str:
     unfit = unicodedata.category(character) in ("Cc", "Cs", "Cn", "Zl", "Zp")
     return ascii(character)[1:-1] if unfit else character

@@ -18,9 +18,9 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from catlearn.drawing.layout import curves
-from catlearn.drawing.layout.fonts import Outline, TextRun, shifted
+from catlearn.drawing.layout.fonts import Outline, TextRun, translate_outline
 
-MAX_FORMULA = 400
+MAX_FORMULA = 400  # characters
 MAX_NESTING = 12
 
 _SIZE = 24  # ziamath's own, against which it bounds the size of a script
@@ -44,6 +44,8 @@ _IN_EVERY_FONT = re.compile(r"[A-Za-z0-9Α-Ωα-ω.,:;!?%&#/()\[\]]")
 
 
 class Mathematics(NamedTuple):
+    """A formula that has been laid out, from an origin at the left end of its baseline."""
+
     runs: tuple[TextRun, ...]
     outlines: tuple[Outline, ...]  # fraction bars, and signs that an ordinary font may lack
     letters: tuple[tuple[str, str], ...]  # each with its place: text, subscript or superscript
@@ -54,7 +56,7 @@ class Mathematics(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def mathematics(source: str) -> Mathematics | None:
-    """The layout of a formula, or None if it is not one that can be set."""
+    """Return the layout of a TeX formula, or None if it is invalid, unsafe or too large."""
     if len(source) > MAX_FORMULA:
         return None
     with _ONE_AT_A_TIME:
@@ -64,21 +66,24 @@ def mathematics(source: str) -> Mathematics | None:
         try:
             mathml = tex2mml(re.sub(r"(?<!\\)([%#&])", r"\\\1", source), inline=True)
             # Inside \text, latex2mathml leaves the backslash of an escaped sign.
-            return _laid_out(typesetter(re.sub(r"\\([%&#_])", r"\1", mathml), _SIZE).node)
+            return _from_ziamath(typesetter(re.sub(r"\\([%&#_])", r"\1", mathml), _SIZE).node)
         except Exception:  # their errors have no base class, and some are failed assertions
             return None
 
 
 @cache
 def _ziamath() -> tuple[Any, Any]:
-    with warnings.catch_warnings(action="ignore"):  # it finds its font in a way that 3.11 frowns on
+    """Import ziamath, and return its converter from TeX to MathML and its typesetter."""
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # it finds its font in a way that 3.11 deprecates
         from ziamath.tex import tex2mml
         from ziamath.zmath import Math
     return tex2mml, Math
 
 
 def _is_safe(source: str) -> bool:
-    """Whether its braces pair up, and each of its commands only sets mathematics."""
+    """Return whether the braces pair up, and every command only typesets mathematics."""
     from latex2mathml.commands import FUNCTIONS
     from latex2mathml.symbols_parser import SYMBOLS
 
@@ -91,16 +96,19 @@ def _is_safe(source: str) -> bool:
     operators = re.findall(r"\\(?:sum|prod|int|max|min|lim|sup|inf)\s*\\(?:no)?limits", source)
     if len(operators) == source.count("limits"):
         commands -= {r"\limits", r"\nolimits"}
-    return not (_COMMANDS_IN_TEXT.search(source) or _MISPLACED.search(source)) and all(
+    if _COMMANDS_IN_TEXT.search(source) or _MISPLACED.search(source):
+        return False
+    return all(
         each in SYMBOLS or each in FUNCTIONS or each[1:] in _COMMANDS.split() for each in commands
     )
 
 
-def _laid_out(formula: Any) -> Mathematics:
+def _from_ziamath(formula: Any) -> Mathematics:
+    """Convert ziamath's tree of nodes to runs of text and outlines."""
     runs, outlines, letters = [], [], []
-    for mark, origin in _marks(formula):
+    for mark, origin in _iter_marks(formula):
         if not hasattr(mark, "glyph"):
-            outlines.append(shifted(_bar(mark.length / _EM, mark.lw / _EM), origin))
+            outlines.append(translate_outline(_bar(mark.length / _EM, mark.lw / _EM), origin))
         elif not mark.glyph.index:
             runs.append(TextRun(mark.char, origin, mark.size / _EM * 0.55))  # STIX lacks it
             letters.append(("text", mark.char))
@@ -110,7 +118,7 @@ def _laid_out(formula: Any) -> Mathematics:
             if run := _as_text(mark, origin):
                 runs.append(run)
             else:
-                outlines.append(shifted(_outline(mark.glyph, mark.size / _EM), origin))
+                outlines.append(translate_outline(_outline(mark.glyph, mark.size / _EM), origin))
     box = formula.bbox
     if not letters:
         return Mathematics((), tuple(outlines), (), max(box.xmax, 0) / _EM, 0, 0)
@@ -118,8 +126,8 @@ def _laid_out(formula: Any) -> Mathematics:
     return Mathematics(tuple(runs), tuple(filter(None, outlines)), tuple(letters), *measures)
 
 
-def _marks(formula: Any) -> Iterator[tuple[Any, complex]]:
-    """Each glyph and rule, with its origin, in reading order."""
+def _iter_marks(formula: Any) -> Iterator[tuple[Any, complex]]:
+    """Yield each glyph and rule with its origin, in reading order."""
     pending = [(formula, 0j)]
     while pending:
         node, origin = pending.pop()
@@ -131,7 +139,10 @@ def _marks(formula: Any) -> Iterator[tuple[Any, complex]]:
 
 
 def _as_text(mark: Any, origin: complex) -> TextRun | None:
-    """A letter that any serif font can set in its place, so that it can be found and edited."""
+    """Return a glyph as text, which can be searched and edited, or None if it must be drawn.
+
+    Only a letter that any serif font has, and that is not stretched, becomes text.
+    """
     variant, font = mark.style.mathvariant, mark.glyph.font
     if variant.style != "serif" or not _IN_EVERY_FONT.fullmatch(mark.char):
         return None
@@ -142,11 +153,13 @@ def _as_text(mark: Any, origin: complex) -> TextRun | None:
 
 
 def _bar(length: float, thickness: float) -> Outline:
+    """Return the outline of a horizontal rule, such as the bar of a fraction."""
     corners = [0j, complex(length), complex(length, thickness), complex(0, thickness)]
     return ([(corners[k - 1], corners[k]) for k in range(4)],)
 
 
 def _outline(glyph: Any, size: float) -> Outline:
+    """Return the contours of a glyph at `size`, as lines and cubic curves."""
     from ziafont.svgpath import Moveto
 
     scale = size / glyph.font.info.layout.unitsperem

@@ -111,6 +111,7 @@ def _ask_dot(
     for hop in hops:
         ports[hop.source].add(hop.source_level)
         ports[hop.target].add(hop.target_level)
+    # A cell whose ports are all at its middle needs no table of ports.
     plain = {cell for cell in cells if all(2 * level == cell.breadth for level in ports[cell])}
     # Large graphs get fewer rounds of improvement, so that the time stays within bounds.
     ordering, placing = min(max(600 / len(cells), 0.1), 4), min((1000 / len(cells)) ** 2, 8)
@@ -134,14 +135,23 @@ def _ask_dot(
     lines += [f"{names[rail]} -> {names[cell]} [minlen=0];" for rail, cell in overhead]
     # dot starts from the order in which it meets the edges, so they go in the order of the ports.
     for hop in sorted(hops, key=lambda hop: hop.source_level):
-        source, target, weight = hop.source, hop.target, hop.weight
+        source, target = hop.source, hop.target
         tail = names[source] + ("" if source in plain else f":p{hop.source_level}:s")
         head = names[target] + ("" if target in plain else f":p{hop.target_level}:n")
-        # A repeated edge costs more to cross. That keeps the terms of each sum together.
-        is_term = weight == BRANCH and target.node and target.node.kind == "sum"
-        repeats = BRANCH if is_term and source.node and source.node.kind == "box" else 1
-        lines += [f"{tail} -> {head} [weight={weight // repeats}];"] * repeats
+        repeats = _edge_count(hop)
+        lines += [f"{tail} -> {head} [weight={hop.weight // repeats}];"] * repeats
     return dict(zip(cells, run_dot("\n".join([*lines, "}"]), attribute), strict=True))
+
+
+def _edge_count(hop: Hop) -> int:
+    """Return how many parallel edges stand for `hop`.
+
+    A repeated edge costs more to cross. That keeps the terms of each sum together.
+    """
+    source, target = hop.source.node, hop.target.node
+    if hop.weight == BRANCH and source and target and (source.kind, target.kind) == ("box", "sum"):
+        return BRANCH
+    return 1
 
 
 def _same_rank_groups(columns: list[list[Cell]], hops: list[Hop]) -> Iterator[list[Cell]]:

@@ -121,7 +121,7 @@ class Router:
         )
 
     def _square_end(self, hop: Hop) -> Cell | None:
-        """Return the dot that `hop` can meet at right angles, or None if it must bend in the gap."""
+        """Return the dot that `hop` can meet at right angles, or None if there is none."""
         if not self._is_square or abs(hop.end - hop.start) < 12 or hop.weight == DROP:
             return None
         low, high = sorted((hop.start, hop.end))
@@ -134,13 +134,13 @@ class Router:
         return None
 
     def _bend_timing(self, hop: Hop) -> float:
-        """Return the `early` of `curves.bend`, which keeps three wires from crossing at one point."""
+        """Return the `early` of `curves.bend`, which avoids three wires crossing at one point."""
         if self._midpoints[hop.target.column][hop.start + hop.end] < 3:
             return 0.5
         return 0.85 if hop.end > hop.start else 0.15
 
     def _find_descents(self, hops: list[Hop]) -> dict[Hop, int]:
-        """Return the descents among `hops`, each with the index of its vertical track in the gap."""
+        """Return the descents among `hops`, each with the index of its track in the gap."""
         hops = [
             h for h in hops if h.weight == DROP and h.end > h.start + 4 and h not in self._drops
         ]
@@ -267,16 +267,18 @@ class Router:
         if forks:
             path, here = [], corners[source] + self._tiles[source].centre
         else:
-            path = curves.moved(first.lead, corners[source])
+            path = curves.translate(first.lead, corners[source])
             here = corners[source] + complex(self._tiles[source].length, first.level)
         for hop in route:
             k = hop.target.column
             if (dot := self._square.get(hop)) and dot.node:
                 centre = corners[dot.node] + self._tiles[dot.node].centre
                 if dot is hop.target:
-                    return path + curves.rounded([here, complex(centre.real, here.imag), centre], 6)
+                    return path + curves.round_corners(
+                        [here, complex(centre.real, here.imag), centre], 6
+                    )
                 here = complex(self._lefts[k], hop.end + self._rows[k].shift)
-                path = curves.rounded([centre, complex(centre.real, here.imag), here], 6)
+                path = curves.round_corners([centre, complex(centre.real, here.imag), here], 6)
                 forks = False
                 continue
             if k in self._returns:
@@ -289,12 +291,9 @@ class Router:
             end = complex(self._lefts[k], hop.end + self._rows[k].shift)
             if hop in self._drops and last.drop:
                 end = corners[target] + last.drop
-                return path + curves.rounded([here, complex(end.real, here.imag), end], TURN)
+                return path + curves.round_corners([here, complex(end.real, here.imag), end], TURN)
             if hop in self._descents[k]:
-                x = end.real - self._gaps[k] + TURN + 3 + self._descents[k][hop] * self._spacing
-                path += curves.rounded(
-                    [here, complex(x, here.imag), complex(x, end.imag), end], TURN
-                )
+                path += self._descent_path(here, end, hop)
                 here = end
                 break
             if joins and hop is route[-1]:
@@ -303,7 +302,14 @@ class Router:
             path += curves.bend(here, end, forks=forks, early=self._bend_timing(hop))
             here, forks = end, False
         path += curves.line(here, corners[target] + last.level * 1j)
-        return path + curves.moved(last.lead, corners[target])
+        return path + curves.translate(last.lead, corners[target])
+
+    def _descent_path(self, start: complex, end: complex, hop: Hop) -> Path:
+        """Return the path of a descent, which goes down its own track in the gap."""
+        k = hop.target.column
+        x = end.real - self._gaps[k] + TURN + 3 + self._descents[k][hop] * self._spacing
+        corners = [start, complex(x, start.imag), complex(x, end.imag), end]
+        return curves.round_corners(corners, TURN)
 
     def _is_fan(
         self, cell: Cell, links: list[Link], corners: Mapping[Node, complex], side: int
@@ -345,7 +351,7 @@ class Router:
         start = complex(self._lefts[k] - self._gaps[k], levels[hop.start] + self._rows[k].shift)
         left, level = start.real - 14 - rank * self._spacing, self._rows[k - 1].bottom + 12 + outer
         turns = [(right, here.imag), (right, level), (left, level), (left, start.imag)]
-        return curves.rounded([here, *(complex(*turn) for turn in turns), start], TURN)
+        return curves.round_corners([here, *(complex(*turn) for turn in turns), start], TURN)
 
 
 def _close_up(cells: list[Cell]) -> None:

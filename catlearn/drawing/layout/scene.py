@@ -11,7 +11,7 @@ frames has the address of the place where it starts. A wire of a lens or learner
 and the one that is ``backward`` runs from the wire's end to its start. A tree of copies is one dot,
 with the address of its root, unless the style has ``tidy=False``.
 
-**Values on wires.** ``painting.scene_of(wiring, style, two_way=True, notes=notes)`` asks
+**Values on wires.** ``scene_builder.scene_of(wiring, style, two_way=True, notes=notes)`` asks
 ``notes(address)`` for the texts ``(forward, backward)`` of each wire, and makes room for them: over
 and under an ordinary wire, and stacked over the name of a parameter. Pass the longest that each
 will ever be. They come back among `texts` with ``role == "note"``, so a frame of an animation is
@@ -39,14 +39,16 @@ from catlearn.drawing.theme import Theme
 
 LABEL_SIZE = 11.0
 SMALL_SIZE = 9.5
-LINE = 1.1
+LINE = 1.1  # the usual weight of a line
 MARGIN = 8.0
-CORNER = 3.5
-_MARK = 7 + 7j
+CORNER = 3.5  # the radius of a box's corners
+_MARK = 7 + 7j  # the extent of the arrowhead on a box with a stated reverse map
 DASHES = (3.5, 2.5)  # on and off
 
 
 class Text(NamedTuple):
+    """A label at its place on the page. `size` is that of its font."""
+
     text: str  # as typed
     centre: complex
     size: float
@@ -64,7 +66,7 @@ class Text(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """A box or a frame is a rectangle. The rest are circles, or fit in one."""
+    """A box or frame, which is a rectangle, or a dot or other mark, which fits in a circle."""
 
     kind: Literal["box", "frame", "copy", "discard", "sum", "zero", "neuron", "circle", "triangle"]
     centre: complex
@@ -75,7 +77,7 @@ class Shape(NamedTuple):
     step: Address | None = None
     opaque: bool = False  # its edge is dashed
     address: Address | None = None  # of its step in the user's diagram, which an outline changes
-    family: str = ""
+    family: str = ""  # the kind of layer, if its colour shows that; a legend lists these
     highlighted: bool = False
     heading: complex = 1  # where a triangle points
     scale: float = 1
@@ -87,16 +89,20 @@ class Shape(NamedTuple):
 
     @property
     def corner(self) -> complex:
+        """The top left corner."""
         return self.centre - self.extent / 2
 
     @property
     def weight(self) -> float:
-        usual = 2.2 if self.highlighted else 0.7 if self.kind == "frame" else LINE
+        """The width of the outline."""
+        usual = 0.7 if self.kind == "frame" else LINE
+        if self.highlighted:
+            usual = 2.2
         return round(usual * self.scale, 2)
 
     @property
     def vertices(self) -> list[complex]:
-        """Of a triangle."""
+        """The three corners, if the shape is a triangle."""
         radius = self.heading * self.extent.real / 2
         return [self.centre + radius * cmath.rect(1, k * math.tau / 3) for k in range(3)]
 
@@ -118,6 +124,7 @@ class Strand(NamedTuple):
 
     @property
     def arrowhead(self) -> list[complex]:
+        """The corners of the polygon that is its arrow."""
         gap = self.arrow_gap
         place, heading = curves.before_end(self.path, gap) if gap else curves.middle(self.path)
         corners = 3.2, -2.8 + 2.6j, -1.4, -2.8 - 2.6j
@@ -127,7 +134,10 @@ class Strand(NamedTuple):
 @final
 @dataclass(frozen=True)
 class Scene:
-    """Frames are painted first, outer before inner, then strands, the other shapes and texts."""
+    """A finished picture.
+
+    Frames are painted first, outer before inner, then strands, then the other shapes, then texts.
+    """
 
     extent: complex
     shapes: Sequence[Shape]
@@ -140,7 +150,7 @@ class Scene:
     font: Font = "sans"
 
     def with_marks(self) -> Scene:
-        """As it is written: with an arrowhead, pointing back, on the edge of each `stated` box."""
+        """Return the scene with a backward arrowhead on the edge of each `stated` box."""
         colour, marks = self.theme.backward, []
         for box in (shape for shape in self.shapes if shape.stated):
             is_level = abs(box.heading.real) > abs(box.heading.imag)
@@ -152,11 +162,15 @@ class Scene:
 
     @property
     def all_texts(self) -> list[Text]:
+        """The labels of the shapes, followed by the other texts."""
         return [*(shape.label for shape in self.shapes if shape.label), *self.texts]
 
 
 def collage(parts: Iterable[tuple[Scene, complex]], axis: float | None) -> Scene:
-    """One scene of several, each with its top left corner at the place given."""
+    """Return one scene made of several, each with its top left corner at the place given.
+
+    It has the theme of the first part. An `axis` of None is halfway down.
+    """
     parts = list(parts)
     shapes: list[Shape] = []
     strands: list[Strand] = []
@@ -168,7 +182,7 @@ def collage(parts: Iterable[tuple[Scene, complex]], axis: float | None) -> Scene
             shapes.append(shape._replace(centre=shape.centre + by, label=label))
         for strand in scene.strands:
             source, target = (k if k is None else k + first for k in (strand.source, strand.target))
-            path = curves.moved(strand.path, by)
+            path = curves.translate(strand.path, by)
             strands.append(strand._replace(path=path, source=source, target=target))
         texts += [text.moved(by) for text in scene.texts]
     corners = [scene.extent + by for scene, by in parts]
@@ -179,7 +193,8 @@ def collage(parts: Iterable[tuple[Scene, complex]], axis: float | None) -> Scene
 
 
 def number(value: float) -> str:
-    """
+    """Format a length with at most two decimals.
+
     >>> number(2.0), number(-0.001), number(1 / 3)
     ('2', '0', '0.33')
     """

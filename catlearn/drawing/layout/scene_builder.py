@@ -16,13 +16,13 @@ from catlearn.drawing.layout.placement import place
 from catlearn.drawing.layout.routes import Plan, Router
 from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text
 from catlearn.drawing.layout.tiles import STRAND_OFFSET, Tile, Tiler
-from catlearn.drawing.layout.transforms import oriented
+from catlearn.drawing.layout.transforms import orient
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
 from catlearn.drawing.places import Address
 from catlearn.drawing.sheet import DOTS, Node, Notes, Sheet
 from catlearn.drawing.sheet_builder import sheet_of
-from catlearn.drawing.theme import ink_on, kind_colour, under_wires
+from catlearn.drawing.theme import fade_behind_wires, ink_on, kind_colour
 
 _FRAME_ROOM = 50  # what each frame around a sheet takes from the length of its rows
 
@@ -58,7 +58,7 @@ def lay_out_sheet(sheet: Sheet, style: Style, two_way: bool, budget: Budget) -> 
         other = lay_out_rightwards(sheet, tighter, two_way, deepcopy(spare))
         if other.extent.real < scene.extent.real - 1:
             scene = other
-    return oriented(scene, style.direction)
+    return orient(scene, style.direction)
 
 
 def lay_out_rightwards(sheet: Sheet, style: Style, two_way: bool, budget: Budget) -> Scene:
@@ -91,7 +91,7 @@ def fill_of(node: Node, style: Style) -> str:
     """Return the colour that fills a box, a frame or a dot."""
     theme = style.palette
     if node.kind == "frame":
-        return under_wires(node.fill, theme) if node.fill else theme.frame
+        return fade_behind_wires(node.fill, theme) if node.fill else theme.frame
     if node.kind in DOTS and node.kind != "spot":
         return theme.paper if node.kind in ("sum", "zero") else dot_colour(node, style)
     if "dot" in node.shape:
@@ -192,14 +192,14 @@ class _SceneBuilder:
                 self.shapes.append(self._shape(node, tile, corner))
             self.texts += [text.moved(corner) for text in tile.texts]
             if tile.feedback:
-                path, ink = curves.moved(tile.feedback, corner), self._style.palette.ink
+                path, ink = curves.translate(tile.feedback, corner), self._style.palette.ink
                 self.feedback.append(Strand(path, ink, index, index, arrow=True, arrow_gap=3.6))
             for stub, path in tile.stubs:
                 weight = 2 * LINE if stub.bundled else LINE
-                path = curves.moved(path, corner)
+                path = curves.translate(path, corner)
                 self.wires[stub.wire] = _DrawnWire(True, stub.flow, None, index, weight, path)
             for link in node.incoming:
-                self.wires[link.wire].path += curves.moved(plan.paths[link], origin)
+                self.wires[link.wire].path += curves.translate(plan.paths[link], origin)
                 self.wires[link.wire].target = index
             if node.inside:
                 yield self.collect(node.inside, self._plans[node], corner + tile.content)
@@ -209,7 +209,7 @@ class _SceneBuilder:
 
     def strands(self, address: Address, wire: _DrawnWire) -> Iterator[Strand]:
         """Yield the strands of a wire: forward, backward or both."""
-        theme, path = self._style.palette, curves.simplified(wire.path)
+        theme, path = self._style.palette, curves.simplify(wire.path)
         colour = theme.parameter if wire.parameter else theme.ink
         ahead = Strand((), colour, wire.source, wire.target, address, wire.parameter)
         ahead = ahead._replace(weight=wire.weight, arrow=self._two_way)
@@ -224,10 +224,10 @@ class _SceneBuilder:
         if wire.flow != "both":
             side = 0
         if wire.flow != "backward":
-            yield ahead._replace(path=curves.beside(path, -side))
+            yield ahead._replace(path=curves.offset(path, -side))
         if wire.flow != "forward":
             back = ahead._replace(source=wire.target, target=wire.source, backward=True)
-            path = curves.backwards(curves.beside(path, side))
+            path = curves.reverse(curves.offset(path, side))
             yield back._replace(path=path, colour=theme.backward)
 
     def _shape(self, node: Node, tile: Tile, corner: complex) -> Shape:

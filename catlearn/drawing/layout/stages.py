@@ -1,4 +1,4 @@
-"""The parts of one opened learner or lens, and how far along its column each one lies."""
+"""Stages: the parts of one opened box of a learner or lens, and where they lie in its column."""
 
 from __future__ import annotations
 
@@ -19,9 +19,16 @@ _DUALS = {"copy": "sum", "sum": "copy", "discard": "zero", "zero": "discard"}
 
 @final
 class Stage:
-    """From left to right: wires that drop to r, wires that rise to U, I and U, and what U returns.
+    """The maps of one box, measured. Positions are distances from the left of its column.
 
-    Without a U of its own, the box on the way back also returns the parameters.
+    `ahead`, `back` and `update` are the labels of the forward map (I or get), the backward map (r
+    or put) and U. `goes_ahead`, `goes_back` and `has_update` say which of them are drawn. Without a
+    separate U, the backward map also returns the parameters. `read` and `returned` are the
+    parameters that come in and go out, and `saves` says whether the backward map needs copies of
+    the inputs.
+
+    From left to right lie the `drops` (copies that go down to r), the `risers` (wires that go up to
+    U), I and U themselves, and the `returns` (what U returns).
     """
 
     def __init__(
@@ -53,24 +60,26 @@ class Stage:
         self.saves = self.goes_back and self.back_kind == "box"
         self._measure()
 
-    def name(self, stub: Stub, *, returned: bool = False) -> Text:
+    def parameter_text(self, stub: Stub, *, returned: bool = False) -> Text:
+        """Return the name of a parameter, with a prime if it is the `returned` value."""
         theme = self._style.palette
-        colour, text = (
-            (theme.backward, stub.name + "′") if returned else (theme.parameter, stub.name)
-        )
+        colour = theme.backward if returned else theme.parameter
+        text = stub.name + "′" if returned else stub.name
         return Text(text, 0j, SMALL_SIZE + 0.5, colour, "parameter", stub.wire, returned)
 
     def update_level(self, port: int) -> float:
-        """How far below the middle of U one of its inputs lies."""
+        """Return how far below the middle of U one of its inputs lies."""
         return (port - (len(self.drops) + len(self.risers) - 1) / 2) * SPACING
 
     def _measure(self) -> None:
+        """Set the position and length of each map, and the positions of the vertical wires."""
         node, size = self.node, self._tiler.size
-        slots = [max(SPACING, size(self.name(stub)).real + 5) for stub in self.read]
+        slots = [max(SPACING, size(self.parameter_text(stub)).real + 5) for stub in self.read]
         if self.saves:
             slots += [SPACING] * len(node.inputs)
         returns = [
-            max(SPACING, size(self.name(stub, returned=True)).real + 5) for stub in self.returned
+            max(SPACING, size(self.parameter_text(stub, returned=True)).real + 5)
+            for stub in self.returned
         ]
         under = 0 if self.has_update else sum(returns)
         self.back_length = max(self._length(self.back, self.back_kind), sum(slots) + 6, under)
@@ -89,7 +98,12 @@ class Stage:
             end = self.ahead_start + self.ahead_length + 6 + sum(returns)
             ports = len(self.drops) + len(self.risers)
             self.update_breadth = max(ports * SPACING, size(self.update).imag + 14)
-        typed, faint = node.outputs if self._style.types else [], self._style.palette.faint
+        self._make_tile(end)
+
+    def _make_tile(self, end: float) -> None:
+        """Set `types`, which are written after the maps' `end`, and the `tile` that holds all."""
+        node, size, faint = self.node, self._tiler.size, self._style.palette.faint
+        typed = node.outputs if self._style.types else []
         self.types = [
             Text(type_label(link.type, self._style.dims), 0j, SMALL_SIZE, faint, "type", link.wire)
             for link in typed
@@ -107,10 +121,12 @@ class Stage:
         )
 
     def _length(self, label: Text, kind: str) -> float:
+        """Return the length that a map needs, as a box with this label or as a dot."""
         if kind == "box":
             return max(self._tiler.size(label).real + 14, 22)
         return 24 + 8 * max(len(self.node.inputs), len(self.node.outputs))
 
 
 def _centres(slots: list[float], start: float) -> list[float]:
+    """Return the centres of slots of these lengths, laid end to end from `start`."""
     return [start + end - slot / 2 for slot, end in zip(slots, accumulate(slots), strict=True)]

@@ -218,7 +218,7 @@ class Tiler:
         size, bottom = self.size(text), tile.centre + tile.extent.imag / 2 * 1j
         half = max(tile.extent.real / 2 - 12, 8)
         corners = [bottom + half, bottom + half + 13j, bottom - half + 13j, bottom - half]
-        tile.feedback = curves.rounded(corners, 6)
+        tile.feedback = curves.round_corners(corners, 6)
         tile.texts.append(text._replace(centre=bottom + (16 + size.imag / 2) * 1j))
         tile.breadth += 16 + math.ceil(size.imag)
         return tile
@@ -240,7 +240,7 @@ class Tiler:
         return max([self.lane_breadth - 2, *(self.size(text).real + 5 for text in captions)])
 
     def _add_parameter_ports(self, node: Node, tile: Tile) -> Tile:
-        """Add the parameter wires that come down into the body, and room for them. Return `tile`."""
+        """Add the parameter wires that come down into the body, with room. Return `tile`."""
         if not node.above:
             return tile
         top = tile.centre.imag - (tile.extent.imag / 2 if node.kind == "box" else 0)
@@ -256,7 +256,7 @@ class Tiler:
             if isinstance(port, Link):
                 # Each passes over those before it.
                 highest = level = math.floor(highest - self.lane_breadth * 0.7)
-                lead = curves.rounded([level * 1j, complex(end.real, level), end], TURN)
+                lead = curves.round_corners([level * 1j, complex(end.real, level), end], TURN)
                 drops.append(Port(level, lead, end))
                 continue
             tile.stubs.append((port, curves.line(end - length * 1j, end)))
@@ -276,7 +276,7 @@ def pad_top(tile: Tile, by: int) -> Tile:
 
     def ports(old: list[Port]) -> list[Port]:
         return [
-            Port(level + by, curves.moved(lead, shift), None if drop is None else drop + shift)
+            Port(level + by, curves.translate(lead, shift), None if drop is None else drop + shift)
             for level, lead, drop in old
         ]
 
@@ -285,7 +285,7 @@ def pad_top(tile: Tile, by: int) -> Tile:
     tile.inputs, tile.outputs = ports(tile.inputs), ports(tile.outputs)
     tile.label = tile.label and tile.label.moved(shift)
     tile.texts = [text.moved(shift) for text in tile.texts]
-    tile.stubs = [(stub, curves.moved(path, shift)) for stub, path in tile.stubs]
+    tile.stubs = [(stub, curves.translate(path, shift)) for stub, path in tile.stubs]
     return tile
 
 

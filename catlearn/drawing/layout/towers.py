@@ -1,19 +1,19 @@
-"""Two pictures as neighbours: towers that run the same way, or the two arms of a U."""
+"""Two scenes joined side by side: as towers that run the same way, or as the two arms of a U."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from catlearn.drawing.layout.detours import detour
+from catlearn.drawing.layout.detours import find_detour
 from catlearn.drawing.layout.scene import Scene, Shape, Strand, collage
 from catlearn.drawing.layout.scene_builder import arrow_gap
 from catlearn.drawing.layout.tiles import Tiler
-from catlearn.drawing.layout.transforms import mirrored, oriented, spread
+from catlearn.drawing.layout.transforms import insert_gap, mirror, orient
 from catlearn.drawing.options import Style
 from catlearn.drawing.places import Address
 
-_TRACK = 7
+_TRACK = 7  # the room between the towers for each wire that runs along them
 
 
 def join_towers(
@@ -24,55 +24,62 @@ def join_towers(
     *,
     is_u: bool,
 ) -> Scene:
-    """Both run to the right until they are joined. `wires` lead from the first to the second."""
+    """Return one scene of the two, with wires between them, in the style's direction.
+
+    Both scenes must run to the right. Each of `wires` is the address of a box in `first` and that
+    of a box in `second`. With `is_u`, the second scene is turned round to run back, as in a U-Net.
+    """
     # A box that only prepares parameters is left out where those are hidden, and so are its wires.
     drawn = {shape.address for scene in (first, second) for shape in scene.shapes}
     wires = [ends for ends in wires if drawn.issuperset(ends)]
     tiler, tracks, shift = Tiler(style, two_way=False), len(wires), 0.0
     if is_u:
-        second = mirrored(mirrored(second), across=True)
-        first, second, shift, tracks = _levelled(first, second, wires, tiler)
+        second = mirror(mirror(second), across=True)
+        first, second, shift, tracks = _align_arms(first, second, wires, tiler)
     between = first.extent.imag + (16 if is_u else 4) + _TRACK * tracks
     starts = complex(max(shift, 0), 0), complex(max(-shift, 0), between)
     scene = collage(zip((first, second), starts, strict=True), None)
     scene = replace(scene, extent=scene.extent + 10)  # a wire may leave the last box ahead
     places = {shape.address: k for k, shape in enumerate(scene.shapes)}
     for source, target in ((places[start], places[end]) for start, end in wires):
-        path, gap = detour(scene, source, target, tiler.size), arrow_gap(scene.shapes[target])
+        path, gap = find_detour(scene, source, target, tiler.size), arrow_gap(scene.shapes[target])
         strand = Strand(path, style.palette.ink, source, target, arrow=True, arrow_gap=gap)
         scene = replace(scene, strands=[*scene.strands, strand])
-    return oriented(scene, style.direction)
+    return orient(scene, style.direction)
 
 
-def _levelled(
+def _align_arms(
     first: Scene, second: Scene, wires: Sequence[tuple[Address, Address]], tiler: Tiler
 ) -> tuple[Scene, Scene, float, int]:
-    """Stretch the arms until wires go straight across. Also: the first's shift, and those left."""
+    """Stretch the arms of a U so that as many wires as possible go straight across.
+
+    Return the two arms, how far to shift the first, and how many wires are still not straight.
+    """
     arms, shift, done, crooked = [first, second], None, 0.0, 0
-    for ends in sorted(wires, key=lambda ends: _shape(first, ends[0]).centre.real):
-        shapes = list(map(_shape, arms, ends))
-        shift = shapes[1].centre.real - shapes[0].centre.real if shift is None else shift
-        gap = shapes[1].centre.real - shapes[0].centre.real - shift
+    for ends in sorted(wires, key=lambda ends: _shape_at(first, ends[0]).centre.real):
+        shapes = list(map(_shape_at, arms, ends))
+        offset = shapes[1].centre.real - shapes[0].centre.real
+        if shift is None:
+            shift = offset
+        gap = offset - shift
         short = 0 if gap > 0 else 1
         at = shapes[short].corner.real - 7.5
-        if (
-            abs(gap) > 1e-6
-            and at + (0 if short else shift) > done
-            and _is_free(arms[short], at, tiler)
-        ):
-            arms[short] = spread(arms[short], at, abs(gap))
-        elif abs(gap) > 1e-6:
-            crooked += 1
-            continue
-        done = _shape(arms[1], ends[1]).centre.real
+        if abs(gap) > 1e-6:
+            keeps_earlier_wires = at + (0 if short else shift) > done
+            if not (keeps_earlier_wires and _is_free(arms[short], at, tiler)):
+                crooked += 1
+                continue
+            arms[short] = insert_gap(arms[short], at, abs(gap))
+        done = _shape_at(arms[1], ends[1]).centre.real
     return arms[0], arms[1], shift or 0, crooked
 
 
-def _shape(scene: Scene, address: Address) -> Shape:
+def _shape_at(scene: Scene, address: Address) -> Shape:
     return next(shape for shape in scene.shapes if shape.address == address)
 
 
 def _is_free(scene: Scene, at: float, tiler: Tiler) -> bool:
+    """Return whether only wires and frames cross the line x = `at`."""
     spans = [(shape.centre, shape.extent) for shape in scene.shapes if shape.kind != "frame"]
     spans += [(text.centre, tiler.size(text)) for text in scene.all_texts]
     return all(abs(centre.real - at) > extent.real / 2 for centre, extent in spans)

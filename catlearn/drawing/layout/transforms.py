@@ -1,4 +1,4 @@
-"""Moving every point of a scene: to turn it, mirror it, scale it, or make room inside it."""
+"""Transformations that move every point of a scene: turn, mirror, scale, or make room inside."""
 
 from __future__ import annotations
 
@@ -10,28 +10,29 @@ from catlearn.drawing.layout.scene import Scene, Shape, Text
 Move = Callable[[complex], complex]
 
 
-def oriented(scene: Scene, direction: str) -> Scene:
-    """What ran to the right runs in that direction. Texts stay upright."""
+def orient(scene: Scene, direction: str) -> Scene:
+    """Return a scene that runs to the right, turned to run in `direction`. Texts stay upright."""
     if direction in ("left", "up"):
-        scene = mirrored(scene)
+        scene = mirror(scene)
     if direction in ("down", "up"):
-        turned = _moved(scene, lambda z: complex(z.imag, z.real))
+        turned = _map_points(scene, lambda z: complex(z.imag, z.real))
         return replace(turned, axis=turned.extent.imag / 2)
     return scene
 
 
-def mirrored(scene: Scene, *, across: bool = False) -> Scene:
-    """Left for right, or `across` top for bottom."""
+def mirror(scene: Scene, *, across: bool = False) -> Scene:
+    """Return the scene with left and right exchanged, or with `across`, top and bottom."""
     width, height = scene.extent.real, scene.extent.imag
     if across:
-        return _moved(scene, lambda z: z.conjugate() + height * 1j)
-    return _moved(scene, lambda z: width - z.conjugate())
+        return _map_points(scene, lambda z: z.conjugate() + height * 1j)
+    return _map_points(scene, lambda z: width - z.conjugate())
 
 
 def scale_scene(scene: Scene, by: float) -> Scene:
+    """Return the scene with every length, line weight and text size multiplied by `by`."""
     if by == 1:
         return scene
-    scene = _moved(scene, lambda z: z * by, by)
+    scene = _map_points(scene, lambda z: z * by, by)
     shapes = [shape._replace(scale=shape.scale * by) for shape in scene.shapes]
     strands = [
         each._replace(
@@ -46,14 +47,19 @@ def scale_scene(scene: Scene, by: float) -> Scene:
     )
 
 
-def spread(scene: Scene, at: float, by: float) -> Scene:
-    """With so much more room at that distance from the left, where only wires and frames pass."""
-    return _moved(scene, lambda z: z + by if z.real > at else z)
+def insert_gap(scene: Scene, at: float, by: float) -> Scene:
+    """Return the scene with everything right of x = `at` moved `by` further right.
+
+    Only wires and frames may cross that line, because whatever crosses it is stretched.
+    """
+    return _map_points(scene, lambda z: z + by if z.real > at else z)
 
 
-def _moved(scene: Scene, move: Move, letters: float = 1) -> Scene:
+def _map_points(scene: Scene, move: Move, text_scale: float = 1) -> Scene:
+    """Return the scene with `move` applied to each point, and text sizes times `text_scale`."""
+
     def text(old: Text) -> Text:
-        return old._replace(centre=move(old.centre), size=old.size * letters)
+        return old._replace(centre=move(old.centre), size=old.size * text_scale)
 
     def shape(old: Shape) -> Shape:
         first, last = move(old.corner), move(old.corner + old.extent)
