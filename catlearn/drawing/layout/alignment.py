@@ -138,7 +138,8 @@ def _weighted_median(preferences: list[_PreferredShift]) -> int:
 def _move(run: _Run, shift: int, next_to: dict[Cell, Cell], pushable: set[Cell]) -> None:
     """Move `run` by `shift`, or as far as there is room.
 
-    `next_to` gives each cell's neighbour in that direction. A neighbour in `pushable` is pushed along.
+    `next_to` gives each cell's neighbour in that direction. If the neighbour is `pushable`, it is
+    pushed along.
     """
 
     def room(cell: Cell) -> int:
