@@ -19,91 +19,119 @@ from catlearn.diagram.hypergraph import Fork, Hypergraph, Occurrence
 from catlearn.diagram.wiring import Wiring, memoised
 from catlearn.errors import LimitError
 
-# Of a box of the pattern at a box of the diagram. A larger diagram adds so many for each box.
+# A trial tests one box of the pattern at one box of the diagram. The limit grows with the diagram.
 MAX_TRIALS = 2_000_000
 TRIALS_PER_BOX = 200
 
 T = TypeVar("T")
 
 
-class _Joint(NamedTuple):
-    """A wire between two steps of the pattern."""
+class _Link(NamedTuple):
+    """A wire of the pattern, from an output of the step `producer` to a port of `consumer`."""
 
-    maker: int
+    producer: int
     output: int
-    user: int
+    consumer: int
     port: int
 
 
-class _Move(NamedTuple):
+class _Placement(NamedTuple):
+    """A step of the pattern to place next, with its links to the steps placed before it."""
+
     step: int
-    joints: list[_Joint]  # to the steps before it. With none, it starts a connected piece.
+    links: list[_Link]  # empty if the step starts a connected piece
 
 
 @final
 class Pattern:
-    """A wiring prepared for the search, with each tree of copies as one step."""
+    """A wiring prepared for the search, with each tree of copies as one step.
+
+    Attributes:
+        fused: The flat wiring, with each tree of copies as one copy.
+        homes: For each step of the flat wiring, the step of `fused` that it is part of.
+        labels: For each step, the label that a vertex must have to match it.
+        producers: For each wire that a step makes, that step and the position of the output.
+        consumers: For each wire that a step reads, that step and the position of the port.
+        bare: The sources that go straight to an output, through no box.
+        is_always_convex: Whether every occurrence is convex, so that none needs the check.
+    """
 
     def __init__(self, wiring: Wiring) -> None:
         self.wiring = wiring
         self.fused, self.homes = fuse_copies(wiring.flat)
-        steps, n_sources = self.fused.steps, self.fused.n_sources
+        steps = self.fused.steps
         self.is_copy = [bool(family_of(step.box)) for step in steps]
         self.labels = [family_of(step.box) or step.box for step in steps]
         self.by_label: defaultdict[Hashable, list[int]] = defaultdict(list)
-        for k, label in enumerate(self.labels):
-            self.by_label[label].append(k)
-        self.makers = {
-            w: (k, j) for k, step in enumerate(steps) for j, w in enumerate(step.targets)
-        }
-        self.users = {w: (k, j) for k, step in enumerate(steps) for j, w in enumerate(step.sources)}
-        self.bare = [wire for wire in range(n_sources) if wire not in self.users]
-        self._joints: list[list[_Joint]] = [[] for _ in steps]
-        for wire in self.makers.keys() & self.users.keys():
-            joint = _Joint(*self.makers[wire], *self.users[wire])
-            self._joints[joint.maker].append(joint)
-            self._joints[joint.user].append(joint)
-        self._plans: dict[int, list[_Move]] = {}
+        self.producers: dict[int, tuple[int, int]] = {}
+        self.consumers: dict[int, tuple[int, int]] = {}
+        for k, step in enumerate(steps):
+            self.by_label[self.labels[k]].append(k)
+            self.producers.update((wire, (k, j)) for j, wire in enumerate(step.targets))
+            self.consumers.update((wire, (k, j)) for j, wire in enumerate(step.sources))
+        self.bare = [wire for wire in range(self.fused.n_sources) if wire not in self.consumers]
+        self._links: list[list[_Link]] = [[] for _ in steps]
+        for wire in self.producers.keys() & self.consumers.keys():
+            link = _Link(*self.producers[wire], *self.consumers[wire])
+            self._links[link.producer].append(link)
+            self._links[link.consumer].append(link)
+        self._plans: dict[int, list[_Placement]] = {}
+        # A wire that left such a pattern and came back would close a cycle.
+        self.is_always_convex = _is_fully_connected(self.fused)
 
-        # If every source leads to every output, a wire that came back would close a circle.
-        reach = [1 << wire for wire in range(n_sources)]
-        for _, sources, targets in steps:
-            bits = 0
-            for wire in sources:
-                bits |= reach[wire]
-            reach += [bits] * len(targets)
-        self.is_always_convex = all(reach[w] + 1 == 1 << n_sources for w in self.fused.outputs)
-
-    def plan(self, first: int) -> list[_Move]:
-        """The order in which to place the steps."""
+    def plan(self, first: int) -> list[_Placement]:
+        """Return the order in which to place the steps: breadth first, from the step `first`."""
         if first not in self._plans:
-            moves: dict[int, _Move] = {}
+            placed: dict[int, _Placement] = {}
             for start in chain([first] if self.labels else [], range(len(self.labels))):
-                pending = [start]
-                for step in pending:
-                    if step not in moves:
-                        ends = [(j.maker + j.user - step, j) for j in self._joints[step]]
-                        moves[step] = _Move(step, [j for other, j in ends if other in moves])
-                        pending += (other for other, _ in ends if other not in moves)
-            self._plans[first] = list(moves.values())
+                self._plan_piece(start, placed)
+            self._plans[first] = list(placed.values())
         return self._plans[first]
+
+    def _plan_piece(self, start: int, placed: dict[int, _Placement]) -> None:
+        """Add the connected piece that holds the step `start` to `placed`."""
+        pending = [start]
+        for step in pending:
+            if step in placed:
+                continue
+            links = []
+            for link in self._links[step]:
+                neighbour = link.consumer if link.producer == step else link.producer
+                if neighbour in placed:
+                    links.append(link)
+                else:
+                    pending.append(neighbour)
+            placed[step] = _Placement(step, links)
+
+
+def _is_fully_connected(wiring: Wiring) -> bool:
+    """Whether every source leads to every output."""
+    reach = [1 << wire for wire in range(wiring.n_sources)]  # by wire, a bit for each source
+    for _, sources, targets in wiring.steps:
+        bits = 0
+        for wire in sources:
+            bits |= reach[wire]
+        reach += [bits] * len(targets)
+    all_sources = (1 << wiring.n_sources) - 1
+    return all(reach[wire] == all_sources for wire in wiring.outputs)
 
 
 @memoised
 def pattern_of(wiring: Wiring) -> Pattern:
+    """Return `wiring` prepared for the search."""
     return Pattern(wiring)
 
 
 @final
 class Matcher:
-    """Searches one hypergraph. A search must not be resumed once the graph has been rewritten."""
+    """A search of one hypergraph. Do not resume an iterator once the graph has been rewritten."""
 
     def __init__(self, graph: Hypergraph) -> None:
         self._graph = graph
         self._limit = self._trials = MAX_TRIALS + TRIALS_PER_BOX * len(graph.vertices)
 
     def occurrences(self, pattern: Pattern, *, convex: bool = True) -> Iterator[Occurrence]:
-        """Each occurrence once, in the order of the diagram."""
+        """Yield each occurrence once, in the order of the diagram."""
         if not self.has_boxes_of(pattern):
             return
         seen = set()
@@ -114,9 +142,11 @@ class Matcher:
                 yield found
 
     def has_boxes_of(self, pattern: Pattern) -> bool:
+        """Whether every box of `pattern` is somewhere in the graph."""
         return all(self._graph.by_label.get(label) for label in pattern.by_label)
 
     def with_step_at(self, pattern: Pattern, step: int, vertex: Vertex) -> Occurrence | None:
+        """Return the first convex occurrence that has this step at `vertex`, if any."""
         start = self._graph.root(vertex) if pattern.is_copy[step] else vertex
         return next(self._search(pattern, step, start, True), None)
 
@@ -124,136 +154,187 @@ class Matcher:
         self, pattern: Pattern, first: int, start: Vertex | None, convex: bool
     ) -> Iterator[Occurrence]:
         for image in self._embeddings(pattern, first, start):
-            for found in self._with_boundary(pattern, image):
+            for found in self._completions(pattern, image):
                 if not convex or pattern.is_always_convex or self._is_convex(pattern, found):
                     yield found
 
     def _embeddings(
         self, pattern: Pattern, first: int, start: Vertex | None
     ) -> Iterator[dict[int, Vertex]]:
-        graph, plan, is_copy = self._graph, pattern.plan(first), pattern.is_copy
+        """Yield each way to give every step a vertex, with the step `first` at `start` if given.
+
+        The same dict is yielded each time, with new contents.
+        """
+        plan, is_copy = pattern.plan(first), pattern.is_copy
         image: dict[int, Vertex] = {}
 
-        def candidates(step: int, joints: list[_Joint]) -> Iterable[Vertex | None]:
-            if not joints:
-                if start and step == first:
-                    return [start]
-                every = graph.by_label.get(pattern.labels[step], ())
-                return (v for v in every if graph.root(v) is v) if is_copy[step] else every
-            maker, output, user, port = joints[0]
-            if maker == step:
-                return [feeder(step, image[user].sources[port])]
-            if is_copy[maker]:
-                return dict.fromkeys(graph.consumers[leaf] for leaf in graph.tree(image[maker])[1])
-            return [graph.consumers[image[maker].targets[output]]]
-
-        def feeder(step: int, wire: int) -> Vertex | None:
-            maker = graph.producers[wire]
-            if maker and is_copy[step] and maker.label == pattern.labels[step]:
-                return graph.root(maker)
-            return maker
-
-        def holds(joint: _Joint) -> bool:
-            maker, output, user, port = joint
-            wire = image[user].sources[port]
-            if is_copy[maker]:
-                return feeder(maker, wire) is image[maker]
-            return image[maker].targets[output] == wire
-
         def options(placed: list[Vertex]) -> Iterator[Vertex]:
-            step, joints = plan[len(placed)]
-            for vertex in candidates(step, joints):
+            step, links = plan[len(placed)]
+            candidates: Iterable[Vertex | None]
+            if start and step == first:
+                candidates = [start]
+            else:
+                candidates = self._candidates(pattern, image, step, links)
+            for vertex in candidates:
                 self._spend(1)
                 if vertex and vertex.label == pattern.labels[step]:
                     image[step] = vertex
-                    if all(map(holds, joints)) and (is_copy[step] or vertex not in placed):
+                    # Several copies of the pattern may lie in one tree.
+                    if self._has_links(pattern, image, links) and (
+                        is_copy[step] or vertex not in placed
+                    ):
                         yield vertex
 
-        return (image for _ in _sequences(len(plan), options))
+        return (image for _ in _backtrack(len(plan), options))
 
-    def _with_boundary(self, pattern: Pattern, image: dict[int, Vertex]) -> Iterator[Occurrence]:
-        """Choose what the boxes leave open: the wires for bare ones, and the branches of copies."""
-        graph, wiring = self._graph, pattern.fused
+    def _candidates(
+        self, pattern: Pattern, image: dict[int, Vertex], step: int, links: list[_Link]
+    ) -> Iterable[Vertex | None]:
+        """Return the vertices at the far end of the first link, or else all with the step's label."""
+        graph = self._graph
+        if not links:
+            labelled = graph.by_label.get(pattern.labels[step], ())
+            if pattern.is_copy[step]:
+                return (vertex for vertex in labelled if graph.root(vertex) is vertex)
+            return labelled
+        producer, output, consumer, port = links[0]
+        if producer == step:
+            return [self._producer_for(pattern, step, image[consumer].sources[port])]
+        if pattern.is_copy[producer]:
+            _, leaves = graph.tree(image[producer])
+            return dict.fromkeys(graph.consumers[leaf] for leaf in leaves)
+        return [graph.consumers[image[producer].targets[output]]]
+
+    def _producer_for(self, pattern: Pattern, step: int, wire: int) -> Vertex | None:
+        """Return the vertex that makes `wire`, or the root of its tree if `step` is such a copy."""
+        vertex = self._graph.producers[wire]
+        if vertex and pattern.is_copy[step] and vertex.label == pattern.labels[step]:
+            return self._graph.root(vertex)
+        return vertex
+
+    def _has_links(self, pattern: Pattern, image: dict[int, Vertex], links: list[_Link]) -> bool:
+        """Whether the graph has a wire for each of these links between the placed steps."""
+        for producer, output, consumer, port in links:
+            wire = image[consumer].sources[port]
+            if pattern.is_copy[producer]:
+                if self._producer_for(pattern, producer, wire) is not image[producer]:
+                    return False
+            elif image[producer].targets[output] != wire:
+                return False
+        return True
+
+    def _completions(self, pattern: Pattern, image: dict[int, Vertex]) -> Iterator[Occurrence]:
+        """Yield each occurrence that has its steps at the vertices `image`.
+
+        What is left to choose is the leaves for each branch of a copy, and then a wire of the
+        graph for each bare wire.
+        """
         vertices = tuple(image[step] for step in range(len(image)))
-        wires = {w: image[k].sources[j] for w, (k, j) in pattern.users.items()}
-        groups: dict[int, tuple[int, ...]] = {
-            w: (image[k].targets[j],)
-            for w, (k, j) in pattern.makers.items()
+        # By wire of the pattern: the graph's wire where it is read, and its wires where it is made.
+        read = {wire: image[k].sources[port] for wire, (k, port) in pattern.consumers.items()}
+        made: dict[int, tuple[int, ...]] = {
+            wire: (image[k].targets[output],)
+            for wire, (k, output) in pattern.producers.items()
             if not pattern.is_copy[k]
         }
-        sharing = defaultdict(list)
+        copies_at = defaultdict(list)
         for step, vertex in enumerate(vertices):
             if pattern.is_copy[step]:
-                sharing[vertex].append(step)
-        roots, forks = list(sharing), dict[Vertex, Fork]()
+                copies_at[vertex].append(step)
+        roots = list(copies_at)
+        forks: dict[Vertex, Fork] = {}
 
-        def options(chosen: list[None]) -> Iterator[None]:
-            if len(chosen) < len(roots):
-                root = roots[len(chosen)]
-                for fork, dealt in self._dealings(pattern, root, sharing[root], wires):
-                    forks[root] = fork
-                    groups.update(dealt)
-                    yield None
-                return
-            bare = pattern.bare[len(chosen) - len(roots)]
-            taken = {
-                wires[w] for w in pattern.users.keys() | pattern.bare[: pattern.bare.index(bare)]
-            }
-            taken.update(*(groups[w] for w in pattern.makers if w not in pattern.users))
-            taken.update(copy.sources[0] for root in roots for copy in graph.tree(root)[0])
-            for wire in graph.wires_of_type(wiring.types[bare]):
+        # Each of these records a choice in the dicts above, and yields once for each choice.
+        def choose_leaves(root: Vertex) -> Iterator[None]:
+            for fork, leaves in self._leaf_assignments(pattern, root, copies_at[root], read):
+                forks[root] = fork
+                made.update(leaves)
+                yield None
+
+        def choose_bare_wire(k: int) -> Iterator[None]:
+            bare = pattern.bare[k]
+            taken = {read[wire] for wire in chain(pattern.consumers, pattern.bare[:k])}
+            taken.update(
+                *(made[wire] for wire in pattern.producers if wire not in pattern.consumers)
+            )
+            taken.update(copy.sources[0] for root in roots for copy in self._graph.tree(root)[0])
+            for wire in self._graph.wires_of_type(pattern.fused.types[bare]):
                 self._spend(1)
                 if wire not in taken:
-                    wires[bare], groups[bare] = wire, (wire,)
+                    read[bare], made[bare] = wire, (wire,)
                     yield None
 
-        for _ in _sequences(len(roots) + len(pattern.bare), options):
-            sources = tuple(wires[wire] for wire in range(wiring.n_sources))
-            outputs = tuple(groups[wire] for wire in wiring.outputs)
+        def options(chosen: list[None]) -> Iterator[None]:
+            k = len(chosen)
+            return choose_leaves(roots[k]) if k < len(roots) else choose_bare_wire(k - len(roots))
+
+        for _ in _backtrack(len(roots) + len(pattern.bare), options):
+            sources = tuple(read[wire] for wire in range(pattern.fused.n_sources))
+            outputs = tuple(made[wire] for wire in pattern.fused.outputs)
             yield Occurrence(vertices, sources, outputs, tuple(forks.values()))
 
-    def _dealings(
-        self, pattern: Pattern, root: Vertex, copies: list[int], wires: dict[int, int]
+    def _leaf_assignments(
+        self, pattern: Pattern, root: Vertex, copies: list[int], read: dict[int, int]
     ) -> Iterator[tuple[Fork, dict[int, tuple[int, ...]]]]:
-        """Each way to deal a tree's leaves to the branches of the pattern's `copies` there."""
+        """Yield each way to assign the leaves of the tree at `root` to the branches of `copies`.
+
+        A branch that the pattern reads has its leaf already, in `read`. Each other branch is an
+        output of the pattern, and needs one or more of the free leaves. An assignment is given as
+        the `Fork` that is left of the tree, and the leaves of each such open branch.
+        """
         steps = [pattern.fused.steps[k] for k in copies]
-        is_fed_from_outside = all(step.sources[0] not in pattern.makers for step in steps)
+        is_fed_from_outside = all(step.sources[0] not in pattern.producers for step in steps)
         if len(steps) > 1 and not is_fed_from_outside:
             return
-        owners = {branch: step.sources[0] for step in steps for branch in step.targets}
-        fixed = {wires[branch]: branch for branch in owners if branch in pattern.users}
-        leaves = self._graph.tree(root)[1]
+        source_of = {branch: step.sources[0] for step in steps for branch in step.targets}
+        fixed = {read[branch]: branch for branch in source_of if branch in pattern.consumers}
+        open_branches = [branch for branch in source_of if branch not in pattern.consumers]
+        _, leaves = self._graph.tree(root)
         free = [leaf for leaf in leaves if leaf not in fixed]
-        needed = [branch for branch in owners if branch not in pattern.users]
-        # None leaves a leaf out, so that it is copied off before the pattern starts.
-        branches: list[int | None] = [*needed, *([None] if is_fed_from_outside else [])]
-        written = self._as_written(root, list(owners)) | dict(
-            zip(free, needed, strict=False) if len(free) == len(needed) else ()
-        )
+        if len(free) < len(open_branches):
+            return
+        choices: list[int | None] = list(open_branches)
+        if is_fed_from_outside:
+            choices.append(None)  # the leaf is copied off before the pattern starts
+        preferred = self._assignment_as_written(root, list(source_of))
+        if len(free) == len(open_branches):
+            preferred.update(zip(free, open_branches, strict=True))
 
         def options(chosen: list[int | None]) -> list[int | None]:
-            self._spend(len(branches))
-            empty: list[int | None] = [branch for branch in needed if branch not in chosen]
-            possible = empty if len(empty) == len(free) - len(chosen) else branches
-            return sorted(possible, key=lambda branch: branch != written.get(free[len(chosen)]))
+            self._spend(len(choices))
+            empty: list[int | None] = [branch for branch in open_branches if branch not in chosen]
+            # With no leaf to spare, this one must go to a branch that has none yet.
+            possible = empty if len(empty) == len(free) - len(chosen) else choices
+            favourite = preferred.get(free[len(chosen)])
+            return sorted(possible, key=lambda branch: branch != favourite)
 
-        for chosen in _sequences(len(free), options) if len(free) >= len(needed) else ():
-            dealt = fixed | dict(zip(free, chosen, strict=True))
-            ahead = (leaf if (b := dealt[leaf]) is None else ~owners[b] for leaf in leaves)
-            fork = Fork(root, tuple(dict.fromkeys(ahead)) if is_fed_from_outside else ())
-            yield fork, {b: tuple(leaf for leaf in free if dealt[leaf] == b) for b in needed}
+        for chosen in _backtrack(len(free), options):
+            branch_of = fixed | dict(zip(free, chosen, strict=True))
+            remaining: dict[int, None] = {}
+            if is_fed_from_outside:
+                for leaf in leaves:
+                    branch = branch_of[leaf]
+                    remaining[leaf if branch is None else ~source_of[branch]] = None
+            assigned = {
+                branch: tuple(leaf for leaf in free if branch_of[leaf] == branch)
+                for branch in open_branches
+            }
+            yield Fork(root, tuple(remaining)), assigned
 
-    def _as_written(self, root: Vertex, branches: list[int]) -> dict[int, int]:
-        """The dealing to try first: to each branch, the leaves below the root's branch there."""
-        graph, dealt = self._graph, dict[int, int]()
+    def _assignment_as_written(self, root: Vertex, branches: list[int]) -> dict[int, int]:
+        """Return the branch to try first for each leaf: that of the root's branch above it."""
+        graph, branch_of = self._graph, dict[int, int]()
         if len(branches) == len(root.targets):
             for wire, branch in zip(root.targets, branches, strict=True):
-                user = graph.consumers[wire]
-                below = graph.tree(user)[1] if user and user.label == root.label else [wire]
-                dealt.update(dict.fromkeys(below, branch))
-        return dealt
+                consumer = graph.consumers[wire]
+                below = (
+                    graph.tree(consumer)[1] if consumer and consumer.label == root.label else [wire]
+                )
+                branch_of.update(dict.fromkeys(below, branch))
+        return branch_of
 
     def _is_convex(self, pattern: Pattern, found: Occurrence) -> bool:
+        """Whether no path leads from an output of the occurrence back to one of its sources."""
         graph, entries = self._graph, set(found.sources)
         bare = {found.sources[wire] for wire in pattern.bare}
         pending = list(chain(*found.outputs))
@@ -261,13 +342,13 @@ class Matcher:
             return False
         highest, seen = graph.level_of(entries), set[Vertex]()
         for wire in pending:
-            user = graph.consumers[wire]
-            if user and user.level <= highest and user not in seen:
-                if not entries.isdisjoint(user.targets):
+            consumer = graph.consumers[wire]
+            if consumer and consumer.level <= highest and consumer not in seen:
+                if not entries.isdisjoint(consumer.targets):
                     self._spend(len(seen))
                     return False
-                seen.add(user)
-                pending += user.targets
+                seen.add(consumer)
+                pending += consumer.targets
         self._spend(len(seen))
         return True
 
@@ -286,8 +367,11 @@ class Matcher:
         self._trials += TRIALS_PER_BOX * boxes
 
 
-def _sequences(length: int, options: Callable[[list[T]], Iterable[T]]) -> Iterator[list[T]]:
-    """Backtracking: every list in which each entry is among the `options` after those before it."""
+def _backtrack(length: int, options: Callable[[list[T]], Iterable[T]]) -> Iterator[list[T]]:
+    """Yield every list of this length in which each entry is among ``options(earlier entries)``.
+
+    The same list is yielded each time, with new contents.
+    """
     chosen: list[T] = []
     if not length:
         yield chosen

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, final
 
 from catlearn._system import pause_gc
 from catlearn.diagram.boxes import Box
@@ -23,16 +23,22 @@ STEPS_PER_BOX = 10
 
 
 class Rewrite(NamedTuple):
+    """A named rule that replaces the pattern `old` by `new`."""
+
     name: str
     old: Wiring
     new: Wiring
 
 
 class Surroundings(NamedTuple):
-    """A diagram with a hole in the place of an occurrence: step `hole` of `wiring`.
+    """A diagram with a hole in the place of an occurrence.
 
-    In the flat diagram that it came from, `positions` are those of its steps and `matched` those of
-    the flat pattern's. Every copy has the position of the root of its tree.
+    Attributes:
+        wiring: The diagram, with one box for the hole.
+        hole: The position of that box among the steps.
+        positions: For each step of a flat `wiring`, its position in the flat original.
+        matched: For each step of the flat pattern, the position there of the step that it matched.
+            Every copy has the position of the root of its tree.
     """
 
     wiring: Wiring
@@ -41,27 +47,32 @@ class Surroundings(NamedTuple):
     matched: tuple[int, ...]
 
     def filled(self, part: Wiring, name: str = "part") -> Wiring:
-        """With `part` in the hole, as a block."""
+        """Return the diagram with `part` in the hole, as a block."""
         steps = list(self.wiring.steps)
         steps[self.hole] = steps[self.hole]._replace(box=Block(name, part))
         return replace(self.wiring, steps=tuple(steps))
 
 
 def iter_occurrences(wiring: Wiring, old: Wiring, *, convex: bool = True) -> Iterator[Occurrence]:
+    """Yield each occurrence of the pattern `old` in `wiring`."""
     return Matcher(Hypergraph(wiring)).occurrences(pattern_of(old), convex=convex)
 
 
 def rewrite_at(wiring: Wiring, at: Occurrence, old: Wiring, new: Wiring) -> Wiring:
+    """Return `wiring` with `new` in the place of the occurrence `at` of `old`."""
     with pause_gc():
         graph = Hypergraph(wiring)
-        graph.rewrite(_moved(at, graph), old, new)
+        graph.rewrite(_transfer(at, graph), old, new)
         return graph.to_wiring()
 
 
 def cut_out(wiring: Wiring, at: Occurrence, old: Wiring, *, flat: bool = True) -> Surroundings:
-    """Unless it is to be `flat`, it keeps the blocks that do not hold the hole."""
+    """Return `wiring` with a hole in the place of the occurrence `at` of `old`.
+
+    With `flat`, every block is opened. Otherwise only those around the hole are.
+    """
     graph, hole = Hypergraph(wiring), Box("hole", old.source_types, old.target_types)
-    home = graph.rewrite(_moved(at, graph), old, Wiring.of_box(hole))[-1].scope
+    home = graph.rewrite(_transfer(at, graph), old, Wiring.of_box(hole))[-1].scope
     if flat:
         ordered = sort_vertices(graph.vertices)
         around = graph.wiring_of(ordered)
@@ -81,25 +92,25 @@ def cut_out(wiring: Wiring, at: Occurrence, old: Wiring, *, flat: bool = True) -
 def simplify(
     wiring: Wiring, rules: Sequence[Rewrite], limit: int | None, looping: Looping
 ) -> Wiring:
-    """`wiring` rewritten until no rule applies, to it or to the cell of any of its loops."""
+    """Return `wiring` rewritten until no rule applies, to it or to the cell of any loop in it."""
     limit = MAX_STEPS + STEPS_PER_BOX * wiring.size if limit is None else limit
     used = Counter[str]()
 
-    def simplest(part: Wiring) -> Wiring:
+    def simplify_part(part: Wiring) -> Wiring:
         while True:
-            part = _outside_loops(part, rules, limit, used)
-            cells = {loop: simplest(loop.cell) for loop in loops_in(part)}
+            part = _simplify_outside_loops(part, rules, limit, used)
+            cells = {loop: simplify_part(loop.cell) for loop in loops_in(part)}
             images = {x: looping(x, cell) for x, cell in cells.items() if cell is not x.cell}
             if not images:
                 return part
             part = map_boxes(part, partial(_image_in, images))
 
-    return simplest(wiring)
+    return simplify_part(wiring)
 
 
 @memoised
 def loops_in(wiring: Wiring) -> list[Loop]:
-    """The different loops that are not inside another."""
+    """Return the distinct loops that are not inside another loop."""
     return list(dict.fromkeys(box for box, _, _ in wiring.flat.steps if isinstance(box, Loop)))
 
 
@@ -107,13 +118,13 @@ def _image_in(images: Mapping[Any, Wiring], box: Box) -> Box | Wiring:
     return images.get(box, box)
 
 
-def _outside_loops(
+def _simplify_outside_loops(
     wiring: Wiring, rules: Sequence[Rewrite], limit: int, used: Counter[str]
 ) -> Wiring:
-    """It counts its steps in `used`."""
+    """Rewrite until no rule applies outside loops, and count each rule's steps in `used`."""
     with pause_gc():
         graph, before = Hypergraph(wiring), used.total()
-        for steps, rule in enumerate(_rewrites(graph, rules), before):
+        for steps, rule in enumerate(_Rewriter(graph, rules).run(), before):
             if steps == limit:
                 busiest = " and ".join(repr(name) for name, _ in used.most_common(2)) or rule.name
                 raise LimitError(
@@ -126,56 +137,76 @@ def _outside_loops(
         return graph.to_wiring() if used.total() > before else wiring
 
 
-def _rewrites(graph: Hypergraph, rules: Sequence[Rewrite]) -> Iterator[Rewrite]:
-    """Rewrite until no rule applies, and yield each rule that is used.
+class _Anchor(NamedTuple):
+    """A step of a rule's pattern, from which a search at one vertex can start."""
 
-    After a step, only the boxes around it are looked at again. That misses an occurrence which has
-    become convex, so the whole graph is swept until a sweep finds nothing.
-    """
-    matcher = Matcher(graph)
-    patterns = [(rule, pattern_of(rule.old)) for rule in rules]
-    roles: defaultdict[Hashable, list[tuple[Rewrite, Pattern, int]]] = defaultdict(list)
-    for rule, pattern in patterns:
-        for step, label in enumerate(pattern.labels):
-            roles[label].append((rule, pattern, step))
+    rule: Rewrite
+    pattern: Pattern
+    step: int
 
-    def first(tries: Sequence[tuple[Rewrite, Pattern, int]], vertex: Vertex) -> Iterator[Rewrite]:
-        for rule, pattern, step in tries:
-            if vertex in graph.vertices and (at := matcher.with_step_at(pattern, step, vertex)):
-                yield apply(rule, at)
-                return
 
-    def apply(rule: Rewrite, at: Occurrence) -> Rewrite:
-        nearby.extend(filter(None, (graph.consumers[w] for wires in at.outputs for w in wires)))
-        nearby.extend(filter(None, (graph.producers[wire] for wire in at.sources)))
-        nearby.extend(added := graph.rewrite(at, rule.old, rule.new))
-        matcher.allow(len(added) + 1)
+@final
+class _Rewriter:
+    """Rewrites a hypergraph in place. Each generator yields a rule just after applying it."""
+
+    def __init__(self, graph: Hypergraph, rules: Sequence[Rewrite]) -> None:
+        self._graph, self._matcher = graph, Matcher(graph)
+        self._patterns = [(rule, pattern_of(rule.old)) for rule in rules]
+        self._anchors: defaultdict[Hashable, list[_Anchor]] = defaultdict(list)  # by label
+        for rule, pattern in self._patterns:
+            for step, label in enumerate(pattern.labels):
+                self._anchors[label].append(_Anchor(rule, pattern, step))
+        self._nearby: list[Vertex] = []  # in or beside a rewrite, and not yet looked at again
+
+    def run(self) -> Iterator[Rewrite]:
+        """Rewrite until no rule applies.
+
+        After a step, only the boxes around it are looked at again. That misses an occurrence which
+        has become convex, so the whole graph is swept until a sweep finds nothing.
+        """
+        has_changed = True
+        while has_changed:
+            has_changed = False
+            for rule, pattern in self._patterns:
+                for applied in self._sweep(rule, pattern):
+                    has_changed = True
+                    yield applied
+
+    def _sweep(self, rule: Rewrite, pattern: Pattern) -> Iterator[Rewrite]:
+        """Try one rule everywhere, and every rule around each place that changes."""
+        if not pattern.labels:  # it has bare wires only
+            while at := next(self._matcher.occurrences(pattern), None):
+                yield self._apply(rule, at)
+            return
+        anchors = [_Anchor(rule, pattern, 0)]
+        for vertex in list(self._graph.by_label.get(pattern.labels[0], ())):
+            if self._matcher.has_boxes_of(pattern) and self._apply_first(anchors, vertex):
+                yield rule
+            while self._nearby:
+                near = self._nearby.pop()
+                if applied := self._apply_first(self._anchors.get(near.label, ()), near):
+                    yield applied
+
+    def _apply_first(self, anchors: Sequence[_Anchor], vertex: Vertex) -> Rewrite | None:
+        """Apply the first rule that matches with its anchor at `vertex`, and return it, if any."""
+        if vertex in self._graph.vertices:
+            for rule, pattern, step in anchors:
+                if at := self._matcher.with_step_at(pattern, step, vertex):
+                    return self._apply(rule, at)
+        return None
+
+    def _apply(self, rule: Rewrite, at: Occurrence) -> Rewrite:
+        graph = self._graph
+        self._nearby += filter(None, (graph.consumers[w] for wires in at.outputs for w in wires))
+        self._nearby += filter(None, (graph.producers[wire] for wire in at.sources))
+        added = graph.rewrite(at, rule.old, rule.new)
+        self._nearby += added
+        self._matcher.allow(len(added) + 1)
         return rule
 
-    def sweep() -> Iterator[Rewrite]:
-        for rule, pattern in patterns:
-            if not pattern.labels:
-                while at := next(matcher.occurrences(pattern), None):
-                    yield apply(rule, at)
-                continue
-            for vertex in list(graph.by_label.get(pattern.labels[0], ())):
-                if matcher.has_boxes_of(pattern):
-                    yield from first([(rule, pattern, 0)], vertex)
-                while nearby:
-                    near = nearby.pop()
-                    yield from first(roles.get(near.label, ()), near)
 
-    nearby: list[Vertex] = []
-    has_changed = True
-    while has_changed:
-        has_changed = False
-        for rule in sweep():
-            has_changed = True
-            yield rule
-
-
-def _moved(at: Occurrence, graph: Hypergraph) -> Occurrence:
-    """The same occurrence in a fresh graph of the same wiring."""
+def _transfer(at: Occurrence, graph: Hypergraph) -> Occurrence:
+    """Return the same occurrence in a fresh graph of the same wiring."""
     vertices = list(graph.vertices)
     return at._replace(
         vertices=tuple(vertices[each.position] for each in at.vertices),

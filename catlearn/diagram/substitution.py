@@ -1,4 +1,7 @@
-"""The map over a wiring's boxes, which every box-by-box functor and every replacement is."""
+"""Replacing each box of a wiring by its *image*: another box, or a whole wiring.
+
+Every functor that acts box by box, and every replacement of a part, is made of this.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, final
 
 from catlearn._system import pause_gc
 from catlearn.diagram.boxes import Box, Copy
@@ -25,9 +28,9 @@ from catlearn.diagram.wiring import (
 )
 from catlearn.errors import CompositionError
 
-Retype = Callable[[Wire], Wire | Ty]
-Discard = Callable[[Wire], Box]
-Looping = Callable[[Loop, Wiring], Wiring]  # a loop like the first, around the second
+Retype = Callable[[Wire], Wire | Ty]  # returns the image of a wire
+Discard = Callable[[Wire], Box]  # returns the category's discard on a wire
+Looping = Callable[[Loop, Wiring], Wiring]  # returns a loop like this one, around a new cell
 
 
 class Splice(NamedTuple):
@@ -40,10 +43,12 @@ class Splice(NamedTuple):
     ports: tuple[int | None, ...]
 
     def as_block(self, name: str, like: Block | None = None) -> Splice:
+        """Return this image as one block, with the captions of `like` if that is given."""
         block = like.around(self.wiring, name) if like else Block(name, self.wiring)
         return Splice(Wiring.of_box(block, self.wiring.parameters), self.ports)
 
     def as_loop(self, like: Loop, looping: Looping) -> Splice:
+        """Return this image as the cell of a loop like `like`."""
         return Splice(looping(like, self.wiring), self.ports)
 
 
@@ -68,32 +73,38 @@ def map_boxes(
     discard: Discard = _plain_discard,
     looping: Looping | None = None,
 ) -> Wiring:
-    """`wiring` with each box replaced by its `image`, and each wire by its `retype`.
+    """Return `wiring` with each box replaced by its image. A box that recurs is mapped once.
 
-    The blocks that it `enters` stay, under a name from `rename`. Given `looping`, it enters loops
-    too. A box or block that occurs twice is mapped once.
+    Args:
+        wiring: The diagram to map.
+        image: Returns the image of a box.
+        retype: Returns the image of a wire.
+        rename: Returns the new name of a block that is entered.
+        enters: Whether to map the inside of a block or loop, rather than pass it to `image`.
+        discard: Returns the box that ends a wire which no image reads.
+        looping: Rebuilds a loop around its mapped cell. Without it, loops are not entered.
     """
     images: dict[int, Image] = {}
 
-    def mapped(part: Wiring, *, is_whole: bool = False) -> Nested[Splice]:
+    def map_level(part: Wiring, *, is_whole: bool = False) -> Nested[Splice]:
         for box, _, _ in part.steps:
             if id(box) in images:
                 continue
             if type(box) is Block and enters(box):
-                images[id(box)] = (yield mapped(box.inside)).as_block(rename(box.name), box)
+                images[id(box)] = (yield map_level(box.inside)).as_block(rename(box.name), box)
             elif looping and isinstance(box, Loop) and enters(box):
-                images[id(box)] = (yield mapped(box.cell, is_whole=True)).as_loop(box, looping)
-                _check_fits(box, images[id(box)], retype)
+                images[id(box)] = (yield map_level(box.cell, is_whole=True)).as_loop(box, looping)
+                _check_loop_image(box, images[id(box)], retype)
             else:
                 images[id(box)] = image(box)
-        found = [images[id(step.box)] for step in part.steps]
-        return spliced(part, found, discard, retype, is_whole=is_whole)
+        by_step = [images[id(step.box)] for step in part.steps]
+        return splice_images(part, by_step, discard, retype, is_whole=is_whole)
 
     with pause_gc():
-        return trampoline(mapped(wiring, is_whole=True)).wiring
+        return trampoline(map_level(wiring, is_whole=True)).wiring
 
 
-def spliced(
+def splice_images(
     wiring: Wiring,
     images: Iterable[Image],
     discard: Discard,
@@ -101,68 +112,125 @@ def spliced(
     *,
     is_whole: bool,
 ) -> Splice:
-    """One level of the map: `wiring` with an image for each step.
+    """Return `wiring` with each step replaced by its image. Blocks are not entered.
 
-    A source that is no longer read is dropped, unless it is an input of a diagram that `is_whole`.
+    A source that no image reads is dropped. But if `wiring` `is_whole` (a diagram or a loop's cell,
+    and not the inside of a block), its inputs must stay, so an unread input is discarded.
     """
-    groups = [_as_wires(retype(wire)) for wire in wiring.source_types]
-    types = list(chain(*groups))
-    n_sources, numbers = len(types), count()
-    wires = [[next(numbers) for _ in group] for group in groups]
-    old = {new: each for k, each in enumerate(wiring.parameters) for new in wires[k]}
-    fresh: dict[int, Parameter] = {}
-    places = {wire: (wire, 0) for wire in old}
-    steps: list[Step] = []
-    unread: set[int] = set()
-    latest = -1  # the parameter after which a new one goes, so that they stay in the order written
-    for (box, sources, _), image in zip(wiring.steps, images, strict=True):
-        given = [wire for source in sources for wire in wires[source]]
-        own = [] if box.role == "copy" else [wire for wire in given if wire in old]
-        if isinstance(image, Splice):
-            (image, ports), offered, given = image, given, []
-            after = min(own) - 1 if own else latest
-            for k, port in enumerate(ports):
-                if port is None:
-                    fresh[len(types)], places[len(types)] = image.parameters[k], (after, len(types))
-                    given.append(len(types))
-                    types.append(image.types[k])
-                else:
-                    given.append(offered[port])
-                    after = offered[port] if offered[port] in old else after
-            unread.update(set(offered) - set(given))
-        latest = max([latest, *own])
-        made = iter(_added(steps, types, image, given))
-        wires += ([next(made) for _ in _as_wires(retype(wire))] for wire in box.targets)
-    outputs = [wire for output in wiring.outputs for wire in wires[output]]
+    splicer = _Splicer(wiring, retype)
+    splicer.add_images(images)
+    return splicer.finish(discard, is_whole=is_whole)
 
-    inputs = range(len(old), n_sources)
-    if unread:
-        steps = _pruned(steps, outputs, unread, discard)
-        for wire in sorted(unread.intersection(inputs)) if is_whole else ():
-            steps.append(Step(discard(types[wire]), (wire,), ()))
-            unread.remove(wire)
-    if is_whole and (fresh or unread):
-        old, fresh = _named_apart(wiring, wires, old, fresh, unread)
-    params = [wire for wire in sorted(places, key=places.__getitem__) if wire not in unread]
-    kept = params + [wire for wire in inputs if wire not in unread]
-    parameters = map((old | fresh).__getitem__, params)
-    result = assemble_wiring({wire: types[wire] for wire in kept}, parameters, steps, outputs)
-    if wiring.input_names:
-        named = zip(wires[wiring.n_params :], wiring.input_names, strict=False)
-        names = tuple(name for group, name in named for wire in group if wire not in unread)
-        result = replace(result, input_names=names)
-    return Splice(result, tuple(None if wire in fresh else wire for wire in kept))
+
+@final
+class _Splicer:
+    """The wiring that `splice_images` is building. Its wires are renumbered at the end."""
+
+    def __init__(self, original: Wiring, retype: Retype) -> None:
+        self._original, self._retype = original, retype
+        groups = [_as_wires(retype(wire)) for wire in original.source_types]
+        self._types = list(chain(*groups))
+        self._steps: list[Step] = []
+        numbers = count()
+        # For each wire of the original, the wires that stand for it here.
+        self._wires = [[next(numbers) for _ in group] for group in groups]
+        self._old_params = {
+            wire: each for k, each in enumerate(original.parameters) for wire in self._wires[k]
+        }
+        self._new_params: dict[int, Parameter] = {}
+        self._inputs = range(len(self._old_params), len(self._types))
+        # A new parameter sorts after an old one, so that all stay in the order written.
+        self._sort_keys = {wire: (wire, 0) for wire in self._old_params}
+        self._unread: set[int] = set()
+
+    def add_images(self, images: Iterable[Image]) -> None:
+        """Add an image in the place of each step of the original."""
+        wires, old_params, retype = self._wires, self._old_params, self._retype
+        last_param = -1  # the highest old parameter that a box has read so far
+        for (box, sources, _), image in zip(self._original.steps, images, strict=True):
+            given = [wire for source in sources for wire in wires[source]]
+            params = [] if box.role == "copy" else [wire for wire in given if wire in old_params]
+            if isinstance(image, Splice):
+                given = self._connect(image, given, min(params) - 1 if params else last_param)
+                image = image.wiring
+            last_param = max([last_param, *params])
+            made = iter(_append_image(self._steps, self._types, image, given))
+            wires += ([next(made) for _ in _as_wires(retype(wire))] for wire in box.targets)
+
+    def _connect(self, splice: Splice, offered: list[int], after: int) -> list[int]:
+        """Return the wires that feed `splice`: some of those `offered`, and new parameters.
+
+        A new parameter follows the last old one that the splice has taken, or else `after`.
+        """
+        sources = []
+        for k, port in enumerate(splice.ports):
+            if port is None:
+                wire = len(self._types)
+                self._types.append(splice.wiring.types[k])
+                self._new_params[wire] = splice.wiring.parameters[k]
+                self._sort_keys[wire] = after, wire
+            else:
+                wire = offered[port]
+                if wire in self._old_params:
+                    after = wire
+            sources.append(wire)
+        self._unread.update(set(offered) - set(sources))
+        return sources
+
+    def finish(self, discard: Discard, *, is_whole: bool) -> Splice:
+        """Remove what is unread, and return the result with the old port of each source."""
+        original, unread = self._original, self._unread
+        steps, types = self._steps, self._types
+        outputs = [wire for output in original.outputs for wire in self._wires[output]]
+        if unread:
+            steps = _prune_unread(steps, outputs, unread, discard)
+        if unread and is_whole:
+            for wire in sorted(unread.intersection(self._inputs)):
+                steps.append(Step(discard(types[wire]), (wire,), ()))
+                unread.remove(wire)
+        if is_whole and (self._new_params or unread):
+            self._make_names_unique()
+
+        params = sorted(self._sort_keys.keys() - unread, key=self._sort_keys.__getitem__)
+        sources = params + [wire for wire in self._inputs if wire not in unread]
+        parameters = map((self._old_params | self._new_params).__getitem__, params)
+        result = assemble_wiring({w: types[w] for w in sources}, parameters, steps, outputs)
+        if original.input_names:
+            named = zip(self._wires[original.n_params :], original.input_names, strict=False)
+            names = tuple(name for group, name in named for wire in group if wire not in unread)
+            result = replace(result, input_names=names)
+        return Splice(result, tuple(None if wire in self._new_params else wire for wire in sources))
+
+    def _make_names_unique(self) -> None:
+        """Give old parameters the names they were known by, and number new ones that clash."""
+        old = self._old_params
+        for group, name in zip(self._wires, self._original.param_names, strict=False):
+            for wire in group:
+                old[wire] = old[wire]._replace(name=name)
+        new = {wire: each for wire, each in self._new_params.items() if wire not in self._unread}
+        taken = {each.name for wire, each in old.items() if wire not in self._unread}
+        repeats = Counter(each.name for each in new.values())
+        taken |= {name for name, times in repeats.items() if times > 1}
+        numbers: Counter[str] = Counter()
+        for wire, each in new.items():
+            name = each.name
+            while name in taken:
+                numbers[each.name] += 1
+                name = f"{each.name}_{numbers[each.name]}"
+            taken.add(name)
+            self._new_params[wire] = each._replace(name=name)
 
 
 def fitted(
     sources: Wires, targets: Wires, ports: Sequence[Parameter | None], new: Wiring
 ) -> Splice | None:
-    """`new` in the place of a box with these parameters at its `ports`, if the types agree.
+    """Return `new` as the image of a box with these types, or None if the types disagree.
 
-    A parameter of `new` with the name and type of one of those is that one.
+    `ports` has the parameter at each source of the box, or None for an input. A parameter of `new`
+    with the name and type of one of those is fed by that port. Any other is a new one.
     """
     inputs = [k for k, each in enumerate(ports) if each is None]
-    old = defaultdict(list)
+    old = defaultdict(list)  # by name and type, the ports of the old parameters, last first
     if new.input_types == sources:  # it takes the parameters as inputs, if there are any
         inputs = list(range(len(ports)))
     else:
@@ -175,8 +243,12 @@ def fitted(
     return Splice(new, (*(old[key].pop() if old[key] else None for key in keys), *inputs))
 
 
-def _check_fits(loop: Loop, image: Any, retype: Retype) -> None:
-    """A loop's wires have one more axis than its cell's, and each has an image of its own."""
+def _check_loop_image(loop: Loop, image: Any, retype: Retype) -> None:
+    """Refuse the image of a loop if its types are not the images of the loop's wires.
+
+    They can differ because a sequence has one more axis than the cell's wire, and so a separate
+    image.
+    """
     ends = loop.sources[loop.n_params :], loop.targets
     dom, cod = (tuple(w for wire in end for w in _as_wires(retype(wire))) for end in ends)
     found = image.wiring.input_types, image.wiring.target_types
@@ -192,9 +264,10 @@ def _as_wires(image: Wire | Ty) -> Wires:
     return wires_of(image) if type(image) is Ty else (image,)
 
 
-def _added(
+def _append_image(
     steps: list[Step], types: list[Wire], image: Box | Wiring, given: list[int]
 ) -> Sequence[int]:
+    """Append the boxes of `image`, fed by the wires `given`, and return its outputs."""
     if isinstance(image, Box):
         return add_step(steps, types, image, tuple(given))
     for box, sources, _ in image.steps:
@@ -202,12 +275,16 @@ def _added(
     return [given[wire] for wire in image.outputs]
 
 
-def _pruned(
+def _prune_unread(
     steps: list[Step], outputs: list[int], unread: set[int], discard: Discard
 ) -> list[Step]:
-    """The steps without what only made `unread` wires. It updates those, and the `outputs`."""
+    """Return `steps` without the boxes whose outputs are all `unread`.
+
+    A copy loses its unread branches, and any other box has its unread outputs discarded. Both
+    `unread` and `outputs` are updated in place.
+    """
     kept: list[Step] = []
-    renamed: dict[int, int] = {}
+    renamed: dict[int, int] = {}  # a copy with one branch left becomes a plain wire
     for step in reversed(steps):
         box, sources, targets = step
         live = tuple(wire for wire in targets if wire not in unread)
@@ -230,28 +307,3 @@ def _pruned(
         step._replace(sources=tuple(renamed.get(wire, wire) for wire in step.sources))
         for step in reversed(kept)
     ]
-
-
-def _named_apart(
-    wiring: Wiring,
-    wires: list[list[int]],
-    old: dict[int, Parameter],
-    fresh: dict[int, Parameter],
-    unread: set[int],
-) -> tuple[dict[int, Parameter], dict[int, Parameter]]:
-    """Old parameters keep the names that they were known by, and new ones keep clear of those."""
-    known = zip(wires, wiring.param_names, strict=False)
-    old = {wire: old[wire]._replace(name=name) for group, name in known for wire in group}
-    taken = {each.name for wire, each in old.items() if wire not in unread}
-    fresh = {wire: each for wire, each in fresh.items() if wire not in unread}
-    repeats = Counter(each.name for each in fresh.values())
-    taken |= {name for name, times in repeats.items() if times > 1}
-    numbers: Counter[str] = Counter()
-    for wire, each in fresh.items():
-        name = each.name
-        while name in taken:
-            numbers[each.name] += 1
-            name = f"{each.name}_{numbers[each.name]}"
-        taken.add(name)
-        fresh[wire] = each._replace(name=name)
-    return old, fresh
