@@ -23,7 +23,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _TICK = 0.02  # seconds between timer signals
-_EVENTS_PER_LOOK = 32  # at the clock, by the trace function
+_EVENTS_PER_LOOK = 32  # the trace function reads the clock once in this many events
 _GRACE = 0.1  # seconds for interrupted work to clean up, before it is interrupted again
 
 
@@ -32,11 +32,13 @@ class OutOfTimeError(Exception):
 
 
 class _Interrupt(BaseException):
-    """Not an Exception, so that no ``except Exception`` inside sympy swallows it."""
+    """Stops the work. It is no Exception, so no ``except Exception`` in sympy swallows it."""
 
 
 @dataclass(eq=False)
 class _Deadline:
+    """One limit in force. `undo` holds what to restore when its `run_within` ends."""
+
     end: float
     undo: ExitStack
     has_passed: bool = False
@@ -46,7 +48,7 @@ _deadlines: ContextVar[tuple[_Deadline, ...]] = ContextVar("deadlines", default=
 
 
 def run_within(seconds: float, work: Callable[[], T]) -> T:
-    """``work()``, or OutOfTimeError once `seconds` have passed. Limits may be nested.
+    """Return ``work()``, or raise OutOfTimeError after `seconds`. Limits may be nested.
 
     >>> run_within(10, lambda: 6 * 7)
     42
@@ -70,6 +72,7 @@ def run_within(seconds: float, work: Callable[[], T]) -> T:
 
 
 def _watch_the_clock(undo: ExitStack) -> None:
+    """Start the timer signal, or else the trace function, and have `undo` stop it."""
     if _is_timer_free():
         undo.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, _on_timer))
         undo.callback(signal.setitimer, signal.ITIMER_REAL, 0)
@@ -80,6 +83,7 @@ def _watch_the_clock(undo: ExitStack) -> None:
 
 
 def _is_timer_free() -> bool:
+    """Whether this thread can have the timer signal, and nobody else is using it."""
     return (
         sys.platform not in ("win32", "emscripten", "wasi")
         and threading.current_thread() is threading.main_thread()
@@ -89,16 +93,17 @@ def _is_timer_free() -> bool:
 
 
 def _on_timer(*_: Any) -> None:
-    if (deadline := _overdue()) is not None:
+    if (deadline := _take_overdue()) is not None:
         raise _Interrupt(deadline)
 
 
 def _trace_function(undo: ExitStack) -> Callable[..., Any]:
+    """Return a function for `sys.settrace` that interrupts the work when a deadline passes."""
     events = count()
     has_loop: dict[int, bool] = {}  # by the identity of a function's code
 
     def on_event(frame: FrameType, event: str, _: Any) -> Any:
-        if not next(events) % _EVENTS_PER_LOOK and (deadline := _overdue()) is not None:
+        if not next(events) % _EVENTS_PER_LOOK and (deadline := _take_overdue()) is not None:
             # Python removes a trace function that raises, and the work might swallow the interrupt.
             if sys.getprofile() is None:
                 undo.callback(sys.setprofile, None)
@@ -124,8 +129,8 @@ def _may_loop_for_long(code: CodeType) -> bool:
     return not is_ours and any("JUMP_BACKWARD" in opname[op] for op in code.co_code[::2])
 
 
-def _overdue() -> _Deadline | None:
-    """The outermost deadline that is due an interrupt."""
+def _take_overdue() -> _Deadline | None:
+    """Return the outermost deadline that has passed, if any, and put off its next interrupt."""
     now = time.monotonic()
     for deadline in _deadlines.get():
         if now > deadline.end:
@@ -138,7 +143,7 @@ def _overdue() -> _Deadline | None:
 
 
 def _hide_dropped_interrupts(undo: ExitStack) -> None:
-    """One that lands in a finaliser is dropped, and would be printed. It is sent again anyway."""
+    """Stop Python from printing an interrupt that it drops in a finaliser. It is sent again."""
     report = sys.unraisablehook
 
     def hook(dropped: sys.UnraisableHookArgs) -> None:

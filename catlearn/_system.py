@@ -22,6 +22,7 @@ StrPath = str | os.PathLike[str]
 
 
 def as_path(path: object) -> Path:
+    """Return a user's file name as a `Path`, with ``~`` expanded, or refuse it."""
     if not isinstance(path, str | os.PathLike):
         raise KindError(f"Expected a file name, not {short_repr(path)}.")
     if "\0" in str(name := Path(path)):
@@ -31,17 +32,22 @@ def as_path(path: object) -> Path:
 
 @contextmanager
 def open_atomically(path: StrPath) -> Iterator[BinaryIO]:
-    """A file whose content reaches `path` only once it is complete."""
+    """Open a binary file whose content reaches `path` only once it is complete."""
     target = as_path(path)
     try:
-        with _renamed_onto(target) if _is_replaceable(target) else _copied_into(target) as file:
+        writer = _write_by_renaming if _is_replaceable(target) else _write_in_place
+        with writer(target) as file:
             yield file
     except OSError as error:
         raise FileError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def _is_replaceable(path: Path) -> bool:
-    """Not a pipe, a device, an open descriptor, a file with other names or a protected file."""
+    """Whether another file may be renamed onto `path`.
+
+    That rules out a pipe, a device, an open descriptor, a file with hard links and a protected
+    file.
+    """
     try:
         found = path.stat()
     except FileNotFoundError:
@@ -55,7 +61,8 @@ def _is_descriptor(path: Path) -> bool:
 
 
 @contextmanager
-def _renamed_onto(path: Path) -> Iterator[BinaryIO]:
+def _write_by_renaming(path: Path) -> Iterator[BinaryIO]:
+    """Yield a temporary file beside `path`, and rename it onto `path` when it is complete."""
     target = Path(os.path.realpath(path))  # a symbolic link stays, and its file changes
     if not target.parent.is_dir():
         raise FileNotFoundError(f"there is no folder {target.parent}; create it first")
@@ -73,7 +80,8 @@ def _renamed_onto(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _copied_into(path: Path) -> Iterator[BinaryIO]:
+def _write_in_place(path: Path) -> Iterator[BinaryIO]:
+    """Yield a buffer in memory, and write it to `path` when it is complete."""
     draft = io.BytesIO()
     yield draft
     # Standard output may be a file that already holds something.
@@ -82,6 +90,7 @@ def _copied_into(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_atomically(path: StrPath, content: str | bytes) -> None:
+    """Write `content` to `path`, as `open_atomically` does. Text is written as UTF-8."""
     with open_atomically(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
@@ -108,7 +117,7 @@ def warn(warning: str | Warning) -> None:
 
 @contextmanager
 def pause_gc() -> Iterator[None]:
-    """For building many objects that all stay alive, which the collector would scan repeatedly."""
+    """Pause the garbage collector, which would scan many new, live objects again and again."""
     if not gc.isenabled():  # by the user, or by another thread, which will start it again
         yield
         return

@@ -1,4 +1,7 @@
-"""Every refusal is a :class:`CatlearnError`, and also the built-in exception that fits."""
+"""The errors that catlearn raises, and helpers that check arguments and word messages.
+
+Every refusal is a `CatlearnError`, and also the built-in exception that fits.
+"""
 
 from __future__ import annotations
 
@@ -8,54 +11,57 @@ from typing import Any
 
 
 class CatlearnError(Exception):
-    """The base of everything catlearn refuses."""
+    """The base class of every error with which catlearn refuses something."""
 
 
 class KindError(CatlearnError, TypeError):
-    """An argument of the wrong kind."""
+    """An argument is of the wrong kind, such as a number for an object. Also a `TypeError`."""
 
 
 class InputError(CatlearnError, ValueError):
-    """An argument of the right kind with a value that cannot be used."""
+    """An argument is of the right kind, but its value cannot be used. Also a `ValueError`."""
 
 
 class LimitError(InputError):
-    """Work past a limit stated in the manual."""
+    """The work would pass a limit that the manual states. Also an `InputError`."""
 
 
 class PositionError(CatlearnError, IndexError):
-    """A position that does not exist."""
+    """A position, such as that of a wire or a parameter, does not exist. Also an `IndexError`."""
 
 
 class MissingAttributeError(AttributeError, KindError, InputError):
-    """A method or a map that this object does not have."""
+    """An object lacks the method or map that was asked for. Also an `AttributeError`.
+
+    It is a `KindError` and an `InputError` too.
+    """
 
 
 class MissingKeyError(InputError, KeyError):
-    """A name that is not among the parts of a verdict."""
+    """A name is not among the parts of a verdict. Also a `KeyError` and an `InputError`."""
 
     def __str__(self) -> str:
         return str(self.args[0])  # a KeyError would put it in quotes
 
 
 class FileError(CatlearnError, OSError):
-    """A file that cannot be read or written."""
+    """A file cannot be read or written. Also an `OSError`."""
 
 
 class MissingExtraError(CatlearnError, ImportError):
-    """An optional package that is not installed."""
+    """An optional package is not installed. Also an `ImportError`."""
 
 
 class CompositionError(KindError):
-    """Wires, or categories, that do not match."""
+    """The wires or the categories of two morphisms do not match. Also a `KindError`."""
 
 
 class HypothesisError(InputError):
-    """An error function outside the hypothesis of Theorem III.2."""
+    """An error function is outside the hypothesis of Theorem III.2. Also an `InputError`."""
 
 
 def read_whole_number(value: Any, what: str, least: int = 0) -> int:
-    """`value` as an int, or a refusal that calls it `what`."""
+    """Return `value` as an int of at least `least`, or raise an error that calls it `what`."""
     is_array = bool(getattr(value, "shape", ()))
     if isinstance(value, bool) or not hasattr(value, "__index__") or is_array:
         raise KindError(f"{what} must be a whole number, not {short_repr(value)}.")
@@ -66,7 +72,7 @@ def read_whole_number(value: Any, what: str, least: int = 0) -> int:
 
 
 def read_text(value: Any, what: str) -> str:
-    """`value` if it is text, or a refusal that calls it `what`."""
+    """Return `value` if it is text and not empty, or raise an error that calls it `what`."""
     if not isinstance(value, str):
         raise KindError(f"{what} must be text, not {short_repr(value)}.")
     if not value:
@@ -75,18 +81,20 @@ def read_text(value: Any, what: str) -> str:
 
 
 def short_repr(value: object, width: int = 60) -> str:
-    """A repr that fits in a message."""
+    """Return a repr on one line that fits in a message."""
     if isinstance(value, FunctionType):
         return f"the function {value.__name__}"
     return shorten(" ".join(repr(value).split()), width)
 
 
 def shorten(text: str, width: int = 60) -> str:
+    """Return `text`, cut to `width` characters with an ellipsis if it is longer."""
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
 def pluralise(number: int, noun: str) -> str:
-    """
+    """Return a number with its noun, in the plural unless the number is 1.
+
     >>> pluralise(1, "wire"), pluralise(2000, "box")
     ('1 wire', '2,000 boxes')
     """

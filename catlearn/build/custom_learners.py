@@ -28,13 +28,14 @@ from catlearn.primitives.arbitrary import Arbitrary
 def sympy_learner(
     name: str, scope: Declarations, implement: Any, update: Any, request: Any
 ) -> Wiring:
+    """Return the learner whose maps I, U and r are these expressions in the symbols of `scope`."""
     name = read_text(name, "The name of a box")
     every = ["params", "inputs", "targets"]
-    forward = scope.formula("I", implement, "implement", every[:2])
-    scope.one_for_each(forward, "implement", "targets")
+    forward = scope.formula("I", implement, "implement", ["params", "inputs"])
+    scope.check_count(forward, "implement", "targets")
     backward = [
-        scope.one_for_each(scope.formula("U", update, "update", every), "update", "params"),
-        scope.one_for_each(scope.formula("r", request, "request", every), "request", "inputs"),
+        scope.check_count(scope.formula("U", update, "update", every), "update", "params"),
+        scope.check_count(scope.formula("r", request, "request", every), "request", "inputs"),
     ]
     return _explicit_box(name, forward, backward, scope.parameters)
 
@@ -47,6 +48,7 @@ def trace_learner(
     params: Ty,
     dom: Ty,
 ) -> Wiring:
+    """Return the learner whose maps I, U and r are traced from these Python functions."""
     name = read_text(name, "The name of a box")
     own, inputs = read_wires(params, "params"), read_wires(dom, "dom")
     if own and update is None:
@@ -64,6 +66,7 @@ def trace_learner(
 
 
 def arbitrary_learner(name: str, params: Ty, dom: Ty, cod: Ty) -> Wiring:
+    """Return a learner whose maps I, U and r are arbitrary functions."""
     sources, targets, parameters = structure.signature(name, dom, cod, params)
     count = len(parameters)
     unknown = partial(Arbitrary, n_params=count, tag=f"learner of {len(sources)}")
@@ -75,15 +78,17 @@ def arbitrary_learner(name: str, params: Ty, dom: Ty, cod: Ty) -> Wiring:
 
 
 def sympy_lens(name: str, scope: Declarations, get: Any, put: Any) -> Wiring:
+    """Return the lens whose get and put are these expressions in the symbols of `scope`."""
     name = read_text(name, "The name of a box")
     forward = scope.formula("get", get, "get", ["inputs"])
     backward = scope.formula("put", put, "put", ["inputs", "changes"])
-    scope.one_for_each(forward, "get", "changes")
-    scope.one_for_each(backward, "put", "inputs")
+    scope.check_count(forward, "get", "changes")
+    scope.check_count(backward, "put", "inputs")
     return _explicit_box(name, forward, [backward], [])
 
 
 def arbitrary_lens(name: str, dom: Ty, cod: Ty) -> Wiring:
+    """Return a lens whose get and put are arbitrary functions."""
     name = read_text(name, "The name of a box")
     sources, targets = (
         read_wires(dom, "dom", one_way=True),
@@ -109,14 +114,13 @@ def trace_lens(
     dom: Ty,
     cod: Ty | None,
 ) -> Wiring:
-    """One box, whose parameters are named after the arguments of `get`."""
+    """Return the lens traced from `get` and `put`. The arguments of `get` name its parameters."""
     name = read_text(name, "The name of a box")
     own = read_wires(params, "params", one_way=True)
     inputs = read_wires(dom, "dom", one_way=True)
     targets = None if cod is None else read_wires(cod, "cod", one_way=True)
-    ahead = trace_map(
-        get, "get", forward_types(own), forward_types(inputs), targets and forward_types(targets)
-    )
+    outputs = None if targets is None else forward_types(targets)
+    ahead = trace_map(get, "get", forward_types(own), forward_types(inputs), outputs)
     targets, sources = targets or ahead.target_types, own + inputs
     back = trace_map(
         put, "put", (), forward_types(sources) + backward_types(targets), backward_types(sources)
@@ -131,7 +135,7 @@ def trace_lens(
 def _explicit_box(
     name: str, forward: Box, backward: Sequence[Box], parameters: list[Parameter]
 ) -> Wiring:
-    """One `ExplicitBox`. Each of `backward` reads all the sources and targets."""
+    """Return the wiring of one `ExplicitBox`. Each of `backward` reads all sources and targets."""
     builder = Builder(share=True)
     ahead = Wiring.of_box(forward, parameters)
     given = builder.parameters_of(ahead) + builder.inputs(ahead.input_types + forward.targets)
@@ -146,7 +150,10 @@ def trace_map(
     inputs: Wires,
     outputs: Wires | None = None,
 ) -> Wiring:
-    """The plain diagram of the function called `what`, which must return `outputs` if given."""
+    """Return the plain diagram of `function`, which messages call `what`.
+
+    The function must return `outputs`, if those are given, and may add no parameters of its own.
+    """
     try:
         wiring = trace(function, params, inputs)
     except KindError as error:

@@ -39,11 +39,16 @@ def forbid_branches_on_dims() -> Iterator[None]:
     finally:
         with _lock:
             _tracing.remove(threading.get_ident())
-            for name in _GUARDS:
-                if not _tracing and name in _OWN_METHODS:
-                    setattr(sp.Expr, name, _OWN_METHODS[name])
-                elif not _tracing:
-                    delattr(sp.Expr, name)
+            if not _tracing:
+                _remove_guards()
+
+
+def _remove_guards() -> None:
+    for name in _GUARDS:
+        if name in _OWN_METHODS:
+            setattr(sp.Expr, name, _OWN_METHODS[name])
+        else:  # sympy's method is inherited
+            delattr(sp.Expr, name)
 
 
 def _is_called_by_traced_code() -> bool:
@@ -53,7 +58,10 @@ def _is_called_by_traced_code() -> bool:
 
 
 def _decide_equality(length: sp.Expr, other: object) -> bool | None:
-    """Whether the two are equal at every size or at none. None if this is no test of a dim."""
+    """Return True if the two are equal at every size, and False if at none. Otherwise refuse.
+
+    The result is None if the comparison does not involve a dim.
+    """
     if not isinstance(other, sp.Expr | Real):
         return None
     gap = sp.expand(length - (other if isinstance(other, sp.Expr) else exact_number(other)))
@@ -75,6 +83,7 @@ def _refusal(question: str) -> InputError:
 
 
 def _equality_guard(name: str) -> Callable[[sp.Expr, object], Any]:
+    """Return the guarded form of sympy's method `name`, which is ``__eq__`` or ``__ne__``."""
     compare = getattr(sp.Expr, name)
 
     def guard(self: sp.Expr, other: object) -> Any:

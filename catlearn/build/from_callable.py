@@ -25,7 +25,7 @@ _current: ContextVar[Builder | None] = ContextVar("trace in progress", default=N
 
 
 def trace(function: Callable[..., Any], params: Wires, dom: Wires) -> Wiring:
-    """The diagram of ``function(*params, *inputs)``. A tuple or list returned is several wires."""
+    """Return the diagram of ``function(*params, *inputs)``. A tuple or list is several outputs."""
     names = _argument_names(function, len(params), len(dom))
     builder = Builder()
     wires = [*map(builder.parameter, params, map(Parameter, names)), *builder.inputs(dom)]
@@ -59,15 +59,20 @@ def trace(function: Callable[..., Any], params: Wires, dom: Wires) -> Wiring:
 
 
 def current_builder() -> Builder | None:
+    """Return the builder of the trace in progress, if there is one."""
     return _current.get()
 
 
 def call_in_trace(
     wiring: Wiring, name: str, args: Sequence[Any], into: Builder | None = None
 ) -> Any:
-    """Add a morphism, with new parameter wires of its own, to the trace that `args` are from."""
+    """Add a morphism, with new parameter wires, to a trace, and return its traced outputs.
+
+    The trace is the one that `args` are from. If none is traced, it is `into`, or else the one in
+    progress. Messages call the morphism `name`.
+    """
     anchor = first_tracer(args)
-    builder = into or _current.get() if anchor is None else anchor.builder
+    builder = (into or _current.get()) if anchor is None else anchor.builder
     if builder is None:
         raise KindError(
             "A morphism is called like a function only inside Para.from_callable. To evaluate "

@@ -12,7 +12,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from catlearn.build.from_callable import call_in_trace
-from catlearn.build.port_graph import in_order
+from catlearn.build.port_graph import sort_nodes
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import SCALAR, read_wires
 from catlearn.diagram.terms import Diagram
@@ -44,41 +44,58 @@ _ON_ARRAYS = ("softmax", "log_softmax", "matmul", "dot", "outer", "transpose")
 
 
 def wiring_of_plain_graph(graph: nx.DiGraph[Any]) -> Wiring:
-    """Inputs and outputs are in the order that their nodes were added."""
-    order = in_order(graph)
+    """Return the wiring of `graph`. Inputs and outputs are in the order of their nodes."""
+    order = sort_nodes(graph)
     builder = Builder()
-    results: dict[Hashable, list[Tracer]] = {}
-    for node, attributes in graph.nodes(data=True):
-        if attributes.get("op", "" if graph.in_degree(node) else "input") == "input":
-            if graph.in_degree(node):
-                raise InputError(f"The node {node!r} is an input, so no edge may enter it.")
-            given = attributes.get("type")
-            wires = (SCALAR,) if given is None else read_wires(given, f"The type of {node!r}")
-            results[node] = tracers(builder, builder.inputs(wires))
+    results = _add_inputs(builder, graph)
     inputs = set(results)
     for node in order:
         if node not in inputs:
             try:
                 arrivals: list[Arrival] = [
-                    (source, edge, _leaving(source, edge, results[source]))
+                    (source, edge, _edge_value(source, edge, results[source]))
                     for source, _, edge in graph.in_edges(node, data=True)
                 ]
-                results[node] = _node(builder, node, graph.nodes[node], arrivals)
+                results[node] = _trace_node(builder, node, graph.nodes[node], arrivals)
             except CatlearnError as error:
                 raise type(error)(f"At the node {node!r}: {error}") from None
+    outputs = _output_nodes(graph, inputs, results)
+    return finish(builder, [value for node in outputs for value in results[node]])
 
+
+def _add_inputs(builder: Builder, graph: nx.DiGraph[Any]) -> dict[Hashable, list[Tracer]]:
+    """Add the wires of each input node to `builder`, and return their values by node."""
+    values: dict[Hashable, list[Tracer]] = {}
+    for node, attributes in graph.nodes(data=True):
+        default_op = "" if graph.in_degree(node) else "input"
+        if attributes.get("op", default_op) == "input":
+            if graph.in_degree(node):
+                raise InputError(f"The node {node!r} is an input, so no edge may enter it.")
+            given = attributes.get("type")
+            wires = (SCALAR,) if given is None else read_wires(given, f"The type of {node!r}")
+            values[node] = tracers(builder, builder.inputs(wires))
+    return values
+
+
+def _output_nodes(
+    graph: nx.DiGraph[Any], inputs: set[Hashable], results: Mapping[Hashable, list[Tracer]]
+) -> list[Hashable]:
+    """Return the nodes whose op is "output", or if there are none, those that no edge leaves."""
     outputs = [node for node in graph if graph.nodes[node].get("op") == "output"]
-    loose = [node for node in graph if not graph.out_degree(node) and node not in inputs]
-    for node in loose if outputs else ():
+    sinks = [node for node in graph if not graph.out_degree(node) and node not in inputs]
+    if not outputs:
+        return sinks
+    for node in sinks:
         if node not in outputs and results[node]:
             raise InputError(
                 f"The output of the node {node!r} is dangling. Join it to a node whose op is "
                 '"output", or to one whose op is Para.discard(x).'
             )
-    return finish(builder, [value for node in outputs or loose for value in results[node]])
+    return outputs
 
 
-def _leaving(source: Hashable, edge: Attributes, values: list[Tracer]) -> Tracer:
+def _edge_value(source: Hashable, edge: Attributes, values: list[Tracer]) -> Tracer:
+    """Return the one of the `values` of the node `source` that `edge` carries."""
     if len(values) == 1 and "source_port" not in edge:
         return values[0]
     port = read_whole_number(edge.get("source_port", len(values)), "A source_port")
@@ -90,44 +107,48 @@ def _leaving(source: Hashable, edge: Attributes, values: list[Tracer]) -> Tracer
     return values[port]
 
 
-def _node(
+def _trace_node(
     builder: Builder, node: Hashable, attributes: Attributes, arrivals: list[Arrival]
 ) -> list[Tracer]:
+    """Add the weights and the operation of a node to `builder`, and return its outputs."""
     op = attributes.get("op")
     is_neuron = op is None or (isinstance(op, str) and op == "neuron")
     values = [
-        _weighted(builder, f"w_{source},{node}", edge.get("weight"), value)
+        _apply_weight(builder, f"w_{source},{node}", edge.get("weight"), value)
         if is_neuron or "weight" in edge
         else value
         for source, edge, value in arrivals
     ]
     if not is_neuron:
-        return _apply(builder, op, _by_port(op, [edge for _, edge, _ in arrivals], values))
+        return _apply(builder, op, _values_by_port(op, [edge for _, edge, _ in arrivals], values))
     if attributes.get("bias") is not False and attributes.get("bias") is not None:
-        values.append(_weighted(builder, f"b_{node}", attributes["bias"]))
-    return _apply(builder, attributes.get("activation") or "identity", [_total(values)])
+        values.append(_apply_weight(builder, f"b_{node}", attributes["bias"]))
+    return _apply(builder, attributes.get("activation") or "identity", [_sum_edges(values)])
 
 
-def _weighted(builder: Builder, name: str, start: object, *value: Tracer) -> Tracer:
-    """A new weight, times the value if there is one. `init` starts it at `start`, if a number."""
+def _apply_weight(builder: Builder, name: str, start: object, *value: Tracer) -> Tracer:
+    """Add a scalar parameter, and return it times `value`, or alone as a bias if there is none.
+
+    `start` is the user's attribute: a number at which `init` starts the weight, or a name for it.
+    """
     if isinstance(start, str):
         name, start = start, None
     if start is not None and not isinstance(start, Real):
         raise KindError(f"A weight is a starting number or a name, not {short_repr(start)}.")
-    known = (
-        None if start is None or isinstance(start, bool) else Start("uniform", 0.0, float(start))
-    )
+    known = None
+    if start is not None and not isinstance(start, bool):
+        known = Start("uniform", 0.0, float(start))
     weight = Tracer(builder, builder.parameter(SCALAR, Parameter(name, known)))
     label, expr = ("×", slot(0) * slot(1)) if value else ("bias", slot(0))
     sources = (SCALAR, *(each.type for each in value))
     return Formula(label, [expr], sources, 1, role="weight")(weight, *value)
 
 
-def _by_port(op: object, edges: list[Attributes], values: list[Tracer]) -> list[Tracer]:
-    """A value for each input. Edges that meet at a port are added."""
+def _values_by_port(op: object, edges: list[Attributes], values: list[Tracer]) -> list[Tracer]:
+    """Return a value for each input of `op`. Edges that meet at a port are added."""
     count = _arity(op)
     if count == 1:
-        return [_total(values)]
+        return [_sum_edges(values)]
     if not any("target_port" in edge for edge in edges):
         if count is not None and len(values) != count:
             raise InputError(
@@ -139,16 +160,18 @@ def _by_port(op: object, edges: list[Attributes], values: list[Tracer]) -> list[
         read_whole_number(edge.get("target_port"), "Each edge's target_port") for edge in edges
     ]
     count = len(set(ports)) if count is None else count
-    for port in sorted(set(ports) ^ set(range(count))):
+    if wrong := set(ports) ^ set(range(count)):
+        port = min(wrong)
         problem = "is dangling" if port < count else "does not exist"
         raise InputError(f"its port {port} {problem}. It takes {pluralise(count, 'input')}.")
     return [
-        _total([value for at, value in zip(ports, values, strict=True) if at == port])
+        _sum_edges([value for at, value in zip(ports, values, strict=True) if at == port])
         for port in range(count)
     ]
 
 
 def _arity(op: object) -> int | None:
+    """Return the number of inputs that `op` takes, or None if the edges decide that."""
     if isinstance(op, Diagram):
         return len(op.dom)
     if not isinstance(op, str) or op in ("stack", "concatenate"):
@@ -160,6 +183,7 @@ def _arity(op: object) -> int | None:
 
 
 def _apply(builder: Builder, op: Any, args: list[Tracer]) -> list[Tracer]:
+    """Return the outputs of `op` on these traced arguments."""
     if isinstance(op, Diagram):
         if not callable(op):
             raise KindError(f"its op must be a Para morphism, not {op}.")
@@ -182,7 +206,7 @@ def _apply(builder: Builder, op: Any, args: list[Tracer]) -> list[Tracer]:
     return [lift(builder, x) for x in (result if isinstance(result, tuple | list) else [result])]
 
 
-def _total(values: list[Tracer]) -> Tracer:
+def _sum_edges(values: list[Tracer]) -> Tracer:
     if not values:
         raise InputError("its input is dangling. Add an edge into it.")
     if len({value.type for value in values}) > 1:

@@ -27,8 +27,8 @@ class Declarations:
     """The symbols that a definition may use. Each group but `constants` is a row of wires."""
 
     def __init__(self, constants: Symbols, **groups: Symbols) -> None:
-        self.groups = {key: _symbols(value, key) for key, value in groups.items()}
-        self.constants = _symbols(constants, "constants")
+        self.groups = {key: _read_symbols(value, key) for key, value in groups.items()}
+        self.constants = _read_symbols(constants, "constants")
         self._group_of: dict[sp.Symbol, str] = {}
         for key, symbols in [*self.groups.items(), ("constants", self.constants)]:
             for symbol in symbols:
@@ -41,12 +41,15 @@ class Declarations:
 
     @property
     def parameters(self) -> list[Parameter]:
-        return [Parameter(symbol.name, _start(symbol)) for symbol in self.groups.get("params", ())]
+        """A parameter for each symbol of the group "params"."""
+        return [
+            Parameter(symbol.name, _start_of(symbol)) for symbol in self.groups.get("params", ())
+        ]
 
     def formula(
         self, name: str, given: Any, what: str, groups: Sequence[str], role: Role = "box"
     ) -> Formula:
-        """A box for the expressions `given`, with a source for each symbol of `groups`."""
+        """Return a box for the expressions `given`, with a source for each symbol of `groups`."""
         symbols = [symbol for key in groups for symbol in self.groups[key]]
         return Formula(
             name,
@@ -59,15 +62,20 @@ class Declarations:
         )
 
     def in_slots(self, given: Any, what: str, groups: Sequence[str]) -> list[sp.Expr]:
+        """Return the expressions `given`, with the k-th symbol of `groups` replaced by slot k.
+
+        Any other symbol but a constant is refused, in a message that calls the expressions `what`.
+        """
         symbols = [symbol for key in groups for symbol in self.groups[key]]
         slots = {symbol: slot(k) for k, symbol in enumerate(symbols)}
-        exprs = [read_expression(each, what) for each in _listed(given)]
+        exprs = [read_expression(each, what) for each in _as_list(given)]
         for expr in exprs:
-            for symbol in sorted(expr.free_symbols - {*slots, *self.constants}, key=str):
-                raise self._undeclared(symbol, what, groups)
+            if undeclared := expr.free_symbols - {*slots, *self.constants}:
+                raise self._undeclared_error(min(undeclared, key=str), what, groups)
         return [with_safe_remainders(expr, slots) for expr in exprs]
 
-    def one_for_each(self, formula: Formula, what: str, group: str) -> Formula:
+    def check_count(self, formula: Formula, what: str, group: str) -> Formula:
+        """Return `formula`, or refuse it unless it has an expression for each symbol of `group`."""
         if len(formula.exprs) != len(self.groups[group]):
             raise InputError(
                 f"{what} needs one expression for each symbol in {group}, so "
@@ -75,7 +83,7 @@ class Declarations:
             )
         return formula
 
-    def _undeclared(self, symbol: sp.Symbol, what: str, groups: Sequence[str]) -> InputError:
+    def _undeclared_error(self, symbol: sp.Symbol, what: str, groups: Sequence[str]) -> InputError:
         if symbol in self._group_of:
             return InputError(
                 f"{what} uses {symbol}, which is one of the {self._group_of[symbol]}. It may "
@@ -95,7 +103,7 @@ class Declarations:
 
 
 def read_expression(value: object, what: str) -> sp.Expr:
-    """A real scalar expression, with floats as their decimals."""
+    """Return `value` as a real scalar expression, with each float as its exact decimal."""
     if isinstance(value, str):
         raise KindError(
             f"{what} must be a sympy expression, and text such as {short_repr(value)} is not "
@@ -120,25 +128,26 @@ def read_expression(value: object, what: str) -> sp.Expr:
 
 
 def assumptions_of(symbol: sp.Symbol) -> tuple[str, ...]:
-    """What a symbol's assumptions say beyond its being real."""
+    """Return what a symbol's assumptions say beyond its being real."""
     return tuple(fact for fact in _RESTRICTIONS if symbol.assumptions0.get(fact))
 
 
-def _start(symbol: sp.Symbol) -> Start | None:
+def _start_of(symbol: sp.Symbol) -> Start | None:
+    """Return a start that respects the sign which a symbol is assumed to have, if any."""
     if symbol.is_nonnegative or symbol.is_nonpositive:
         return Start("uniform", 0.45, 0.55 if symbol.is_nonnegative else -0.55)
     return None
 
 
-def _listed(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     is_row = isinstance(value, Iterable | sp.MatrixBase) and not isinstance(value, str)
     return list(value) if is_row else [value]
 
 
-def _symbols(value: Symbols, what: str) -> list[sp.Symbol]:
+def _read_symbols(value: Symbols, what: str) -> list[sp.Symbol]:
     if isinstance(value, set | frozenset) and what != "constants" and len(value) > 1:
         raise KindError(f"{what} must be a list: a set has no order, and wires do.")
-    symbols = _listed(value)
+    symbols = _as_list(value)
     for symbol in symbols:
         if not isinstance(symbol, sp.Symbol) or symbol.is_real is False:
             raise KindError(

@@ -35,7 +35,7 @@ def _draw(random: np.random.Generator, wire: Wire, start: Start | None, name: st
         )
     if wire.is_whole:
         return to_user_value(np.zeros(wire.shape, np.int64))
-    # Keeps the outputs of W @ a about as large as its inputs.
+    # The default keeps the outputs of W @ a about as large as its inputs.
     start = start or Start("uniform", 1 / math.sqrt(max(math.prod(wire.shape[1:]), 1)))
     if start.noise == "uniform":
         noise = random.uniform(-1, 1, wire.shape)

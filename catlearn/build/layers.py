@@ -21,7 +21,7 @@ from catlearn.diagram.wiring import (
 
 @final
 class Layer(Box):
-    """The morphism `inside`. One that `prepares` only makes other parameters, as a tie does."""
+    """A box that holds one morphism, `inside`. If it `prepares`, it only makes parameters."""
 
     def __init__(self, inside: Wiring, prepares: bool = False) -> None:
         self.inside, self.prepares = inside, prepares
@@ -29,28 +29,29 @@ class Layer(Box):
 
 
 def split_into_layers(wiring: Wiring, depth: int | None) -> Wiring:
-    """`wiring` with a `Layer` for each box. Blocks are entered `depth` levels, or None for all."""
+    """Return `wiring` with a `Layer` for each box, entering `depth` levels of blocks or all."""
     ports = [True] * wiring.n_params + [False] * wiring.n_inputs
-    return trampoline(_layers(wiring, ports, wiring.parameters, -1 if depth is None else depth))
+    return trampoline(_split(wiring, ports, wiring.parameters, -1 if depth is None else depth))
 
 
 def with_parameter_ports(box: Box, ports: Sequence[bool]) -> Wiring:
-    """One box, whose marked ports are parameters and come first."""
+    """Return the wiring of one box, whose marked ports are parameters and come first."""
     builder = Builder()
-    return builder.finish(builder.apply(box, _sources(builder, box.sources, ports, ())))
+    return builder.finish(builder.apply(box, _add_sources(builder, box.sources, ports, ())))
 
 
-def _layers(
+def _split(
     wiring: Wiring, is_parameter: Sequence[bool], parameters: Sequence[Parameter], levels: int
 ) -> Nested[Wiring]:
-    builder, side, layer_of = Builder(), list(is_parameter), cache(_layer)
-    wires = _sources(builder, wiring.source_types, is_parameter, parameters)
+    """Split one wiring, whose marked sources carry `parameters`. Negative `levels` has no limit."""
+    builder, side, layer_of = Builder(), list(is_parameter), cache(_make_layer)
+    wires = _add_sources(builder, wiring.source_types, is_parameter, parameters)
     for box, sources, targets in wiring.steps:
         ports = tuple(side[wire] for wire in sources)
         prepares = prepares_parameters(box, ports)
         if type(box) is Block and levels and not prepares:
             own = [each for each, port in zip(box.inside.parameters, ports, strict=False) if port]
-            layer: Box = box.around((yield _layers(box.inside, ports, own, levels - 1)))
+            layer: Box = box.around((yield _split(box.inside, ports, own, levels - 1)))
         else:
             layer = layer_of(box, ports, prepares)
         parameters_first = sorted(sources, key=lambda wire: not side[wire])
@@ -63,13 +64,14 @@ def _layers(
     return builder.finish([wires[wire] for wire in wiring.outputs])
 
 
-def _layer(box: Box, ports: tuple[bool, ...], prepares: bool) -> Layer:
+def _make_layer(box: Box, ports: tuple[bool, ...], prepares: bool) -> Layer:
     return Layer(with_parameter_ports(box, [False] * len(ports) if prepares else ports), prepares)
 
 
-def _sources(
+def _add_sources(
     builder: Builder, types: Wires, is_parameter: Sequence[bool], parameters: Sequence[Parameter]
 ) -> list[int]:
+    """Add a parameter or an input to `builder` for each of `types`, and return their wires."""
     named = iter(parameters)
     return [
         builder.parameter(wire, next(named, Parameter("p"))) if flag else builder.inputs([wire])[0]

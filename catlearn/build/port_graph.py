@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     import networkx as nx  # slow to import, so each function that needs it does
 
 _BOUNDARY = ("parameter", "input", "output")
-_Port = tuple[Hashable, int]
+_Port = tuple[Hashable, int]  # a node, and a position on one of its sides
+_IN, _OUT = 0, 1  # the sides of a node
+_PortTypes = Mapping[Hashable, tuple[tuple[Wire, ...], tuple[Wire, ...]]]  # by node, then side
 
 
 def to_graph(wiring: Wiring, category: str) -> nx.MultiDiGraph[str]:
@@ -23,7 +25,7 @@ def to_graph(wiring: Wiring, category: str) -> nx.MultiDiGraph[str]:
     import networkx as nx
 
     graph: nx.MultiDiGraph[str] = nx.MultiDiGraph(category=category)
-    starts: list[tuple[str, int]] = []
+    starts: list[tuple[str, int]] = []  # for each wire, the node and port that it leaves
 
     def add_end(kind: str, index: int, wire: int, name: str = "", **more: object) -> str:
         node, type = f"{kind} {index}", ty_of([wiring.types[wire]])
@@ -79,13 +81,13 @@ def from_graph(graph: nx.DiGraph[Any], category: str, is_two_way: bool) -> Wirin
 
 def _wiring_of(graph: nx.DiGraph[Any]) -> Wiring:
     """Return the wiring of a graph in which every port has exactly one wire."""
-    ports = {node: _ports(node, data) for node, data in graph.nodes.items()}
+    ports = {node: _port_types(node, data) for node, data in graph.nodes.items()}
     feeds = _feeds(graph, ports)
-    parameters, inputs, outputs = (_boundary(graph, kind) for kind in _BOUNDARY)
-    types = [ports[node][1][0] for node in parameters + inputs]
+    parameters, inputs, outputs = (_boundary_nodes(graph, kind) for kind in _BOUNDARY)
+    types = [ports[node][_OUT][0] for node in parameters + inputs]
     wires: dict[_Port, int] = {(node, 0): k for k, node in enumerate(parameters + inputs)}
     steps: list[Step] = []
-    for node in in_order(graph):
+    for node in sort_nodes(graph):
         if graph.nodes[node].get("kind") not in _BOUNDARY:
             box = graph.nodes[node]["box"]
             used = tuple(wires[feeds[node, port]] for port in range(len(box.sources)))
@@ -97,8 +99,10 @@ def _wiring_of(graph: nx.DiGraph[Any]) -> Wiring:
     return Wiring(tuple(types), named, len(inputs), tuple(steps), ends)
 
 
-def _ports(node: Hashable, data: Mapping[str, Any]) -> tuple[tuple[Wire, ...], tuple[Wire, ...]]:
-    """The types that a node takes, and those that it gives."""
+def _port_types(
+    node: Hashable, data: Mapping[str, Any]
+) -> tuple[tuple[Wire, ...], tuple[Wire, ...]]:
+    """Return the types that a node takes, and those that it gives."""
     kind, type, box = data.get("kind"), data.get("type"), data.get("box")
     if kind in _BOUNDARY:
         if not isinstance(type, Ty) or len(type) != 1:
@@ -115,46 +119,60 @@ def _ports(node: Hashable, data: Mapping[str, Any]) -> tuple[tuple[Wire, ...], t
     return box.sources, box.targets
 
 
-def _feeds(
-    graph: nx.DiGraph[Any], ports: Mapping[Hashable, tuple[tuple[Wire, ...], ...]]
-) -> dict[_Port, _Port]:
-    """For each input port, the output port that its wire comes from."""
+def _feeds(graph: nx.DiGraph[Any], types: _PortTypes) -> dict[_Port, _Port]:
+    """Return, for each input port, the output port that its wire comes from.
 
-    def spoken(port: _Port, side: int) -> str:
-        return (
-            f"{('input', 'output')[side]} port {short_repr(port[1])} of {_spoken(graph, port[0])}"
-        )
-
+    Every port must have exactly one edge, with the same type at both of its ends.
+    """
     feeds: dict[_Port, _Port] = {}
     taken: tuple[set[_Port], set[_Port]] = set(), set()
+
+    def take(port: _Port, side: int) -> Wire:
+        """Record that an edge uses `port`, and return the port's type."""
+        node, position = port
+        if type(position) is not int or not 0 <= position < len(types[node][side]):
+            raise InputError(f"An edge uses {_port_name(graph, port, side)}, which does not exist.")
+        if port in taken[side]:
+            remedy = "Add them with a sum" if side == _IN else "Branch with a copy"
+            raise InputError(f"Two edges use {_port_name(graph, port, side)}. {remedy} node.")
+        taken[side].add(port)
+        return types[node][side][position]
+
     for source, target, data in graph.edges.data():
-        ends = (target, data.get("target_port", 0)), (source, data.get("source_port", 0))
-        for side, (node, port) in enumerate(ends):
-            if type(port) is not int or not 0 <= port < len(ports[node][side]):
-                raise InputError(f"An edge uses {spoken(ends[side], side)}, which does not exist.")
-            if ends[side] in taken[side]:
-                way = ("Add them with a sum", "Branch with a copy")[side]
-                raise InputError(f"Two edges use {spoken(ends[side], side)}. {way} node.")
-            taken[side].add(ends[side])
-        needed, given = (ports[node][side][port] for side, (node, port) in enumerate(ends))
+        start, end = (source, data.get("source_port", 0)), (target, data.get("target_port", 0))
+        needed, given = take(end, _IN), take(start, _OUT)
         if needed != given:
             raise CompositionError(
-                f"An edge takes {given} from {spoken(ends[1], 1)} to {spoken(ends[0], 0)}, which "
-                f"needs {needed}."
+                f"An edge takes {given} from {_port_name(graph, start, _OUT)} to "
+                f"{_port_name(graph, end, _IN)}, which needs {needed}."
             )
-        feeds[ends[0]] = ends[1]
-    for node, sides in ports.items():
-        for side, wires in enumerate(sides):
-            for port in range(len(wires)):
-                if (node, port) not in taken[side]:
-                    way = ("feed it from a zero", "end it with a discard")[side]
-                    raise InputError(
-                        f"The {spoken((node, port), side)} is dangling. Connect it, or {way} node."
-                    )
+        feeds[end] = start
+    _check_none_dangles(graph, types, taken)
     return feeds
 
 
-def _boundary(graph: nx.DiGraph[Any], kind: str) -> list[Hashable]:
+def _check_none_dangles(
+    graph: nx.DiGraph[Any], types: _PortTypes, taken: tuple[set[_Port], set[_Port]]
+) -> None:
+    for node, sides in types.items():
+        for side, wires in enumerate(sides):
+            for position in range(len(wires)):
+                if (node, position) not in taken[side]:
+                    remedy = "feed it from a zero" if side == _IN else "end it with a discard"
+                    raise InputError(
+                        f"The {_port_name(graph, (node, position), side)} is dangling. Connect it, "
+                        f"or {remedy} node."
+                    )
+
+
+def _port_name(graph: nx.DiGraph[Any], port: _Port, side: int) -> str:
+    node, position = port
+    direction = "input" if side == _IN else "output"
+    return f"{direction} port {short_repr(position)} of {_node_name(graph, node)}"
+
+
+def _boundary_nodes(graph: nx.DiGraph[Any], kind: str) -> list[Hashable]:
+    """Return the parameter, input or output nodes, in the order of their indexes."""
     places = {n: data.get("index") for n, data in graph.nodes.items() if data.get("kind") == kind}
     seen = set()
     for node, index in places.items():
@@ -167,8 +185,8 @@ def _boundary(graph: nx.DiGraph[Any], kind: str) -> list[Hashable]:
     return sorted(places, key=lambda node: graph.nodes[node]["index"])
 
 
-def in_order(graph: nx.DiGraph[Any]) -> list[Hashable]:
-    """Each node after those that feed it, and otherwise in the graph's own order."""
+def sort_nodes(graph: nx.DiGraph[Any]) -> list[Hashable]:
+    """Return each node after those that feed it, and otherwise in the graph's own order."""
     import networkx as nx
 
     places = {node: k for k, node in enumerate(graph)}
@@ -184,13 +202,13 @@ def in_order(graph: nx.DiGraph[Any]) -> list[Hashable]:
             edge[0]
             for edge in nx.find_cycle(graph.subgraph(knot), min(knot, key=places.__getitem__))
         ]
-    names = [_spoken(graph, node) for node in [*cycle, cycle[0]]]
+    names = [_node_name(graph, node) for node in [*cycle, cycle[0]]]
     raise InputError(
         f"The graph has a cycle: {shorten(' -> '.join(names), 200)}. A diagram runs one way, so "
         "unroll the loop for a fixed number of steps."
     )
 
 
-def _spoken(graph: nx.DiGraph[Any], node: Hashable) -> str:
+def _node_name(graph: nx.DiGraph[Any], node: Hashable) -> str:
     name = graph.nodes[node].get("name", node)
     return short_repr(node) + ("" if name == node else f" ({shorten(str(name))})")

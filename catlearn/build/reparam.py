@@ -20,7 +20,10 @@ from catlearn.errors import (
 
 
 def tie_parameters(wiring: Wiring, chosen: Sequence[int | str]) -> Wiring:
-    """One parameter wire, copied to all of `chosen`. Every other keeps the name that it has now."""
+    """Return `wiring` with one parameter wire copied to all of `chosen`, by name or position.
+
+    The first of them gives the wire its name and place. Every other parameter keeps its name.
+    """
     if any(isinstance(each, list | tuple) for each in chosen):
         raise KindError("tie takes one group, unpacked, to a call: f.tie(0, 2).tie(1, 2).")
     names, types = wiring.param_names, wiring.param_types
@@ -47,6 +50,7 @@ def tie_parameters(wiring: Wiring, chosen: Sequence[int | str]) -> Wiring:
 
 
 def reparametrise(wiring: Wiring, feed: Wiring) -> Wiring:
+    """Return `wiring` with its parameters computed by `feed`, whose inputs are the new ones."""
     if feed.n_params:
         raise InputError(
             f"reparam takes a morphism without parameters, and this one has "
@@ -59,7 +63,9 @@ def reparametrise(wiring: Wiring, feed: Wiring) -> Wiring:
         )
     # A wire that is only passed on, or copied, is the parameter that it was.
     origins = feed.flat.run(range(feed.n_inputs), lambda box, _: [-1] * len(box.targets))
-    kept = dict(reversed(list(zip(origins, wiring.parameters, strict=True))))
+    kept: dict[int, Parameter] = {}
+    for origin, parameter in zip(origins, wiring.parameters, strict=True):
+        kept.setdefault(origin, parameter)
     builder = Builder()
     params = [
         builder.parameter(wire, kept.get(k, Parameter(name or "q")))
@@ -70,15 +76,13 @@ def reparametrise(wiring: Wiring, feed: Wiring) -> Wiring:
 
 
 def _position(names: tuple[str, ...], chosen: int | str) -> int:
+    """Return the position of a parameter given by name or by index, which may be negative."""
     listed = f"{pluralise(len(names), 'parameter')} ({shorten(', '.join(names), 120)})"
     if isinstance(chosen, str):
         if chosen not in names:
             raise InputError(f"There is no parameter {chosen!r} among the {listed}.")
         return names.index(chosen)
-    if (
-        not -len(names)
-        <= read_whole_number(chosen, "A parameter's position", -(2**63))
-        < len(names)
-    ):
+    position = read_whole_number(chosen, "A parameter's position", -(2**63))
+    if not -len(names) <= position < len(names):
         raise PositionError(f"There is no position {chosen} among the {listed}.")
     return chosen % len(names)

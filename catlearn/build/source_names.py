@@ -9,7 +9,7 @@ from catlearn.primitives.formula import Formula
 
 
 def declared_names(wiring: Wiring) -> list[str]:
-    """For each source, the symbol that a `from_sympy` box reading it used, or ''."""
+    """Return, for each source, the symbol that a `from_sympy` box reading it used, or ''."""
     names = [""] * wiring.n_sources
 
     def note(box: Box, sources: list[int]) -> list[int]:
@@ -24,11 +24,12 @@ def declared_names(wiring: Wiring) -> list[str]:
 
 
 def input_names(wiring: Wiring) -> list[str]:
-    """For each input of a diagram of any category, its name in a traced function, or ''."""
+    """Return, for each input, its name in a traced function, or ''. Any category will do."""
     return trampoline(_traced_names(wiring))[wiring.n_params :]
 
 
 def _traced_names(wiring: Wiring) -> Nested[list[str]]:
+    """Return a name or '' for each source. An unnamed one takes its name from a box it enters."""
     names = [*wiring.param_names, *(wiring.input_names or [""] * wiring.n_inputs)]
     origins = {source: source for source in range(wiring.n_sources)}
     for box, sources, targets in wiring.steps:
@@ -43,7 +44,7 @@ def _traced_names(wiring: Wiring) -> Nested[list[str]]:
 
 
 def _inside(box: Box) -> Wiring | None:
-    """The diagram that `box` is made from, if it has the same sources."""
+    """Return the diagram that `box` is made from, if that has the same sources."""
     if isinstance(box, Block):
         return box.inside
     if isinstance(box, LiftedBox):

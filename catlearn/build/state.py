@@ -1,4 +1,4 @@
-"""Parameters that the forward pass moves, such as a running mean, and that no optimiser touches."""
+"""State: parameters that the forward pass moves, such as a running mean, and no optimiser does."""
 
 from __future__ import annotations
 
@@ -20,27 +20,29 @@ _WHOLE_BATCH = (
 
 @memoised
 def state_wires(wiring: Wiring, *, two_way: bool) -> set[int]:
-    """The parameters that are state."""
+    """Return the positions of the parameters that are state. Learners and lenses are `two_way`."""
     if not any(box.moves_state for box in boxes_in(wiring)):
         return set()
-    plain, builder = forward_map(wiring) if two_way else wiring, Builder(share=True)
+    plain = forward_map(wiring) if two_way else wiring
+    builder = Builder(share=True)
     steps = builder.live_steps(builder.inline(plain, builder.inputs(plain.source_types)))
     read = {sources[0] for box, sources, _ in steps if box.moves_state}
     return read.intersection(range(plain.n_params))
 
 
 def add_state_updates(step: Wiring, n_outputs: int) -> Wiring:
-    """A training step that also moves the state among its parameters, which are its first outputs.
+    """Return a training step that also gives the state among its parameters their next values.
 
-    A step with state may have outputs past `n_outputs`, which are dropped. They keep those parts of
-    the forward pass alive that the loss does not read.
+    The first outputs of `step` are its new parameters. A step with state may have outputs past
+    `n_outputs`, which are dropped. They keep those parts of the forward pass alive that the loss
+    does not read.
     """
     _check_rows_are_apart(step)
     if not any(box.moves_state for box, _, _ in step.flat.steps):
         return step
     builder = Builder(share=True)
     sources = tracers(builder, builder.parameters_of(step) + builder.inputs(step.input_types))
-    moved: dict[int, Tracer] = {}
+    moved: dict[int, Tracer] = {}  # the next value of each parameter that is state
     done: set[tuple[Box, tuple[int, ...]]] = set()  # the way back runs the forward pass again
 
     def apply(box: Box, args: list[Tracer]) -> list[Tracer]:

@@ -13,7 +13,8 @@ from catlearn.primitives.linear import Sum
 
 
 def copy(x: Ty, n: int, *, one_way: bool = False) -> Wiring:
-    wires, n = _checked(x, n, "copy or discard", one_way)
+    """Return the wiring ``x -> x ** n`` that copies each wire. With n = 0 it discards them."""
+    wires, n = _read_arguments(x, n, "copy or discard", one_way)
     builder = Builder()
     copies = [
         (source,) if n == 1 else builder.apply(Copy(wire, n), [source])
@@ -23,7 +24,8 @@ def copy(x: Ty, n: int, *, one_way: bool = False) -> Wiring:
 
 
 def total(x: Ty, n: int, *, one_way: bool = False) -> Wiring:
-    wires, n = _checked(x, n, "sum or zero", one_way)
+    """Return the wiring ``x ** n -> x`` that adds, wire by wire. With n = 0 it gives zeros."""
+    wires, n = _read_arguments(x, n, "sum or zero", one_way)
     builder = Builder()
     sources = builder.inputs(wires * n)
     terms = [sources[k :: len(wires)] for k in range(len(wires))]
@@ -36,28 +38,32 @@ def total(x: Ty, n: int, *, one_way: bool = False) -> Wiring:
 
 
 def split(parts: tuple[int | Ty, ...]) -> Wiring:
-    return Wiring.of_box(Split(*_pieces(parts)))
+    """Return the wiring that cuts one array into `parts`, which are lengths or objects."""
+    return Wiring.of_box(Split(*_read_pieces(parts)))
 
 
 def concatenate(parts: tuple[int | Ty, ...]) -> Wiring:
-    return Wiring.of_box(Concatenate(*_pieces(parts)))
+    """Return the wiring that joins `parts`, which are lengths or objects, into one array."""
+    return Wiring.of_box(Concatenate(*_read_pieces(parts)))
 
 
 def one_way_lens(plain: Wiring) -> Box:
-    """The lens of one copy or sum on a one-way wire. It keeps the half that travels that way."""
+    """Return the lens of a copy or sum on a one-way wire: the half that travels that way."""
     ((box, _, _),) = plain.steps
     wire = plain.types[0]
-    x, copies = ty_of([wire.plain]), type(box) is Copy
-    count = len(box.targets if copies else box.sources)
-    half = (copy if copies == (wire.flow == "forward") else total)(x, count)
+    x, is_copy = ty_of([wire.plain]), type(box) is Copy
+    count = len(box.targets if is_copy else box.sources)
     if wire.flow == "forward":
+        half = copy(x, count) if is_copy else total(x, count)
         maps = half, copy(ty_of(half.source_types), 0)
-    else:
+    else:  # on the way back a copy adds, and a sum copies
+        half = total(x, count) if is_copy else copy(x, count)
         maps = Wiring.of_permutation((), ()), half
     return ExplicitBox(box.name, *maps, box.sources, box.targets, box.role)
 
 
-def _pieces(parts: tuple[int | Ty, ...]) -> tuple[Wires, int, int]:
+def _read_pieces(parts: tuple[int | Ty, ...]) -> tuple[Wires, int, int]:
+    """Return the arguments of `Split` and `Concatenate` for these parts, along the first axis."""
     pieces = [
         wire
         for part in parts
@@ -68,7 +74,7 @@ def _pieces(parts: tuple[int | Ty, ...]) -> tuple[Wires, int, int]:
     return tuple(pieces), 0, max(1, *(len(piece.shape) for piece in pieces))
 
 
-def _checked(x: Ty, n: int, what: str, one_way: bool) -> tuple[Wires, int]:
+def _read_arguments(x: Ty, n: int, what: str, one_way: bool) -> tuple[Wires, int]:
     wires = read_wires(x, f"The first argument of {what}", one_way=one_way)
     n = read_whole_number(n, "n")
     if max(len(wires), 1) * n > MAX_WIRES:
@@ -77,7 +83,7 @@ def _checked(x: Ty, n: int, what: str, one_way: bool) -> tuple[Wires, int]:
 
 
 def signature(name: str, dom: Ty, cod: Ty, params: Ty) -> tuple[Wires, Wires, list[Parameter]]:
-    """The sources, targets and parameters of an arbitrary box."""
+    """Return the sources, targets and parameters of an arbitrary box."""
     read_text(name, "The name of a box")
     wires = read_wires(params, "params")
     parameters = [Parameter(wire.name or "p") for wire in wires]

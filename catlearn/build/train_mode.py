@@ -34,63 +34,75 @@ class NoisyWiring(NamedTuple):
 
 
 def boxes_in(wiring: Wiring) -> Iterator[Box]:
-    """At any depth, also in the definitions of learners, lenses and loops."""
+    """Yield the boxes at any depth, also those in the definitions of learners, lenses and loops."""
     return (step.box for part in wiring.nested() for step in part.steps)
 
 
 def substitute_everywhere(wiring: Wiring, image: Callable[[Box], Box | Wiring]) -> Wiring:
-    """`wiring` with an image of the same type for each of `boxes_in`, inner ones first."""
+    """Return `wiring` with every box, at any depth, replaced by an image of the same type.
+
+    Inner boxes are replaced first.
+    """
     done: dict[int, Wiring] = {}
     for part in wiring.nested():
-        images = [image(_around(step.box, done)) for step in part.steps]
+        images = [image(_with_wirings(step.box, done)) for step in part.steps]
         if any(new is not step.box for new, step in zip(images, part.steps, strict=True)):
-            done[id(part)] = _with_images(
-                part, [NoisyWiring(_as_wiring(x), []) for x in images]
-            ).wiring
+            noiseless = [NoisyWiring(_as_wiring(each), []) for each in images]
+            done[id(part)] = _with_images(part, noiseless).wiring
     return done.get(id(wiring), wiring)
 
 
 @memoised
 def expose_noise(wiring: Wiring, *, seeds: bool = True) -> NoisyWiring:
-    """The noise becomes inputs, in the order of use: each box's value, or with `seeds` its seed."""
-    done: dict[int, NoisyWiring] = {}
+    """Return `wiring` with an input for each use of noise, in order.
 
-    def image(box: Box) -> NoisyWiring:
-        if type(box) is Noise:
-            if not seeds or box.of_seed == slot(0):
-                return NoisyWiring(Wiring.of_permutation(box.targets, [0]), [box])
-            return NoisyWiring(
-                Wiring.of_box(Formula(box.name, [box.of_seed], box.targets)), [box.seed]
-            )
-        if type(box) is Arbitrary and box.random:
-            return NoisyWiring(_as_wiring(box.with_seed()), [Noise(SCALAR, "normal")])
-        if type(box) is ArbitraryReverse and box.is_random:
-            raise InputError(
-                f"{box.name} is the derivative of a random operation that catlearn lacks, so it "
-                "cannot be tied to that operation's draw. Write that part with nn.noise."
-            )
-        inner = [done[id(x)] for x in box.arguments if id(x) in done and type(x) is Wiring]
-        if not inner:
-            return NoisyWiring(_as_wiring(box), [])
-        if not isinstance(box, Block | LiftedBox):
-            raise InputError(
-                f"The maps of {box.name!r} were written out and hold noise, so its two passes "
-                "would draw apart. Keep nn.dropout and nn.noise in a Para, and apply L to that."
-            )
-        changed = {id(x): inner[0].wiring for x in box.arguments if type(x) is Wiring}
-        return NoisyWiring(_as_wiring(_around(box, changed)), inner[0].noise)
-
+    The input carries the value of the noise box, or with `seeds` the seed that it is made from.
+    """
+    done: dict[int, NoisyWiring] = {}  # by id, the wirings that hold noise
     for part in wiring.nested():
-        inside = (x for step in part.steps for x in step.box.arguments if type(x) is Wiring)
-        if any(step.box.is_random for step in part.steps) or any(id(x) in done for x in inside):
-            done[id(part)] = _with_images(part, [image(step.box) for step in part.steps])
+        boxes = [step.box for step in part.steps]
+        inside = (inner for box in boxes for inner in _wirings_in(box))
+        if any(box.is_random for box in boxes) or any(id(inner) in done for inner in inside):
+            done[id(part)] = _with_images(part, [_expose_box(box, done, seeds) for box in boxes])
     return done.get(id(wiring), NoisyWiring(wiring, []))
+
+
+def _expose_box(box: Box, done: dict[int, NoisyWiring], seeds: bool) -> NoisyWiring:
+    """Return one box with its noise as inputs, given those wirings inside it that are `done`."""
+    if type(box) is Noise:
+        if not seeds or box.of_seed == slot(0):
+            return NoisyWiring(Wiring.of_permutation(box.targets, [0]), [box])
+        return NoisyWiring(Wiring.of_box(Formula(box.name, [box.of_seed], box.targets)), [box.seed])
+    if type(box) is Arbitrary and box.random:
+        return NoisyWiring(_as_wiring(box.with_seed()), [Noise(SCALAR, "normal")])
+    if type(box) is ArbitraryReverse and box.is_random:
+        raise InputError(
+            f"{box.name} is the derivative of a random operation that catlearn lacks, so it "
+            "cannot be tied to that operation's draw. Write that part with nn.noise."
+        )
+    noisy = [done[id(inner)] for inner in _wirings_in(box) if id(inner) in done]
+    if not noisy:
+        return NoisyWiring(_as_wiring(box), [])
+    if not isinstance(box, Block | LiftedBox):
+        raise InputError(
+            f"The maps of {box.name!r} were written out and hold noise, so its two passes "
+            "would draw apart. Keep nn.dropout and nn.noise in a Para, and apply L to that."
+        )
+    changed = {id(inner): noisy[0].wiring for inner in _wirings_in(box)}
+    return NoisyWiring(_as_wiring(_with_wirings(box, changed)), noisy[0].noise)
+
+
+def _wirings_in(box: Box) -> list[Wiring]:
+    return [argument for argument in box.arguments if type(argument) is Wiring]
 
 
 @memoised
 def to_train_mode(wiring: Wiring) -> NoisyWiring:
-    for box in (box for box in boxes_in(wiring) if type(box) in (ExplicitBox, StatedReverse)):
-        inside = (each for part in box.arguments if type(part) is Wiring for each in boxes_in(part))
+    """Return `wiring` as it runs in training, with its noise as inputs."""
+    for box in boxes_in(wiring):
+        if type(box) not in (ExplicitBox, StatedReverse):
+            continue
+        inside = (each for part in _wirings_in(box) for each in boxes_in(part))
         if any(type(each) is Statistic and not each.training for each in inside):
             raise InputError(
                 f"The maps of {box.name!r} were written out with stored statistics. Keep "
@@ -100,6 +112,7 @@ def to_train_mode(wiring: Wiring) -> NoisyWiring:
 
 
 def _box_in_training(box: Box) -> Box | Wiring:
+    """Return what stands for `box` in training, where the mode is known and statistics move."""
     if type(box) is Noise and box.law == "mode":
         builder = Builder()
         return finish(builder, [lift(builder, 1).broadcast_to(box.wire.shape)])
@@ -111,7 +124,7 @@ def _box_in_training(box: Box) -> Box | Wiring:
 
 
 def build_loop(cell: Wiring, steps: object, n_state: int, backwards: bool) -> Wiring:
-    """A loop. The noise of its cell is drawn outside it, a row for each step."""
+    """Return a loop around `cell`. The cell's noise is drawn outside it, a row for each step."""
     inner, noise = expose_noise(cell, seeds=False)
     loop = Scan(inner, steps, n_state, backwards)
     if not noise:
@@ -125,14 +138,14 @@ def build_loop(cell: Wiring, steps: object, n_state: int, backwards: bool) -> Wi
 
 
 def unroll_loops(wiring: Wiring) -> Wiring:
-    """Every loop of a fixed length written out."""
+    """Return `wiring` with every loop of a fixed length written out."""
     return substitute_everywhere(
         wiring, lambda x: x.unrolled() if type(x) is Scan and type(x.steps) is int else x
     )
 
 
-def _around(box: Box, changed: dict[int, Wiring]) -> Box:
-    """`box`, with these diagrams in place of those that define it."""
+def _with_wirings(box: Box, changed: dict[int, Wiring]) -> Box:
+    """Return `box` with the wirings that define it replaced as `changed` says, by their ids."""
     new: list[Any] = [changed.get(id(x), x) if type(x) is Wiring else x for x in box.arguments]
     if all(x is old for x, old in zip(new, box.arguments, strict=True)):
         return box
@@ -144,7 +157,10 @@ def _as_wiring(image: Box | Wiring) -> Wiring:
 
 
 def _with_images(wiring: Wiring, images: list[NoisyWiring]) -> NoisyWiring:
-    """Each wire is used once, so the builder adds no copy, and this serves every category."""
+    """Return `wiring` with each step replaced by its image, whose noise becomes further inputs.
+
+    Each wire is used once, so the builder adds no copy, and this serves every category.
+    """
     builder, noise = Builder(), []
     wires = builder.parameters_of(wiring) + builder.inputs(wiring.input_types)
     for step, image in zip(wiring.steps, images, strict=True):

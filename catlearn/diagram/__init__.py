@@ -1,3 +1,6 @@
-"""Syntax only: objects, boxes, terms, the flat wiring and its equality."""
+"""The syntax of string diagrams: objects, boxes, terms, wirings, their equality and rewriting.
+
+Read `objects`, `boxes`, `wiring` and `terms` first. Nothing here gives a box a meaning.
+"""
 
 __all__: list[str] = []

@@ -18,7 +18,7 @@ Count = Annotated[int, "count"]
 Counts = tuple[Count, ...]
 WireCount = Annotated[int, "wire count"]
 
-KINDS: dict[str, type[Box]] = {}
+KINDS: dict[str, type[Box]] = {}  # the classes that can be saved, by their name in files
 
 
 class Box:
@@ -37,7 +37,7 @@ class Box:
 
     role: Role = "box"
     moves_state = False  # whether training gives its first source, a parameter, a new value
-    size = 1  # boxes that it stands for once every block is open
+    size = 1  # the number of boxes that it stands for once every block is open
     _hash: int | None = None
 
     def __init_subclass__(cls, kind: str | None = None, since: int = 1) -> None:
@@ -54,17 +54,17 @@ class Box:
 
     @property
     def is_random(self) -> bool:
-        """Whether each use of it is a new draw."""
+        """Whether each use of the box makes a new random draw."""
         return False
 
     @property
     def is_mergeable(self) -> bool:
-        """Whether two uses of it on the same wires may become one."""
+        """Whether two uses of the box on the same wires may become one."""
         return not self.is_random
 
     @property
     def arguments(self) -> tuple[Any, ...]:
-        """What its constructor takes to build it again."""
+        """The arguments with which the constructor would build this box again."""
         return tuple([getattr(self, field) for field in self.fields])
 
     @property
@@ -95,17 +95,18 @@ class Box:
 
 
 def source(port: int) -> Any:
-    """A field that is the type of one of a box's sources."""
+    """Return a property for a field that is the type of the box's source at `port`."""
     return property(lambda box: box.sources[port])
 
 
 def target(port: int) -> Any:
+    """Return a property for a field that is the type of the box's target at `port`."""
     return property(lambda box: box.targets[port])
 
 
 @final
 class Copy(Box, kind="copy"):
-    """One wire to `count` of the same. No copies at all is the discard."""
+    """The box that copies one wire `count` times. With a count of 0 it is the discard."""
 
     wire = source(0)
 

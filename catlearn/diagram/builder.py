@@ -14,7 +14,7 @@ from catlearn.diagram.wiring import Parameter, Step, Wiring, add_step
 
 @final
 class Builder:
-    """Collects boxes. `finish` copies each wire that was used twice, and discards the unused.
+    """A wiring under construction. A wire is a number, and may be read any number of times.
 
     With `share` it does hash-consing and drops dead boxes, so that only the function computed
     matters. That is sound for plain maps only.
@@ -29,15 +29,17 @@ class Builder:
         self._applied: dict[tuple[Box, tuple[int, ...]], tuple[int, ...]] = {}
 
     def parameter(self, wire: Wire, parameter: Parameter) -> int:
+        """Add a parameter wire of the type `wire`, and return its number."""
         self._parameters[len(self.types)] = parameter
         self.types.append(wire)
         return len(self.types) - 1
 
     def parameters_of(self, wiring: Wiring) -> list[int]:
-        """New parameter wires like those of `wiring`."""
+        """Add parameter wires like those of `wiring`, and return their numbers."""
         return list(map(self.parameter, wiring.param_types, wiring.parameters))
 
     def inputs(self, wires: Iterable[Wire]) -> list[int]:
+        """Add an input wire of each of these types, and return their numbers."""
         first = len(self.types)
         self.types += wires
         added = list(range(first, len(self.types)))
@@ -45,6 +47,7 @@ class Builder:
         return added
 
     def apply(self, box: Box, sources: Iterable[int]) -> tuple[int, ...]:
+        """Add `box`, fed by `sources`, and return its output wires."""
         sources = tuple(sources)
         if not self._share or not box.is_mergeable:
             return add_step(self._steps, self.types, box, sources)
@@ -56,7 +59,7 @@ class Builder:
         return targets
 
     def inline(self, wiring: Wiring, sources: Iterable[int]) -> list[int]:
-        """Add the steps of `wiring`, fed by `sources` (its parameters, then its inputs)."""
+        """Add `wiring`, fed by `sources` (parameters first), and return its outputs."""
         wiring = wiring.flat if self._share else wiring
         wires = list(sources)
         for box, used, _ in wiring.steps:
@@ -64,6 +67,7 @@ class Builder:
         return [wires[wire] for wire in wiring.outputs]
 
     def finish(self, outputs: Sequence[int]) -> Wiring:
+        """Return the wiring, with a copy on each wire used twice and a discard on each unused."""
         kept = self.live_steps(outputs) if self._share else self._steps
         uses: defaultdict[int, int] = defaultdict(int)
         for wires in (*(step.sources for step in kept), outputs):
@@ -73,7 +77,7 @@ class Builder:
         boundary = [*self._parameters, *self._inputs]
         types = [self.types[wire] for wire in boundary]
         steps: list[Step] = []
-        unused: dict[int, list[int]] = {}
+        unused: dict[int, list[int]] = {}  # for each old wire, its copies that nothing reads yet
 
         def fan_out(old: int, new: int) -> None:
             if uses[old] == 1:
@@ -98,12 +102,12 @@ class Builder:
         return self._steps
 
     def live_steps(self, outputs: Sequence[int]) -> list[Step]:
-        """The steps so far that `outputs` depend on. A wire may be read any number of times."""
+        """Return the steps so far that `outputs` depend on."""
         return live_nodes(self._steps, outputs)
 
 
 def restrict(wiring: Wiring, outputs: slice) -> Wiring:
-    """The plain map that computes some of the outputs of `wiring`, and nothing else."""
+    """Return the plain map that computes some of the outputs of `wiring`, and nothing else."""
     builder = Builder(share=True)
     sources = builder.parameters_of(wiring) + builder.inputs(wiring.input_types)
     return builder.finish(builder.inline(wiring, sources)[outputs])
@@ -115,7 +119,11 @@ def assemble_wiring(
     steps: Iterable[Step],
     outputs: Iterable[int],
 ) -> Wiring:
-    """The wiring of steps that are in order and use each wire once, however those are numbered."""
+    """Return the wiring of `steps`, which are in order and use each wire once.
+
+    Their wires may have any numbers. `sources` gives the number and type of each parameter wire,
+    and then of each input.
+    """
     types, parameters = list(sources.values()), tuple(parameters)
     numbers = {wire: number for number, wire in enumerate(sources)}
     renumbered: list[Step] = []
@@ -127,7 +135,7 @@ def assemble_wiring(
 
 
 def reorder_parameters(wiring: Wiring, order: Sequence[int]) -> Wiring:
-    """Its parameter k is the one that was ``order[k]``."""
+    """Return `wiring` with its parameter ``order[k]`` moved to position k."""
     sources = {k: wiring.types[k] for k in (*order, *range(wiring.n_params, wiring.n_sources))}
     return assemble_wiring(
         sources, (wiring.parameters[k] for k in order), wiring.steps, wiring.outputs

@@ -17,7 +17,7 @@ from catlearn.diagram.wiring import Step, Wiring, memoised
 
 
 def family_of(box: Box) -> Box | None:
-    """The family of a copy with two or more branches. Of any other box, None."""
+    """Return the family of a copy with two or more branches, or None for any other box."""
     if box.role != "copy" or box.n_params or len(box.targets) < 2:
         return None
     # A file can give any box the look of a copy.
@@ -27,7 +27,7 @@ def family_of(box: Box) -> Box | None:
 
 @lru_cache(maxsize=1024)
 def resize_copy(copy: Box, count: int) -> Box:
-    """The copy of the same family with `count` branches."""
+    """Return the copy of the same family with `count` branches."""
     plain = Copy(copy.sources[0], count)
     if type(copy) is Copy:
         return plain
@@ -37,19 +37,20 @@ def resize_copy(copy: Box, count: int) -> Box:
 
 
 def fuse_copies(flat: Wiring) -> tuple[Wiring, list[int]]:
-    """`flat` with each tree of copies as one copy, and the step that each has become part of."""
-    steps, homes = _fused_steps(flat)
+    """Return `flat` with each tree of copies as one copy, and the new position of each step."""
+    steps, homes = _fuse_steps(flat)
     return _with_steps(flat, steps), homes
 
 
 @memoised
 def form_up_to_copies(wiring: Wiring, *, ordered_params: bool = True) -> CanonicalForm:
-    """Equal only for wirings that are one diagram, but for how their trees of copies branch."""
+    """Return a form that is equal only for wirings that differ at most in how copies branch."""
     flat = wiring.flat
     if not any(family_of(step.box) for step in flat.steps):
         return canonical_form(wiring, ordered_params=ordered_params)
-    steps, _ = _fused_steps(flat)
+    steps, _ = _fuse_steps(flat)
     # Branches are put in order by a hash of where they lead, and of what else arrives there.
+    # `past` hashes what leads to each wire, and `future` what it leads to.
     past = {k: hash(wire) if k < flat.n_params else k for k, wire in enumerate(flat.source_types)}
     if ordered_params:
         past = {k: k for k in past}
@@ -66,7 +67,8 @@ def form_up_to_copies(wiring: Wiring, *, ordered_params: bool = True) -> Canonic
     return CanonicalForm(_with_steps(flat, steps), ordered_params=ordered_params)
 
 
-def _fused_steps(flat: Wiring) -> tuple[list[Step], list[int]]:
+def _fuse_steps(flat: Wiring) -> tuple[list[Step], list[int]]:
+    """Do the work of `fuse_copies`, but return steps that keep the wire numbers of `flat`."""
     kept: list[Step] = []
     homes: list[int] = []
     copied: dict[int, tuple[Box, int]] = {}  # by wire, the family and home of the copy that made it
@@ -84,14 +86,20 @@ def _fused_steps(flat: Wiring) -> tuple[list[Step], list[int]]:
             copied.update(dict.fromkeys(step.targets, (family, home)))
     for k, (box, sources, targets) in enumerate(kept):
         if not branches.keys().isdisjoint(targets):
-            leaves, pending = [], list(reversed(targets))
-            while pending:
-                if (wire := pending.pop()) in branches:
-                    pending += reversed(branches[wire])
-                else:
-                    leaves.append(wire)
-            kept[k] = Step(resize_copy(box, len(leaves)), sources, tuple(leaves))
+            leaves = _leaves(targets, branches)
+            kept[k] = Step(resize_copy(box, len(leaves)), sources, leaves)
     return kept, homes
+
+
+def _leaves(wires: tuple[int, ...], branches: dict[int, tuple[int, ...]]) -> tuple[int, ...]:
+    """Return `wires`, with each that is copied further replaced by its leaves, in order."""
+    leaves, pending = [], list(reversed(wires))
+    while pending:
+        if (wire := pending.pop()) in branches:
+            pending += reversed(branches[wire])
+        else:
+            leaves.append(wire)
+    return tuple(leaves)
 
 
 def _with_steps(flat: Wiring, steps: list[Step]) -> Wiring:

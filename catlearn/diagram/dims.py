@@ -20,12 +20,14 @@ from catlearn.errors import InputError, KindError, read_text, read_whole_number,
 # An int, or an expanded polynomial in dims. So two lengths are equal exactly when == says so.
 Length: TypeAlias = Any
 
-_MOST_DEGREE = 32
+_MAX_DEGREE = 32
 
 
 @picklable
 @final
 class Dim(sp.Symbol):
+    """A symbolic length: a sympy symbol that stands for any positive whole number."""
+
     __slots__ = ()
 
     def __new__(cls, name: str, **_: Any) -> Dim:
@@ -49,9 +51,24 @@ class Dim(sp.Symbol):
 
 
 def dims(names: str) -> Any:
-    """Symbolic lengths, each any positive whole number: ``n, m = dims("n m")``.
+    """Return symbolic lengths, each of which stands for any positive whole number.
 
-    One name gives one dim, and several a tuple. ``f.at(n=4)`` fixes them.
+    Use them in shapes, as in ``R(n, 2 * m)``. ``f.at(n=4)`` gives a dim of a morphism a value.
+
+    Args:
+        names: The names, separated by spaces or commas.
+
+    Returns:
+        One dim for one name, and a tuple of dims for several.
+
+    Raises:
+        KindError: `names` is not text.
+        InputError: There is no name, or one is repeated or is not a Python identifier.
+
+    >>> from catlearn import R
+    >>> n, m = dims("n m")
+    >>> R(n, 2 * m)
+    R(n, 2*m)
     """
     parts = re.split(r"[\s,]+", read_text(names, "The names of dims").strip(" ,"))
     if not all(part.isidentifier() for part in parts) or len(set(parts)) < len(parts):
@@ -60,17 +77,18 @@ def dims(names: str) -> Any:
 
 
 def is_fixed(length: Length) -> bool:
+    """Whether a length is a plain number, and not a sympy expression."""
     return not isinstance(length, sp.Basic)
 
 
 def as_length(value: Any, what: str = "A length", least: int = 0) -> Length:
-    """`value` as a length, or a refusal that calls it `what`."""
+    """Return `value` as a length of at least `least`, or raise an error that calls it `what`."""
     if not isinstance(value, sp.Expr) or value.is_number:
         return read_whole_number(value, what, least)
-    length = normalise_length(value) if _degree(value) <= _MOST_DEGREE else value
+    length = normalise_length(value) if _degree(value) <= _MAX_DEGREE else value
     if is_fixed(length):
         return read_whole_number(length, what, least)
-    if _degree(length) > _MOST_DEGREE:
+    if _degree(length) > _MAX_DEGREE:
         raise InputError(
             f'{what} must be a whole number or a polynomial in dims, as made by dims("n m"), not '
             f"{short_repr(value)}. For a length that is divided, write it as a multiple, such as 2 "
@@ -82,17 +100,22 @@ def as_length(value: Any, what: str = "A length", least: int = 0) -> Length:
 
 
 def _degree(expr: sp.Expr) -> float:
-    """Infinite unless it is a polynomial in dims with whole coefficients."""
-    if expr.is_Integer or isinstance(expr, Dim):
-        return 0 if expr.is_Integer else 1
-    if expr.is_Add or expr.is_Mul:
-        return max(map(_degree, expr.args)) if expr.is_Add else sum(map(_degree, expr.args))
-    is_power = expr.is_Pow and expr.exp.is_Integer and expr.exp > 0
-    return _degree(expr.base) * int(expr.exp) if is_power else float("inf")
+    """Return the degree of a polynomial in dims with whole coefficients, or else infinity."""
+    if expr.is_Integer:
+        return 0
+    if isinstance(expr, Dim):
+        return 1
+    if expr.is_Add:
+        return max(map(_degree, expr.args))
+    if expr.is_Mul:
+        return sum(map(_degree, expr.args))
+    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
+        return _degree(expr.base) * int(expr.exp)
+    return float("inf")
 
 
 def normalise_length(length: Length) -> Length:
-    """The one form of a length that arithmetic has made of others."""
+    """Return a length in its normal form: an int, or an expanded polynomial."""
     if is_fixed(length) or length.is_Symbol:
         return length
     expanded = sp.expand(length)
@@ -111,11 +134,11 @@ def is_less(first: Length, second: Length) -> bool:
 
 
 def divide_length(length: Length, by: Length) -> Length:
-    """``length // by``, where that is a polynomial."""
+    """Return ``length // by``, or refuse if that is not a polynomial."""
     if is_fixed(length) and is_fixed(by):
         return length // by
     quotient = sp.floor(sp.expand(sp.cancel(length / by)))
-    if _degree(quotient) > _MOST_DEGREE:
+    if _degree(quotient) > _MAX_DEGREE:
         raise InputError(
             f"A length of {length} is divided by {by} here, which gives no polynomial. Write it as "
             f"a multiple, such as {by} * k for a dim k."
@@ -124,13 +147,14 @@ def divide_length(length: Length, by: Length) -> Length:
 
 
 def is_multiple(length: Length, of: Length) -> bool:
+    """Whether ``length / of`` is a whole number or a polynomial with whole coefficients."""
     if is_fixed(length) and is_fixed(of):
         return length % of == 0
-    return _degree(sp.expand(sp.cancel(length / of))) <= _MOST_DEGREE
+    return _degree(sp.expand(sp.cancel(length / of))) <= _MAX_DEGREE
 
 
 def broadcast_shapes(shapes: Iterable[tuple[Length, ...]]) -> tuple[Length, ...] | None:
-    """As NumPy's, or None if they do not fit. A dim fits only itself and 1."""
+    """Return the broadcast shape as NumPy does, or None. A dim fits only itself and 1."""
     axes = [set(axis) - {1} for axis in zip_longest(*map(reversed, shapes), fillvalue=1)]
     if any(len(lengths) > 1 for lengths in axes):
         return None
@@ -147,7 +171,7 @@ class DimRange(NamedTuple):
 
 
 def make_range(start: Length, stop: Length, step: int = 1) -> range | DimRange:
-    """``range(start, stop, step)``, for any lengths."""
+    """Return ``range(start, stop, step)``, or a `DimRange` if an end has dims."""
     start, stop = normalise_length(start), normalise_length(stop)
     if is_fixed(start) and is_fixed(stop):
         return range(start, stop, step)
@@ -157,6 +181,7 @@ def make_range(start: Length, stop: Length, step: int = 1) -> range | DimRange:
 
 
 def length_of(positions: range | DimRange) -> Length:
+    """Return the number of positions in a range."""
     if isinstance(positions, range):
         return len(positions)
     return divide_length(normalise_length(positions.stop - positions.start), positions.step)

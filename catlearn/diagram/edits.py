@@ -73,7 +73,7 @@ def replace_parts(
     def replace_in(
         inside: Wiring, given: Carried, here: Sequence[Place], depth: int, *, is_whole: bool
     ) -> Nested[Splice]:
-        """Replace the places `here`, in a wiring `depth` blocks deep whose sources carry `given`."""
+        """Replace the places `here`, in a wiring `depth` deep whose sources carry `given`."""
         carried = _follow_parameters(inside, given)
         images: list[Image] = [step.box for step in inside.steps]
         by_step = defaultdict(list)

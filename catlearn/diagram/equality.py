@@ -28,13 +28,17 @@ class _Traversal(NamedTuple):
 
 
 class CanonicalForm:
-    """Equal for two wirings exactly when they are the same string diagram."""
+    """A key that is equal for two wirings exactly when they are the same string diagram.
+
+    Without `ordered_params`, the order of the parameter wires does not count.
+    """
 
     def __init__(self, wiring: Wiring, *, ordered_params: bool) -> None:
         wiring = wiring.flat
-        graph = _graph(wiring, ordered_params)
+        graph = _port_graph(wiring, ordered_params)
         anchored = _walk(graph, 0)
         seen = set(anchored.nodes)
+        # The components that touch no boundary, grouped by the set of their records.
         closed: defaultdict[Hashable, list[dict[Hashable, list[int]]]] = defaultdict(list)
         for node in range(len(graph.labels)):
             if node not in seen:
@@ -59,7 +63,7 @@ class CanonicalForm:
         return f"<form of {len(self._anchored)} nodes>"  # the same in every process
 
     def matching(self, other: CanonicalForm) -> dict[int, int]:
-        """The node of an equal form that corresponds to each node of this one."""
+        """Return the node of an equal form that corresponds to each node of this one."""
         pairs = dict(zip(self._anchored, other._anchored, strict=True))
         for kind, components in self._closed.items():
             for mine, theirs in zip(components, other._closed[kind], strict=True):
@@ -70,11 +74,15 @@ class CanonicalForm:
 
 @memoised
 def canonical_form(wiring: Wiring, *, ordered_params: bool = True) -> CanonicalForm:
+    """Return the canonical form of `wiring`, which is computed once."""
     return CanonicalForm(wiring, ordered_params=ordered_params)
 
 
 def parameter_permutation(left: Wiring, right: Wiring) -> tuple[int, ...] | None:
-    """For each parameter of `left`, its place in `right`; None if the diagrams differ anyway."""
+    """Return the position in `right` of each parameter of `left`.
+
+    The result is None if no permutation of parameters makes the two diagrams equal.
+    """
     mine, theirs = (canonical_form(side, ordered_params=False) for side in (left, right))
     if mine != theirs:
         return None
@@ -82,8 +90,11 @@ def parameter_permutation(left: Wiring, right: Wiring) -> tuple[int, ...] | None
     return tuple(pairs[1 + param] - 1 for param in range(left.n_params))
 
 
-def _graph(wiring: Wiring, ordered_params: bool) -> _PortGraph:
-    """Node 0 is the boundary. Unordered parameters come next, a node each, and then the boxes."""
+def _port_graph(wiring: Wiring, ordered_params: bool) -> _PortGraph:
+    """Return the graph of a flat wiring.
+
+    Node 0 is the boundary. Unordered parameters come next, a node each, and then the boxes.
+    """
     loose = 0 if ordered_params else wiring.n_params
     fixed = range(loose, wiring.n_sources)
     labels: list[Hashable] = [(wiring.n_params, wiring.source_types[loose:], wiring.target_types)]
@@ -106,6 +117,7 @@ def _graph(wiring: Wiring, ordered_params: bool) -> _PortGraph:
 
 
 def _walk(graph: _PortGraph, root: int) -> _Traversal:
+    """Walk the component of `root` breadth first, and return its record and the nodes in order."""
     nodes = [root]
     numbers = {root: 0}
     links = []
@@ -119,6 +131,8 @@ def _walk(graph: _PortGraph, root: int) -> _Traversal:
 
 
 def _distinct_walks(graph: _PortGraph, component: list[int]) -> dict[Hashable, list[int]]:
+    """Return the distinct walks from the component's rarest nodes, as their nodes by record."""
+    # Colour refinement tells nodes apart by their surroundings, so that few are of the rarest kind.
     colours = {node: hash(graph.labels[node]) for node in component}
     for _ in range(3):
         colours = {

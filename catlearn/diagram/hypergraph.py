@@ -1,4 +1,9 @@
-"""A graph that is rewritten in place, at a cost that does not depend on its size."""
+"""A graph that is rewritten in place, at a cost that does not depend on its size.
+
+A *tree* is a group of copies of one family that feed each other, and its *leaves* are the wires
+that leave it. A vertex's *level* is never below that of a vertex that feeds it, so a search for a
+path to a vertex can stop at that vertex's level.
+"""
 
 from __future__ import annotations
 

@@ -179,10 +179,9 @@ class Matcher:
                 self._spend(1)
                 if vertex and vertex.label == pattern.labels[step]:
                     image[step] = vertex
-                    # Several copies of the pattern may lie in one tree.
-                    if self._has_links(pattern, image, links) and (
-                        is_copy[step] or vertex not in placed
-                    ):
+                    if not self._has_links(pattern, image, links):
+                        continue
+                    if is_copy[step] or vertex not in placed:  # copies may share one tree
                         yield vertex
 
         return (image for _ in _backtrack(len(plan), options))
@@ -190,7 +189,7 @@ class Matcher:
     def _candidates(
         self, pattern: Pattern, image: dict[int, Vertex], step: int, links: list[_Link]
     ) -> Iterable[Vertex | None]:
-        """Return the vertices at the far end of the first link, or else all with the step's label."""
+        """Return the vertices at the end of the first link, or else all with the step's label."""
         graph = self._graph
         if not links:
             labelled = graph.by_label.get(pattern.labels[step], ())

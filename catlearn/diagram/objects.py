@@ -46,6 +46,7 @@ class Wire(NamedTuple):
 
     @property
     def size(self) -> Length:
+        """The number of entries in the array that the wire carries."""
         return normalise_length(math.prod(self.shape))
 
     @property
@@ -55,7 +56,7 @@ class Wire(NamedTuple):
 
     @property
     def plain(self) -> Wire:
-        """The type of what it carries, whichever way."""
+        """The same type without a direction: that of the values on the wire."""
         return self if self.flow == "both" else self._replace(flow="both")
 
     def with_shape(self, shape: Iterable[Length]) -> Wire:
@@ -80,7 +81,21 @@ SCALAR = Wire("real")
 @picklable
 @final
 class Ty:
-    """An object. ``Ty("A")`` is one abstract wire, and ``Ty()`` is the unit."""
+    """An object: a list of wires. ``Ty("A")`` is one abstract wire, and ``Ty()`` is the unit.
+
+    ``x @ y`` puts two objects side by side, and ``x ** n`` repeats one. `len`, indexing, slicing
+    and iteration go by wires. For a wire that carries numbers, use `R`, `Z` or `Z2`.
+
+    Args:
+        *names: The name of each abstract wire. Such a wire has no shape.
+
+    Raises:
+        KindError: A name is not text.
+        InputError: A name is empty.
+
+    >>> Ty("A", "B") == Ty("A") @ Ty("B")
+    True
+    """
 
     __slots__ = ("_content", "_length", "_right")
     # The wires, or the left factor of a product that nobody has looked inside yet.
@@ -154,7 +169,11 @@ class Ty:
 
     @property
     def shape(self) -> Shape:
-        """The shape of the array on an object of one concrete wire."""
+        """The shape of the array on an object of one concrete wire.
+
+        Raises:
+            InputError: The object has no wire, several, or an abstract one.
+        """
         if len(self) != 1 or wires_of(self)[0].kind == "abstract":
             raise InputError(f"Only one concrete wire has a shape, and this object is {self}.")
         return wires_of(self)[0].shape
@@ -164,55 +183,121 @@ UNIT = Ty()
 
 
 def R(*shape: Length) -> Ty:
-    """One wire that carries a real scalar ``R()``, vector ``R(3)``, matrix ``R(3, 4)``, ...
+    """Return one wire that carries a real scalar ``R()``, vector ``R(3)``, matrix ``R(3, 4)``, ...
 
-    A length may be a polynomial in `dims`.
+    Args:
+        *shape: The length of each axis: a whole number, or a polynomial in `dims`.
+
+    Returns:
+        An object of one wire.
+
+    Raises:
+        KindError: A length is neither a whole number nor a sympy expression.
+        InputError: A length is negative, or an expression that is no polynomial in dims.
+
+    >>> R(3, 4).shape, len(R(3) @ R())
+    ((3, 4), 2)
     """
-    return ty_of([Wire("real", _checked_shape(shape))])
+    return ty_of([Wire("real", _read_shape(shape))])
 
 
 def Z(*shape: Length) -> Ty:
-    """One wire that carries integers, and no gradient."""
-    return ty_of([Wire("integer", _checked_shape(shape))])
+    """Return one wire that carries integers, and no gradient.
+
+    Args:
+        *shape: The length of each axis: a whole number, or a polynomial in `dims`.
+
+    Returns:
+        An object of one wire.
+
+    Raises:
+        KindError: A length is neither a whole number nor a sympy expression.
+        InputError: A length is negative, or an expression that is no polynomial in dims.
+    """
+    return ty_of([Wire("integer", _read_shape(shape))])
 
 
 def Z2(*shape: Length) -> Ty:
-    """One wire that carries bits. Sums and products are those of the field Z₂: XOR and AND."""
-    return ty_of([Wire("bit", _checked_shape(shape))])
+    """Return one wire that carries bits. Sums and products are those of the field Z₂: XOR and AND.
+
+    Args:
+        *shape: The length of each axis: a whole number, or a polynomial in `dims`.
+
+    Returns:
+        An object of one wire.
+
+    Raises:
+        KindError: A length is neither a whole number nor a sympy expression.
+        InputError: A length is negative, or an expression that is no polynomial in dims.
+    """
+    return ty_of([Wire("bit", _read_shape(shape))])
 
 
 def forward(x: Ty) -> Ty:
-    """The object (x, 1) of lenses: `x` goes forward, and nothing comes back."""
+    """Return the object (x, 1) of lenses: `x` goes forward, and nothing comes back.
+
+    Args:
+        x: An object without one-way wires.
+
+    Returns:
+        `x` with every wire one-way. Only `Lens` and `ParaLens` take such an object.
+
+    Raises:
+        KindError: `x` is not an object.
+        InputError: `x` has a one-way wire already.
+    """
     return ty_of(w._replace(flow="forward") for w in read_wires(x, "The argument of forward"))
 
 
 def backward(x: Ty) -> Ty:
-    """The object (1, x) of lenses: nothing goes forward, and `x` comes back."""
+    """Return the object (1, x) of lenses: nothing goes forward, and `x` comes back.
+
+    Args:
+        x: An object without one-way wires.
+
+    Returns:
+        `x` with every wire one-way. Only `Lens` and `ParaLens` take such an object.
+
+    Raises:
+        KindError: `x` is not an object.
+        InputError: `x` has a one-way wire already.
+    """
     return ty_of(w._replace(flow="backward") for w in read_wires(x, "The argument of backward"))
 
 
 def pair(ahead: Ty, behind: Ty) -> Ty:
-    """The object (A, A′) of lenses, where `ahead` goes forward and `behind` comes back.
+    """Return the object (A, A′) of lenses, where `ahead` goes forward and `behind` comes back.
 
-    Wires are paired by position, and two of one type are a single two-way wire.
+    Args:
+        ahead: The object A, of the values that go forward.
+        behind: The object A′, of the changes that come back.
+
+    Returns:
+        The wires of both, paired by position. Two of one type become a single two-way wire.
+
+    Raises:
+        KindError: An argument is not an object.
+        InputError: An argument has a one-way wire.
 
     >>> pair(R(3) @ Z(), R(3)), pair(R(2), R())
     (R(3) @ forward(Z()), forward(R(2)) @ backward(R()))
     """
     wires: list[Wire] = []
     for there, back in zip_longest(wires_of(forward(ahead)), wires_of(backward(behind))):
-        same = there and back and there.plain == back.plain
-        wires += [there.plain] if same else filter(None, (there, back))
+        if there and back and there.plain == back.plain:
+            wires.append(there.plain)
+        else:
+            wires += (wire for wire in (there, back) if wire is not None)
     return ty_of(wires)
 
 
 def forward_types(wires: Iterable[Wire]) -> Wires:
-    """The types that travel forward along `wires`."""
+    """Return the types that travel forward along `wires`."""
     return tuple(wire.plain for wire in wires if wire.flow != "backward")
 
 
 def backward_types(wires: Iterable[Wire]) -> Wires:
-    """The types that travel back along `wires`."""
+    """Return the types that travel back along `wires`."""
     return tuple(wire.plain for wire in wires if wire.flow != "forward")
 
 
@@ -225,6 +310,7 @@ def ty_of(wires: Iterable[Wire]) -> Ty:
 
 
 def wires_of(ty: Ty) -> Wires:
+    """Return the wires of an object. A product is flattened on first use, and stays so."""
     if isinstance(ty._content, tuple):
         return ty._content
     wires: list[Wire] = []
@@ -243,7 +329,10 @@ def wires_of(ty: Ty) -> Wires:
 
 
 def read_wires(value: object, what: str, *, one_way: bool = False) -> Wires:
-    """The wires of an object that a user passed as `what`. Only lenses take `one_way` wires."""
+    """Return the wires of an object that a user passed as `what`, or refuse it.
+
+    One-way wires are refused too, unless `one_way` allows them, as it does for lenses.
+    """
     if not isinstance(value, Ty):
         raise KindError(
             f'{what} must be an object such as R(), R(3) @ R(2) or Ty("A"), not '
@@ -259,7 +348,7 @@ def read_wires(value: object, what: str, *, one_way: bool = False) -> Wires:
 
 
 def require_concrete(wire: Wire, operation: str) -> Wire:
-    """`wire`, for an operation that needs to know its shape."""
+    """Return `wire`, or refuse it if it is abstract, since `operation` needs a shape."""
     if wire.kind == "abstract":
         raise InputError(
             f"{operation} needs a shape, and {wire} is abstract. Use a wire such as R(3)."
@@ -268,6 +357,7 @@ def require_concrete(wire: Wire, operation: str) -> Wire:
 
 
 def unfixed_dims_error(dims: Iterable[object], work: str) -> InputError:
+    """Return the error that says that `work` needs values for these dims."""
     names = sorted(map(str, dims))
     example = ", ".join(f"{name}=4" for name in names)
     return InputError(
@@ -277,13 +367,14 @@ def unfixed_dims_error(dims: Iterable[object], work: str) -> InputError:
 
 
 def check_fixed(wires: Iterable[Wire], work: str = "Computing") -> None:
+    """Refuse wires whose shapes have dims. The message says that `work` needs fixed sizes."""
     lengths = (length for wire in wires for length in wire.shape if not is_fixed(length))
     if dims := {dim for length in lengths for dim in length.free_symbols}:
         raise unfixed_dims_error(dims, work)
 
 
 def format_wires(wires: Sequence[Wire], most: int = 8) -> str:
-    """The wires as one would type them, with the middle left out of a long list."""
+    """Return the wires as one would type them, with the middle left out of a long list."""
     runs = []
     for wire, run in groupby(wires):
         count = len(list(run))
@@ -293,7 +384,7 @@ def format_wires(wires: Sequence[Wire], most: int = 8) -> str:
     return " @ ".join(runs) or "Ty()"
 
 
-def _checked_shape(shape: Shape) -> Shape:
+def _read_shape(shape: Shape) -> Shape:
     what = "Each dimension of a wire, as in R(3, 4),"
     return tuple(as_length(length, what) for length in shape)
 

@@ -23,14 +23,14 @@ Through = Callable[[S, list[T]], Iterable[T]]
 
 
 def forward_pass(wiring: Wiring, sources: Iterable[T], through: Through[Step, T]) -> dict[int, T]:
-    """By wire, what goes forward from these values on the sources."""
+    """Return what goes forward on each wire, given these values on the sources."""
     live = partial(_without, wiring.types, "backward")
     steps = ((step, step.sources, live(step.targets)) for step in wiring.steps)
     return propagate(zip(live(range(wiring.n_sources)), sources, strict=True), steps, through)
 
 
 def backward_pass(wiring: Wiring, arriving: Iterable[T], through: Through[Step, T]) -> dict[int, T]:
-    """By wire, what goes back when these values come back on the outputs."""
+    """Return what goes back on each wire, when these values come back on the outputs."""
     live = partial(_without, wiring.types, "forward")
     steps = ((step, step.targets, live(step.sources)) for step in reversed(wiring.steps))
     return propagate(zip(live(wiring.outputs), arriving, strict=True), steps, through)
@@ -41,7 +41,10 @@ def propagate(
     steps: Iterable[tuple[S, Sequence[K], Sequence[K]]],
     through: Through[S, T],
 ) -> dict[K, T]:
-    """Either pass. Each step comes with the wires that it reads, and those that it fills."""
+    """Run either pass from the values `start`, and return the value on each wire.
+
+    Each step comes with the wires that it reads, and those that it fills.
+    """
     values = dict(start)
     for step, read, filled in steps:
         values.update(zip(filled, through(step, values_on(values, read)), strict=True))
@@ -49,7 +52,7 @@ def propagate(
 
 
 def values_on(values: Mapping[K, T], wires: Iterable[K]) -> list[T]:
-    """What a pass put on those of `wires` that take part in it."""
+    """Return what a pass put on those of `wires` that take part in it."""
     return [values[wire] for wire in wires if wire in values]
 
 

@@ -30,6 +30,8 @@ _LAST_NUMBER = re.compile(r"#\d+$")
 
 
 class Place(NamedTuple):
+    """One box or block of a diagram, at any depth, with its path such as ``dense#2.sum``."""
+
     path: str
     address: tuple[int, ...]  # the position of a step, and then of each step inside it
     box: Box
@@ -37,7 +39,7 @@ class Place(NamedTuple):
 
 
 def iter_places(wiring: Wiring) -> Iterator[Place]:
-    """Every box, block and loop, each before those inside it."""
+    """Yield every box, block and loop, each before those inside it."""
     check_size(wiring.size)
     pending = children(wiring, None)
     while pending:
@@ -47,23 +49,31 @@ def iter_places(wiring: Wiring) -> Iterator[Place]:
 
 
 def find_matches(wiring: Wiring, patterns: Patterns, *, outermost: bool = False) -> list[Place]:
-    """The places that any of `patterns` matches. A pattern that matches none is refused."""
-    found = {p.address: p for each in _by_pattern(wiring, patterns).values() for p in each}
+    """Return the places that any of `patterns` matches, in the order of the diagram.
+
+    With `outermost`, a match inside another is left out. A pattern that matches nothing is refused,
+    except for ``*``.
+    """
+    by_pattern = _matches_by_pattern(wiring, patterns)
+    found = {place.address: place for matches in by_pattern.values() for place in matches}
     in_order = [found[address] for address in sorted(found)]
     return keep_outermost(in_order) if outermost else in_order
 
 
 def find_exact_or_outermost(wiring: Wiring, patterns: Patterns) -> list[Place]:
-    """For each pattern, the place with that very path, or else the outermost matches."""
+    """Return, for each pattern, the place with that very path, or else the outermost matches."""
     found = []
-    for pattern, matches in _by_pattern(wiring, patterns).items():
+    for pattern, matches in _matches_by_pattern(wiring, patterns).items():
         matches = keep_outermost(matches)
         found += [place for place in matches if place.path == pattern] or matches
     return found
 
 
-def _by_pattern(wiring: Wiring, patterns: Patterns) -> dict[str, list[Place]]:
-    """In one walk. A pattern without wildcards is looked up, so a long list of paths is cheap."""
+def _matches_by_pattern(wiring: Wiring, patterns: Patterns) -> dict[str, list[Place]]:
+    """Return the matches of each pattern, found in one walk.
+
+    A pattern without wildcards is looked up, so a long list of paths is cheap.
+    """
     found: dict[str, list[Place]] = {pattern: [] for pattern in read_patterns(patterns)}
     wild = {
         pattern: compile_pattern(pattern) for pattern in found if not _WILDCARDS.isdisjoint(pattern)
@@ -71,7 +81,7 @@ def _by_pattern(wiring: Wiring, patterns: Patterns) -> dict[str, list[Place]]:
     for place in iter_places(wiring):
         matched = {pattern for pattern, test in wild.items() if test(place)}
         if len(wild) < len(found):
-            matched |= found.keys() & _tails(place)
+            matched |= found.keys() & _suffixes(place)
         for pattern in matched:
             found[pattern].append(place)
     for pattern, matches in found.items():
@@ -81,6 +91,7 @@ def _by_pattern(wiring: Wiring, patterns: Patterns) -> dict[str, list[Place]]:
 
 
 def keep_outermost(in_order: Sequence[Place]) -> list[Place]:
+    """Return those of the places that are not inside another of them."""
     kept: list[Place] = []
     for place in in_order:
         if not kept or place.address[: len(kept[-1].address)] != kept[-1].address:
@@ -89,18 +100,21 @@ def keep_outermost(in_order: Sequence[Place]) -> list[Place]:
 
 
 def _spellings(place: Place) -> set[str]:
+    """Return the ways to write a place's path: short or in full, and with or without ``#2``."""
     paths = {place.path, place.in_full}
     if "#" in place.path:
         paths |= {number.sub("", path) for path in paths for number in (_NUMBER, _LAST_NUMBER)}
     return paths
 
 
-def _tails(place: Place) -> set[str]:
+def _suffixes(place: Place) -> set[str]:
+    """Return every spelling of a place's path, with any number of outer names left off."""
     split = (path.split(".") for path in _spellings(place))
     return {".".join(names[k:]) for names in split for k in range(len(names))}
 
 
 def read_patterns(patterns: Patterns) -> list[str]:
+    """Return one pattern, or a collection of them, as a list. Refuse anything else."""
     if isinstance(patterns, str):
         return [read_text(patterns, "A pattern")]
     if not isinstance(patterns, list | tuple | set | frozenset):
@@ -114,12 +128,13 @@ def read_patterns(patterns: Patterns) -> list[str]:
 
 
 def format_paths(paths: Sequence[str], most: int = 6) -> str:
+    """Return the first `most` paths as text for a message, with a count of the rest."""
     more = f" and {len(paths) - most:,} more" if len(paths) > most else ""
     return ", ".join(repr(shorten(path, 80)) for path in paths[:most]) + more
 
 
 def children(wiring: Wiring, parent: Place | None) -> list[Place]:
-    """Last first."""
+    """Return the places of the steps of `wiring`, last first. `parent` is the place around it."""
     path, address, in_full = "", tuple[int, ...](), ""
     if parent:
         path, address, in_full = f"{parent.path}.", parent.address, f"{parent.in_full}."
@@ -137,6 +152,7 @@ def children(wiring: Wiring, parent: Place | None) -> list[Place]:
 
 @lru_cache(maxsize=1024)
 def compile_pattern(pattern: str) -> Callable[[Place], bool]:
+    """Return a test of whether a glob pattern matches the end of a place's path."""
     # A name such as "R[f]" or "a*b" matches itself, though it reads as a pattern too.
     tail = re.compile(rf"(?s:.*\.)?(?:{re.escape(pattern)}\Z|{fnmatch.translate(pattern)})")
 
@@ -144,6 +160,7 @@ def compile_pattern(pattern: str) -> Callable[[Place], bool]:
 
 
 def no_match_error(wiring: Wiring, pattern: str) -> InputError:
+    """Return the error for a pattern that matches nothing, which names the nearest paths."""
     paths = [place.path for place in iter_places(wiring)]
     if not paths:
         return InputError(f"Nothing matches {pattern!r}: this diagram has wires only.")

@@ -1,4 +1,8 @@
-"""Diagrams as they are written: a tree of ``>>`` and ``@``, lowered to a wiring on first use."""
+"""Diagrams as they are written: a tree of ``>>`` and ``@``, lowered to a wiring on first use.
+
+A *leaf* of the tree holds a wiring, and a *composite* holds two diagrams. To *lower* a tree is to
+make the one flat wiring that it stands for.
+"""
 
 from __future__ import annotations
 
@@ -33,14 +37,18 @@ from catlearn.errors import (
     shorten,
 )
 
-# By name. Importing `catlearn.categories` fills it.
+# The class of each category, by its name in files. Importing `catlearn.categories` fills this.
 CATEGORIES: dict[str, type[Any]] = {}
 
 _new = object.__new__
 
 
 class Diagram:
-    """The syntax that every category shares: a free symmetric monoidal category with parameters."""
+    """The syntax that every category shares: a free symmetric monoidal category with parameters.
+
+    ``f >> g`` is f and then g, and ``f @ g`` is the two side by side. An object in the place of
+    either stands for its identity. ``f == g`` says whether they are the same string diagram.
+    """
 
     __slots__ = (
         "_cod", "_dom", "_first", "_lowered", "_n_inputs", "_n_outputs", "_n_params", "_second",
@@ -52,12 +60,12 @@ class Diagram:
     _n_inputs: int
     _n_outputs: int
     _n_params: int
-    _size: int
+    _size: int  # the number of steps, counting at least one for each leaf
     _lowered: Wiring | None
     # Set on a composite only.
     _first: Diagram
     _second: Diagram
-    _serial: bool
+    _serial: bool  # True for >>, False for @
 
     # What a category declares of itself.
     _category: ClassVar[str]  # its name in files
@@ -102,21 +110,21 @@ class Diagram:
 
     @property
     def dom(self) -> Ty:
-        """The input wires."""
+        """The domain: the object of the input wires."""
         if self._dom is None:
             self._dom = _boundary(self, at_start=True)
         return self._dom
 
     @property
     def cod(self) -> Ty:
-        """The output wires."""
+        """The codomain: the object of the output wires."""
         if self._cod is None:
             self._cod = _boundary(self, at_start=False)
         return self._cod
 
     @property
     def params(self) -> Ty:
-        """The parameter wires, in the order written."""
+        """The object of the parameter wires, in the order written."""
         return ty_of(self._wiring.param_types)
 
     @property
@@ -126,25 +134,68 @@ class Diagram:
 
     @classmethod
     def _wires(cls, x: object, what: str) -> Wires:
-        """The wires of `x`, if it is an object of this category."""
+        """Return the wires of `x`, or refuse it as `what` if it is no object of this category."""
         return read_wires(x, what, one_way=cls._has_one_way_wires)
 
     @classmethod
     def id(cls, x: Ty) -> Self:
-        """The identity on the object `x`."""
+        """Return the identity on the object `x`.
+
+        Args:
+            x: An object, such as ``R(3)`` or ``R() @ R()``.
+
+        Returns:
+            The morphism ``x -> x``, which has wires only.
+
+        Raises:
+            KindError: `x` is not an object.
+            InputError: `x` has one-way wires, and this category has none.
+        """
         wires = cls._wires(x, "The argument of id")
         return cls._from_wiring(Wiring.of_permutation(wires, range(len(wires))))
 
     @classmethod
     def swap(cls, x: Ty, y: Ty) -> Self:
-        """The crossing ``x @ y -> y @ x``."""
+        """Return the crossing ``x @ y -> y @ x``.
+
+        Args:
+            x: The object that enters first and leaves last.
+            y: The object that enters last and leaves first.
+
+        Returns:
+            A morphism that has wires only.
+
+        Raises:
+            KindError: `x` or `y` is not an object.
+            InputError: One has one-way wires, and this category has none.
+
+        >>> from catlearn import Para, R
+        >>> Para.swap(R(2), R(3)).cod
+        R(3) @ R(2)
+        """
         wires = cls._wires(x, "Each argument of swap") + cls._wires(y, "Each argument of swap")
         order = [*range(len(x), len(wires)), *range(len(x))]
         return cls._from_wiring(Wiring.of_permutation(wires, order))
 
     @classmethod
     def permutation(cls, x: Ty, order: Iterable[int]) -> Self:
-        """The wires of `x` rearranged: output k is input ``order[k]``."""
+        """Return the morphism that rearranges the wires of `x`: output k is input ``order[k]``.
+
+        Args:
+            x: The domain.
+            order: The position of each wire of `x`, once, counting from 0.
+
+        Returns:
+            A morphism that has wires only.
+
+        Raises:
+            KindError: `x` is not an object, or `order` does not list whole numbers.
+            InputError: `order` repeats a position, leaves one out or has one that `x` lacks.
+
+        >>> from catlearn import Para, R
+        >>> Para.permutation(R(1) @ R(2) @ R(3), [2, 0, 1]).cod
+        R(3) @ R(1) @ R(2)
+        """
         wires = cls._wires(x, "The first argument of permutation")
         if not isinstance(order, Iterable):
             raise KindError(f"The order must be a list of positions, not {short_repr(order)}.")
@@ -159,7 +210,7 @@ class Diagram:
 
     @classmethod
     def _discarding(cls, wire: Wire) -> Box:
-        """The box that ends a wire which an edit leaves unread."""
+        """Return the box that ends a wire which an edit leaves unread."""
         if not cls._has_copies:
             raise InputError(f"This would leave a wire unread, and {cls.__name__} has no discard.")
         category: Any = cls
@@ -167,16 +218,46 @@ class Diagram:
 
     @classmethod
     def _looping(cls, loop: Loop, cell: Wiring) -> Wiring:
-        """A loop like `loop` around the cell that an edit has made of its own."""
+        """Return a loop like `loop` around `cell`, an edited form of the loop's own cell."""
         raise KindError(f"{cls.__name__} has no loops.")
 
     def named(self, name: str) -> Self:
-        """This diagram as one box, which a picture can open with ``depth=``."""
+        """Return this diagram as one named block, which a picture can open with ``depth=``.
+
+        Args:
+            name: The label of the block in pictures, and its name in paths.
+
+        Returns:
+            An equal morphism, with the same parameters.
+
+        Raises:
+            KindError: `name` is not text.
+            InputError: `name` is empty.
+
+        >>> from catlearn import nn
+        >>> (nn.dense(2, 3) >> nn.dense(3, 1)).named("net").paths()[0]
+        'net'
+        """
         block = Block(read_text(name, "The name of a block"), self._wiring)
         return self._from_wiring(Wiring.of_box(block, self._wiring.parameters))
 
     def with_param_names(self, *names: str) -> Self:
-        """The same diagram with new names for its parameter wires."""
+        """Return the same diagram with new names for its parameter wires.
+
+        Args:
+            *names: One name for each wire of `params`, in order.
+
+        Returns:
+            An equal morphism, since equality ignores these names.
+
+        Raises:
+            KindError: A name is not text.
+            InputError: A name is empty, or there are too few or too many.
+
+        >>> from catlearn import nn
+        >>> nn.dense(2, 3).with_param_names("A", "c").param_names
+        ('A', 'c')
+        """
         if len(names) != self._n_params:
             raise InputError(
                 f"Expected {pluralise(self._n_params, 'name')}, one for each parameter wire, "
@@ -191,7 +272,7 @@ class Diagram:
     def __rshift__(self, other: Self | Ty) -> Self:
         second = self._operand(other, ">>")
         if wires_of(self.cod) != wires_of(second.dom):
-            raise _mismatch(self, second)
+            raise _mismatch_error(self, second)
         node = self._join(second, True, self._n_inputs, second._n_outputs)
         node._dom, node._cod = self._dom, second._cod
         return node
@@ -218,6 +299,7 @@ class Diagram:
     __radd__ = __mul__ = __rmul__ = __pow__ = __add__
 
     def _join(self, second: Self, serial: bool, n_inputs: int, n_outputs: int) -> Self:
+        """Return the node for ``self >> second`` if `serial`, and else for ``self @ second``."""
         node = _new(type(self))
         node._first = self
         node._second = second
@@ -231,6 +313,7 @@ class Diagram:
         return node
 
     def _operand(self, other: object, operator: str) -> Self:
+        """Return the other operand of `operator` as a morphism of this category, or refuse it."""
         if type(other) is type(self):
             return other
         if isinstance(other, Ty):
@@ -258,7 +341,17 @@ class Diagram:
         return hash(canonical_form(self._wiring))
 
     def isomorphic(self, other: Diagram) -> bool:
-        """Whether `other` is the same string diagram after permuting parameter wires."""
+        """Return whether `other` is the same string diagram after permuting parameter wires.
+
+        Args:
+            other: A morphism.
+
+        Returns:
+            True if it is. A morphism of another category gives False.
+
+        Raises:
+            KindError: `other` is not a morphism.
+        """
         if not isinstance(other, Diagram):
             raise KindError(
                 f"isomorphic compares two morphisms, and {short_repr(other)} is not one."
@@ -280,7 +373,7 @@ class Diagram:
 
 
 def title_of(wiring: Wiring) -> str:
-    """A few words for a diagram. They read as a term only for a plain row or stack of boxes."""
+    """Return a short title. It reads as a term only for a plain row or stack of boxes."""
     if not wiring.steps:
         is_identity = not wiring.n_params and wiring.outputs == tuple(range(wiring.n_inputs))
         return "id" if is_identity else "permutation"
@@ -289,16 +382,17 @@ def title_of(wiring: Wiring) -> str:
     given = [step.targets for step in wiring.steps]
     inputs = tuple(range(wiring.n_params, wiring.n_sources))
     if [inputs, *given] == [*taken, wiring.outputs]:
-        return _listed(names, "; ")
+        return _abbreviate(names, "; ")
     if tuple(chain(*taken)) == inputs and tuple(chain(*given)) == wiring.outputs:
-        return _listed(names, " ⊗ ")
+        return _abbreviate(names, " ⊗ ")
     labelled = [
         step.box.name for step in wiring.steps if step.box.role in ("box", "weight", "opaque")
     ]
-    return f"diagram of {_listed(list(dict.fromkeys(labelled or names)), ', ')}"
+    return f"diagram of {_abbreviate(list(dict.fromkeys(labelled or names)), ', ')}"
 
 
-def _listed(names: list[str], separator: str) -> str:
+def _abbreviate(names: list[str], separator: str) -> str:
+    """Join `names`, leaving out the middle of a long list."""
     shown = names if len(names) <= 4 else [*names[:2], "…", names[-1]]
     return separator.join(shorten(name, 36) for name in shown)
 
@@ -309,6 +403,7 @@ def _unpickle(cls: type[Diagram], wirings: list[Wiring]) -> Diagram:
 
 
 def _boundary(diagram: Diagram, *, at_start: bool) -> Ty:
+    """Return the domain (`at_start`) or codomain of a tree, without lowering it."""
     wires: list[Wire] = []
     pending = [diagram]
     while pending:
@@ -323,10 +418,11 @@ def _boundary(diagram: Diagram, *, at_start: bool) -> Ty:
 
 
 def _lower(diagram: Diagram) -> Wiring:
-    """Leaves are met in the order written, with the open wires on two stacks.
+    """Return the wiring of a tree, visiting its leaves in the order written.
 
-    A leaf takes its inputs from `waiting` and leaves its outputs on `done`. Between the halves of
-    a ``>>``, the first half's outputs move back to `waiting`. No list of wires is cut or joined.
+    The open wires are on two stacks. A leaf takes its inputs from `waiting` and leaves its outputs
+    on `done`. Between the halves of a ``>>``, the first half's outputs move back to `waiting`. No
+    list of wires is cut or joined.
     """
     check_size(diagram._size)
     n_params, dom = diagram._n_params, wires_of(diagram.dom)
@@ -336,7 +432,7 @@ def _lower(diagram: Diagram) -> Wiring:
     waiting = list(reversed(range(n_params, len(types))))
     done: list[int] = []
     names: dict[int, str] = {}
-    pending: list[Diagram | int] = [diagram]
+    pending: list[Diagram | int] = [diagram]  # an int moves that many wires back to `waiting`
     while pending:
         term = pending.pop()
         if isinstance(term, int):
@@ -359,11 +455,11 @@ def _lower(diagram: Diagram) -> Wiring:
             for box, used, _targets in leaf.steps:
                 wires += add_step(steps, types, box, tuple(map(renamed, used)))
             done += map(renamed, leaf.outputs)
-    called = tuple(names.get(n_params + k, "") for k in range(len(dom))) if names else ()
-    return Wiring(tuple(types), tuple(parameters), len(dom), tuple(steps), tuple(done), called)
+    input_names = tuple(names.get(n_params + k, "") for k in range(len(dom))) if names else ()
+    return Wiring(tuple(types), tuple(parameters), len(dom), tuple(steps), tuple(done), input_names)
 
 
-def _mismatch(first: Diagram, second: Diagram) -> CompositionError:
+def _mismatch_error(first: Diagram, second: Diagram) -> CompositionError:
     given, needed = wires_of(first.cod), wires_of(second.dom)
     if len(given) != len(needed):
         return CompositionError(

@@ -19,6 +19,7 @@ from catlearn.diagram.terms import title_of
 from catlearn.diagram.wiring import Block, Parameter, Step, Wiring, memoised
 from catlearn.errors import KindError
 
+# Types of fields, which tell a file what kind of boxes the wiring may hold.
 PlainWiring = Annotated[Wiring, "plain"]
 TwoWayWiring = Annotated[Wiring, "two-way"]
 
@@ -32,24 +33,24 @@ class TwoWayBox(Box, ABC):
     @property
     @abstractmethod
     def forward(self) -> Wiring:
-        """From the box's sources to its targets."""
+        """The plain map from the box's sources to its targets."""
 
     @property
     @abstractmethod
     def backward(self) -> Wiring:
-        """From its sources and what comes back on its targets, to what goes back in turn."""
+        """The plain map from the sources, and what comes back on the targets, to what goes back."""
 
 
 @memoised
 def forward_map(wiring: Wiring) -> Wiring:
-    """I, or get."""
+    """Return the plain map forward of a whole diagram: I of a learner, or get of a lens."""
     flat, builder = wiring.flat, Builder(share=True)
     return builder.finish(values_on(_run_forward(builder, flat), flat.outputs))
 
 
 @memoised
 def backward_map(wiring: Wiring) -> Wiring:
-    """U beside r, or put."""
+    """Return the plain map back of a whole diagram: U beside r of a learner, or put of a lens."""
     flat, builder = wiring.flat, Builder(share=True)
     values = _run_forward(builder, flat)
 
@@ -63,6 +64,7 @@ def backward_map(wiring: Wiring) -> Wiring:
 
 
 def _run_forward(builder: Builder, flat: Wiring) -> dict[int, int]:
+    """Add the sources and forward pass of `flat` to `builder`. Return its wire for each wire."""
     described = zip(flat.param_types, flat.parameters, strict=True)
     given = [builder.parameter(w.plain, each) for w, each in described if w.flow != "backward"]
     given += builder.inputs(forward_types(flat.input_types))
@@ -73,13 +75,13 @@ def _run_forward(builder: Builder, flat: Wiring) -> dict[int, int]:
 
 @memoised
 def backward_part(wiring: Wiring, part: Literal["update", "request"]) -> Wiring:
-    """What goes back on the parameter wires, or on the input wires."""
+    """Return the part of the map back for the parameters ("update") or the inputs ("request")."""
     count = len(backward_types(wiring.param_types))
     return restrict(backward_map(wiring), slice(count) if part == "update" else slice(count, None))
 
 
 def as_two_way(box: Box) -> TwoWayBox:
-    """A box of a flat diagram of learners or lenses."""
+    """Return `box`, or refuse it if it is not a learner or a lens."""
     if not isinstance(box, TwoWayBox):
         raise KindError(f"{box} is not a learner or a lens.")
     return box
@@ -163,7 +165,10 @@ class Regrouped(LiftedBox, kind="regrouped"):
 
 
 def regroup_parameters(wiring: Wiring, parameters: Sequence[Parameter]) -> Wiring:
-    """`wiring` with its first sources as these parameters. Going there and back changes nothing."""
+    """Return `wiring` with its first sources as these parameters.
+
+    Regrouping and then regrouping back gives the original wiring.
+    """
     box = wiring.only_box
     if type(box) is Regrouped and box.original.n_params == len(parameters):
         return box.original

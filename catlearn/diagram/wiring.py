@@ -17,15 +17,17 @@ from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.objects import Wire, Wires
 from catlearn.errors import LimitError
 
+# Which blocks to open: this many levels, those with these names, or with None all.
 Depth = int | frozenset[str] | None
 
 
 def should_open(depth: Depth, name: str) -> bool:
+    """Whether `depth` opens a block of this name."""
     return name in depth if isinstance(depth, frozenset) else depth != 0
 
 
 def depth_inside(depth: Depth) -> Depth:
-    """The depth that applies inside an opened block."""
+    """Return the depth that applies inside an opened block."""
     return depth - 1 if isinstance(depth, int) else depth
 
 
@@ -54,6 +56,8 @@ class Parameter(NamedTuple):
 
 @picklable
 class Step(NamedTuple):
+    """One use of a box, with the numbers of the wires that it reads and of those that it makes."""
+
     box: Box
     sources: tuple[int, ...]
     targets: tuple[int, ...]
@@ -62,6 +66,12 @@ class Step(NamedTuple):
 @picklable
 @dataclass(frozen=True, eq=False, repr=False)
 class Wiring:
+    """An immutable diagram, as a list of steps in which each comes after those that feed it.
+
+    Its *sources* are its parameter wires and then its inputs. `types` has the type of every wire,
+    by number, and `outputs` the numbers of the wires that leave.
+    """
+
     types: Wires
     parameters: tuple[Parameter, ...]
     n_inputs: int
@@ -74,6 +84,7 @@ class Wiring:
 
     @staticmethod
     def of_box(box: Box, parameters: Iterable[Parameter] = ()) -> Wiring:
+        """Return the wiring of one box. `parameters` describes its parameter ports."""
         count = len(box.sources)
         outputs = tuple(range(count, count + len(box.targets)))
         step = Step(box, tuple(range(count)), outputs)
@@ -82,7 +93,7 @@ class Wiring:
 
     @staticmethod
     def of_permutation(wires: Wires, order: Iterable[int]) -> Wiring:
-        """Output k is input ``order[k]``."""
+        """Return the wiring without boxes whose output k is input ``order[k]``."""
         return Wiring(wires, (), len(wires), (), tuple(order))
 
     @property
@@ -128,7 +139,7 @@ class Wiring:
         return box if in_order and box.n_params == self.n_params else None
 
     def with_parameters(self, parameters: Iterable[Parameter]) -> Wiring:
-        """The same boxes, with the first ``len(parameters)`` sources as parameters."""
+        """Return the same boxes, with the first ``len(parameters)`` sources as parameters."""
         parameters = tuple(parameters)
         names = (
             (*self.param_names, *self.input_names)[len(parameters) :] if self.input_names else ()
@@ -137,12 +148,12 @@ class Wiring:
         return replace(self, parameters=parameters, n_inputs=n_inputs, input_names=names)
 
     def run(self, sources: Sequence[T], apply: Callable[[Box, list[T]], Sequence[T]]) -> list[T]:
-        """The outputs, where `apply` gives each box its meaning."""
+        """Return the values of the outputs, where `apply` gives each box its meaning."""
         values = self.values(sources, apply)
         return [values[wire] for wire in self.outputs]
 
     def values(self, sources: Sequence[T], apply: Callable[[Box, list[T]], Sequence[T]]) -> list[T]:
-        """What every wire carries. `apply` sees every box but the copies."""
+        """Return the value on every wire. `apply` is called for every box but a `Copy`."""
         values = list(sources)
         for box, wires, targets in self.steps:
             if type(box) is Copy:
@@ -163,14 +174,18 @@ class Wiring:
         check_size(self.size)
         return self.opened(None)
 
-    def opened(self, depth: Depth, charge: Callable[[int], None] | None = None) -> Wiring:
-        """The wiring with blocks open to `depth`. `charge` hears of boxes before they are read."""
+    def opened(self, depth: Depth, on_inline: Callable[[int], None] | None = None) -> Wiring:
+        """Return the wiring with its blocks open to `depth`.
+
+        ``on_inline(n)`` is called before n boxes are inlined, so the caller can enforce a size
+        limit.
+        """
         types = list(self.source_types)
         steps: list[Step] = []
 
         def inline(wiring: Wiring, wires: list[int], levels: Depth) -> Nested[list[int]]:
-            if charge:
-                charge(len(wiring.steps))
+            if on_inline:
+                on_inline(len(wiring.steps))
             for box, sources, _ in wiring.steps:
                 used = [wires[source] for source in sources]
                 if type(box) is Block and should_open(levels, box.name):
@@ -183,7 +198,7 @@ class Wiring:
         return replace(self, types=tuple(types), steps=tuple(steps), outputs=tuple(outputs))
 
     def parameter_side(self) -> list[bool]:
-        """For each wire, whether it carries parameters that have not yet reached their box.
+        """Return, for each wire, whether it carries parameters that have yet to reach their box.
 
         These are the parameter wires themselves, and what ties and reparametrisations make of them.
         """
@@ -193,7 +208,7 @@ class Wiring:
         return side
 
     def nested(self) -> list[Wiring]:
-        """Every wiring inside this one, each after its own parts, and this one last."""
+        """Return every wiring inside this one, each after its own parts, and this one last."""
         found: dict[int, Wiring] = {}
 
         def visit(wiring: Wiring) -> Nested[None]:
@@ -244,7 +259,7 @@ class Block(Box, kind="block"):
         self.class_name, self.family, self.label = class_name, family, label
 
     def around(self, inside: Wiring, name: str | None = None) -> Block:
-        """A block with these captions and another inside."""
+        """Return a block with the captions of this one, around another diagram."""
         name = self.name if name is None else name
         return Block(name, inside, class_name=self.class_name, family=self.family, label=self.label)
 
@@ -256,8 +271,10 @@ class Loop(Box):
 
 
 def inside_of(box: Box) -> Wiring | None:
-    """What a block or a loop holds, which paths and edits reach into."""
-    return box.inside if type(box) is Block else box.cell if isinstance(box, Loop) else None
+    """Return the diagram that a block or a loop holds, or None for any other box."""
+    if type(box) is Block:
+        return box.inside
+    return box.cell if isinstance(box, Loop) else None
 
 
 def memoised(
@@ -276,7 +293,10 @@ def memoised(
 
 
 def prepares_parameters(box: Box, on_parameter_side: Sequence[bool]) -> bool:
-    """Whether a box, given the side of each of its sources, only turns parameters into others."""
+    """Whether `box` only turns parameters into other parameters, as a tie does.
+
+    `on_parameter_side` says for each source of the box whether it carries a parameter.
+    """
     return not box.n_params and bool(on_parameter_side) and all(on_parameter_side)
 
 
@@ -292,6 +312,7 @@ def add_step(
 
 
 def check_size(boxes: int) -> None:
+    """Refuse a diagram of more than `MAX_BOXES` boxes."""
     if boxes > MAX_BOXES:
         raise LimitError(
             f"A diagram has at most {MAX_BOXES:,} boxes, and this one has more. Use vector wires "
@@ -319,11 +340,15 @@ def unique_names(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(result)
 
 
+# The result of a recursive function that is written for `trampoline`.
 Nested = Generator[Any, Any, T]
 
 
 def trampoline(call: Nested[T]) -> T:
-    """Run a recursive function off the stack. It writes ``(yield f(x))`` for each ``f(x)``."""
+    """Run a recursive generator function without Python's stack, and return its result.
+
+    The function writes ``(yield f(x))`` for each recursive call ``f(x)``.
+    """
     calls = [call]
     result: Any = None
     while calls:

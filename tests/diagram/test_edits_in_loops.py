@@ -66,7 +66,12 @@ def test_an_assumed_rule_proves_loops_equal_for_every_length():
     for left, right in (sides, sides[::-1]):
         verdict = prove(left, right, using=[rule])
         assert verdict and verdict.check() and "assuming 'undo'" in verdict.claim
-    assert not prove((MIX >> g >> f).scan(T), MIX.scan(T), using=[rule], timeout=2)
+    # "undo" read backwards applies everywhere, so a search with it ends only at the timeout.
+    h = Para.box("h", V, V)
+    fuse = Rule("fuse", f >> g, h)
+    assert prove(sides[0], (MIX >> h).scan(T), using=[fuse])
+    verdict = prove((MIX >> g >> f).scan(T), (MIX >> h).scan(T), using=[fuse])
+    assert verdict.status == "unknown" and "timeout" not in str(verdict)
 
 
 def test_a_rule_with_conditions_does_not_lose_them_in_a_loop():

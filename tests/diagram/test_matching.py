@@ -104,7 +104,7 @@ def test_copies_match_as_if_regrouped_in_every_way():
                     at = tuple(v for v in graph.vertices if v.position in boxes)
                     place = Occurrence(at, sources, tuple((w,) for w in outputs), ())
                     graph.rewrite(place, wiring, rule.rhs._wiring)
-                    expected.add(form_up_to_copies(graph.wiring()))
+                    expected.add(form_up_to_copies(graph.to_wiring()))
         assert {form_up_to_copies(each.result._wiring) for each in host.matches(rule)} == expected
         count += len(expected)
     assert count > 250
