@@ -17,7 +17,7 @@ from catlearn.diagram.wiring import Depth, Step, Wiring, unique_names
 from catlearn.drawing.captions import format_label
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
-from catlearn.drawing.places import by_name
+from catlearn.drawing.places import depth_as_names
 from catlearn.drawing.sheet import DOTS, Sheet, is_opaque
 from catlearn.drawing.sheet_builder import sheet_of
 
@@ -62,7 +62,7 @@ def backward_maps(box: Box, is_learner: bool) -> str:
 
 def open_blocks(wiring: Wiring, depth: Depth, budget: Budget) -> Wiring:
     budget.spend("wires", wiring.n_params)
-    return wiring.opened(by_name(wiring, depth), lambda boxes: budget.spend("boxes", boxes))
+    return wiring.opened(depth_as_names(wiring, depth), lambda boxes: budget.spend("boxes", boxes))
 
 
 def _law(outer: Wiring, sources: list[int], is_learner: bool, style: Style) -> Wiring:

@@ -53,7 +53,7 @@ def is_named(place: Place, patterns: Iterable[str]) -> bool:
     return any(each == place.box.name or compile_pattern(each)(place) for each in patterns if each)
 
 
-def chosen(table: Mapping[str, T], place: Place) -> T | None:
+def look_up_option(table: Mapping[str, T], place: Place) -> T | None:
     """What `table` has for a box's own name, or else for the last pattern that matches it."""
     if place.box.name in table:
         return table[place.box.name]
@@ -61,17 +61,17 @@ def chosen(table: Mapping[str, T], place: Place) -> T | None:
 
 
 @memoised
-def reaching(wiring: Wiring, patterns: frozenset[str]) -> set[Address]:
+def addresses_leading_to(wiring: Wiring, patterns: frozenset[str]) -> set[Address]:
     """The addresses of the matches, and of all the blocks around them."""
     found = [p.address for p in all_places(wiring) if is_named(p, patterns)] if patterns else []
     return {address[:k] for address in found for k in range(1, len(address) + 1)}
 
 
-def by_name(wiring: Wiring, depth: Depth) -> Depth:
+def depth_as_names(wiring: Wiring, depth: Depth) -> Depth:
     """`depth` with the name of each block that its patterns open."""
     if not isinstance(depth, frozenset):
         return depth
-    opened = reaching(wiring, depth)
+    opened = addresses_leading_to(wiring, depth)
     return frozenset(place.box.name for place in all_places(wiring) if place.address in opened)
 
 

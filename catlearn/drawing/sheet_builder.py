@@ -14,12 +14,12 @@ from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
 from catlearn.drawing.places import (
     Address,
-    chosen,
+    addresses_leading_to,
     inside_of,
     is_named,
+    look_up_option,
     places_in,
     plain_box,
-    reaching,
 )
 from catlearn.drawing.sheet import (
     DOTS,
@@ -51,8 +51,8 @@ def sheet_of(
     """If `wiring` is an outline, `whole` is the diagram that it is of."""
     budget.spend("wires", wiring.n_inputs + len(wiring.outputs))
     patterns = style.depth if isinstance(style.depth, frozenset) and not whole else frozenset()
-    marked = reaching(whole or wiring, frozenset(style.highlight))
-    reader = _Reader(style, budget, notes, reaching(wiring, patterns), marked)
+    marked = addresses_leading_to(whole or wiring, frozenset(style.highlight))
+    reader = _Reader(style, budget, notes, addresses_leading_to(wiring, patterns), marked)
     sheet = Sheet([], [], [])
     ends: list[_End] = [
         reader.stub((k,), name, wiring.types[k]) for k, name in enumerate(wiring.param_names)
@@ -164,20 +164,20 @@ class _Reader:
             node.address, node.family, node.shape = box.address, box.family, box.shape
             node.learned |= box.is_learned
             own, steps, notes = box.place or place, box.steps, list(box.notes)
-        label = style.labels.get(node.label, chosen(style.labels, own))
+        label = style.labels.get(node.label, look_up_option(style.labels, own))
         node.label = format_label(node.label if label is None else label, style)
         if notes and node.shape == "box":
             node.label += ("  " if node.inside and not style.is_upright else "\n") + ", ".join(
                 notes
             )
-        node.fill = chosen(style.colors, own) or style.colors.get(node.label)
+        node.fill = look_up_option(style.colors, own) or style.colors.get(node.label)
         is_target = not node.inside or is_named(own, style.highlight)
         node.highlighted = is_target and (
             node.address in self.marked or box.name in style.highlight
         )
         node.loop = "" if steps is None else f"×{steps}"
         if node.kind == "box":
-            node.shape = chosen(style.shapes, own) or node.shape
+            node.shape = look_up_option(style.shapes, own) or node.shape
             node.kind = "box" if node.shape == "box" else "spot"
         if "dot" in node.shape or (node.kind in DOTS and node.shape == "box"):
             node.label = ""

@@ -14,8 +14,8 @@ from catlearn.diagram.wiring import Block, Wiring
 from catlearn.drawing.figures.fit import finish_scene
 from catlearn.drawing.figures.outline import Outlined
 from catlearn.drawing.figures.parts import Part, Tree, count_flops
-from catlearn.drawing.figures.repeats import without_values
-from catlearn.drawing.figures.view import in_short
+from catlearn.drawing.figures.repeats import key_without_values
+from catlearn.drawing.figures.view import format_count
 from catlearn.drawing.formats.svg import to_svg
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.limits import Budget
@@ -98,7 +98,7 @@ class _Blocks:
                 wiring.source_types,
                 wiring.outputs,
                 *(
-                    (box.name, without_values(box) if number is None else number, sources)
+                    (box.name, key_without_values(box) if number is None else number, sources)
                     for (box, sources, _), number in zip(wiring.steps, inner, strict=True)
                 ),
             )
@@ -146,4 +146,4 @@ def _facts(tree: Tree, part: Part | None) -> list[str]:
     if count := tree.count_parameters(part):
         facts.append(f"{count:,} parameters" if type(count) is int else f"{count} parameters")
     flops = count_flops([leaf.box for leaf in part.leaves])
-    return [*facts, in_short(flops, "FLOP")] if flops else facts
+    return [*facts, format_count(flops, "FLOP")] if flops else facts

@@ -1,4 +1,6 @@
-"""What a figure calls a layer, from the name of its class or operation and the shapes that it has.
+"""The label of a layer, from the name of its class or operation and from its shapes.
+
+A *family* is a kind of layer, such as "conv" or "norm".
 
 >>> family_of("BatchNorm2d"), family_of("max_pool2d"), family_of("MyBlock")
 ('norm', 'pool', '')
@@ -10,6 +12,7 @@ import re
 from collections.abc import Sequence
 
 from catlearn.diagram.boxes import Box
+from catlearn.diagram.dims import Length
 from catlearn.diagram.wiring import Block, Family, Wiring
 from catlearn.primitives.indexing import Take
 from catlearn.primitives.linear import Contract
@@ -36,72 +39,97 @@ _FAMILIES: dict[Family, str] = {
 
 
 def family_of(name: str) -> Family:
-    plain = _plain(name)
+    """Return the family that the name of a class or operation suggests, or ""."""
+    plain = _normalise_name(name)
     return next((k for k, end in _FAMILIES.items() if re.search(rf"(?:{end})$", plain)), "")
 
 
 def activation_name(name: str) -> str:
-    plain = _plain(name)
-    return _SPELLINGS[
-        max((each for each in _SPELLINGS if each in plain.replace("utanh", "u")), key=len)
-    ]
+    """Return the usual spelling of the activation that `name` mentions, such as "GELU"."""
+    plain = _normalise_name(name).replace("utanh", "u")  # "gelu_tanh" is a GELU, not a Tanh
+    return _SPELLINGS[max((each for each in _SPELLINGS if each in plain), key=len)]
 
 
 def caption_block(name: str, inside: Wiring, class_name: str, family: Family, label: str) -> Block:
-    """A block with a label, if it is one layer. Only the kind of layer is taken from its name."""
+    """Return a block of `inside`, with a label and a family if it is a single layer.
+
+    A given `label` is kept. Otherwise the name tells only the kind of layer, and the sizes are read
+    from the boxes. If they do not fit `family`, the block gets neither label nor family.
+    """
     if family and not label:
         boxes = [step.box for step in inside.flat.steps]
-        label = _label(family, _plain(class_name or name), inside, boxes)
+        label = _label_layer(family, _normalise_name(class_name or name), inside, boxes)
         family = "linear" if label.startswith("Linear") else family  # as GPT-2's Conv1D is
     return Block(name, inside, class_name=class_name, family=family if label else "", label=label)
 
 
-def _label(family: Family, name: str, inside: Wiring, boxes: Sequence[Box]) -> str:
-    """Empty if the boxes are not those of one such layer."""
-    products = [box for box in boxes if type(box) is Contract]
+def _label_layer(family: Family, name: str, inside: Wiring, boxes: Sequence[Box]) -> str:
+    """Return the label of a layer of `family`, or "" if `boxes` are not those of one such layer."""
+    n_products = sum(type(box) is Contract for box in boxes)
     windows = [box for box in boxes if isinstance(box, Windows | OverlapAdd)]
-    result = inside.target_types[0].shape if inside.outputs else ()
-    if family in ("linear", "conv") and len(products) == 1 and result:
-        if not windows:
-            return f"Linear, {result[-1]}"
-        (window,) = windows
-        kind = "Conv" if type(window) is Windows else "ConvT"
-        return f"{kind} {_extent(window)}, {result[-len(window.extent) - 1]}{_stride(window)}"
-    if family == "embedding" and any(type(box) is Take for box in boxes) and not products:
-        return f"Embedding, {result[-1]}" if result and inside.n_params else ""
-    if family == "recurrent":
-        loops = [box for box in boxes if type(box) is Scan]
-        ways = len({loop.backwards for loop in loops})
-        kind = "Bi" * (ways - 1) + re.sub("cell|tanh|relu", "", name).upper()
-        if not loops:
-            return f"{kind} cell, {result[-1]}"
-        layers = f", {len(loops) // ways} layers" if len(loops) > ways else ""
-        return f"{kind}, {loops[0].targets[0].shape[-1]}{layers}"
-    if family == "attention":
-        return "Attention"
-    if family == "resize" and not inside.n_params:
-        return "Upsample" if inside.target_types[0].size > inside.source_types[0].size else "Resize"
-    if products:
-        return ""
-    if family == "pool":
-        kind = "MaxPool" if "max" in name else "AvgPool"
-        return f"{kind} {_extent(windows[0])}" if windows else f"Global {kind}"
-    if family == "norm":
-        inner = (box for box, _, _ in inside.steps if type(box) is Block)
-        name = next((box.label.lower() for box in inner if box.label == "RMSNorm"), name)
-        return next((f"{kind}Norm" for kind in _NORMS if kind.lower() in name), "Norm")
-    if family == "activation":
-        return activation_name(name)
-    return "Dropout" if family == "dropout" else ""
+    shape = inside.target_types[0].shape if inside.outputs else ()
+    match family:
+        case "linear" | "conv" if n_products == 1 and shape:
+            return _label_convolution(windows, shape) if windows else f"Linear, {shape[-1]}"
+        case "embedding" if not n_products and shape and inside.n_params:
+            return f"Embedding, {shape[-1]}" if any(type(box) is Take for box in boxes) else ""
+        case "recurrent":
+            return _label_recurrent(name, boxes, shape)
+        case "attention":
+            return "Attention"
+        case "resize" if not inside.n_params:
+            grows = inside.target_types[0].size > inside.source_types[0].size
+            return "Upsample" if grows else "Resize"
+        case "pool" if not n_products:
+            return _label_pool(name, windows)
+        case "norm" if not n_products:
+            return _label_norm(name, inside)
+        case "activation" if not n_products:
+            return activation_name(name)
+        case "dropout" if not n_products:
+            return "Dropout"
+    return ""
 
 
-def _plain(name: str) -> str:
+def _label_convolution(windows: Sequence[Windows | OverlapAdd], shape: Sequence[Length]) -> str:
+    (window,) = windows
+    kind = "Conv" if type(window) is Windows else "ConvT"
+    channels = shape[-len(window.extent) - 1]
+    return f"{kind} {_format_extent(window)}, {channels}{_format_stride(window)}"
+
+
+def _label_recurrent(name: str, boxes: Sequence[Box], shape: Sequence[Length]) -> str:
+    kind = re.sub("cell|tanh|relu", "", name).upper()
+    loops = [box for box in boxes if type(box) is Scan]
+    if not loops:
+        return f"{kind} cell, {shape[-1]}"
+    n_directions = len({loop.backwards for loop in loops})
+    if n_directions == 2:
+        kind = f"Bi{kind}"
+    layers = f", {len(loops) // n_directions} layers" if len(loops) > n_directions else ""
+    return f"{kind}, {loops[0].targets[0].shape[-1]}{layers}"
+
+
+def _label_pool(name: str, windows: Sequence[Windows | OverlapAdd]) -> str:
+    kind = "MaxPool" if "max" in name else "AvgPool"
+    return f"{kind} {_format_extent(windows[0])}" if windows else f"Global {kind}"
+
+
+def _label_norm(name: str, inside: Wiring) -> str:
+    # An RMS norm that was found by its wiring counts for more than the class's name.
+    if any(type(box) is Block and box.label == "RMSNorm" for box, _, _ in inside.steps):
+        return "RMSNorm"
+    return next((f"{kind}Norm" for kind in _NORMS if kind.lower() in name), "Norm")
+
+
+def _normalise_name(name: str) -> str:
+    """Return `name` in lower case, without separators or a final size such as " 3×3"."""
     return re.sub(r" \d+(×\d+)*$|[-_ ]", "", name).lower()
 
 
-def _extent(window: Windows | OverlapAdd) -> str:
+def _format_extent(window: Windows | OverlapAdd) -> str:
     return "×".join(map(str, window.extent))
 
 
-def _stride(window: Windows | OverlapAdd) -> str:
+def _format_stride(window: Windows | OverlapAdd) -> str:
     return f", /{max(window.stride)}" if max(window.stride) > 1 and type(window) is Windows else ""

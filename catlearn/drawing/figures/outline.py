@@ -1,4 +1,4 @@
-"""One view of an outline, set out in one way, as something to draw."""
+"""The drawable form of an outline, and the list of such forms that a figure chooses among."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ import graphviz
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.figures import candidates, recognise
 from catlearn.drawing.figures.fit import Candidate
-from catlearn.drawing.figures.view import View, outline_of, to_depth
+from catlearn.drawing.figures.parts import Tree
+from catlearn.drawing.figures.view import View, outline_of, view_to_depth
 from catlearn.drawing.formats.dot import add_sheet
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.layout.scene_builder import lay_out_rightwards, lay_out_sheet
@@ -27,6 +28,15 @@ _MOST_OUTPUTS = 3
 @final
 @dataclass(frozen=True)
 class Outlined:
+    """One view of an outline in one arrangement, ready to be laid out.
+
+    Attributes:
+        view: The outline, and which of its parts are open.
+        two_way: Whether the diagram is one of learners or lenses.
+        sides: The items of two towers, or None for a single row or column.
+        is_u: Whether the two sides are the arms of a U.
+    """
+
     view: View
     two_way: bool
     sides: candidates.Sides | None = None
@@ -34,13 +44,15 @@ class Outlined:
 
     @staticmethod
     def as_asked(wiring: Wiring, style: Style, two_way: bool) -> Outlined:
-        view = to_depth(outline_of(wiring, style), style)
+        """Return the outline that the options in `style` describe, with no choices of its own."""
+        view = view_to_depth(outline_of(wiring, style), style)
         if style.beside:
-            view, sides = candidates.named_towers(view, style.beside)
+            view, sides = candidates.split_by_patterns(view, style.beside)
             return Outlined(view, two_way, sides)
         return Outlined(view, two_way)
 
     def sheet(self, style: Style, budget: Budget) -> Sheet:
+        """Return the whole view as one sheet, even if it has two sides."""
         (tower,), _ = self.view.towers(style, self.view.items(self.view.tree.root))
         return sheet_of(*tower, budget, whole=self.view.tree.wiring)
 
@@ -63,31 +75,44 @@ class Outlined:
 def list_candidates(
     wiring: Wiring, style: Style, asked: Collection[str], two_way: bool
 ) -> Iterator[Candidate]:
-    """A figure is worth more the more it shows, and as towers or a U where it has that shape."""
-    is_levels = "depth" in asked and not isinstance(style.depth, frozenset)
+    """Yield the pictures that a figure of `wiring` chooses among.
+
+    A picture's worth is its number of boxes, doubled if its shape makes it two towers or a U.
+    `asked` names the options that the user gave.
+    """
     tree = outline_of(wiring, style, tidy="hide" not in asked)
     if len(tree.results) > _MOST_OUTPUTS and "outputs" not in asked:
-        # Those that are only values met on the way would crowd the picture.
-        read = {wire for leaf in tree.root.visible for wire in leaf.reads}
-        tree.results[1:] = [[w for w in wires if w not in read] for wires in tree.results[1:]]
-    if is_levels:
-        found = [(to_depth(tree, style), False)]
-    else:
-        wanted = sorted(style.depth) if isinstance(style.depth, frozenset) else []
-        recognise.tidy(tree, kept=[*wanted, *style.beside, *style.highlight])
-        found = list(candidates.views(tree, wanted))
+        _drop_intermediate_results(tree)
+    views = _list_views(tree, style, asked)
     # By custom a transformer is read from the bottom up.
     upright = "up" if any(part.family == "attention" for part in tree.root.walk()) else "down"
-    for view, is_detail in dict.fromkeys(found):
+    for view, is_detail in views:
         worth = len(list(view.boxes()))
         if style.beside:
-            view, named = candidates.named_towers(view, style.beside)
+            view, named = candidates.split_by_patterns(view, style.beside)
             yield Candidate(Outlined(view, two_way, named), worth, upright, wraps=False)
             continue
-        if not two_way and (arms := candidates.u_arms(view)):
-            yield Candidate(Outlined(view, two_way, arms, True), 2 * worth, "down", False, True)
-        elif not two_way and (sides := candidates.towers(view)):
+        if not two_way and (arms := candidates.find_u_arms(view)):
+            as_u = Outlined(view, two_way, arms, is_u=True)
+            yield Candidate(as_u, 2 * worth, "down", wraps=False, prefers_upright=True)
+        elif not two_way and (sides := candidates.find_towers(view)):
             if is_detail:
                 continue
-            yield Candidate(Outlined(view, two_way, sides), 2 * worth, upright, False, True)
+            as_towers = Outlined(view, two_way, sides)
+            yield Candidate(as_towers, 2 * worth, upright, wraps=False, prefers_upright=True)
         yield Candidate(Outlined(view, two_way), worth, upright, wraps=not is_detail)
+
+
+def _drop_intermediate_results(tree: Tree) -> None:
+    """Leave out each output after the first that a visible box also reads, to save room."""
+    read = {wire for leaf in tree.root.visible for wire in leaf.reads}
+    tree.results[1:] = [[w for w in wires if w not in read] for wires in tree.results[1:]]
+
+
+def _list_views(tree: Tree, style: Style, asked: Collection[str]) -> list[tuple[View, bool]]:
+    """Return the views to try, each with whether it only adds detail. This may tidy `tree`."""
+    if "depth" in asked and not isinstance(style.depth, frozenset):
+        return [(view_to_depth(tree, style), False)]
+    wanted = sorted(style.depth) if isinstance(style.depth, frozenset) else []
+    recognise.tidy(tree, kept=[*wanted, *style.beside, *style.highlight])
+    return list(dict.fromkeys(candidates.iter_views(tree, wanted)))

@@ -1,4 +1,11 @@
-"""Hiding leaves. Whatever read one then reads all that it read, so each wire is a true path."""
+"""Hiding the leaves that a figure leaves out.
+
+A *signal* is a wire that a figure is about. The others carry weights, constants, tokens and masks.
+*Plumbing* is a leaf that makes no signal, or only rearranges one.
+
+A hidden leaf's inputs are wired straight to the leaves that used its outputs, so each wire in the
+picture is a path in the diagram.
+"""
 
 from __future__ import annotations
 
@@ -16,8 +23,12 @@ from catlearn.primitives.ranges import InRange
 from catlearn.primitives.scalar.symbols import slot
 
 
-def signals(tree: Tree) -> set[int]:
-    """The wires that a figure is about. The rest carry weights, constants, tokens and masks."""
+def _find_signals(tree: Tree) -> set[int]:
+    """Return the wires that are signals.
+
+    Signals start at inputs other than integers, where data meets weights, and at boxes without
+    inputs that are not constants. They pass through every leaf that reads them.
+    """
     inputs = range(tree.wiring.n_params, tree.wiring.n_sources)
     found = {wire for wire in inputs if tree.types[wire].kind != "integer"}
     for leaf in tree.leaves:
@@ -34,7 +45,8 @@ def signals(tree: Tree) -> set[int]:
 
 
 def hide_plumbing(tree: Tree) -> None:
-    signal = signals(tree)
+    """Hide reshapes, casts, masks and positions, but not the steps of a resizing layer."""
+    signal = _find_signals(tree)
     resizes = (part for part in tree.root.walk() if getattr(part.box, "family", "") == "resize")
     kept = {leaf for part in resizes for leaf in part.leaves}
     for leaf in tree.leaves:
@@ -48,7 +60,7 @@ def hide_plumbing(tree: Tree) -> None:
 
 
 def hide_unused(tree: Tree) -> None:
-    """What leads to no result, unless there are no results."""
+    """Hide the leaves that lead to no result, unless the diagram has no results."""
     results = [wire for wires in tree.results for wire in wires]
     if results:
         for leaf in set(tree.leaves).difference(live_nodes(tree.leaves, results)):
@@ -60,18 +72,18 @@ def hide(part: Part) -> None:
         leaf.is_hidden = True
 
 
-def bypass(tree: Tree) -> None:
+def bypass_hidden(tree: Tree) -> None:
     """Lead each wire past the hidden leaves, and drop the parts that have no others."""
     origins: dict[int, list[int]] = {}
 
-    def resolved(wires: list[int]) -> list[int]:
+    def resolve(wires: list[int]) -> list[int]:
         return [origin for wire in wires for origin in origins.get(wire, [wire])]
 
     for leaf in tree.leaves:
-        leaf.reads = resolved(leaf.reads)
+        leaf.reads = resolve(leaf.reads)
         if leaf.is_hidden:
             origins.update((wire, list(dict.fromkeys(leaf.reads))) for wire in leaf.targets)
-    tree.results = list(map(resolved, tree.results))
+    tree.results = list(map(resolve, tree.results))
     for part in tree.root.walk():
         part.children = [x for x in part.children if not all(y.is_hidden for y in x.leaves)]
 
@@ -82,6 +94,7 @@ def _is_constant(box: Box) -> bool:
 
 
 def _rearranges(leaf: Leaf, signal: int, tree: Tree) -> bool:
+    """Whether `leaf` only moves, selects or casts the entries of the wire `signal`."""
     box = leaf.box
     if any(tree.fixed.get(wire) for wire in leaf.sources):
         return False
