@@ -14,22 +14,24 @@ from catlearn.notation.tex import latex_name
 
 _SETS = {"real": r"\mathbb{R}", "integer": r"\mathbb{Z}", "bit": r"\mathbb{Z}_2"}
 _LONGEST_WORD = 48
+# One letter, perhaps with primes and a short subscript, as in x, p′, h2 or W_out.
+_SYMBOL = re.compile(r"(?P<letter>[^\W\d_]′*)(?:_?(?P<digits>\d+)|_(?P<index>\w{1,3}))?")
 
 
 def format_label(text: str, style: Style) -> str:
-    """A name as it is set: shortened if it is endless, and in italics if the font wants that."""
-    if style.font == "math" and (
-        short := re.fullmatch(r"([^\W\d_]′*)(?:_?(\d+)|_(\w{1,3}))?", text)
-    ):
-        index = (short[2] or short[3] or "").replace("_", ",")
-        return f"${short[1].replace('′', chr(39))}" + (f"_{{{index}}}$" if index else "$")
+    """Return a name as it is typeset: shortened if very long, or as a symbol in the math font."""
+    if style.font == "math" and (symbol := _SYMBOL.fullmatch(text)):
+        letter = symbol["letter"].replace("′", "'")
+        index = (symbol["digits"] or symbol["index"] or "").replace("_", ",")
+        return f"${letter}_{{{index}}}$" if index else f"${letter}$"
     if len(text) > _LONGEST_WORD and not re.search(r"[\s$]", text):
         return f"{text[:12]}…{text[-24:]}"
     return text
 
 
 def type_label(wire: Wire, dims: Mapping[int, str] = {}) -> str:
-    r"""
+    r"""Return the type of `wire` in LaTeX. `dims` has names to show in place of lengths.
+
     >>> print(type_label(Wire("real", (3, 4))), type_label(Wire("integer")))
     $\mathbb{R}^{3{\times}4}$ $\mathbb{Z}$
     """
@@ -50,6 +52,10 @@ def _length_label(length: Length, *, alone: bool) -> str:
 
 
 def boundary_names(names: Sequence[str] | None, count: int, what: str) -> Sequence[str]:
+    """Return one name for each of `count` wires, or refuse `names` if their number is wrong.
+
+    `what` is "input" or "output". Without `names`, every name is empty.
+    """
     if names is not None and len(names) != count:
         raise InputError(
             f"{what}s= has {pluralise(len(names), 'name')}, and the picture has "

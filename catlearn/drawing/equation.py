@@ -1,10 +1,4 @@
-"""Diagrams side by side.
-
->>> from catlearn import Para, R
->>> copy, swap = Para.copy(R()), Para.swap(R(), R())
->>> Equation(copy >> swap, copy).to_svg().count('<g class="copy"')
-2
-"""
+"""`Equation`, a picture of several diagrams side by side."""
 
 from __future__ import annotations
 
@@ -29,12 +23,23 @@ from catlearn.errors import InputError, KindError, pluralise, short_repr
 @picklable
 @final
 class Equation(Picture):
-    """A picture of `terms` with `symbol` between them. It claims nothing: `prove` does that.
+    """A picture of diagrams side by side, with a symbol such as "=" between them.
+
+    It only draws, and claims nothing. Use `prove` to decide whether the terms are equal.
 
     Args:
         *terms: Morphisms, or anything else that has `draw`. A term may be another equation, so
             ``Equation(*laws, symbol="").draw(wrap=500)`` is a table of laws.
         symbol: One text for every gap, or a list with one for each.
+
+    Raises:
+        InputError: There are no terms, or the number of symbols is not that of the gaps.
+        KindError: A term cannot be drawn, or a symbol is not text.
+
+    >>> from catlearn import Para, R
+    >>> copy, swap = Para.copy(R()), Para.swap(R(), R())
+    >>> Equation(copy >> swap, copy).to_svg().count('<g class="copy"')
+    2
     """
 
     __slots__ = ("_symbols", "_terms")
@@ -62,7 +67,7 @@ class Equation(Picture):
 
     @property
     def terms(self) -> tuple[Any, ...]:
-        """What it shows, from left to right."""
+        """The terms that are shown, from left to right."""
         return self._terms
 
     @property
@@ -75,21 +80,21 @@ class Equation(Picture):
     def _scene(self, style: Style, budget: Budget) -> Scene:
         if style.tidy is None:
             trial = deepcopy(budget)
-            if self._is_about_dots([term._scene(style, trial) for term in self._pictures]):
+            if self._is_better_untidied([term._scene(style, trial) for term in self._pictures]):
                 style = style.replace(tidy=False)
         scenes = [term._scene(style, budget) for term in self._pictures]
         return side_by_side(scenes, self._symbols, style)
 
-    def _is_about_dots(self, tidied: list[Scene]) -> bool:
+    def _is_better_untidied(self, tidied: list[Scene]) -> bool:
         """Whether there is nothing but dots, or tidying makes different terms look the same."""
+        if not any(shape.kind == "box" for scene in tidied for shape in scene.shapes):
+            return True
         looks = [
             ([shape.label for shape in scene.shapes], {tuple(s.path) for s in scene.strands})
             for scene in tidied
         ]
         sides = pairwise(zip(self._terms, looks, strict=True))
-        return not any(shape.kind == "box" for scene in tidied for shape in scene.shapes) or any(
-            one == other and f != g for (f, one), (g, other) in sides
-        )
+        return any(one == other and f != g for (f, one), (g, other) in sides)
 
     def _summary(self, style: Style) -> Scene:
         if len(self._terms) > 4:

@@ -1,4 +1,7 @@
-"""How much a picture may hold. Graphviz cannot be interrupted, so the cost is counted first."""
+"""Limits on the size of a picture.
+
+Graphviz cannot be interrupted, so boxes and wires are counted before it runs.
+"""
 
 from __future__ import annotations
 
@@ -10,11 +13,11 @@ from catlearn.errors import LimitError
 Cost = Literal["boxes", "wires", "lanes"]
 
 # A lane is one wire passing one column of boxes.
-MOST: dict[Cost, int] = {"boxes": 5_000, "wires": 20_000, "lanes": 60_000}
-MOST_AT_ONCE: dict[Cost, int] = {"boxes": 300, "wires": 1_000, "lanes": 2_000}
+LIMITS: dict[Cost, int] = {"boxes": 5_000, "wires": 20_000, "lanes": 60_000}
+AUTOMATIC_LIMITS: dict[Cost, int] = {"boxes": 300, "wires": 1_000, "lanes": 2_000}
 
 NOTEBOOK_WIDTH = 760  # points
-_WHAT = {
+_COST_NAMES = {
     "boxes": "boxes and dots",
     "wires": "wires",
     "lanes": "places where a wire passes a column of boxes",
@@ -23,17 +26,22 @@ _WHAT = {
 
 @final
 class Budget:
-    """What one picture has used so far. An `automatic` one is shown without being asked for."""
+    """The boxes, wires and lanes that one picture has used so far.
+
+    An `automatic` picture is one that nobody asked for, as in a notebook. Its limits are lower.
+    """
 
     def __init__(self, *, automatic: bool = False) -> None:
-        self.most = MOST_AT_ONCE if automatic else MOST
+        self.most = AUTOMATIC_LIMITS if automatic else LIMITS
         self._spent: Counter[Cost] = Counter()
 
     def spend(self, cost: Cost, amount: int) -> None:
+        """Count `amount` more of `cost`, and raise `LimitError` if that passes the limit."""
         self._spent[cost] += amount
         if self._spent[cost] > self.most[cost]:
             raise LimitError(
-                f"This picture would have more than {self.most[cost]:,} {_WHAT[cost]}, which is "
+                f"This picture would have more than {self.most[cost]:,} {_COST_NAMES[cost]}, which "
+                "is "
                 'too many to draw. Collapse parts of it with part.named("Block"), open fewer '
                 "levels with depth=, or draw one part at a time."
             )

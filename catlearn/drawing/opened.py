@@ -23,27 +23,31 @@ from catlearn.drawing.sheet_builder import sheet_of
 
 
 def law_sheet(wiring: Wiring, is_learner: bool, style: Style, budget: Budget) -> Sheet:
+    """Return the sheet that shows how the maps of the learners or lenses in `wiring` compose."""
     outer = open_blocks(wiring, style.depth, budget)
-    words = ("target", "output", "request") if is_learner else ("change", "get", "put")
-    before = [*outer.param_names, *_names(outer.input_types, "input")]
-    after = [*(f"{name}′" for name in outer.param_names), *_names(outer.input_types, words[2])]
+    if is_learner:
+        target, output, request = "target", "output", "request"
+    else:
+        target, output, request = "change", "get", "put"
+    before = [*outer.param_names, *_wire_names(outer.input_types, "input")]
+    after = [*(f"{name}′" for name in outer.param_names), *_wire_names(outer.input_types, request)]
     # The sources stand in the order in which they are read, which saves crossings.
     read = [wire for step in outer.steps for wire in step.sources] + list(outer.outputs)
     order = [wire for wire in read if wire < outer.n_sources]
     inputs = [before[k] for k in order if outer.types[k].flow != "backward"]
-    inputs += _names(backward_types(outer.target_types), words[0])
+    inputs += _wire_names(backward_types(outer.target_types), target)
     outputs = [after[k] for k in order if outer.types[k].flow != "forward"]
-    outputs += _names(forward_types(outer.target_types), words[1])
+    outputs += _wire_names(forward_types(outer.target_types), output)
     named = style.replace(inputs=style.inputs or (*inputs,), outputs=style.outputs or (*outputs,))
     named = named.replace(labels={k: v for k, v in style.labels.items() if k != "*"})
-    return sheet_of(_law(outer, order, is_learner, style), named, budget)
+    return sheet_of(_build_law(outer, order, is_learner, style), named, budget)
 
 
 def map_name(maps: str, step: Step, outer: Wiring, style: Style) -> str:
-    """The label of one or more `maps` of a step, such as "I" or "U, r"."""
-    name, first = step.box.name, step.sources[:1]
-    if step.box.role == "weight" and first and first[0] < outer.n_params:
-        name = outer.param_names[first[0]]
+    """Return the label of one or more `maps` of a step of `outer`, such as "I" or "U, r"."""
+    name = step.box.name
+    if step.box.role == "weight" and step.sources and step.sources[0] < outer.n_params:
+        name = outer.param_names[step.sources[0]]
     name = style.labels.get(name, style.labels.get("*", name))
     if not name or style.labels_by_kind:
         return ", ".join(format_label(each, style) for each in maps.split(", "))
@@ -53,7 +57,7 @@ def map_name(maps: str, step: Step, outer: Wiring, style: Style) -> str:
 
 
 def backward_maps(box: Box, is_learner: bool) -> str:
-    """Which maps send something back from `box`."""
+    """Return the names of the maps that send something back from `box`, such as "U, r"."""
     if not is_learner:
         return "put"
     has = {"U": box.n_params > 0, "r": len(box.sources) > box.n_params}
@@ -61,11 +65,16 @@ def backward_maps(box: Box, is_learner: bool) -> str:
 
 
 def open_blocks(wiring: Wiring, depth: Depth, budget: Budget) -> Wiring:
+    """Return `wiring` with the blocks that `depth` selects replaced by their contents."""
     budget.spend("wires", wiring.n_params)
     return wiring.opened(depth_as_names(wiring, depth), lambda boxes: budget.spend("boxes", boxes))
 
 
-def _law(outer: Wiring, sources: list[int], is_learner: bool, style: Style) -> Wiring:
+def _build_law(outer: Wiring, sources: list[int], is_learner: bool, style: Style) -> Wiring:
+    """Return the forward and backward passes of `outer` as one wiring of boxes to draw.
+
+    `sources` has the parameters and inputs of `outer`, in the order in which to show them.
+    """
     builder = Builder()
 
     def apply(maps: str, step: Step, given: list[int], targets: Wires) -> Sequence[int]:
@@ -93,6 +102,7 @@ def _law(outer: Wiring, sources: list[int], is_learner: bool, style: Style) -> W
     return builder.finish(values_on(back, sources) + values_on(ahead, outer.outputs))
 
 
-def _names(wires: Sequence[Wire], word: str) -> list[str]:
+def _wire_names(wires: Sequence[Wire], word: str) -> list[str]:
+    """Return the name of each wire. Those without one are called `word`, numbered if need be."""
     numbered = unique_names([word] * len(wires))
     return [wire.name or name for wire, name in zip(wires, numbered, strict=True)]

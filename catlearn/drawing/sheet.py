@@ -1,4 +1,8 @@
-"""What a picture shows of a wiring: a graph of nodes and links, and a sheet in each frame."""
+"""Sheets: what a picture shows of a wiring, before anything has a position.
+
+A *sheet* is a graph of nodes joined by links. A *frame* is the node of an opened block, and holds a
+sheet of its own. Data enters a node from the side, and parameters from above.
+"""
 
 from __future__ import annotations
 
@@ -11,12 +15,10 @@ from catlearn.diagram.dims import Length
 from catlearn.diagram.objects import Wire, Wires
 from catlearn.diagram.paths import Place
 from catlearn.diagram.wiring import Wiring, memoised
-from catlearn.drawing.places import (
-    Address,
-)
+from catlearn.drawing.places import Address
 from catlearn.primitives.stated import StatedReverse
 
-Notes = Callable[[Address], tuple[str, str]]
+Notes = Callable[[Address], tuple[str, str]]  # a wire's texts, going forward and going back
 # A "spot" is a box in another shape, whose wires meet at its centre as those of a dot do.
 Kind = Literal[
     "box", "frame", "copy", "discard", "sum", "zero", "spot", "input", "output", "start", "tag"
@@ -27,13 +29,13 @@ DOTS = ("copy", "discard", "sum", "zero", "spot")
 
 @final
 class Shown(Box):
-    """A box of an outline, which says how it looks. With an `inside` it is a frame."""
+    """A box of an outline, which exists only to be drawn. One with an `inside` is a frame."""
 
     inside: Wiring | None = None
     address: Address | None = None  # in the diagram that the outline is of
     steps: Length = None  # of a loop
     notes: Sequence[str] = ()
-    stubs: Sequence[str] = ()  # the names of wires that come to it from nowhere
+    stubs: Sequence[str] = ()  # the letters of the rails that it reads; see `figures.view`
     is_learned = is_stated = False
 
     def __init__(
@@ -54,7 +56,7 @@ class Shown(Box):
 
 
 class Stub(NamedTuple):
-    """A parameter wire that goes straight to its box, and so is drawn only just above it."""
+    """A parameter wire that goes straight to its box, drawn as a short line above that box."""
 
     wire: Address
     type: Wire
@@ -82,7 +84,10 @@ class Link:
 @final
 @dataclass(eq=False, slots=True)
 class Node:
-    """A "start" begins a parameter wire in mid-sheet. A "tag" is text beside a wire."""
+    """A box, a dot, a frame, or the end of a wire, in one sheet.
+
+    A "start" begins a parameter wire in the middle of a sheet. A "tag" is text beside a wire.
+    """
 
     kind: Kind
     label: str = ""
@@ -108,23 +113,26 @@ class Node:
         return [each for each in self.above if isinstance(each, Link)] + self.inputs
 
     def emit(self, wire: Address, type: Wire, parameter: str | None) -> Link:
+        """Add a link that leaves this node, and return it."""
         self.outputs.append(Link(wire, type, parameter, self))
         return self.outputs[-1]
 
 
 class Sheet(NamedTuple):
+    """The nodes of a whole picture, or of the inside of one frame."""
+
     inputs: list[Node]
     nodes: list[Node]  # each after those that feed it
     outputs: list[Node]
 
 
 def is_opaque(box: Box) -> bool:
-    """Whether it is an imported operation that has no definition here, or hides one."""
+    """Whether `box` is or contains an imported operation that has no definition here."""
     return _is_or_holds(box, _has_no_definition)
 
 
 def has_stated_reverse(box: Box) -> bool:
-    """Whether what goes back through it was stated, and so may not be the derivative."""
+    """Whether `box` is or contains a stated reverse map, which need not be the derivative."""
     return _is_or_holds(box, _is_stated)
 
 

@@ -1,7 +1,12 @@
-"""From a wiring to its sheet: blocks are opened, copies fused, and parameters bundled or hidden."""
+"""Turning a wiring into a sheet: opening blocks, fusing copies, and bundling or hiding parameters.
+
+A step *prepares* parameters if it only turns them into the parameters of other boxes, as a tie or a
+transpose of weights does. Such steps are drawn only if parameters are.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, final
 
@@ -37,7 +42,7 @@ from catlearn.primitives.scan import Scan
 
 _MOST_STUBS = 6
 _MOST_LETTERS = 36
-# What reaches a port. None is a parameter that is hidden.
+# What arrives at a port. None stands for a parameter that is hidden.
 _End = Link | Stub | None
 
 
@@ -48,20 +53,24 @@ def sheet_of(
     notes: Notes | None = None,
     whole: Wiring | None = None,
 ) -> Sheet:
-    """If `wiring` is an outline, `whole` is the diagram that it is of."""
+    """Return the sheet that shows `wiring` in `style`, and spend from `budget` for its size.
+
+    `notes` gives the texts to put beside each wire. If `wiring` is an outline, `whole` is the
+    diagram that it was made from, in which the options' patterns are looked up.
+    """
     budget.spend("wires", wiring.n_inputs + len(wiring.outputs))
     patterns = style.depth if isinstance(style.depth, frozenset) and not whole else frozenset()
     marked = addresses_leading_to(whole or wiring, frozenset(style.highlight))
-    reader = _Reader(style, budget, notes, addresses_leading_to(wiring, patterns), marked)
+    builder = _SheetBuilder(style, budget, notes, addresses_leading_to(wiring, patterns), marked)
     sheet = Sheet([], [], [])
     ends: list[_End] = [
-        reader.stub((k,), name, wiring.types[k]) for k, name in enumerate(wiring.param_names)
+        builder.make_stub((k,), name, wiring.types[k]) for k, name in enumerate(wiring.param_names)
     ]
     names = boundary_names(style.inputs, wiring.n_inputs, "input")
     for k, name in enumerate(names, wiring.n_params):
         sheet.inputs.append(Node("input", format_label(name, style)))
-        ends.append(reader.tagged(sheet, sheet.inputs[-1].emit((k,), wiring.types[k], None)))
-    trampoline(reader.read(wiring, sheet, ends, (), None, True))
+        ends.append(builder.add_tag(sheet, sheet.inputs[-1].emit((k,), wiring.types[k], None)))
+    trampoline(builder.fill(wiring, sheet, ends, (), None, has_results=True))
     names = boundary_names(style.outputs, len(wiring.outputs), "output")
     for node, name in zip(sheet.outputs, names, strict=True):
         node.label = format_label(name, style)
@@ -70,65 +79,103 @@ def sheet_of(
 
 @final
 @dataclass
-class _Reader:
+class _SheetBuilder:
+    """Fills a sheet, and the sheets of its frames, with the nodes for a wiring."""
+
     style: Style
     budget: Budget
     notes: Notes | None
-    wanted: set[Address]  # what the patterns in `depth` open
-    marked: set[Address]
+    wanted: set[Address]  # the blocks that the patterns in `depth` open
+    marked: set[Address]  # the boxes that `highlight` matches, and the blocks around them
 
-    def read(
+    def fill(
         self,
         wiring: Wiring,
         sheet: Sheet,
         ends: list[_End],
         path: Address,
         parent: Place | None,
+        *,
         has_results: bool,
     ) -> Nested[None]:
-        """Fill `sheet` with the steps of `wiring`, whose sources are `ends`."""
-        prepares = _preparing_steps(wiring, [not _is_data(end) for end in ends], has_results)
+        """Fill `sheet` with the steps of `wiring`, which is at `path`, inside `parent`.
+
+        `ends` has what arrives on each source, and gains an entry for each further wire.
+        `has_results` is false for a block whose outputs are the parameters of other boxes.
+        """
+        preparing = _preparing_steps(wiring, [not _is_data(end) for end in ends], has_results)
         places = places_in(wiring, parent)
-        for k, (box, sources, targets) in enumerate(wiring.steps):
+        for (box, sources, targets), place, prepares in zip(
+            wiring.steps, places, preparing, strict=True
+        ):
             given = [ends[wire] for wire in sources]
-            wires = [((*path, wire), wiring.types[wire]) for wire in targets]
             self.budget.spend("wires", len(targets))
-            if prepares[k] and not self.style.params:
+            if prepares and not self.style.params:
                 ends += [None] * len(targets)
             elif box.role in ("copy", "sum") and len(sources) == len(targets) == 1:
                 ends += given
-            elif opened := self._opened(box, (*path, k)):
-                self.budget.spend("boxes", 1)
-                frame = Node("frame", opened[0], (*path, k), box.name, inside=Sheet([], [], []))
-                self._dress(frame, places[k])
-                assert frame.inside is not None
-                entering = self._enter(sheet, frame, frame.inside, given)
-                yield self.read(
-                    opened[1], frame.inside, entering, (*path, k), places[k], not prepares[k]
-                )
-                sheet.nodes.append(frame)
-                for (last,) in (node.inputs for node in frame.inside.outputs):
-                    ends.append(frame.emit(last.wire, last.type, "" if prepares[k] else None))
-                if prepares[k]:
-                    _turn(frame.outputs, frame.inside.outputs)
+            elif content := self._frame_content(box, place.address):
+                ends += yield self._add_frame(sheet, place, content, given, prepares)
             else:
-                node = self._node(sheet, places[k], given, prepares[k])
-                carried = (_name(given[0]) if box.role == "copy" else "") if prepares[k] else None
-                for link in [node.emit(*wire, carried) for wire in wires]:
-                    ends.append(link if box.role == "copy" else self.tagged(sheet, link))
-                if prepares[k] and node.kind == "box":
-                    _turn(node.inputs, node.outputs)
+                wires = [((*path, wire), wiring.types[wire]) for wire in targets]
+                ends += self._add_box(sheet, place, given, wires, prepares)
         for wire in wiring.outputs:
-            link = self._link(sheet, ends[wire], (*path, wire), wiring.types[wire])
-            sheet.outputs.append(Node("output", inputs=[self._noted(sheet, link)]))
+            link = self._as_link(sheet, ends[wire], (*path, wire), wiring.types[wire])
+            sheet.outputs.append(Node("output", inputs=[self._tag_copy_branch(sheet, link)]))
 
-    def stub(self, wire: Address, name: str, type: Wire) -> Stub:
+    def _add_frame(
+        self,
+        sheet: Sheet,
+        place: Place,
+        content: tuple[str, Wiring],
+        given: list[_End],
+        prepares: bool,
+    ) -> Nested[list[Link]]:
+        """Add a frame with the title and wiring in `content`, and return its output links."""
+        self.budget.spend("boxes", 1)
+        title, wiring = content
+        inside = Sheet([], [], [])
+        frame = Node("frame", title, place.address, place.box.name, inside=inside)
+        self._apply_style(frame, place)
+        entering = self._enter_frame(sheet, frame, inside, given)
+        yield self.fill(wiring, inside, entering, place.address, place, has_results=not prepares)
+        sheet.nodes.append(frame)
+        leaving = []
+        for output in inside.outputs:
+            (link,) = output.inputs
+            leaving.append(frame.emit(link.wire, link.type, "" if prepares else None))
+        if prepares:
+            _reverse_ports(frame.outputs, inside.outputs)
+        return leaving
+
+    def _add_box(
+        self,
+        sheet: Sheet,
+        place: Place,
+        given: list[_End],
+        targets: list[tuple[Address, Wire]],
+        prepares: bool,
+    ) -> list[Link]:
+        """Add a closed box or a dot, and return a link for each of its `targets`."""
+        node = self._add_node(sheet, place, given, prepares)
+        is_copy = place.box.role == "copy"
+        parameter = None
+        if prepares:
+            parameter = _parameter_name(given[0]) if is_copy else ""
+        links = [node.emit(wire, type, parameter) for wire, type in targets]
+        if not is_copy:
+            links = [self.add_tag(sheet, link) for link in links]
+        if prepares and node.kind == "box":
+            _reverse_ports(node.inputs, node.outputs)
+        return links
+
+    def make_stub(self, wire: Address, name: str, type: Wire) -> Stub:
         below = type_label(type, self.style.dims) if self.style.types else ""
         notes = self.notes(wire) if self.notes else ("", "")
         return Stub(wire, type, self._label(name), "" if below == name else below, notes)
 
-    def tagged(self, sheet: Sheet, link: Link) -> Link:
-        """`link`, or its continuation past the text that belongs beside it."""
+    def add_tag(self, sheet: Sheet, link: Link) -> Link:
+        """Add a tag if `link` has notes or a type to show. Return the link that continues it."""
         if self.notes and any(notes := self.notes(link.wire)):
             tag = Node("tag", inputs=[link], notes=notes)
         elif self.style.types and link.source.label != type_label(link.type):
@@ -138,52 +185,62 @@ class _Reader:
         sheet.nodes.append(tag)
         return tag.emit(link.wire, link.type, link.parameter)
 
-    def _noted(self, sheet: Sheet, link: Link) -> Link:
-        # A copy's branches wait for their notes until it is known that no other copy follows.
+    def _tag_copy_branch(self, sheet: Sheet, link: Link) -> Link:
+        """Add the notes of a link that leaves a copy. Return any other link as it is.
+
+        Such a link is tagged only where it is read, because another copy might fuse with it.
+        """
         if not self.notes or link.source.kind != "copy":
             return link
-        return self.tagged(sheet, link)
+        return self.add_tag(sheet, link)
 
-    def _opened(self, box: Box, step: Address) -> tuple[str, Wiring] | None:
+    def _frame_content(self, box: Box, step: Address) -> tuple[str, Wiring] | None:
+        """Return the title and the wiring of the frame for `box`, or None if it stays closed."""
         if type(box) is Shown:
             return None if box.inside is None else (box.label, box.inside)
         depth = self.style.depth
-        opens = (
-            step in self.wanted
-            if isinstance(depth, frozenset)
-            else depth is None or len(step) <= depth
-        )
+        if isinstance(depth, frozenset):
+            opens = step in self.wanted
+        else:
+            opens = depth is None or len(step) <= depth
         return inside_of(box) if opens else None
 
-    def _dress(self, node: Node, place: Place) -> None:
-        """Apply the options that name boxes."""
-        style, box, own = self.style, place.box, place
-        node.address, notes = place.address, []
-        steps = loop.steps if type(loop := plain_box(box)) is Scan else None
+    def _apply_style(self, node: Node, place: Place) -> None:
+        """Set the label, colour, highlight and shape of `node`, from its box and the options."""
+        style, box = self.style, place.box
         if type(box) is Shown:
             node.address, node.family, node.shape = box.address, box.family, box.shape
             node.learned |= box.is_learned
-            own, steps, notes = box.place or place, box.steps, list(box.notes)
-        label = style.labels.get(node.label, look_up_option(style.labels, own))
-        node.label = format_label(node.label if label is None else label, style)
-        if notes and node.shape == "box":
-            node.label += ("  " if node.inside and not style.is_upright else "\n") + ", ".join(
-                notes
-            )
-        node.fill = look_up_option(style.colors, own) or style.colors.get(node.label)
-        is_target = not node.inside or is_named(own, style.highlight)
-        node.highlighted = is_target and (
-            node.address in self.marked or box.name in style.highlight
-        )
+            original, steps, notes = box.place or place, box.steps, box.notes
+        else:
+            node.address = place.address
+            plain = plain_box(box)
+            original, steps, notes = place, plain.steps if type(plain) is Scan else None, ()
+        self._set_label(node, original, notes)
+        node.fill = look_up_option(style.colors, original) or style.colors.get(node.label)
+        # A frame is highlighted only if it is a match itself, and not for holding one.
+        if not node.inside or is_named(original, style.highlight):
+            node.highlighted = node.address in self.marked or box.name in style.highlight
         node.loop = "" if steps is None else f"×{steps}"
         if node.kind == "box":
-            node.shape = look_up_option(style.shapes, own) or node.shape
+            node.shape = look_up_option(style.shapes, original) or node.shape
             node.kind = "box" if node.shape == "box" else "spot"
         if "dot" in node.shape or (node.kind in DOTS and node.shape == "box"):
             node.label = ""
 
-    def _node(self, sheet: Sheet, place: Place, given: list[_End], prepares: bool) -> Node:
-        box, step, first = place.box, place.address, given[0] if given else None
+    def _set_label(self, node: Node, place: Place, notes: Sequence[str]) -> None:
+        """Give `node` the user's label for it, if there is one, and append `notes`."""
+        style = self.style
+        label = style.labels.get(node.label, look_up_option(style.labels, place))
+        node.label = format_label(node.label if label is None else label, style)
+        if notes and node.shape == "box":
+            separator = "  " if node.inside and not style.is_upright else "\n"
+            node.label += separator + ", ".join(notes)
+
+    def _add_node(self, sheet: Sheet, place: Place, given: list[_End], prepares: bool) -> Node:
+        """Add a node that reads `given`. A copy of a copy returns the earlier dot instead."""
+        box, step = place.box, place.address
+        first = given[0] if given else None
         fuses = box.role == "copy" and self.style.tidy is not False
         if fuses and isinstance(first, Link) and first.source.kind == "copy":
             first.source.outputs.remove(first)
@@ -195,60 +252,80 @@ class _Reader:
             kind, label, step, box.name, opaque=is_opaque(box), stated=has_stated_reverse(box)
         )
         node.learned = not prepares and not all(map(_is_data, given))
-        self._dress(node, place)
-        if box.role == "weight" and _name(first):
-            node.label = node.name = _name(first)
-            node.fill = self.style.colors.get(node.name, node.fill)
-            if isinstance(first, Stub):
-                given = [
-                    first._replace(name="", below="") if any(first.notes) else None,
-                    *given[1:],
-                ]
-        hidden = [] if self.style.params else [end for end in given if not isinstance(end, Link)]
-        if box.role == "sum" and hidden and len(hidden) >= len(given) - 1:
-            # A hollow dot with one wire in would say that nothing is added.
-            node.kind = node.shape = "box"
-            node.label = f"+ {_name(hidden[0]).rpartition('.')[2]}".strip()
-        for end, wire in zip(given, box.sources, strict=True):
-            if end is None or (isinstance(end, Stub) and not self.style.params):
-                continue
-            crowded = node.kind != "box" and bool(node.above)
-            if crowded or _is_data(end) or (prepares and isinstance(end, Link)):
-                node.inputs.append(self._noted(sheet, self._link(sheet, end, end.wire, wire)))
-            else:
-                node.above.append(self._noted(sheet, end) if isinstance(end, Link) else end)
-        for k, name in enumerate(box.stubs if type(box) is Shown else ()):
-            node.above.append(Stub((*step, -1 - k), SCALAR, name))
-        if self.style.params != "all":
-            node.above = _bundled(node)
-        self.budget.spend("wires", len(node.above))
+        self._apply_style(node, place)
+        if box.role == "weight" and _parameter_name(first):
+            given = [self._name_weight(node, first), *given[1:]]
+        elif box.role == "sum" and not self.style.params:
+            _name_hidden_summand(node, given)
+        self._connect_sources(sheet, node, place, given, prepares)
         sheet.nodes.append(node)
         return node
 
-    def _enter(self, sheet: Sheet, frame: Node, inside: Sheet, given: list[_End]) -> list[_End]:
-        """Lead wires into a frame, with those of parameters on top."""
+    def _name_weight(self, node: Node, parameter: _End) -> _End:
+        """Label the node of a weight with its parameter's name. Return what is drawn above it."""
+        node.label = node.name = _parameter_name(parameter)
+        node.fill = self.style.colors.get(node.name, node.fill)
+        if not isinstance(parameter, Stub):
+            return parameter
+        # The stub would only repeat the name, so it is kept just for its notes.
+        return parameter._replace(name="", below="") if any(parameter.notes) else None
+
+    def _connect_sources(
+        self, sheet: Sheet, node: Node, place: Place, given: list[_End], prepares: bool
+    ) -> None:
+        """Lead data into the side of `node`, and parameters in from above."""
+        box = place.box
+        for end, wire in zip(given, box.sources, strict=True):
+            if end is None or (isinstance(end, Stub) and not self.style.params):
+                continue
+            is_top_taken = node.kind != "box" and bool(node.above)  # a dot has room for one
+            if is_top_taken or _is_data(end) or (prepares and isinstance(end, Link)):
+                link = self._as_link(sheet, end, end.wire, wire)
+                node.inputs.append(self._tag_copy_branch(sheet, link))
+            elif isinstance(end, Link):
+                node.above.append(self._tag_copy_branch(sheet, end))
+            else:
+                node.above.append(end)
+        if type(box) is Shown:
+            for k, name in enumerate(box.stubs):
+                node.above.append(Stub((*place.address, -1 - k), SCALAR, name))
+        if self.style.params != "all":
+            node.above = _bundle_stubs(node)
+        self.budget.spend("wires", len(node.above))
+
+    def _enter_frame(
+        self, sheet: Sheet, frame: Node, inside: Sheet, given: list[_End]
+    ) -> list[_End]:
+        """Lead `given` into `frame`, with parameters on top, and return their ends inside it."""
         links = [end for end in given if isinstance(end, Link)]
         above = [link for link in links if not _is_data(link)]
-        _turn(above)
+        _reverse_ports(above)
         within: dict[_End, _End] = {}
         for link in (*above, *filter(_is_data, links)):
-            frame.inputs.append(self._noted(sheet, link))
+            frame.inputs.append(self._tag_copy_branch(sheet, link))
             inside.inputs.append(Node("input"))
             within[link] = inside.inputs[-1].emit(link.wire, link.type, link.parameter)
         return [within.get(end, end) for end in given]
 
-    def _link(self, sheet: Sheet, end: _End, wire: Address, type: Wire) -> Link:
+    def _as_link(self, sheet: Sheet, end: _End, wire: Address, type: Wire) -> Link:
+        """Return `end` as a link. A stub or a hidden parameter gets a "start" node to come from."""
         if isinstance(end, Link):
             return end
-        sheet.nodes.append(Node("start", _name(end)))
-        return self.tagged(sheet, sheet.nodes[-1].emit(end.wire if end else wire, type, _name(end)))
+        sheet.nodes.append(Node("start", _parameter_name(end)))
+        return self.add_tag(
+            sheet, sheet.nodes[-1].emit(end.wire if end else wire, type, _parameter_name(end))
+        )
 
     def _label(self, name: str) -> str:
         return format_label(self.style.labels.get(name, name), self.style)
 
 
-def _turn(*ports: list[Any]) -> None:
-    """Parameter wires run from left to right when they come down, so bottom to top when level."""
+def _reverse_ports(*ports: list[Any]) -> None:
+    """Reverse each list of parameter ports in place.
+
+    Parameter wires are in order from left to right where they come down, and so from bottom to top
+    where they run level.
+    """
     for side in ports:
         side.reverse()
 
@@ -257,16 +334,33 @@ def _is_data(end: _End) -> bool:
     return isinstance(end, Link) and end.parameter is None
 
 
-def _name(end: _End) -> str:
-    return (end.parameter or "") if isinstance(end, Link) else end.name if end else ""
+def _parameter_name(end: _End) -> str:
+    """Return the name of the parameter that `end` carries, or "" if there is none."""
+    if isinstance(end, Link):
+        return end.parameter or ""
+    return "" if end is None else end.name
 
 
-def _preparing_steps(wiring: Wiring, side: list[bool], has_results: bool) -> list[bool]:
-    """For each step, whether it only turns parameters into the parameters of other boxes."""
+def _name_hidden_summand(node: Node, given: list[_End]) -> None:
+    """Turn a sum with at most one drawn operand into a box such as "+ bias".
+
+    A hollow dot with one wire in would say that nothing is added.
+    """
+    hidden = [end for end in given if not isinstance(end, Link)]
+    if hidden and len(hidden) >= len(given) - 1:
+        node.kind = node.shape = "box"
+        node.label = f"+ {_parameter_name(hidden[0]).rpartition('.')[2]}".strip()
+
+
+def _preparing_steps(wiring: Wiring, is_parameter: list[bool], has_results: bool) -> list[bool]:
+    """Return, for each step, whether it prepares parameters.
+
+    `is_parameter` has an entry for each source, and gains one for each further wire.
+    """
     prepares = []
     for box, sources, targets in wiring.steps:
-        prepares.append(prepares_parameters(box, [side[wire] for wire in sources]))
-        side += [prepares[-1]] * len(targets)
+        prepares.append(prepares_parameters(box, [is_parameter[wire] for wire in sources]))
+        is_parameter += [prepares[-1]] * len(targets)
     # What leaves the diagram is a result, even if it was computed from parameters alone.
     results = set(wiring.outputs if has_results else ())
     for k in reversed(range(len(prepares))):
@@ -276,24 +370,34 @@ def _preparing_steps(wiring: Wiring, side: list[bool], has_results: bool) -> lis
     return prepares
 
 
-def _bundled(node: Node) -> list[Link | Stub]:
-    """Stubs that would crowd their box become one, and long dotted names lose their start."""
-    above, parts = node.above, 1 if node.kind == "box" else 2
-    names = [each.name for each in above if isinstance(each, Stub)]
-    if any(len(name) > 12 or name.startswith(f"{node.name}.") for name in names):
-        above = [
-            each._replace(name=".".join(each.name.split(".")[-parts:]) or each.name)
-            if isinstance(each, Stub) and "$" not in each.name
-            else each
-            for each in above
-        ]
+def _bundle_stubs(node: Node) -> list[Link | Stub]:
+    """Return what to draw above `node`, with one stub in place of many that would crowd it."""
+    above = _shorten_stub_names(node)
     stubs = [each for each in above if isinstance(each, Stub)]
     letters = sum(len(stub.name) for stub in stubs if "$" not in stub.name)
-    alike = len({stub.name for stub in stubs}) < len(stubs)
-    if len(stubs) <= 2 or (len(stubs) <= _MOST_STUBS and letters <= _MOST_LETTERS and not alike):
-        return list(above)
-    # "12 parameters" would be read as twelve numbers.
-    noun = "array" if any(stub.type.shape for stub in stubs) else "weight"
-    noun = "wire" if any(stub.type.kind == "abstract" for stub in stubs) else noun
+    has_room = len(stubs) <= _MOST_STUBS and letters <= _MOST_LETTERS
+    has_distinct_names = len({stub.name for stub in stubs}) == len(stubs)
+    if len(stubs) <= 2 or (has_room and has_distinct_names):
+        return above
+    if any(stub.type.kind == "abstract" for stub in stubs):
+        noun = "wire"
+    elif any(stub.type.shape for stub in stubs):
+        noun = "array"  # "12 parameters" would be read as twelve numbers
+    else:
+        noun = "weight"
     bundle = Stub(stubs[0].wire, stubs[0].type.plain, pluralise(len(stubs), noun), bundled=True)
     return [*(each for each in above if isinstance(each, Link)), bundle]
+
+
+def _shorten_stub_names(node: Node) -> list[Link | Stub]:
+    """Return `node.above`, with dotted names cut short if one is long or repeats the node's."""
+    names = [each.name for each in node.above if isinstance(each, Stub)]
+    if not any(len(name) > 12 or name.startswith(f"{node.name}.") for name in names):
+        return list(node.above)
+    n_kept = 1 if node.kind == "box" else 2
+    return [
+        each._replace(name=".".join(each.name.split(".")[-n_kept:]) or each.name)
+        if isinstance(each, Stub) and "$" not in each.name
+        else each
+        for each in node.above
+    ]

@@ -99,7 +99,7 @@ def test_only_a_chain_of_equal_blocks_folds():
     assert folds(scaled[0] >> scaled[1]) == []
 
 
-def test_hiding_suggests_no_connection():
+def test_hiding_joins_only_boxes_that_a_path_joins():
     pair = (box("p") @ box("q") >> Para.swap(X, X)).named("pair")
     f = box("a") @ box("b") >> pair >> box("c") @ box("d")
     assert connections(scene_of(f, hide="pair")) == {("a", "d"), ("b", "c")}
@@ -178,12 +178,8 @@ def test_wires_do_not_cross_to_enter_a_frame():
 def test_the_factors_of_a_product_of_learners_are_level():
     F = L(0.1)
     scene = scene_of(F(nn.dense(2, 2)) @ F(nn.dense(2, 2)), opened=True, labels="kind")
-    assert (
-        len(
-            {shape.centre.real for shape in scene.shapes if shape.label and shape.label.text == "I"}
-        )
-        == 1
-    )
+    forward = [shape for shape in scene.shapes if shape.label and shape.label.text == "I"]
+    assert len({shape.centre.real for shape in forward}) == 1
     assert sorted(labels(scene)) == ["I", "I", "U", "U", "r", "r"]
 
 
@@ -220,7 +216,7 @@ def test_what_svg_sets_as_mathematics_latex_sets_too(kind, tmp_path):
     sources += [r"a \leqslant \varnothing", r"\left( x \middle| y \right)", r"\binom{n}{\binom ab}"]
     sources += ["x^a^b", "x^", r"\frac{a}", "x_1_2", "a & b", r"\sqrt[3]{x}", "x'^2"]
     f = reduce(rshift, (box(f"${source}$") for source in sources if mathematics(source)))
-    body = f.to_tikz(wrap=300) + DEEP.figure(200, font="document")._content(".tex").decode()
+    body = f.to_tikz(wrap=300) + DEEP.figure(200, font="document")._text(".tex")
     # Without its last resort, a command that LaTeX lacks is an error and not a word.
     body = re.sub(r"\\providecommand\{\\(\w+)\}\{\\mathrm\{\1\}\}", "", body)
     body = rf"\begin{{frame}}{body}\end{{frame}}" if kind == "beamer" else body

@@ -15,7 +15,8 @@ INNER = (nn.dense(2, 2) >> FFT).named("inner")
 NET = INNER.named("outer") >> nn.dense(2, 2).named("head") >> Para.box("g", R(2), R(2))
 
 
-def marked(f, **style):
+def opaque_labels(f, **style):
+    """Return the labels of the boxes that the SVG marks as opaque, and check their dashes."""
     boxes = re.findall(r'<g class="\w+"[^>]* data-opaque="true">(.*?)</g>', f.to_svg(**style))
     assert all("stroke-dasharray" in box for box in boxes)
     return [re.sub("<.*?>", "", box) for box in boxes]
@@ -23,7 +24,7 @@ def marked(f, **style):
 
 @pytest.mark.parametrize(("depth", "name"), [(0, "outer"), (1, "inner"), (None, "fft")])
 def test_the_box_that_is_or_hides_it_is_marked(depth, name):
-    assert marked(NET, depth=depth) == [name]
+    assert opaque_labels(NET, depth=depth) == [name]
     for written, mark in (
         (NET.to_tikz(depth=depth), "opaque box,"),
         (NET.to_dot(depth=depth), "dash"),
@@ -35,9 +36,9 @@ def test_the_box_that_is_or_hides_it_is_marked(depth, name):
 @pytest.mark.parametrize("opened", [True, "flat"])
 def test_learners_and_lenses(opened):
     learner = L(0.1)(FFT) >> L(0.1)(nn.dense(2, 2))
-    assert marked(learner) == ["L(fft)"]
-    assert marked(learner, opened=opened) == ["IL(fft)", "rL(fft)"]
-    assert len(marked(INNER.reverse(), opened=opened)) == 2
+    assert opaque_labels(learner) == ["L(fft)"]
+    assert opaque_labels(learner, opened=opened) == ["IL(fft)", "rL(fft)"]
+    assert len(opaque_labels(INNER.reverse(), opened=opened)) == 2
 
 
 def test_a_png_has_gaps_in_the_edge(tmp_path):

@@ -27,13 +27,13 @@ UNUSUAL = {
 }
 
 
-def drawn(k, path):
+def draw_to_bytes(k, path):
     label = rf"$\frac{{a_{{{k}}}}}{{\sqrt{{b}}}}+\sum_i x^2 \oslash$ W_q"
     (Para.box(label, A, A) >> Para.box("plain", A, A)).draw(path, dpi=50)
     return path.read_bytes()
 
 
-def forget():
+def clear_caches():
     mathematics.mathematics.cache_clear()
     labels.typeset.cache_clear()
 
@@ -48,21 +48,21 @@ def switching_often():
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_the_users_settings_change_nothing_and_stay(suffix, tmp_path):
-    usual = drawn(0, tmp_path / f"usual{suffix}")
-    forget()
+    usual = draw_to_bytes(0, tmp_path / f"usual{suffix}")
+    clear_caches()
     with matplotlib.style.context(["dark_background", UNUSUAL]):
         before = matplotlib.rcParams.copy()
-        assert drawn(0, tmp_path / f"styled{suffix}") == usual
+        assert draw_to_bytes(0, tmp_path / f"styled{suffix}") == usual
         assert matplotlib.rcParams.copy() == before
 
 
 def test_threads_draw_what_one_thread_does(switching_often, tmp_path):
     paths = [tmp_path / f"{k}{SUFFIXES[k % 4]}" for k in range(8)]
-    alone = list(map(drawn, range(8), paths))
-    forget()
+    alone = list(map(draw_to_bytes, range(8), paths))
+    clear_caches()
     filters, seen = list(warnings.filters), set()
     with matplotlib.rc_context({"font.size": 33}), ThreadPoolExecutor(4) as pool:
-        jobs = [pool.submit(drawn, k, path) for k, path in enumerate(paths)]
+        jobs = [pool.submit(draw_to_bytes, k, path) for k, path in enumerate(paths)]
         # Meanwhile the user's own thread changes a setting, and typesets for a plot.
         while not all(job.done() for job in jobs):
             matplotlib.rcParams["lines.linewidth"] = width = len(seen) + 2

@@ -1,4 +1,7 @@
-"""One page on which to explore a diagram: a picture of each different block, and a script."""
+"""The explorer: one HTML page on which a click leads into the blocks of a diagram.
+
+The page holds a picture of each different block, and a script that moves between them.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,7 @@ from catlearn.drawing.formats.svg import to_svg
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
-from catlearn.drawing.places import inside_of, places_in, plain_box
+from catlearn.drawing.places import PLUMBING, inside_of, places_in, plain_box
 from catlearn.errors import LimitError
 
 MAX_PICTURES = 2_000
@@ -42,40 +45,38 @@ _PAGE = """<!doctype html>
 
 
 def to_html(scene: Scene, wirings: list[Wiring], style: Style) -> str:
-    """`scene` is shown first. If it is of one diagram, a click leads into that diagram's blocks."""
-    blocks = _Blocks(style)
+    """Return a page that starts at `scene`. Its blocks open if `wirings` is a single diagram."""
+    blocks = _BlockPictures(style)
     root = blocks.add(wirings[0]) if len(wirings) == 1 and not style.opened else None
-    name = (
-        "Diagram" if root is None or "diagram of" in title_of(wirings[0]) else title_of(wirings[0])
-    )
-    data = {"name": name, "first": _picture(scene), "root": root, "blocks": blocks.entries}
-    own = files(__name__)
+    name = "Diagram"
+    if root is not None and "diagram of" not in title_of(wirings[0]):
+        name = title_of(wirings[0])
+    data = {"name": name, "first": _picture_data(scene), "root": root, "blocks": blocks.entries}
+    assets = files(__name__)
     return _PAGE.format(
         title=escape(name),
         colours=" ".join(f"--{role}: {value};" for role, value in scene.theme._asdict().items()),
-        css=(own / "explorer.css").read_text("utf-8"),
+        css=(assets / "explorer.css").read_text("utf-8"),
         data=json.dumps(data).replace("<", r"\u003c"),
-        script=(own / "explorer.js").read_text("utf-8"),
+        script=(assets / "explorer.js").read_text("utf-8"),
     )
 
 
 def framed(page: str) -> str:
-    """For a notebook. In a frame, the page has no hold on the notebook, nor that on the page."""
+    """Return `page` in a sandboxed iframe, so that it and a notebook cannot affect each other."""
     look = 'title="Explorer" style="width:100%;height:560px;border:1px solid #8884"'
     return f'<iframe sandbox="allow-scripts" {look} srcdoc="{escape(page)}"></iframe>'
 
 
 @final
-class _Blocks:
-    """A picture and a list of steps for each block, shared by those that differ only in weights."""
+class _BlockPictures:
+    """The page's `entries`: a picture and a list of steps for each block.
+
+    Blocks that differ only in their weights share an entry.
+    """
 
     def __init__(self, style: Style) -> None:
-        unnamed: dict[str, Any] = {
-            "hide": tuple({"plumbing"} & {*style.hide}),
-            "group": {},
-            "highlight": (),
-            "beside": (),
-        }
+        # A pattern or a name that was given for the whole diagram does not apply inside a block.
         self._style = style.replace(
             depth=0,
             fold=False,
@@ -84,16 +85,20 @@ class _Blocks:
             legend=False,
             inputs=None,
             outputs=None,
-            **unnamed,
+            hide=(PLUMBING,) if PLUMBING in style.hide else (),
+            group={},
+            highlight=(),
+            beside=(),
         )
         self.entries: list[dict[str, Any]] = []
         self._numbers: dict[Hashable, int] = {}
 
     def add(self, whole: Wiring) -> int:
+        """Add entries for `whole` and all its blocks, and return the number of its own entry."""
         numbers: dict[int, int] = {}
         for wiring in whole.nested():
             insides = [inside_of(step.box) for step in wiring.steps]
-            inner = [opened and numbers[id(opened[1])] for opened in insides]
+            inner = [numbers[id(opened[1])] if opened else None for opened in insides]
             key = (
                 wiring.source_types,
                 wiring.outputs,
@@ -108,7 +113,8 @@ class _Blocks:
             numbers[id(wiring)] = self._numbers[key]
         return numbers[id(whole)]
 
-    def _entry(self, wiring: Wiring, inner: list[Any]) -> dict[str, Any]:
+    def _entry(self, wiring: Wiring, inner: list[int | None]) -> dict[str, Any]:
+        """Return the entry for `wiring`. `inner` has the entry that each step opens, or None."""
         if len(self.entries) >= MAX_PICTURES:
             raise LimitError(
                 f"A page to explore has at most {MAX_PICTURES:,} different blocks. Draw one part "
@@ -117,7 +123,11 @@ class _Blocks:
         tree = Tree(wiring)
         parts = {part.address: part for part in tree.root.children}
         steps = [
-            {"name": place.path, "block": number, "facts": _facts(tree, parts.get(place.address))}
+            {
+                "name": place.path,
+                "block": number,
+                "facts": _tooltip_lines(tree, parts.get(place.address)),
+            }
             for place, number in zip(places_in(wiring, None), inner, strict=True)
         ]
         style = self._style
@@ -125,19 +135,21 @@ class _Blocks:
             two_way = any(step.box is not plain_box(step.box) for step in wiring.flat.steps)
             outline = Outlined.as_asked(wiring, style, two_way)
             if not outline.view.tree.root.children:  # it is all plumbing
-                outline = Outlined.as_asked(wiring, style := style.replace(hide=()), two_way)
-            return {"steps": steps, **_picture(finish_scene(outline, style, Budget()))}
+                style = style.replace(hide=())
+                outline = Outlined.as_asked(wiring, style, two_way)
+            return {"steps": steps, **_picture_data(finish_scene(outline, style, Budget()))}
         except LimitError as error:
             return {"steps": steps, "refusal": str(error)}
 
 
-def _picture(scene: Scene) -> dict[str, Any]:
-    """The addresses are in the order in which the SVG has its shapes."""
+def _picture_data(scene: Scene) -> dict[str, Any]:
+    """Return the SVG of `scene`, and the address of each shape in the order of the SVG."""
     shapes = sorted(scene.shapes, key=lambda shape: shape.kind != "frame")
     return {"svg": to_svg(scene), "addresses": [shape.address for shape in shapes]}
 
 
-def _facts(tree: Tree, part: Part | None) -> list[str]:
+def _tooltip_lines(tree: Tree, part: Part | None) -> list[str]:
+    """Return the class, type, parameter count and FLOPs of `part`, where it has them."""
     if part is None or part.place is None:
         return []
     box = part.place.box
@@ -145,5 +157,6 @@ def _facts(tree: Tree, part: Part | None) -> list[str]:
     facts.append(f"{format_wires(box.sources[box.n_params :])} → {format_wires(box.targets)}")
     if count := tree.count_parameters(part):
         facts.append(f"{count:,} parameters" if type(count) is int else f"{count} parameters")
-    flops = count_flops([leaf.box for leaf in part.leaves])
-    return [*facts, format_count(flops, "FLOP")] if flops else facts
+    if flops := count_flops([leaf.box for leaf in part.leaves]):
+        facts.append(format_count(flops, "FLOP"))
+    return facts

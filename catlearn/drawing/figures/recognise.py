@@ -332,7 +332,7 @@ def _gather_feed_forward(tree: Tree, part: Part) -> None:
 
 
 def _gather_tangles(part: Part) -> None:
-    """Make one layer of each large tangle among the children of `part`, unless it is all of them."""
+    """Make one layer of each large tangle in `part`, unless it is the whole of `part`."""
     for tangle in _find_tangles(part.children):
         members = [child for child in part.children if child in tangle]
         if not _SMALLEST_TANGLE <= len(members) < len(part.children):

@@ -397,7 +397,7 @@ class _TowerBuilder:
 
 
 def _merge_parallel_wires(view: View) -> dict[int, int]:
-    """Map wires from one closed block to the same readers to the first, which is drawn for all."""
+    """Map each wire out of a closed block to the first wire that has the same ends."""
     merged = {}
     first_between: dict[object, int] = {}
     for wire, part in view.makers.items():

@@ -1,4 +1,8 @@
-"""The moments of a learning step, each a picture."""
+"""The pictures of a learning step.
+
+A *moment* is one event of the step, such as the forward pass through a box. A *frame* is the
+picture at one moment, and the *film* is the layout that all frames share.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +19,7 @@ from catlearn.drawing.picture import Options, Picture
 from catlearn.drawing.places import Address
 from catlearn.drawing.player.record import Recording
 from catlearn.drawing.player.shown import ShownDiagram
-from catlearn.drawing.player.tooltips import summary
+from catlearn.drawing.player.tooltips import summarise_value
 from catlearn.errors import InputError
 from catlearn.notation.printers import to_math_signs
 
@@ -35,6 +39,10 @@ class Moment(NamedTuple):
 
 
 def moments_of(diagram: ShownDiagram) -> list[Moment]:
+    """Return the moments of a step: the input, each box forward, the target, and each box back.
+
+    A box is left out in a direction in which it sends nothing.
+    """
     totals, seen = Counter(box.name for box in diagram.boxes), Counter[str]()
     ahead, back = [], []
     for box in diagram.boxes:
@@ -44,7 +52,8 @@ def moments_of(diagram: ShownDiagram) -> list[Moment]:
         back.append(Moment(f"Back through {name}", box.sources, True, box.step))
     first = Moment("The input and the parameters", diagram.sources)
     turn = Moment("The target arrives", diagram.outputs, True)
-    return [each for each in (first, *ahead, turn, *reversed(back)) if each.wires or not each.step]
+    moments = [first, *ahead, turn, *reversed(back)]
+    return [moment for moment in moments if moment.wires or not moment.step]
 
 
 @final
@@ -55,16 +64,20 @@ class Film:
         self.diagram = diagram
         self.moments = moments_of(diagram)
         self._values, self._requests, self._gradients = (
-            {wire: to_math_signs(summary(value)) for wire, value in part.items()}
+            {wire: to_math_signs(summarise_value(value)) for wire, value in part.items()}
             for part in recording
         )
         self._layout: tuple[Style, Scene] | None = None
 
     def scene(self, style: Style, until: int | None, gradients: bool) -> Scene:
-        """The frame `until`, or the whole step with nothing highlighted."""
+        """Return the picture at moment `until`, or for None the whole step with no highlight.
+
+        With `gradients`, the backward wires show gradients in place of requests.
+        """
         if self._layout is None or self._layout[0] != style:
-            self._layout = style, self._laid_out(style)
-        scene, moments = self._layout[1], self.moments[: None if until is None else until + 1]
+            self._layout = style, self._lay_out(style)
+        _, scene = self._layout
+        moments = self.moments if until is None else self.moments[: until + 1]
         known = {(wire, moment.backward) for moment in moments for wire in moment.wires}
         back = self._gradients if gradients else self._requests
         texts = [
@@ -88,7 +101,7 @@ class Film:
         ]
         return replace(scene, texts=texts, shapes=shapes, strands=strands)
 
-    def _laid_out(self, style: Style) -> Scene:
+    def _lay_out(self, style: Style) -> Scene:
         if style.depth or style.opened:
             raise InputError("A frame shows the boxes of its trace. Give depth= to trace instead.")
 
@@ -102,7 +115,12 @@ class Film:
 
 @final
 class Frame(Picture):
-    """One moment of a trace. `draw`, `to_svg` and `to_tikz` work as they do on a morphism."""
+    """The picture of one moment of a learning step, as `Trace.frames` returns it.
+
+    It shows the values known so far, and highlights the box and the wires that are active. `draw`,
+    `to_svg` and `to_tikz` work as they do on a morphism. It has no DOT form, and its depth is the
+    one that was given to `trace`.
+    """
 
     __slots__ = ("_film", "_gradients", "_number", "_options")
 
@@ -111,7 +129,7 @@ class Frame(Picture):
 
     @property
     def caption(self) -> str:
-        """What happens in this frame, in a few words."""
+        """What happens in this frame, such as "Forward through lin"."""
         return self._film.moments[self._number].caption
 
     def _style(self, options: Options, usual: Style | None = None) -> Style:

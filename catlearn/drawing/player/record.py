@@ -1,4 +1,4 @@
-"""What every wire of a diagram carries in one learning step."""
+"""Recording what every wire of a diagram carries in one learning step."""
 
 from __future__ import annotations
 
@@ -19,18 +19,24 @@ from catlearn.primitives.tracer import Tracer, finish, inline, tracers
 
 
 class Recording(NamedTuple):
-    """By wire. A parameter's request is its update. Only a gradient learner has gradients."""
+    """The value, request and gradient on each wire, by its address.
+
+    The request on a parameter is its update. Only a gradient learner has gradients.
+    """
 
     values: dict[Address, Any]
     requests: dict[Address, Any]
     gradients: dict[Address, Any]
 
 
-def record(diagram: ShownDiagram, given: Sequence[Array]) -> Recording:
-    """Run the step as the learner itself does: gradients pass under L, and requests elsewhere."""
+def record_step(diagram: ShownDiagram, given: Sequence[Array]) -> Recording:
+    """Run one step on `given`, which has the parameters, inputs and targets, and record it.
+
+    As in the learner itself, gradients pass between the boxes under one L, and requests elsewhere.
+    """
     builder = Builder(share=True)
 
-    def arriving(wires: list[Address]) -> list[tuple[Address, Tracer]]:
+    def add_inputs(wires: list[Address]) -> list[tuple[Address, Tracer]]:
         added = builder.inputs(diagram.types[wire] for wire in wires)
         return list(zip(wires, tracers(builder, added), strict=True))
 
@@ -39,30 +45,35 @@ def record(diagram: ShownDiagram, given: Sequence[Array]) -> Recording:
 
     def backward(region: Region, targets: list[Tracer]) -> list[Tracer]:
         if region.descent is None:
-            args = values_on(wires.values, region.sources)
+            args = values_on(recording.values, region.sources)
             return inline(builder, backward_map(region.boxes[0].wiring), args + targets)
-        _descend(builder, diagram, region, region.descent, targets, wires)
-        return values_on(wires.requests, region.sources)
+        _record_gradients(builder, diagram, region, region.descent, targets, recording)
+        return values_on(recording.requests, region.sources)
 
-    sources, targets = arriving(diagram.sources), arriving(diagram.outputs)
+    sources, targets = add_inputs(diagram.sources), add_inputs(diagram.outputs)
     boxes = ((box, box.sources, box.targets) for box in diagram.boxes)
-    wires = Recording(propagate(sources, boxes, forward), {}, {})
+    recording = Recording(propagate(sources, boxes, forward), {}, {})
     regions = ((region, region.targets, region.sources) for region in reversed(diagram.regions))
-    wires.requests.update(propagate(targets, regions, backward))
-    found = iter(evaluate(finish(builder, [x for part in wires for x in part.values()]), given))
-    return Recording(*({wire: next(found) for wire in part} for part in wires))
+    recording.requests.update(propagate(targets, regions, backward))
+    # So far the recording holds tracers. One run computes all their values, in this order.
+    traced = [tracer for part in recording for tracer in part.values()]
+    found = iter(evaluate(finish(builder, traced), given))
+    return Recording(*({wire: next(found) for wire in part} for part in recording))
 
 
-def _descend(
+def _record_gradients(
     builder: Builder,
     diagram: ShownDiagram,
     region: Region,
     descent: GradientLearner,
     targets: list[Tracer],
-    wires: Recording,
+    recording: Recording,
 ) -> None:
-    """Record the gradients under one L, and what each wire requests: at the sources, U and r."""
-    values, requests, gradients = wires
+    """Add the gradients and requests on the wires of `region` to `recording`.
+
+    `descent` is the region's learner, and `targets` has the requests that reach its outputs.
+    """
+    values, requests, gradients = recording
 
     def pull_back(box: ShownBox, slopes: list[Tracer]) -> list[Tracer]:
         return Tape(builder, box.wiring, values_on(values, box.sources)).pull_back(slopes)
@@ -73,7 +84,8 @@ def _descend(
     for wire, slope in propagate(errors, boxes, pull_back).items():
         if wire in region.sources:
             is_parameter = region.sources.index(wire) < descent.n_params
-            requests[wire] = (descent.U if is_parameter else descent.r)(values[wire], slope)
+            move = descent.U if is_parameter else descent.r
+            requests[wire] = move(values[wire], slope)
         elif wire not in region.targets:
             move = descent.U if wire in diagram.parameter_side else descent.r
             requests[wire] = move(values[wire], slope)

@@ -35,13 +35,13 @@ class ShownBox(NamedTuple):
     wiring: Wiring
     sources: list[Address]
     targets: list[Address]
-    under: GradientLearner | None
+    under: GradientLearner | None  # the L that it is under, if any
 
 
 class Region(NamedTuple):
     """Boxes that run as one learner: all those under one L, or a single other box."""
 
-    descent: GradientLearner | None
+    descent: GradientLearner | None  # None for a box that is not under L
     sources: list[Address]
     targets: list[Address]
     boxes: list[ShownBox]
@@ -70,7 +70,7 @@ class ShownDiagram:
             # A frame around everything would say nothing.
             whole = box.original.with_parameters(learner.parameters)
             self.regions.append(region := Region(box, self.sources, [], []))
-        graph = Graph.of(whole, partial(_open, depth, Budget(automatic=True)))
+        graph = Graph.of(whole, partial(_inside_to_show, depth, Budget(automatic=True)))
         addresses = dict(enumerate(self.sources))
         self.picture = trampoline(self._show(whole, graph.members, (), region, addresses))
         self.outputs = [addresses[wire] for wire in graph.outputs]
@@ -123,21 +123,23 @@ class ShownDiagram:
         targets: list[Address],
         region: Region | None,
     ) -> None:
+        """Add a closed box to `region`, or to a region of its own if that is None."""
         self.types.update(zip(targets, box.targets, strict=True))
         if prepares_parameters(box, [wire in self.parameter_side for wire in sources]):
             self.parameter_side.update(targets)
         name, wiring = box.name, Wiring.of_box(box, [Parameter("p")] * box.n_params)
         if region is None:
-            self.regions.append(region := Region(None, sources, targets, []))
+            descent = None
             if isinstance(box, GradientLearner):
-                self.regions[-1] = region = region._replace(descent=box)
-                name, wiring = title_of(box.original), box.original
+                descent, name, wiring = box, title_of(box.original), box.original
+            region = Region(descent, sources, targets, [])
+            self.regions.append(region)
         if box.role == "weight":
             name = self.param_names.get(sources[0], name)
         region.boxes.append(ShownBox(name, step, wiring, sources, targets, region.descent))
 
 
-def _open(depth: Depth, budget: Budget, box: Box, scope: Scope | None) -> Wiring | None:
+def _inside_to_show(depth: Depth, budget: Budget, box: Box, scope: Scope | None) -> Wiring | None:
     """Return the wiring that a trace shows in the place of `box`, if any."""
     budget.spend("boxes", 1)
     while scope is not None:  # only blocks count as levels, and L does not

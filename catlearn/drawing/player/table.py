@@ -8,28 +8,44 @@ from typing import Any, NamedTuple, final
 from catlearn.diagram.wiring import unique_names
 from catlearn.drawing.player.record import Recording
 from catlearn.drawing.player.shown import ShownDiagram
-from catlearn.drawing.player.tooltips import summary
+from catlearn.drawing.player.tooltips import summarise_value
 from catlearn.notation.printers import mark_subscripts
 
 
 class Row(NamedTuple):
-    """On an output the request is the target, and on a parameter the update."""
+    """What one wire carries in a learning step.
+
+    Attributes:
+        wire: The name of a parameter, or "input", "output", or "after" and the name of a box.
+        value: What the wire carries forward.
+        request: What comes back. On an output it is the target, and on a parameter the update.
+        gradient: The gradient of the error, or None if the wire has none, as when no gradient
+            learner is at either end.
+    """
 
     wire: str
     value: Any
     request: Any
-    gradient: Any  # None where no gradient learner is at either end
+    gradient: Any
 
 
 @final
 class Table(tuple[Row, ...]):
-    """A tuple of rows, which ``pandas.DataFrame`` also takes."""
+    """The values of a learning step, as a tuple with one row for each wire.
+
+    Each row is a named tuple with the fields `wire`, `value`, `request` and `gradient`. The table
+    prints with long values shortened, but the rows hold them in full. ``pandas.DataFrame(table)``
+    makes a data frame of it.
+    """
 
     __slots__ = ()
 
     def _cells(self) -> list[list[str]]:
-        rows = [[row.wire, *("" if x is None else summary(x, 40) for x in row[1:])] for row in self]
-        return [list(Row._fields), *rows]
+        """Return the text of the header and of each row."""
+        cells = [list(Row._fields)]
+        for wire, *numbers in self:
+            cells.append([wire, *("" if x is None else summarise_value(x, 40) for x in numbers)])
+        return cells
 
     def __repr__(self) -> str:
         cells = self._cells()
@@ -50,6 +66,7 @@ class Table(tuple[Row, ...]):
 
 
 def table_of(diagram: ShownDiagram, recording: Recording) -> Table:
+    """Return the table of `recording`, with a different name for each wire."""
     names = {wire: diagram.param_names.get(wire, "input") for wire in diagram.sources}
     names |= {wire: f"after {box.name}" for box in diagram.boxes for wire in box.targets}
     names |= {wire: "output" for wire in diagram.outputs if wire not in diagram.sources}

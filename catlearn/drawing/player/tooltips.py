@@ -24,17 +24,19 @@ _MOST_LINES = 8
 _WIDEST_WORKING = 72
 
 
-def summary(value: Any, width: int = 24) -> str:
-    """
-    >>> summary(sp.Rational(17, 10)), summary(sp.tanh(sp.tanh(2))), summary(np.array([0.12345, 2]))
+def summarise_value(value: Any, width: int = 24) -> str:
+    """Return a short text for a number, expression or array. `width` limits an exact entry.
+
+    >>> values = sp.Rational(17, 10), sp.tanh(sp.tanh(2)), np.array([0.12345, 2])
+    >>> tuple(map(summarise_value, values))
     ('17/10', '≈0.7461', '[0.123, 2]')
-    >>> summary(np.linspace(-1, 1, 12).reshape(3, 4))
+    >>> summarise_value(np.linspace(-1, 1, 12).reshape(3, 4))
     '3×4: -1 … 1'
     """
     if not isinstance(value, np.ndarray):
-        return _entry(value, 4, width)
+        return _format_entry(value, 4, width)
     if value.size <= _MOST_ENTRIES:
-        return _nested(value.tolist(), width)
+        return _format_nested(value.tolist(), width)
     shape = "×".join(map(str, value.shape)) if value.ndim > 1 else f"{value.size} values"
     if value.dtype == object and not all(entry.is_number for entry in value.flat):
         return shape
@@ -42,13 +44,13 @@ def summary(value: Any, width: int = 24) -> str:
     return f"{shape}: {numbers.min():z.2g} … {numbers.max():z.2g}"
 
 
-def _nested(rows: Any, width: int) -> str:
+def _format_nested(rows: Any, width: int) -> str:
     if not isinstance(rows, list):
-        return _entry(rows, 3, width)
-    return f"[{', '.join(_nested(row, width) for row in rows)}]"
+        return _format_entry(rows, 3, width)
+    return f"[{', '.join(_format_nested(row, width) for row in rows)}]"
 
 
-def _entry(value: Any, digits: int, width: int) -> str:
+def _format_entry(value: Any, digits: int, width: int) -> str:
     if not isinstance(value, sp.Expr):
         return str(value) if isinstance(value, int) else f"{value:z.{digits}g}"
     if value.is_Rational and max(abs(value.p), value.q) < 10 ** (width // 2):
@@ -59,14 +61,15 @@ def _entry(value: Any, digits: int, width: int) -> str:
 
 
 class Working(NamedTuple):
-    """A box's formulas with the numbers put in."""
+    """The lines of a box's tooltip: its formulas with the numbers put in."""
 
     forward: list[str]
     requests: list[str]
     gradients: list[str]
 
 
-def explain(box: ShownBox, diagram: ShownDiagram, recording: Recording) -> Working:
+def explain_box(box: ShownBox, diagram: ShownDiagram, recording: Recording) -> Working:
+    """Return the worked formulas of `box`, for its outputs, its requests and its gradients."""
     values, requests, gradients = recording
     ports = [wire in diagram.parameter_side for wire in box.sources]
     if box.under is None or box.wiring is box.under.original:
@@ -89,8 +92,12 @@ def explain(box: ShownBox, diagram: ShownDiagram, recording: Recording) -> Worki
     def lines(wiring: Wiring, labels: Sequence[str], targets: Any, given: Any, got: Any) -> Any:
         maps = [Map("", label, restrict(wiring, slice(k, k + 1))) for k, label in enumerate(labels)]
         called = names._replace(targets=tuple(targets))
-        printer = _WithNumbers(dict(zip(called.sources, here + given, strict=True)))
-        return _worked(*equations(maps, called, longest_repeat=20), printer, got) if maps else []
+        printer = _ValuePrinter(dict(zip(called.sources, here + given, strict=True)))
+        return (
+            _format_working(*equations(maps, called, longest_repeat=20), printer, got)
+            if maps
+            else []
+        )
 
     outputs = unique_names(["I"] * len(box.targets))
     moves = [f"U[{name}]" for name in names.params] + [f"r[{name}]" for name in names.inputs]
@@ -109,7 +116,11 @@ def explain(box: ShownBox, diagram: ShownDiagram, recording: Recording) -> Worki
     return Working(ahead, back, slopes)
 
 
-def _worked(results: Any, definitions: Any, printer: TextPrinter, answers: Sequence[Any]) -> Any:
+def _format_working(
+    results: Any, definitions: Any, printer: TextPrinter, answers: Sequence[Any]
+) -> Any:
+    """Return a line such as ``I = p·a = 2·1 = 2`` for each result, then one for each definition."""
+
     def with_numbers(value: sp.Expr) -> list[str]:
         filled = printer.doprint(value)
         return [filled] if len(filled) <= _WIDEST_WORKING else []
@@ -117,7 +128,10 @@ def _worked(results: Any, definitions: Any, printer: TextPrinter, answers: Seque
     rows = [
         [str(name), to_text(value), *with_numbers(value), *ending]
         for (name, value), ending in [
-            *((result, [summary(x, 40)]) for result, x in zip(results, answers, strict=True)),
+            *(
+                (result, [summarise_value(x, 40)])
+                for result, x in zip(results, answers, strict=True)
+            ),
             *((definition, []) for definition in definitions),
         ]
     ]
@@ -126,8 +140,8 @@ def _worked(results: Any, definitions: Any, printer: TextPrinter, answers: Seque
 
 
 @final
-class _WithNumbers(TextPrinter):
-    """Writes each scalar's value for its symbol, and works nothing out."""
+class _ValuePrinter(TextPrinter):
+    """Prints a formula with small values in place of their symbols, and evaluates nothing."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         super().__init__()
@@ -137,6 +151,6 @@ class _WithNumbers(TextPrinter):
         value = self._values.get(symbol.name)
         if value is None or np.size(value) > _MOST_ENTRIES:
             return symbol.name
-        shown = summary(value).replace("≈", "")
+        shown = summarise_value(value).replace("≈", "")
         is_plain = shown.startswith("[") or shown.replace(".", "").isalnum()
         return shown if is_plain else f"({shown})"

@@ -1,17 +1,4 @@
-"""What `Learn.trace` returns.
-
->>> import sympy as sp
->>> from catlearn import L, Para
->>> p, a = sp.symbols("p a", real=True)
->>> lin = Para.from_sympy("lin", p * a, params=[p], inputs=[a])
->>> L(0.1)(lin >> lin).trace((2, 3), 1, 5).table()
-wire       value  request  gradient
-p_1        2      17/10    3
-p_2        3      14/5     2
-input      1      -5       6
-after lin  2      -1       3
-output     6      5        1
-"""
+"""`Trace`, the record of one learning step that `Learn.trace` returns."""
 
 from __future__ import annotations
 
@@ -27,17 +14,32 @@ from catlearn.drawing.formats.svg import as_image, format_address, to_svg
 from catlearn.drawing.limits import NOTEBOOK_WIDTH
 from catlearn.drawing.options import read_style
 from catlearn.drawing.player.frames import ACTIVE_WEIGHT, Film, Frame
-from catlearn.drawing.player.record import record
-from catlearn.drawing.player.shown import ShownDiagram
+from catlearn.drawing.player.record import record_step
+from catlearn.drawing.player.shown import ShownBox, ShownDiagram
 from catlearn.drawing.player.table import Table, table_of
-from catlearn.drawing.player.tooltips import explain
+from catlearn.drawing.player.tooltips import explain_box
 from catlearn.errors import InputError, pluralise
 from catlearn.notation import printers
 
 
 @final
 class Trace:
-    """One learning step. A notebook plays it: values run forward, and requests come back."""
+    """One learning step, recorded wire by wire, as `Learn.trace` returns it.
+
+    A notebook plays it on the diagram: values run forward, and requests come back.
+
+    >>> import sympy as sp
+    >>> from catlearn import L, Para
+    >>> p, a = sp.symbols("p a", real=True)
+    >>> lin = Para.from_sympy("lin", p * a, params=[p], inputs=[a])
+    >>> L(0.1)(lin >> lin).trace((2, 3), 1, 5).table()
+    wire       value  request  gradient
+    p_1        2      17/10    3
+    p_2        3      14/5     2
+    input      1      -5       6
+    after lin  2      -1       3
+    output     6      5        1
+    """
 
     def __init__(
         self, learner: Wiring, given: Sequence[Array], depth: object, options: dict[str, Any]
@@ -45,20 +47,31 @@ class Trace:
         self._options = {"wrap": NOTEBOOK_WIDTH} | options
         self._style = read_style(self._options)
         self._diagram = ShownDiagram(learner, read_style({"depth": depth}).depth)
-        self._recording = record(self._diagram, given)
+        self._recording = record_step(self._diagram, given)
         self._film = Film(self._diagram, self._recording)
 
     def table(self) -> Table:
-        """The `value`, `request` and `gradient` on each `wire`, in full."""
+        """Return a table with the `value`, `request` and `gradient` on each `wire`, in full."""
         return table_of(self._diagram, self._recording)
 
     def frames(self, *, gradients: bool = False) -> list[Frame]:
-        """A picture of each moment, for slides. All have one layout."""
+        """Return a picture of each moment of the step, for slides.
+
+        Args:
+            gradients: Whether the backward wires show gradients in place of requests.
+
+        Returns:
+            The frames in order: the input, each box forward, the target, and each box back. All
+            have the same layout, so nothing moves from one to the next.
+        """
         count = len(self._film.moments)
         return [Frame(self._film, number, gradients, self._options) for number in range(count)]
 
     def to_html(self) -> str:
-        """The player, as a fragment that needs no network. Without scripts it is a picture."""
+        """Return the player as an HTML fragment that needs no network.
+
+        Where scripts do not run, it shows one picture of the whole step.
+        """
         scenes = [self._film.scene(self._style, None, gradients) for gradients in (False, True)]
         pictures, theme = list(map(to_svg, scenes)), self._style.palette
         data = {
@@ -72,15 +85,7 @@ class Trace:
                 }
                 for moment in self._film.moments
             ],
-            "boxes": {
-                format_address(box.step): {
-                    part: list(map(printers.to_html, lines))
-                    for part, lines in explain(box, self._diagram, self._recording)
-                    ._asdict()
-                    .items()
-                }
-                for box in self._diagram.boxes
-            },
+            "boxes": {format_address(box.step): self._tooltip(box) for box in self._diagram.boxes},
             "theme": theme._asdict() | {"weight": ACTIVE_WEIGHT},
         }
         # With no "<" in it, nothing in a user's names can end the script element.
@@ -91,8 +96,20 @@ class Trace:
             f'<script type="application/json">{payload}</script><script>{player}</script></div>'
         )
 
+    def _tooltip(self, box: ShownBox) -> dict[str, list[str]]:
+        working = explain_box(box, self._diagram, self._recording)._asdict()
+        return {part: list(map(printers.to_html, lines)) for part, lines in working.items()}
+
     def save(self, path: StrPath) -> None:
-        """Write the player as a page of its own."""
+        """Write the player as an HTML page of its own.
+
+        Args:
+            path: A name that ends in .html or .htm.
+
+        Raises:
+            InputError: The name ends in something else.
+            FileError: The file cannot be written.
+        """
         if as_path(path).suffix.lower() not in (".html", ".htm"):
             raise InputError(
                 f"A trace is saved as .html, unlike {str(path)!r}. For a picture, write "

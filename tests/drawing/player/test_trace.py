@@ -1,3 +1,5 @@
+"""What a trace records, and its frames."""
+
 import random
 
 import numpy as np
