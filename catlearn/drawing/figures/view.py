@@ -409,8 +409,10 @@ def _merge_parallel_wires(view: View) -> dict[int, int]:
 def format_count(count: int, unit: str = "") -> str:
     """Return `count` rounded, with a prefix such as k or M. A symbolic count is left whole.
 
-    >>> format_count(7_087_872), format_count(999_999, "FLOP"), format_count(640), format_count(23_400)
-    ('7.1 M', '1.0 MFLOP', '640', '23 k')
+    >>> format_count(7_087_872), format_count(640), format_count(23_400)
+    ('7.1 M', '640', '23 k')
+    >>> format_count(999_999, "FLOP")
+    '1.0 MFLOP'
     """
     if not isinstance(count, int):
         return f"{count} {unit}".strip()
