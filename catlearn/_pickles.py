@@ -128,7 +128,7 @@ def new(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
 
 
 def find_class(name: str) -> Any:
-    """Return the picklable class of this name, importing catlearn's public names until it is met."""
+    """Return the picklable class of this name, importing public names until it is met."""
     package = sys.modules["catlearn"]
     unread = iter(package.__all__)
     while name not in _classes and (public := next(unread, None)):

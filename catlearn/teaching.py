@@ -15,11 +15,11 @@ from catlearn.drawing.plots import Chart, Images
 from catlearn.errors import InputError, KindError, LimitError, pluralise, short_repr
 from catlearn.proof import Counterexample, Derivation, Verdict, prove
 from catlearn.proof.answers import with_no_further_conditions
-from catlearn.proof.arguments import seconds
+from catlearn.proof.arguments import read_timeout
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rewrites import is_same
 from catlearn.proof.pieces import allowance_of, check_pieces
-from catlearn.proof.rules.lemmas import verdict_on, with_rules
+from catlearn.proof.rules.lemmas import read_using, verdict_on
 
 __all__ = ["check", "images", "plot"]
 
@@ -90,7 +90,7 @@ def _check_derivation(yours: Derivation, ends: Any, using: Any, timeout: Any) ->
         raise KindError("To mark a derivation, write check(derivation, (lhs, rhs), using=rules).")
     lhs, rhs = ends
     check_parallel(lhs, rhs, "The goal of a derivation")
-    rules = with_rules(Statement(lhs, rhs), using, seconds(timeout)).subject.rules
+    rules = read_using(Statement(lhs, rhs), using, read_timeout(timeout)).subject.rules
     allowed = [side for rule in rules for side in (rule, rule.reverse())]
 
     def refuted(reason: str, *sides: Any) -> Verdict:

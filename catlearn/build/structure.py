@@ -23,7 +23,7 @@ def copy(x: Ty, n: int, *, one_way: bool = False) -> Wiring:
     return builder.finish([each[k] for k in range(n) for each in copies])
 
 
-def total(x: Ty, n: int, *, one_way: bool = False) -> Wiring:
+def add(x: Ty, n: int, *, one_way: bool = False) -> Wiring:
     """Return the wiring ``x ** n -> x`` that adds, wire by wire. With n = 0 it gives zeros."""
     wires, n = _read_arguments(x, n, "sum or zero", one_way)
     builder = Builder()
@@ -54,10 +54,10 @@ def one_way_lens(plain: Wiring) -> Box:
     x, is_copy = ty_of([wire.plain]), type(box) is Copy
     count = len(box.targets if is_copy else box.sources)
     if wire.flow == "forward":
-        half = copy(x, count) if is_copy else total(x, count)
+        half = copy(x, count) if is_copy else add(x, count)
         maps = half, copy(ty_of(half.source_types), 0)
     else:  # on the way back a copy adds, and a sum copies
-        half = total(x, count) if is_copy else copy(x, count)
+        half = add(x, count) if is_copy else copy(x, count)
         maps = Wiring.of_permutation((), ()), half
     return ExplicitBox(box.name, *maps, box.sources, box.targets, box.role)
 

@@ -25,6 +25,7 @@ from typing import final
 
 import sympy as sp
 
+from catlearn._pickles import keep_former_names
 from catlearn.build.layers import Layer, split_into_layers
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
@@ -86,3 +87,6 @@ def layerwise_descent_of(
         return Descent(layer.inside, step, QUADRATIC if layer.prepares else error)
 
     return map_boxes(split_into_layers(plain, depth), learner_of, rename="L({})".format)
+
+
+keep_former_names(__name__)

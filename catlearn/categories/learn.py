@@ -241,7 +241,7 @@ class Learn(Morphism, category="learn"):
             n: How many terms to add.
             error: The error function of L.
         """
-        return cls._descent_on_each_box(structure.total(x, n), error)
+        return cls._descent_on_each_box(structure.add(x, n), error)
 
     @classmethod
     def zero(cls, x: Ty, error: ErrorFunction = QUADRATIC) -> Learn:
@@ -331,15 +331,17 @@ class Learn(Morphism, category="learn"):
         )
 
     @document_options
-    def trace(self, p: Any, a: Any, b: Any, **options: Unpack[DrawOptions]) -> Trace:
+    def trace(  # type: ignore[misc]  # depth is one of the options too
+        self, p: Any, a: Any, b: Any, *, depth: Any = 0, **options: Unpack[DrawOptions]
+    ) -> Trace:
         """Return one learning step, to watch on the picture.
 
         Args:
             p: The parameters: a tuple with a value for each wire, or a dict by name.
             a: The input: a value for one wire, and otherwise a tuple of them.
             b: The target for the output wires, in the same form.
-            **options: The keywords below, as for `draw`. The step is also followed inside the
-                blocks that `depth` opens, by default none.
+            depth: The blocks to follow the step into, as for `draw`.
+            **options: The other keywords of `draw`.
 
         Returns:
             A `Trace`. A notebook plays it, and its `table()` has the numbers on each wire.
@@ -349,7 +351,6 @@ class Learn(Morphism, category="learn"):
         """
         from catlearn.drawing.player.trace import Trace  # at the top, it would load all drawing
 
-        depth = options.pop("depth", 0)
         return Trace(self._wiring, self._read_example(p, a, b), depth, dict(options))
 
     def _read_example(self, p: Any, a: Any, b: Any) -> list[Array]:

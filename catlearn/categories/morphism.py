@@ -120,7 +120,7 @@ class Morphism(Diagram):
             x: The object of each term. It may have several wires.
             n: How many terms to add.
         """
-        return cls._of_structure(structure.total(x, n, one_way=cls._has_one_way_wires))
+        return cls._of_structure(structure.add(x, n, one_way=cls._has_one_way_wires))
 
     @classmethod
     def zero(cls, x: Ty) -> Self:
@@ -277,7 +277,9 @@ class Morphism(Diagram):
             return self._operand(given, "replace")._wiring
 
         return self._from_wiring(
-            edits.replace_parts(self._wiring, pattern, replacement, self._discarding, self._looping)
+            edits.replace_parts(
+                self._wiring, pattern, replacement, self._discard_box, self._loop_around
+            )
         )
 
     def group(self, name: str, patterns: Patterns) -> Self:
@@ -291,7 +293,7 @@ class Morphism(Diagram):
             InputError: The parts are in different blocks, or a wire leaves them and comes back.
         """
         return self._from_wiring(
-            edits.group_parts(self._wiring, name, patterns, self._discarding, self._looping)
+            edits.group_parts(self._wiring, name, patterns, self._discard_box, self._loop_around)
         )
 
     def matches(self, rule: Rule) -> list[Match]:
@@ -322,7 +324,7 @@ class Morphism(Diagram):
         """
         rewrites = [read_rule(self, rule)._rewrite for rule in read_rules(rules, "simplify")]
         limit = None if limit is None else read_whole_number(limit, "limit")
-        return self._from_wiring(simplify(self._wiring, rewrites, limit, self._looping))
+        return self._from_wiring(simplify(self._wiring, rewrites, limit, self._loop_around))
 
     # networkx
 
@@ -381,7 +383,7 @@ class Morphism(Diagram):
         Raises:
             LimitError: The picture would have too many boxes or wires.
         """
-        return self._picture().draw(path, **options)
+        return self._picture()._draw(path, options)
 
     @document_options
     def figure(
@@ -400,32 +402,32 @@ class Morphism(Diagram):
         Raises:
             LimitError: It does not fit. The message gives a size that does.
         """
-        return self._picture().figure(width, height, **options)
+        return self._picture()._figure(width, height, options)
 
     def to_svg(self, **options: Unpack[DrawOptions]) -> str:
         """Return the picture as SVG. The `options` are those of `draw`."""
-        return self._picture().to_svg(**options)
+        return self._picture()._text(".svg", options)
 
     def to_tikz(self, **options: Unpack[DrawOptions]) -> str:
         """Return the picture as a ``tikzpicture``. The `options` are those of `draw`."""
-        return self._picture().to_tikz(**options)
+        return self._picture()._text(".tex", options)
 
     def to_dot(self, **options: Unpack[DrawOptions]) -> str:
         """Return the source of `to_graphviz`. The `options` are those of `draw`."""
-        return self._picture().to_dot(**options)
+        return self._picture()._text(".dot", options)
 
     def to_graphviz(self, **options: Unpack[DrawOptions]) -> graphviz.Digraph:
         """Return a graph for Graphviz to draw in its own way. The `options` are those of `draw`."""
-        return self._picture().to_graphviz(**options)
+        return self._picture()._graphviz(options)
 
     def _repr_svg_(self) -> str:
-        return self._picture()._repr_svg_()
+        return self._picture()._notebook_svg()
 
     def _repr_html_(self) -> str:
-        return self._picture()._repr_html_()
+        return self._repr_mimebundle_()["text/html"]
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
-        return self._picture()._repr_mimebundle_()
+        return self._picture()._notebook_bundle()
 
 
 def read_point(wiring: Wiring, p: Any, a: Any) -> list[Array]:

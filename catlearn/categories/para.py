@@ -248,7 +248,7 @@ class Para(Morphism, category="para"):
         return self._from_wiring(build_loop(self._wiring, steps, len(wires), bool(reverse)))
 
     @classmethod
-    def _looping(cls, loop: Loop, cell: Wiring) -> Wiring:
+    def _loop_around(cls, loop: Loop, cell: Wiring) -> Wiring:
         assert type(loop) is Scan
         return build_loop(cell, loop.steps, loop.n_state, loop.backwards)
 

@@ -142,7 +142,7 @@ class ParaLens(Morphism, category="para lens"):
         if lens.dom[: wiring.n_params] == self.params:
             # Q starts with P, as for an optimiser with a state, so those wires keep their names.
             parameters[: wiring.n_params] = wiring.parameters
-        return self._fed(lens, parameters)
+        return self._feed_parameters(lens, parameters)
 
     def tie(self, *params: int | str) -> ParaLens:
         """Return this morphism with several parameter wires shared. What comes back is added.
@@ -159,9 +159,11 @@ class ParaLens(Morphism, category="para lens"):
         types = ty_of(wiring.param_types)
         identity = Lens.id(types)._wiring.with_parameters(wiring.parameters)
         sharing = tie_parameters(identity, params)  # copies each shared wire to all its places
-        return self._fed(Lens._of_structure(sharing.with_parameters(())), sharing.parameters)
+        return self._feed_parameters(
+            Lens._of_structure(sharing.with_parameters(())), sharing.parameters
+        )
 
-    def _fed(self, lens: Lens, parameters: Sequence[Parameter]) -> ParaLens:
+    def _feed_parameters(self, lens: Lens, parameters: Sequence[Parameter]) -> ParaLens:
         """Return this morphism with `lens` on its parameters, and `parameters` as the new ones."""
         if lens.cod != self.params:
             raise CompositionError(

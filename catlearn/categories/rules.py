@@ -155,8 +155,8 @@ class Match(Chained):
             return self.rule
         loop, category = self._at.vertices[0].box, type(self.diagram)
         assert isinstance(loop, Loop)
-        before = category._looping(loop, self._inner.diagram._wiring)
-        after = category._looping(loop, self._inner.result._wiring)
+        before = category._loop_around(loop, self._inner.diagram._wiring)
+        after = category._loop_around(loop, self._inner.result._wiring)
         rule = Rule(self.rule.name, category._from_wiring(before), category._from_wiring(after))
         rule._in_cell = self.rule
         return rule
@@ -190,7 +190,7 @@ class Match(Chained):
         """Return the diagram with the matched part as one block, which a picture marks."""
         old = self._whole.lhs._wiring
         around = cut_out(self.diagram._wiring, self._at, old, flat=False)
-        return self.diagram._from_wiring(around.filled(old, MARK))
+        return self.diagram._from_wiring(around.fill(old, MARK))
 
     def _links(self) -> tuple[Sequence[Any], Sequence[str]]:
         return [self._mark_place()], []

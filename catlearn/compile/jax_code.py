@@ -36,7 +36,7 @@ def import_jax() -> ModuleType:
 
 
 @contextmanager
-def wide_numbers() -> Iterator[None]:
+def enable_x64() -> Iterator[None]:
     """Let JAX use 64 bits in this thread, inside the block. Its global settings are not changed."""
     with import_jax().enable_x64(True):
         yield
@@ -86,7 +86,7 @@ def define_with_jax(program: Program, *more: str) -> dict[str, Any]:
 
 def evaluate_with_jax(wiring: Wiring, sources: Sequence[Array], dtype: DTypeLike) -> list[Array]:
     """Return the outputs of a plain diagram as `evaluate_numerically` does, but under `jit`."""
-    with wide_numbers():
+    with enable_x64():
         outputs, is_bad = jit_wiring(wiring, np.dtype(dtype).name, "int64")(*sources)
     outputs = list(map(np.asarray, outputs))
     if is_bad or has_nan(outputs):  # NumPy then refuses the index, or guards a derivative

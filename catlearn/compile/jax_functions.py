@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from catlearn.compile.jax_code import import_jax, jit_wiring, wide_numbers
+from catlearn.compile.jax_code import enable_x64, import_jax, jit_wiring
 from catlearn.compile.program import evaluate_numerically, program_of
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Wiring, memoised
@@ -53,7 +53,7 @@ def pure_function(wiring: Wiring) -> Callable[..., list[Any]]:
         real = _choose_real_dtype(reals)
         is_direct = not any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(sources))
         checks_integers = has_integers and is_direct
-        with wide_numbers() if real == "float64" or checks_integers else nullcontext():
+        with enable_x64() if real == "float64" or checks_integers else nullcontext():
             types = _Dtypes(real, jax.dtypes.canonicalize_dtype(int).name)
             arrays = [_to_array(x, wire, types) for x, wire in zip(sources, wires, strict=True)]
             outputs = _differentiable_function(bits_to_integers(wiring), types)(*arrays)

@@ -10,9 +10,9 @@ import numpy as np
 from catlearn.compile.array_loop import estimate_array_seconds
 from catlearn.compile.jax_code import (
     define_with_jax,
+    enable_x64,
     import_jax,
     invalidate,
-    wide_numbers,
     with_range_flag,
 )
 from catlearn.compile.passes.unit_axes import squeezed_data_shape
@@ -53,7 +53,7 @@ class JaxLoop:
         self.seconds = estimate_array_seconds(line) / 20
 
     def load(self, data: Sequence[Array]) -> list[Any]:
-        with wide_numbers():
+        with enable_x64():
             arrays = [array.reshape(squeezed_data_shape(array)) for array in data]
             return import_jax().device_put(arrays, self._placement)
 
@@ -63,7 +63,7 @@ class JaxLoop:
         given = [array.reshape(shape) for array, shape in zip(state, self._shapes, strict=True)]
         # JAX spends time on wrapping negative indices, unless their type rules them out.
         rows = (order[:, 0] if self._rows == 1 else order).astype(np.uint64)
-        with wide_numbers():
+        with enable_x64():
             ended, reports = self.steps(given, data, rows)
         new_state = [
             np.asarray(array).reshape(wire.shape)

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Hashable
 from typing import Annotated, Any, ClassVar, Literal, final
 
-from catlearn._pickles import picklable
+from catlearn._pickles import keep_former_names, picklable
 from catlearn.diagram.objects import Wire, Wires, format_wires
 
 # What a picture shows in place of a labelled rectangle. A "weight" is labelled by its parameter,
@@ -117,3 +117,6 @@ class Copy(Box, kind="copy"):
     @property
     def count(self) -> int:
         return len(self.targets)
+
+
+keep_former_names(__name__)

@@ -22,7 +22,7 @@ from catlearn.diagram.paths import (
     find_matches,
     format_paths,
 )
-from catlearn.diagram.substitution import Discard, Image, Looping, Splice, fitted, splice_images
+from catlearn.diagram.substitution import Discard, Image, Looping, Splice, fit_image, splice_images
 from catlearn.diagram.wiring import (
     Block,
     Loop,
@@ -214,7 +214,7 @@ def _as_part(box: Box, ports: Carried) -> Wiring:
 def _fit_or_refuse(place: Place, ports: Carried, new: Wiring) -> Splice:
     """Return `new` as the image of the box at `place`, or refuse it if the types disagree."""
     box = place.box
-    splice = fitted(box.sources, box.targets, ports, new)
+    splice = fit_image(box.sources, box.targets, ports, new)
     if splice is None:
         raise CompositionError(
             f"Cannot replace {place.path!r}, which is "

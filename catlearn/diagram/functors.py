@@ -23,7 +23,7 @@ from catlearn._pickles import keep_former_names
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.foliation import Foliation, HasEnds
 from catlearn.diagram.objects import UNIT, Ty, Wire, Wires, format_wires, ty_of, wires_of
-from catlearn.diagram.substitution import Image, fitted, map_boxes
+from catlearn.diagram.substitution import Image, fit_image, map_boxes
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Block, Parameter, Wiring
 from catlearn.errors import CompositionError, InputError, KindError, short_repr
@@ -118,8 +118,8 @@ def apply_to_diagram(images: Images, f: Diagram, into: type[Diagram] | None) -> 
         substitution.image_of_box,
         retype=substitution.retype,
         enters=images.should_enter,
-        discard=target._discarding,
-        looping=target._looping if target is source else None,
+        discard=target._discard_box,
+        looping=target._loop_around if target is source else None,
     )
     return target._from_wiring(wiring if target._has_parameters else wiring.with_parameters(()))
 
@@ -211,7 +211,7 @@ class _Substitution:
         if (new.n_params, new.source_types, new.target_types) == (n_params, sources, targets):
             return new
         inputs = sources[n_params:]
-        splice = fitted(sources, targets, ports + [None] * len(inputs), new)
+        splice = fit_image(sources, targets, ports + [None] * len(inputs), new)
         if splice is None:
             raise _wrong_type_error(box, format_wires(inputs), format_wires(targets), image)
         return splice

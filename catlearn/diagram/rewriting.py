@@ -46,7 +46,7 @@ class Surroundings(NamedTuple):
     positions: tuple[int, ...]
     matched: tuple[int, ...]
 
-    def filled(self, part: Wiring, name: str = "part") -> Wiring:
+    def fill(self, part: Wiring, name: str = "part") -> Wiring:
         """Return the diagram with `part` in the hole, as a block."""
         steps = list(self.wiring.steps)
         steps[self.hole] = steps[self.hole]._replace(box=Block(name, part))

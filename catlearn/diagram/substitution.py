@@ -221,7 +221,7 @@ class _Splicer:
             self._new_params[wire] = each._replace(name=name)
 
 
-def fitted(
+def fit_image(
     sources: Wires, targets: Wires, ports: Sequence[Parameter | None], new: Wiring
 ) -> Splice | None:
     """Return `new` as the image of a box with these types, or None if the types disagree.

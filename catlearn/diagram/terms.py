@@ -11,6 +11,7 @@ from itertools import chain
 from typing import Any, ClassVar, NoReturn, Self
 
 from catlearn import _pickles
+from catlearn._pickles import keep_former_names
 from catlearn._system import pause_gc
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.equality import canonical_form, parameter_permutation
@@ -209,7 +210,7 @@ class Diagram:
         return cls._from_wiring(Wiring.of_permutation(wires, order))
 
     @classmethod
-    def _discarding(cls, wire: Wire) -> Box:
+    def _discard_box(cls, wire: Wire) -> Box:
         """Return the box that ends a wire which an edit leaves unread."""
         if not cls._has_copies:
             raise InputError(f"This would leave a wire unread, and {cls.__name__} has no discard.")
@@ -217,7 +218,7 @@ class Diagram:
         return category.discard(ty_of([wire]))._wiring.steps[0].box
 
     @classmethod
-    def _looping(cls, loop: Loop, cell: Wiring) -> Wiring:
+    def _loop_around(cls, loop: Loop, cell: Wiring) -> Wiring:
         """Return a loop like `loop` around `cell`, an edited form of the loop's own cell."""
         raise KindError(f"{cls.__name__} has no loops.")
 
@@ -397,11 +398,6 @@ def _abbreviate(names: list[str], separator: str) -> str:
     return separator.join(shorten(name, 36) for name in shown)
 
 
-def _unpickle(cls: type[Diagram], wirings: list[Wiring]) -> Diagram:
-    """Pickles of release 0.1 name this function."""
-    return cls._from_wiring(wirings[-1])
-
-
 def _boundary(diagram: Diagram, *, at_start: bool) -> Ty:
     """Return the domain (`at_start`) or codomain of a tree, without lowering it."""
     wires: list[Wire] = []
@@ -473,3 +469,6 @@ def _mismatch_error(first: Diagram, second: Diagram) -> CompositionError:
         f"Cannot compose: wire {at + 1} of {len(given)} (index {at}) leaves the left side as "
         f"{given[at]}, and the right side takes {needed[at]} there. Make the two types agree."
     )
+
+
+keep_former_names(__name__)

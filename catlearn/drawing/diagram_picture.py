@@ -9,6 +9,7 @@ import graphviz
 
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Wiring
+from catlearn.drawing.composition_law import law_sheet
 from catlearn.drawing.figures.fit import Candidate
 from catlearn.drawing.figures.outline import Outlined, list_candidates
 from catlearn.drawing.formats.dot import add_sheet
@@ -17,7 +18,6 @@ from catlearn.drawing.layout.circuit import lay_out_circuit
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.layout.scene_builder import lay_out_sheet
 from catlearn.drawing.limits import NOTEBOOK_WIDTH, Budget
-from catlearn.drawing.opened import law_sheet
 from catlearn.drawing.options import Style
 from catlearn.drawing.picture import Options, Picture
 from catlearn.drawing.sheet import Sheet
@@ -97,7 +97,7 @@ class DiagramPicture(Picture):
             return None
         with suppress(LimitError):
             if diagram._wiring.size < _MOST_UNASKED and self._is_network():
-                return self.figure(NOTEBOOK_WIDTH, 900)._repr_svg_()
+                return self._figure(NOTEBOOK_WIDTH, 900, {})._repr_svg_()
         return None
 
     def _is_network(self) -> bool:

@@ -11,8 +11,9 @@ import graphviz
 
 from catlearn._pickles import picklable
 from catlearn.diagram.wiring import Wiring
+from catlearn.drawing.drawable import Drawable
 from catlearn.drawing.formats.dot import html_label
-from catlearn.drawing.layout.arrangement import side_by_side, summary_scene
+from catlearn.drawing.layout.arrangement import join_scenes, summary_scene
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
@@ -22,7 +23,7 @@ from catlearn.errors import InputError, KindError, pluralise, short_repr
 
 @picklable
 @final
-class Equation(Picture):
+class Equation(Picture, Drawable):
     """A picture of diagrams side by side, with a symbol such as "=" between them.
 
     It only draws, and claims nothing. Use `prove` to decide whether the terms are equal.
@@ -83,7 +84,7 @@ class Equation(Picture):
             if self._is_better_untidied([term._scene(style, trial) for term in self._pictures]):
                 style = style.replace(tidy=False)
         scenes = [term._scene(style, budget) for term in self._pictures]
-        return side_by_side(scenes, self._symbols, style)
+        return join_scenes(scenes, self._symbols, style)
 
     def _is_better_untidied(self, tidied: list[Scene]) -> bool:
         """Whether there is nothing but dots, or tidying makes different terms look the same."""
@@ -99,7 +100,7 @@ class Equation(Picture):
     def _summary(self, style: Style) -> Scene:
         if len(self._terms) > 4:
             return summary_scene("Equation", pluralise(len(self._terms), "term"), style)
-        return side_by_side([term._summary(style) for term in self._pictures], self._symbols, style)
+        return join_scenes([term._summary(style) for term in self._pictures], self._symbols, style)
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
         for k, (term, symbol) in enumerate(zip(self._pictures, ("", *self._symbols), strict=True)):

@@ -8,7 +8,7 @@ from typing import final
 import graphviz
 
 from catlearn.drawing.formats.dot import add_circles
-from catlearn.drawing.layout.arrangement import circles_and_edges, summary_scene
+from catlearn.drawing.layout.arrangement import lay_out_neurons, summary_scene
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
@@ -27,7 +27,7 @@ class NeuronPicture(Picture):
     def _scene(self, style: Style, budget: Budget) -> Scene:
         budget.spend("boxes", sum(self._widths))
         budget.spend("wires", self._n_edges)
-        return circles_and_edges(self._widths, self._edges, style)
+        return lay_out_neurons(self._widths, self._edges, style)
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
         add_circles(graph, self._widths, self._edges, prefix)

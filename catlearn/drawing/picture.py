@@ -10,10 +10,10 @@ from typing import Any, final
 
 import graphviz
 
+from catlearn._pickles import keep_former_names
 from catlearn._system import StrPath, as_path, write_atomically
 from catlearn.diagram.wiring import Wiring
-from catlearn.drawing.drawable import Drawable
-from catlearn.drawing.explorer import framed, to_html
+from catlearn.drawing.explorer import to_html, wrap_in_iframe
 from catlearn.drawing.figures.fit import Candidate, finish_scene, fit_figure
 from catlearn.drawing.formats.dot import new_graph
 from catlearn.drawing.formats.drawio import to_drawio
@@ -32,7 +32,7 @@ FORMATS = (".svg", ".png", ".pdf", ".tex", ".dot", ".html", ".drawio")
 Options = Mapping[str, Any]  # a user's keywords, not yet checked
 
 
-class Picture(Drawable):
+class Picture:
     """A subject that can lay itself out. A subclass defines the first three methods."""
 
     __slots__ = ()
@@ -79,7 +79,7 @@ class Picture(Drawable):
     def _stand_in_svg(self, style: Style) -> str:
         return to_svg(self._summary(style))
 
-    # The rest is what the methods of `Drawable` call.
+    # The rest is what `draw` and its kin call.
 
     def _picture(self) -> Picture:
         return self
@@ -188,7 +188,7 @@ class Page:
         self._html = html
 
     def _repr_html_(self) -> str:
-        return framed(self._html)
+        return wrap_in_iframe(self._html)
 
     def __repr__(self) -> str:
         return '<Page: a notebook shows it, and draw("name.html") writes it>'
@@ -202,3 +202,6 @@ def _as_graph(subject: Picture, style: Style) -> graphviz.Digraph:
 
 def _bundle(svg: str) -> dict[str, str]:
     return {"image/svg+xml": svg, "text/html": as_image(svg, "String diagram")}
+
+
+keep_former_names(__name__)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NoReturn, final
 import numpy as np
 
 from catlearn.data.arrays import Array
+from catlearn.drawing.drawable import Drawable
 from catlearn.drawing.layout.scene import SMALL_SIZE, Scene, Shape, Strand, Text
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
@@ -29,7 +30,7 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 Ticks = list[tuple[float, str]]  # the position and label of each tick, in increasing order
 
 
-class _Plotted(Picture):
+class _Plotted(Picture, Drawable):
     """A picture that is not a graph. It is never summarised, and has no DOT form."""
 
     def _summary(self, style: Style) -> Scene:

@@ -14,7 +14,6 @@ from catlearn.diagram.boxes import Box
 from catlearn.diagram.objects import SCALAR, Wire
 from catlearn.diagram.paths import Place
 from catlearn.diagram.wiring import Nested, Wiring, prepares_parameters, trampoline
-from catlearn.drawing.captions import boundary_names, format_label, type_label
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
 from catlearn.drawing.places import (
@@ -37,6 +36,7 @@ from catlearn.drawing.sheet import (
     has_stated_reverse,
     is_opaque,
 )
+from catlearn.drawing.wire_labels import boundary_names, format_label, type_label
 from catlearn.errors import pluralise
 from catlearn.primitives.scan import Scan
 

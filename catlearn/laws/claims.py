@@ -21,7 +21,7 @@ from catlearn.drawing.equation import Equation
 from catlearn.errors import InputError, KindError, short_repr, shorten
 from catlearn.hypothesis.error_function import ErrorFunction
 from catlearn.proof import Verdict
-from catlearn.proof.arguments import seconds, statement
+from catlearn.proof.arguments import read_claim, read_timeout
 from catlearn.proof.prover import Prover
 from catlearn.proof.report.reports import sign_of
 
@@ -37,8 +37,8 @@ def prove_law(
     `errors` are the error functions whose maps the sides hold as plain boxes, outside any learner,
     where the prover would not find them.
     """
-    asked = replace(statement(*law), other_errors=tuple(errors))
-    return replace(Prover(asked).verdict(seconds(timeout)), claim=claim)
+    asked = replace(read_claim(*law), other_errors=tuple(errors))
+    return replace(Prover(asked).verdict(read_timeout(timeout)), claim=claim)
 
 
 def prove_laws(claim: str, laws: Mapping[str, Law], timeout: float) -> Verdict:

@@ -17,7 +17,7 @@ from catlearn.errors import KindError, short_repr
 from catlearn.functors import L
 from catlearn.hypothesis.error_function import ErrorFunction, error_gradient, error_inverse
 from catlearn.primitives.tracer import Tracer
-from catlearn.proof.arguments import seconds
+from catlearn.proof.arguments import read_timeout
 from catlearn.proof.kernel.claim import Direction, Statement
 from catlearn.proof.kernel.inverses import has_formula
 from catlearn.proof.prover import Prover
@@ -58,7 +58,7 @@ def verify_theorem(error: ErrorFunction | None = None, *, timeout: float = 120) 
         raise KindError(
             f"Expected an ErrorFunction such as losses.quadratic, not {short_repr(error)}."
         )
-    return Theorem(error or ErrorFunction.arbitrary(), seconds(timeout)).verdict()
+    return Theorem(error or ErrorFunction.arbitrary(), read_timeout(timeout)).verdict()
 
 
 @final

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeAlias, final
 
 import sympy as sp
 
-from catlearn._pickles import picklable
+from catlearn._pickles import keep_former_names, picklable
 from catlearn.build.from_sympy import read_expression
 from catlearn.build.state import state_wires
 from catlearn.build.train_mode import boxes_in
@@ -260,7 +260,9 @@ class Optimisation(NamedTuple):
     state: list[Parameter]
 
 
-def fitted(optimizer: AnyOptimizer, net: Wiring, *, two_way: bool = False) -> Optimisation:
+def combine_optimisers(
+    optimizer: AnyOptimizer, net: Wiring, *, two_way: bool = False
+) -> Optimisation:
     """Combine one optimiser, or one for each parameter of `net`, into a lens with a common rate.
 
     `two_way` says that `net` is the wiring of a `ParaLens`, and not of a `Para` morphism.
@@ -409,3 +411,6 @@ def _one_per_parameter(optimizer: AnyOptimizer, names: Sequence[str]) -> list[Op
     if len(given) != len(names):
         raise InputError(f"Give one optimiser, or one for each of the {listed}, not {len(given)}.")
     return given
+
+
+keep_former_names(__name__)

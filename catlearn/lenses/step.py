@@ -27,7 +27,13 @@ from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import CompositionError, InputError, KindError, short_repr
 from catlearn.lenses.batches import vectorise
 from catlearn.lenses.loss import AnyLoss, Loss, as_loss, loss_map
-from catlearn.lenses.optimiser import AnyOptimizer, Rate, fitted, needs_true_gradient, rate_lens
+from catlearn.lenses.optimiser import (
+    AnyOptimizer,
+    Rate,
+    combine_optimisers,
+    needs_true_gradient,
+    rate_lens,
+)
 from catlearn.lenses.step_cache import cached_step
 from catlearn.primitives.linear import add_all
 from catlearn.primitives.tracer import Tracer, finish, inline, tracers
@@ -50,7 +56,9 @@ class Parts(NamedTuple):
                 f"A learner's targets have the types of its outputs, {self.model.cod}, and these "
                 f"labels are on {self.loss.params}. Use labels like the outputs: one-hot rows."
             )
-        forward = forward_map(self.model._fed(self.optimiser, self._state_parameters)._wiring)
+        forward = forward_map(
+            self.model._feed_parameters(self.optimiser, self._state_parameters)._wiring
+        )
         builder, state, inputs, labels = self._start_diagram()
         params = inline(builder, forward_map(self.optimiser._wiring), state)
         requests = self._requests(builder, params, labels, inputs)
@@ -110,7 +118,9 @@ def compose(
     """
     model, loss = _as_lens(model), _as_lens(loss)
     ending = rate_lens(sp.Integer(rate) if isinstance(rate, int) else rate, loss.cod)
-    optimised = model.reparam(optimiser) if state is None else model._fed(optimiser, state)
+    optimised = (
+        model.reparam(optimiser) if state is None else model._feed_parameters(optimiser, state)
+    )
     return Parts(model, loss, ending, optimiser, optimised >> loss >> ParaLens.from_lens(ending))
 
 
@@ -130,7 +140,7 @@ def assemble(
     """
     wiring = trainable_wiring(net)
     loss_net = loss_map(loss, wiring.target_types, labels)
-    lens, rate, state = fitted(optimizer, wiring, two_way=isinstance(net, ParaLens))
+    lens, rate, state = combine_optimisers(optimizer, wiring, two_way=isinstance(net, ParaLens))
     if mean and rows:
         rate = _divide_rate(rate, rows)
     if rows is not None:

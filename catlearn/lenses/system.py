@@ -13,7 +13,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, final
+from typing import TYPE_CHECKING, Any, Unpack, final
 
 import sympy as sp
 
@@ -35,6 +35,7 @@ from catlearn.data.values import (
 from catlearn.diagram.objects import Ty, read_wires
 from catlearn.diagram.two_way import forward_map
 from catlearn.diagram.wiring import Wiring
+from catlearn.drawing.options import DrawOptions
 from catlearn.errors import InputError, read_whole_number
 from catlearn.functors import L
 from catlearn.hypothesis.error_function import QUADRATIC
@@ -182,17 +183,17 @@ class System:
         """
         return self._parts.to_learner()
 
-    def draw(self, path: Any = None, **style: Any) -> Any:
+    def draw(self, path: Any = None, **options: Unpack[DrawOptions]) -> Any:
         """Draw the whole system, `lens`.
 
         Args:
             path: A file to write the picture to.
-            style: Options of a picture, as for a morphism's `draw`.
+            **options: Options of a picture, as for a morphism's `draw`.
 
         Returns:
             The drawing.
         """
-        return self.lens.draw(path, **style)
+        return self.lens.draw(path, **options)
 
     def _repr_svg_(self) -> str:
         return self.lens.to_svg()

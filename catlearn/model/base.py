@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
 from types import new_class
-from typing import Any, ClassVar, final
+from typing import Any, ClassVar, Unpack, final
 
 from catlearn._system import StrPath
 from catlearn.categories.learn import Learn
 from catlearn.categories.para import Para
 from catlearn.categories.para_lens import ParaLens
 from catlearn.compile.evaluate import evaluate
+from catlearn.drawing.options import DrawOptions
 from catlearn.errors import CatlearnError, KindError, pluralise, read_whole_number, short_repr
 from catlearn.formulas import Formulas
 from catlearn.model import calls, prediction, trees
@@ -165,7 +166,9 @@ class Model:
         return traced.parts(traced.n_rows).closed
 
     @classmethod
-    def draw(cls, xs: Any, ys: Any, p: Any, path: StrPath | None = None, **style: Any) -> Any:
+    def draw(
+        cls, xs: Any, ys: Any, p: Any, path: StrPath | None = None, **options: Unpack[DrawOptions]
+    ) -> Any:
         """Draw the whole training step, `to_step`.
 
         Args:
@@ -173,12 +176,12 @@ class Model:
             ys: The targets, likewise.
             p: Parameters, of which only the containers and the shapes matter.
             path: A file to write the picture to.
-            style: Options of a picture, as for a morphism's `draw`.
+            **options: Options of a picture, as for a morphism's `draw`.
 
         Returns:
             The drawing.
         """
-        return cls.to_step(xs, ys, p).draw(path, **style)
+        return cls.to_step(xs, ys, p).draw(path, **options)
 
     @classmethod
     def formulas(cls) -> Formulas:

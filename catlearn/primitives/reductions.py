@@ -7,6 +7,7 @@ from typing import ClassVar, final
 
 import sympy as sp
 
+from catlearn._pickles import keep_former_names
 from catlearn.data.arrays import Array, map_entries
 from catlearn.diagram.boxes import Counts, source
 from catlearn.diagram.objects import Wire, require_concrete
@@ -142,3 +143,6 @@ class LogSumExp(Reduction, kind="logsumexp"):
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         softmax = Softmax(args[0].type, self.axes)(*args)
         return [times(self.label, softmax, change.reshape(self.kept_shape))]
+
+
+keep_former_names(__name__)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, final
 
 import sympy as sp
 
+from catlearn._pickles import keep_former_names
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Shape, Wire, require_concrete
@@ -209,3 +210,6 @@ def unpack_numbers(arguments: tuple[Any, ...]) -> Sequence[Any]:
     if len(arguments) == 1 and isinstance(arguments[0], list | tuple | range):
         return arguments[0]
     return arguments
+
+
+keep_former_names(__name__)

@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 from numpy.lib.stride_tricks import as_strided
 
+from catlearn._pickles import keep_former_names
 from catlearn.data.arrays import Array, map_entries
 from catlearn.diagram.boxes import Counts
 from catlearn.diagram.dims import divide_length, is_less
@@ -156,3 +157,6 @@ def at_offset(offset: Shape, places: Shape, stride: Shape, dilation: Shape) -> t
     """The key that takes one entry, the same of each window, from the whole array."""
     axes = zip(offset, places, stride, dilation, strict=True)
     return ..., *(slice(k * gap, k * gap + (n - 1) * step + 1, step) for k, n, step, gap in axes)
+
+
+keep_former_names(__name__)

@@ -204,7 +204,7 @@ class _Implications:
         transcript = Transcript(self._context, Fingerprints(self._reading.graph))
         with suppress(ImpossibleError):
             normaliser = Normaliser(self._reading, transcript, lambda *_: None)
-            normaliser.take_in(self._facts)
+            normaliser.add_facts(self._facts)
             others = [each for each in others if not self._follows(each, normaliser)]
         return others
 

@@ -31,7 +31,7 @@ from catlearn.proof.kernel.terms import Term
 from catlearn.proof.kernel.wires import WireReading
 
 
-def statement(
+def read_claim(
     lhs: Any, rhs: Any, relabel: Any = True, given: Any = None, via: Any = None, tolerance: Any = 0
 ) -> Statement:
     """Check the arguments of `prove`, and return the claim that they state.
@@ -53,7 +53,7 @@ def statement(
     return Statement(lhs, rhs, pairing, hypotheses, cell, float(tolerance), pinned=pinned)
 
 
-def seconds(timeout: Any) -> float:
+def read_timeout(timeout: Any) -> float:
     """Check a user's `timeout`, and return it as a float."""
     if isinstance(timeout, bool) or not isinstance(timeout, numbers.Real):
         raise KindError(f"timeout is a number of seconds, not {short_repr(timeout)}.")

@@ -14,11 +14,11 @@ from catlearn.categories.para import Para
 from catlearn.categories.rules import read_rules
 from catlearn.diagram.terms import Diagram
 from catlearn.errors import short_repr
-from catlearn.proof.arguments import read_side_names, seconds, statement
+from catlearn.proof.arguments import read_claim, read_side_names, read_timeout
 from catlearn.proof.prover import Prover
 from catlearn.proof.report.names import SIDES
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
-from catlearn.proof.rules.lemmas import with_rules
+from catlearn.proof.rules.lemmas import read_using
 from catlearn.proof.rules.prover import RuleProver
 
 
@@ -67,9 +67,9 @@ def prove(
         CompositionError: The sides differ in `dom` or `cod`, or `via` does not fit them.
         InputError: An option has a value that cannot be used, or a rule in `using` is false.
     """
-    limit, sides = seconds(timeout), read_side_names(names)
-    claim = statement(lhs, rhs, relabel, given, via, constant_tolerance)
-    subject, lemmas = with_rules(claim, using, limit)
+    limit, sides = read_timeout(timeout), read_side_names(names)
+    claim = read_claim(lhs, rhs, relabel, given, via, constant_tolerance)
+    subject, lemmas = read_using(claim, using, limit)
     if subject.rules or not lhs._has_meaning:
         return RuleProver(subject, lemmas, sides, limit).verdict()
     return Prover(claim, sides).advised_verdict(limit)

@@ -29,9 +29,9 @@ from catlearn.primitives.stated import StatedReverse
 from catlearn.proof import attempt as attempts
 from catlearn.proof.attempt import VACUOUS, Attempt
 from catlearn.proof.kernel.claim import Order, Statement
+from catlearn.proof.kernel.claim_reductions import boxes_of, unroll_claim
 from catlearn.proof.kernel.extended import UnreadableError
 from catlearn.proof.kernel.interpretation import CoordinateReading
-from catlearn.proof.kernel.reductions import boxes_of, unroll_claim
 from catlearn.proof.kernel.wires import WireReading
 from catlearn.proof.refute.large import CLEAR
 from catlearn.proof.refute.permutations import Relabellings

@@ -17,7 +17,7 @@ from catlearn.build.train_mode import boxes_in
 from catlearn.primitives.noise import Noise
 from catlearn.primitives.scan import Scan
 from catlearn.primitives.statistic import Statistic
-from catlearn.proof.kernel import reductions
+from catlearn.proof.kernel import claim_reductions
 from catlearn.proof.kernel.certificate import check, is_unconditional
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.report.verdict import ProofStep, Verdict
@@ -37,7 +37,9 @@ _ON_STATISTICS = ProofStep(
 
 def needs_unfolding(claim: Statement) -> bool:
     """Return whether the claim has a random box, noise, a loop or a batch statistic."""
-    return "random" in claim.census or bool(reductions.boxes_of(claim, Noise, Scan, Statistic))
+    return "random" in claim.census or bool(
+        claim_reductions.boxes_of(claim, Noise, Scan, Statistic)
+    )
 
 
 @final
@@ -64,7 +66,9 @@ class Unfolder:
         pairings = list(islice(_noise_pairings(claim), _MOST_PAIRINGS + 1))
         refutations = []
         for pairing in pairings[:_MOST_PAIRINGS]:
-            verdict = self._decide_loops(reductions.expose_claim_noise(claim, pairing), pairing)
+            verdict = self._decide_loops(
+                claim_reductions.expose_claim_noise(claim, pairing), pairing
+            )
             if verdict:
                 return replace(_add_notes(verdict, claim), _statement=claim)
             if verdict is not None:
@@ -78,7 +82,7 @@ class Unfolder:
 
     def _decide_loops(self, claim: Statement, noise: list[int]) -> Verdict | None:
         """Decide a claim whose noise, paired by `noise`, is already among its inputs."""
-        loops = reductions.loops_of(claim)
+        loops = claim_reductions.loops_of(claim)
         if loops:
             merged, cells = self._merge_loops(claim, loops)
             if (verdict := self._prove_on_wires(merged)) is not None:
@@ -89,7 +93,7 @@ class Unfolder:
                     for k, *_ in cells
                 ]
                 return _record_unfolding(verdict, steps, noise=noise, cells=cells, unrolls=False)
-        verdict = self._decide_plain(reductions.unroll_claim(claim))
+        verdict = self._decide_plain(claim_reductions.unroll_claim(claim))
         if not verdict:
             return verdict
         lengths = dict.fromkeys(loop.steps for loop in loops if type(loop.steps) is int)
@@ -110,8 +114,8 @@ class Unfolder:
             if loop in inner:
                 continue
             for j, order in self._merge_candidates(claim, loops, kept, k):
-                about = reductions.about_cells(claim, loops[j], loops[k], order)
-                merged = reductions.with_loop(claim, loops[j], loops[k], order)
+                about = claim_reductions.about_cells(claim, loops[j], loops[k], order)
+                merged = claim_reductions.with_loop(claim, loops[j], loops[k], order)
                 verdict = self._decide_afresh(about)
                 if verdict and is_unconditional(check(about, verdict.certificate), merged):
                     claim = merged
@@ -127,8 +131,8 @@ class Unfolder:
     ) -> Iterator[Any]:
         """Yield each kept loop that loop `k` might equal, with an order of their parameters."""
         for j in kept:
-            if reductions.are_alike(loops[j], loops[k]):
-                about = reductions.about_cells(claim, loops[j], loops[k], None)
+            if claim_reductions.are_alike(loops[j], loops[k]):
+                about = claim_reductions.about_cells(claim, loops[j], loops[k], None)
                 others = islice(permutations(range(loops[j].n_params)), _MOST_PAIRINGS)
                 orders = dict.fromkeys([*wire_orders(about), *others])
                 yield from ((j, order) for order in orders if about.allows(order, False))
@@ -142,13 +146,13 @@ def _record_unfolding(proved: Verdict, steps: list[ProofStep], **unfolded: Any) 
 
 def _add_notes(verdict: Verdict, claim: Statement) -> Verdict:
     """Return `verdict` with definitions that say how noise and statistics were read."""
-    laws = {box.law for side in (claim.lhs, claim.rhs) for box in reductions.noise_of(side)}
+    laws = {box.law for side in (claim.lhs, claim.rhs) for box in claim_reductions.noise_of(side)}
     notes = []
     if laws:
         notes.append(_ON_NOISE)
     if "mode" in laws:
         notes.append(_ON_MODE)
-    if reductions.boxes_of(claim, Statistic):
+    if claim_reductions.boxes_of(claim, Statistic):
         notes.append(_ON_STATISTICS)
     return replace(verdict, definitions=(*verdict.definitions, *notes))
 
@@ -159,7 +163,7 @@ def _noise_pairings(claim: Statement) -> Iterator[list[int]]:
     The noise inputs are the left side's draws, followed by any more that the right side needs. A
     pairing gives the position among those of each draw of the right side.
     """
-    left, right = map(reductions.noise_of, (claim.lhs, claim.rhs))
+    left, right = map(claim_reductions.noise_of, (claim.lhs, claim.rhs))
     inputs, laws = list(left), list(dict.fromkeys(right))
     for law in laws:
         inputs += [law] * (right.count(law) - left.count(law))

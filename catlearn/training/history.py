@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, final
+from typing import TYPE_CHECKING, Any, Unpack, final
 
 import numpy as np
 
 from catlearn._pickles import picklable
 from catlearn._system import StrPath
 from catlearn.data.arrays import Array
+from catlearn.drawing.options import DrawOptions
 from catlearn.errors import InputError, KindError, short_repr
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Losses(list[Any]):
         *,
         log: bool | None = None,
         validation: Sequence[Any] = (),
-        **style: Any,
+        **options: Unpack[DrawOptions],
     ) -> Drawing:
         """Draw the curve of the loss against the epoch.
 
@@ -47,7 +48,7 @@ class Losses(list[Any]):
             log: Whether the loss axis is logarithmic. By default it is if the loss spans a factor
                 of 100.
             validation: Validation losses, for a second curve.
-            style: Options of a picture, as for a morphism's `draw`.
+            **options: Options of a picture, as for a morphism's `draw`.
 
         Returns:
             The drawing.
@@ -69,7 +70,7 @@ class Losses(list[Any]):
         elif log and values.min() <= 0:
             raise InputError(f"A logarithmic axis cannot show the loss {values.min():g}.")
         by_epoch = {name: (np.arange(1, len(each) + 1), each) for name, each in curves.items()}
-        return Chart(by_epoch, ("epoch", "mean loss"), log=log).draw(path, **style)
+        return Chart(by_epoch, ("epoch", "mean loss"), log=log).draw(path, **options)
 
     def _repr_svg_(self) -> str | None:
         return None if self._to_floats() is None else self.to_svg()

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from html import escape
-from typing import Any, Literal, NamedTuple, final
+from typing import Any, Literal, NamedTuple, Unpack, final
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from catlearn._pickles import picklable
 from catlearn._system import StrPath
 from catlearn.data.arrays import Array
 from catlearn.data.learnt import Columns, attach_columns, base_type, detach_columns
+from catlearn.drawing.options import DrawOptions
 from catlearn.errors import CatlearnError, pluralise
 from catlearn.files.runs import load_run, save_run
 from catlearn.training.history import Losses
@@ -127,12 +128,12 @@ class Run:
         known = self._position.validation
         return _first_losses(known, self.epochs) if known else Losses()
 
-    def draw(self, path: StrPath | None = None, **style: Any) -> Any:
+    def draw(self, path: StrPath | None = None, **options: Unpack[DrawOptions]) -> Any:
         """Draw the curve of the loss, beside that of any validation loss.
 
         Args:
             path: A file to write it to, as for `Losses.draw`.
-            style: `log`, and the other options of `Losses.draw`.
+            **options: `log`, and the other options of `Losses.draw`.
 
         Returns:
             The drawing.
@@ -140,7 +141,7 @@ class Run:
         Raises:
             InputError: No epoch has a numeric loss.
         """
-        return self.losses.draw(path, validation=self.validation_losses, **style)
+        return self.losses.draw(path, validation=self.validation_losses, **options)
 
     def save(self, path: StrPath) -> None:
         """Write all that `resume=` needs to a file, as data only.

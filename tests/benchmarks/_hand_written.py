@@ -89,9 +89,9 @@ def with_numpy(params, xs, ys, order, step):
 
 
 def with_scan(params, xs, ys, order, step):
-    from catlearn.compile.jax_code import wide_numbers
+    from catlearn.compile.jax_code import enable_x64
 
-    with wide_numbers():
+    with enable_x64():
         rows = order[:, 0] if order.shape[1] == 1 else order
         final, losses = scan(step)(list(params), xs, ys, rows)
         np.asarray(losses).sum()

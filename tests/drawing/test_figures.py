@@ -13,7 +13,7 @@ import pytest
 
 from catlearn import CatlearnError, Equation, Free, L, Para, R, Ty, dims, nn, ops, save
 from catlearn.cli import main
-from catlearn.drawing.layout.mathematics import _COMMANDS, mathematics
+from catlearn.drawing.layout.mathematics import _COMMANDS, typeset_formula
 from tests.drawing.geometry import crossing_places, faults, scene_of
 
 X = Ty("X")
@@ -215,7 +215,7 @@ def test_what_svg_sets_as_mathematics_latex_sets_too(kind, tmp_path):
     sources = [rf"a \{name}{{x}}{{y}}" for name in _COMMANDS.split()]
     sources += [r"a \leqslant \varnothing", r"\left( x \middle| y \right)", r"\binom{n}{\binom ab}"]
     sources += ["x^a^b", "x^", r"\frac{a}", "x_1_2", "a & b", r"\sqrt[3]{x}", "x'^2"]
-    f = reduce(rshift, (box(f"${source}$") for source in sources if mathematics(source)))
+    f = reduce(rshift, (box(f"${source}$") for source in sources if typeset_formula(source)))
     body = f.to_tikz(wrap=300) + DEEP.figure(200, font="document")._text(".tex")
     # Without its last resort, a command that LaTeX lacks is an error and not a word.
     body = re.sub(r"\\providecommand\{\\(\w+)\}\{\\mathrm\{\1\}\}", "", body)

@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from catlearn.drawing.layout.mathematics import MAX_NESTING, mathematics
+from catlearn.drawing.layout.mathematics import MAX_NESTING, typeset_formula
 
 
 def places(source):
-    return {run.text: run.origin for run in mathematics(source).runs}
+    return {run.text: run.origin for run in typeset_formula(source).runs}
 
 
 def test_scripts_and_fractions_are_where_tex_puts_them():
@@ -19,7 +19,7 @@ def test_scripts_and_fractions_are_where_tex_puts_them():
 
 
 def test_variables_are_italic_and_the_rest_upright():
-    runs = mathematics(r"2x \sin y \mathrm{d} \text{o}").runs
+    runs = typeset_formula(r"2x \sin y \mathrm{d} \text{o}").runs
     assert "".join(run.text for run in runs if run.italic) == "xy"
 
 
@@ -28,7 +28,7 @@ def test_variables_are_italic_and_the_rest_upright():
     [("5%", "5%"), ("a & b", "a&b"), (r"\text{5\% a\_b}", "5%a_b"), ("a<b", "a<b"), (r"\,", "")],
 )
 def test_signs_that_tex_or_xml_reserve(source, letters):
-    assert "".join(letter for _, letter in mathematics(source).letters) == letters
+    assert "".join(letter for _, letter in typeset_formula(source).letters) == letters
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_signs_that_tex_or_xml_reserve(source, letters):
     ],
 )
 def test_what_is_not_mathematics_stays_text(source):
-    assert mathematics(source) is None
+    assert typeset_formula(source) is None
 
 
 def test_only_png_and_pdf_need_matplotlib(tmp_path):

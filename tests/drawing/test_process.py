@@ -34,7 +34,7 @@ def draw_to_bytes(k, path):
 
 
 def clear_caches():
-    mathematics.mathematics.cache_clear()
+    mathematics.typeset_formula.cache_clear()
     labels.typeset.cache_clear()
 
 

@@ -62,7 +62,7 @@ def to_html(scene: Scene, wirings: list[Wiring], style: Style) -> str:
     )
 
 
-def framed(page: str) -> str:
+def wrap_in_iframe(page: str) -> str:
     """Return `page` in a sandboxed iframe, so that it and a notebook cannot affect each other."""
     look = 'title="Explorer" style="width:100%;height:560px;border:1px solid #8884"'
     return f'<iframe sandbox="allow-scripts" {look} srcdoc="{escape(page)}"></iframe>'

@@ -15,7 +15,6 @@ from typing import NamedTuple, final
 
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.wiring import Parameter, Wiring
-from catlearn.drawing.captions import boundary_names
 from catlearn.drawing.figures import recognise, repeats, simplify
 from catlearn.drawing.figures.parts import (
     Part,
@@ -28,6 +27,7 @@ from catlearn.drawing.figures.parts import (
 from catlearn.drawing.options import Style
 from catlearn.drawing.places import PLUMBING, Address, addresses_leading_to
 from catlearn.drawing.sheet import Shown, has_stated_reverse, is_opaque
+from catlearn.drawing.wire_labels import boundary_names
 from catlearn.primitives.scan import Scan
 
 _FEWEST_RAIL_READERS = 4

@@ -13,15 +13,15 @@ from typing import final
 import graphviz
 
 from catlearn.diagram.wiring import Nested, trampoline
-from catlearn.drawing.captions import type_label
 from catlearn.drawing.formats.digraph import Digraph
 from catlearn.drawing.layout.labels import lines_of, split_label
-from catlearn.drawing.layout.mathematics import mathematics
+from catlearn.drawing.layout.mathematics import typeset_formula
 from catlearn.drawing.layout.scene_builder import dot_colour, fill_of
 from catlearn.drawing.options import Style
 from catlearn.drawing.places import Address
 from catlearn.drawing.sheet import DOTS, Link, Node, Sheet, Stub
 from catlearn.drawing.theme import ink_on
+from catlearn.drawing.wire_labels import type_label
 
 
 def new_graph(style: Style) -> graphviz.Digraph:
@@ -196,7 +196,7 @@ class _DotWriter:
 
 def _piece(kind: str, text: str) -> str:
     """Return one piece of a label as Graphviz's HTML."""
-    if kind == "mathematics" and (formula := mathematics(text)):
+    if kind == "mathematics" and (formula := typeset_formula(text)):
         return "".join(_piece(*each) for each in formula.letters) or " "
     # Graphviz would read \N and its kin as the names of nodes.
     text = escape(text, quote=False).replace("\\", "\\\\")

@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from catlearn.drawing.layout import curves
 from catlearn.drawing.layout.labels import lines_of, split_label
-from catlearn.drawing.layout.mathematics import mathematics
-from catlearn.drawing.layout.scene import Scene, Shape, Strand, Text, number
+from catlearn.drawing.layout.mathematics import typeset_formula
+from catlearn.drawing.layout.scene import Scene, Shape, Strand, Text, length_text
 
 _PIXELS_PER_POINT = 4 / 3
 _HEADINGS = {1: "east", -1: "west", 1j: "south", -1j: "north"}
@@ -53,7 +53,7 @@ def _add_shape(root: Element, k: int, shape: Shape, font: str) -> None:
     elif shape.kind == "frame":
         style += "align=left;verticalAlign=top;spacingLeft=4;"
     style += f"fillColor={shape.fill};strokeColor={shape.edge};dashed={int(shape.opaque)};"
-    style += f"strokeWidth={number(shape.weight * _PIXELS_PER_POINT)};{font}"
+    style += f"strokeWidth={length_text(shape.weight * _PIXELS_PER_POINT)};{font}"
     _add_vertex(root, f"shape{k}", shape.label, shape.centre, shape.extent, style)
 
 
@@ -62,14 +62,16 @@ def _add_vertex(
 ) -> None:
     """Add a cell with the id `name`, showing `text` if there is one."""
     if text:
-        style += f"html=0;fontColor={text.colour};fontSize={number(text.size * _PIXELS_PER_POINT)};"
+        style += (
+            f"html=0;fontColor={text.colour};fontSize={length_text(text.size * _PIXELS_PER_POINT)};"
+        )
     value = _plain_text(text.text) if text else ""
     cell = SubElement(
         root, "mxCell", {"parent": "1"}, id=name, value=value, style=style, vertex="1"
     )
     size = {
-        "width": number(extent.real * _PIXELS_PER_POINT),
-        "height": number(extent.imag * _PIXELS_PER_POINT),
+        "width": length_text(extent.real * _PIXELS_PER_POINT),
+        "height": length_text(extent.imag * _PIXELS_PER_POINT),
     }
     SubElement(
         cell, "mxGeometry", {**_xy_attributes(centre - extent / 2), **size, "as": "geometry"}
@@ -79,7 +81,9 @@ def _add_vertex(
 def _add_strand(root: Element, name: str, strand: Strand, scene: Scene) -> None:
     """Add an edge that is attached to the strand's shapes, with waypoints along its path."""
     style = f"rounded=1;endArrow={'classic' if strand.arrow else 'none'};endSize=4;"
-    style += f"strokeColor={strand.colour};strokeWidth={number(strand.weight * _PIXELS_PER_POINT)};"
+    style += (
+        f"strokeColor={strand.colour};strokeWidth={length_text(strand.weight * _PIXELS_PER_POINT)};"
+    )
     cell = SubElement(root, "mxCell", {"parent": "1"}, id=name, edge="1")
     geometry = SubElement(cell, "mxGeometry", {"relative": "1", "as": "geometry"})
     for role, side, index, point in (
@@ -108,7 +112,7 @@ def _plain_text(label: str) -> str:
     """
 
     def piece(kind: str, text: str) -> str:
-        formula = mathematics(text) if kind == "mathematics" else None
+        formula = typeset_formula(text) if kind == "mathematics" else None
         if formula is None:
             return f"_{text}" if kind == "subscript" else text
         marks = {"text": "", "subscript": "_", "superscript": "^"}
@@ -123,6 +127,6 @@ def _plain_text(label: str) -> str:
 def _xy_attributes(point: complex) -> dict[str, str]:
     """Return the x and y attributes of a point, in pixels."""
     return {
-        "x": number(point.real * _PIXELS_PER_POINT),
-        "y": number(point.imag * _PIXELS_PER_POINT),
+        "x": length_text(point.real * _PIXELS_PER_POINT),
+        "y": length_text(point.imag * _PIXELS_PER_POINT),
     }

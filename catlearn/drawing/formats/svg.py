@@ -10,7 +10,7 @@ from html import escape
 from catlearn.drawing.layout.curves import Segment
 from catlearn.drawing.layout.fonts import Outline
 from catlearn.drawing.layout.labels import TextLine, lines_of, typeset
-from catlearn.drawing.layout.scene import CORNER, DASHES, Scene, Shape, Strand, Text, number
+from catlearn.drawing.layout.scene import CORNER, DASHES, Scene, Shape, Strand, Text, length_text
 from catlearn.drawing.places import Address
 
 PIXELS_PER_POINT = 4 / 3
@@ -27,11 +27,11 @@ _DARKENING = (
 def to_svg(scene: Scene) -> str:
     """Return the scene as an SVG document."""
     scene = scene.with_marks()
-    width, height = number(scene.extent.real), number(scene.extent.imag)
+    width, height = length_text(scene.extent.real), length_text(scene.extent.imag)
     shown = scene.extent * PIXELS_PER_POINT
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{number(shown.real)}" '
-        f'height="{number(shown.imag)}" viewBox="0 0 {width} {height}" role="img" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{length_text(shown.real)}" '
+        f'height="{length_text(shown.imag)}" viewBox="0 0 {width} {height}" role="img" '
         f'font-family="{_FONTS if scene.font == "sans" else _SERIF_FONTS}" stroke-linejoin="round">'
     ]
     if not scene.transparent:
@@ -67,14 +67,16 @@ def _shape(shape: Shape) -> str:
         body = f'<polygon points="{" ".join(map(_point, shape.vertices))}" {paint}/>'
     elif shape.is_round:
         body = (
-            f'<circle cx="{number(shape.centre.real)}" cy="{number(shape.centre.imag)}" '
-            f'r="{number(shape.extent.real / 2)}" {paint}/>'
+            f'<circle cx="{length_text(shape.centre.real)}" '
+            f'cy="{length_text(shape.centre.imag)}" r="{length_text(shape.extent.real / 2)}" '
+            f"{paint}/>"
         )
     else:
         body = (
-            f'<rect x="{number(shape.corner.real)}" y="{number(shape.corner.imag)}" '
-            f'width="{number(shape.extent.real)}" height="{number(shape.extent.imag)}" '
-            f'rx="{number(CORNER * shape.scale)}" {paint}/>'
+            f'<rect x="{length_text(shape.corner.real)}" y="{length_text(shape.corner.imag)}" '
+            f'width="{length_text(shape.extent.real)}" '
+            f'height="{length_text(shape.extent.imag)}" '
+            f'rx="{length_text(CORNER * shape.scale)}" {paint}/>'
         )
     label = _text(shape.label) if shape.label else ""
     data = _address_attribute("step", shape.step) + _flag_attribute("opaque", shape.opaque)
@@ -89,7 +91,7 @@ def _strand(strand: Strand) -> str:
     flag = _flag_attribute("parameter", strand.parameter)
     path = (
         f'<path class="wire" d="{_path(strand.path)}" fill="none" stroke="{strand.colour}" '
-        f'stroke-width="{number(strand.weight)}"{data}{flag}/>'
+        f'stroke-width="{length_text(strand.weight)}"{data}{flag}/>'
     )
     if strand.arrow:
         corners = " ".join(map(_point, strand.arrowhead))
@@ -115,7 +117,7 @@ def _text(text: Text) -> str:
         attributes += ' xml:space="preserve"'
     marks = [_outline(outline, text) for line in lines for outline in line.outlines]
     return (
-        f'<text class="{text.role}" {_xy_attributes(first)} font-size="{number(text.size)}" '
+        f'<text class="{text.role}" {_xy_attributes(first)} font-size="{length_text(text.size)}" '
         f'fill="{text.colour}"{attributes}>{content}</text>'
     ) + "".join(f'<path class="glyph" d="{mark}" fill="{text.colour}"/>' for mark in marks)
 
@@ -136,7 +138,7 @@ def _line(line: TextLine, text: Text) -> str:
         return f'<tspan {place} text-anchor="middle">{"".join(_flowing_runs(line, text))}</tspan>'
     return "".join(
         f"<tspan {_xy_attributes(text.centre + run.origin * text.size)} "
-        f'font-size="{number(text.size * run.scale)}"'
+        f'font-size="{length_text(text.size * run.scale)}"'
         + (f' font-family="{_SERIF_FONTS}"' if run.serif else "")
         + (' font-style="italic"' if run.italic else "")
         + (' font-weight="bold"' if run.bold else "")
@@ -151,9 +153,11 @@ def _flowing_runs(line: TextLine, text: Text) -> Iterator[str]:
     for run in line.runs:
         drop, level = (run.origin.imag - level) * text.size, run.origin.imag
         letters = escape(run.text, quote=False)
-        size = number(text.size * run.scale)
+        size = length_text(text.size * run.scale)
         yield (
-            f'<tspan dy="{number(drop)}" font-size="{size}">{letters}</tspan>' if drop else letters
+            f'<tspan dy="{length_text(drop)}" font-size="{size}">{letters}</tspan>'
+            if drop
+            else letters
         )
 
 
@@ -167,11 +171,11 @@ def _path(path: Iterable[Segment]) -> str:
 
 
 def _point(point: complex) -> str:
-    return f"{number(point.real)},{number(point.imag)}"
+    return f"{length_text(point.real)},{length_text(point.imag)}"
 
 
 def _xy_attributes(point: complex) -> str:
-    return f'x="{number(point.real)}" y="{number(point.imag)}"'
+    return f'x="{length_text(point.real)}" y="{length_text(point.imag)}"'
 
 
 def format_address(address: Address) -> str:

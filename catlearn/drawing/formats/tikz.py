@@ -10,7 +10,7 @@ from typing import final
 
 from catlearn.drawing.layout.curves import Segment
 from catlearn.drawing.layout.labels import lines_of, split_label
-from catlearn.drawing.layout.mathematics import mathematics
+from catlearn.drawing.layout.mathematics import typeset_formula
 from catlearn.drawing.layout.scene import (
     CORNER,
     DASHES,
@@ -20,7 +20,7 @@ from catlearn.drawing.layout.scene import (
     Shape,
     Strand,
     Text,
-    number,
+    length_text,
 )
 from catlearn.errors import LimitError
 from catlearn.notation import tex
@@ -106,7 +106,7 @@ class _TikzWriter:
         styles = {name: self._adapt_style(style) for name, style in styles.items()}
         settings = [
             self._adapt_style(r"x=1pt, y=-1pt, font=\sffamily\normalsize, text=clInk"),
-            f"baseline=-{number(scene.axis + 2.5)}pt",
+            f"baseline=-{length_text(scene.axis + 2.5)}pt",
             "every node/.style={inner sep=0pt, outer sep=0pt, align=center}",
             *(f"{name}/.style={{{style}}}" for name, style in styles.items()),
         ]
@@ -134,7 +134,7 @@ class _TikzWriter:
             return style
         style = re.sub(
             r"(width|corners)=([\d.]+)",
-            lambda m: f"{m[1]}={number(float(m[2]) * scene.scale)}",
+            lambda m: f"{m[1]}={length_text(float(m[2]) * scene.scale)}",
             style,
         )
         labels = [text.size for text in scene.all_texts if text.role in ("label", "boundary")]
@@ -145,7 +145,8 @@ class _TikzWriter:
         }
         for name, size in sizes.items():
             style = style.replace(
-                "\\" + name, rf"\fontsize{{{number(size)}}}{{{number(size * 1.15)}}}\selectfont"
+                "\\" + name,
+                rf"\fontsize{{{length_text(size)}}}{{{length_text(size * 1.15)}}}\selectfont",
             )
         return style
 
@@ -214,7 +215,7 @@ class _TikzWriter:
             style, usual = "wire", theme.ink
         options = [style, *self._colour_option("draw", strand.colour, usual)]
         if strand.weight != LINE * self._scene.scale:
-            options.append(f"line width={number(strand.weight)}pt")
+            options.append(f"line width={length_text(strand.weight)}pt")
         steps = [self._anchored_point(strand.source, strand.path[0][0])]
         for k, (_, *handles, end) in enumerate(strand.path, 1):
             curve = f".. controls {' and '.join(map(_point, handles))} .." if handles else "--"
@@ -267,7 +268,7 @@ def _piece(kind: str, text: str) -> str:
 
 def _size(shape: Shape) -> list[str]:
     """Return the options for the size of a shape, and for its line width if it is highlighted."""
-    width, height = number(shape.extent.real), number(shape.extent.imag)
+    width, height = length_text(shape.extent.real), length_text(shape.extent.imag)
     line = [f"line width={shape.weight}pt"] if shape.highlighted else []
     if shape.is_round:
         return [f"minimum size={width}pt", *line]
@@ -275,7 +276,7 @@ def _size(shape: Shape) -> list[str]:
 
 
 def _point(point: complex) -> str:
-    return f"({number(point.real)},{number(point.imag)})"
+    return f"({length_text(point.real)},{length_text(point.imag)})"
 
 
 def _draw_sign(command: str) -> str | None:
@@ -283,7 +284,7 @@ def _draw_sign(command: str) -> str | None:
 
     Return None unless the sign consists of outlines alone.
     """
-    sign = mathematics("\\" + command)
+    sign = typeset_formula("\\" + command)
     if sign is None or sign.runs or not sign.outlines:
         return None
 

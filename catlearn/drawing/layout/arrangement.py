@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from catlearn.drawing.captions import boundary_names
 from catlearn.drawing.layout.scene import (
     LABEL_SIZE,
     MARGIN,
@@ -21,13 +20,14 @@ from catlearn.drawing.layout.scene import (
 from catlearn.drawing.layout.tiles import Tiler
 from catlearn.drawing.layout.transforms import orient
 from catlearn.drawing.options import Style
+from catlearn.drawing.wire_labels import boundary_names
 
 _SIGN_SIZE = 16.0
 _ROW_GAP = 10
 _KIND_NAMES = {"conv": "convolution", "norm": "normalisation", "pool": "pooling"}
 
 
-def side_by_side(scenes: Sequence[Scene], signs: Sequence[str], style: Style) -> Scene:
+def join_scenes(scenes: Sequence[Scene], signs: Sequence[str], style: Style) -> Scene:
     """Return the scenes on one axis, with a sign between each two. `style.wrap` breaks rows."""
     rows = [[scenes[0]]]
     for sign, scene in zip(signs, scenes[1:], strict=True):
@@ -70,7 +70,7 @@ def summary_scene(title: str, facts: str, style: Style) -> Scene:
     return Scene(complex(width, height), [box], [], [caption], theme, False, height / 2)
 
 
-def circles_and_edges(
+def lay_out_neurons(
     widths: Sequence[int], edges: Sequence[Sequence[tuple[int, int]]], style: Style
 ) -> Scene:
     """Return the classic picture of a network: a circle for a neuron, a line for a weight.

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, final
 
 from catlearn.diagram.builder import assemble_wiring
 from catlearn.diagram.wiring import Parameter, Wiring
-from catlearn.drawing.captions import boundary_names, format_label, type_label
+from catlearn.drawing.composition_law import open_blocks
 from catlearn.drawing.layout import curves
 from catlearn.drawing.layout.columns import grid_of
 from catlearn.drawing.layout.curves import Path
@@ -24,10 +24,10 @@ from catlearn.drawing.layout.stages import SPACING, Stage
 from catlearn.drawing.layout.tiles import BORDER, TURN, Tile, Tiler
 from catlearn.drawing.layout.transforms import orient
 from catlearn.drawing.limits import Budget
-from catlearn.drawing.opened import open_blocks
 from catlearn.drawing.options import Style
 from catlearn.drawing.sheet import DOTS, Link, Node, Sheet, Stub, is_opaque
 from catlearn.drawing.theme import ink_on
+from catlearn.drawing.wire_labels import boundary_names, format_label, type_label
 
 _ARROW_GAP = 8.5  # at the end of a wire, an arrow is clear of those that cross it
 _TAP = 10  # between the wires that take parameters over to I

@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 
 from catlearn.drawing.layout import fonts
 from catlearn.drawing.layout.fonts import Outline, TextRun
-from catlearn.drawing.layout.mathematics import mathematics
+from catlearn.drawing.layout.mathematics import typeset_formula
 
 Piece = tuple[Literal["text", "subscript", "mathematics"], str]
 
@@ -64,7 +64,7 @@ def split_label(line: str) -> list[Piece]:
     found: list[Piece] = []
     done = 0
     for match in _MATHEMATICS.finditer(line):
-        if mathematics(match[1]) is not None:
+        if typeset_formula(match[1]) is not None:
             found += [*_split_subscripts(line[done : match.start()]), ("mathematics", match[1])]
             done = match.end()
     return found + _split_subscripts(line[done:])
@@ -91,7 +91,7 @@ def _typeset_line(line: str) -> tuple[TextLine, float, float]:
     outlines: list[Outline] = []
     width, half, flows = 0.0, _HALF_LINE, True
     for kind, text in split_label(line):
-        if kind == "mathematics" and (formula := mathematics(text)):
+        if kind == "mathematics" and (formula := typeset_formula(text)):
             runs += [run._replace(origin=run.origin + width) for run in formula.runs]
             outlines += [fonts.translate_outline(outline, width) for outline in formula.outlines]
             half = max(half, formula.ascent - _AXIS, formula.descent + _AXIS)

@@ -1,8 +1,8 @@
 r"""TeX mathematics, laid out by ziamath in the font STIX Two. Lengths are in ems.
 
->>> mathematics(r"\alpha^2").letters
+>>> typeset_formula(r"\alpha^2").letters
 (('text', 'α'), ('superscript', '2'))
->>> mathematics(r"\input{secret}") is None
+>>> typeset_formula(r"\input{secret}") is None
 True
 """
 
@@ -55,7 +55,7 @@ class Mathematics(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def mathematics(source: str) -> Mathematics | None:
+def typeset_formula(source: str) -> Mathematics | None:
     """Return the layout of a TeX formula, or None if it is invalid, unsafe or too large."""
     if len(source) > MAX_FORMULA:
         return None

@@ -192,10 +192,10 @@ def collage(parts: Iterable[tuple[Scene, complex]], axis: float | None) -> Scene
     return Scene(extent, shapes, strands, texts, like.theme, like.transparent, axis)
 
 
-def number(value: float) -> str:
+def length_text(value: float) -> str:
     """Format a length with at most two decimals.
 
-    >>> number(2.0), number(-0.001), number(1 / 3)
+    >>> length_text(2.0), length_text(-0.001), length_text(1 / 3)
     ('2', '0', '0.33')
     """
     return f"{value:z.2f}".rstrip("0").rstrip(".")

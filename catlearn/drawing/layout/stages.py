@@ -6,12 +6,12 @@ from itertools import accumulate
 from typing import final
 
 from catlearn.diagram.wiring import Step, Wiring
-from catlearn.drawing.captions import type_label
+from catlearn.drawing.composition_law import backward_maps, label_of_maps
 from catlearn.drawing.layout.scene import LABEL_SIZE, SMALL_SIZE, Text
 from catlearn.drawing.layout.tiles import Port, Tile, Tiler
-from catlearn.drawing.opened import backward_maps, map_name
 from catlearn.drawing.options import Style
 from catlearn.drawing.sheet import DOTS, Node, Stub
+from catlearn.drawing.wire_labels import type_label
 
 SPACING = 14
 _DUALS = {"copy": "sum", "sum": "copy", "discard": "zero", "zero": "discard"}
@@ -46,7 +46,9 @@ class Stage:
         if self.has_update or (is_learner and not style.params and maps != "U"):
             maps = "r"
         self.ahead, self.back, self.update = (
-            Text(map_name(each, step, outer, style), 0j, LABEL_SIZE, style.palette.ink, "label")
+            Text(
+                label_of_maps(each, step, outer, style), 0j, LABEL_SIZE, style.palette.ink, "label"
+            )
             for each in ("I" if is_learner else "get", maps, "U")
         )
         self.goes_ahead = self.ahead_kind != "box" or any(

@@ -10,6 +10,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, final
 
+from catlearn.drawing.drawable import Drawable
 from catlearn.drawing.layout.labels import typeset
 from catlearn.drawing.layout.scene import LINE, Scene
 from catlearn.drawing.layout.scene_builder import scene_of
@@ -114,7 +115,7 @@ class Film:
 
 
 @final
-class Frame(Picture):
+class Frame(Picture, Drawable):
     """The picture of one moment of a learning step, as `Trace.frames` returns it.
 
     It shows the values known so far, and highlights the box and the wires that are active. `draw`,

@@ -132,7 +132,7 @@ class Algebra:
         result: Polynomial = {}
         for left, a in first.items():
             for right, b in second.items():
-                monomial = multiply_polynomials(left, right)
+                monomial = multiply_monomials(left, right)
                 result[monomial] = result.get(monomial, 0) + a * b
         return {monomial: c for monomial, c in result.items() if c}
 
@@ -170,7 +170,7 @@ def add_polynomials(polynomials: Iterable[Polynomial]) -> Polynomial:
     return {monomial: c for monomial, c in result.items() if c}
 
 
-def multiply_polynomials(left: Monomial, right: Monomial) -> Monomial:
+def multiply_monomials(left: Monomial, right: Monomial) -> Monomial:
     """Multiply two monomials, by adding the exponents of each term."""
     if not left or not right:
         return left or right

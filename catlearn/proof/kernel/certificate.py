@@ -27,7 +27,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from catlearn.errors import CatlearnError
-from catlearn.proof.kernel import reductions
+from catlearn.proof.kernel import claim_reductions
 from catlearn.proof.kernel.algebra import Algebra, TooLargeError
 from catlearn.proof.kernel.arrays.entries import Shapes
 from catlearn.proof.kernel.claim import Direction, Statement
@@ -81,14 +81,14 @@ def _reduce_claim(claim: Statement, /, noise: Any, cells: Any, unrolls: Any) -> 
 
     The arguments are the items of the certificate's "unfolded".
     """
-    claim = reductions.expose_claim_noise(claim, noise)
-    loops = reductions.loops_of(claim)
+    claim = claim_reductions.expose_claim_noise(claim, noise)
+    loops = claim_reductions.loops_of(claim)
     for kept, replaced, order, certificate in cells:
         pair = loops[kept], loops[replaced], tuple(order)
-        about = reductions.about_cells(claim, *pair)
-        claim = reductions.with_loop(claim, *pair)
+        about = claim_reductions.about_cells(claim, *pair)
+        claim = claim_reductions.with_loop(claim, *pair)
         require(is_unconditional(check(about, certificate), claim), "cells are not always equal")
-    return reductions.unroll_claim(claim) if unrolls else claim
+    return claim_reductions.unroll_claim(claim) if unrolls else claim
 
 
 def is_unconditional(proof: Proof, outer: Statement) -> bool:

@@ -31,9 +31,9 @@ from catlearn.errors import CatlearnError
 from catlearn.primitives.scan import Scan
 from catlearn.proof.kernel.certificate import MALFORMED, Proof, check
 from catlearn.proof.kernel.claim import Order, Statement
+from catlearn.proof.kernel.claim_reductions import are_alike
 from catlearn.proof.kernel.conditions import KINK
 from catlearn.proof.kernel.domains import Domain, wire_order
-from catlearn.proof.kernel.reductions import are_alike
 from catlearn.proof.kernel.rejection import RejectedError, require
 
 HOLE = -1  # in a context, in place of the number of a box

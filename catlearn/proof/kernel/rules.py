@@ -50,7 +50,7 @@ exp, log, sin, cos, asin, atan, erf, floor = map(
 )
 
 
-def size(x: Term) -> Term:
+def absolute(x: Term) -> Term:
     """Return |x|, written as x · sign(x)."""
     return x * sign(x)
 
@@ -103,16 +103,16 @@ RULES: dict[str, Rule] = {
         _value_of(q) % 2 != 1 and q.label != 0, Equal(sign(_power(a, q)), sign(a) ** 2)],
     "sign of a sign": lambda a: [Equal(sign(sign(a)), sign(a))],
     "zero where its sign is": lambda a: [Equal((1 - sign(a) ** 2) * a, 0)],
-    "a size is not negative": lambda a: [nonnegative(size(a))],
-    "size from above": lambda a: [nonnegative(a), Equal(size(a), a)],
-    "size from below": lambda a: [nonnegative(-a), Equal(size(a), -a)],
-    "a size is positive": lambda a: [nonzero(a), positive(size(a))],
+    "a size is not negative": lambda a: [nonnegative(absolute(a))],
+    "size from above": lambda a: [nonnegative(a), Equal(absolute(a), a)],
+    "size from below": lambda a: [nonnegative(-a), Equal(absolute(a), -a)],
+    "a size is positive": lambda a: [nonzero(a), positive(absolute(a))],
     "a factor is not zero": lambda a, b: [nonzero(a * b), nonzero(a)],
     "a base is not zero": lambda a, q: [_value_of(q) != 0, nonzero(_power(a, q)), nonzero(a)],
 
     # A strictly increasing function keeps the order of a and b. Such are t·|t|, a positive power
     # on t ≥ 0, and a positive odd power.
-    "order of squares": lambda a, b: [Equal(sign(a - b), sign(a * size(a) - b * size(b)))],
+    "order of squares": lambda a, b: [Equal(sign(a - b), sign(a * absolute(a) - b * absolute(b)))],
     "order of powers": lambda a, b, q: [
         _value_of(q) > 0, nonnegative(a), nonnegative(b),
         Equal(sign(a - b), sign(_power(a, q) - _power(b, q)))],
@@ -124,13 +124,13 @@ RULES: dict[str, Rule] = {
     "root of a product": lambda a, b, q: [Equal(_power(a * b, q), _power(a, q) * _power(b, q))],
     "root of a power": lambda a, k, q: [
         _value_of(k) != 0 and _is_fraction(q),
-        Equal(_power(_power(a, k), q), size(a) ** (k.label * q.label))],
-    "root of a size": lambda a, q: [_is_fraction(q), Equal(_power(a, q), _power(size(a), q))],
+        Equal(_power(_power(a, k), q), absolute(a) ** (k.label * q.label))],
+    "root of a size": lambda a, q: [_is_fraction(q), Equal(_power(a, q), _power(absolute(a), q))],
 
     # exp takes sums to products, and log |x| undoes it.
     "exp of a sum": lambda a, b: [Equal(exp(a + b), exp(a) * exp(b))],
     "exp of a multiple": lambda a, q: [Equal(exp(a * q), _power(exp(a), q))],
-    "exp of log": lambda a: [nonzero(a), Equal(exp(log(a)), size(a))],
+    "exp of log": lambda a: [nonzero(a), Equal(exp(log(a)), absolute(a))],
     "log of exp": lambda a: [Equal(log(exp(a)), a)],
     "log of a product": lambda a, b: [nonzero(a), nonzero(b), Equal(log(a * b), log(a) + log(b))],
     "log of a power": lambda a, q: [Equal(log(_power(a, q)), log(a) * q)],

@@ -20,7 +20,7 @@ from catlearn.hypothesis.gradient_learner import GradientLearner
 from catlearn.primitives.formula import used_slots
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.proof.kernel.claim import Statement
-from catlearn.proof.kernel.reductions import expose_claim_noise, unroll_claim
+from catlearn.proof.kernel.claim_reductions import expose_claim_noise, unroll_claim
 from catlearn.proof.kernel.rewrites import ByRules, grounds_of, has_conditions
 from catlearn.proof.lean.all_dimensions import all_dimensions
 from catlearn.proof.lean.forecast import finite_field_values, monomial_bound

@@ -87,7 +87,7 @@ def explain_proof(naming: Naming, proof: Proof, search: Search) -> ProofText:
     reading = proof.reading
     undone = {
         reading.graph.terms[term.index]: rule
-        for term, rule in search.undone.items()
+        for term, rule in search.inverse_rule_uses.items()
         if term.index < reading.size
     }
     uses = _direct_uses(reading, undone)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, final
 
-from catlearn._pickles import picklable
+from catlearn._pickles import keep_former_names, picklable
 from catlearn._system import StrPath, write_atomically
 from catlearn.categories.morphism import Morphism
 from catlearn.errors import MissingKeyError, short_repr
@@ -265,3 +265,6 @@ class Verdict:
 
     def _repr_html_(self) -> str:
         return reports.format_html(self, picture=True)
+
+
+keep_former_names(__name__)

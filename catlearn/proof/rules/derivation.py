@@ -80,7 +80,7 @@ def step_at(match: Match, *, backwards: bool = False) -> RewriteStep:
     rule = match._whole.reverse() if backwards else match._whole
     around = cut_out(f._wiring, match._at, old)
     nested = cut_out(f._wiring, match._at, old, flat=False)
-    marked = f._from_wiring(nested.filled(rule.lhs._wiring, MARK))
+    marked = f._from_wiring(nested.fill(rule.lhs._wiring, MARK))
     source, target = (match.result, f) if backwards else (f, match.result)
     return RewriteStep(rule, source, target, marked, around.wiring, around.hole)
 

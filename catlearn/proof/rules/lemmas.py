@@ -25,7 +25,7 @@ class Task(NamedTuple):
     lemmas: dict[int, Verdict]
 
 
-def with_rules(claim: Statement, using: Any, timeout: float) -> Task:
+def read_using(claim: Statement, using: Any, timeout: float) -> Task:
     """Return `claim` with the rules in `using`. Each derivation gets `timeout` seconds to check."""
     rules: list[Rule] = []
     lemmas: dict[int, Verdict] = {}

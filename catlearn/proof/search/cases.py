@@ -67,7 +67,7 @@ class CaseAnalysis:
         if steps is None and kinks:
             for kink in kinks:
                 here.transcript.add_step("off a kink", kink)
-            here.take_in(kinks)
+            here.add_facts(kinks)
             steps = self._prove_case(here, term, 0, done)
         if steps is None:
             return False
@@ -87,7 +87,7 @@ class CaseAnalysis:
             return None
         try:
             inner = Normaliser(here.reading, transcript, here.lemmas, here)
-            inner.take_in([term])
+            inner.add_facts([term])
             if not self.show(inner, [*done, term], may_split=may_split):
                 return None
         except ImpossibleError:

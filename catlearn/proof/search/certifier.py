@@ -54,7 +54,7 @@ class Search:
         self._bits: list[str] = []
         self.open: list[Goal] = []
         # What the proof used, for the explanation that users read.
-        self.undone: dict[Term, Direction] = {}
+        self.inverse_rule_uses: dict[Term, Direction] = {}
         self.used_identities = False
         self.cases = 0
         self.in_indices: dict[Goal, tuple[Forms, Form]] = {}  # the left side's form
@@ -67,7 +67,7 @@ class Search:
         """Try to show every goal, and return whether that succeeded."""
         reading, transcript = self._reading, self._transcript
         arithmetic = Arithmetic(reading, transcript, self._request_lemma)
-        arithmetic.undone = self.undone
+        arithmetic.inverse_rule_uses = self.inverse_rule_uses
         for name, steps in self._stages.items():
             transcript.steps = steps
             roots = reading.roots(forward_only=name == "forward")
@@ -126,8 +126,8 @@ class Search:
         """Return the goals from the first one on that identities and case analysis cannot show."""
         self.used_identities = True
         normaliser = Normaliser(self._reading, self._transcript, self._request_lemma)
-        normaliser.undone = self.undone
-        normaliser.take_in([*(each.term for each in self._reading.given), *facts_of(roots)])
+        normaliser.inverse_rule_uses = self.inverse_rule_uses
+        normaliser.add_facts([*(each.term for each in self._reading.given), *facts_of(roots)])
         plain = goals_without_derivatives(self._reading)
         first = set(plain)
         goals = sorted(goals, key=lambda goal: goal not in first)
@@ -178,7 +178,7 @@ class Search:
         with suppress(ImpossibleError):
             if not transcript.show_by_algebra(*pair):
                 normaliser = Normaliser(reading, transcript, lambda *_: None)
-                normaliser.take_in([each.term for each in premises if isinstance(each, Lies)])
+                normaliser.add_facts([each.term for each in premises if isinstance(each, Lies)])
                 if not CaseAnalysis(pair, THOROUGH).show(normaliser):
                     return None
         return transcript.steps

@@ -17,7 +17,7 @@ from catlearn.proof.kernel.algebra import (
     Monomial,
     Polynomial,
     TooLargeError,
-    multiply_polynomials,
+    multiply_monomials,
     narrow_to_int,
 )
 from catlearn.proof.kernel.ranges import Number
@@ -159,7 +159,7 @@ class Factoring:
         except TooLargeError:
             return common, rest
         more = _common_factor(rest)
-        return multiply_polynomials(common, more), _divide_by_monomial(rest, more)
+        return multiply_monomials(common, more), _divide_by_monomial(rest, more)
 
 
 def _irreducible_factors(monic: Polynomial) -> list[tuple[Polynomial, int]]:
@@ -217,4 +217,4 @@ def _common_factor(polynomial: Polynomial) -> Monomial:
 
 def _divide_by_monomial(polynomial: Polynomial, divisor: Monomial) -> Polynomial:
     inverse = tuple((index, -exponent) for index, exponent in divisor)
-    return {multiply_polynomials(monomial, inverse): c for monomial, c in polynomial.items()}
+    return {multiply_monomials(monomial, inverse): c for monomial, c in polynomial.items()}

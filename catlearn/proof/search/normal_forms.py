@@ -36,7 +36,7 @@ class Arithmetic(Rewriter):
 
     def __init__(self, reading: Reading, transcript: Transcript, lemmas: Lemmas) -> None:
         self.reading, self.lemmas = reading, lemmas
-        self.undone: dict[Term, Direction] = {}  # where an inverse rule was used
+        self.inverse_rule_uses: dict[Term, Direction] = {}  # where an inverse rule was used
         self._error_maps: defaultdict[Term, list[ErrorMap]] = defaultdict(list)
         super().__init__(reading.graph, transcript)
 
@@ -101,7 +101,7 @@ class Arithmetic(Rewriter):
             assert isinstance(rule, Equal)
             is_instance = self.transcript.show_by_congruence(term, rule.left, deep=True)
             if is_instance and self.apply_rule(lemma, *args):
-                self.undone[term] = outer.direction
+                self.inverse_rule_uses[term] = outer.direction
                 return self.normal(args[-1])
         return None
 
@@ -128,13 +128,13 @@ class Normaliser(Arithmetic):
         self.signs = Signs(self, self._factoring)
         self._identities = Identities(self, self._factoring, self.signs)
         if outer is not None:
-            self.undone = outer.undone
+            self.inverse_rule_uses = outer.inverse_rule_uses
 
     def restart(self) -> None:
         super().restart()
         self._factoring.cache.clear()
 
-    def take_in(self, facts: Sequence[Term]) -> None:
+    def add_facts(self, facts: Sequence[Term]) -> None:
         """Add terms to `facts`, and pass what is known of every fact on to its parts."""
         self.facts |= dict.fromkeys(facts)
         if not self.facts:

@@ -12,7 +12,7 @@ from typing import final
 from catlearn.proof.kernel.algebra import Monomial, Polynomial
 from catlearn.proof.kernel.functions import FUNCTIONS
 from catlearn.proof.kernel.ranges import Number
-from catlearn.proof.kernel.rules import Equal, size
+from catlearn.proof.kernel.rules import Equal, absolute
 from catlearn.proof.kernel.terms import Term, gap, sign, subterms
 from catlearn.proof.search.factors import Factoring
 from catlearn.proof.search.rewriter import Rewriter, is_plain_unknown
@@ -96,11 +96,11 @@ class Signs:
         """Return the normal form of |term|. The kernel's rules call that its size."""
         rewriter = self._rewriter
         for rule in ("size from above", "size from below"):
-            if (found := rewriter.rewrite_by_rule(size(term), rule, term)) is not None:
+            if (found := rewriter.rewrite_by_rule(absolute(term), rule, term)) is not None:
                 return rewriter.normal(found)
         if rewriter.apply_rule("a size is positive", term) is None:
             rewriter.apply_rule("a size is not negative", term)
-        return rewriter.normal(size(term))
+        return rewriter.normal(absolute(term))
 
     def sign_of(self, term: Term) -> Term:
         """Return the normal form of the sign of a normal form, and narrow its range to match."""

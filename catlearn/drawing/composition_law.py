@@ -14,12 +14,12 @@ from catlearn.diagram.objects import Wire, Wires, backward_types, forward_types
 from catlearn.diagram.passes import backward_pass, forward_pass, values_on
 from catlearn.diagram.two_way import as_two_way
 from catlearn.diagram.wiring import Depth, Step, Wiring, unique_names
-from catlearn.drawing.captions import format_label
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
 from catlearn.drawing.places import depth_as_names
 from catlearn.drawing.sheet import DOTS, Sheet, is_opaque
 from catlearn.drawing.sheet_builder import sheet_of
+from catlearn.drawing.wire_labels import format_label
 
 
 def law_sheet(wiring: Wiring, is_learner: bool, style: Style, budget: Budget) -> Sheet:
@@ -43,7 +43,7 @@ def law_sheet(wiring: Wiring, is_learner: bool, style: Style, budget: Budget) ->
     return sheet_of(_build_law(outer, order, is_learner, style), named, budget)
 
 
-def map_name(maps: str, step: Step, outer: Wiring, style: Style) -> str:
+def label_of_maps(maps: str, step: Step, outer: Wiring, style: Style) -> str:
     """Return the label of one or more `maps` of a step of `outer`, such as "I" or "U, r"."""
     name = step.box.name
     if step.box.role == "weight" and step.sources and step.sources[0] < outer.n_params:
@@ -79,7 +79,7 @@ def _build_law(outer: Wiring, sources: list[int], is_learner: bool, style: Style
 
     def apply(maps: str, step: Step, given: list[int], targets: Wires) -> Sequence[int]:
         types = tuple(builder.types[wire] for wire in given)
-        shown = Box(map_name(maps, step, outer, style), types, targets)
+        shown = Box(label_of_maps(maps, step, outer, style), types, targets)
         shown.role = "opaque" if is_opaque(step.box) else "box"
         return builder.apply(shown, given) if targets else ()
 
