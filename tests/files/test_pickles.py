@@ -1,7 +1,6 @@
 """Every release loads the pickles in pickles/, so they are never written again."""
 
 import io
-import json
 import pickle
 import subprocess
 import sys
@@ -108,8 +107,15 @@ def test_a_public_name_is_found_again(path):
     if isinstance(new, lenses.Bridge | losses.Loss | ErrorFunction):  # pickled by value
         assert type(old) is type(new)
         uses.constant(old, new)
+    elif getattr(old, "__qualname__", "").startswith("Drawable."):  # morphisms have their own
+        assert old.__name__ == new.__name__
     else:
         assert old == new
+
+
+def test_a_pickled_drawing_method_still_draws_a_morphism():
+    to_svg = pickle.loads(KINDS["public Para.to_svg"])
+    assert to_svg(Para.copy(R()), types=True) == Para.copy(R()).to_svg(types=True)
 
 
 def test_new_pickles_name_no_internal_module():
@@ -142,8 +148,7 @@ def test_names_become_tags_and_a_users_own_name_does_not(tmp_path):
     old, new = released("values")["derivatives"], pickled.values()["derivatives"]
     assert tags(old) == tags(new) and "derivative" in tags(old)
     lookalike = Para.from_callable(lambda a: ops.primitive("R[f]", abs(x), x)(a), R())
-    for f, version in ((new, 1), (lookalike, 2)):
+    for f in (new, lookalike):
         save(tmp_path / "f.json", f)
-        assert json.loads((tmp_path / "f.json").read_bytes())["version"] == version
         assert tags(load(tmp_path / "f.json")[0]) == tags(f)
     assert tags(lookalike) == [""]

@@ -203,7 +203,7 @@ def verdict(old, new):
 
 
 def certificate(old, _):
-    assert kinds.inverse_rule_uses().check(old)
+    assert kinds.undone().check(old)
 
 
 def counterexample(old, _):
