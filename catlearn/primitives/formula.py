@@ -1,4 +1,7 @@
-"""The scalar primitive: sympy formulas, applied entry by entry with NumPy's broadcasting."""
+"""The scalar primitive: sympy formulas, applied entry by entry with NumPy's broadcasting.
+
+A formula names its arguments by *slots*: the symbol ``slot(k)`` stands for the box's source k.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,7 @@ from catlearn.diagram.objects import SCALAR, Wire, Wires
 from catlearn.errors import InputError, LimitError
 from catlearn.notation.matrices import Entrywise
 from catlearn.notation.printers import to_text
-from catlearn.primitives.base import Changes, Emitter, Primitive, aligned
+from catlearn.primitives.base import Changes, Emitter, Primitive, align_rows
 from catlearn.primitives.scalar.discrete import Discrete, Mod, with_safe_remainders
 from catlearn.primitives.scalar.expression import (
     AsWritten,
@@ -39,15 +42,26 @@ Tag = Literal["", "norm", "derivative", "error gradient", "error inverse", "mode
 PARITY = sp.Mod(slot(0), 2)
 MAX_DIGITS = 100_000
 
+# The functions that have no real value at some real arguments.
 _PARTIAL = (sp.Pow, sp.log, sp.asin, sp.acos, sp.acosh, sp.atanh, sp.tan, sp.gamma)
 
 
 @final
 class Formula(Primitive, kind="formula"):
-    """One output for each of `exprs`, in which ``slot(k)`` stands for source k.
+    """A box with one output for each of `exprs`, in which ``slot(k)`` stands for source k.
 
-    On integer wires a formula that keeps integers whole gives integers, unless `real` is set.
-    `exprs` are its meaning. Floats are computed as `written`, where that would round differently.
+    Args:
+        name: The box's label.
+        exprs: The formulas, which are the box's meaning.
+        sources: The types of the inputs. Every output has the shape that they broadcast to.
+        n_params: How many of the first sources are parameters.
+        domains: For each source, the sympy assumptions that it was declared with.
+        role: How a picture shows the box.
+        real: Whether integers give reals. Otherwise formulas that keep integers whole give
+            integers.
+        port_names: The user's name for each source, if there are any.
+        tag: What the library made the box for.
+        written: The operation that floats are computed by, where `exprs` would round differently.
     """
 
     written: AsWritten | None = None
@@ -72,7 +86,7 @@ class Formula(Primitive, kind="formula"):
         self.domains = domains if any(domains) else ()
         self.role = role
         spread = broadcast_wire(name, sources)
-        if spread.is_whole and (real or not all(map(_whole, self.exprs))):
+        if spread.is_whole and (real or not all(map(_keeps_integers, self.exprs))):
             spread = spread._replace(kind="real")
         super().__init__(name, sources, (spread,) * len(self.exprs), n_params)
 
@@ -94,7 +108,7 @@ class Formula(Primitive, kind="formula"):
         vars(self).update({"tag": released_tag(state["name"], state["port_names"])} | state)
 
     def on(self, sources: Wires) -> Formula:
-        """The same formulas on wires of other shapes."""
+        """Return a box with the same formulas on wires of other shapes, with no parameters."""
         return Formula(
             self.name,
             self.exprs,
@@ -110,11 +124,11 @@ class Formula(Primitive, kind="formula"):
         def entry(expr: sp.Expr) -> Array:
             return map_entries(lambda _, *values: substitute(expr, values), sp.S.Zero, *args)
 
-        return [entry(_plain(expr)) for expr in self.exprs_as_written]
+        return [entry(_cached_plain_sympy(expr)) for expr in self.exprs_as_written]
 
     @property
     def exprs_as_written(self) -> tuple[sp.Expr, ...]:
-        """`exprs`, but with 0·x and 0/x left uncancelled, since they may have no value."""
+        """The formulas, but with 0·x and 0/x left uncancelled, since they may have no value."""
         if self.written is None or self.exprs != (0,) or not self.sources:
             return self.exprs
         if self.written.name == "multiply":
@@ -126,7 +140,7 @@ class Formula(Primitive, kind="formula"):
 
     @property
     def trees(self) -> list[Expression]:
-        """How each output is computed. It may still have to be broadcast to the output's shape."""
+        """The tree that computes each output. Its value may need broadcasting to the output."""
         whole = any(wire.is_whole for wire in self.targets)
         return _trees(
             self.exprs, self.written, tuple(wire.is_whole for wire in self.sources), whole
@@ -155,26 +169,28 @@ class Formula(Primitive, kind="formula"):
             rule = _reverse_rule(self.exprs, len(args), arriving, position)
             if rule == 0 or arg.type.kind == "integer" or arg.type.kind != results[0].type.kind:
                 pulled.append(None)
-            else:
-                if self.tag == "norm":  # whose slope at 0 is taken to be 0, as in PyTorch
-                    rule = sp.Piecewise((0, slot(len(args)) <= 0), (rule, True))
-                change = elementwise(f"R[{self.name}]", rule, known, self.domains, tag="derivative")
-                pulled.append(change.sum_to(arg.type))
+                continue
+            if self.tag == "norm":  # a norm's slope at 0 is taken to be 0, as in PyTorch
+                norm = slot(len(args))
+                rule = sp.Piecewise((0, norm <= 0), (rule, True))
+            change = elementwise(f"R[{self.name}]", rule, known, self.domains, tag="derivative")
+            pulled.append(change.sum_to(arg.type))
         return pulled
 
     @property
     def reached(self) -> Sequence[int]:
-        """Not those that it only compares."""
-        return _outside_conditions(self.exprs_as_written)
+        """The ports that the formulas use anywhere but in the condition of a case."""
+        return _slots_outside_conditions(self.exprs_as_written)
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> Sequence[Tracer]:
-        args = aligned(args, mapped, max(len(wire.shape) for wire in self.sources))
+        args = align_rows(args, mapped, max(len(wire.shape) for wire in self.sources))
         return args[0].apply(self.on(tuple(arg.type for arg in args)), args)
 
     def notation(self, *args: sp.Expr) -> list[sp.Expr]:
         arrays = [slot(k) for k, wire in enumerate(self.sources) if wire.with_shape(()) != wire]
 
         def entrywise(product: sp.Expr) -> sp.Expr:
+            """Write a product of two or more arrays with ⊙, so that it is not read as ``@``."""
             factors = [f for f in product.args if f.has(*arrays) and not _is_divisor(f)]
             if len(factors) < 2:
                 return product
@@ -182,28 +198,30 @@ class Formula(Primitive, kind="formula"):
 
         values = {slot(k): arg for k, arg in enumerate(args)}
         return [
-            fill_for_display(_stable(expr).replace(lambda e: e.is_Mul, entrywise), values)
+            fill_for_display(_cached_stabilise(expr).replace(lambda e: e.is_Mul, entrywise), values)
             for expr in self.exprs
         ]
 
 
 def fill_for_display(expr: sp.Expr, values: dict[Any, sp.Expr]) -> sp.Expr:
-    """`expr` with these values in its slots, for display.
+    """Put these values in the slots of `expr`, for display.
 
     sympy tries to solve a condition that has cases inside it, and may never finish. So a value with
     cases goes into a condition as text.
     """
-    tested = {
-        s for cases in expr.atoms(sp.Piecewise) for _, when in cases.args for s in when.atoms(Slot)
+    conditions = [when for cases in expr.atoms(sp.Piecewise) for _, when in cases.args]
+    tested = {symbol for when in conditions for symbol in when.atoms(Slot)}
+    as_text = {
+        symbol: sp.Symbol(to_text(values[symbol]), real=True)
+        for symbol in tested
+        if values[symbol].has(sp.Piecewise)
     }
-    inert = {
-        s: sp.Symbol(to_text(values[s]), real=True) for s in tested if values[s].has(sp.Piecewise)
-    }
-    return with_safe_remainders(expr, values | inert)
+    return with_safe_remainders(expr, values | as_text)
 
 
 @lru_cache(maxsize=4096)
-def _outside_conditions(exprs: tuple[sp.Expr, ...]) -> list[int]:
+def _slots_outside_conditions(exprs: tuple[sp.Expr, ...]) -> list[int]:
+    """Return the positions of the slots that occur anywhere but in the condition of a case."""
     slots, pending = set(), list(exprs)
     while pending:
         if isinstance(part := pending.pop(), Slot):
@@ -218,7 +236,11 @@ def _outside_conditions(exprs: tuple[sp.Expr, ...]) -> list[int]:
 def elementwise(
     name: str, expr: sp.Expr, args: Sequence[Tracer], domains: Domains = (), *, tag: Tag = ""
 ) -> Tracer:
-    """Apply `expr` to those of `args` that it mentions. Its value has their joint shape."""
+    """Apply `expr`, with ``args[k]`` for slot k, as a box called `name`.
+
+    Only the arguments that `expr` mentions are wired to the box, and the result has their joint
+    shape.
+    """
     if isinstance(expr, Slot):
         return args[expr.position]
     used = used_slots(expr) or [0]
@@ -231,19 +253,23 @@ def elementwise(
 def _compact_formula(
     name: str, expr: sp.Expr, used: tuple[int, ...], sources: Wires, domains: Domains, tag: Tag
 ) -> Formula:
+    """Return the box for `expr`, with its `used` slots renumbered from 0."""
     renumbered = expr.xreplace({slot(old): slot(new) for new, old in enumerate(used) if new != old})
     return Formula(name, [renumbered], sources, 0, domains, tag=tag)
 
 
-def times(name: str, slope: Tracer, change: Tracer) -> Tracer:
-    """The product in the reverse rule of the box `name`."""
+def scale_change(name: str, slope: Tracer, change: Tracer) -> Tracer:
+    """Return ``slope * change``, labelled and tagged as the reverse rule of the box `name`."""
     return elementwise(f"R[{name}]", slot(0) * slot(1), [slope, change], tag="derivative")
 
 
 def apply_to_reals(
     name: str, expr: sp.Expr, value: Tracer, *others: Tracer, tag: Tag = ""
 ) -> Tracer:
-    """`expr`, entry by entry. An integer has no gradient, so it stays as it is."""
+    """Apply `expr` entry by entry, unless `value` is an integer: that is returned as it is.
+
+    An integer has no gradient, so there is nothing to update or to scale.
+    """
     if value.type.kind == "integer":
         return value
     return elementwise(name, expr, [value, *others], tag=tag)
@@ -251,11 +277,12 @@ def apply_to_reals(
 
 @lru_cache(maxsize=4096)
 def used_slots(expr: sp.Expr) -> list[int]:
+    """Return the positions of the slots in `expr`, in increasing order."""
     return sorted(symbol.position for symbol in expr.atoms(Slot))
 
 
 def broadcast_wire(name: str, wires: Wires) -> Wire:
-    """The type that `wires` broadcast to."""
+    """Return the type that `wires` broadcast to. An error calls the operation `name`."""
     distinct = set(wires)
     if len(distinct) < 2:
         return wires[0] if wires else SCALAR
@@ -270,7 +297,7 @@ def broadcast_wire(name: str, wires: Wires) -> Wire:
 
 
 def substitute(expr: sp.Expr, values: Sequence[sp.Expr]) -> sp.Expr:
-    """`expr` with ``values[k]`` for slot k. It is nan wherever it has no real value.
+    """Put ``values[k]`` in slot k of `expr`. The result is nan wherever it has no real value.
 
     sympy alone would go on through complex numbers and infinities, and give sqrt(-1)**2 a value.
     """
@@ -280,12 +307,7 @@ def substitute(expr: sp.Expr, values: Sequence[sp.Expr]) -> sp.Expr:
         return expr
     try:
         if isinstance(expr, sp.Piecewise):
-            pieces = []
-            for value, when in expr.args:
-                pieces.append((substitute(value, values), substitute(when, values)))
-                if pieces[-1][1] == sp.true:  # a later condition need have no value
-                    break
-            return sp.Piecewise(*pieces)
+            return _substitute_in_cases(expr, values)
         args = [substitute(arg, values) for arg in expr.args]
         if any(arg is sp.nan for arg in args):  # to sympy, nan ** 0 is 1 and nan ≠ 0 is true
             raise ValueError
@@ -295,13 +317,24 @@ def substitute(expr: sp.Expr, values: Sequence[sp.Expr]) -> sp.Expr:
     except LimitError:
         raise
     except (TypeError, ValueError, ZeroDivisionError):  # how sympy refuses to compare nan
-        if not isinstance(expr, sp.Expr):
+        if not isinstance(expr, sp.Expr):  # a condition cannot be nan, so its Piecewise will be
             raise
         return sp.nan
-    is_partial = isinstance(expr, _PARTIAL) and not (
-        expr.is_Pow and expr.exp.is_Integer and expr.exp > 0
-    )
-    return sp.nan if is_partial and result.is_real is False else result
+    is_positive_power = expr.is_Pow and expr.exp.is_Integer and expr.exp > 0
+    if isinstance(expr, _PARTIAL) and not is_positive_power and result.is_real is False:
+        return sp.nan
+    return result
+
+
+def _substitute_in_cases(expr: sp.Piecewise, values: Sequence[sp.Expr]) -> sp.Expr:
+    """Stop at the first case that is known to hold, since a later condition need have no value."""
+    cases = []
+    for value, when in expr.args:
+        value, when = substitute(value, values), substitute(when, values)
+        cases.append((value, when))
+        if when == sp.true:
+            break
+    return sp.Piecewise(*cases)
 
 
 def check_digits(number: sp.Rational, power: int = 1) -> None:
@@ -313,28 +346,35 @@ def check_digits(number: sp.Rational, power: int = 1) -> None:
         )
 
 
-_plain = lru_cache(maxsize=4096)(to_plain_sympy)
-_stable = lru_cache(maxsize=4096)(stabilise)
+_cached_plain_sympy = lru_cache(maxsize=4096)(to_plain_sympy)
+_cached_stabilise = lru_cache(maxsize=4096)(stabilise)
 
 
 @lru_cache(maxsize=4096)
 def _trees(
     exprs: tuple[sp.Expr, ...], written: AsWritten | None, integers: tuple[bool, ...], whole: bool
 ) -> list[Expression]:
+    """Return a tree for each formula.
+
+    `integers` says which sources hold whole numbers, and `whole` whether the outputs do.
+    """
     sources = [Expression("source", value=k) for k in range(len(integers))]
     if not whole:
         sources = [operation("real", x) if integers[x.value] else x for x in sources]
     if written is not None and not any(isinstance(x, sp.Expr) for x in written.operands):
         return [written.tree(sources, whole)]
-    return [from_sympy(_stable(expr), sources, whole) for expr in exprs]
+    return [from_sympy(_cached_stabilise(expr), sources, whole) for expr in exprs]
 
 
 @lru_cache(maxsize=4096)
 def _reverse_rule(
     exprs: tuple[sp.Expr, ...], n_args: int, arriving: tuple[int, ...], position: int
 ) -> sp.Expr:
-    """The change of one argument, in slots for the arguments, the results and their changes."""
-    stable = [_stable(expr) for expr in exprs]
+    """Return the formula for the change of the argument at `position`.
+
+    Its slots are the arguments, then the results, then the changes of the `arriving` results.
+    """
+    stable = [_cached_stabilise(expr) for expr in exprs]
     # tanh, exp and the like appear in their own derivatives, and are already computed.
     results = {e: slot(n_args + k) for k, e in enumerate(stable) if e.is_Function}
     changes = map(slot, range(n_args + len(exprs), n_args + len(exprs) + len(arriving)))
@@ -344,14 +384,14 @@ def _reverse_rule(
     )
 
 
-def _whole(expr: sp.Expr) -> bool:
-    """Whether `expr` is sure to be an integer when its arguments are."""
+def _keeps_integers(expr: sp.Expr) -> bool:
+    """Return whether `expr` is sure to be an integer when its arguments are."""
     if isinstance(expr, sp.Piecewise):
-        return all(_whole(value) for value, _ in expr.args)
+        return all(_keeps_integers(value) for value, _ in expr.args)
     if expr.is_Pow:
-        return _whole(expr.base) and bool(expr.exp.is_Integer and expr.exp >= 0)
+        return _keeps_integers(expr.base) and bool(expr.exp.is_Integer and expr.exp >= 0)
     if isinstance(expr, sp.Add | sp.Mul | sp.Abs | sp.Max | sp.Min | sp.Mod | sp.sign):
-        return all(map(_whole, expr.args))
+        return all(map(_keeps_integers, expr.args))
     return isinstance(expr, Slot | sp.Integer | Discrete | Dim)
 
 
@@ -360,6 +400,7 @@ def _is_divisor(factor: sp.Expr) -> bool:
 
 
 def _is_polynomial(expr: sp.Expr) -> bool:
+    """Return whether `expr` is a polynomial in its slots, with whole coefficients."""
     if expr.is_Pow:
         return bool(expr.exp.is_Integer and expr.exp >= 0 and _is_polynomial(expr.base))
     if expr.is_Add or expr.is_Mul:

@@ -23,7 +23,7 @@ from catlearn.diagram.objects import Shape, Wire, Wires, require_concrete
 from catlearn.errors import InputError, PositionError
 from catlearn.notation.matrices import Diagonal
 from catlearn.primitives.arange import arange
-from catlearn.primitives.base import Changes, Emitter, OneOutput, aligned, all_mapped, batch_size
+from catlearn.primitives.base import Changes, Emitter, OneOutput, align_rows, all_mapped, batch_size
 from catlearn.primitives.formula import broadcast_wire
 from catlearn.primitives.scalar.symbols import POSITIONS, call, enclosed_notation, template_notation
 from catlearn.primitives.tracer import Tracer
@@ -298,7 +298,7 @@ def _row_indices(wires: Wires, args: Sequence[Tracer], mapped: Sequence[bool]) -
     """An index that counts the rows, and then the given indices aligned with it."""
     rank = max(len(wire.shape) for wire in wires)
     (rows,) = index_grids(args[0], (batch_size(args, mapped),), rank)
-    return [rows, *aligned(args[1:], mapped[1:], rank)]
+    return [rows, *align_rows(args[1:], mapped[1:], rank)]
 
 
 def _is_range(part: Positions) -> bool:

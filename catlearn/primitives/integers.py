@@ -11,7 +11,7 @@ from catlearn.data.arrays import Array, map_entries
 from catlearn.diagram.boxes import source
 from catlearn.diagram.objects import Wire, require_concrete
 from catlearn.errors import InputError
-from catlearn.primitives.base import Changes, Emitter, OneOutput, aligned
+from catlearn.primitives.base import Changes, Emitter, OneOutput, align_rows
 from catlearn.primitives.formula import broadcast_wire
 from catlearn.primitives.tracer import Tracer
 
@@ -66,7 +66,7 @@ class Quotient(OneOutput, kind="quotient"):
         return [None, None]
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
-        first, second = aligned(args, mapped, len(self.targets[0].shape))
+        first, second = align_rows(args, mapped, len(self.targets[0].shape))
         return [Quotient(first.type, second.type)(first, second)]
 
 

@@ -15,7 +15,7 @@ from catlearn.diagram.dims import is_less
 from catlearn.diagram.objects import Shape, Wire, Wires, format_wires, require_concrete
 from catlearn.errors import InputError
 from catlearn.notation.matrices import Filled, Transposed
-from catlearn.primitives.base import Changes, Emitter, OneOutput, Primitive, aligned, all_mapped
+from catlearn.primitives.base import Changes, Emitter, OneOutput, Primitive, align_rows, all_mapped
 from catlearn.primitives.scalar.symbols import enclosed_notation, template_notation
 from catlearn.primitives.tracer import Tracer
 
@@ -117,7 +117,7 @@ class Broadcast(_ToShape, kind="broadcast"):
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         shape = self.targets[0].shape
-        (rows,) = aligned(args, mapped, len(shape))
+        (rows,) = align_rows(args, mapped, len(shape))
         return [rows.broadcast_to((rows.shape[0], *shape))]
 
 

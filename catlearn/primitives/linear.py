@@ -17,7 +17,7 @@ from catlearn.diagram.dims import broadcast_shapes
 from catlearn.diagram.objects import Wire, require_concrete
 from catlearn.errors import InputError, shorten
 from catlearn.notation.matrices import Product, Transposed
-from catlearn.primitives.base import Changes, Emitter, Nullary, OneOutput, aligned, reduce_lanes
+from catlearn.primitives.base import Changes, Emitter, Nullary, OneOutput, align_rows, reduce_lanes
 from catlearn.primitives.scalar.expression import from_sympy, numpy_code
 from catlearn.primitives.scalar.symbols import call
 from catlearn.primitives.tracer import Tracer
@@ -90,7 +90,7 @@ class Sum(OneOutput, kind="sum"):
         return [change] * len(args)
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
-        first, *rest = aligned(args, mapped, len(self.targets[0].shape))
+        first, *rest = align_rows(args, mapped, len(self.targets[0].shape))
         return [sum(rest, first)]
 
     def notation(self, *args: sp.Expr) -> list[sp.Expr]:

@@ -14,7 +14,7 @@ from catlearn.diagram.objects import Wire, require_concrete
 from catlearn.errors import InputError
 from catlearn.notation.matrices import ONES, Product, Transposed
 from catlearn.primitives.base import Changes, Emitter, OneOutput, reduce_lanes
-from catlearn.primitives.formula import elementwise, substitute, times
+from catlearn.primitives.formula import elementwise, scale_change, substitute
 from catlearn.primitives.scalar.symbols import Applied, call, slot
 from catlearn.primitives.tracer import Tracer
 
@@ -85,7 +85,9 @@ class ReduceMax(Reduction, kind="max"):
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         winners = args[0] >= result.reshape(self.kept_shape)
-        return [times("max", winners, (change / winners.sum(self.axes)).reshape(self.kept_shape))]
+        return [
+            scale_change("max", winners, (change / winners.sum(self.axes)).reshape(self.kept_shape))
+        ]
 
 
 @final
@@ -102,7 +104,7 @@ class Softmax(Reduction, kind="softmax"):
         return [f"{powers} / {powers}.sum({self.axes}, keepdims=True)"]
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
-        mean = times("softmax", result, change).sum(self.axes, keepdims=True)
+        mean = scale_change("softmax", result, change).sum(self.axes, keepdims=True)
         rule = slot(0) * (slot(1) - slot(2))
         return [elementwise("R[softmax]", rule, [result, change, mean], tag="derivative")]
 
@@ -124,7 +126,7 @@ class LogSoftmax(Reduction, kind="log softmax"):
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         softmax = Softmax(args[0].type, self.axes)(*args)
-        return [change - times(self.label, softmax, change.sum(self.axes, keepdims=True))]
+        return [change - scale_change(self.label, softmax, change.sum(self.axes, keepdims=True))]
 
 
 @final
@@ -142,7 +144,7 @@ class LogSumExp(Reduction, kind="logsumexp"):
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         softmax = Softmax(args[0].type, self.axes)(*args)
-        return [times(self.label, softmax, change.reshape(self.kept_shape))]
+        return [scale_change(self.label, softmax, change.reshape(self.kept_shape))]
 
 
 keep_former_names(__name__)

@@ -1,4 +1,14 @@
-"""Rolling an array round an axis. It is the pattern for a new primitive."""
+"""Rolling an array round an axis, as ``numpy.roll`` does. Copy this file to add a primitive.
+
+A primitive has two parts: a box, which holds the rules for one checked case, and a function, which
+reads a user's arguments and applies the box. `base.py` has the contract. Then:
+
+1. Export the function from `catlearn/ops.py`, and run ``python docs/make_reference.py``.
+2. If NumPy has a function of that name, list ours in `numpy_api/numpy_functions.py`. Otherwise
+   import the new module in `primitives/__init__.py`, so that files which hold the box load.
+3. Add a case to `tests/primitives/test_primitives.py`. That one line tests the value, the reverse
+   rule, the batch rule and the traits.
+"""
 
 from __future__ import annotations
 
@@ -12,43 +22,82 @@ from catlearn.diagram.boxes import Count
 from catlearn.diagram.objects import Wire, require_concrete
 from catlearn.errors import InputError, read_whole_number, short_repr
 from catlearn.primitives.base import Changes, Emitter, OneOutput
-from catlearn.primitives.tracer import Axes, Tracer, numpy_function, unpack_numbers
+from catlearn.primitives.tracer import Axes, Tracer, as_sequence
 
 
 @final
 class Roll(OneOutput, kind="roll", since=2):
-    linearity, movement, memory = "linear", "selects", "new"
+    """Move each entry `shift` places along `axis`, wrapping round at the end.
+
+    `kind` names the box in saved files, and `since` is the first version of the format that has it.
+    """
+
+    # The traits are optional, and `Primitive` explains each.
+    linearity = "linear"  # the roll of a sum is the sum of the rolls
+    movement = "selects"  # every output entry is an input entry
+    memory = "new"  # np.roll never returns a view
 
     def __init__(self, wire: Wire, shift: int, axis: Count) -> None:
-        if axis >= len(require_concrete(wire, "roll").shape):
+        # Loading a file calls this too. It checks each argument against its annotation first, so
+        # a `Count` is known not to be negative. Anything more must be checked here.
+        require_concrete(wire, "roll")
+        if axis >= len(wire.shape):
             raise InputError(f"There is no axis {axis} in {wire}.")
-        self.wire, self.shift, self.axis = wire, shift, axis
-        super().__init__("roll", (wire,), (wire,))
+        # Equality and saving read each argument from the attribute of the same name.
+        self.wire = wire
+        self.shift = shift
+        self.axis = axis
+        super().__init__("roll", sources=(wire,), targets=(wire,))
 
     def exact(self, *args: Array) -> list[Array]:
-        return [np.roll(args[0], self.shift, self.axis)]
+        """Roll an array of sympy expressions."""
+        (x,) = args
+        return [np.roll(x, self.shift, self.axis)]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
-        return [f"np.roll({args[0]}, {self.shift}, {self.axis})"]
+        """Write the NumPy expression that rolls the variable named in `args`."""
+        (x,) = args
+        return [f"np.roll({x}, {self.shift}, {self.axis})"]
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
+        """Roll the change the other way, since the transpose of a permutation is its inverse."""
         return [roll(change, -self.shift, self.axis)]
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
-        return [roll(args[0], self.shift, self.axis + 1)]
+        """Roll along the next axis, since the only source has gained a first axis of rows."""
+        (rows,) = args
+        return [roll(rows, self.shift, self.axis + 1)]
 
 
-@numpy_function
 def roll(x: Tracer, shift: int | Sequence[int], axis: Axes = None) -> Tracer:
-    """`x` moved towards the end of an axis, with what drops off coming back in at the start."""
+    """Move the entries of `x` along an axis. Those that drop off the end come back at the start.
+
+    Args:
+        x: An array.
+        shift: How many places to move towards the end, or one such number for each axis. A negative
+            number moves towards the start.
+        axis: An axis or several. By default `x` is flattened, rolled and given its shape again.
+
+    Returns:
+        An array of the shape of `x`.
+
+    Raises:
+        InputError: If there are several shifts and several axes, and their numbers differ.
+
+    >>> from catlearn import ops
+    >>> ops.roll([1, 2, 3, 4], 1).tolist()
+    [4, 1, 2, 3]
+    """
     if axis is None:
         return roll(x.flatten(), shift, 0).reshape(x.shape)
-    shifts = [read_whole_number(each, "A shift", -(2**48)) for each in unpack_numbers((shift,))]
-    axes = list(map(x.axis, unpack_numbers((axis,))))
+    shifts = [read_whole_number(each, "A shift", least=-(2**48)) for each in as_sequence(shift)]
+    axes = [x.axis(each) for each in as_sequence(axis)]
     if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
         raise InputError(
             f"Give one shift for each of the axes {short_repr(axis)}, not {short_repr(shift)}."
         )
-    for by, along in np.broadcast(shifts, axes):
-        x = Roll(x.type, int(by), int(along))(x)
+    # As in NumPy, a single shift goes with every axis, and a single axis with every shift.
+    for one_shift, one_axis in np.broadcast(shifts, axes):
+        box = Roll(x.type, int(one_shift), int(one_axis))
+        x = box(x)
     return x

@@ -37,7 +37,7 @@ class Shuffle(OneOutput, kind="shuffle", since=2):
 
     @property
     def example(self) -> Array:
-        """The σ that evaluation uses: one cycle through all positions, which its label chooses."""
+        """The σ that evaluation uses: one cycle through all positions, chosen by the label."""
 
         def rank(position: int) -> bytes:
             return hashlib.sha256(f"{position} {self.label}".encode()).digest()
@@ -50,7 +50,9 @@ class Shuffle(OneOutput, kind="shuffle", since=2):
     def notation(self, *args: sp.Expr) -> list[sp.Expr]:
         if self.axis == 1 and len(self.wire.shape) == 2:
             return [Transposed(call(self.name, Transposed(*args)))]
-        return [call(self.name, *args, *([sp.Symbol(f"axis {self.axis}")] if self.axis else []))]
+        if self.axis == 0:
+            return [call(self.name, *args)]
+        return [call(self.name, *args, sp.Symbol(f"axis {self.axis}"))]
 
     def exact(self, *args: Array) -> list[Array]:
         return [args[0].take(self.example, self.axis)]
@@ -66,5 +68,16 @@ class Shuffle(OneOutput, kind="shuffle", since=2):
 
 
 def shuffle(x: Tracer, axis: int = 0, name: str = "σ") -> Tracer:
-    """`x` under an arbitrary permutation of an axis, for proofs. One name and length give one."""
+    """Apply an arbitrary permutation to an axis. What is proved of it holds for every permutation.
+
+    It is not random: evaluation uses one fixed example, which the name chooses.
+
+    Args:
+        x: An array.
+        axis: The axis to permute.
+        name: The name of the permutation. Axes of one length under one name are permuted alike.
+
+    Returns:
+        An array of the shape of `x`.
+    """
     return Shuffle(x.type, x.axis(axis), read_text(name, "The name of a permutation"))(x)

@@ -16,7 +16,7 @@ from catlearn.primitives.base import Changes, Emitter, OneOutput
 from catlearn.primitives.formula import substitute
 from catlearn.primitives.indexing import index_grids
 from catlearn.primitives.scalar.symbols import slot
-from catlearn.primitives.tracer import Tracer, numpy_function
+from catlearn.primitives.tracer import Tracer
 
 
 @final
@@ -48,29 +48,41 @@ class ArgSort(OneOutput, kind="argsort", since=2):
 
 
 def _exact_order(entries: list[sp.Expr]) -> list[sp.Expr]:
-    places = range(len(entries))
+    """Return the positions that sort `entries`, as formulas if the entries cannot be compared."""
+    positions = range(len(entries))
     if all(entry.is_comparable for entry in entries):
-        return list(map(sp.Integer, sorted(places, key=entries.__getitem__)))
+        return list(map(sp.Integer, sorted(positions, key=entries.__getitem__)))
 
-    def holds(condition: sp.Basic, *values: sp.Expr) -> sp.Expr:
-        return substitute(sp.Piecewise((1, condition), (0, True)), values)
+    def precedes(j: int, k: int) -> sp.Expr:
+        """Return 1 if entry j is sorted before entry k, and 0 if not."""
+        condition = slot(0) <= slot(1) if j < k else slot(0) < slot(1)
+        return substitute(sp.Piecewise((1, condition), (0, True)), (entries[j], entries[k]))
 
-    def rank(k: int) -> sp.Expr:
-        x, y = slot(0), slot(1)
-        others = (j for j in places if j != k)
-        return sp.Add(*(holds(x <= y if j < k else x < y, entries[j], entries[k]) for j in others))
+    ranks = [sp.Add(*(precedes(j, k) for j in positions if j != k)) for k in positions]
 
-    ranks = list(map(rank, places))
-    # 1 where the rank is j, and 0 at any other whole number.
-    return [
-        sp.Add(*(k * substitute(sp.Max(0, 1 - abs(slot(0) - j)), [ranks[k]]) for k in places))
-        for j in places
-    ]
+    def has_rank(k: int, rank: int) -> sp.Expr:
+        """Return 1 if entry k is sorted to the position `rank`, and 0 if not."""
+        return substitute(sp.Max(0, 1 - abs(slot(0) - rank)), [ranks[k]])
+
+    return [sp.Add(*(k * has_rank(k, rank) for k in positions)) for rank in positions]
 
 
-@numpy_function
 def argsort(x: Tracer, axis: int | None = -1, kind: str | None = None) -> Tracer:
-    """The positions that sort `x` along an axis. Equal entries keep their order, in any `kind`."""
+    """Return the positions that would sort `x` along an axis, in increasing order.
+
+    Args:
+        x: An array.
+        axis: The axis to sort along, or None to flatten `x` first.
+        kind: Ignored, and accepted because NumPy has it. Equal entries always keep their order.
+
+    Returns:
+        Integers in the shape of `x`, or a vector if `axis` is None. No gradient goes back through
+            them.
+
+    >>> from catlearn import ops
+    >>> ops.argsort([30, 10, 20]).tolist()
+    [1, 2, 0]
+    """
     x, axis = (x.flatten(), 0) if axis is None else (x, x.axis(axis))
     order = list(range(x.ndim))
     order[axis], order[-1] = order[-1], order[axis]
@@ -78,15 +90,23 @@ def argsort(x: Tracer, axis: int | None = -1, kind: str | None = None) -> Tracer
     return ArgSort(moved.type)(moved).transpose(order)
 
 
-@numpy_function
 def sort(x: Tracer, axis: int | None = -1) -> Tracer:
-    """`x` in increasing order along an axis."""
+    """Sort `x` along an axis, in increasing order, with nan last.
+
+    Args:
+        x: An array.
+        axis: The axis to sort along, or None to flatten `x` first.
+
+    Returns:
+        An array of the shape of `x`, or a vector if `axis` is None. The gradient of each entry goes
+            back to the place that it came from.
+    """
     x, axis = (x.flatten(), 0) if axis is None else (x, axis)
     return take_along_axis(x, argsort(x, axis), axis)
 
 
-@numpy_function
 def take_along_axis(x: Tracer, indices: Tracer, axis: int = -1) -> Tracer:
+    """Look up `indices` along one axis, with separate indices for each position along the others."""
     key: list[object] = [*index_grids(x, x.shape)]
     key[x.axis(axis)] = indices
     return x[tuple(key)]

@@ -1,15 +1,13 @@
-"""The tracer: an array of unknown entries, which records what is done to it as boxes.
+"""The tracer: a stand-in for an array, which records what is done to it as boxes of a diagram.
 
-Primitives are written with tracers, and a tracer's arithmetic with primitives. So this module
-declares those methods, and `array_api`, which lies above the primitives, defines them.
+To trace a Python function is to call it on tracers. Most methods of `Tracer` are only declared
+here. `tracer_methods.py` lists them, attaches them to the class, and explains why.
 """
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, final
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, final
 
 import sympy as sp
 
@@ -18,13 +16,10 @@ from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Shape, Wire, require_concrete
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import InputError, KindError, MissingAttributeError, read_whole_number
+from catlearn.errors import InputError, KindError, read_whole_number
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+# One axis, several, or None for all of them. A negative axis counts from the last.
 Axes = int | Sequence[int] | None
-
-# By name, those of NumPy's functions that take tracers. Each is also a method.
-NUMPY_FUNCTIONS: dict[str, Callable[..., Any]] = {}
 
 USE_OPS = (
     "A traced wire has no value yet, so the functions of math and sympy cannot take it. Use those "
@@ -34,35 +29,43 @@ USE_OPS = (
 
 @final
 class Tracer:
-    """A wire of a diagram under construction. It behaves as a NumPy array of unknown entries."""
+    """A wire of a diagram under construction. It behaves as a NumPy array of unknown entries.
+
+    Attributes:
+        builder: The builder of the diagram.
+        wire: The number of the wire in that builder.
+        is_boolean: Whether NumPy would hold this value as booleans, as it does a comparison. There
+            are no boolean wires, so the wire itself holds 0s and 1s.
+    """
 
     __slots__ = ("builder", "is_boolean", "wire")
     __hash__ = None  # type: ignore[assignment]
 
-    if TYPE_CHECKING:
+    if TYPE_CHECKING:  # declarations of what `tracer_methods.py` attaches
 
-        def _defined_above(self, *args: Any, **options: Any) -> Tracer: ...
+        def _attached(self, *args: Any, **options: Any) -> Tracer: ...
         def apply(self, box: Box, args: Iterable[Tracer]) -> list[Tracer]: ...
         @property
         def T(self) -> Tracer: ...
 
-        constant = zeros_like = as_real = combine = formula = __getitem__ = _defined_above
-        reshape = flatten = ravel = transpose = broadcast_to = sum_to = _defined_above
-        reduce = sum = max = min = mean = abs = exp = log = sqrt = tanh = _defined_above
-        __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = _defined_above
-        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = _defined_above
-        __pow__ = __rpow__ = __matmul__ = __rmatmul__ = __neg__ = __abs__ = _defined_above
-        __and__ = __or__ = __xor__ = __rand__ = __ror__ = __rxor__ = __invert__ = _defined_above
-        __lshift__ = __rshift__ = _defined_above
-        __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = _defined_above  # type: ignore[assignment]
+        constant = zeros_like = as_real = combine = formula = __getitem__ = _attached
+        reshape = flatten = ravel = transpose = broadcast_to = sum_to = _attached
+        reduce = sum = max = min = mean = abs = exp = log = sqrt = tanh = _attached
+        __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = _attached
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = _attached
+        __pow__ = __rpow__ = __matmul__ = __rmatmul__ = __neg__ = __abs__ = _attached
+        __and__ = __or__ = __xor__ = __rand__ = __ror__ = __rxor__ = __invert__ = _attached
+        __lshift__ = __rshift__ = _attached
+        __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = _attached  # type: ignore[assignment]
 
     def __init__(self, builder: Builder, wire: int, *, is_boolean: bool = False) -> None:
-        self.is_boolean = is_boolean  # to NumPy, as a comparison is. Its wire holds 0s and 1s
+        self.is_boolean = is_boolean
         self.builder = builder
         self.wire = wire
 
     @property
     def type(self) -> Wire:
+        """The type of the wire: its kind of number, and its shape."""
         return self.builder.types[self.wire]
 
     @property
@@ -89,24 +92,19 @@ class Tracer:
         return map(self.__getitem__, range(len(self)))
 
     def axes(self, axis: Axes) -> tuple[int, ...]:
-        """The axes meant, counted from 0 and in order."""
+        """Return the given axes counted from 0, in increasing order. None stands for all."""
         if axis is None:
             return tuple(range(self.ndim))
-        return tuple(sorted(map(self.axis, unpack_numbers((axis,)))))
+        return tuple(sorted(map(self.axis, as_sequence(axis))))
 
     def axis(self, axis: int, extra: int = 0) -> int:
+        """Check an axis and return it counted from 0, in an array with `extra` more axes."""
         rank = self.ndim + extra
         if not -rank <= read_whole_number(axis, "An axis", -(2**31)) < rank:
             raise InputError(f"There is no axis {axis} in {self.type}, which has {self.ndim}.")
         return axis % rank
 
-    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        return checked_call(function.__name__, traceable(function.__name__), *args, **options)
-
-    if not TYPE_CHECKING:  # so that a type checker still reports a misspelt method
-
-        def __getattr__(self, name: str) -> Any:
-            return partial(checked_call, name, traceable(name), self)
+    # The methods below refuse what needs a value, and say what to write instead.
 
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
         raise KindError(
@@ -139,46 +137,13 @@ class Tracer:
         return f"<traced {self.type}>"
 
 
-def method(function: Function) -> Function:
-    """Make `function` a method of tracers."""
-
-    @wraps(function)
-    def checked(*args: Any, **options: Any) -> Any:
-        return checked_call(function.__name__, function, *args, **options)
-
-    setattr(Tracer, function.__name__, checked)
-    return function
-
-
-def numpy_function(function: Function) -> Function:
-    """Have NumPy's function of the same name call this one on tracers."""
-    NUMPY_FUNCTIONS[function.__name__] = function
-    return function
-
-
-def traceable(name: str) -> Callable[..., Any]:
-    if name not in NUMPY_FUNCTIONS:
-        raise MissingAttributeError(f"{name} cannot be traced. See catlearn.ops for what can.")
-    return NUMPY_FUNCTIONS[name]
-
-
-def checked_call(name: str, function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
-    """Call our version of one of NumPy's functions, which may take fewer arguments."""
-    try:
-        return function(*args, **options)
-    except TypeError:
-        try:
-            inspect.signature(function).bind(*args, **options)
-        except TypeError as error:
-            raise KindError(f"numpy.{name} cannot be traced so: {error}.") from None
-        raise
-
-
 def tracers(builder: Builder, wires: Iterable[int]) -> list[Tracer]:
+    """Return a tracer for each of the numbered wires of `builder`."""
     return [Tracer(builder, wire) for wire in wires]
 
 
 def wires_in(builder: Builder, values: Iterable[Tracer]) -> list[int]:
+    """Return the wire number of each tracer, after checking that it belongs to `builder`."""
     wires = []
     for value in values:
         if value.builder is not builder:
@@ -190,26 +155,29 @@ def wires_in(builder: Builder, values: Iterable[Tracer]) -> list[int]:
 
 
 def inline(builder: Builder, wiring: Wiring, args: Iterable[Tracer]) -> list[Tracer]:
-    """Apply a whole diagram to its parameters and inputs."""
+    """Add all the boxes of `wiring` to `builder`. `args` are its parameters, then its inputs."""
     return tracers(builder, builder.inline(wiring, wires_in(builder, args)))
 
 
 def finish(builder: Builder, outputs: Iterable[Tracer]) -> Wiring:
+    """Return the diagram that `builder` has recorded, with these outputs."""
     return builder.finish(wires_in(builder, outputs))
 
 
 def first_tracer(value: Any) -> Tracer | None:
-    """A tracer, looking inside lists and tuples."""
+    """Return the first tracer in `value`, looking inside lists and tuples, or None."""
+    if isinstance(value, Tracer):
+        return value
     if isinstance(value, list | tuple):
-        return next((found for found in map(first_tracer, value) if found is not None), None)
-    return value if isinstance(value, Tracer) else None
+        for item in value:
+            if (tracer := first_tracer(item)) is not None:
+                return tracer
+    return None
 
 
-def unpack_numbers(arguments: tuple[Any, ...]) -> Sequence[Any]:
-    """The numbers of ``f(2, 3)`` or of ``f((2, 3))``."""
-    if len(arguments) == 1 and isinstance(arguments[0], list | tuple | range):
-        return arguments[0]
-    return arguments
+def as_sequence(numbers: Any) -> Sequence[Any]:
+    """Return a list, tuple or range as it is, and anything else as a sequence of one."""
+    return numbers if isinstance(numbers, list | tuple | range) else (numbers,)
 
 
 keep_former_names(__name__)

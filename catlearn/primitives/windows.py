@@ -17,7 +17,7 @@ from catlearn.diagram.dims import divide_length, is_less
 from catlearn.diagram.objects import Shape, Wire, require_concrete
 from catlearn.errors import InputError
 from catlearn.primitives.base import Changes, Emitter, OneOutput
-from catlearn.primitives.formula import times
+from catlearn.primitives.formula import scale_change
 from catlearn.primitives.reductions import ReduceMax, Reduction
 from catlearn.primitives.tracer import Tracer
 
@@ -109,7 +109,7 @@ class ReduceMaxFirst(Reduction, kind="first max"):
         countdown = np.arange(math.prod(shape), 0, -1).reshape(shape)
         scores = (args[0] >= result.reshape(self.kept_shape)) * countdown
         first = scores >= scores.max(self.axes, keepdims=True)
-        return [times("max", first, change.reshape(self.kept_shape))]
+        return [scale_change("max", first, change.reshape(self.kept_shape))]
 
 
 def window_places(lengths: Shape, extent: Shape, stride: Shape, dilation: Shape) -> Shape:

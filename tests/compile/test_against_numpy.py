@@ -16,8 +16,9 @@ from catlearn.compile.numpy_loop import NumPyLoop
 from catlearn.compile.pipeline import lower
 from catlearn.compile.scalar_loop import count_scalar_operations
 from catlearn.diagram.builder import Builder
+from catlearn.primitives.numpy_api.numpy_functions import NUMPY_FUNCTIONS
 from catlearn.primitives.scalar.catalogue import OPERATIONS
-from catlearn.primitives.tracer import NUMPY_FUNCTIONS, finish, inline, tracers
+from catlearn.primitives.tracer import finish, inline, tracers
 
 REALS = [0.0, 1.0, -1.0, 0.5, -1.5, 2.5, 0.3, 8.0, 1e15, -1e300, np.inf, -np.inf, np.nan]
 INTEGERS = [0, 1, -1, 2, -7, 12, 2**53 + 1, 2**63 - 1, -(2**63)]

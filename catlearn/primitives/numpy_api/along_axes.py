@@ -11,32 +11,52 @@ from catlearn.diagram.objects import check_fixed
 from catlearn.primitives.indexing import index_grids
 from catlearn.primitives.integers import as_integer
 from catlearn.primitives.numpy_api.matrices import tril
-from catlearn.primitives.numpy_api.methods import reversed_order
+from catlearn.primitives.numpy_api.methods import reverse_order
 from catlearn.primitives.numpy_api.operations import concatenate, pad, swapaxes
 from catlearn.primitives.tracer import Axes, Tracer
 
 
 def index_along(x: Tracer, axis: int, key: Any) -> Tracer:
-    """``x[key]`` on one axis."""
+    """Return ``x[:, ..., :, key]``, where `key` indexes the given axis."""
     return x[(*[slice(None)] * x.axis(axis), key)]
 
 
 def flip(x: Tracer, axis: Axes = None) -> Tracer:
-    """`x` reversed along the given axes, by default all."""
+    """Reverse the order of the entries along the given axes, by default all.
+
+    Args:
+        x: An array.
+        axis: An axis or several.
+
+    Returns:
+        An array of the shape of `x`.
+    """
     flipped = x.axes(axis)
     return x[tuple(slice(None, None, -1 if each in flipped else 1) for each in range(x.ndim))]
 
 
 def shifted(x: Tracer, axis: int, by: int) -> Tracer:
-    """`x` moved towards the end of an axis, with zeros coming in."""
+    """Move the entries of `x` towards the end of an axis, with zeros coming in at the start."""
     widths = [(by if each == x.axis(axis) else 0, 0) for each in range(x.ndim)]
     return pad(index_along(x, axis, slice(x.shape[axis] - by)), widths)
 
 
 def cumsum(x: Tracer, axis: int | None = None) -> Tracer:
-    """The running totals along an axis, by default of all entries in order."""
+    """Return the running totals along an axis.
+
+    Args:
+        x: An array.
+        axis: The axis to add along. By default `x` is flattened first.
+
+    Returns:
+        An array of the shape of `x`, or a vector if no axis is given.
+
+    >>> from catlearn import ops
+    >>> ops.cumsum([1, 2, 3]).tolist()
+    [1, 3, 6]
+    """
     x, axis = (x.flatten(), 0) if axis is None else (x, x.axis(axis))
-    x = Tracer(x.builder, x.wire)  # booleans are counted
+    x = Tracer(x.builder, x.wire)  # without `is_boolean`, so that + counts and is not "or"
     if not is_fixed(x.shape[axis]):
         last = swapaxes(x, axis, -1)
         spread = last[..., None, :].broadcast_to((*last.shape, last.shape[-1]))
@@ -48,7 +68,19 @@ def cumsum(x: Tracer, axis: int | None = None) -> Tracer:
 
 
 def prod(x: Tracer, axis: Axes = None, *, keepdims: bool = False) -> Tracer:
-    """The product along the given axes, by default all."""
+    """Return the product of the entries along the given axes, by default all.
+
+    Args:
+        x: An array.
+        axis: An axis or several.
+        keepdims: Whether those axes stay in the result, with length 1.
+
+    Returns:
+        The products, with one for each position along the other axes. An empty product is 1.
+
+    Raises:
+        InputError: If one of the given axes has a symbolic length.
+    """
     axes = x.axes(axis)
     check_fixed([x.type.with_shape(x.shape[each] for each in axes)], "prod")
     for each in axes:
@@ -63,18 +95,34 @@ def prod(x: Tracer, axis: Axes = None, *, keepdims: bool = False) -> Tracer:
 
 
 def argmax(x: Tracer, axis: int | None = None) -> Tracer:
-    """The position of the first largest entry along an axis, by default among all entries."""
+    """Return the position of the largest entry along an axis. Of entries that tie, the first wins.
+
+    Args:
+        x: An array.
+        axis: The axis to search along. By default `x` is flattened first.
+
+    Returns:
+        An integer for each position along the other axes. No gradient goes back through it.
+    """
     x, axis = (x.flatten(), 0) if axis is None else (x, x.axis(axis))
-    return marked_position(x.combine("is largest", x, x.max(axis, keepdims=True)), axis)
+    return find_mark(x.combine("is largest", x, x.max(axis, keepdims=True)), axis)
 
 
 def argmin(x: Tracer, axis: int | None = None) -> Tracer:
-    """The position of the first smallest entry along an axis, by default among all entries."""
-    return argmax(reversed_order(x), axis)
+    """Return the position of the smallest entry along an axis. Of entries that tie, the first wins.
+
+    Args:
+        x: An array.
+        axis: The axis to search along. By default `x` is flattened first.
+
+    Returns:
+        An integer for each position along the other axes. No gradient goes back through it.
+    """
+    return argmax(reverse_order(x), axis)
 
 
-def marked_position(marks: Tracer, axis: int, *, last: bool = False) -> Tracer:
-    """Where along an axis the first, or last, 1 is among 0s."""
+def find_mark(marks: Tracer, axis: int, *, last: bool = False) -> Tracer:
+    """Return the position of the first 1 along an axis of 0s and 1s, or of the `last`."""
     top = marks.shape[axis] - 1
     if is_fixed(top):
         places: Any = np.arange(top + 1).reshape(-1, *[1] * (marks.ndim - axis - 1))

@@ -1,4 +1,8 @@
-"""Einstein's notation for any number of arrays, as products of two at a time."""
+"""Einstein's notation for any number of arrays, as products of two at a time.
+
+A *term* is the letters of one array, with a letter for each axis. A *factor* is a term and its
+array.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,7 @@ from catlearn.diagram.dims import is_fixed
 from catlearn.errors import InputError, pluralise, read_text, short_repr
 from catlearn.primitives.indexing import index_grids
 from catlearn.primitives.linear import contract
-from catlearn.primitives.numpy_api.operations import lifted
+from catlearn.primitives.numpy_api.operations import lift_all
 from catlearn.primitives.tracer import Tracer
 
 MAX_TERMS = 32
@@ -22,30 +26,34 @@ _TERM = re.compile(r"[A-Za-z]*\*?[A-Za-z]*")
 
 
 def einsum(arrays: Sequence[Any], equation: str) -> Tracer:
-    given = lifted(*arrays)
-    terms, result = _spelled_out(read_text(equation, "The equation"), [x.ndim for x in given])
-    lengths = _lengths(terms, given)
+    """Return the sum of products that `equation` describes. `ops.einsum` has the rules."""
+    given = lift_all(*arrays)
+    terms, result = _parse_equation(read_text(equation, "The equation"), [x.ndim for x in given])
+    lengths = _letter_lengths(terms, given)
     factors = [
-        _diagonal(term, x.broadcast_to([lengths[letter] for letter in term]))
+        _take_diagonal(term, x.broadcast_to([lengths[letter] for letter in term]))
         for term, x in zip(terms, given, strict=True)
     ]
-    for pair in _order([term for term, _ in factors], result, lengths):
+    for pair in _choose_order([term for term, _ in factors], result, lengths):
         (left, first), (right, second) = (factors[k] for k in pair)
         factors = [factor for k, factor in enumerate(factors) if k not in pair]
         later = result + "".join(term for term, _ in factors)
-        left, first = _summed(left, first, right + later)
-        right, second = _summed(right, second, left + later)
+        left, first = _sum_unneeded(left, first, right + later)
+        right, second = _sum_unneeded(right, second, left + later)
         kept = "".join(letter for letter in dict.fromkeys(left + right) if letter in later)
         kept = kept if factors else result
         factors.append((kept, contract(left, right, kept, first, second)))
-    letters, product = _summed(*factors[0], result)
+    letters, product = _sum_unneeded(*factors[0], result)
     return product.transpose([letters.index(letter) for letter in result])
 
 
-def _order(terms: list[str], result: str, lengths: dict[str, int]) -> list[list[int]]:
-    """Which two of the remaining factors to multiply next, each time. Their product goes last."""
+def _choose_order(terms: list[str], result: str, lengths: dict[str, int]) -> list[list[int]]:
+    """Return which two of the remaining factors to multiply at each step.
+
+    Each product goes to the end of the list of factors.
+    """
     if len(terms) < 3:
-        return [[0, 1]][: len(terms) - 1]
+        return [[0, 1]] * (len(terms) - 1)
     guesses = {letter: n if is_fixed(n) else _TYPICAL_LENGTH for letter, n in lengths.items()}
     shapes = [np.broadcast_to(0.0, [guesses[letter] for letter in term]) for term in terms]
     search = "optimal" if len(terms) <= 5 else "greedy"
@@ -56,8 +64,8 @@ def _order(terms: list[str], result: str, lengths: dict[str, int]) -> list[list[
     return [sorted(step) for step in path[1:]]
 
 
-def _lengths(terms: list[str], arrays: list[Tracer]) -> dict[str, int]:
-    """The length of each letter. An axis of length 1 stretches."""
+def _letter_lengths(terms: list[str], arrays: list[Tracer]) -> dict[str, int]:
+    """Return the length of each letter. An axis of length 1 stretches to fit the others."""
     lengths: dict[str, int] = {}
     for term, x in zip(terms, arrays, strict=True):
         for letter, n in zip(term, x.shape, strict=True):
@@ -70,8 +78,8 @@ def _lengths(terms: list[str], arrays: list[Tracer]) -> dict[str, int]:
     return lengths
 
 
-def _diagonal(term: str, x: Tracer) -> tuple[str, Tracer]:
-    """`x` with one axis for each letter, where some occur twice."""
+def _take_diagonal(term: str, x: Tracer) -> tuple[str, Tracer]:
+    """Take the diagonal wherever `term` repeats a letter, and return the new factor."""
     letters = "".join(dict.fromkeys(term))
     if letters == term:
         return term, x
@@ -79,16 +87,18 @@ def _diagonal(term: str, x: Tracer) -> tuple[str, Tracer]:
     return letters, x[tuple(grids[letters.index(letter)] for letter in term)]
 
 
-def _summed(letters: str, x: Tracer, needed: str) -> tuple[str, Tracer]:
-    """`x`, added up along each letter that is not `needed`."""
+def _sum_unneeded(letters: str, x: Tracer, needed: str) -> tuple[str, Tracer]:
+    """Sum `x` along each letter that is not `needed`, and return the new factor."""
     axes = [axis for axis, letter in enumerate(letters) if letter not in needed]
     return "".join(letter for letter in letters if letter in needed), x.sum(axes) if axes else x
 
 
-def _spelled_out(equation: str, ranks: list[int]) -> tuple[list[str], str]:
-    """The letters of each input and of the result.
+def _parse_equation(equation: str, ranks: list[int]) -> tuple[list[str], str]:
+    """Check an equation, and return the term of each input and of the result, without ``...``.
 
-    >>> _spelled_out("...ij, ...jk", [3, 2])
+    `ranks` are the numbers of axes of the inputs.
+
+    >>> _parse_equation("...ij, ...jk", [3, 2])
     (['aij', 'jk'], 'aik')
     """
     given, arrow, result = equation.replace(" ", "").replace("...", "*").partition("->")
@@ -103,6 +113,7 @@ def _spelled_out(equation: str, ranks: list[int]) -> tuple[list[str], str]:
         raise InputError(
             f"{short_repr(equation)} is for {pluralise(len(terms), 'array')}, not {len(ranks)}."
         )
+    # "*" stands for "...", and `extras` counts the axes that it covers in each term.
     extras = [
         rank - len(term) + 1 if "*" in term else 0 for term, rank in zip(terms, ranks, strict=True)
     ]

@@ -1,4 +1,8 @@
-"""Those of NumPy's functions on tracers that are written with other operations."""
+"""The table of NumPy's functions that take tracers, and those of them that have no other home.
+
+``np.roll(x, 1)`` and ``x.roll(1)`` on a tracer both call ``NUMPY_FUNCTIONS["roll"]``. Most ufuncs
+need no entry, because the scalar catalogue has them.
+"""
 
 from __future__ import annotations
 
@@ -11,16 +15,21 @@ import sympy as sp
 from catlearn.diagram.dims import is_fixed, is_less
 from catlearn.diagram.objects import check_fixed
 from catlearn.errors import InputError, read_whole_number
+from catlearn.primitives import roll, sort
 from catlearn.primitives.integers import as_integer
-from catlearn.primitives.numpy_api import along_axes, einsum, methods, operations
-from catlearn.primitives.tracer import NUMPY_FUNCTIONS, Axes, Tracer, unpack_numbers
+from catlearn.primitives.numpy_api import along_axes, matrices, methods, operations, statistics
+from catlearn.primitives.numpy_api.einsum import einsum
+from catlearn.primitives.tracer import Axes, Tracer, as_sequence
 
 
 def float_power(x: Any, y: Any) -> Tracer:
+    """Return ``x ** y`` as reals, even for integers."""
     return x.as_real() ** y if isinstance(x, Tracer) else x ** y.as_real()
 
 
 def sinc(x: Tracer) -> Tracer:
+    """Return sin(πx) / (πx), which is 1 at 0."""
+
     def formula(value: sp.Expr) -> sp.Expr:
         angle = sp.pi * value
         return sp.Piecewise((1, sp.Eq(value, 0)), (sp.sin(angle) / angle, True))
@@ -29,6 +38,7 @@ def sinc(x: Tracer) -> Tracer:
 
 
 def round_to(x: Tracer, decimals: int = 0) -> Tracer:
+    """Round to `decimals` places after the point, or before it if `decimals` is negative."""
     scale = 10 ** abs(read_whole_number(decimals, "decimals", -300))
     if decimals >= 0 and x.type.kind == "integer":
         return x
@@ -41,7 +51,7 @@ def round_to(x: Tracer, decimals: int = 0) -> Tracer:
 
 
 def astype(x: Tracer, dtype: Any) -> Tracer:
-    """A diagram has one precision, so only the kind of number changes."""
+    """Convert to booleans, integers or reals. A diagram has one precision, so that is ignored."""
     kind = np.dtype(dtype).kind
     if kind == "b":
         return x != 0
@@ -52,10 +62,13 @@ def astype(x: Tracer, dtype: Any) -> Tracer:
     return as_integer(x)
 
 
-def rearranging(function: Callable[..., Any]) -> Callable[..., Tracer]:
-    """A function of NumPy's that only moves entries. It is run on their positions."""
+def _by_positions(function: Callable[..., Any]) -> Callable[..., Tracer]:
+    """Make a NumPy function that only moves entries take a tracer.
 
-    def rearranged(x: Tracer, *args: Any, **options: Any) -> Tracer:
+    The function is run on the entries' positions, and the result is used as an index.
+    """
+
+    def rearrange(x: Tracer, *args: Any, **options: Any) -> Tracer:
         check_fixed([x.type], f"numpy.{function.__name__}")
         try:
             positions = function(np.arange(x.size).reshape(x.shape), *args, **options)
@@ -63,25 +76,26 @@ def rearranging(function: Callable[..., Any]) -> Callable[..., Tracer]:
             raise InputError(f"numpy.{function.__name__} does not fit {x.type}: {error}.") from None
         return x.flatten()[positions]
 
-    return rearranged
+    return rearrange
 
 
 def moveaxis(x: Tracer, source: Axes, destination: Axes) -> Tracer:
-    marked = np.empty(range(x.ndim))  # each axis by its length
-    return x.transpose(
-        np.moveaxis(
-            marked,
-            *([x.axis(a) for a in unpack_numbers((axes,))] for axes in (source, destination)),
-        ).shape
-    )
+    """Move the axes `source` to the positions `destination`. The others keep their order."""
+    old = [x.axis(each) for each in as_sequence(source)]
+    new = [x.axis(each) for each in as_sequence(destination)]
+    # Axis k of this array has length k, so its shape after the move is the new order of the axes.
+    probe = np.empty(range(x.ndim))
+    return x.transpose(np.moveaxis(probe, old, new).shape)
 
 
 def expand_dims(x: Tracer, axis: int) -> Tracer:
+    """Insert an axis of length 1 at the position `axis`."""
     at = x.axis(axis, extra=1)
     return x.reshape(*x.shape[:at], 1, *x.shape[at:])
 
 
 def squeeze(x: Tracer, axis: Axes = None) -> Tracer:
+    """Drop the given axes, which must have length 1, or by default all axes of length 1."""
     if axis is None and not all(is_fixed(n) or is_less(1, n) for n in x.shape):
         raise InputError(
             f"squeeze drops every axis of length 1, and which those are in {x.type} depends on the "
@@ -93,41 +107,92 @@ def squeeze(x: Tracer, axis: Axes = None) -> Tracer:
     return x.reshape([length for each, length in enumerate(x.shape) if each not in dropped])
 
 
-def _pair(first: str, second: str) -> Callable[..., tuple[Tracer, Tracer]]:
-    def both(*operands: Any) -> tuple[Tracer, Tracer]:
-        anchor = operations.anchor_of(*operands)
-        return anchor.combine(first, *operands), anchor.combine(second, *operands)
-
-    return both
+def divide_with_remainder(x: Any, y: Any) -> tuple[Tracer, Tracer]:
+    """Return ``x // y`` and ``x % y``."""
+    anchor = operations.anchor_of(x, y)
+    return anchor.combine("floor_divide", x, y), anchor.combine("remainder", x, y)
 
 
-_AS_IN_OPS = "stack concatenate split where dot outer pad reshape transpose swapaxes"
-NUMPY_FUNCTIONS |= {
-    **{name: getattr(operations, name) for name in _AS_IN_OPS.split()},
-    **{n: getattr(methods, n) for n in ("sum", "mean", "max", "min", "broadcast_to", "zeros_like")},
-    **{f.__name__: f for f in (float_power, sinc, astype)},
-    **{f.__name__: f for f in (expand_dims, squeeze, moveaxis)},
-    **{f.__name__: rearranging(f) for f in (np.tile, np.repeat, np.diagonal, np.rot90)},
-    **dict.fromkeys(["round", "around"], round_to),
-    **dict.fromkeys(["positive", "conjugate", "copy"], lambda x: x),
+def modf(x: Tracer) -> tuple[Tracer, Tracer]:
+    """Return the fractional and the whole part of `x`, both real and with the sign of `x`."""
+    x = x.as_real()
+    return x.combine("fractional part", x), x.combine("trunc", x)
+
+
+def frexp(x: Tracer) -> tuple[Tracer, Tracer]:
+    """Return a mantissa m and an integer exponent e, such that x = m × 2 ** e."""
+    return x.combine("mantissa", x.as_real()), as_integer(x.combine("exponent", x.as_real()))
+
+
+NUMPY_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    # Entry by entry
+    "around": round_to,
+    "astype": astype,
+    "clip": lambda x, min=None, max=None: operations.clip(x, min, max),
+    "conjugate": lambda x: x,
+    "copy": lambda x: x,
+    "divmod": divide_with_remainder,
+    "float_power": float_power,
+    "frexp": frexp,
+    "ldexp": lambda x, exponent: x * 2.0**exponent,
+    "modf": modf,
+    "positive": lambda x: x,
+    "round": round_to,
+    "sinc": sinc,
+    "where": operations.where,
+    # Shapes
+    "broadcast_to": methods.broadcast_to,
+    "expand_dims": expand_dims,
+    "moveaxis": moveaxis,
+    "ndim": lambda x: x.ndim,
+    "ones_like": lambda x: x.zeros_like() + 1,
+    "ravel": methods.flatten,
+    "reshape": operations.reshape,
+    "shape": lambda x: x.shape,
+    "squeeze": squeeze,
+    "swapaxes": operations.swapaxes,
+    "transpose": operations.transpose,
+    "zeros_like": methods.zeros_like,
+    # Joining, selecting and moving entries
+    "concatenate": operations.concatenate,
+    "diagonal": _by_positions(np.diagonal),
+    "flip": along_axes.flip,
+    "pad": operations.pad,
+    "repeat": _by_positions(np.repeat),
+    "roll": roll.roll,
+    "rot90": _by_positions(np.rot90),
+    "split": operations.split,
+    "stack": operations.stack,
+    "take": lambda array, indices, axis=None: operations.take(array, indices, axis),
+    "take_along_axis": sort.take_along_axis,
+    "tile": _by_positions(np.tile),
+    # Along axes
+    "all": statistics.all_nonzero,
     "amax": methods.max,
     "amin": methods.min,
-    "clip": lambda x, min=None, max=None: operations.clip(x, min, max),
-    "divmod": _pair("floor_divide", "remainder"),
-    "modf": lambda x: _pair("fractional part", "trunc")(x.as_real()),
-    "frexp": lambda x: (
-        x.combine("mantissa", x.as_real()),
-        as_integer(x.combine("exponent", x.as_real())),
-    ),
-    "ldexp": lambda x, exponent: x * 2.0**exponent,
-    "matvec": lambda matrix, vector: einsum.einsum([matrix, vector], "...ij,...j->...i"),
-    "vecmat": lambda vector, matrix: einsum.einsum([vector, matrix], "...i,...ij->...j"),
-    "vecdot": lambda x, y: einsum.einsum([x, y], "...i,...i->..."),
-    **{n: getattr(along_axes, n) for n in ("argmax", "argmin", "cumsum", "flip", "prod")},
-    "einsum": lambda equation, *arrays, optimize=True: einsum.einsum(arrays, equation),
-    "take": lambda array, indices, axis=None: operations.take(array, indices, axis),
-    "ravel": methods.flatten,
-    "ones_like": lambda x: x.zeros_like() + 1,
-    "shape": lambda x: x.shape,
-    "ndim": lambda x: x.ndim,
+    "any": statistics.any_nonzero,
+    "argmax": along_axes.argmax,
+    "argmin": along_axes.argmin,
+    "argsort": sort.argsort,
+    "cumsum": along_axes.cumsum,
+    "max": methods.max,
+    "mean": methods.mean,
+    "min": methods.min,
+    "norm": statistics.norm,
+    "prod": along_axes.prod,
+    "sort": sort.sort,
+    "std": statistics.std,
+    "sum": methods.sum,
+    "var": statistics.var,
+    # Matrices and products
+    "diag": matrices.diag,
+    "dot": operations.dot,
+    "einsum": lambda equation, *arrays, optimize=True: einsum(arrays, equation),
+    "matvec": lambda matrix, vector: einsum([matrix, vector], "...ij,...j->...i"),
+    "outer": operations.outer,
+    "trace": matrices.trace,
+    "tril": matrices.tril,
+    "triu": matrices.triu,
+    "vecdot": lambda x, y: einsum([x, y], "...i,...i->..."),
+    "vecmat": lambda vector, matrix: einsum([vector, matrix], "...i,...ij->...j"),
 }

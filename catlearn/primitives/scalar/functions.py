@@ -20,13 +20,17 @@ from catlearn.errors import InputError
 
 
 class NamedFunction(sp.Function):
-    """A function that sympy could spell out, kept whole so that it stays readable and stable."""
+    """A function that sympy could spell out, kept whole so that it stays readable and stable.
+
+    A subclass gives its definition as `spelled_out`, and its derivative as sympy's `fdiff`.
+    """
 
     nargs = 1
 
     @staticmethod
     @abstractmethod
-    def spelled_out(x: sp.Expr) -> sp.Expr: ...
+    def spelled_out(x: sp.Expr) -> sp.Expr:
+        """Return the function of `x`, written with sympy's own functions."""
 
     def _eval_is_real(self) -> bool | None:
         return self.args[0].is_real
@@ -135,25 +139,24 @@ class step(NamedFunction):
 
 
 def to_plain_sympy(expr: sp.Expr) -> sp.Expr:
-    """`expr` in sympy's own functions."""
+    """Return `expr` with each `NamedFunction` spelled out."""
     return expr.replace(lambda e: isinstance(e, NamedFunction), lambda e: e.spelled_out(*e.args))
 
 
 def stabilise(expr: sp.Expr) -> sp.Expr:
-    """`expr` with spelled-out sigmoids and their kin recognised, which overflow as written."""
-    return expr.replace(lambda e: isinstance(e, sp.Pow | sp.Mul | sp.log | sp.Max), _recognised)
+    """Replace a spelled-out sigmoid, softplus or ReLU by its named function.
+
+    As written, the first two would overflow.
+    """
+    return expr.replace(lambda e: isinstance(e, sp.Pow | sp.Mul | sp.log | sp.Max), _recognise)
 
 
-def _recognised(expr: sp.Expr) -> sp.Expr:
+def _recognise(expr: sp.Expr) -> sp.Expr:
+    """Rewrite max(0, x), log(1 + exp(x)) and (1 + exp(x)) ** -k, or a product with a sigmoid."""
     if isinstance(expr, sp.Max):
         return relu(expr.args[1]) if len(expr.args) == 2 and expr.args[0] == 0 else expr
     if isinstance(expr, sp.Mul):
-        for factor in expr.args:
-            base, power = factor.as_base_exp()
-            if isinstance(base, sigmoid) and (rising := sp.exp(-base.args[0])) in expr.args:
-                rest = (other for other in expr.args if other not in (factor, rising))
-                return sp.Mul(*rest, sigmoid(-base.args[0]), base ** (power - 1))
-        return expr
+        return _absorb_exponential(expr)
     one, term = expr.args[0].as_coeff_Add()
     if one != 1 or not isinstance(term, sp.exp):
         return expr
@@ -162,8 +165,18 @@ def _recognised(expr: sp.Expr) -> sp.Expr:
     return sigmoid(-term.args[0]) ** -expr.exp if expr.exp.is_negative else expr
 
 
+def _absorb_exponential(product: sp.Mul) -> sp.Expr:
+    """Replace the factors exp(-x) × sigmoid(x) by sigmoid(-x), which cannot overflow."""
+    for factor in product.args:
+        base, power = factor.as_base_exp()
+        if isinstance(base, sigmoid) and (exponential := sp.exp(-base.args[0])) in product.args:
+            rest = (other for other in product.args if other not in (factor, exponential))
+            return sp.Mul(*rest, sigmoid(-base.args[0]), base ** (power - 1))
+    return product
+
+
 def differentiate_real(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    """The derivative on the reals. Jumps have slope 0, and so has a ReLU at its kink.
+    """Differentiate `expr` by `x` on the reals. Jumps have slope 0, and so has a ReLU at its kink.
 
     sympy gives each function's own derivative. The chain rule is applied here, because `diff`
     brings in complex parts and Dirac deltas.
@@ -185,33 +198,50 @@ def is_log_cosh(expr: sp.Expr) -> bool:
 
 
 def _partial(expr: sp.Expr, position: int) -> sp.Expr:
+    """Return the derivative of the outermost function of `expr` by its argument at `position`."""
     arg = expr.args[position]
-    others = expr.args[:position] + expr.args[position + 1 :]
-    if expr.is_Add:
+    if expr.is_Add or isinstance(expr, sp.frac):
         return sp.S.One
     if expr.is_Mul:
-        return sp.Mul(*others)
-    if expr.is_Pow and position:  # 0 ** y is level in y, although log 0 has no value
-        return sp.Piecewise((0, sp.Eq(expr.base, 0)), (expr * sp.log(expr.base), True))
+        return sp.Mul(*expr.args[:position], *expr.args[position + 1 :])
     if expr.is_Pow:
-        rule = expr.exp * arg ** (expr.exp - 1)
-        # x ** 0 is level in x, although 0 ** -1 has no value.
-        return rule if expr.exp.is_nonzero else sp.Piecewise((0, sp.Eq(expr.exp, 0)), (rule, True))
+        return _partial_of_power(expr, position)
     if isinstance(expr, sp.sinc):
         return sp.Piecewise((0, sp.Eq(arg, 0)), ((sp.cos(arg) - expr) / arg, True))
-    if isinstance(expr, sp.frac):
-        return sp.S.One
-    if isinstance(expr, sp.Heaviside) and position:
+    if isinstance(expr, sp.Heaviside) and position == 1:  # its value at 0
         return sp.Piecewise((1, sp.Eq(expr.args[0], 0)), (0, True))
     if isinstance(expr, sp.sign | sp.Heaviside | sp.floor | sp.ceiling):
         return sp.S.Zero
     if isinstance(expr, sp.Mod):
-        return -sp.floor(expr.args[0] / arg) if position else sp.S.One
-    if isinstance(expr, sp.Max | sp.Min) and len(others) == 1 and others[0].is_number:
-        return step(arg - others[0] if isinstance(expr, sp.Max) else others[0] - arg)
-    if isinstance(expr, sp.Max | sp.Min) and len(others) > 1:  # those that tie share equally
+        return sp.S.One if position == 0 else -sp.floor(expr.args[0] / arg)
+    if isinstance(expr, sp.Max | sp.Min):
+        return _partial_of_extremum(expr, position)
+    return _partial_by_sympy(expr, position)
+
+
+def _partial_of_power(power: sp.Pow, position: int) -> sp.Expr:
+    base, exponent = power.args
+    if position == 1:  # 0 ** y has slope 0 in y, although log 0 has no value
+        return sp.Piecewise((0, sp.Eq(base, 0)), (power * sp.log(base), True))
+    slope = exponent * base ** (exponent - 1)
+    if exponent.is_nonzero:
+        return slope
+    # x ** 0 has slope 0 in x, although 0 ** -1 has no value.
+    return sp.Piecewise((0, sp.Eq(exponent, 0)), (slope, True))
+
+
+def _partial_of_extremum(expr: sp.Max | sp.Min, position: int) -> sp.Expr:
+    """Arguments that tie share the slope equally, but a tie with one number has slope 0."""
+    if len(expr.args) > 2:
         wins = [sp.Heaviside(-abs(each - expr), 1) for each in expr.args]
         return wins[position] / sp.Add(*wins)
+    arg, other = expr.args[position], expr.args[1 - position]
+    if other.is_number:
+        return step(arg - other if isinstance(expr, sp.Max) else other - arg)
+    return _partial_by_sympy(expr, position)
+
+
+def _partial_by_sympy(expr: sp.Expr, position: int) -> sp.Expr:
     try:
         partial = expr.fdiff(position + 1)
     except (AttributeError, ArgumentIndexError):
