@@ -15,14 +15,19 @@ _MOST_PRIMES = 2
 
 @final
 class Layers(Generic[T]):
-    """A product with a weight starts a layer. On the way back, it returns to the layer before."""
+    """Works out the layer of each value in a computation, and names the values by their layers.
+
+    Going forward, a product with a weight starts the next layer, and values are called z. A value
+    that depends on the target is a change on the way back, and is called δ. There a product with a
+    weight returns to the layer before.
+    """
 
     def __init__(self) -> None:
         self._layers: dict[T, float] = {}  # weights and constants have none
         self._changes: set[T] = set()
 
     def add(self, value: T, role: Role, parts: Sequence[T] = ()) -> None:
-        """Each value after its parts."""
+        """Record `value`, which is computed from `parts`. The parts must have been added first."""
         known = [self._layers[part] for part in parts if part in self._layers]
         is_crossing = role == "product" and len(known) < len(parts)
         if role == "target" or not self._changes.isdisjoint(parts):
@@ -32,7 +37,10 @@ class Layers(Generic[T]):
             self._layers[value] = max(known, default=0) + is_crossing
 
     def names(self, values: Sequence[T], taken: Collection[str]) -> dict[T, str]:
-        """For values in the order in which they are computed."""
+        """Name `values`, given in the order in which they are computed, avoiding those `taken`.
+
+        If the layers give no clear names, the values are numbered in order instead.
+        """
         forward = [value for value in values if value not in self._changes]
         backward = [value for value in reversed(values) if value in self._changes]
         names: dict[T, str] = {}
@@ -44,6 +52,7 @@ class Layers(Generic[T]):
         return names
 
     def _by_layer(self, stem: str, values: Iterable[T]) -> list[str] | None:
+        """Return names such as z_1, z'_1 and z_2. None if a layer is unknown or has too many."""
         names, earlier = [], Counter[float]()
         for layer in (self._layers.get(value, 0) for value in values):
             if not 0 < layer < math.inf or earlier[layer] > _MOST_PRIMES:

@@ -13,8 +13,8 @@ from catlearn.notation.matrices import Product
 from catlearn.notation.tex import latex_name
 
 
-def _added_first(printer: object, expr: sp.Add, order: object = None) -> list[sp.Expr]:
-    """``W·a + b - y``, and not ``-y + b + W·a``. sympy's own sort is slow on large expressions."""
+def _order_terms(printer: object, expr: sp.Add, order: object = None) -> list[sp.Expr]:
+    """Order terms as ``W·a + b - y``, not ``-y + b + W·a``. sympy's sort is slow on large sums."""
 
     def place(term: sp.Expr) -> tuple[bool, bool]:
         c, rest = term.as_coeff_Mul()
@@ -24,13 +24,15 @@ def _added_first(printer: object, expr: sp.Add, order: object = None) -> list[sp
 
 
 class TextPrinter(StrPrinter):
-    _as_ordered_terms = _added_first
+    """sympy's text printer, with our order of terms and with brackets round matrix divisors."""
+
+    _as_ordered_terms = _order_terms
 
     def __init__(self) -> None:
         super().__init__({"order": "none"})
 
     def _print_Mul(self, expr: sp.Mul) -> str:
-        """``A/(B·C)``, which without its brackets would read as ``(A/B)·C``."""
+        """Print ``A/(B·C)`` with its brackets, without which it would read as ``(A/B)·C``."""
         bracketed = {
             factor: 1 / sp.Symbol(f"({self._print(factor.base)})")
             for factor in expr.args
@@ -39,8 +41,10 @@ class TextPrinter(StrPrinter):
         return super()._print_Mul(expr.xreplace(bracketed))
 
 
-class _Printer(LatexPrinter):
-    _as_ordered_terms = _added_first
+class _LatexPrinter(LatexPrinter):
+    """sympy's LaTeX printer, with our order of terms and with names escaped by `latex_name`."""
+
+    _as_ordered_terms = _order_terms
 
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         return latex_name(symbol.name)
@@ -49,7 +53,7 @@ class _Printer(LatexPrinter):
 
 
 def to_latex(expr: sp.Basic) -> str:
-    return _Printer({"order": "none"}).doprint(expr)
+    return _LatexPrinter({"order": "none"}).doprint(expr)
 
 
 def to_text(expr: sp.Basic) -> str:
@@ -57,12 +61,12 @@ def to_text(expr: sp.Basic) -> str:
 
 
 def is_longer(expr: sp.Basic, nodes: int) -> bool:
-    """Whether `expr`, written out, has more than so many nodes. It stops counting there."""
+    """Return whether `expr`, written out, has more than so many nodes. Counting stops there."""
     return any(count > nodes for count, _ in enumerate(sp.preorder_traversal(expr), 1))
 
 
 def to_html(formula: str) -> str:
-    """A formula in text, as HTML with raised powers and lowered indices.
+    """Convert a formula in text to HTML, with raised powers and lowered indices.
 
     >>> to_html("1 - z_1**2 < W*a")
     '1 − z<sub>1</sub><sup>2</sup> &lt; W·a'
@@ -73,9 +77,10 @@ def to_html(formula: str) -> str:
 
 
 def to_math_signs(formula: str) -> str:
-    """Python's operators as mathematics writes them."""
+    """Replace Python's operators by the signs that mathematics writes."""
     return formula.replace("**", "^").replace("*", "·").replace("-", "−")
 
 
 def mark_subscripts(escaped: str) -> str:
+    """Turn each ``_index`` into a subscript, in text that is already escaped for HTML."""
     return re.sub(r"(?<=[^\s_])_([^\W_ᵀ]+)", r"<sub>\1</sub>", escaped)

@@ -11,25 +11,26 @@ import unicodedata
 from collections.abc import Callable, Iterable
 
 
-def _pairs(table: str) -> dict[str, str]:
+def _read_table(table: str) -> dict[str, str]:
+    """Read a table in which each word is one character followed by its replacement."""
     return {entry[0]: entry[1:] for entry in table.split()}
 
 
-_RESERVED = _pairs(r"%\% &\& #\# $\$ _\_ {\{ }\}")
-_IN_MATHEMATICS = _RESERVED | _pairs(r"\\backslash{} ^\wedge{} ~\sim{} <{<} >{>} -\text{-}")
+_RESERVED = _read_table(r"%\% &\& #\# $\$ _\_ {\{ }\}")
+_IN_MATHEMATICS = _RESERVED | _read_table(r"\\backslash{} ^\wedge{} ~\sim{} <{<} >{>} -\text{-}")
 _IN_MATHEMATICS |= dict.fromkeys(" \n", r"\ ")
-_IN_TEXT = _RESERVED | _pairs(
+_IN_TEXT = _RESERVED | _read_table(
     r"""\\textbackslash{} ^\textasciicircum{} ~\textasciitilde{} <\textless{} >\textgreater{}
     |\textbar{} …\ldots{} –-- —--- ‘` ’' “`` ”'' ß\ss{} æ\ae{} Æ\AE{} œ\oe{} Œ\OE{} ø\o{} Ø\O{}
     ł\l{} Ł\L{} ı\i{} §\S{} ¶\P{} ©\copyright{} £\pounds{} €\texteuro{}
     ΑA ΒB ΕE ΖZ ΗH ΙI ΚK ΜM ΝN ΟO ΡP ΤT ΧX οo"""
 )
 # Against ligatures and curled quotes, and against TikZ's own reading of brackets and braces.
-_VERBATIM = _pairs(
+_VERBATIM = _read_table(
     r"""-{-} `\`{} "{\ttfamily\char34} '\textquotesingle{} [{[} ]{]} {\textbraceleft{}
     }\textbraceright{} _\textunderscore{}"""
 )
-_SIGNS = _pairs(
+_SIGNS = _read_table(
     r"""α\alpha β\beta γ\gamma δ\delta ε\varepsilon ϵ\epsilon ζ\zeta η\eta θ\theta ϑ\vartheta ι\iota
     κ\kappa λ\lambda μ\mu µ\mu ν\nu ξ\xi π\pi ϖ\varpi ρ\rho ϱ\varrho σ\sigma ς\varsigma τ\tau
     υ\upsilon φ\varphi ϕ\phi χ\chi ψ\psi ω\omega Γ\Gamma Δ\Delta Θ\Theta Λ\Lambda Ξ\Xi Π\Pi Σ\Sigma
@@ -42,11 +43,11 @@ _SIGNS = _pairs(
     ‖\| ∥\| ′{}' ″{}'' †\dagger ℓ\ell ℏ\hbar °{}^\circ ⋯\cdots ⌊\lfloor ⌋\rfloor ⌈\lceil ⌉\rceil
     ≟\stackrel{?}{=} △\triangle ◇\diamond ★\star"""
 )
-_ACCENTS = _pairs(
+_ACCENTS = _read_table(
     "\u0300` \u0301' \u0302^ \u0303~ \u0304= \u0306u \u0307. \u0308\" \u030ar \u030bH \u030cv "
     "\u0323d \u0327c"
 )
-_MATH_ACCENTS = _pairs("\u0302hat \u0303tilde \u0304bar \u0307dot \u20d7vec")
+_MATH_ACCENTS = _read_table("\u0302hat \u0303tilde \u0304bar \u0307dot \u20d7vec")
 _FACES = {"DOUBLE-STRUCK": "mathbb", "SCRIPT": "mathcal", "BOLD": "mathbf"}
 # In a name, each of these letters may also be spelled out.
 _GREEK = {letter: _SIGNS[letter] for letter in "αβγδεζηθικλμνξπρστυχψωΓΔΘΛΞΠΣΦΨΩ"} | {"φ": r"\phi"}
@@ -72,18 +73,18 @@ _PLAIN = {"frac", "sqrt", "hat", "bar", "mathrm", "mathbf", "mathcal", "left", "
 
 
 def text(words: str) -> str:
-    """Running text, for pdflatex with no package."""
-    return "".join(map(_letter, _clusters(" ".join(words.split()))))
+    """Escape running text, for pdflatex with no package."""
+    return "".join(map(_escape_letter, _split_letters(" ".join(words.split()))))
 
 
 def verbatim(line: str) -> str:
-    """A line of text exactly as typed, with every space, dash and quote."""
-    written = "".join(_VERBATIM.get(each) or _letter(each) for each in _clusters(line))
+    """Escape a line so that it is set exactly as typed, with every space, dash and quote."""
+    written = "".join(_VERBATIM.get(each) or _escape_letter(each) for each in _split_letters(line))
     return re.sub(r"^ |(?<= ) ", r"\\ ", written)
 
 
 def latex_name(name: str) -> str:
-    """The name of a variable or a function, in mathematics."""
+    """Return the name of a variable or a function as TeX for use inside mathematics."""
     if match := re.fullmatch(r"U\[(.+)\]", name):
         return f"U_{{{latex_name(match[1])}}}"
     if len(name) > 1 and name[0] == "∇":
@@ -102,7 +103,7 @@ def latex_name(name: str) -> str:
 
 
 def sign(letter: str) -> str | None:
-    """The command for a Greek letter or a mathematical sign."""
+    """Return the command for a Greek letter or a mathematical sign, or None if there is none."""
     return _SIGNS.get(letter)
 
 
@@ -114,18 +115,18 @@ def formula(source: str) -> str:
     """
 
     def spelled(match: re.Match[str]) -> str:
-        return "{" + _SIGNS.get(match[0], rf"\mbox{{{_letter(match[0])}}}") + "}"
+        return "{" + _SIGNS.get(match[0], rf"\mbox{{{_escape_letter(match[0])}}}") + "}"
 
     for command, plain in _OF_TWO.items():
         while found := re.search(rf"\\{command}(?![A-Za-z])", source):
-            first, rest = _argument(source[found.end() :])
-            second, rest = _argument(rest)
+            first, rest = _split_argument(source[found.end() :])
+            second, rest = _split_argument(rest)
             source = source[: found.start()] + plain.format(first, second) + rest
     return re.sub(r"[^\x00-\x7f]", spelled, source)
 
 
-def _argument(source: str) -> tuple[str, str]:
-    """The first group or token, and what follows it."""
+def _split_argument(source: str) -> tuple[str, str]:
+    """Split TeX source into its first group or token, and what follows it."""
     depth = 0
     for token in re.finditer(r"\\[A-Za-z]+|\\?\S", source):
         depth += {"{": 1, "}": -1}.get(token[0], 0)
@@ -137,7 +138,10 @@ def _argument(source: str) -> tuple[str, str]:
 def definitions(
     lines: Iterable[str], drawn: Callable[[str], str | None] = lambda _: None
 ) -> list[str]:
-    """A stand-in for each command in `lines` that a bare document may lack, or that is `drawn`."""
+    r"""Return a ``\providecommand`` for each command in `lines` that a bare document may lack.
+
+    ``drawn(name)`` may supply the definition of a command that has no stand-in here.
+    """
     formulas = (formula for line in lines for formula in re.findall(r"\$.+?\$|\\mathbb", line))
     used = {name for formula in formulas for name in re.findall(r"\\([A-Za-z]+)", formula)}
     known = _PLAIN | {command[1:] for command in _SIGNS.values()}
@@ -149,12 +153,13 @@ def definitions(
     ]
 
 
-def _clusters(line: str) -> list[str]:
-    """Each letter with the combining accents on it."""
+def _split_letters(line: str) -> list[str]:
+    """Split a line into letters, each with the combining accents on it."""
     return re.findall(".[\u0300-\u036f\u20d7]*", line)
 
 
-def _letter(letter: str) -> str:
+def _escape_letter(letter: str) -> str:
+    """Return the TeX for one letter and its accents, in running text."""
     if letter in _IN_TEXT:
         return _IN_TEXT[letter]
     if letter.isascii():
@@ -163,22 +168,25 @@ def _letter(letter: str) -> str:
         return rf"\ensuremath{{{_SIGNS[letter]}}}"
     base, *accents = list(unicodedata.normalize("NFD", letter))
     if accents and base.isascii() and all(accent in _ACCENTS for accent in accents):
-        written = _letter(base)
+        written = _escape_letter(base)
         for accent in accents:
             written = rf"\{_ACCENTS[accent]}{{{written}}}"
         return written
     if len(accents) == 1 and accents[0] in _MATH_ACCENTS:
-        return rf"\ensuremath{{\{_MATH_ACCENTS[accents[0]]}{{{_letter(base)}}}}}"
-    return "".join(map(_letter, letter)) if len(letter) > 1 else _variant(letter)
+        return rf"\ensuremath{{\{_MATH_ACCENTS[accents[0]]}{{{_escape_letter(base)}}}}}"
+    return "".join(map(_escape_letter, letter)) if len(letter) > 1 else _escape_variant(letter)
 
 
-def _variant(letter: str) -> str:
-    """A superscript, a subscript or a letter in another face; failing those, its number."""
+def _escape_variant(letter: str) -> str:
+    """Return the TeX for a superscript, a subscript or a letter in another face.
+
+    Any other letter is left to the font, or under pdflatex is shown as its Unicode number.
+    """
     plain = unicodedata.normalize("NFKC", letter)
     if plain == letter:
         # XeLaTeX and LuaLaTeX, which define \Umathcode, take any letter that their font has.
         return rf"\mbox{{\ifdefined\Umathcode {letter}\else\tiny[U+{ord(letter):04X}]\fi}}"
-    written, name = "".join(map(_letter, plain)), unicodedata.name(letter, "")
+    written, name = "".join(map(_escape_letter, plain)), unicodedata.name(letter, "")
     for tag, command in ("<super>", "textsuperscript"), ("<sub>", "textsubscript"):
         if unicodedata.decomposition(letter).startswith(tag):
             return rf"\{command}{{{written}}}"

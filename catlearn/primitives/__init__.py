@@ -5,7 +5,7 @@ stand-in arrays that code is traced with. `autodiff` applies the rules to whole 
 has the operations on single numbers, and `numpy_api` writes NumPy's functions with the primitives.
 """
 
-# `tracer_methods` completes the class `Tracer`. The others declare kinds of box that a file may hold.
+# `tracer_methods` completes the class `Tracer`. The others declare boxes that a file may hold.
 from catlearn.primitives import ranges, shuffle, tracer_methods, windows  # noqa: F401
 
 __all__: list[str] = []

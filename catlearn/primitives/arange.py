@@ -21,7 +21,7 @@ from catlearn.primitives.tracer import Tracer
 
 @final
 class Arange(Nullary, kind="arange", since=2):
-    """0, 1, ..., n − 1."""
+    """The vector of integers 0, 1, ..., n − 1, where n may be a dim."""
 
     wire = target(0)
 
@@ -42,7 +42,7 @@ class Arange(Nullary, kind="arange", since=2):
 
 @final
 class Eye(Nullary, kind="eye", since=2):
-    """1 where the two indices are equal, and 0 elsewhere."""
+    """The matrix with 1 where its two indices are equal, and 0 elsewhere."""
 
     wire = target(0)
 
@@ -63,4 +63,5 @@ class Eye(Nullary, kind="eye", since=2):
 
 
 def arange(anchor: Tracer, length: Length) -> Tracer:
+    """Return the integers from 0 to ``length - 1``, in the diagram of `anchor`."""
     return anchor.apply(Arange(Wire("integer", (length,))), ())[0]

@@ -13,13 +13,15 @@ from catlearn.data.arrays import Array, map_entries
 from catlearn.diagram.boxes import Box, Count, Role
 from catlearn.diagram.objects import SCALAR, Wires
 from catlearn.errors import InputError
-from catlearn.primitives.base import Changes, Emitter, Meaning, Primitive
+from catlearn.primitives.base import Changes, Emitter, Meaning, Primitive, fill_with_zeros
 from catlearn.primitives.scalar.symbols import call, coordinate, slot
 from catlearn.primitives.scan import row_by_row
 from catlearn.primitives.tracer import Tracer
 
 
 class _Unknown(Primitive):
+    """A box with no formula. On symbols its outputs are unknown functions, and it has no code."""
+
     @property
     def takes_bits(self) -> bool:
         return True
@@ -35,7 +37,7 @@ class _Unknown(Primitive):
     def reverse(
         self, args: Sequence[Tracer], results: Sequence[Tracer], changes: Changes
     ) -> Changes:
-        given = [r.zeros_like() if c is None else c for r, c in zip(results, changes, strict=True)]
+        given = fill_with_zeros(changes, results)
         return results[0].apply(ArbitraryReverse(self), [*args, *given]) if args else []
 
     def _refusal(self) -> InputError:
@@ -46,7 +48,7 @@ class _Unknown(Primitive):
         )
 
     def _uninterpreted(self, args: Sequence[Array]) -> list[Array]:
-        """An arbitrary function of all the inputs for each coordinate of each output."""
+        """Return, for each entry of each output, an arbitrary function of all the input entries."""
         arguments = [entry for arg in args for entry in arg.flat]
         results = []
         for k, wire in enumerate(self.targets):
@@ -84,8 +86,12 @@ class Arbitrary(_Unknown, kind="arbitrary"):
         random: bool = False,
     ) -> None:
         self.tag, self.role, self.random = tag, role, random
-        is_imported = role in ("opaque", "weight")
-        self.meaning = "random" if random else "unknown function" if is_imported else "any function"
+        if random:
+            self.meaning = "random"
+        elif role in ("opaque", "weight"):
+            self.meaning = "unknown function"
+        else:
+            self.meaning = "any function"
         super().__init__(name, sources, targets, n_params)
 
     @property
@@ -97,7 +103,7 @@ class Arbitrary(_Unknown, kind="arbitrary"):
         Arbitrary.__init__(self, **{field: known[field] for field in self.fields})
 
     def with_seed(self) -> Arbitrary:
-        """A random operation as a function of one more source, from which it takes its draws."""
+        """Return this random box as a function of one more source, which decides its draws."""
         sources = *self.sources, SCALAR
         return Arbitrary(self.name, sources, self.targets, self.n_params, self.tag, role=self.role)
 
@@ -138,5 +144,6 @@ class ArbitraryReverse(_Unknown, kind="arbitrary reverse"):
         given = [map_entries(placeholder, arg) for arg in args]
         point, changes = given[: len(self.targets)], given[len(self.targets) :]
         results = zip(self.original.exact(*point), changes, strict=True)
+        # The reverse derivative is the gradient of Σ output × change.
         pairing = sp.Add(*(term for y, v in results for term in map_entries(sp.Mul, y, v).flat))
         return [map_entries(lambda x: pairing.diff(x).xreplace(values), array) for array in point]

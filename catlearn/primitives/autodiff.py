@@ -1,4 +1,7 @@
-"""Two transformations of plain diagrams: the reverse derivative, and mapping over a batch."""
+"""Two transformations of plain diagrams: differentiation, and mapping over a batch.
+
+Both apply each primitive's own rule (see `base.py`), and both return a plain diagram.
+"""
 
 from __future__ import annotations
 
@@ -9,14 +12,18 @@ from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.passes import backward_pass
 from catlearn.diagram.wiring import Step, Wiring, unique_names
-from catlearn.primitives.base import Changes, as_primitive
+from catlearn.primitives.base import Changes, as_primitive, fill_with_zeros
 from catlearn.primitives.linear import Sum, add_all
 from catlearn.primitives.noise import Noise
 from catlearn.primitives.tracer import Tracer, finish, tracers, wires_in
 
 
 class Tape:
-    """A diagram run forward once, with every value kept for the way back."""
+    """A diagram traced forward once, with every value kept for the way back.
+
+    Making a tape adds the boxes of `wiring`, applied to `sources`, to `builder`. Their results are
+    its `outputs`.
+    """
 
     def __init__(self, builder: Builder, wiring: Wiring, sources: Sequence[Tracer]) -> None:
         self._wiring = wiring.flat
@@ -25,14 +32,14 @@ class Tape:
         self.outputs = [self._values[wire] for wire in self._wiring.outputs]
 
     def pull_back(self, changes: Changes) -> list[Tracer]:
-        """The transposed Jacobian times `changes`: a change for each source."""
+        """Trace the transposed Jacobian times `changes`, and return a change for each source."""
         wiring, values = self._wiring, self._values
 
-        def on_reals(wires: Sequence[int], sent: Changes) -> Changes:
+        def drop_on_integers(wires: Sequence[int], sent: Changes) -> Changes:
             typed = zip(wires, sent, strict=True)
             return [None if wiring.types[k].kind == "integer" else change for k, change in typed]
 
-        def through(step: Step, arriving: Changes) -> Changes:
+        def pull_through(step: Step, arriving: Changes) -> Changes:
             box, sources, targets = step
             present = [change for change in arriving if change is not None]
             if not present:
@@ -40,15 +47,15 @@ class Tape:
             if type(box) is Copy:
                 return [add_all(present)]
             args, results = [values[k] for k in sources], [values[k] for k in targets]
-            return on_reals(sources, as_primitive(box).reverse(args, results, arriving))
+            return drop_on_integers(sources, as_primitive(box).reverse(args, results, arriving))
 
-        sent = backward_pass(wiring, on_reals(wiring.outputs, changes), through)
-        pairs = ((values[k], sent[k]) for k in range(wiring.n_sources))
-        return [value.zeros_like() if change is None else change for value, change in pairs]
+        sent = backward_pass(wiring, drop_on_integers(wiring.outputs, changes), pull_through)
+        source_changes = [sent[k] for k in range(wiring.n_sources)]
+        return fill_with_zeros(source_changes, values[: wiring.n_sources])
 
 
 def reached_sources(wiring: Wiring) -> set[int]:
-    """The sources that the reverse derivative may send a change to."""
+    """Return the positions of the sources to which the reverse derivative may send a change."""
     flat = wiring.flat
     wires = set(flat.outputs)
     for box, sources, targets in reversed(flat.steps):
@@ -59,7 +66,7 @@ def reached_sources(wiring: Wiring) -> set[int]:
 
 
 def reverse_derivative(wiring: Wiring) -> Wiring:
-    """R[f]: from the sources of f and a change for each output, to a change for each source."""
+    """Return R[f], from the sources of f and a change per output, to a change per source."""
     builder = Builder(share=True)
     sources = tracers(builder, builder.parameters_of(wiring) + builder.inputs(wiring.input_types))
     changes = tracers(builder, builder.inputs(wiring.target_types))
@@ -67,17 +74,17 @@ def reverse_derivative(wiring: Wiring) -> Wiring:
 
 
 def gradient(wiring: Wiring) -> Wiring:
-    """∇f, for one scalar output. The parameters of f are its first inputs, under their names."""
+    """Return ∇f, where f has one scalar output. The parameters of f become its first inputs."""
     builder = Builder(share=True)
     tape = Tape(builder, wiring, tracers(builder, builder.inputs(wiring.source_types)))
     given = wiring.input_names or [""] * wiring.n_inputs
     names = unique_names([*wiring.param_names, *(name or "a" for name in given)])
-    found = finish(builder, tape.pull_back([tape.outputs[0].constant(1)]))
-    return replace(found, input_names=names, output_names=tuple(f"∇{name}" for name in names))
+    result = finish(builder, tape.pull_back([tape.outputs[0].constant(1)]))
+    return replace(result, input_names=names, output_names=tuple(f"∇{name}" for name in names))
 
 
 def forward_derivative(wiring: Wiring) -> Wiring:
-    """D[f]: from the sources of f and a tangent for each, to a tangent for each output.
+    """Return D[f], from the sources of f and a tangent for each, to a tangent for each output.
 
     R[f](a, v) is linear in v, so its own reverse derivative in v is the Jacobian itself.
     """
@@ -89,7 +96,7 @@ def forward_derivative(wiring: Wiring) -> Wiring:
 
 
 def vectorise_wiring(wiring: Wiring, rows: int, mapped: Sequence[bool]) -> Wiring:
-    """The diagram applied to `rows` examples at once, with array operations.
+    """Return a diagram that applies `wiring` to `rows` examples at once, with array operations.
 
     Each `mapped` source, and every output, gains a first axis. The others are shared by all rows.
     """
@@ -101,8 +108,9 @@ def vectorise_wiring(wiring: Wiring, rows: int, mapped: Sequence[bool]) -> Wirin
     sources = list(zip(tracers(builder, builder.inputs(types)), mapped, strict=True))
 
     def apply(box: Box, given: list[tuple[Tracer, bool]]) -> list[tuple[Tracer, bool]]:
+        """Apply one box. Each value goes with whether it is mapped."""
         args, flags = [arg for arg, _ in given], [flag for _, flag in given]
-        if type(box) is Noise and box.law != "mode":  # each row has its own
+        if type(box) is Noise and box.law != "mode":  # each row has its own draw
             return [(Tracer(builder, *builder.apply(box.on_rows(rows), ())), True)]
         if any(flags):
             return [(result, True) for result in as_primitive(box).batched(args, flags)]

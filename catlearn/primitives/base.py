@@ -50,7 +50,7 @@ Meaning = Literal[
 
 
 class Emitter(Protocol):
-    """The code generator, as `Primitive.code` sees it. Generated code has NumPy in scope as ``np``."""
+    """The code generator, as `Primitive.code` sees it. NumPy is in scope there as ``np``."""
 
     by_call: tuple[str, ...]  # operators that must be spelled as NumPy's functions
 
@@ -127,7 +127,7 @@ class Primitive(Box, ABC):
 
     @abstractmethod
     def exact(self, *args: Array) -> Sequence[Any]:
-        """Return the value of each output, given an object array of sympy expressions per source."""
+        """Return each output's value, given each source as an array of sympy expressions."""
 
     @abstractmethod
     def code(self, emit: Emitter, *args: str) -> Sequence[str]:

@@ -29,6 +29,7 @@ from catlearn.primitives.formula import PARITY, Formula
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.scalar.catalogue import Operation
 
+# The logical operations as polynomials over Z₂.
 GATES = {
     "logical_and": Operation(lambda x, y: x * y, 2, "and"),
     "logical_or": Operation(lambda x, y: x + y + x * y, 2, "or"),
@@ -38,7 +39,7 @@ GATES = {
 
 
 def reduce_mod_2(expr: sp.Expr) -> sp.Expr:
-    """The normal form of a polynomial over Z₂."""
+    """Return the normal form of a polynomial over Z₂: its terms with odd coefficients."""
     if expr.is_Integer:
         return expr % 2
     terms = sp.expand(expr).as_coefficients_dict()
@@ -48,11 +49,12 @@ def reduce_mod_2(expr: sp.Expr) -> sp.Expr:
 
 
 def as_number(wire: Wire) -> Formula:
-    """The box that reads bits as the real numbers 0 and 1. No change goes back through it."""
+    """Return the box that reads bits as the reals 0 and 1. No change goes back through it."""
     return Formula("real", [PARITY], (wire,), real=True)
 
 
 def constant_bits(value: Any) -> Constant:
+    """Return the box that puts `value`, which must hold only 0s and 1s, on a bit wire."""
     array = read_entries(value, f"The constant {short_repr(value, 30)}")
     check_bits(array, "A constant beside bits")
     if any(not exact_number(entry).is_number for entry in array.flat):
@@ -76,13 +78,14 @@ def check_polynomial(box: Primitive) -> None:
 
 @memoised
 def bits_to_integers(wiring: Wiring) -> Wiring:
-    """The same function on integer wires, with each result over Z₂ reduced to 0 or 1."""
+    """Return the same function on integer wires, with each result over Z₂ reduced to 0 or 1."""
     if all(wire.kind != "bit" for wire in wiring.flat.types):
         return wiring
     return map_boxes(wiring.flat, _with_reduction, retype=_retyped)
 
 
 def _with_reduction(box: Box) -> Wiring:
+    """Return `box` on integer wires, followed by "mod 2" on each bit output that it computes."""
     builder = Builder()
     results = list(builder.apply(_on_integers(box), builder.inputs(_retyped(box.sources))))
     for k, wire in enumerate(box.targets):
@@ -94,6 +97,7 @@ def _with_reduction(box: Box) -> Wiring:
 
 
 def _on_integers(box: Box) -> Box:
+    """Return a copy of `box` in which every bit wire is an integer wire."""
     twin = copy(box)
     vars(twin).update({name: _retyped(value) for name, value in vars(twin).items()})
     if isinstance(twin, Formula) and box.targets[0].kind == "bit":
@@ -102,6 +106,7 @@ def _on_integers(box: Box) -> Box:
 
 
 def _retyped(value: Any) -> Any:
+    """Replace bit wires by integer wires, in a wire or in tuples. Anything else is unchanged."""
     if isinstance(value, Wire):
         return value._replace(kind="integer") if value.kind == "bit" else value
     return tuple(map(_retyped, value)) if type(value) is tuple else value

@@ -1,4 +1,9 @@
-"""Taking entries out of an array, and its transpose: adding them into zeros."""
+"""Taking entries out of an array, and its transpose: adding them into zeros.
+
+`Slice` and `Pad` work at positions that the box itself holds, called its *window*. `Take` and
+`Scatter` work at positions that arrive on integer wires. In all four, `whole` is the type of the
+array that is indexed.
+"""
 
 from __future__ import annotations
 
@@ -34,11 +39,15 @@ Window = tuple[Positions, ...]
 
 
 class _Windowed(OneOutput):
-    """A window on an array. It is the one that was written only where `assumes` are all ≥ 0."""
+    """A box that relates the array `whole` to the part of it in `window`.
+
+    With dims, the window is the one that the user wrote only at sizes where `assumes` are all ≥ 0.
+    """
 
     assumes: Shape = ()
 
-    def _frame(self, whole: Wire, window: Window, assumes: Shape) -> Wire:
+    def _set_window(self, whole: Wire, window: Window, assumes: Shape) -> Wire:
+        """Check and store the fields, and return the type of the part in the window."""
         self.whole, self.window = require_concrete(whole, "Indexing"), window
         self.assumes = tuple(margin for margin in assumes if not is_less(-1, margin))
         if len(window) != len(whole.shape) or any(is_less(n, 0) for n in self.margins):
@@ -52,7 +61,7 @@ class _Windowed(OneOutput):
 
     @property
     def margins(self) -> list[Length]:
-        """How far the window's ends lie inside the array. None may be negative."""
+        """The lengths that must be ≥ 0: `assumes`, and how far each end lies inside the array."""
         margins = list(self.assumes)
         for part, length in zip(self.window, self.whole.shape, strict=True):
             first = last = part
@@ -60,16 +69,20 @@ class _Windowed(OneOutput):
                 if length_of(part) == 0:
                     continue
                 first, last = part.start, part.start + (length_of(part) - 1) * part.step
-                first, last = (first, last) if part.step > 0 else (last, first)
+                if part.step < 0:
+                    first, last = last, first
             margins += [first, length - 1 - last]
         return margins
 
     @property
     def key(self) -> tuple[Any, ...]:
+        """The window as a NumPy index."""
         return tuple(_as_slice(part) if _is_range(part) else part for part in self.window)
 
     @property
     def subscript(self) -> str:
+        """The window as Python source, such as ``[1:, 0]``."""
+
         def text(part: Any, length: Length) -> str:
             if not isinstance(part, slice):
                 return str(part)
@@ -82,10 +95,12 @@ class _Windowed(OneOutput):
 
 @final
 class Slice(_Windowed, kind="slice"):
+    """The entries of an array that lie in the window."""
+
     linearity, movement, memory = "linear", "selects", "view"
 
     def __init__(self, whole: Wire, window: Window, *, assumes: Shape = ()) -> None:
-        part = self._frame(whole, window, assumes)
+        part = self._set_window(whole, window, assumes)
         super().__init__(self.subscript, (whole,), (part,))
 
     def exact(self, *args: Array) -> list[Array]:
@@ -107,12 +122,12 @@ class Slice(_Windowed, kind="slice"):
 
 @final
 class Pad(_Windowed, kind="pad"):
-    """Zeros, with the argument in the window."""
+    """An array of zeros, with the argument in the window. It is the transpose of `Slice`."""
 
     linearity, movement = "linear", "pads"
 
     def __init__(self, whole: Wire, window: Window, *, assumes: Shape = ()) -> None:
-        super().__init__("pad", (self._frame(whole, window, assumes),), (whole,))
+        super().__init__("pad", (self._set_window(whole, window, assumes),), (whole,))
 
     def exact(self, *args: Array) -> list[Array]:
         whole = exact_full(self.whole.shape, sp.S.Zero)
@@ -132,6 +147,8 @@ class Pad(_Windowed, kind="pad"):
 
 
 class _Indexed(OneOutput):
+    """A box whose first source holds values, and whose other sources hold indices."""
+
     linearity = "linear"
 
     @property
@@ -150,20 +167,19 @@ class Take(_Indexed, kind="take"):
     whole = source(0)
 
     def __init__(self, whole: Wire, indices: Wires) -> None:
-        super().__init__("take", (whole, *indices), (_taken(whole, indices),))
+        super().__init__("take", (whole, *indices), (_type_of_lookup(whole, indices),))
 
     def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
         if args[1:] == (POSITIONS,) * 2 and len(self.whole.shape) == 2:
             return [call("diag", args[0])]
-        places = enclosed_notation(
-            *[", ".join(f"#{k}" for k in range(len(self.indices)))] * 2, *args[1:]
-        )
+        template = ", ".join(f"#{k}" for k in range(len(self.indices)))
+        places = enclosed_notation(template, template, *args[1:])
         return [template_notation("#0[#1]", r"{#0}\left[#1\right]", args[0], places)]
 
     def exact(self, *args: Array) -> list[Array]:
         whole, *indices = args
         result = exact_full(self.targets[0].shape, sp.S.Zero)
-        for entry, position, weight in _positions(whole.shape, indices):
+        for entry, position, weight in _weighted_positions(whole.shape, indices):
             result[entry] += whole[position] * weight
         return [result]
 
@@ -180,12 +196,12 @@ class Take(_Indexed, kind="take"):
 
 @final
 class Scatter(_Indexed, kind="scatter"):
-    """Zeros, with values added where `Take` would find them."""
+    """An array of zeros, with values added where `Take` would find them. It is its transpose."""
 
     whole = target(0)
 
     def __init__(self, whole: Wire, indices: Wires) -> None:
-        super().__init__("scatter", (_taken(whole, indices), *indices), (whole,))
+        super().__init__("scatter", (_type_of_lookup(whole, indices), *indices), (whole,))
 
     def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
         if args[1:] == (POSITIONS,) * 2 and len(self.whole.shape) == 2:
@@ -197,7 +213,7 @@ class Scatter(_Indexed, kind="scatter"):
     def exact(self, *args: Array) -> list[Array]:
         values, *indices = args
         result = exact_full(self.targets[0].shape, sp.S.Zero)
-        for entry, position, weight in _positions(result.shape, indices):
+        for entry, position, weight in _weighted_positions(result.shape, indices):
             result[position] += values[entry] * weight
         return [result]
 
@@ -214,15 +230,20 @@ class Scatter(_Indexed, kind="scatter"):
 
 
 def taken_type(whole: Tracer, indices: Sequence[Tracer]) -> Tracer:
+    """Return ``whole[*indices]``, by applying a `Take`."""
     return Take(whole.type, tuple(index.type for index in indices))(whole, *indices)
 
 
 def scatter(whole: Wire, values: Tracer, indices: Sequence[Tracer]) -> Tracer:
+    """Return zeros of the type `whole`, with `values` added at `indices`."""
     return Scatter(whole, tuple(index.type for index in indices))(values, *indices)
 
 
 def index_grids(anchor: Tracer, shape: Shape, extra_axes: int = 0) -> list[Tracer]:
-    """For each axis, its positions, shaped to broadcast together: NumPy's sparse `indices`."""
+    """Return each axis's positions, shaped to broadcast together, as ``np.indices(sparse=True)``.
+
+    Each has `extra_axes` further axes of length 1 at its end.
+    """
     grids = []
     for axis, length in enumerate(shape):
         wanted = [length if k == axis else 1 for k in range(len(shape) + extra_axes)]
@@ -234,17 +255,20 @@ def index_grids(anchor: Tracer, shape: Shape, extra_axes: int = 0) -> list[Trace
 
 
 def pad(shape: Shape, key: Any, values: Array) -> Array:
+    """Compute a `Pad` on NumPy arrays. Generated code calls this."""
     whole = np.zeros(shape, values.dtype)
     whole[key] = values
     return whole
 
 
 def take(whole: Array, *indices: Array) -> Array:
+    """Compute a `Take` on NumPy arrays. Generated code calls this."""
     check_indices(whole.shape, indices)
     return whole[indices]
 
 
 def add_at(shape: Shape, values: Array, *indices: Array) -> Array:
+    """Compute a `Scatter` on NumPy arrays. Generated code calls this."""
     check_indices(shape, indices)
     whole = np.zeros(shape, values.dtype)
     np.add.at(whole, indices, values)
@@ -252,6 +276,7 @@ def add_at(shape: Shape, values: Array, *indices: Array) -> Array:
 
 
 def check_indices(shape: Shape, indices: Sequence[Array]) -> None:
+    """Refuse an index that is outside its axis. Axes of symbolic length are not checked."""
     for length, index in zip(shape, indices, strict=False):
         if not is_fixed(length):
             continue
@@ -263,7 +288,8 @@ def check_indices(shape: Shape, indices: Sequence[Array]) -> None:
             )
 
 
-def _taken(whole: Wire, indices: Wires) -> Wire:
+def _type_of_lookup(whole: Wire, indices: Wires) -> Wire:
+    """Return the type of ``whole[*indices]``, after checking the types of the indices."""
     rank = len(require_concrete(whole, "Indexing").shape)
     if not 0 < len(indices) <= rank or any(index.kind != "integer" for index in indices):
         raise InputError(
@@ -272,8 +298,14 @@ def _taken(whole: Wire, indices: Wires) -> Wire:
     return whole.with_shape(broadcast_wire("Indexing", indices).shape + whole.shape[len(indices) :])
 
 
-def _positions(shape: Shape, indices: Sequence[Array]) -> list[tuple[Shape, Shape, sp.Expr]]:
-    """Each entry of the indices, a position that it may name, and 1 or 0 for whether it does."""
+def _weighted_positions(
+    shape: Shape, indices: Sequence[Array]
+) -> list[tuple[Shape, Shape, sp.Expr]]:
+    """Return triples of an entry of the indices, a position that it may name, and a weight.
+
+    Indices that are numbers name one position, with weight 1. Symbolic ones may name any position,
+    so the weight is a formula that is 1 where they do and 0 elsewhere.
+    """
     spread = np.broadcast_arrays(*indices)
     if all(index.is_Integer for array in indices for index in array.flat):
         check_indices(shape, [map_entries(int, array) for array in indices])
@@ -282,20 +314,20 @@ def _positions(shape: Shape, indices: Sequence[Array]) -> list[tuple[Shape, Shap
             (entry, tuple(int(array[entry]) for array in spread), sp.S.One) for entry in entries
         ]
 
-    def names(entry: Shape, position: Shape) -> sp.Expr:
+    def weight(entry: Shape, position: Shape) -> sp.Expr:
         axes = zip(spread, position, shape, strict=False)
         hit = sp.And(*(sp.Eq(array[entry], k) | sp.Eq(array[entry], k - n) for array, k, n in axes))
         return sp.Piecewise((1, hit), (0, True))
 
     return [
-        (entry, position, names(entry, position))
+        (entry, position, weight(entry, position))
         for entry in np.ndindex(spread[0].shape)
         for position in np.ndindex(shape[: len(indices)])
     ]
 
 
 def _row_indices(wires: Wires, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
-    """An index that counts the rows, and then the given indices aligned with it."""
+    """Return an index that counts the rows, and then the box's own indices, aligned with it."""
     rank = max(len(wire.shape) for wire in wires)
     (rows,) = index_grids(args[0], (batch_size(args, mapped),), rank)
     return [rows, *align_rows(args[1:], mapped[1:], rank)]

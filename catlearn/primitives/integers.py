@@ -18,7 +18,7 @@ from catlearn.primitives.tracer import Tracer
 
 @final
 class Truncate(OneOutput, kind="truncate"):
-    """Reals to integers, by dropping what follows the point."""
+    """The conversion of reals to integers that drops what follows the point."""
 
     wire = source(0)
 
@@ -71,8 +71,10 @@ class Quotient(OneOutput, kind="quotient"):
 
 
 def as_integer(x: Tracer) -> Tracer:
+    """Return `x` on an integer wire, rounded towards 0. Booleans become the integers 0 and 1."""
     return Tracer(x.builder, x.wire) if x.type.kind == "integer" else Truncate(x.type)(x)
 
 
 def quotient(x: Tracer, y: Tracer) -> Tracer:
+    """Return ``x // y`` for two integer wires."""
     return Quotient(x.type, y.type)(x, y)

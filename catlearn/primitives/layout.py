@@ -15,12 +15,22 @@ from catlearn.diagram.dims import is_less
 from catlearn.diagram.objects import Shape, Wire, Wires, format_wires, require_concrete
 from catlearn.errors import InputError
 from catlearn.notation.matrices import Filled, Transposed
-from catlearn.primitives.base import Changes, Emitter, OneOutput, Primitive, align_rows, all_mapped
+from catlearn.primitives.base import (
+    Changes,
+    Emitter,
+    OneOutput,
+    Primitive,
+    align_rows,
+    all_mapped,
+    fill_with_zeros,
+)
 from catlearn.primitives.scalar.symbols import enclosed_notation, template_notation
 from catlearn.primitives.tracer import Tracer
 
 
 class _ToShape(OneOutput):
+    """A box that is given by the type of its source and the shape of its output."""
+
     linearity, movement = "linear", "selects"
     wire = source(0)
 
@@ -31,10 +41,11 @@ class _ToShape(OneOutput):
 
 @final
 class Reshape(_ToShape, kind="reshape"):
+    """The same entries in another shape, in row-major order."""
+
     def __init__(self, wire: Wire, shape: Shape) -> None:
-        if wire.with_shape(shape).size != require_concrete(wire, "reshape").size or any(
-            is_less(n, 0) for n in shape
-        ):
+        size = require_concrete(wire, "reshape").size
+        if wire.with_shape(shape).size != size or any(is_less(n, 0) for n in shape):
             raise InputError(f"Cannot reshape {wire}, with {wire.size} entries, to {shape}.")
         super().__init__("reshape", (wire,), (wire.with_shape(shape),))
 
@@ -65,6 +76,8 @@ class Reshape(_ToShape, kind="reshape"):
 
 @final
 class Transpose(OneOutput, kind="transpose"):
+    """A permutation of the axes: axis k of the output is axis ``axes[k]`` of the source."""
+
     linearity, movement, memory = "linear", "selects", "view"
     wire = source(0)
 
@@ -94,6 +107,8 @@ class Transpose(OneOutput, kind="transpose"):
 
 @final
 class Broadcast(_ToShape, kind="broadcast"):
+    """The source repeated along new first axes and along its axes of length 1."""
+
     memory = "view"
 
     def __init__(self, wire: Wire, shape: Shape) -> None:
@@ -122,11 +137,16 @@ class Broadcast(_ToShape, kind="broadcast"):
 
 
 class _Pieces(Primitive):
-    """An array and its pieces along an axis. A piece that lacks the axis is one slice thick."""
+    """A box that relates the array `whole`, of `rank` axes, to its `pieces` along `axis`.
+
+    A piece may lack that axis, as when arrays are stacked. It is then called *thin*, and takes up
+    one position. Piece k lies from ``ends[k]`` to ``ends[k + 1]``.
+    """
 
     linearity, movement = "linear", "selects"
 
-    def _arrange(self, pieces: Wires, axis: int, rank: int) -> Wire:
+    def _set_pieces(self, pieces: Wires, axis: int, rank: int) -> Wire:
+        """Check and store the fields, and return the type of the whole array."""
         self.pieces, self.axis = pieces, axis
         thick = [require_concrete(p, "Joining").shape for p in pieces]
         thick = [s if len(s) == rank else (*s[:axis], 1, *s[axis:]) for s in thick]
@@ -151,8 +171,10 @@ class _Pieces(Primitive):
 
 @final
 class Concatenate(_Pieces, OneOutput, kind="concatenate"):
+    """The pieces, joined into one array."""
+
     def __init__(self, pieces: Wires, axis: Count, rank: Count) -> None:
-        whole = self._arrange(pieces, axis, rank)
+        whole = self._set_pieces(pieces, axis, rank)
         stacked = all(map(self._is_thin, range(len(pieces))))
         super().__init__("stack" if stacked else "concatenate", pieces, (whole,))
 
@@ -189,10 +211,12 @@ class Concatenate(_Pieces, OneOutput, kind="concatenate"):
 
 @final
 class Split(_Pieces, kind="split"):
+    """An array, cut into the pieces. It is the transpose of `Concatenate`."""
+
     memory = "view"
 
     def __init__(self, pieces: Wires, axis: Count, rank: Count) -> None:
-        super().__init__("split", (self._arrange(pieces, axis, rank),), pieces)
+        super().__init__("split", (self._set_pieces(pieces, axis, rank),), pieces)
 
     def exact(self, *args: Array) -> list[Any]:
         thick = np.split(args[0], self.ends[1:-1], self.axis)
@@ -208,7 +232,7 @@ class Split(_Pieces, kind="split"):
     def reverse(
         self, args: Sequence[Tracer], results: Sequence[Tracer], changes: Changes
     ) -> Changes:
-        pieces = [r.zeros_like() if c is None else c for r, c in zip(results, changes, strict=True)]
+        pieces = fill_with_zeros(changes, results)
         return [concatenate(pieces, self.axis, args[0].ndim)]
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> Sequence[Tracer]:
@@ -218,12 +242,12 @@ class Split(_Pieces, kind="split"):
 
 
 def concatenate(pieces: Sequence[Tracer], axis: int, rank: int) -> Tracer:
-    """Join `pieces` into an array of `rank` axes."""
+    """Join `pieces` along `axis` into an array of `rank` axes. A piece may lack that axis."""
     return Concatenate(tuple(piece.type for piece in pieces), axis, rank)(*pieces)
 
 
 def join(pieces: Sequence[Tracer], axis: int, *, new_axis: bool) -> Tracer:
-    """``numpy.stack`` with `new_axis`, and otherwise ``numpy.concatenate``."""
+    """Join as ``numpy.stack`` does with `new_axis`, and otherwise as ``numpy.concatenate``."""
     if len({piece.ndim for piece in pieces}) > 1:
         raise InputError(
             f"Cannot join {', '.join(repr(piece.type) for piece in pieces[:6])}: they have "

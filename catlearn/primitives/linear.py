@@ -23,7 +23,7 @@ from catlearn.primitives.scalar.symbols import call
 from catlearn.primitives.tracer import Tracer
 
 Letters = Annotated[str, "a letter for each axis"]
-_MANY = 2**19  # multiplications, past which a look at the memory layout pays
+_MANY_MULTIPLICATIONS = 2**19  # past which a look at the memory layout pays
 
 
 @final
@@ -63,7 +63,7 @@ class Constant(Nullary, kind="constant"):
 
 @final
 class Sum(OneOutput, kind="sum"):
-    """`count` wires of one type, added. The sum of none is the zero."""
+    """The sum of `count` wires of one type. The sum of none is zero."""
 
     linearity = "linear"
     wire = target(0)
@@ -98,7 +98,7 @@ class Sum(OneOutput, kind="sum"):
 
 
 def add_all(terms: Sequence[Tracer]) -> Tracer:
-    """The sum of one or more values of one type."""
+    """Return the sum of one or more values of one type."""
     return terms[0] if len(terms) == 1 else Sum(terms[0].type, len(terms))(*terms)
 
 
@@ -118,13 +118,10 @@ class Contract(OneOutput, kind="einsum"):
         pairs = [*zip(left, first.shape, strict=True), *zip(right, second.shape, strict=True)]
         self.lengths = dict(pairs)
         every = left + right + result
-        if (
-            any(self.lengths[letter] != length for letter, length in pairs)
-            or any(len(set(part)) != len(part) for part in self.letters)
-            or any(
-                every.count(letter) < 2 or letter not in string.ascii_letters for letter in every
-            )
-        ):
+        lengths_agree = all(self.lengths[letter] == length for letter, length in pairs)
+        are_distinct = all(len(set(part)) == len(part) for part in self.letters)
+        are_shared = all(every.count(x) >= 2 and x in string.ascii_letters for x in every)
+        if not (lengths_agree and are_distinct and are_shared):
             raise InputError(
                 f"The product {left},{right}->{result} does not fit {first}, {second}."
             )
@@ -149,7 +146,7 @@ class Contract(OneOutput, kind="einsum"):
     def of_objects(
         self, add: Callable[..., Any], multiply: Callable[..., Any], *args: Array
     ) -> Array:
-        """Its value on arrays of anything that these two functions can add and multiply."""
+        """Compute the product on arrays of any objects that `add` and `multiply` can take."""
         left, right, result = self.letters
         order = result + "".join(letter for letter in left if letter not in result)
 
@@ -168,10 +165,19 @@ class Contract(OneOutput, kind="einsum"):
             arg if wire.kind == target.kind else f"{arg}.astype({emit.dtype(target)})"
             for arg, wire in zip(args, self.sources, strict=True)
         )
-        batch = "".join(letter for letter in result if letter in left and letter in right)
-        if max(map(len, self.letters)) > 2 and self.multiplications > _MANY:
+        if max(map(len, self.letters)) > 2 and self.multiplications > _MANY_MULTIPLICATIONS:
             helper = emit.bind(product_as_stored, "product")
             return [f"{helper}({left!r}, {right!r}, {result!r}, {first}, {second})"]
+        return [self._matmul_code(first, second)]
+
+    def _matmul_code(self, first: str, second: str) -> str:
+        """Write the product as one ``@`` or one outer product, with transposes and reshapes.
+
+        A letter is of the `batch` if both operands and the result have it, and `inner` if only the
+        operands have. The `rows` and the `columns` are the other letters of each operand.
+        """
+        left, right, result = self.letters
+        batch = "".join(letter for letter in result if letter in left and letter in right)
         free = [letter for letter in result if letter not in batch]
         if free and free[0] in right:
             left, right, first, second = right, left, second, first
@@ -179,20 +185,21 @@ class Contract(OneOutput, kind="einsum"):
         columns = "".join(letter for letter in free if letter in right)
         inner = "".join(letter for letter in left if letter not in result)
         if not inner and not batch:
-            product = f"np.multiply.outer({first}, {second})"
-            return [_transposed(product, left + right, result)]
+            return _transpose_code(f"np.multiply.outer({first}, {second})", left + right, result)
 
         # Without a batch, @ takes vectors as they are.
-        row_axis, column_axis = ([part] if part or batch else [] for part in (rows, columns))
-        first = self._grouped(first, left, [*batch, *row_axis, inner])
-        second = self._grouped(second, right, [*batch, inner, *column_axis])
+        row_axis = [rows] if rows or batch else []
+        column_axis = [columns] if columns or batch else []
+        first = self._grouping_code(first, left, [*batch, *row_axis, inner])
+        second = self._grouping_code(second, right, [*batch, inner, *column_axis])
         product, order = f"{first} @ {second}", batch + rows + columns
         if any(len(part) != 1 for part in row_axis + column_axis):
             product = f"({product}).reshape({tuple(self.lengths[letter] for letter in order)})"
-        return [product if order == result else _transposed(f"({product})", order, result)]
+        return product if order == result else _transpose_code(f"({product})", order, result)
 
-    def _grouped(self, code: str, letters: str, groups: list[str]) -> str:
-        code = _transposed(code, letters, "".join(groups))
+    def _grouping_code(self, code: str, letters: str, groups: list[str]) -> str:
+        """Write code that gives an array with these `letters` one axis for each group of them."""
+        code = _transpose_code(code, letters, "".join(groups))
         if all(len(group) == 1 for group in groups):
             return code
         shape = tuple(math.prod(self.lengths[letter] for letter in group) for group in groups)
@@ -229,17 +236,18 @@ class Contract(OneOutput, kind="einsum"):
 
 
 def contract(left: str, right: str, result: str, first: Tracer, second: Tracer) -> Tracer:
+    """Return ``einsum(f"{left},{right}->{result}", first, second)``, as one `Contract`."""
     return Contract(left, right, result, first.type, second.type)(first, second)
 
 
 def matmul(first: Tracer, second: Tracer) -> Tracer:
-    """``first @ second``, by NumPy's rules."""
+    """Return ``first @ second``, by NumPy's rules."""
     shapes = [
         require_concrete(operand.type, "A matrix product").shape for operand in (first, second)
     ]
     if not all(shapes):
         raise InputError(f"@ needs vectors or matrices, not {first.type} and {second.type}. Use *.")
-    inner = shapes[1][-2:][0]
+    inner = second.shape[-2] if second.ndim > 1 else second.shape[0]
     if shapes[0][-1] != inner:
         raise InputError(
             f"Cannot multiply {first.type} @ {second.type}: the inner lengths, {shapes[0][-1]} and "
@@ -252,23 +260,27 @@ def matmul(first: Tracer, second: Tracer) -> Tracer:
         )
     names = string.ascii_uppercase[: len(batch)]
 
-    def lettered(operand: Tracer, matrix: str) -> tuple[str, Tracer]:
+    def assign_letters(operand: Tracer, matrix: str) -> tuple[str, Tracer]:
+        """Drop the leading axes that would be broadcast. Return the letters and the operand."""
         own = operand.shape[:-2]
         axes = zip(range(len(batch) - len(own), len(batch)), own, strict=True)
         kept = [axis for axis, length in axes if length == batch[axis]]
         letters = "".join(names[axis] for axis in kept) + (matrix if operand.ndim > 1 else "j")
         return letters, operand.reshape(*(batch[axis] for axis in kept), *operand.shape[-2:])
 
-    (left, first), (right, second) = lettered(first, "ij"), lettered(second, "jk")
+    (left, first), (right, second) = assign_letters(first, "ij"), assign_letters(second, "jk")
     free = "".join(letter for letter in "ik" if letter in left + right)
     return contract(left, right, names + free, first, second)
 
 
 def product_as_stored(left: str, right: str, result: str, first: Array, second: Array) -> Array:
-    """`Contract` as one matmul. Axes are grouped as they lie in memory, which spares a copy."""
+    """Compute a `Contract` on NumPy arrays as one matmul. Generated code calls this.
+
+    Axes are grouped in the order in which they lie in memory, which spares a copy.
+    """
     lengths = dict(zip(left + right, first.shape + second.shape, strict=True))
 
-    def stored(letters: str, array: Array) -> list[str]:
+    def in_memory_order(letters: str, array: Array) -> list[str]:
         return sorted(letters, key=lambda letter: -abs(array.strides[letters.index(letter)]))
 
     def size(letters: Sequence[str]) -> int:
@@ -280,10 +292,10 @@ def product_as_stored(left: str, right: str, result: str, first: Array, second: 
 
     if first.size > second.size:
         left, right, first, second = right, left, second, first
-    batch = [each for each in stored(right, second) if each in left and each in result]
-    inner = [each for each in stored(right, second) if each not in result]
-    rows = [each for each in stored(left, first) if each not in right]
-    columns = [each for each in stored(right, second) if each not in left]
+    batch = [each for each in in_memory_order(right, second) if each in left and each in result]
+    inner = [each for each in in_memory_order(right, second) if each not in result]
+    rows = [each for each in in_memory_order(left, first) if each not in right]
+    columns = [each for each in in_memory_order(right, second) if each not in left]
     product = grouped(first, left, batch, rows, inner) @ grouped(
         second, right, batch, inner, columns
     )
@@ -293,7 +305,8 @@ def product_as_stored(left: str, right: str, result: str, first: Array, second: 
     )
 
 
-def _transposed(code: str, letters: str, wanted: str) -> str:
+def _transpose_code(code: str, letters: str, wanted: str) -> str:
+    """Write code that takes an array from the axes `letters` to the axes `wanted`."""
     if letters == wanted:
         return code
     axes = tuple(map(letters.index, wanted))

@@ -1,4 +1,8 @@
-"""A source of noise. As a map it gives its mean: `build.train_mode` makes it a wire to draw for."""
+"""A source of noise, and the box that tells whether a net is being trained.
+
+Evaluated as a map, a noise box gives its mean. For training, `build.train_mode` replaces it by an
+input wire, which is filled with new draws at each step.
+"""
 
 from __future__ import annotations
 
@@ -44,12 +48,15 @@ class Noise(Nullary, kind="noise", since=2):
 
     @property
     def seed(self) -> Noise:
-        """The normal or uniform noise that it is a function of."""
+        """The noise that is actually drawn for this box: uniform for a mask, and else itself."""
         return Noise(self.wire, "uniform") if self.law == "keep" else self
 
     @property
     def of_seed(self) -> sp.Expr:
-        """That function. Whatever real number it is given, its value is one that can be drawn."""
+        """The formula for this box's value, with its `seed` in slot 0.
+
+        Whatever real number is put in the slot, the result is a value that the box can give.
+        """
         u = slot(0)
         if self.law == "mode":
             return sp.Piecewise((1, u > 0), (0, True))
@@ -61,6 +68,7 @@ class Noise(Nullary, kind="noise", since=2):
         return sp.Min(sp.Max(u, 0), 1) if self.law == "uniform" else u
 
     def on_rows(self, rows: int) -> Noise:
+        """Return the same noise for a batch, with an independent draw for each row."""
         return Noise(self.wire.with_shape((rows, *self.wire.shape)), self.law, self.rate)
 
     def exact(self, *args: Array) -> list[Array]:
@@ -73,7 +81,7 @@ class Noise(Nullary, kind="noise", since=2):
 def draw_noise(
     noise: Sequence[Noise], rows: int, seed: int, step: int, dtype: DTypeLike = float
 ) -> list[Array]:
-    """Rows for the `seed` of each box. They depend on nothing but these arguments."""
+    """Draw `rows` rows for each box's `Noise.seed`. They depend on these arguments alone."""
     random = np.random.default_rng([seed, step, 1])  # the 1 sets it apart from that of init(seed)
 
     def draw(box: Noise) -> Array:
@@ -87,14 +95,17 @@ def draw_noise(
 
 
 def noise_like(x: Tracer, law: Law, rate: float = 0) -> Tracer:
+    """Return real noise of the shape of `x`."""
     return x.apply(Noise(Wire("real", x.shape), law, exact_number(rate)), [])[0]
 
 
 def dropout(x: Tracer, rate: float) -> Tracer:
+    """Set each entry to 0 with the probability `rate`, and scale the others to keep the mean."""
     return x * noise_like(x, "keep", rate)
 
 
 def if_training(then: Tracer, otherwise: Tracer) -> Tracer:
+    """Return a value that is `then` in training, and `otherwise` outside it."""
     (mode,) = then.apply(Noise(SCALAR, "mode"), [])
     if then.type.kind == "integer":
         return then.combine("where", mode, then, otherwise)

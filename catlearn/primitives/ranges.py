@@ -55,6 +55,7 @@ class InRange(OneOutput, kind="in range", since=3):
 
 
 def checked_range(values: Array, low: int, high: int) -> Array:
+    """Return `values`, after checking that all are in the range. Generated code calls this."""
     outside = (values < low) | (values > high)
     if outside.any():
         raise PositionError(
@@ -65,10 +66,10 @@ def checked_range(values: Array, low: int, high: int) -> Array:
 
 
 def declare_type(x: Tracer, name: str) -> Tracer:
-    """`x`, declared to be of the NumPy type `name` if that is narrower than its wire."""
+    """Declare that `x` has the NumPy type `name`, if that is narrower than its wire."""
     return InRange(name, x.type, *_TYPES[name])(x) if name in _TYPES and x.size else x
 
 
 def declare_classes(x: Tracer, count: int) -> Tracer:
-    """`x`, declared to number `count` things from 0. Unlike an index, it is never negative."""
+    """Declare that `x` lies from 0 to ``count - 1``. Unlike an index, it is never negative."""
     return InRange("class number", x.type, 0, count - 1)(x) if count and x.size else x

@@ -20,7 +20,11 @@ from catlearn.primitives.tracer import Tracer
 
 
 class Reduction(OneOutput):
-    """An operation along `axes`, which are in increasing order."""
+    """An operation along `axes`, which are in increasing order.
+
+    A subclass gives its `label`, and says by `drops_axes` whether the output loses those axes.
+    `kept_shape` is the source's shape with each of them at length 1.
+    """
 
     label: ClassVar[str]
     drops_axes: ClassVar[bool] = True
@@ -44,6 +48,8 @@ class Reduction(OneOutput):
 
 @final
 class ReduceSum(Reduction, kind="total"):
+    """The sum along the axes."""
+
     label = "Σ"
     linearity = "linear"
 
@@ -62,15 +68,15 @@ class ReduceSum(Reduction, kind="total"):
         return [f"{args[0]}.sum({self.axes})"]
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
-        leading = self.axes == tuple(range(len(self.axes)))
-        return [
-            (change if leading else change.reshape(self.kept_shape)).broadcast_to(args[0].shape)
-        ]
+        # Broadcasting puts back leading axes by itself.
+        if self.axes != tuple(range(len(self.axes))):
+            change = change.reshape(self.kept_shape)
+        return [change.broadcast_to(args[0].shape)]
 
 
 @final
 class ReduceMax(Reduction, kind="max"):
-    """Entries that tie for the maximum share its change equally, as in ``torch.amax``."""
+    """The largest entry along the axes. Ties share its change equally, as in ``torch.amax``."""
 
     label = "max"
 
@@ -92,6 +98,8 @@ class ReduceMax(Reduction, kind="max"):
 
 @final
 class Softmax(Reduction, kind="softmax"):
+    """``exp(x) / sum(exp(x))`` along the axes. Its code subtracts the maximum, against overflow."""
+
     label = "softmax"
     drops_axes = False
 
@@ -111,7 +119,10 @@ class Softmax(Reduction, kind="softmax"):
 
 @final
 class LogSoftmax(Reduction, kind="log softmax"):
-    """Not x − logsumexp(x), which for large x would leave the small result few correct digits."""
+    """The logarithm of `Softmax`.
+
+    It is a box of its own because for large x, x − logsumexp(x) would have few correct digits.
+    """
 
     label = "log_softmax"
     drops_axes = False
@@ -131,6 +142,8 @@ class LogSoftmax(Reduction, kind="log softmax"):
 
 @final
 class LogSumExp(Reduction, kind="logsumexp"):
+    """``log(sum(exp(x)))`` along the axes. Its code subtracts the maximum, against overflow."""
+
     label = "logsumexp"
 
     def exact(self, *args: Array) -> list[Array]:

@@ -31,6 +31,7 @@ from catlearn.primitives.base import (
     all_mapped,
     as_primitive,
     batch_size,
+    fill_with_zeros,
 )
 from catlearn.primitives.formula import check_digits
 from catlearn.primitives.layout import Split, concatenate
@@ -42,9 +43,13 @@ Steps = Annotated[Any, "a length"]
 
 @final
 class Scan(Primitive, Loop, kind="scan", since=2):
-    """The parameters of `cell` are shared by all steps, and its first `n_state` inputs fed back.
+    """A loop that runs `cell` for `steps` steps.
 
-    Going `backwards`, it starts at the last row. Row k of an output still belongs to row k.
+    The cell's parameters are shared by all steps. Its first `n_state` inputs and outputs are the
+    state, which each step hands to the next. Each of its other inputs and outputs is one row of a
+    *sequence*, an array with a first axis of steps.
+
+    Going `backwards`, the loop starts at the last row. Row k of an output still belongs to row k.
     """
 
     role = "loop"
@@ -86,20 +91,22 @@ class Scan(Primitive, Loop, kind="scan", since=2):
         return self.steps * (work + sum(wire.size for wire in self.cell.flat.types))
 
     def around(self, cell: Wiring) -> Scan:
-        """The same loop with another cell."""
+        """Return the same loop with another cell."""
         return Scan(cell, self.steps, self.n_state, self.backwards)
 
     def parts(self, sources: Sequence[T]) -> tuple[list[T], list[T], list[T]]:
-        """What is shared, the state, and the sequences."""
+        """Split a list, with an item for each source, into shared, state and sequences."""
         ahead = self.n_params + self.n_state
         shared, state = sources[: self.n_params], sources[self.n_params : ahead]
         return list(shared), list(state), list(sources[ahead:])
 
     def exact(self, *args: Array) -> list[Array]:
         def step(*given: Any) -> list[Array]:
-            results = self.cell.flat.run(list(map(exact_array, given)), _exactly)
-            for entry in (entry for array in results for entry in array.flat if entry.is_Rational):
-                check_digits(entry)
+            results = self.cell.flat.run(list(map(exact_array, given)), _apply_exactly)
+            for array in results:
+                for entry in array.flat:
+                    if entry.is_Rational:
+                        check_digits(entry)
             return results
 
         return looped(step, *self.parts(args), self.steps, self.backwards)
@@ -115,23 +122,31 @@ class Scan(Primitive, Loop, kind="scan", since=2):
     ) -> Changes:
         if not args:
             return []
-        anchor, n_state = args[0], self.n_state
+        anchor, n_shared, n_state = args[0], self.n_params, self.n_state
         shared, _, sequences = self.parts(args)
         history = anchor.apply(self.with_history, args)[len(results) :] if n_state else []
         arriving = {k: c for k, c in enumerate(changes) if k >= n_state and c is not None}
-        ends = zip(results[:n_state], changes, strict=False)
-        last = [end.zeros_like() if change is None else change for end, change in ends]
-        point = shared + history + sequences
-        if not n_state and self.cell.only_box:  # which may have no batched form but this very box
-            given = [*point, *arriving.values()]
-            each_step = anchor.apply(self._reversed(list(arriving), whole=True), given)
-            return [x.sum(0) for x in each_step[: len(shared)]] + each_step[len(shared) :]
-        back = self._reversed(list(arriving), whole=False)
-        carried = anchor.apply(back, [*shared, *last, *history, *sequences, *arriving.values()])
-        mapped = [k >= len(shared) for k in range(len(point))]
+        last = fill_with_zeros(changes[:n_state], results[:n_state])
+        point = shared + history + sequences  # the cell's sources, at every step
+
+        if not n_state and self.cell.only_box:
+            # This loop may itself be that box's batched form, so the cell cannot be vectorised.
+            loop = self._reverse_loop(list(arriving), all_sources=True)
+            each_step = anchor.apply(loop, [*point, *arriving.values()])
+            return [x.sum(0) for x in each_step[:n_shared]] + each_step[n_shared:]
+
+        # First take the state's change back, step by step.
+        loop = self._reverse_loop(list(arriving), all_sources=False)
+        carried = anchor.apply(loop, [*shared, *last, *history, *sequences, *arriving.values()])
+        of_first_state, of_each_state = carried[:n_state], carried[n_state:]
+
+        # Then differentiate the cell at all the steps at once, as a batch.
+        mapped = [k >= n_shared for k in range(len(point))]
         tape = Tape(anchor.builder, vectorise_wiring(self.cell, self.steps, mapped), point)
-        pulled = tape.pull_back([*carried[n_state:], *changes[n_state:]])
-        return pulled[: len(shared)] + carried[:n_state] + pulled[len(shared) + n_state :]
+        of_shared, _, of_sequences = self.parts(
+            tape.pull_back([*of_each_state, *changes[n_state:]])
+        )
+        return of_shared + of_first_state + of_sequences
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         shared, _, sequences = self.parts(args)
@@ -139,9 +154,13 @@ class Scan(Primitive, Loop, kind="scan", since=2):
         of_shared, _, of_sequences = self.parts(mapped)
         flags = of_shared + [True] * self.n_state + of_sequences
         loop = self.around(vectorise_wiring(self.cell, batch_size(args, mapped), flags))
-        pairs = zip(sequences, of_sequences, strict=True)
-        results = args[0].apply(loop, shared + state + [_swapped(x) if m else x for x, m in pairs])
-        return results[: self.n_state] + list(map(_swapped, results[self.n_state :]))
+        # A loop needs the axis of steps first, and a batch the axis of rows.
+        by_step = [
+            _swap_first_axes(x) if is_mapped else x
+            for x, is_mapped in zip(sequences, of_sequences, strict=True)
+        ]
+        results = args[0].apply(loop, shared + state + by_step)
+        return results[: self.n_state] + list(map(_swap_first_axes, results[self.n_state :]))
 
     @property
     def with_history(self) -> Scan:
@@ -156,7 +175,7 @@ class Scan(Primitive, Loop, kind="scan", since=2):
         return self.around(builder.finish(outputs))
 
     def unrolled(self) -> Wiring:
-        """A copy of the cell for each step, with the parameters tied."""
+        """Return a diagram with a copy of the cell for each step, and the parameters tied."""
         check_fixed([Wire("real", (self.steps,))], "Unrolling a loop")
         check_size(self.steps * max(self.cell.size, 1))
         builder = Builder()
@@ -168,17 +187,18 @@ class Scan(Primitive, Loop, kind="scan", since=2):
             for x in sequences
         ]
         made = {}
-        for time in _times(self.steps, self.backwards):
+        for time in _step_order(self.steps, self.backwards):
             results = inline(builder, self.cell, [*shared, *state, *(x[time] for x in rows)])
             state, made[time] = results[: self.n_state], results[self.n_state :]
         columns = zip(*(made[time] for time in range(self.steps)), strict=True)
         return finish(builder, state + [concatenate(x, 0, x[0].ndim + 1) for x in columns])
 
-    def _reversed(self, arriving: list[int], *, whole: bool) -> Scan:
-        """The loop that takes the state's change back, and gives the one that reached each step.
+    def _reverse_loop(self, arriving: list[int], *, all_sources: bool) -> Scan:
+        """Return the loop that takes the state's change back, in the other direction.
 
-        It reads the history, the sequences, and a change for each of the `arriving` outputs. One
-        that is `whole` gives the changes of all the cell's sources instead.
+        Its sequences are the history, this loop's sequences, and a change for each of the
+        `arriving` outputs. At each step it outputs the change of the state that reached that step,
+        or with `all_sources` the changes of all the cell's sources.
         """
         cell, builder = self.cell, Builder(share=True)
         shared = tracers(builder, builder.parameters_of(cell))
@@ -188,7 +208,7 @@ class Scan(Primitive, Loop, kind="scan", since=2):
         for k in arriving:
             (changes[k],) = tracers(builder, builder.inputs([cell.target_types[k]]))
         pulled = tape.pull_back(changes)
-        back = finish(builder, pulled if whole else self.parts(pulled)[1] + carried)
+        back = finish(builder, pulled if all_sources else self.parts(pulled)[1] + carried)
         return Scan(back, self.steps, self.n_state, not self.backwards)
 
     def _stacked(self, wires: Wires) -> Wires:
@@ -204,7 +224,11 @@ def scan(
     *,
     backwards: bool = False,
 ) -> list[Tracer]:
-    """The last state and the outputs of ``step(*shared, *state, *rows)``, traced as a cell."""
+    """Trace ``step(*shared, *state, *rows)`` as a cell, and run it along `sequences`.
+
+    `step` returns the next state and then its other outputs. The result is the last state, and then
+    each other output as a sequence. With a `name`, the cell is a block of that name.
+    """
     builder = Builder()
     wires = [builder.parameter(x.type, Parameter("p")) for x in shared]
     wires += builder.inputs(x.type for x in state)
@@ -216,7 +240,8 @@ def scan(
 
 
 def row_by_row(box: Box, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
-    """`Primitive.batched` for any box: a loop without a state."""
+    """Batch any box, as `Primitive.batched` must, by a loop over the rows that has no state."""
+    # A cell takes what is shared first, and then what is mapped.
     order = sorted(range(len(args)), key=mapped.__getitem__)
 
     def step(*given: Tracer) -> list[Tracer]:
@@ -234,9 +259,10 @@ def looped(
     steps: Length,
     backwards: bool,
 ) -> list[Array]:
+    """Run a loop on arrays, and return the last state and outputs. Generated code calls this."""
     count = len(state)
     stacks: list[Array] | None = None
-    for time in _times(steps, backwards):
+    for time in _step_order(steps, backwards):
         results = cell(*shared, *state, *[x[time] for x in sequences])
         state, rows = results[:count], results[count:]
         if stacks is None:
@@ -247,18 +273,19 @@ def looped(
 
 
 def can_loop(cell: Wiring) -> bool:
+    """Return whether `cell` has only real and integer wires, no noise and no running statistics."""
     boxes = (step.box for step in cell.flat.steps)
     is_plain = not any(box.moves_state or box.is_random for box in boxes)
     return is_plain and all(wire.kind in ("real", "integer") for wire in cell.flat.types)
 
 
-def _times(steps: int, backwards: bool) -> range:
+def _step_order(steps: int, backwards: bool) -> range:
     return range(steps - 1, -1, -1) if backwards else range(steps)
 
 
-def _exactly(box: Box, args: list[Array]) -> list[Array]:
+def _apply_exactly(box: Box, args: list[Array]) -> list[Array]:
     return list(map(exact_array, as_primitive(box).exact(*args)))
 
 
-def _swapped(x: Tracer) -> Tracer:
+def _swap_first_axes(x: Tracer) -> Tracer:
     return x.transpose(1, 0, *range(2, x.ndim))

@@ -106,7 +106,7 @@ def sort(x: Tracer, axis: int | None = -1) -> Tracer:
 
 
 def take_along_axis(x: Tracer, indices: Tracer, axis: int = -1) -> Tracer:
-    """Look up `indices` along one axis, with separate indices for each position along the others."""
+    """Look up entries along one axis, with separate indices for each position on the others."""
     key: list[object] = [*index_grids(x, x.shape)]
     key[x.axis(axis)] = indices
     return x[tuple(key)]

@@ -1,8 +1,10 @@
 """Boxes that have the values of a plain diagram, and mean something more in training.
 
-One has a reverse map that was stated, and need not be the derivative. One gives a parameter its
-next value, and one forbids batches. Whatever asks only for values reads a diagram through
-`strip_stated_reverses`.
+- `StatedReverse` has a reverse map that was stated, and need not be the derivative.
+- `NextState` gives a parameter its next value.
+- `OneRow` forbids training on batches.
+
+Whatever asks only for values reads a diagram through `strip_stated_reverses`.
 
 >>> from catlearn import Para, R, ops
 >>> straight_through = Para.from_callable(lambda x: x + ops.stop_gradient(ops.floor(x) - x), R())
@@ -36,6 +38,7 @@ from catlearn.primitives.base import (
     all_mapped,
     as_primitive,
     batch_size,
+    fill_with_zeros,
 )
 from catlearn.primitives.linear import Sum
 from catlearn.primitives.scan import Scan
@@ -95,7 +98,10 @@ class StatedReverse(_Transparent, kind="stated reverse", since=3):
 
     @property
     def is_mergeable(self) -> bool:
-        """A reverse map need not be linear, and two uses as one would add their changes first."""
+        """Whether two uses may become one, which is only if no change goes back.
+
+        A stated reverse map need not be linear, and one use would add the two changes first.
+        """
         return not self.reached
 
     @property
@@ -113,7 +119,7 @@ class StatedReverse(_Transparent, kind="stated reverse", since=3):
     ) -> Changes:
         if not self.reached:
             return [None] * len(args)
-        given = [y.zeros_like() if c is None else c for y, c in zip(results, changes, strict=True)]
+        given = fill_with_zeros(changes, results)
         sent = inline(args[0].builder, self.backward, [*args, *given])
         return [change if port in self.reached else None for port, change in enumerate(sent)]
 
@@ -125,19 +131,21 @@ class StatedReverse(_Transparent, kind="stated reverse", since=3):
         builder = Builder(share=True)
         given = tracers(builder, builder.inputs(each_row.source_types))
         sent = inline(builder, each_row, given)
-        changes = [
-            zero_for(given[port]) if port not in self.reached else x if has_rows else x.sum(0)
-            for port, (x, has_rows) in enumerate(zip(sent, mapped, strict=True))
-        ]
+        changes = []
+        for port, (change, is_mapped) in enumerate(zip(sent, mapped, strict=True)):
+            if port not in self.reached:
+                changes.append(zero_for(given[port]))
+            else:
+                changes.append(change if is_mapped else change.sum(0))
         return args[0].apply(StatedReverse(self.name, forward, finish(builder, changes)), args)
 
 
 @final
 class NextState(_Transparent, kind="next state", since=3):
-    """It passes on its last source. In training, its first source then becomes its second.
+    """The identity on its last source. Its other two are a parameter and its value after this step.
 
-    The first is a parameter that no optimiser moves, such as a counter. If the rows of a batch
-    would each give it another value, it is `ambiguous`, and such a batch cannot be trained.
+    No optimiser moves that parameter, which may be a counter, for example. If the rows of a batch
+    would each give it another value, the box is `ambiguous`, and such a batch cannot be trained.
     """
 
     moves_state = True
@@ -165,15 +173,19 @@ class NextState(_Transparent, kind="next state", since=3):
         if mapped[0]:
             return [x]
         ambiguous = self.ambiguous or (mapped[1] and len(new) > 1)
-        new = old if ambiguous else new[0] if mapped[1] else new
+        if ambiguous:
+            new = old
+        elif mapped[1]:
+            new = new[0]
         return [NextState(self.name, self.state, x.type, ambiguous)(old, new, x)]
 
 
 @final
 class OneRow(_Transparent, kind="one row", since=3):
-    """It passes on an output of a module whose rows meet, and which was imported with one row.
+    """The identity. It marks an output of a module that mixes its rows, imported with one row.
 
-    Applied to each row of a batch it `is_batched`. That is not the module, and cannot be trained.
+    Once the box is applied to each row of a larger batch, it `is_batched`. That is not what the
+    module does to a batch, so it cannot be trained.
     """
 
     wire = source(0)
@@ -196,19 +208,19 @@ class OneRow(_Transparent, kind="one row", since=3):
 
 
 def projection(sources: Wires, kept: Sequence[int]) -> Wiring:
-    """The diagram that gives the sources at these positions, and discards the others."""
+    """Return the diagram that outputs the sources at the positions `kept`, and no others."""
     builder = Builder()
     wires = builder.inputs(sources)
     return builder.finish([wires[k] for k in kept])
 
 
 def zero_for(x: Tracer) -> Tracer:
-    """The change that a reverse map gives for a source which it does not reach."""
+    """Return zeros of the type of `x`: the change of a source that a reverse map does not reach."""
     return x.apply(Sum(x.type, 0), [])[0]
 
 
 def stop_gradient(x: Tracer) -> Tracer:
-    """x itself, through which no gradient goes back."""
+    """Return `x`, through a box whose stated reverse map is zero."""
     if x.type.kind == "integer":
         return x
     builder = Builder()
@@ -219,8 +231,11 @@ def stop_gradient(x: Tracer) -> Tracer:
 
 @memoised
 def strip_stated_reverses(wiring: Wiring) -> Wiring:
-    """The same function with none of these boxes, also in its loops. It may be `wiring` itself."""
-    if not any(map(_holds_one, (step.box for step in wiring.flat.steps))):
+    """Replace each box of this module by its `forward` diagram, also inside loops.
+
+    The values are the same. If there is no such box, the result is `wiring` itself.
+    """
+    if not any(map(_needs_stripping, (step.box for step in wiring.flat.steps))):
         return wiring
     builder = Builder(share=True)
 
@@ -236,7 +251,7 @@ def strip_stated_reverses(wiring: Wiring) -> Wiring:
     return replace(plain, input_names=wiring.input_names, output_names=wiring.output_names)
 
 
-def _holds_one(box: Box) -> bool:
+def _needs_stripping(box: Box) -> bool:
     if type(box) is Scan:
         return strip_stated_reverses(box.cell) is not box.cell
     return type(box) in (StatedReverse, NextState, OneRow)

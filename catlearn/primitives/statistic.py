@@ -19,10 +19,12 @@ from catlearn.primitives.tracer import Tracer
 
 @final
 class Statistic(OneOutput, kind="statistic", since=2):
-    """From a running average and a mean over axes of these `lengths`, to one of the two.
+    """A choice between its two sources: a running average, and one example's own mean.
 
-    It gives the running one. In `training` it gives the other, averaged over the rows of a batch,
-    and the running one moves towards that by `momentum`.
+    Outside `training` it outputs the running average. In training it outputs the mean, averaged
+    over the rows of a batch, and the running average moves towards that by `momentum`. `lengths`
+    are those of the axes that the mean was taken over. With `is_variance`, the mean is of squared
+    deviations.
     """
 
     linearity = "linear"
@@ -47,19 +49,19 @@ class Statistic(OneOutput, kind="statistic", since=2):
 
     @property
     def chosen(self) -> int:
-        """The port whose value it gives."""
+        """The port whose value the box outputs."""
         return 1 if self.training else 0
 
     @property
     def reached(self) -> Sequence[int]:
-        """A running average is state, on which no gradient step is taken."""
+        """The mean's port, in training. No gradient step is ever taken on a running average."""
         return [1] if self.training else []
 
     def in_training(self) -> Statistic:
         return Statistic(self.wire, self.lengths, self.momentum, self.is_variance, True)
 
     def moved(self, running: Tracer, value: Tracer) -> Tracer:
-        """The running average after a step. That of a variance is unbiased."""
+        """Return the running average after one step. A variance is first made unbiased."""
         count = math.prod(self.lengths)
         if count < 2:
             raise InputError(
@@ -100,9 +102,10 @@ def batch_normalise(
     momentum: float,
     eps: Any,
 ) -> Tracer:
-    """`x` at mean 0 and variance 1 for each position along the axis `channels`.
+    """Shift and scale `x` to mean 0 and variance 1, for each position along the axis `channels`.
 
-    With no running `mean` and `variance`, it has those of `x` itself outside training.
+    `mean` and `variance` are the running averages, which are used outside training. If they are
+    None, the statistics of `x` itself are used there.
     """
     axes = tuple(axis for axis in range(x.ndim) if axis != channels)
     lengths = tuple(x.shape[axis] for axis in axes)

@@ -40,7 +40,7 @@ def _find_numpy_function(name: str) -> Function:
 
 
 def _call_checked(name: str, function: Function, /, *args: Any, **options: Any) -> Any:
-    """Call our version of ``numpy.<name>``, and explain if it lacks an argument that NumPy's has."""
+    """Call our version of ``numpy.<name>``, and explain if the arguments do not fit it."""
     try:
         return function(*args, **options)
     except TypeError:

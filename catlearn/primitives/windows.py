@@ -1,4 +1,8 @@
-"""The primitives under convolution and pooling: sliding windows, their transpose, and a maximum."""
+"""The primitives under convolution and pooling: sliding windows, their transpose, and a maximum.
+
+A window's *extent* is its number of entries along each axis. A *place* is one position of the
+window in the array, and an *offset* is one position inside the window.
+"""
 
 from __future__ import annotations
 
@@ -25,11 +29,16 @@ _MOST_COPIED = 2**25  # entries
 
 
 class _Sliding(OneOutput):
-    """An array ``(*lead, *lengths)`` and its windows ``(*lead, *extent, *places)``."""
+    """A box that relates an array ``(*lead, *lengths)`` to its windows ``(*lead, *extent,
+    *places)``.
+
+    `stride` is the step from one place to the next, and `dilation` the step between offsets.
+    """
 
     linearity = "linear"
 
-    def _frame(self, whole: Wire, extent: Shape, stride: Shape, dilation: Shape) -> Wire:
+    def _set_window(self, whole: Wire, extent: Shape, stride: Shape, dilation: Shape) -> Wire:
+        """Check and store the fields, and return the type of the array of windows."""
         self.whole, self.extent, self.stride, self.dilation = whole, extent, stride, dilation
         shape, rank = require_concrete(whole, "A sliding window").shape, len(extent)
         fits = 0 < rank == len(stride) == len(dilation) <= len(shape)
@@ -51,7 +60,7 @@ class Windows(_Sliding, kind="windows"):
     movement = "selects"
 
     def __init__(self, whole: Wire, extent: Shape, stride: Counts, dilation: Counts) -> None:
-        super().__init__("windows", (whole,), (self._frame(whole, extent, stride, dilation),))
+        super().__init__("windows", (whole,), (self._set_window(whole, extent, stride, dilation),))
 
     def exact(self, *args: Array) -> list[Array]:
         positions = np.arange(self.whole.size).reshape(self.whole.shape)
@@ -70,10 +79,12 @@ class Windows(_Sliding, kind="windows"):
 
 @final
 class OverlapAdd(_Sliding, kind="overlap add"):
-    """Zeros, with each entry added where `Windows` would find it."""
+    """An array of zeros, with each entry added where `Windows` would find it: its transpose."""
 
     def __init__(self, whole: Wire, extent: Shape, stride: Counts, dilation: Counts) -> None:
-        super().__init__("overlap-add", (self._frame(whole, extent, stride, dilation),), (whole,))
+        super().__init__(
+            "overlap-add", (self._set_window(whole, extent, stride, dilation),), (whole,)
+        )
 
     def exact(self, *args: Array) -> list[Array]:
         return [
@@ -94,7 +105,7 @@ class OverlapAdd(_Sliding, kind="overlap add"):
 
 @final
 class ReduceMaxFirst(Reduction, kind="first max"):
-    """The first entry to reach the maximum takes all its change, as in PyTorch's max pooling."""
+    """The largest entry along the axes. Of ties, the first takes the change, as in max pooling."""
 
     label = "max"
 
@@ -113,35 +124,42 @@ class ReduceMaxFirst(Reduction, kind="first max"):
 
 
 def window_places(lengths: Shape, extent: Shape, stride: Shape, dilation: Shape) -> Shape:
-    """How many windows fit along each axis."""
+    """Return how many windows fit along each axis."""
     axes = zip(lengths, extent, stride, dilation, strict=True)
     return tuple(divide_length(n - gap * (k - 1) - 1, step) + 1 for n, k, step, gap in axes)
 
 
 def windows(whole: Array, extent: Shape, stride: Shape, dilation: Shape) -> Array:
-    """Unless they are very many they are copied, so that whatever reads them has long runs.
+    """Compute `Windows` on a NumPy array. Generated code calls this.
 
-    In memory the channels come first, then the offsets, and then the places with the batch.
+    Unless they are very many, the windows are copied, so that whatever reads them has long runs of
+    memory. There the channels come first, then the offsets, and then the places and the batch.
     """
-    lead = whole.ndim - len(extent)
+    rank = len(extent)
+    lead = whole.ndim - rank
     places = window_places(whole.shape[lead:], extent, stride, dilation)
-    batch, rest = list(range(lead - 1)), list(range(max(lead - 1, 0), whole.ndim + len(extent)))
-    if math.prod(whole.shape[: len(batch)]) * 2 >= places[-1]:
-        whole, order = _laid_out(whole, rest[: -len(extent)] + batch), rest + batch
+    # The axes of the result. The last leading axis, if there is one, holds the channels.
+    batch_axes = list(range(lead - 1))
+    channel_and_offset_axes = list(range(len(batch_axes), whole.ndim))
+    place_axes = list(range(whole.ndim, whole.ndim + rank))
+    if math.prod(whole.shape[: len(batch_axes)]) * 2 >= places[-1]:  # the batch makes long runs
+        whole = _with_memory_order(whole, channel_and_offset_axes + batch_axes)
+        order = channel_and_offset_axes + place_axes + batch_axes
     else:
-        order = rest[: -len(extent)] + batch + rest[-len(extent) :]
+        order = channel_and_offset_axes + batch_axes + place_axes
     jumps = [n * jump for n, jump in zip(dilation + stride, whole.strides[lead:] * 2, strict=True)]
     shape, strides = whole.shape[:lead] + extent + places, (*whole.strides[:lead], *jumps)
     view = as_strided(whole, shape, strides, writeable=False)
-    return _laid_out(view, order) if view.size <= _MOST_COPIED else view
+    return _with_memory_order(view, order) if view.size <= _MOST_COPIED else view
 
 
-def _laid_out(array: Array, order: list[int]) -> Array:
-    """The same array, with its axes in this order in memory."""
+def _with_memory_order(array: Array, order: list[int]) -> Array:
+    """Return an equal array whose axes lie in memory in this order, the slowest first."""
     return np.ascontiguousarray(array.transpose(order)).transpose(np.argsort(order))
 
 
 def overlap_add(shape: Shape, pieces: Array, stride: Shape, dilation: Shape) -> Array:
+    """Compute an `OverlapAdd` on a NumPy array of windows. Generated code calls this."""
     rank = len(stride)
     extent, places = pieces.shape[-2 * rank : -rank], pieces.shape[-rank:]
     lead: tuple[Any, ...] = (...,)
@@ -154,7 +172,7 @@ def overlap_add(shape: Shape, pieces: Array, stride: Shape, dilation: Shape) -> 
 
 
 def at_offset(offset: Shape, places: Shape, stride: Shape, dilation: Shape) -> tuple[Any, ...]:
-    """The key that takes one entry, the same of each window, from the whole array."""
+    """Return the index that takes, from the whole array, the entry at `offset` of every window."""
     axes = zip(offset, places, stride, dilation, strict=True)
     return ..., *(slice(k * gap, k * gap + (n - 1) * step + 1, step) for k, n, step, gap in axes)
 

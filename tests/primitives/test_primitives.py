@@ -1,6 +1,8 @@
 """Each operation: its value against NumPy, its reverse rule against sympy, and its batch rule."""
 
+import inspect
 import math
+import re
 
 import numpy as np
 import pytest
@@ -307,6 +309,18 @@ def test_array_functions_on_plain_values_are_exact():
     assert ops.einsum("i,i", [1, 2], [3, sp.Rational(1, 3)]) == sp.Rational(11, 3)
     assert ops.cumsum([1, 2, 3]).tolist() == [1, 3, 6]
     assert (ops.argmax([1, 7, 7]), ops.argmin([4, 1, 1]), ops.prod([2, 3, 7])) == (1, 1, 42)
+
+
+@pytest.mark.parametrize("name", ops.__all__)
+def test_help_names_every_argument(name):
+    function = getattr(ops, name)
+    documented = re.findall(r"^    \*?(\w+): ", inspect.getdoc(function).split("Returns:")[0], re.M)
+    assert documented == list(inspect.signature(function).parameters)
+
+
+def test_plain_arrays_may_be_passed_by_name():
+    assert ops.sum(x=[[1, 2], [3, 4]], axis=0).tolist() == [4, 6]
+    assert ops.dot(first=[1, 2], second=[3, 4]) == 11
 
 
 def test_log_softmax_keeps_its_digits_at_large_inputs():

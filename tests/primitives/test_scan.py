@@ -184,12 +184,18 @@ def test_a_scan_is_its_unrolling():
     assert prove(rnn.scan(3, reverse=True), rows >> nn.unroll(rnn, 3)).status == "refuted"
 
 
+def assert_gives_up(lhs, rhs, **options):
+    """The search must run to its end, since a time limit would hide a false proof."""
+    verdict = prove(lhs, rhs, timeout=60, **options)
+    assert verdict.status == "unknown" and "time limit" not in str(verdict), verdict
+
+
 def test_loops_that_part_late_are_not_proved():
     total = cell(lambda s, a: s + 1, R() @ R()).scan(T)
     once = cell(lambda s, a: s + 1, R() @ R(T))
     assert prove(total, once).counterexample.sizes["T"] > 1
     capped = cell(lambda s, a: ops.minimum(s + 1, 10**6), R() @ R()).scan(T)
-    assert prove(total, capped, given=lambda s, a: s == 0, timeout=3).status != "proved"
+    assert_gives_up(total, capped, given=lambda s, a: s == 0)
 
 
 def test_equal_cells_whose_derivatives_part_at_a_kink_give_different_learners():
@@ -198,7 +204,7 @@ def test_equal_cells_whose_derivatives_part_at_a_kink_give_different_learners():
         for each in (lambda s, a: s + a, lambda s, a: s + ops.relu(a) - ops.relu(-a))
     )
     proved(f, g)
-    assert prove(f.reverse(), g.reverse(), timeout=3).status != "proved"
+    assert_gives_up(f.reverse(), g.reverse())
 
 
 def test_the_kernel_checks_the_cells_itself():

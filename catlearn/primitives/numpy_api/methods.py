@@ -113,7 +113,7 @@ def broadcast_to(x: Tracer, shape: Sequence[int]) -> Tracer:
 
 
 def sum_to(x: Tracer, wire: Wire) -> Tracer:
-    """Sum `x` down to the shape of `wire`. This is the transpose of broadcasting from that shape."""
+    """Sum `x` down to the shape of `wire`: the transpose of broadcasting from that shape."""
     extra = x.ndim - len(wire.shape)
     padded = (0,) * extra + wire.shape
     axes = [axis for axis, n in enumerate(x.shape) if axis < extra or n != padded[axis]]

@@ -276,7 +276,7 @@ def _pad_with_zeros(x: Tracer, pairs: list[list[int]]) -> Tracer:
 
 
 def _pad_with_entries(x: Tracer, pairs: list[list[int]], mode: Any) -> Tracer:
-    """Fill the border with entries of `x`: NumPy pads each axis's positions, and we look them up."""
+    """Fill the border with entries of `x`, looked up at positions that NumPy has padded."""
     for axis, pair in enumerate(pairs):
         if not any(pair):
             continue

@@ -24,7 +24,7 @@ from catlearn.primitives import bits
 from catlearn.primitives.formula import Formula, Tag
 from catlearn.primitives.integers import as_integer, quotient
 from catlearn.primitives.linear import Sum, matmul
-from catlearn.primitives.scalar.catalogue import OPERATIONS, filled
+from catlearn.primitives.scalar.catalogue import OPERATIONS, fill_label
 from catlearn.primitives.scalar.expression import AsWritten, Expression, from_sympy
 from catlearn.primitives.scalar.functions import stabilise
 from catlearn.primitives.scalar.symbols import slot
@@ -140,7 +140,7 @@ def _apply_formula(
     real = real or any(isinstance(operand, float | np.floating) for operand in operands)
     sources = tuple(arg.type for arg in args)
     written = _as_written(operation, inlined, expr) if anchor.type.kind != "bit" else None
-    box = Formula(filled(label, shown), [expr], sources, real=real, tag=tag, written=written)
+    box = Formula(fill_label(label, shown), [expr], sources, real=real, tag=tag, written=written)
     has_huge_number = any(isinstance(x, int) and x.bit_length() > 64 for x in inlined)
     if has_huge_number and box.targets[0].kind == "integer":
         raise InputError(f"An integer wire holds int64, and {box.name} is too large for it.")
@@ -173,7 +173,7 @@ def _to_python_number(operand: Any) -> Any:
 def _build_formula(
     build: Callable[..., sp.Expr], operands: tuple[Any, ...], is_inlined: list[bool]
 ) -> sp.Expr | None:
-    """Return the formula with a slot for each operand on a wire, or None if it has no real value."""
+    """Return the formula, with a slot for each operand on a wire. None if it has no real value."""
     slots = map(slot, range(len(operands)))
     terms = [
         exact_number(x) if inline else next(slots)
@@ -233,7 +233,7 @@ def _is_boolean(value: object) -> bool:
 
 
 def _dtype_kind(constant: object) -> str:
-    """Return NumPy's letter for the type of a constant's entries, or "" if there is no one letter."""
+    """Return NumPy's letter for the type of a constant's entries, or "" if there is none."""
     if isinstance(constant, list | tuple):
         kinds = set(map(_dtype_kind, constant))
         return kinds.pop() if len(kinds) == 1 else ""

@@ -23,21 +23,25 @@ class Operation(NamedTuple):
     If `formula` is a class of sympy's, the code below computes that function wherever it occurs.
     """
 
-    formula: Callable[..., sp.Expr]  # its meaning
+    formula: Callable[..., sp.Expr]  # its meaning, as a function of sympy expressions
     arity: int = 1
-    label: str = ""  # of its box, if not its name
-    numpy: str | Callable[..., Any] = ""  # if not the ufunc of its name
-    # On floats, with `math` in scope. It agrees with NumPy, nan included, or raises an exception.
+    label: str = ""  # the label of its box, if that is not its name
+    numpy: str | Callable[..., Any] = ""  # its code on arrays, if that is not the ufunc of its name
+    # Its code on Python floats, with `math` in scope. That must agree with NumPy, nan included,
+    # or raise an exception.
     python: str = ""
     jumps: bool = False  # whether a rounding error in an operand can change its value by much
-    is_boolean: bool = False
+    is_boolean: bool = False  # whether NumPy gives booleans
     since: int = 1  # the version of the file format that first held its class
 
 
-def filled(label: str, operands: Sequence[str]) -> str:
-    """
-    >>> filled("{} × {}", ["", "2"]), filled("{} × {}", ["", ""]), filled("max", ["", "0"])
-    ('× 2', '×', 'max 0')
+def fill_label(label: str, operands: Sequence[str]) -> str:
+    """Return a box's label with its constant operands written in. An operand on a wire is "".
+
+    >>> fill_label("{} × {}", ["", "2"]), fill_label("{} × {}", ["", ""])
+    ('× 2', '×')
+    >>> fill_label("max", ["", "0"])
+    'max 0'
     """
     if label.count("{}") == len(operands):
         return label.format(*operands).strip()
@@ -45,6 +49,7 @@ def filled(label: str, operands: Sequence[str]) -> str:
 
 
 def _indicator(condition: Callable[..., sp.Basic]) -> Callable[..., sp.Expr]:
+    """Return the formula that is 1 where `condition` holds of its operands, and 0 elsewhere."""
     return lambda *xs: sp.Piecewise((1, condition(*xs)), (0, True))
 
 
@@ -74,7 +79,7 @@ def _trunc(x: sp.Expr) -> sp.Expr:
 
 
 def _rint(x: sp.Expr) -> sp.Expr:
-    """A half goes to the even neighbour."""
+    """Round to the nearest whole number. A half goes to the even neighbour."""
     nearest = sp.floor(x + sp.S.Half)
     return sp.Piecewise((2 * sp.floor((x + 1) / 2), sp.Eq(x + sp.S.Half, nearest)), (nearest, True))
 
@@ -98,7 +103,7 @@ def numeric_erf(x: Any) -> Any:
     return np.fromiter(entries, values.dtype, values.size).reshape(values.shape)
 
 
-_CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+_TRIGONOMETRIC = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 
 OPERATIONS = {
     "add": Operation(operator.add, 2, "{} + {}"),
@@ -126,8 +131,8 @@ OPERATIONS = {
     "log10": Operation(lambda x: sp.log(x) / sp.log(10), python="log10({0})"),
     "log1p": Operation(log1p, python="log1p({0})"),
     # Trigonometry
-    **{name: Operation(getattr(sp, name), python=f"{name}({{0}})") for name in _CIRCULAR},
-    **{f"arc{n}": Operation(getattr(sp, f"a{n}"), python=f"a{n}({{0}})") for n in _CIRCULAR},
+    **{name: Operation(getattr(sp, name), python=f"{name}({{0}})") for name in _TRIGONOMETRIC},
+    **{f"arc{n}": Operation(getattr(sp, f"a{n}"), python=f"a{n}({{0}})") for n in _TRIGONOMETRIC},
     "arctan2": Operation(sp.atan2, 2, python="atan2({0}, {1})", jumps=True),
     "deg2rad": Operation(lambda x: x * sp.pi / 180),
     "rad2deg": Operation(lambda x: x * 180 / sp.pi),

@@ -17,7 +17,7 @@ from catlearn._pickles import picklable
 
 
 class Discrete(sp.Function):
-    """A function with whole values, and so with slope 0."""
+    """A function with whole values, and so with slope 0. `of_numbers` computes it on numbers."""
 
     is_integer = True
     of_numbers: ClassVar[Callable[..., int]]
@@ -34,6 +34,7 @@ class Discrete(sp.Function):
 
 
 def _discrete(name: str, of_numbers: Callable[..., int]) -> Any:
+    """Make the sympy function called `name`."""
     members = {"of_numbers": staticmethod(of_numbers), "__module__": __name__}
     return picklable(sp.FunctionClass(name, (Discrete,), members))
 
@@ -53,7 +54,10 @@ isfinite = _discrete("isfinite", math.isfinite)
 @picklable
 @final
 class Mod(sp.Mod):
-    """A remainder around another. sympy 1.14 simplifies Mod(2 * Mod(k, 3), 5) wrongly."""
+    """A remainder that stays unsimplified if its dividend holds another remainder.
+
+    sympy 1.14 simplifies Mod(2 * Mod(k, 3), 5) wrongly.
+    """
 
     @classmethod
     def eval(cls, p: sp.Expr, q: sp.Expr) -> sp.Expr | None:
@@ -61,7 +65,7 @@ class Mod(sp.Mod):
 
 
 def with_safe_remainders(expr: sp.Expr, values: dict[Any, sp.Expr]) -> sp.Expr:
-    """``expr.xreplace(values)``, with each remainder that comes to hold another as a `Mod`."""
+    """Return ``expr.xreplace(values)``, with each remainder rebuilt as our own `Mod`."""
     if not expr.has(sp.Mod):
         return expr.xreplace(values)
     if expr in values:

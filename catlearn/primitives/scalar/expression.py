@@ -67,7 +67,7 @@ class Expression(NamedTuple):
     def fold(
         self, sources: list[T], number: Callable[[float], T], apply: Callable[[str, list[T]], T]
     ) -> T:
-        """Evaluate the tree, given each source's value and the meaning of numbers and operations."""
+        """Evaluate the tree, given its sources and the meanings of numbers and operations."""
         if self.name == "source":
             return sources[self.value]
         if self.name == "number":

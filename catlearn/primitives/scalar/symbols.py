@@ -28,6 +28,7 @@ class Slot(sp.Symbol):
 
 @cache
 def slot(position: int) -> Slot:
+    """Return the symbol that stands for a formula's argument at this position."""
     return Slot(f"x{position}", real=True)
 
 
@@ -105,11 +106,16 @@ class Applied(sp.Expr):
 
 
 def call(label: str, *arguments: sp.Expr, key: str = "") -> Applied:
+    """Return the arbitrary function `label` of the arguments. `key` tells apart equal labels."""
     return Applied(Head(label, key), *(sp.S(a) if isinstance(a, int) else a for a in arguments))
 
 
 class Written(sp.Expr):
-    """An array operation for display only. Its head holds a text and a LaTeX template."""
+    """An array operation for display only.
+
+    Its first argument is a `Head` whose `label` is a template for text, and whose `key` is one for
+    LaTeX. The other arguments are the operands.
+    """
 
     is_commutative = True
     # Bracketed inside a product or a power, and not inside a sum.
@@ -128,6 +134,8 @@ class Written(sp.Expr):
 
 @final
 class _Enclosed(Written):
+    """Notation with brackets of its own, so that neither it nor its operands need more."""
+
     precedence = PRECEDENCE["Atom"]
 
     def _fill(self, printer: Any, template: str) -> str:
@@ -135,12 +143,12 @@ class _Enclosed(Written):
 
 
 def enclosed_notation(text: str, latex: str, *operands: sp.Expr) -> Written:
-    """As `template_notation`, for templates that have brackets of their own."""
+    """Return notation as `template_notation` does, for templates with brackets of their own."""
     return _Enclosed(Head(text, latex), *operands)
 
 
 def template_notation(text: str, latex: str, *operands: sp.Expr) -> Written:
-    """Notation from templates in which ``#0``, ``#1``, ... stand for the operands."""
+    """Return notation from templates in which ``#0``, ``#1``, ... stand for the operands."""
     return Written(Head(text, latex), *operands)
 
 
@@ -148,7 +156,8 @@ POSITIONS = enclosed_notation("(0, 1, …)", r"(0, 1, \dots)")
 
 
 def coordinate(name: str, index: tuple[int, ...]) -> str:
-    """
+    """Return the name of one entry of an array.
+
     >>> coordinate("W", (0, 2)), coordinate("b", ())
     ('W[0,2]', 'b')
     """
