@@ -151,6 +151,7 @@ def _is_number(x: sp.Expr) -> bool:
 
 
 def _simplify_transpose(args: Sequence[sp.Expr], regroups: bool = True) -> sp.Expr:
+    """Move a scalar out of a transpose. With `regroups`, also move the transpose inwards."""
     c, x = _split_scalar(args[0])
     if type(x) is Diagonal:
         return c * x

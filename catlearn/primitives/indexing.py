@@ -338,6 +338,7 @@ def _is_range(part: Positions) -> bool:
 
 
 def _as_slice(positions: range | DimRange) -> slice:
+    """Return the slice that selects these positions. A negative stop would count from the end."""
     if length_of(positions) == 0:
         return slice(0, 0, 1)
     last = positions.start + (length_of(positions) - 1) * positions.step

@@ -361,6 +361,7 @@ def _read_window(size: Shape, stride: PerAxis, dilation: PerAxis) -> _Window:
 def _read_pool_window(
     x: Tracer, size: Sequence[int], stride: PerAxis | None, dilation: PerAxis
 ) -> _Window:
+    """Check the window of a pooling. Its stride is by default its size."""
     if not isinstance(size, Sequence):
         raise KindError(f"size has a length for each axis, as in (2, 2), not {short_repr(size)}.")
     if not 0 < len(size) <= x.ndim:

@@ -302,6 +302,7 @@ def _through_sympy(function: Any) -> Callable[..., Any]:
 
 
 def _no_value_error(unknown: sp.Expr) -> InputError:
+    """Return the error for a dim, a symbol or an arbitrary function in numeric code."""
     if isinstance(unknown, Dim):
         return unfixed_dims_error([unknown], "Computing")
     if isinstance(unknown, Applied):

@@ -54,6 +54,8 @@ class NamedFunction(sp.Function):
 @picklable
 @final
 class sigmoid(NamedFunction):
+    """The logistic function, 1 / (1 + exp(-x))."""
+
     @staticmethod
     def spelled_out(x: sp.Expr) -> sp.Expr:
         return 1 / (1 + sp.exp(-x))
@@ -73,6 +75,8 @@ class sigmoid(NamedFunction):
 @picklable
 @final
 class softplus(NamedFunction):
+    """The smooth ReLU, log(1 + exp(x))."""
+
     @staticmethod
     def spelled_out(x: sp.Expr) -> sp.Expr:
         return sp.log(1 + sp.exp(x))
@@ -84,6 +88,8 @@ class softplus(NamedFunction):
 @picklable
 @final
 class log1p(NamedFunction):
+    """log(1 + x), kept whole because floats compute it more accurately for small x."""
+
     @staticmethod
     def spelled_out(x: sp.Expr) -> sp.Expr:
         return sp.log(1 + x)
@@ -98,6 +104,8 @@ class log1p(NamedFunction):
 @picklable
 @final
 class expm1(NamedFunction):
+    """exp(x) - 1, kept whole because floats compute it more accurately for small x."""
+
     @staticmethod
     def spelled_out(x: sp.Expr) -> sp.Expr:
         return sp.exp(x) - 1
@@ -109,6 +117,8 @@ class expm1(NamedFunction):
 @picklable
 @final
 class relu(NamedFunction):
+    """max(0, x), with slope 0 at 0."""
+
     @staticmethod
     def spelled_out(x: sp.Expr) -> sp.Expr:
         return sp.Max(0, x)
@@ -242,6 +252,7 @@ def _partial_of_extremum(expr: sp.Max | sp.Min, position: int) -> sp.Expr:
 
 
 def _partial_by_sympy(expr: sp.Expr, position: int) -> sp.Expr:
+    """Return sympy's own partial derivative, or refuse if it has no formula for one."""
     try:
         partial = expr.fdiff(position + 1)
     except (AttributeError, ArgumentIndexError):
