@@ -11,14 +11,14 @@ from catlearn.data.arrays import Array, map_entries
 from catlearn.diagram.boxes import source
 from catlearn.diagram.objects import Wire, require_concrete
 from catlearn.errors import InputError
-from catlearn.primitives.base import Changes, Emitter, OneOutput, aligned
+from catlearn.primitives.base import Changes, Emitter, OneOutput, align_rows
 from catlearn.primitives.formula import broadcast_wire
 from catlearn.primitives.tracer import Tracer
 
 
 @final
 class Truncate(OneOutput, kind="truncate"):
-    """Reals to integers, by dropping what follows the point."""
+    """The conversion of reals to integers that drops what follows the point."""
 
     wire = source(0)
 
@@ -66,13 +66,15 @@ class Quotient(OneOutput, kind="quotient"):
         return [None, None]
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
-        first, second = aligned(args, mapped, len(self.targets[0].shape))
+        first, second = align_rows(args, mapped, len(self.targets[0].shape))
         return [Quotient(first.type, second.type)(first, second)]
 
 
 def as_integer(x: Tracer) -> Tracer:
+    """Return `x` on an integer wire, rounded towards 0. Booleans become the integers 0 and 1."""
     return Tracer(x.builder, x.wire) if x.type.kind == "integer" else Truncate(x.type)(x)
 
 
 def quotient(x: Tracer, y: Tracer) -> Tracer:
+    """Return ``x // y`` for two integer wires."""
     return Quotient(x.type, y.type)(x, y)

@@ -14,13 +14,17 @@ from catlearn.diagram.objects import Wire, require_concrete
 from catlearn.errors import InputError
 from catlearn.notation.matrices import ONES, Product, Transposed
 from catlearn.primitives.base import Changes, Emitter, OneOutput, reduce_lanes
-from catlearn.primitives.formula import elementwise, substitute, times
+from catlearn.primitives.formula import elementwise, scale_change, substitute
 from catlearn.primitives.scalar.symbols import Applied, call, slot
 from catlearn.primitives.tracer import Tracer
 
 
 class Reduction(OneOutput):
-    """An operation along `axes`, which are in increasing order."""
+    """An operation along `axes`, which are in increasing order.
+
+    A subclass gives its `label`, and says by `drops_axes` whether the output loses those axes.
+    `kept_shape` is the source's shape with each of them at length 1.
+    """
 
     label: ClassVar[str]
     drops_axes: ClassVar[bool] = True
@@ -44,6 +48,8 @@ class Reduction(OneOutput):
 
 @final
 class ReduceSum(Reduction, kind="total"):
+    """The sum along the axes."""
+
     label = "Σ"
     linearity = "linear"
 
@@ -62,15 +68,15 @@ class ReduceSum(Reduction, kind="total"):
         return [f"{args[0]}.sum({self.axes})"]
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
-        leading = self.axes == tuple(range(len(self.axes)))
-        return [
-            (change if leading else change.reshape(self.kept_shape)).broadcast_to(args[0].shape)
-        ]
+        # Broadcasting puts back leading axes by itself.
+        if self.axes != tuple(range(len(self.axes))):
+            change = change.reshape(self.kept_shape)
+        return [change.broadcast_to(args[0].shape)]
 
 
 @final
 class ReduceMax(Reduction, kind="max"):
-    """Entries that tie for the maximum share its change equally, as in ``torch.amax``."""
+    """The largest entry along the axes. Ties share its change equally, as in ``torch.amax``."""
 
     label = "max"
 
@@ -85,11 +91,15 @@ class ReduceMax(Reduction, kind="max"):
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         winners = args[0] >= result.reshape(self.kept_shape)
-        return [times("max", winners, (change / winners.sum(self.axes)).reshape(self.kept_shape))]
+        return [
+            scale_change("max", winners, (change / winners.sum(self.axes)).reshape(self.kept_shape))
+        ]
 
 
 @final
 class Softmax(Reduction, kind="softmax"):
+    """``exp(x) / sum(exp(x))`` along the axes. Its code subtracts the maximum, against overflow."""
+
     label = "softmax"
     drops_axes = False
 
@@ -102,14 +112,17 @@ class Softmax(Reduction, kind="softmax"):
         return [f"{powers} / {powers}.sum({self.axes}, keepdims=True)"]
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
-        mean = times("softmax", result, change).sum(self.axes, keepdims=True)
+        mean = scale_change("softmax", result, change).sum(self.axes, keepdims=True)
         rule = slot(0) * (slot(1) - slot(2))
         return [elementwise("R[softmax]", rule, [result, change, mean], tag="derivative")]
 
 
 @final
 class LogSoftmax(Reduction, kind="log softmax"):
-    """Not x − logsumexp(x), which for large x would leave the small result few correct digits."""
+    """The logarithm of `Softmax`.
+
+    It is a box of its own because for large x, x − logsumexp(x) would have few correct digits.
+    """
 
     label = "log_softmax"
     drops_axes = False
@@ -124,11 +137,13 @@ class LogSoftmax(Reduction, kind="log softmax"):
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         softmax = Softmax(args[0].type, self.axes)(*args)
-        return [change - times(self.label, softmax, change.sum(self.axes, keepdims=True))]
+        return [change - scale_change(self.label, softmax, change.sum(self.axes, keepdims=True))]
 
 
 @final
 class LogSumExp(Reduction, kind="logsumexp"):
+    """``log(sum(exp(x)))`` along the axes. Its code subtracts the maximum, against overflow."""
+
     label = "logsumexp"
 
     def exact(self, *args: Array) -> list[Array]:
@@ -142,7 +157,7 @@ class LogSumExp(Reduction, kind="logsumexp"):
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         softmax = Softmax(args[0].type, self.axes)(*args)
-        return [times(self.label, softmax, change.reshape(self.kept_shape))]
+        return [scale_change(self.label, softmax, change.reshape(self.kept_shape))]
 
 
 keep_former_names(__name__)
