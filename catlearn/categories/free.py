@@ -22,7 +22,7 @@ from catlearn.errors import InputError, KindError, MissingAttributeError, read_t
 
 
 @final
-class Generator(Box, kind="generator", since=2):
+class Generator(Box, kind="generator"):
     """A box that is its name and its types. Its `role` is only how it is drawn."""
 
     def __init__(self, name: str, sources: Wires, targets: Wires, role: Role = "box") -> None:

@@ -25,24 +25,22 @@ class Box:
     """A generator. Its first `n_params` sources are parameter ports, and the rest its inputs.
 
     The arguments of a subclass's constructor are its `fields`, and it keeps each as an attribute of
-    that name. Equality and files read them. A class that names its `kind` can be saved, in files of
-    the version `since` and later.
+    that name. Equality and files read them. A class that names its `kind` can be saved.
 
     Boxes are never changed once built. Attributes that start with an underscore are caches.
     """
 
     fields: ClassVar[tuple[str, ...]] = ()
     kind: ClassVar[str | None] = None
-    since: ClassVar[int] = 1
 
     role: Role = "box"
     moves_state = False  # whether training gives its first source, a parameter, a new value
     size = 1  # the number of boxes that it stands for once every block is open
     _hash: int | None = None
 
-    def __init_subclass__(cls, kind: str | None = None, since: int = 1) -> None:
+    def __init_subclass__(cls, kind: str | None = None) -> None:
         cls.fields = tuple(inspect.signature(cls.__init__).parameters)[1:]
-        cls.kind, cls.since = kind, since
+        cls.kind = kind
         if kind is not None:
             KINDS[kind] = picklable(cls)
 

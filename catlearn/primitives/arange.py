@@ -20,7 +20,7 @@ from catlearn.primitives.tracer import Tracer
 
 
 @final
-class Arange(Nullary, kind="arange", since=2):
+class Arange(Nullary, kind="arange"):
     """The vector of integers 0, 1, ..., n − 1, where n may be a dim."""
 
     wire = target(0)
@@ -41,7 +41,7 @@ class Arange(Nullary, kind="arange", since=2):
 
 
 @final
-class Eye(Nullary, kind="eye", since=2):
+class Eye(Nullary, kind="eye"):
     """The matrix with 1 where its two indices are equal, and 0 elsewhere."""
 
     wire = target(0)

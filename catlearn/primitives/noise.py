@@ -28,7 +28,7 @@ _NAMES = {"normal": "𝒩(0, 1)", "uniform": "𝒰(0, 1)", "keep": "mask", "mode
 
 
 @final
-class Noise(Nullary, kind="noise", since=2):
+class Noise(Nullary, kind="noise"):
     """Independent entries: standard normal, uniform on [0, 1), or the mask of a dropout.
 
     An entry of a mask is 0 with the probability `rate`, and otherwise 1 / (1 − rate). The law

@@ -22,7 +22,7 @@ _TYPES = {"bool": (0, 1)} | {
 
 
 @final
-class InRange(OneOutput, kind="in range", since=3):
+class InRange(OneOutput, kind="in range"):
     """The identity on the integers from `low` to `high`, which are those of the type `name`.
 
     It refuses any other number, so to the prover the range is a hypothesis.

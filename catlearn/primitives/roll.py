@@ -26,10 +26,10 @@ from catlearn.primitives.tracer import Axes, Tracer, as_sequence
 
 
 @final
-class Roll(OneOutput, kind="roll", since=2):
+class Roll(OneOutput, kind="roll"):
     """Move each entry `shift` places along `axis`, wrapping round at the end.
 
-    `kind` names the box in saved files, and `since` is the first version of the format that has it.
+    `kind` names the box in saved files.
     """
 
     # The traits are optional, and `Primitive` explains each.

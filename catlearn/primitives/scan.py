@@ -42,7 +42,7 @@ Steps = Annotated[Any, "a length"]
 
 
 @final
-class Scan(Primitive, Loop, kind="scan", since=2):
+class Scan(Primitive, Loop, kind="scan"):
     """A loop that runs `cell` for `steps` steps.
 
     The cell's parameters are shared by all steps. Its first `n_state` inputs and outputs are the

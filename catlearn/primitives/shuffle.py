@@ -20,7 +20,7 @@ from catlearn.primitives.tracer import Tracer
 
 
 @final
-class Shuffle(OneOutput, kind="shuffle", since=2):
+class Shuffle(OneOutput, kind="shuffle"):
     """Entry i along `axis` is the source's entry σ(i), or with `inverse` σ⁻¹(i).
 
     σ depends on its `label` and the axis's length alone.

@@ -20,7 +20,7 @@ from catlearn.primitives.tracer import Tracer
 
 
 @final
-class ArgSort(OneOutput, kind="argsort", since=2):
+class ArgSort(OneOutput, kind="argsort"):
     """The positions that sort the last axis. Equal entries keep their order, and nan comes last."""
 
     wire = source(0)

@@ -70,7 +70,7 @@ class _Transparent(Primitive):
 
 
 @final
-class StatedReverse(_Transparent, kind="stated reverse", since=3):
+class StatedReverse(_Transparent, kind="stated reverse"):
     """A lens as a box of a plain diagram. Differentiation uses `backward` as it stands."""
 
     def __init__(self, name: str, forward: PlainWiring, backward: PlainWiring) -> None:
@@ -141,7 +141,7 @@ class StatedReverse(_Transparent, kind="stated reverse", since=3):
 
 
 @final
-class NextState(_Transparent, kind="next state", since=3):
+class NextState(_Transparent, kind="next state"):
     """The identity on its last source. Its other two are a parameter and its value after this step.
 
     No optimiser moves that parameter, which may be a counter, for example. If the rows of a batch
@@ -181,7 +181,7 @@ class NextState(_Transparent, kind="next state", since=3):
 
 
 @final
-class OneRow(_Transparent, kind="one row", since=3):
+class OneRow(_Transparent, kind="one row"):
     """The identity. It marks an output of a module that mixes its rows, imported with one row.
 
     Once the box is applied to each row of a larger batch, it `is_batched`. That is not what the

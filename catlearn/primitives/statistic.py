@@ -18,7 +18,7 @@ from catlearn.primitives.tracer import Tracer
 
 
 @final
-class Statistic(OneOutput, kind="statistic", since=2):
+class Statistic(OneOutput, kind="statistic"):
     """A choice between its two sources: a running average, and one example's own mean.
 
     Outside `training` it outputs the running average. In training it outputs the mean, averaged

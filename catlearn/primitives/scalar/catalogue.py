@@ -32,7 +32,6 @@ class Operation(NamedTuple):
     python: str = ""
     jumps: bool = False  # whether a rounding error in an operand can change its value by much
     is_boolean: bool = False  # whether NumPy gives booleans
-    since: int = 1  # the version of the file format that first held its class
 
 
 def fill_label(label: str, operands: Sequence[str]) -> str:
@@ -71,7 +70,7 @@ def _gate(
 
 
 def _discrete(function: Any, arity: int, label: str = "", *, is_boolean: bool = False) -> Operation:
-    return Operation(function, arity, label, jumps=True, is_boolean=is_boolean, since=2)
+    return Operation(function, arity, label, jumps=True, is_boolean=is_boolean)
 
 
 def _trunc(x: sp.Expr) -> sp.Expr:
