@@ -1,4 +1,7 @@
-"""Other tools' networks. PyTorch, onnx and DisCoPy are extras, imported on first use."""
+"""Exchange networks and diagrams with PyTorch, ONNX and DisCoPy.
+
+Those three packages are optional extras, and each is imported on first use.
+"""
 
 from catlearn.interop.discopy import from_discopy, to_discopy
 from catlearn.interop.onnx import from_onnx

@@ -33,4 +33,4 @@ def from_onnx(
         imported = translate(read_model(file), Storage(file), dimensions)
     except MemoryError:
         raise LimitError(f"There is not enough memory to import {file}.") from None
-    return imported.announced()
+    return imported.warn_and_unpack()

@@ -1,4 +1,5 @@
-"""The array operations that PyTorch and ONNX both have, composed from primitives.
+"""What the importers for PyTorch and ONNX have in common.
 
-An importer only reads its own arguments and attributes, and then calls one of these.
+Most of it is the array operations that both libraries have, composed from primitives. An importer
+only reads its own arguments and attributes, and then calls one of these.
 """

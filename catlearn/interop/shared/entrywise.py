@@ -24,12 +24,12 @@ SCALAR_FUNCTIONS = {
 
 
 def combine(name: str, *operands: Any) -> Tracer:
-    """An operation of the catalogue, on operands of which at least one is traced."""
+    """Apply an operation of the scalar catalogue to operands of which at least one is traced."""
     return anchor_of(*operands).combine(name, *operands)
 
 
 def activate(x: Tracer, label: str, formula: Callable[..., sp.Expr], *settings: float) -> Tracer:
-    """``formula(x, *settings)`` as one box. The settings stay out of its label."""
+    """Apply ``formula(x, *settings)`` as one box. The settings stay out of its label."""
     return x.formula(label, lambda value: formula(value, *map(exact_number, settings)), x)
 
 
@@ -68,8 +68,8 @@ def gelu(x: Tracer, approximate: str = "none") -> Tracer:
     return x.combine("gelu", x) if approximate == "none" else activate(x, "gelu", by_tanh)
 
 
-def scaled(x: Any, factor: float) -> Any:
-    """``x * factor``, without a box if the factor is 1."""
+def scale_by(x: Any, factor: float) -> Any:
+    """Return ``x * factor``, without a box if the factor is 1."""
     return x if factor == 1 else x * factor
 
 
@@ -80,12 +80,12 @@ def divide(x: Any, y: Any) -> Tracer:
 
 
 def truncated_quotient(x: Tracer, y: Tracer) -> Tracer:
-    """Integer division that rounds towards zero, as in C."""
+    """Divide integers, rounding towards zero as in C."""
     return quotient(x - combine("fmod", x, y), y)
 
 
-def wrapped(x: Tracer, dtype: np.dtype[Any]) -> Tracer:
-    """`x`, overflowing as the integers of a narrow type do."""
+def wrap_overflow(x: Tracer, dtype: np.dtype[Any]) -> Tracer:
+    """Wrap `x` into the range of `dtype` if that is an integer type of under 64 bits."""
     if dtype.kind not in "iu" or dtype.itemsize == 8:
         return x
     least, count = int(np.iinfo(dtype).min), 2 ** (8 * dtype.itemsize)

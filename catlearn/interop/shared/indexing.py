@@ -16,8 +16,8 @@ from catlearn.primitives.numpy_api.along_axes import index_along
 from catlearn.primitives.tracer import Tracer
 
 
-def spread(values: Array, axis: int, rank: int) -> Array:
-    """`values`, shaped to broadcast from `axis` on in an array of `rank` axes."""
+def align_to_axis(values: Array, axis: int, rank: int) -> Array:
+    """Reshape `values` to broadcast from `axis` on, in an array of `rank` axes."""
     return values.reshape(*values.shape, *[1] * (rank - axis - 1))
 
 
@@ -26,11 +26,12 @@ def concatenate(pieces: Sequence[Tracer], axis: int) -> Tracer:
 
 
 def split(x: Tracer, lengths: Sequence[int], axis: int = 0) -> list[Tracer]:
+    """Cut `x` along an axis into pieces of these lengths."""
     return operations.split(x, list(accumulate(lengths))[:-1], axis)
 
 
 def tile(x: Tracer, repeats: Sequence[int]) -> Tracer:
-    """`x` repeated along each axis."""
+    """Repeat `x` along each axis, as ``numpy.tile`` does."""
     pairs = list(zip(repeats, x.shape, strict=True))
     shape = [times * n for times, n in pairs]
     if all(1 in pair for pair in pairs) and 0 not in repeats:
@@ -40,7 +41,10 @@ def tile(x: Tracer, repeats: Sequence[int]) -> Tracer:
 
 
 def pad(x: Tracer, widths: Sequence[tuple[int, int]], mode: Any, value: Any = 0) -> Tracer:
-    """As ``numpy.pad``, with a (before, after) pair for each axis. A negative width crops."""
+    """Pad as ``numpy.pad`` does, with a (before, after) pair for each axis.
+
+    A negative width crops.
+    """
     axes = zip(x.shape, widths, strict=True)
     x = x[tuple(slice(max(-before, 0), n + min(after, 0)) for n, (before, after) in axes)]
     widths = [(max(before, 0), max(after, 0)) for before, after in widths]
@@ -59,18 +63,20 @@ def pad(x: Tracer, widths: Sequence[tuple[int, int]], mode: Any, value: Any = 0)
 
 
 def positions_along(axis: int, indices: Tracer) -> list[Tracer]:
-    """An index for each axis: `indices` on the given one, and each entry's own on the others."""
+    """Return an index array for each axis: `indices` on `axis`, and each entry's own position on
+    the others.
+    """
     own = enumerate(index_grids(indices, indices.shape))
     return [indices if k == axis else each for k, each in own]
 
 
 def add_at(x: Tracer, positions: Sequence[Tracer], updates: Tracer) -> Tracer:
-    """`x`, with `updates` added at `positions`."""
+    """Return `x` with `updates` added at `positions`, which has an index array for each axis."""
     return x + scatter(x.type, updates, positions)
 
 
 def set_at(x: Tracer, positions: Sequence[Tracer], updates: Any) -> Tracer:
-    """`x`, with `updates` or one number at `positions`.
+    """Return `x` with `updates`, an array or one number, written at `positions`.
 
     Neither library says which of several values for one position stays. Here it is their mean.
     """
@@ -85,17 +91,17 @@ def set_at(x: Tracer, positions: Sequence[Tracer], updates: Any) -> Tracer:
 
 
 def resample(x: Tracer, axis: int, taps: Array, weights: Array) -> Tracer:
-    """Along an axis, entry i of the result is the sum of ``weights[i] * x[taps[i]]``."""
+    """Return the array whose entry i along `axis` is the sum of ``weights[i] * x[taps[i]]``."""
     if taps.shape[1] == 1 and (weights == 1).all():
         return index_along(x, axis, taps[:, 0])
-    nearby, weights = index_along(x, axis, taps), spread(weights, axis, x.ndim)
+    nearby, weights = index_along(x, axis, taps), align_to_axis(weights, axis, x.ndim)
     if not weights.all():  # an infinity must not reach the entries in which it has no part
         nearby = operations.where(weights != 0, nearby, 0)
     return (nearby * weights).sum(axis + 1)
 
 
 def apply_sparse(x: Tracer, axis: int, matrix: Array) -> Tracer:
-    """`resample`, with the weights given as the rows of a matrix."""
+    """Multiply `x` along an axis by a matrix that is mostly zeros, by way of `resample`."""
     taps = np.argsort(matrix == 0, 1, stable=True)[:, : np.count_nonzero(matrix, 1).max()]
     if matrix.shape[0] == matrix.shape[1] and (matrix == np.eye(len(matrix))).all():
         return x

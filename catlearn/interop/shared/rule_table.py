@@ -1,4 +1,9 @@
-"""What the importers have in common: a table of rules, and a way for a rule to decline."""
+"""Tables of import rules, the way for a rule to decline, and two small helpers of both importers.
+
+A *rule* is a function that builds the diagram of one operation of another library. An operation
+whose rule declines, or that has none, becomes an *opaque box*: one that can be drawn and compared,
+but not evaluated.
+"""
 
 from __future__ import annotations
 
@@ -15,9 +20,11 @@ T = TypeVar("T")
 
 @final
 class RuleTable(dict[str, Callable[..., Any]]):
-    """For each operation of a library, the function that builds its diagram."""
+    """A dict from the name of each operation of a library to its rule."""
 
     def register(self, *names: str) -> Callable[[Function], Function]:
+        """Return a decorator that makes a function the rule of these operations."""
+
         def decorate(function: Function) -> Function:
             self.update(dict.fromkeys(names, function))
             return function
@@ -27,21 +34,22 @@ class RuleTable(dict[str, Callable[..., Any]]):
 
 @final
 class UnsupportedError(Exception):
-    """A valid use of an operation that becomes an opaque box. It names what catlearn lacks."""
+    """A rule declines a valid use of its operation. The message names what catlearn lacks."""
 
 
 def require(condition: Any, lacking: str) -> None:
+    """Decline the operation unless `condition` holds. `lacking` names what is unsupported."""
     if not condition:
         raise UnsupportedError(lacking)
 
 
 def cast_to(wire: Wire, x: Tracer) -> Tracer:
-    """`x` on a wire of that kind."""
+    """Return `x` as reals if `wire` is real, and as integers otherwise."""
     return x.as_real() if wire.kind == "real" else as_integer(x)
 
 
 def reachable(starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> set[T]:
-    """The vertices of a graph that a walk from `starts` finds."""
+    """Return the vertices of a graph that can be reached from `starts`, these included."""
     found, pending = set(), list(starts)
     while pending:
         if (vertex := pending.pop()) not in found:

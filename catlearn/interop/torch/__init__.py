@@ -39,4 +39,4 @@ def from_torch(module: Any, example: Any, *, state: bool | None = None) -> tuple
     graph = capture(module, example, keep=RULES, has_state=state is not False)
     moved = state_of(module, graph, state)
     mixes = mixes_rows(module, example, graph)
-    return translate(module, graph, moved, mixes_rows=mixes).announced()
+    return translate(module, graph, moved, mixes_rows=mixes).warn_and_unpack()

@@ -14,7 +14,7 @@ import sympy as sp
 from catlearn.data.arrays import Array
 from catlearn.diagram.wiring import Start
 from catlearn.errors import CatlearnError, InputError, LimitError
-from catlearn.interop.shared.entrywise import wrapped
+from catlearn.interop.shared.entrywise import wrap_overflow
 from catlearn.interop.shared.result import Imported, Precisions
 from catlearn.interop.shared.rule_table import UnsupportedError, cast_to, reachable, require
 from catlearn.interop.shared.scopes import ScopedTrace
@@ -314,7 +314,7 @@ class _AtenWalk:
             if _is_integer(tensor) and not any(map(_float_bits, given)):
                 require(x.type.kind == "integer", "integers")  # on reals they would lose digits
             if _is_integer(tensor) and name not in MOVES:
-                x = wrapped(x, np.dtype(str(tensor.dtype).removeprefix("torch.")))
+                x = wrap_overflow(x, np.dtype(str(tensor.dtype).removeprefix("torch.")))
             results.append(x if tensor.dtype == torch.bool else cast_to(wire_of(tensor), x))
         return results
 

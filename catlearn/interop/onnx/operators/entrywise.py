@@ -12,7 +12,7 @@ from catlearn.interop.onnx.node import OnnxNode, Result, operator
 from catlearn.interop.onnx.operators.constants import element_type
 from catlearn.interop.onnx.tensors import OnnxValue
 from catlearn.interop.shared import entrywise
-from catlearn.interop.shared.entrywise import SCALAR_FUNCTIONS, combine, wrapped
+from catlearn.interop.shared.entrywise import SCALAR_FUNCTIONS, combine, wrap_overflow
 from catlearn.interop.shared.rule_table import UnsupportedError, require
 from catlearn.primitives.linear import add_all
 from catlearn.primitives.scalar.functions import sigmoid
@@ -76,7 +76,7 @@ def unary(node: OnnxNode) -> Tracer:
 
 @operator(*_ARITHMETIC)
 def arithmetic(node: OnnxNode) -> Tracer:
-    return wrapped(combine(_ARITHMETIC[node.op], *_operands(node)), node.out_type)
+    return wrap_overflow(combine(_ARITHMETIC[node.op], *_operands(node)), node.out_type)
 
 
 @operator(*_TESTS)
@@ -132,7 +132,7 @@ def power(node: OnnxNode) -> Tracer:
             raise UnsupportedError("of integers")
         exponent = node.number(1)
     require(0 <= exponent <= 64 and exponent == int(exponent), "of integers")
-    return wrapped(base ** int(exponent), node.out_type)
+    return wrap_overflow(base ** int(exponent), node.out_type)
 
 
 @operator("Max", "Min")
@@ -189,7 +189,7 @@ def cast(node: OnnxNode) -> Result:
         return node[0] != 0
     if target.kind == "f" or np.can_cast(source, target) or source.kind == "f":
         return node[0]
-    return wrapped(node[0], target)
+    return wrap_overflow(node[0], target)
 
 
 @operator("Dropout")

@@ -9,7 +9,7 @@ from catlearn.interop.onnx.node import OnnxNode, operator
 from catlearn.interop.onnx.operators.constants import diagonals
 from catlearn.interop.onnx.tensors import OnnxValue
 from catlearn.interop.shared import indexing
-from catlearn.interop.shared.entrywise import wrapped
+from catlearn.interop.shared.entrywise import wrap_overflow
 from catlearn.primitives.indexing import taken_type
 from catlearn.primitives.integers import as_integer
 from catlearn.primitives.numpy_api.along_axes import index_along
@@ -52,7 +52,7 @@ def scatter_into(node: OnnxNode) -> Tracer:
     if updates.shape != shape:
         raise InputError(f"Its indices call for updates of shape {shape}, not {updates.shape}.")
     if adds:
-        return wrapped(indexing.add_at(x, positions, updates), node.out_type)
+        return wrap_overflow(indexing.add_at(x, positions, updates), node.out_type)
     return indexing.set_at(x, positions, updates)
 
 
@@ -78,7 +78,7 @@ def triangle(node: OnnxNode) -> Tracer:
 
 def _counting(node: OnnxNode, length: int, axis: int, rank: int) -> Tracer:
     node.spend(length)
-    return node.constant(indexing.spread(np.arange(length), axis, rank))
+    return node.constant(indexing.align_to_axis(np.arange(length), axis, rank))
 
 
 def _element_positions(node: OnnxNode) -> list[Tracer]:

@@ -117,7 +117,9 @@ def pool(node: OnnxNode) -> Tracer:
         return convolution.avg_pool(x, size, count_padding=counted, **frame)
     require(not frame["ceil_mode"], "ceil_mode=1")
     p = _order(node)
-    return reductions.root(convolution.avg_pool(abs(x) ** p, size, **frame) * math.prod(size), p)
+    return reductions.nth_root(
+        convolution.avg_pool(abs(x) ** p, size, **frame) * math.prod(size), p
+    )
 
 
 @operator("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool")

@@ -6,7 +6,7 @@ import string
 
 from catlearn.errors import InputError
 from catlearn.interop.onnx.node import OnnxNode, operator
-from catlearn.interop.shared.entrywise import scaled, wrapped
+from catlearn.interop.shared.entrywise import scale_by, wrap_overflow
 from catlearn.primitives.linear import contract
 from catlearn.primitives.numpy_api import einsum as einstein
 from catlearn.primitives.tracer import Tracer
@@ -14,7 +14,7 @@ from catlearn.primitives.tracer import Tracer
 
 @operator("MatMul")
 def matmul(node: OnnxNode) -> Tracer:
-    return wrapped(node[0] @ node[1], node.out_type)
+    return wrap_overflow(node[0] @ node[1], node.out_type)
 
 
 @operator("Gemm")
@@ -27,16 +27,16 @@ def gemm(node: OnnxNode) -> Tracer:
     if node[1].ndim != 2 or not rank or (rank != 2 and node.version < 29):
         raise InputError(f"It multiplies two matrices, not {node[0].type} and {node[1].type}.")
     product = contract(left, right, rows + "k", node[0], node[1])
-    result = scaled(product, alpha)
+    result = scale_by(product, alpha)
     if node.has(2) and beta:
-        result += scaled(node[2], beta)
+        result += scale_by(node[2], beta)
         if result.shape != product.shape:
             raise InputError(f"{node[2].type} cannot be added to the product, {product.type}.")
-    return wrapped(result, node.out_type)
+    return wrap_overflow(result, node.out_type)
 
 
 @operator("Einsum")
 def einsum(node: OnnxNode) -> Tracer:
     arrays = node.every()
     node.spend(sum(sum(x.shape) for x in arrays))  # a diagonal is taken by its positions
-    return wrapped(einstein.einsum(arrays, node.attribute("equation")), node.out_type)
+    return wrap_overflow(einstein.einsum(arrays, node.attribute("equation")), node.out_type)

@@ -11,9 +11,9 @@ from catlearn.interop.onnx.node import OnnxNode, operator
 from catlearn.interop.onnx.operators.layout import as_matrix
 from catlearn.interop.onnx.tensors import OnnxValue
 from catlearn.interop.shared import reductions
-from catlearn.interop.shared.entrywise import combine, truncated_quotient, wrapped
-from catlearn.interop.shared.indexing import spread
-from catlearn.interop.shared.reductions import top, vector_norm
+from catlearn.interop.shared.entrywise import combine, truncated_quotient, wrap_overflow
+from catlearn.interop.shared.indexing import align_to_axis
+from catlearn.interop.shared.reductions import top_k, vector_norm
 from catlearn.interop.shared.rule_table import require
 from catlearn.primitives.numpy_api import along_axes, operations
 from catlearn.primitives.tracer import Tracer
@@ -45,7 +45,7 @@ def reduce(node: OnnxNode) -> Tracer:
     is_whole_mean = node.op == "ReduceMean" and node.out_type.kind != "f"
     reducer = _whole_mean if is_whole_mean else _REDUCTIONS[node.op]
     result = reductions.reduce(reducer, node[0], axes, node.attribute("keepdims"))
-    return result if node.op in ("ReduceMax", "ReduceMin") else wrapped(result, node.out_type)
+    return result if node.op in ("ReduceMax", "ReduceMin") else wrap_overflow(result, node.out_type)
 
 
 @operator("ArgMax", "ArgMin")
@@ -58,7 +58,7 @@ def arg_extreme(node: OnnxNode) -> Tracer:
 
 
 @operator("TopK")
-def top_k(node: OnnxNode) -> list[Tracer | OnnxValue]:
+def top_values(node: OnnxNode) -> list[Tracer | OnnxValue]:
     x, k = node[0], node.number(1) if node.has(1) else node.attribute("k")
     axis = x.axis(node.attribute("axis"))
     length = x.shape[axis]
@@ -66,7 +66,7 @@ def top_k(node: OnnxNode) -> list[Tracer | OnnxValue]:
         raise InputError(f"It takes {k} entries from an axis of length {length}.")
     node.spend(sum(x.shape))
     node.attribute("sorted")  # if it is unset, any order will do
-    values, positions = top(x, k, axis, largest=bool(node.attribute("largest", 1)))
+    values, positions = top_k(x, k, axis, largest=bool(node.attribute("largest", 1)))
     return [values, OnnxValue(np.dtype(np.int64), positions.shape, traced=positions)]
 
 
@@ -80,7 +80,9 @@ def softmax(node: OnnxNode) -> Tracer:
         x, axis = as_matrix(x, axis), 1
     if node.op == "Hardmax":
         node.spend(x.shape[axis])
-        result = reductions.arg_extreme(x, axis) == spread(np.arange(x.shape[axis]), axis, x.ndim)
+        result = reductions.arg_extreme(x, axis) == align_to_axis(
+            np.arange(x.shape[axis]), axis, x.ndim
+        )
     elif node.op == "LogSoftmax":
         result = operations.log_softmax(x, axis)
     else:
@@ -96,4 +98,4 @@ def cumulative_sum(node: OnnxNode) -> Tracer:
     if node.attribute("exclusive") and x.shape[axis]:
         x = along_axes.shifted(x, axis, 1)
     totals = along_axes.cumsum(x, axis)
-    return wrapped(along_axes.flip(totals, axis) if backwards else totals, node.out_type)
+    return wrap_overflow(along_axes.flip(totals, axis) if backwards else totals, node.out_type)

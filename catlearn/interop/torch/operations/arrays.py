@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from catlearn.interop.shared import indexing
-from catlearn.interop.shared.entrywise import scaled
+from catlearn.interop.shared.entrywise import scale_by
 from catlearn.interop.shared.rule_table import require
 from catlearn.interop.torch.operations.rules import Call, rule
 from catlearn.primitives.indexing import taken_type
@@ -194,5 +194,5 @@ def _matmul(call: Call, x: Tracer, y: Tracer) -> Tracer:
 def _addmm(
     call: Call, base: Tracer, x: Tracer, y: Tracer, beta: float = 1, alpha: float = 1
 ) -> Tracer:
-    product = scaled(x @ y, alpha)
-    return product + scaled(base, beta) if beta else product
+    product = scale_by(x @ y, alpha)
+    return product + scale_by(base, beta) if beta else product

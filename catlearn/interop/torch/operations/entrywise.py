@@ -10,7 +10,7 @@ from typing import Any
 import sympy as sp
 
 from catlearn.interop.shared import entrywise
-from catlearn.interop.shared.entrywise import combine, scaled
+from catlearn.interop.shared.entrywise import combine, scale_by
 from catlearn.interop.torch.operations.rules import RULES, Call, rule
 from catlearn.primitives.integers import as_integer
 from catlearn.primitives.numpy_api.operations import anchor_of
@@ -101,12 +101,12 @@ def _gelu(call: Call, x: Tracer, approximate: str = "none") -> Tracer:
 
 @rule("add.Tensor add.Scalar")
 def _add(call: Call, x: Any, y: Any, alpha: float = 1) -> Tracer:
-    return combine("logical_or" if call.is_boolean else "add", x, scaled(y, alpha))
+    return combine("logical_or" if call.is_boolean else "add", x, scale_by(y, alpha))
 
 
 @rule("sub.Tensor sub.Scalar")
 def _subtract(call: Call, x: Any, y: Any, alpha: float = 1) -> Tracer:
-    return combine("subtract", x, scaled(y, alpha))
+    return combine("subtract", x, scale_by(y, alpha))
 
 
 @rule("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode")

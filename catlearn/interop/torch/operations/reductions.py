@@ -76,7 +76,7 @@ def _topk(
     call: Call, x: Tracer, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
 ) -> list[Tracer]:
     require(x.ndim, "of a scalar")
-    return reductions.top(x, k, x.axis(dim), largest=largest)
+    return reductions.top_k(x, k, x.axis(dim), largest=largest)
 
 
 @rule("sort sort.stable")
@@ -98,7 +98,7 @@ def _spread(*, root: bool, with_mean: bool) -> Callable[..., list[Tracer]]:
         axes, lost = axes_of(x, dim), 1 if correction is None else correction
         squares = x.combine("square", x - x.mean(axes, keepdims=True)).sum(axes, keepdims=keepdim)
         variance = divide(squares, max(math.prod(x.shape[axis] for axis in axes) - lost, 0))
-        result = reductions.root(variance, 2) if root else variance
+        result = reductions.nth_root(variance, 2) if root else variance
         return [result, x.mean(axes, keepdims=keepdim)] if with_mean else [result]
 
     return apply
@@ -138,7 +138,7 @@ def _euclidean_distances(call: Call, x: Tracer, y: Tracer) -> Tracer:
     """For many points PyTorch expands the square, which needs no array of all the differences."""
     y = operations.swapaxes(y, -1, -2)
     squares = (x * x).sum(-1, keepdims=True) + (y * y).sum(-2, keepdims=True) - 2 * (x @ y)
-    return reductions.root(x.combine("relu", squares), 2)
+    return reductions.nth_root(x.combine("relu", squares), 2)
 
 
 @rule("_pdist_forward")
