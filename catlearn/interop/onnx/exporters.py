@@ -1,4 +1,7 @@
-"""What exporters leave behind of a network's source: its modules, and which arrays are trained."""
+"""Recover what exporters record of a network's source: its modules, and which arrays are trained.
+
+A *path* names the modules that a node is in, outermost first.
+"""
 
 from __future__ import annotations
 
@@ -23,32 +26,51 @@ _WEIGHTED = frozenset({"Conv", "ConvTranspose", "Gemm", "MatMul", "GRU", "LSTM",
 
 
 def module_paths(nodes: Sequence[Any]) -> list[Path]:
-    """For each node, the names of the modules that it is in, outermost first."""
-    stated = list(map(_stated_path, nodes))
-    # An optimiser's new nodes state nothing, and go where both their neighbours are.
-    before: list[Path | None] = []
-    made: dict[str, Path | None] = {}
-    for node, path in zip(nodes, stated, strict=True):
-        sources = [source for source in map(made.get, node.input) if source is not None]
-        before.append(_common_prefix(sources) if path is None and sources else path)
-        made.update(dict.fromkeys(filter(None, node.output), before[-1]))
+    """Return the path of each of some sorted nodes.
+
+    An optimiser's new nodes record none. They go in the innermost module that holds both their
+    sources and their users.
+    """
+    recorded = list(map(_recorded_path, nodes))
+    paths = _paths_from_users(nodes, recorded, _paths_from_sources(nodes, recorded))
+    # A wrapper around the whole network would make its overview a single box.
+    known = [path for path in recorded if path is not None] or [()]
+    deepest = max(map(len, known))
+    n_wrappers = min(len(_common_prefix(known)), max(deepest - 1, 0))
+    return [path[n_wrappers:] for path in paths]
+
+
+def _paths_from_sources(nodes: Sequence[Any], recorded: list[Path | None]) -> list[Path | None]:
+    """Fill in each missing path with what the node's sources share, if any of them has one."""
+    paths: list[Path | None] = []
+    made_in: dict[str, Path | None] = {}
+    for node, path in zip(nodes, recorded, strict=True):
+        sources = [source for source in map(made_in.get, node.input) if source is not None]
+        if path is None and sources:
+            path = _common_prefix(sources)
+        paths.append(path)
+        made_in.update(dict.fromkeys(filter(None, node.output), path))
+    return paths
+
+
+def _paths_from_users(
+    nodes: Sequence[Any], recorded: list[Path | None], from_sources: list[Path | None]
+) -> list[Path]:
+    """Fill in each missing path with what the node's users and `from_sources` share."""
     paths: list[Path] = []
-    wanted: dict[str, Path] = {}
-    for node, path, source in reversed(list(zip(nodes, stated, before, strict=True))):
+    used_in: dict[str, Path] = {}
+    for node, path, source in reversed(list(zip(nodes, recorded, from_sources, strict=True))):
         if path is None:
-            users = [wanted[name] for name in node.output if name and name in wanted] or [()]
+            users = [used_in[name] for name in node.output if name and name in used_in] or [()]
             path = _common_prefix(users if source is None else [*users, source])
         for name in node.input:
-            wanted[name] = _common_prefix([path, wanted.get(name, path)])
+            used_in[name] = _common_prefix([path, used_in.get(name, path)])
         paths.append(path)
-    # A wrapper around the whole network would make its overview a single box.
-    modules = [path for path in stated if path is not None] or [()]
-    wrappers = min(len(_common_prefix(modules)), max(max(map(len, modules)) - 1, 0))
-    return [path[wrappers:] for path in reversed(paths)]
+    return paths[::-1]
 
 
 def weight_names(graph: Any, stored: dict[str, OnnxValue]) -> set[str]:
-    """The initializers that are trained, as opposed to masks, buffers and plain numbers."""
+    """Return the names of the trained initializers, as opposed to masks, buffers and numbers."""
     floats = {
         name
         for name, tensor in stored.items()
@@ -65,23 +87,23 @@ def weight_names(graph: Any, stored: dict[str, OnnxValue]) -> set[str]:
     # torch.export lists its parameters, and its optimiser notes what it has made from them.
     listed = set(re.findall(r"PARAMETER target='([^']*)'", signature))
     fixed = set(re.findall(r"(?:BUFFER|CONSTANT_TENSOR) target='([^']*)'", signature))
-    derived = {
-        info.name
-        for info in graph.value_info
-        if listed.intersection(
-            _QUOTED.findall(_metadata(info).get("pkg.onnxscript.optimizer.folded_from", ""))
-        )
-    }
+    derived = {info.name for info in graph.value_info if listed.intersection(_folded_from(info))}
     applied = {name for node in graph.node if node.op_type in _WEIGHTED for name in node.input[1:4]}
     return floats & (listed | derived | (applied - fixed))
 
 
 def is_made_up(name: str) -> bool:
-    """Whether an exporter, rather than the network's author, named a value."""
+    """Return whether an exporter, rather than the network's author, named a value."""
     return bool(_MADE_UP.match(name))
 
 
-def _stated_path(node: Any) -> Path | None:
+def _folded_from(info: Any) -> list[str]:
+    """Return the names of the values from which an optimiser computed this one."""
+    return _QUOTED.findall(_metadata(info).get("pkg.onnxscript.optimizer.folded_from", ""))
+
+
+def _recorded_path(node: Any) -> Path | None:
+    """Return the path in a node's metadata, or else in its name, or None if neither has one."""
     scopes = _metadata(node).get("pkg.torch.onnx.name_scopes")
     if scopes is None:
         names = node.name.partition(";")[0].split("/", MAX_SCOPES)[:-1]
@@ -92,13 +114,16 @@ def _stated_path(node: Any) -> Path | None:
         # A convolution that has absorbed a normalisation is filed under the normalisation.
         weights = [name for name in node.input[1:2] if name.endswith(".weight")]
         modules[-1] = weights[0].removesuffix(".weight") if weights else modules[-1]
-    return tuple(map(_relative, ["", *modules], modules))
+    return tuple(map(_relative_name, ["", *modules], modules))
 
 
-def _relative(parent: str, module: str) -> str:
-    """
-    >>> _relative("encoder", "encoder.norm"), _relative("encoder.layers", "encoder.layers.0")
-    ('norm', 'layers.0')
+def _relative_name(parent: str, module: str) -> str:
+    """Return a module's name within its parent. A number keeps the name of its list.
+
+    >>> _relative_name("encoder", "encoder.norm")
+    'norm'
+    >>> _relative_name("encoder.layers", "encoder.layers.0")
+    'layers.0'
     """
     name = module.removeprefix(parent + ".")
     if parent and name != module and name[:1].isdigit():

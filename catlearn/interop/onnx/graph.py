@@ -1,4 +1,4 @@
-"""The walk over a model's nodes, into its functions and the branches that are taken."""
+"""Walk over a model's nodes, into its functions and into the branches that are taken."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ from catlearn.interop.shared.scopes import BlockScope
 from catlearn.primitives.ranges import declare_type
 
 _RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
+# How many of its first inputs decide the control flow of each operator.
 _DECIDING_INPUTS = {"If": 1, "Loop": 2}
 # How Python and NumPy report attributes and shapes that do not fit together.
 _MISFITS = (CatlearnError, ValueError, TypeError, LookupError, ArithmeticError)
@@ -36,6 +37,7 @@ Inputs = Sequence[OnnxValue | None]
 
 
 def translate(model: Any, storage: Storage, dims: Dimensions) -> Imported:
+    """Return the diagram of a parsed model, with its weights."""
     with np.errstate(all="ignore"):
         return _GraphWalk(model, storage, dims).diagram(model.graph)
 
@@ -48,7 +50,7 @@ class _Context:
     values: ChainMap[str, OnnxValue] = field(default_factory=ChainMap)
     path: tuple[BlockScope, ...] = ()
     arguments: dict[str, Any] = field(default_factory=dict)  # the attributes of a function's call
-    declared: dict[str, Any] = field(default_factory=dict)
+    declared: dict[str, Any] = field(default_factory=dict)  # the types that the file gives values
 
     def value(self, name: str) -> OnnxValue:
         if name not in self.values:
@@ -58,6 +60,11 @@ class _Context:
 
 @final
 class _GraphWalk:
+    """One pass over a model.
+
+    Graphs nest, so the methods that go into one are generators, which `trampoline` runs.
+    """
+
     def __init__(self, model: Any, storage: Storage, dims: Dimensions) -> None:
         self._storage, self._dims = storage, dims
         self._opsets = opsets_of(model)
@@ -68,112 +75,131 @@ class _GraphWalk:
 
     def diagram(self, graph: Any) -> Imported:
         structure.check_size(graph, self._functions)
-        frame, translator = _Context(self._opsets), self._translator
+        context, translator = _Context(self._opsets), self._translator
         stored = _initializers(graph)
         infos = [info for info in graph.input if info.name not in stored]
-        for info, tensor in zip(infos, self._dims.inputs(infos), strict=True):
-            if frame.values.setdefault(info.name, tensor) is not tensor:
+        for info, tensor in zip(infos, self._dims.read_inputs(infos), strict=True):
+            if context.values.setdefault(info.name, tensor) is not tensor:
                 raise InputError(
                     f"The model is damaged: it has two inputs {short_repr(info.name)}."
                 )
             tensor.traced = declare_type(translator.trace.input(tensor.wire), str(tensor.dtype))
             translator.precisions.given.add(tensor.float_bits)
-        outputs = trampoline(self._graph(graph, frame))
+        outputs = trampoline(self._walk_graph(graph, context))
         translator.trace.enter(())
         names = [info.name for info in infos], [info.name for info in graph.output]
         wiring = translator.trace.finish(list(map(translator.lift, outputs)), names)
         return Imported(wiring, translator.weights, translator.precisions)
 
-    def _graph(self, graph: Any, outer: _Context) -> Nested[list[OnnxValue]]:
+    def _walk_graph(self, graph: Any, outer: _Context) -> Nested[list[OnnxValue]]:
+        """Translate the model's graph or a branch, and return its outputs."""
         outputs = [info.name for info in graph.output]
         nodes, used = structure.live_nodes(graph.node, outputs)
         protos = _initializers(graph)
-        stored = {name: self._storage.tensor(each) for name, each in protos.items() if name in used}
+        stored = {
+            name: self._storage.read_tensor(each) for name, each in protos.items() if name in used
+        }
         for name in exporters.weight_names(graph, stored):
             stored[name].weight = name
         declared = {info.name: info.type for info in (*graph.value_info, *graph.output)}
-        frame = replace(outer, values=outer.values.new_child(stored), declared=declared)
-        yield self._nodes(nodes, used, frame)
-        return list(map(frame.value, outputs))
+        context = replace(outer, values=outer.values.new_child(stored), declared=declared)
+        yield self._walk_nodes(nodes, used, context)
+        return list(map(context.value, outputs))
 
-    def _nodes(self, nodes: Sequence[Any], used: set[str], frame: _Context) -> Nested[None]:
+    def _walk_nodes(self, nodes: Sequence[Any], used: set[str], context: _Context) -> Nested[None]:
+        """Translate nodes in order, and add their outputs to the context.
+
+        `used` has the names of the values that something reads.
+        """
         for node, modules in zip(nodes, exporters.module_paths(nodes), strict=True):
             self._visited += 1
             if self._visited > structure.MAX_NODES:
-                raise structure.too_many_nodes()
+                raise structure.too_many_nodes_error()
             kind = shorten(node.op_type) or "?"
             own = BlockScope(kind, self._visited, optional=True, family=family_of(kind))
             # The nodes in a branch or a function carry the names of modules that are already open.
-            entered = {scope.name for scope in frame.path}
-            path = (
-                *frame.path,
-                *(BlockScope(name) for name in modules if name not in entered),
-                own,
-            )
+            entered = {scope.name for scope in context.path}
+            opened = [BlockScope(name) for name in modules if name not in entered]
+            path = (*context.path, *opened, own)
             needed = [name in used for name in node.output]
-            inputs = [frame.value(name) if name else None for name in node.input]
+            inputs = [context.value(name) if name else None for name in node.input]
             _refuse_control_by_data(node, inputs)
-            with self._naming(node):
-                inner = replace(frame, path=path)
-                results = yield from self._node(_resolved(node, frame), inputs, needed, inner)
-            frame.values.update(zip(node.output, results, strict=False))
+            with self._explaining_errors(node):
+                inner = replace(context, path=path)
+                results = yield from self._translate_node(
+                    _resolve_attributes(node, context), inputs, needed, inner
+                )
+            context.values.update(zip(node.output, results, strict=False))
 
     @contextmanager
-    def _naming(self, node: Any) -> Iterator[None]:
+    def _explaining_errors(self, node: Any) -> Iterator[None]:
+        """Name the node in any error that its translation raises."""
         try:
             yield
         except FileError:
             raise
         except LimitError as error:
-            raise LimitError(f"Cannot import {structure.describe(node)}. {error}") from None
+            raise LimitError(f"Cannot import {structure.describe_node(node)}. {error}") from None
         except _MISFITS as error:
             is_ours = isinstance(error, CatlearnError)
             cause = error if is_ours else "Its inputs and attributes do not fit together."
             raise InputError(
-                f"Cannot import {structure.describe(node)}. {cause}{self._dims.hint}"
+                f"Cannot import {structure.describe_node(node)}. {cause}{self._dims.hint}"
             ) from (None if is_ours else error)
 
-    def _node(
-        self, node: Any, inputs: Inputs, needed: list[bool], frame: _Context
+    def _translate_node(
+        self, node: Any, inputs: Inputs, needed: list[bool], context: _Context
     ) -> Nested[list[OnnxValue]]:
+        """Return a node's outputs: by a function, a branch, a rule, or else an opaque box."""
         op, domain = node.op_type, domain_of(node)
-        if (function := structure.called(node, self._functions)) is not None:
-            return (yield self._call(function, node, inputs, needed, frame, {}))
-        if not domain and frame.opsets.get("", OLDEST_OPSET) < OLDEST_OPSET:
+        if (function := structure.called_function(node, self._functions)) is not None:
+            return (yield self._inline_function(function, node, inputs, needed, context, {}))
+        if not domain and context.opsets.get("", OLDEST_OPSET) < OLDEST_OPSET:
             raise InputError(
-                f"It is of opset {frame.opsets['']}, and the oldest supported is {OLDEST_OPSET}. "
+                f"It is of opset {context.opsets['']}, and the oldest supported is {OLDEST_OPSET}. "
                 "Upgrade the model with onnx.version_converter."
             )
-        signature = specification.signature_of(op, domain, frame.opsets.get(domain, 0))
-        if signature is None or domain or signature.version > NEWEST_OPSET:
-            return self._opaque(node, signature, inputs, frame)
-        signature.check(node.attribute, inputs, len(node.output))
+        schema = specification.find_schema(op, domain, context.opsets.get(domain, 0))
+        if schema is None or domain or schema.version > NEWEST_OPSET:
+            return self._add_opaque(node, schema, inputs, context)
+        schema.check(node.attribute, inputs, len(node.output))
         if op == "If":
-            return (yield self._branch(node, inputs, frame))
+            return (yield self._take_branch(node, inputs, context))
         if op == "Identity":
-            return [self._identity(frame.value(node.input[0]), node)]
+            return [self._translate_identity(context.value(node.input[0]), node)]
         if any(each and each.wire.kind == "abstract" for each in inputs):
-            return self._opaque(node, signature, inputs, frame)
-        if op in BY_DEFINITION and signature.knows(node.attribute):
-            function = specification.definition(signature, node, inputs)
+            return self._add_opaque(node, schema, inputs, context)
+        if op in BY_DEFINITION and schema.knows_attributes(node.attribute):
+            function = specification.find_definition(schema, node, inputs)
             if function is not None:
-                defaults = signature.default_protos
-                return (yield self._call(function, node, inputs, needed, frame, defaults))
-        if op not in OPERATORS:
-            return self._opaque(node, signature, inputs, frame)
-        self._translator.trace.enter(frame.path)
-        attributes = {each.name: self._attribute(each) for each in node.attribute}
-        try:
-            return self._translator.apply(op, signature, inputs, attributes, needed)
-        except UnsupportedError as lacking:
-            return self._opaque(node, signature, inputs, frame, f" ({shorten(str(lacking), 48)})")
+                defaults = schema.default_protos
+                return (
+                    yield self._inline_function(function, node, inputs, needed, context, defaults)
+                )
+        return self._apply_rule(node, schema, inputs, needed, context)
 
-    def _attribute(self, attribute: Any) -> Any:
+    def _apply_rule(
+        self, node: Any, schema: OpSchema, inputs: Inputs, needed: list[bool], context: _Context
+    ) -> list[OnnxValue]:
+        """Return a node's outputs by its rule, or from an opaque box if none takes it."""
+        op = node.op_type
+        if op not in OPERATORS:
+            return self._add_opaque(node, schema, inputs, context)
+        self._translator.trace.enter(context.path)
+        attributes = {each.name: self._read_attribute(each) for each in node.attribute}
+        try:
+            return self._translator.apply(op, schema, inputs, attributes, needed)
+        except UnsupportedError as lacking:
+            return self._add_opaque(
+                node, schema, inputs, context, f" ({shorten(str(lacking), 48)})"
+            )
+
+    def _read_attribute(self, attribute: Any) -> Any:
         if attribute.type == attribute.TENSOR:
-            return self._storage.tensor(attribute.t)
+            return self._storage.read_tensor(attribute.t)
         return specification.attribute_value(attribute)
 
-    def _identity(self, tensor: OnnxValue, node: Any) -> OnnxValue:
+    def _translate_identity(self, tensor: OnnxValue, node: Any) -> OnnxValue:
         # PyTorch stores weights of equal value once, and restores their names in this way.
         name = node.output[0]
         is_small_weight = tensor.weight and tensor.wire.size <= 2**16
@@ -182,15 +208,15 @@ class _GraphWalk:
             return replace(tensor, weight=name, traced=None)
         return tensor
 
-    def _branch(self, node: Any, inputs: Inputs, frame: _Context) -> Nested[list[OnnxValue]]:
+    def _take_branch(self, node: Any, inputs: Inputs, context: _Context) -> Nested[list[OnnxValue]]:
         condition = inputs[0].stored if inputs[0] else None
         if condition is None or condition.size != 1:
             raise InputError("Its condition must be a single value.")
         taken = "then_branch" if condition.item() else "else_branch"
         graph = next(each.g for each in node.attribute if each.name == taken)
-        return self._graph(graph, replace(frame, path=frame.path[:-1]))
+        return self._walk_graph(graph, replace(context, path=context.path[:-1]))
 
-    def _call(
+    def _inline_function(
         self,
         function: Any,
         node: Any,
@@ -199,58 +225,75 @@ class _GraphWalk:
         caller: _Context,
         defaults: dict[str, Any],
     ) -> Nested[list[OnnxValue]]:
+        """Translate a function's body in place of the node that calls it.
+
+        `defaults` has values for attributes that the node omits.
+        """
         arguments = defaults | {a.name: a for a in (*function.attribute_proto, *node.attribute)}
         given = {name: each for name, each in zip(function.input, inputs, strict=False) if each}
         outputs = dict(enumerate(function.output))
         wanted = [outputs.get(k, "") for k in range(len(needed)) if needed[k]]
-        body = [_without(inner, set(function.input) - set(given)) for inner in function.node]
-        frame = _Context(
+        body = [_omit_inputs(inner, set(function.input) - set(given)) for inner in function.node]
+        context = _Context(
             caller.opsets | opsets_of(function), ChainMap(given), caller.path, arguments
         )
-        yield self._nodes(*structure.live_nodes(body, wanted), frame)
-        found = iter(map(frame.value, wanted))
+        yield self._walk_nodes(*structure.live_nodes(body, wanted), context)
+        found = iter(map(context.value, wanted))
         return [next(found) if is_needed else OnnxValue(None, None) for is_needed in needed]
 
-    def _opaque(
-        self, node: Any, signature: OpSchema | None, inputs: Inputs, frame: _Context, why: str = ""
+    def _add_opaque(
+        self, node: Any, schema: OpSchema | None, inputs: Inputs, context: _Context, why: str = ""
     ) -> list[OnnxValue]:
-        captured = structure.captured(node.attribute)
-        sources = [*filter(None, inputs), *map(frame.value, captured)]
-        inferred = {}
-        if signature:
-            inferred = specification.inferred_types(signature, node, inputs, frame.opsets)
-        outputs = []
-        for name in node.output:
-            # What the file declares comes second, as it may be for other dims.
-            found = [self._dims.tensor(ts[name]) for ts in (inferred, frame.declared) if name in ts]
-            outputs.append(next((t for t in found if t.shape is not None), OnnxValue(None, None)))
-        # Two boxes are one function only if everything that could change a number agrees.
-        domain = domain_of(node)
-        tag = [
-            domain,
-            node.op_type,
-            signature.version if signature else frame.opsets.get(domain, 0),
-            fingerprint(*sorted(node.attribute, key=lambda each: each.name)),
-            [str(each.dtype) if each else "" for each in (*inputs, *outputs)],
-            list(map(bool, node.output)),
-        ]
-        if any(map(_reaches_outside, node.attribute)):
-            tag += [self._storage.identity, self._visited]
-        self._translator.trace.enter(frame.path)
+        """Add an opaque box for a node, with `why` after its name, and return its outputs."""
+        captured = structure.captured_names(node.attribute)
+        sources = [*filter(None, inputs), *map(context.value, captured)]
+        inferred = specification.infer_types(schema, node, inputs, context.opsets) if schema else {}
+        # What the file declares comes second, as it may be for other dims.
+        outputs = [self._first_with_shape(name, inferred, context.declared) for name in node.output]
+        tag = self._opaque_tag(node, schema, [*inputs, *outputs], context)
+        self._translator.trace.enter(context.path)
         named = [each for each, name in zip(outputs, node.output, strict=True) if name]
         lifted, wires = list(map(self._translator.lift, sources)), tuple(y.wire for y in named)
         results = self._translator.trace.opaque(
-            frame.path[-1].name + why, repr(tag), lifted, wires, random=self._draws(node)
+            context.path[-1].name + why, tag, lifted, wires, random=self._is_random(node)
         )
         for tensor, result in zip(named, results, strict=True):
             tensor.traced = result
         return outputs
 
-    def _draws(self, node: Any) -> bool:
-        """Whether the node, or any in its subgraphs and their functions, is a random operator."""
-        bodies = [*structure.subgraphs(node.attribute), structure.called(node, self._functions)]
+    def _first_with_shape(self, name: str, *tables: dict[str, Any]) -> OnnxValue:
+        """Return a value of the first type in `tables` that has a shape, or an abstract one."""
+        found = [self._dims.read_type(types[name]) for types in tables if name in types]
+        return next((each for each in found if each.shape is not None), OnnxValue(None, None))
+
+    def _opaque_tag(
+        self, node: Any, schema: OpSchema | None, values: Inputs, context: _Context
+    ) -> str:
+        """Return a text that two nodes share only if all that could change a number agrees.
+
+        `values` are the node's inputs and then its outputs.
+        """
+        domain = domain_of(node)
+        tag = [
+            domain,
+            node.op_type,
+            schema.version if schema else context.opsets.get(domain, 0),
+            fingerprint(*sorted(node.attribute, key=lambda each: each.name)),
+            [str(each.dtype) if each else "" for each in values],
+            list(map(bool, node.output)),
+        ]
+        if any(map(_may_refer_outside, node.attribute)):
+            tag += [self._storage.identity, self._visited]
+        return repr(tag)
+
+    def _is_random(self, node: Any) -> bool:
+        """Return whether a node, or any in its subgraphs and functions, is a random operator."""
+        bodies = [
+            *structure.subgraphs(node.attribute),
+            structure.called_function(node, self._functions),
+        ]
         inner = (each for body in bodies if body is not None for each in body.node)
-        return node.op_type.startswith(_RANDOM) or any(map(self._draws, inner))
+        return node.op_type.startswith(_RANDOM) or any(map(self._is_random, inner))
 
 
 def _initializers(graph: Any) -> dict[str, Any]:
@@ -258,8 +301,8 @@ def _initializers(graph: Any) -> dict[str, Any]:
     return dense | {each.values.name: each for each in graph.sparse_initializer}
 
 
-def _reaches_outside(attribute: Any) -> bool:
-    """Whether it can depend on the model's functions or external files."""
+def _may_refer_outside(attribute: Any) -> bool:
+    """Return whether an attribute can depend on the model's functions or on external files."""
     tensors = [attribute.t, *attribute.tensors]
     return any(structure.subgraphs([attribute])) or any(each.external_data for each in tensors)
 
@@ -268,27 +311,27 @@ def _refuse_control_by_data(node: Any, inputs: Inputs) -> None:
     deciding = inputs[: _DECIDING_INPUTS.get(node.op_type, 0)]
     if any(each and each.stored is None for each in deciding):
         raise InputError(
-            f"Control flow depends on data at {structure.describe(node)}, and a diagram has fixed "
-            "wiring. Compute both branches and choose with Where, or fix the number of steps."
+            f"Control flow depends on data at {structure.describe_node(node)}, and a diagram has "
+            "fixed wiring. Compute both branches and choose with Where, or fix the number of steps."
         )
 
 
-def _resolved(node: Any, frame: _Context) -> Any:
-    """A node in a function, with the attributes that it takes from the call filled in."""
+def _resolve_attributes(node: Any, context: _Context) -> Any:
+    """Return a node of a function, with the attributes that it takes from the call filled in."""
     if not any(each.ref_attr_name for each in node.attribute):
         return node
     resolved = copy.deepcopy(node)
     del resolved.attribute[:]
     for each in node.attribute:
-        source = frame.arguments.get(each.ref_attr_name) if each.ref_attr_name else each
+        source = context.arguments.get(each.ref_attr_name) if each.ref_attr_name else each
         if source is not None:
             resolved.attribute.append(source)
             resolved.attribute[-1].name = each.name
     return resolved
 
 
-def _without(node: Any, absent: set[str]) -> Any:
-    """A node in a function, with the optional inputs that the call left out."""
+def _omit_inputs(node: Any, absent: set[str]) -> Any:
+    """Return a node of a function, with "" for each optional input that the call left out."""
     if absent.isdisjoint(node.input):
         return node
     shortened = copy.deepcopy(node)

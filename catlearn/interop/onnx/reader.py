@@ -1,4 +1,4 @@
-"""From a file to a parsed model, or to the reason why it is not one."""
+"""Parse an ONNX file, or say why it is not a model."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ _OTHER_FORMATS = {
     b"\x1f\x8b": "It is compressed with gzip. Unpack it first.",
     b"<": "It is HTML or XML, so perhaps a download failed.",
 }
-_FIXED_WIDTHS = {1: 8, 5: 4}  # bytes, by protobuf's wire type
+# Protobuf's wire types: a variable-length integer, a length and so many bytes, or a fixed width.
+_VARINT, _DELIMITED = 0, 2
+_FIXED_WIDTHS = {1: 8, 5: 4}
+_DAMAGED = "It is damaged, or a file of another kind."
 
 
 class _MalformedError(Exception):
@@ -29,12 +32,13 @@ class _MalformedError(Exception):
 
 
 def read_model(path: Path) -> Any:
+    """Return the ``ModelProto`` in a file, if it has outputs and an opset that onnx knows."""
     import onnx
     from google.protobuf.message import DecodeError
 
     model = onnx.ModelProto()
     try:
-        model.ParseFromString(_checked_bytes(path, model.DESCRIPTOR))
+        model.ParseFromString(_read_checked(path, model.DESCRIPTOR))
     except (_MalformedError, DecodeError) as error:
         cause = error if isinstance(error, _MalformedError) else "It is damaged."
         raise InputError(f"{path} is not an ONNX model. {cause}") from None
@@ -52,25 +56,27 @@ def read_model(path: Path) -> Any:
 
 
 def opsets_of(owner: Any) -> dict[str, int]:
-    """The version of each domain that a model or function uses."""
+    """Return the version of each domain that a model or function uses."""
     return {domain_of(each): each.version for each in owner.opset_import}
 
 
 def domain_of(owner: Any) -> str:
+    """Return the domain of a node or an opset, with "" for ONNX's own."""
     return "" if owner.domain == "ai.onnx" else owner.domain
 
 
-def regular_size(path: Path) -> int:
-    """The size of a file. Folders, pipes and devices are refused, as reading them can hang."""
+def regular_file_size(path: Path) -> int:
+    """Return a file's size. Folders, pipes and devices are refused, as reading them can hang."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise OSError("it is not a regular file")
     return status.st_size
 
 
-def _checked_bytes(path: Path, descriptor: Any) -> bytes:
+def _read_checked(path: Path, descriptor: Any) -> bytes:
+    """Return the bytes of a file, once it is known to be safe to parse."""
     try:
-        size = regular_size(path)
+        size = regular_file_size(path)
         if size > MAX_FILE_BYTES:
             raise LimitError(
                 f"An ONNX file has at most {MAX_FILE_BYTES:,} bytes, and {path} has {size:,}. "
@@ -82,7 +88,7 @@ def _checked_bytes(path: Path, descriptor: Any) -> bytes:
             for start, cause in _OTHER_FORMATS.items():
                 if data[: len(start)] == start:
                     raise _MalformedError(cause)
-            _scan(data, descriptor, path)
+            _scan_fields(data, descriptor, path)
             file.seek(0)
             return file.read(size)
     except LimitError:
@@ -91,47 +97,66 @@ def _checked_bytes(path: Path, descriptor: Any) -> bytes:
         raise FileError(f"Cannot read {path}: {getattr(error, 'strerror', '') or error}.") from None
 
 
-def _scan(data: mmap.mmap, descriptor: Any, path: Path) -> None:
-    """Walk the fields without keeping any. Parsed, two bytes can take two hundred."""
-    damaged = _MalformedError("It is damaged, or a file of another kind.")
-    enclosing = [(descriptor.fields_by_number, len(data))]
+def _scan_fields(data: mmap.mmap, descriptor: Any, path: Path) -> None:
+    """Check the number, nesting and framing of a message's fields, without keeping any.
+
+    This comes before parsing, in which two bytes can take up two hundred.
+    """
+    enclosing = [(descriptor.fields_by_number, len(data))]  # each open message's fields and end
     at = 0
-
-    def varint() -> int:
-        nonlocal at
-        value = 0
-        for k, byte in enumerate(data[at : at + 10]):
-            value |= (byte & 127) << 7 * k
-            if byte < 128:
-                at += k + 1
-                return value
-        raise damaged
-
     for _ in range(MAX_FIELDS):
         while at == enclosing[-1][1]:
             enclosing.pop()
             if not enclosing:
                 return
         fields, end = enclosing[-1]
-        number, kind = divmod(varint(), 8)
-        if not number or kind not in (0, 2, *_FIXED_WIDTHS):
-            raise damaged
-        value = _FIXED_WIDTHS.get(kind) or varint()
-        stop = at + (value if kind else 0)
-        field = fields.get(number) if kind == 2 else None
+        field, at, stop = _read_field_header(data, at, fields)
         if stop > end:
             if len(enclosing) == 1 and field and field.name == "graph":
                 raise _MalformedError(f"It is cut short: {stop - end:,} or more bytes are missing.")
-            raise damaged
+            raise _MalformedError(_DAMAGED)
         if field and field.message_type:
             enclosing.append((field.message_type.fields_by_number, stop))
             if len(enclosing) > MAX_NESTING:
                 raise LimitError(f"{path} nests its parts more than {MAX_NESTING} deep.")
             continue
         if field and field.type == field.TYPE_STRING and field.name != "doc_string":
-            try:
-                data[at:stop].decode()
-            except UnicodeDecodeError:
-                raise damaged from None
+            _check_utf8(data[at:stop])
         at = stop
     raise LimitError(f"{path} has more than {MAX_FIELDS:,} fields, the most that is read.")
+
+
+def _read_field_header(data: mmap.mmap, at: int, fields: Any) -> tuple[Any, int, int]:
+    """Return the descriptor of the field at `at`, and where its contents start and stop.
+
+    The descriptor is None unless the field is delimited, and is among `fields`.
+    """
+    key, at = _read_varint(data, at)
+    number, wire_type = divmod(key, 8)
+    if not number:
+        raise _MalformedError(_DAMAGED)
+    if wire_type == _DELIMITED:
+        length, at = _read_varint(data, at)
+        return fields.get(number), at, at + length
+    if wire_type == _VARINT:
+        return None, at, _read_varint(data, at)[1]
+    if wire_type in _FIXED_WIDTHS:
+        return None, at, at + _FIXED_WIDTHS[wire_type]
+    raise _MalformedError(_DAMAGED)
+
+
+def _read_varint(data: mmap.mmap, at: int) -> tuple[int, int]:
+    """Return the variable-length integer at `at`, and the position after it."""
+    value = 0
+    for k, byte in enumerate(data[at : at + 10]):
+        value |= (byte & 127) << 7 * k
+        if byte < 128:
+            return value, at + k + 1
+    raise _MalformedError(_DAMAGED)
+
+
+def _check_utf8(text: bytes) -> None:
+    try:
+        text.decode()
+    except UnicodeDecodeError:
+        raise _MalformedError(_DAMAGED) from None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, final
+from typing import Any, NamedTuple, final
 
 import numpy as np
 
@@ -17,9 +17,18 @@ NEWEST_OPSET = 29
 _KINDS = {"float": "f", "bfloat": "f", "double": "f", "int": "i", "uint": "u", "bool": "b"}
 
 
+class _FormalInput(NamedTuple):
+    """What the specification allows for one input of an operator."""
+
+    name: str
+    is_optional: bool
+    type_variable: str  # inputs that share one hold the same kind of number; "" binds nothing
+    kinds: set[str | None]
+
+
 @final
 class OpSchema:
-    """One version of one operator."""
+    """The attributes and inputs of one version of one operator."""
 
     def __init__(self, schema: Any) -> None:
         self.schema = schema
@@ -32,21 +41,22 @@ class OpSchema:
         }
         self.defaults = {name: attribute_value(each) for name, each in self.default_protos.items()}
         self._inputs = [
-            (
+            _FormalInput(
                 each.name,
-                each.option.name,
+                each.option.name == "Optional",
                 each.type_str if each.is_homogeneous else "",
-                _kinds(each),
+                _allowed_kinds(each),
             )
             for each in schema.inputs
         ]
 
-    def knows(self, attributes: Sequence[Any]) -> bool:
+    def knows_attributes(self, attributes: Sequence[Any]) -> bool:
         return all(each.name in self._types for each in attributes)
 
     def check(
         self, attributes: Sequence[Any], inputs: Sequence[OnnxValue | None], n_out: int
     ) -> None:
+        """Refuse a node whose attributes, inputs or number of outputs the operator cannot have."""
         schema = self.schema
         if not schema.min_input <= len(inputs) <= schema.max_input:
             raise InputError(f"It cannot take {len(inputs)} inputs.")
@@ -57,10 +67,14 @@ class OpSchema:
         for each in attributes:
             if each.type != self._types.get(each.name, each.type):
                 raise InputError(f"Its attribute {short_repr(each.name)} is of the wrong type.")
-        agreed: dict[str, str] = {}
+        self._check_inputs(inputs)
+
+    def _check_inputs(self, inputs: Sequence[OnnxValue | None]) -> None:
+        agreed: dict[str, str] = {}  # the kind of number of each type variable
         for k, tensor in enumerate(inputs):
-            name, option, variable, kinds = self._inputs[min(k, len(self._inputs) - 1)]
-            if tensor is None and option != "Optional":
+            # The last formal input stands for all the rest.
+            name, is_optional, variable, kinds = self._inputs[min(k, len(self._inputs) - 1)]
+            if tensor is None and not is_optional:
                 raise InputError(f"Its input {name} is missing.")
             if tensor is not None and tensor.dtype is not None:
                 kind = tensor.dtype.kind
@@ -69,7 +83,8 @@ class OpSchema:
 
 
 @lru_cache(maxsize=1024)
-def signature_of(op: str, domain: str, opset: int) -> OpSchema | None:
+def find_schema(op: str, domain: str, opset: int) -> OpSchema | None:
+    """Return the version of an operator that is current in an opset, or None if there is none."""
     from onnx import defs
 
     try:
@@ -78,16 +93,16 @@ def signature_of(op: str, domain: str, opset: int) -> OpSchema | None:
         return None
 
 
-def decimal(number: Any) -> float:
-    """The shortest decimal that rounds to a NumPy float, so that 0.1 reads 0.1 in exact work."""
+def shortest_decimal(number: Any) -> float:
+    """Return the shortest decimal that rounds to a NumPy float, so 0.1 stays 0.1 in exact work."""
     return float(str(number.astype(np.float32) if number.dtype == np.float16 else number))
 
 
 def attribute_value(attribute: Any) -> Any:
-    """Numbers and text as Python has them. Any other kind stays as it is."""
+    """Return an attribute's numbers or text as Python values, and any other kind unchanged."""
     match attribute.type:
         case attribute.FLOAT:
-            return decimal(np.float32(attribute.f))
+            return shortest_decimal(np.float32(attribute.f))
         case attribute.INT:
             return attribute.i
         case attribute.STRING:
@@ -101,10 +116,10 @@ def attribute_value(attribute: Any) -> Any:
     return attribute
 
 
-def inferred_types(
-    signature: OpSchema, node: Any, inputs: Sequence[OnnxValue | None], opsets: dict[str, int]
+def infer_types(
+    op_schema: OpSchema, node: Any, inputs: Sequence[OnnxValue | None], opsets: dict[str, int]
 ) -> dict[str, Any]:
-    """The types of those outputs of a node that its inputs settle, by name."""
+    """Return by name the types of those outputs of a node that its inputs settle."""
     import onnx
 
     named = {name: each for name, each in zip(node.input, inputs, strict=True) if each}
@@ -117,17 +132,17 @@ def inferred_types(
     imports = [onnx.helper.make_opsetid(*pair) for pair in opsets.items()]
     try:
         return onnx.shape_inference.infer_node_outputs(
-            signature.schema, node, types, data, opset_imports=imports
+            op_schema.schema, node, types, data, opset_imports=imports
         )
     except Exception:  # Its C++ raises many kinds, and each means only that nothing is known.
         return {}
 
 
-def definition(signature: OpSchema, node: Any, inputs: Sequence[OnnxValue | None]) -> Any:
-    """The function by which the specification defines a node in simpler operators, or None."""
+def find_definition(op_schema: OpSchema, node: Any, inputs: Sequence[OnnxValue | None]) -> Any:
+    """Return the specification's function that defines a node in simpler operators, or None."""
     import onnx
 
-    schema = signature.schema
+    schema = op_schema.schema
     if not schema.has_context_dependent_function:
         return schema.function_body if schema.has_function else None
     types = [_type_proto(each).SerializeToString() for each in inputs]
@@ -148,7 +163,7 @@ def _type_proto(tensor: OnnxValue | None) -> Any:
     )
 
 
-def _kinds(formal: Any) -> set[str | None]:
-    """NumPy's letters for the kinds of number that an input may hold."""
+def _allowed_kinds(formal: Any) -> set[str | None]:
+    """Return NumPy's letters for the kinds of number that an input may hold."""
     names = (text.removeprefix("tensor(").rstrip("0123456789)") for text in formal.types)
     return set(map(_KINDS.get, names))

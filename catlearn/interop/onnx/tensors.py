@@ -21,7 +21,7 @@ MAX_ENTRIES = 2**36
 
 DType = np.dtype[Any]
 
-# By ONNX's number for each. Number 16 is bfloat16, which NumPy lacks and float32 contains.
+# Element types by their numbers in ONNX. 16 is bfloat16, which NumPy lacks and float32 contains.
 ELEMENT_TYPES: dict[int, DType] = {
     number: np.dtype(name)
     for number, name in {
@@ -34,17 +34,21 @@ ELEMENT_TYPES: dict[int, DType] = {
 @final
 @dataclass(eq=False)
 class OnnxValue:
-    """A constant, a weight or the result of a node. With no shape or no type, it is abstract."""
+    """An input, a constant, a weight or the result of a node.
+
+    If its shape or its element type is unknown, its wire is abstract.
+    """
 
     dtype: DType | None
     shape: Shape | None
     stored: Array | None = None  # the entries of a constant or of a weight
     weight: str = ""  # the name of a weight, which becomes a parameter when it is first used
-    traced: Tracer | None = None
+    traced: Tracer | None = None  # its wire, once it has one
     fingerprint: str = ""  # of a constant whose entries cannot be read
 
     @staticmethod
     def of(array: Any) -> OnnxValue:
+        """Return the constant with these entries."""
         array = np.asarray(array)
         return OnnxValue(array.dtype, array.shape, array)
 
@@ -54,6 +58,7 @@ class OnnxValue:
 
     @property
     def float_bits(self) -> int:
+        """The width of its floats in bits, or 0 if it holds none."""
         return 8 * self.dtype.itemsize if self.dtype is not None and self.dtype.kind == "f" else 0
 
     @property
@@ -66,17 +71,18 @@ class OnnxValue:
     def box(self) -> Constant:
         assert self.stored is not None
         # The usual label lists the entries, and an empty array can have billions of empty rows.
-        return Constant(widened(self.stored), self.wire, None if self.stored.size else "empty")
+        return Constant(widen(self.stored), self.wire, None if self.stored.size else "empty")
 
 
-def widened(array: Array) -> Array:
-    """The same numbers, in a type that wires carry."""
+def widen(array: Array) -> Array:
+    """Return the same numbers, in a type that wires carry."""
     if array.dtype.kind != "f":
         return array.astype(np.int64, copy=False)
     return array.astype(np.float32) if array.dtype == np.float16 else array
 
 
-def checked_shape(lengths: Iterable[int], what: str) -> Shape:
+def check_shape(lengths: Iterable[int], what: str) -> Shape:
+    """Return `lengths` as a shape, or refuse a negative or huge one. `what` begins the message."""
     shape = tuple(lengths)
     if len(shape) > MAX_AXES:
         raise LimitError(f"{what} has {len(shape):,} axes, and the limit is {MAX_AXES}.")

@@ -1,4 +1,8 @@
-"""One node as boxes: its operator's, a constant worked out now, or an opaque one."""
+"""Translate one ONNX node into the boxes of its operator, or fold it into a constant.
+
+To *lift* a value is to put it on a wire. To *fold* a node is to compute it during the import, which
+is done if its inputs are all constants.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,7 @@ from catlearn.diagram.wiring import Wiring
 from catlearn.interop.onnx.node import OnnxNode, Result, TableBudget
 from catlearn.interop.onnx.operators import OPERATORS
 from catlearn.interop.onnx.specification import OpSchema
-from catlearn.interop.onnx.tensors import DType, OnnxValue, checked_shape, widened
+from catlearn.interop.onnx.tensors import DType, OnnxValue, check_shape, widen
 from catlearn.interop.shared.result import Precisions
 from catlearn.interop.shared.rule_table import UnsupportedError, cast_to, require
 from catlearn.interop.shared.scopes import ScopedTrace
@@ -38,7 +42,7 @@ class Translator:
         self._folded = 0
 
     def lift(self, tensor: OnnxValue) -> Tracer:
-        """The wire of a tensor."""
+        """Return the wire of a tensor, which is made on first use. A weight becomes a parameter."""
         if tensor.traced is None:
             if tensor.stored is None:
                 (tensor.traced,) = self.trace.opaque(
@@ -46,7 +50,7 @@ class Translator:
                 )
             elif tensor.weight:
                 tensor.traced = self.trace.parameter(tensor.wire, tensor.weight)
-                self.weights.append(widened(tensor.stored))
+                self.weights.append(widen(tensor.stored))
                 self.precisions.given.add(tensor.float_bits)
             else:
                 (tensor.traced,) = self.trace.apply(tensor.box)
@@ -55,22 +59,29 @@ class Translator:
     def apply(
         self,
         op: str,
-        signature: OpSchema,
+        schema: OpSchema,
         inputs: Sequence[OnnxValue | None],
         attributes: dict[str, Any],
         needed: Sequence[bool],
     ) -> list[OnnxValue]:
-        """The outputs of a supported operator. Last ones that nothing needs may be absent."""
+        """Return the outputs of a node, by the rule for its operator, or raise `UnsupportedError`.
+
+        `needed` says which outputs are used. Those after the last used one may be absent.
+        """
         scratch = Builder()
         constant = all(each is None or each.is_constant for each in inputs)
-        lift = (lambda t: Tracer(scratch, *scratch.apply(t.box, ()))) if constant else self.lift
-        node = OnnxNode(op, signature, inputs, attributes, len(needed), lift, self.budget)
+
+        def lift_to_scratch(tensor: OnnxValue) -> Tracer:
+            return Tracer(scratch, *scratch.apply(tensor.box, ()))
+
+        lift = lift_to_scratch if constant else self.lift
+        node = OnnxNode(op, schema, inputs, attributes, len(needed), lift, self.budget)
         given = OPERATORS[op](node)
         results = [given] if isinstance(given, Tracer | OnnxValue) else given
         if node.unread:
             raise UnsupportedError(min(node.unread))
         require(not any(needed[len(results) :]), f"output {len(results) + 1}")
-        tensors = [_typed(result, node.out_type) for result in results[: len(needed)]]
+        tensors = [_as_onnx_value(result, node.out_type) for result in results[: len(needed)]]
         if constant:
             self._fold(scratch, tensors)
         else:
@@ -79,6 +90,7 @@ class Translator:
         return tensors
 
     def _fold(self, scratch: Builder, tensors: Sequence[OnnxValue]) -> None:
+        """Compute the tensors that were traced in `scratch`, or if too large add their boxes."""
         pending = {
             tensor: tensor.traced
             for tensor in tensors
@@ -87,7 +99,7 @@ class Translator:
         if not pending:
             return
         wiring = finish(scratch, pending.values())
-        if not self._affords(wiring):
+        if not self._reserve_folding(wiring):
             for tensor, result in zip(pending, inline(self.trace.builder, wiring, ()), strict=True):
                 tensor.traced = result
             return
@@ -99,7 +111,8 @@ class Translator:
         for tensor, array in zip(pending, arrays, strict=True):
             tensor.stored, tensor.traced = np.asarray(array).astype(tensor.dtype), None
 
-    def _affords(self, wiring: Wiring) -> bool:
+    def _reserve_folding(self, wiring: Wiring) -> bool:
+        """Return whether a wiring is small enough to fold, and if so count it towards the limit."""
         entries = sum(wire.size for wire in wiring.types)
         if entries <= _ALWAYS_FOLDED:
             return True
@@ -109,9 +122,9 @@ class Translator:
         return True
 
 
-def _typed(result: Result, dtype: DType) -> OnnxValue:
+def _as_onnx_value(result: Result, dtype: DType) -> OnnxValue:
     if isinstance(result, OnnxValue):
         return result
-    tensor = OnnxValue(dtype, checked_shape(result.shape, "Its result"))
+    tensor = OnnxValue(dtype, check_shape(result.shape, "Its result"))
     tensor.traced = cast_to(tensor.wire, result)
     return tensor

@@ -79,8 +79,6 @@ def prepared(case, everything_constant):
 
 @pytest.mark.parametrize("op", sorted(SUPPORTED))
 def test_the_cases_of(op, cases, tmp_path):
-    if not onnx.defs.has(op):
-        pytest.skip("newer than the installed onnx package")
     matched = 0
     for number, case in enumerate(c for c in cases[op] if has_plain_types(c.model.graph)):
         for everything_constant in [False, True][: 2 if number < 3 else 1]:

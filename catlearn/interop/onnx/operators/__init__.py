@@ -1,4 +1,7 @@
-"""The operators that catlearn supports. Importing a module here adds its own to the table."""
+"""The rules for the ONNX operators that catlearn supports.
+
+Importing each module here adds its rules to the table `OPERATORS`.
+"""
 
 from catlearn.interop.onnx.node import OPERATORS
 from catlearn.interop.onnx.operators import (  # noqa: F401

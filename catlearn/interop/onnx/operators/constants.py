@@ -8,7 +8,7 @@ import numpy as np
 
 from catlearn.errors import InputError
 from catlearn.interop.onnx.node import OnnxNode, operator
-from catlearn.interop.onnx.tensors import ELEMENT_TYPES, DType, OnnxValue, checked_shape
+from catlearn.interop.onnx.tensors import ELEMENT_TYPES, DType, OnnxValue, check_shape
 from catlearn.interop.shared.rule_table import UnsupportedError, require
 from catlearn.primitives.tracer import Tracer
 
@@ -34,7 +34,7 @@ def constant_of_shape(node: OnnxNode) -> Tracer:
     if value is None:
         raise UnsupportedError("element type")
     node.out_type = value.dtype
-    shape = checked_shape(node.per_axis(0), "Its result")
+    shape = check_shape(node.per_axis(0), "Its result")
     return node.constant(value.reshape(())).broadcast_to(shape)
 
 
@@ -50,7 +50,7 @@ def size(node: OnnxNode) -> OnnxValue:
 
 
 @operator("Range")
-def steps(node: OnnxNode) -> OnnxValue:
+def arange(node: OnnxNode) -> OnnxValue:
     start, limit, delta = (node.array(k).item() for k in range(3))
     if not delta:
         raise InputError("Its step is 0.")
@@ -67,10 +67,10 @@ def eye_like(node: OnnxNode) -> Tracer:
     if (number := node.attribute("dtype")) is not None:
         node.out_type = element_type(number)
     rows, columns = node.shape(0)
-    return diagonals(node, rows, columns) == node.attribute("k")
+    return diagonal_offsets(node, rows, columns) == node.attribute("k")
 
 
-def diagonals(node: OnnxNode, rows: int, columns: int) -> Tracer:
-    """For each entry of a matrix, how far above the main diagonal it is."""
+def diagonal_offsets(node: OnnxNode, rows: int, columns: int) -> Tracer:
+    """Return, for each entry of a matrix, how far above the main diagonal it is."""
     node.spend(rows + columns)
     return node.constant(np.arange(columns)) - node.constant(np.arange(rows)[:, None])

@@ -88,7 +88,7 @@ def comparison(node: OnnxNode) -> Tracer:
 @operator(*_ACTIVATIONS)
 def activation(node: OnnxNode) -> Tracer:
     formula, *names = _ACTIVATIONS[node.op]
-    return entrywise.activate(node[0], node.op.lower(), formula, *map(node.finite, names))
+    return entrywise.activate(node[0], node.op.lower(), formula, *map(node.finite_attribute, names))
 
 
 @operator("Relu")
@@ -138,13 +138,13 @@ def power(node: OnnxNode) -> Tracer:
 @operator("Max", "Min")
 def extreme(node: OnnxNode) -> Tracer:
     name = "maximum" if node.op == "Max" else "minimum"
-    operands = _operands(node) if len(node.inputs) == 2 else node.every()
+    operands = _operands(node) if len(node.inputs) == 2 else node.all_inputs()
     return reduce(lambda x, y: combine(name, x, y), operands)  # type: ignore[return-value]
 
 
 @operator("Sum", "Mean")
 def total(node: OnnxNode) -> Tracer:
-    terms = node.every()
+    terms = node.all_inputs()
     shape = np.broadcast_shapes(*(term.shape for term in terms))
     added = add_all([term.broadcast_to(shape) for term in terms])
     return added / len(terms) if node.op == "Mean" else added
@@ -177,9 +177,8 @@ def is_infinite(node: OnnxNode) -> Tracer:
 @operator("Cast", "CastLike")
 def cast(node: OnnxNode) -> Result:
     source = node.dtype(0)
-    node.out_type = target = (
-        element_type(node.attribute("to")) if node.op == "Cast" else node.dtype(1)
-    )
+    target = element_type(node.attribute("to")) if node.op == "Cast" else node.dtype(1)
+    node.out_type = target
     tensor = node.tensor(0)
     if source == target:
         return tensor
@@ -194,12 +193,13 @@ def cast(node: OnnxNode) -> Result:
 
 @operator("Dropout")
 def dropout(node: OnnxNode) -> list[Result]:
+    """Return the input and a mask of ones, for a dropout that drops nothing."""
     node.attribute("ratio")
-    if node.has(2) and node.number(2) and (not node.has(1) or node.number(1)):
+    is_training = node.has(2) and node.number(2)
+    if is_training and (not node.has(1) or node.number(1) != 0):  # input 1 is the ratio
         raise UnsupportedError("training")
-    kept = np.broadcast_to(
-        np.ones((), bool if node.version >= 10 else node.out_type), node.shape(0)
-    )
+    mask_type = bool if node.version >= 10 else node.out_type
+    kept = np.broadcast_to(np.ones((), mask_type), node.shape(0))
     if node.n_outputs > 1:
         node.spend(kept.size)
     return [node.tensor(0), OnnxValue.of(kept)]

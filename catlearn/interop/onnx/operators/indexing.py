@@ -6,7 +6,7 @@ import numpy as np
 
 from catlearn.errors import InputError
 from catlearn.interop.onnx.node import OnnxNode, operator
-from catlearn.interop.onnx.operators.constants import diagonals
+from catlearn.interop.onnx.operators.constants import diagonal_offsets
 from catlearn.interop.onnx.tensors import OnnxValue
 from catlearn.interop.shared import indexing
 from catlearn.interop.shared.entrywise import wrap_overflow
@@ -39,7 +39,7 @@ def gather_nd(node: OnnxNode) -> Tracer:
     shared, indices = node.attribute("batch_dims", 0), node[1]
     if not 0 <= shared < indices.ndim or node.shape(0)[:shared] != indices.shape[:shared]:
         raise InputError(f"Its inputs do not share {shared} batch axes.")
-    rows = [_counting(node, indices.shape[k], k, indices.ndim - 1) for k in range(shared)]
+    rows = [_arange_along(node, indices.shape[k], k, indices.ndim - 1) for k in range(shared)]
     return taken_type(node[0], rows + _coordinates(node))
 
 
@@ -58,11 +58,11 @@ def scatter_into(node: OnnxNode) -> Tracer:
 
 @operator("OneHot")
 def one_hot(node: OnnxNode) -> Tracer:
-    indices, depth, values = as_integer(node[0]), int(node.number(1)), node.fixed(2)
+    indices, depth, values = as_integer(node[0]), int(node.number(1)), node.untrained(2)
     node.out_type = node.dtype(2)
     axis = indices.axis(node.attribute("axis"), 1)
     indices = indices.reshape(*indices.shape[:axis], 1, *indices.shape[axis:])
-    classes = _counting(node, depth, axis, indices.ndim)
+    classes = _arange_along(node, depth, axis, indices.ndim)
     hit = indices == classes
     if node.version >= 11:
         hit |= indices == classes - depth
@@ -72,16 +72,18 @@ def one_hot(node: OnnxNode) -> Tracer:
 @operator("Trilu")
 def triangle(node: OnnxNode) -> Tracer:
     offset = node.operand(1) if node.has(1) else 0
-    above = diagonals(node, *node.shape(0)[-2:])
+    above = diagonal_offsets(node, *node.shape(0)[-2:])
     return where(above >= offset if node.attribute("upper") else above <= offset, node[0], 0)
 
 
-def _counting(node: OnnxNode, length: int, axis: int, rank: int) -> Tracer:
+def _arange_along(node: OnnxNode, length: int, axis: int, rank: int) -> Tracer:
+    """Return 0, 1, … as a constant that broadcasts along `axis` of an array of `rank` axes."""
     node.spend(length)
     return node.constant(indexing.align_to_axis(np.arange(length), axis, rank))
 
 
 def _element_positions(node: OnnxNode) -> list[Tracer]:
+    """Return an index array for each axis of the data, for GatherElements or ScatterElements."""
     x, indices = node[0], node[1]
     if indices.ndim != x.ndim:
         raise InputError(f"{x.type} needs indices with as many axes, not {indices.type}.")
@@ -90,7 +92,7 @@ def _element_positions(node: OnnxNode) -> list[Tracer]:
 
 
 def _coordinates(node: OnnxNode) -> list[Tracer]:
-    """An index for each entry along the last axis of input 2."""
+    """Return an index array for each entry along the last axis of the indices, ``node[1]``."""
     count = node.shape(1)[-1]
     if count > len(node.shape(0)):
         raise InputError(f"{node[0].type} has no {count} axes to index.")

@@ -8,7 +8,7 @@ import numpy as np
 
 from catlearn.errors import InputError, short_repr
 from catlearn.interop.onnx.node import OnnxNode, operator
-from catlearn.interop.onnx.tensors import checked_shape
+from catlearn.interop.onnx.tensors import check_shape
 from catlearn.interop.shared import indexing
 from catlearn.interop.shared.rule_table import UnsupportedError, require
 from catlearn.primitives.numpy_api import numpy_functions
@@ -29,7 +29,7 @@ def flatten(node: OnnxNode) -> Tracer:
 
 
 def as_matrix(x: Tracer, axis: int) -> Tracer:
-    """`x` with the axes before `axis` as its rows, and the rest as its columns."""
+    """Reshape `x` so that the axes before `axis` are its rows, and the rest its columns."""
     axis = axis if axis == x.ndim else x.axis(axis)
     return x.reshape(math.prod(x.shape[:axis]), math.prod(x.shape[axis:]))
 
@@ -58,7 +58,7 @@ def transpose(node: OnnxNode) -> Tracer:
 
 @operator("Concat")
 def concatenate(node: OnnxNode) -> Tracer:
-    return indexing.concatenate(node.every(), node.attribute("axis"))
+    return indexing.concatenate(node.all_inputs(), node.attribute("axis"))
 
 
 @operator("Split")
@@ -67,7 +67,7 @@ def split(node: OnnxNode) -> list[Tracer]:
     axis, count = x.axis(node.attribute("axis")), node.attribute("num_outputs", node.n_outputs)
     length, lengths = x.shape[axis], node.ints(1, "split")
     if lengths is None and count == node.n_outputs:
-        most = -(-length // count)
+        most = -(-length // count)  # rounded up
         lengths = [min(most, max(length - k * most, 0)) for k in range(count)]
     if not lengths or len(lengths) != node.n_outputs or sum(lengths) != length or min(lengths) < 0:
         raise InputError(
@@ -92,13 +92,13 @@ def slices(node: OnnxNode) -> Tracer:
 
 @operator("Expand")
 def expand(node: OnnxNode) -> Tracer:
-    wanted = checked_shape(node.per_axis(1), "Its result")
+    wanted = check_shape(node.per_axis(1), "Its result")
     return node[0].broadcast_to(np.broadcast_shapes(node.shape(0), wanted))
 
 
 @operator("Tile")
 def tile(node: OnnxNode) -> Tracer:
-    return indexing.tile(node[0], checked_shape(node.per_axis(1), "Its repeats"))
+    return indexing.tile(node[0], check_shape(node.per_axis(1), "Its repeats"))
 
 
 @operator("Pad")

@@ -19,11 +19,12 @@ def matmul(node: OnnxNode) -> Tracer:
 
 @operator("Gemm")
 def gemm(node: OnnxNode) -> Tracer:
+    """Build ``alpha * A @ B + beta * C``, in which A and B may be transposed."""
     rank, flipped = node[0].ndim, node.attribute("transA")
     rows = string.ascii_uppercase[: rank - 1]
     left = rows[:-1] + "j" + rows[-1:] if flipped else rows + "j"
     right = "kj" if node.attribute("transB") else "jk"
-    alpha, beta = node.finite("alpha"), node.finite("beta")
+    alpha, beta = node.finite_attribute("alpha"), node.finite_attribute("beta")
     if node[1].ndim != 2 or not rank or (rank != 2 and node.version < 29):
         raise InputError(f"It multiplies two matrices, not {node[0].type} and {node[1].type}.")
     product = contract(left, right, rows + "k", node[0], node[1])
@@ -37,6 +38,6 @@ def gemm(node: OnnxNode) -> Tracer:
 
 @operator("Einsum")
 def einsum(node: OnnxNode) -> Tracer:
-    arrays = node.every()
+    arrays = node.all_inputs()
     node.spend(sum(sum(x.shape) for x in arrays))  # a diagonal is taken by its positions
     return wrap_overflow(einstein.einsum(arrays, node.attribute("equation")), node.out_type)

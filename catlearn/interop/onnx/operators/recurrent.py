@@ -26,9 +26,7 @@ State = list[Tracer]
 
 
 class _Weights(NamedTuple):
-    """The weights of one direction of a layer that are used inside its loop, and its
-    activations.
-    """
+    """What the loop of one direction of a layer uses: its weights and activations."""
 
     recurrence: Tracer
     bias: Tracer | None  # of the recurrence
@@ -122,8 +120,7 @@ def _read_activations(node: OnnxNode, directions: int) -> list[list[str]]:
 
 @operator(*_GATES)
 def recurrent(node: OnnxNode) -> list[Tracer]:
-    """Build an RNN, GRU or LSTM layer. Return h at every step, and then each part of the last
-    state.
+    """Build an RNN, GRU or LSTM layer. Return h at every step, and then the last state.
 
     The inputs are numbered: 0 the sequence, 1 and 2 the matrices for x and for h, 3 their biases, 4
     the sequence lengths, 5 and 6 the initial h and c, and 7 the peepholes.

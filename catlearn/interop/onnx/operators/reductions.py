@@ -32,7 +32,7 @@ _REDUCTIONS: dict[str, reductions.Reducer] = {
 }
 
 
-def _whole_mean(x: Tracer, axes: tuple[int, ...]) -> Tracer:
+def _integer_mean(x: Tracer, axes: tuple[int, ...]) -> Tracer:
     count = math.prod(x.shape[axis] for axis in axes)
     require(count, "empty axis")
     return truncated_quotient(x.sum(axes), x.constant(count, whole=True))
@@ -40,10 +40,11 @@ def _whole_mean(x: Tracer, axes: tuple[int, ...]) -> Tracer:
 
 @operator(*_REDUCTIONS)
 def reduce(node: OnnxNode) -> Tracer:
-    listed, skips = node.ints(1, "axes"), node.attribute("noop_with_empty_axes")
-    axes = node[0].axes(listed or (() if skips else None))
-    is_whole_mean = node.op == "ReduceMean" and node.out_type.kind != "f"
-    reducer = _whole_mean if is_whole_mean else _REDUCTIONS[node.op]
+    listed = node.ints(1, "axes")
+    default = () if node.attribute("noop_with_empty_axes") else None  # no axes, or all of them
+    axes = node[0].axes(listed or default)
+    is_integer_mean = node.op == "ReduceMean" and node.out_type.kind != "f"
+    reducer = _integer_mean if is_integer_mean else _REDUCTIONS[node.op]
     result = reductions.reduce(reducer, node[0], axes, node.attribute("keepdims"))
     return result if node.op in ("ReduceMax", "ReduceMin") else wrap_overflow(result, node.out_type)
 

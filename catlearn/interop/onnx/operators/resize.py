@@ -26,40 +26,43 @@ _CENTRED = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel")
 
 @operator("Resize", "Upsample")
 def resize(node: OnnxNode) -> Tracer:
+    """Resize each axis in turn. A *tap* is the position of an old entry that a new one reads."""
     x = node[0]
     mode = node.choice("mode", "nearest", "linear", "cubic")
     grid = node.choice("coordinate_transformation_mode", "asymmetric", "align_corners", *_CENTRED)
     rounding = _ROUNDINGS[node.choice("nearest_mode", "floor", *_ROUNDINGS)]
-    sharpness, smooths = node.attribute("cubic_coeff_a"), node.attribute("antialias")
-    inside_only = node.attribute("exclude_outside")
+    sharpness, antialias = node.attribute("cubic_coeff_a"), node.attribute("antialias")
+    exclude_outside = node.attribute("exclude_outside")
     node.attribute("extrapolation_value")  # only cropping uses it
     require(mode == "nearest" or node.out_type.kind == "f", "of integers")
-    for axis, (scale, length) in _targets(node, x).items():
+    for axis, (scale, length) in _read_targets(node, x).items():
         old = x.shape[axis]
         if scale == 1 and length == old:
             continue
         node.spend(4 * length)
-        at = _places(grid, old, length, scale)
+        at = _source_coordinates(grid, old, length, scale)
         if mode == "nearest":
             if node.version < 11 and scale < 1:
                 raise UnsupportedError("shrinking")  # That version does not say how to round.
             x = index_along(x, axis, np.clip(rounding(at), 0, old - 1).astype(np.int64))
             continue
-        stretch = max(1 / scale, 1) if smooths else 1
+        stretch = max(1 / scale, 1) if antialias else 1
         reach = math.ceil(stretch * (1 if mode == "linear" else 2))
         node.spend(8 * length * reach)
         taps = np.floor(at).astype(np.int64)[:, None] + np.arange(1 - reach, reach + 1)
         distance = abs(taps - at[:, None]) / stretch
-        weights = np.maximum(1 - distance, 0) if mode == "linear" else _cubic(distance, sharpness)
-        if inside_only:
+        weights = (
+            np.maximum(1 - distance, 0) if mode == "linear" else _cubic_kernel(distance, sharpness)
+        )
+        if exclude_outside:
             weights *= (taps >= 0) & (taps < old)
         weights /= weights.sum(1, keepdims=True)
         x = resample(x, axis, np.clip(taps, 0, old - 1), weights)
     return x
 
 
-def _targets(node: OnnxNode, x: Tracer) -> dict[int, tuple[float, int]]:
-    """The scale and new length of each axis."""
+def _read_targets(node: OnnxNode, x: Tracer) -> dict[int, tuple[float, int]]:
+    """Return the scale and the new length of each axis."""
     axes = list(map(x.axis, node.attribute("axes") or range(x.ndim)))
     policy = node.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")
     old = [x.shape[axis] for axis in axes]
@@ -78,8 +81,11 @@ def _targets(node: OnnxNode, x: Tracer) -> dict[int, tuple[float, int]]:
     return dict(zip(axes, zip(scales, lengths, strict=True), strict=True))
 
 
-def _places(grid: str, old: int, new: int, scale: float) -> Array:
-    """Where each new entry lies among the old. Runtimes use float32, which decides near-ties."""
+def _source_coordinates(grid: str, old: int, new: int, scale: float) -> Array:
+    """Return where each new entry lies among the old ones.
+
+    Runtimes use float32, which decides near-ties, so this does too.
+    """
     counted, factor = np.arange(new, dtype=np.float32), np.float32(scale)
     if new == 1 and grid in ("align_corners", "pytorch_half_pixel"):
         return np.zeros(1)
@@ -96,8 +102,8 @@ def _places(grid: str, old: int, new: int, scale: float) -> Array:
     return at.astype(np.float64)
 
 
-def _cubic(distance: Array, a: float) -> Array:
-    """Keys' kernel."""
+def _cubic_kernel(distance: Array, a: float) -> Array:
+    """Return the weights of Keys' cubic convolution kernel, whose coefficient is `a`."""
     near = ((a + 2) * distance - (a + 3)) * distance**2 + 1
     far = a * (((distance - 5) * distance + 8) * distance - 4)
     return np.where(distance <= 1, near, np.where(distance < 2, far, 0))
