@@ -28,8 +28,9 @@ from catlearn.primitives.tracer import Tracer
 
 
 def rnn_cell(m: int, n: int, activation: Activation = "tanh", *, init: Initialiser = None) -> Para:
-    """Return a plain recurrent cell, from a state h and an input x to ``activation(W @ [h, x] +
-    b)``.
+    """Return a plain recurrent cell, from a state h and an input x to the next h.
+
+    The next h is ``activation(W @ [h, x] + b)``.
 
     Args:
         m: The width of the input.

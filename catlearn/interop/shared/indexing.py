@@ -63,8 +63,9 @@ def pad(x: Tracer, widths: Sequence[tuple[int, int]], mode: Any, value: Any = 0)
 
 
 def positions_along(axis: int, indices: Tracer) -> list[Tracer]:
-    """Return an index array for each axis: `indices` on `axis`, and each entry's own position on
-    the others.
+    """Return an index array for each axis.
+
+    That of `axis` is `indices`. The others give each entry of `indices` its own position.
     """
     own = enumerate(index_grids(indices, indices.shape))
     return [indices if k == axis else each for k, each in own]

@@ -1,4 +1,8 @@
-"""PyTorch modules in, and their trained parameters back out."""
+"""Import PyTorch modules as diagrams, and write trained parameters back to them.
+
+An import has two stages. `capture` exports the module as a `Graph` of ATen operations, which are
+PyTorch's low-level ones. `translate` then builds the diagram of each, by the rules in `operations`.
+"""
 
 from __future__ import annotations
 
@@ -16,21 +20,29 @@ __all__ = ["from_torch", "to_state_dict"]
 
 
 def from_torch(module: Any, example: Any, *, state: bool | None = None) -> tuple[Para, Any]:
-    """The diagram of a ``torch.nn.Module``, and a copy of its trainable parameters.
+    """Return the diagram of a ``torch.nn.Module``, and a copy of its trainable parameters.
 
-    `example` is a tensor, a tuple of positional arguments or a dict of keyword arguments. Each
-    tensor in it becomes an input wire of its full shape, batch axis included. Submodules become
-    blocks. The module is left unchanged, and one on the meta device gives None for its parameters.
+    Submodules become blocks. The net trains as the module does in its present mode, with PyTorch's
+    gradient. Outside `train` it is the module after ``eval()``. An operation that catlearn lacks
+    becomes an opaque box, and a warning names it.
 
-    The net trains as the module does in its present mode, with PyTorch's gradient. Outside `train`
-    it is the module after ``eval()``.
+    Args:
+        module: The module, which is left unchanged.
+        example: A tensor, a tuple of positional arguments or a dict of keyword arguments. Each
+            tensor in it becomes an input wire of its full shape, batch axis included.
+        state: Which buffers and frozen parameters are state, rather than constants. State comes
+            after the module's own parameters; `train` moves it, and no optimiser touches it. By
+            default it is those that a call of the module changes. With False it is none. With True,
+            the batch norms of a module in eval mode also train as they would in training mode.
 
-    Buffers and frozen parameters are constants, except those that the module moves. These are
-    state: parameters after the module's own, which `train` moves and no optimiser touches. With
-    ``state=False`` they are constants too. With ``state=True``, the batch norms of a module in
-    eval mode also train as they would in training mode.
+    Returns:
+        ``(net, p)``: a `Para` morphism, and a tuple with the value of each parameter. For a module
+            on the meta device, p is None.
 
-    A warning names any operation that became an opaque box.
+    Raises:
+        InputError: The module cannot be traced on the example, or its control flow or shapes depend
+            on data.
+        MissingExtraError: PyTorch is not installed.
     """
     if not isinstance(state, bool | None):
         raise KindError(f"state is None, True or False, not {short_repr(state)}.")

@@ -1,4 +1,4 @@
-"""The tensors in a module's arguments, however they are nested."""
+"""Find, replace and name the tensors in a module's arguments and results, however they nest."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from catlearn.interop.torch.tensors import pytorch
 
 
 def call_arguments(example: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """The positional and the keyword arguments that an example stands for."""
+    """Return the positional and the keyword arguments that an example stands for."""
     if isinstance(example, Mapping):
         return (), dict(example)
     if isinstance(example, tuple):
@@ -33,7 +33,11 @@ def call_arguments(example: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
 
 
 def map_tensors(function: Callable[[Any], Any], value: Any, outer: tuple[int, ...] = ()) -> Any:
-    """`value` with ``function(x)`` for each tensor x, in order. What holds a tensor is copied."""
+    """Return `value` with ``function(x)`` in place of each tensor x, taken in order.
+
+    Whatever holds a replaced tensor is copied. `outer` has the ids of the enclosing objects, so
+    that a cycle ends.
+    """
     torch = pytorch()
     if isinstance(value, torch.Tensor):
         return function(value)
@@ -42,12 +46,13 @@ def map_tensors(function: Callable[[Any], Any], value: Any, outer: tuple[int, ..
     is_code = inspect.isclass(value) or inspect.ismodule(value) or inspect.isroutine(value)
     if is_code or isinstance(value, torch.nn.Module) or id(value) in outer:
         return value
-    old = _parts(value)
+    old = _parts_of(value)
     new = {key: map_tensors(function, part, (*outer, id(value))) for key, part in old.items()}
-    return value if all(new[key] is old[key] for key in old) else _rebuilt(value, new)
+    return value if all(new[key] is old[key] for key in old) else _rebuild(value, new)
 
 
-def _parts(value: Any) -> dict[Any, Any]:
+def _parts_of(value: Any) -> dict[Any, Any]:
+    """Return the items of a container, or the attributes of any other object."""
     if isinstance(value, tuple | list | deque | set | frozenset):
         return dict(enumerate(value))
     if isinstance(value, dict | MappingProxyType):
@@ -57,7 +62,8 @@ def _parts(value: Any) -> dict[Any, Any]:
     return {**(attributes or {}), **slots}
 
 
-def _rebuilt(value: Any, parts: dict[Any, Any]) -> Any:
+def _rebuild(value: Any, parts: dict[Any, Any]) -> Any:
+    """Return a copy of `value` with these parts, which are keyed as by `_parts_of`."""
     if isinstance(value, tuple):
         return tuple.__new__(type(value), parts.values())  # a named tuple too
     if isinstance(value, set | frozenset):
@@ -74,7 +80,7 @@ def _rebuilt(value: Any, parts: dict[Any, Any]) -> Any:
 
 
 def input_names(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[str]:
-    """For each tensor, the argument of `forward` that holds it."""
+    """Return, for each tensor, the name of the argument of `forward` that holds it."""
     listed = inspect.signature(module.forward).parameters.values()
     named = [each.name for each in listed if each.kind <= each.POSITIONAL_OR_KEYWORD]
     names: list[str] = []
@@ -89,7 +95,7 @@ def input_names(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> l
 
 
 def output_names(result: Any, name: str = "") -> list[str]:
-    """For each of `tensors_in`, the key or field that holds it, if there is one."""
+    """Return the key or field that holds each of ``tensors_in(result)``, or else `name`."""
     if isinstance(result, Mapping):
         result = [(str(key), part) for key, part in result.items()]
     elif is_dataclass(result):

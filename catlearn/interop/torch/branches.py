@@ -1,4 +1,4 @@
-"""Python's tests of a tensor's entries, as in ``if mask.any():``, which export cannot answer.
+"""Answer Python's tests of a tensor's entries, as in ``if mask.any():``, which export cannot.
 
 The module runs once on real tensors, and export is given the same answers. That is sound if the
 tensor is a constant, which the graph shows afterwards, or if the test only checks an argument.
@@ -17,10 +17,10 @@ from catlearn.errors import InputError
 from catlearn.interop.torch.source import (
     ADVICE_ON_DATA,
     Frames,
-    callers,
+    calling_frames,
+    describe_call_site,
     intercepting,
-    is_users,
-    place_in,
+    is_user_file,
 )
 from catlearn.interop.torch.tensors import pytorch, tensors_in
 
@@ -30,7 +30,10 @@ _SHORTCUTS = ("_detect_is_causal_mask",)
 
 
 class Assumption(NamedTuple):
-    """The graph is right only if `tensor` is a constant with this `value`."""
+    """The graph is right only if `tensor` is a constant with this `value`.
+
+    `refusal` is the error message for when it is not.
+    """
 
     tensor: Any
     value: Any
@@ -39,6 +42,8 @@ class Assumption(NamedTuple):
 
 @final
 class Branches:
+    """Records what a module reads from its tensors in a real run, and replays that in an export."""
+
     def __init__(self, module: Any) -> None:
         torch, self._module = pytorch(), module
         self._readers = {
@@ -51,23 +56,24 @@ class Branches:
         self._answers: defaultdict[Any, list[tuple[Any, list[Any]]]] = defaultdict(list)
 
     def record(self, function: Any, args: Any, kwargs: Any) -> Any:
+        """Make an intercepted call, and keep its answer if it reads entries into Python."""
         answer = function(*args, **kwargs)
         if function in self._readers:
-            caller = callers()[-1]
-            if caller.name in _SHORTCUTS and not is_users(caller.filename):
+            caller = calling_frames()[-1]
+            if caller.name in _SHORTCUTS and not is_user_file(caller.filename):
                 answer = False
             values = [x.detach().clone() for x in tensors_in([args, kwargs])]
             self._answers[function, caller.filename, caller.lineno].append((answer, values))
         return answer
 
     def replaying(self, assumptions: list[Assumption]) -> Any:
-        """A context that gives the recorded answers, and lists what they assume."""
+        """Return a context that gives the recorded answers, and lists their `assumptions`."""
         remaining = {line: deque(answers) for line, answers in self._answers.items()}
 
         def replay(function: Any, args: Any, kwargs: Any) -> Any:
             if function not in self._readers:
                 return function(*args, **kwargs)
-            frames = callers()
+            frames = calling_frames()
             if not (answers := remaining.get((function, frames[-1].filename, frames[-1].lineno))):
                 return function(*args, **kwargs)
             answer, values = answers.popleft()
@@ -79,31 +85,41 @@ class Branches:
         return intercepting(replay, deep=True)
 
     def _refusal(self, frames: Frames) -> str | None:
-        """What to say if a test turns out to be of data. None if it does not matter."""
-        caller, where = frames[-1], place_in(self._module, frames)
-        if not is_users(caller.filename):
+        """Return the message for a test that turns out to read data, or None if it may do so."""
+        caller, where = frames[-1], describe_call_site(self._module, frames)
+        if not is_user_file(caller.filename):
             if caller.name in _SHORTCUTS or _only_checks(caller):
                 return None
             where = f"PyTorch's own {caller.name}, called by {where},"
         return f"The control flow of {where} depends on data. {ADVICE_ON_DATA}"
 
 
-def check(assumption: Assumption, found: Any, *, is_on_state: bool) -> None:
-    """`found` is what the graph computes for the tensor: a tracer, or a constant."""
+def check_assumption(assumption: Assumption, found: Any, *, is_on_state: bool) -> None:
+    """Refuse the module unless the tested tensor is the constant that was assumed.
+
+    `found` is what the graph computes for it: a tracer, or a constant. `is_on_state` says whether
+    it depends on a buffer that the module changes.
+    """
     torch, value = pytorch(), assumption.value
     is_constant = isinstance(found, torch.Tensor) and found.shape == value.shape
-    if not is_constant or not torch.allclose(found, value, 0, 0, equal_nan=True):
-        way_out = " It tests a buffer that the module moves: state=False keeps that as it is now."
-        raise InputError(assumption.refusal + way_out * is_on_state)
+    if is_constant and torch.allclose(found, value, rtol=0, atol=0, equal_nan=True):
+        return
+    message = assumption.refusal
+    if is_on_state:
+        message += " It tests a buffer that the module moves: state=False keeps that as it is now."
+    raise InputError(message)
 
 
 def _only_checks(frame: FrameSummary) -> bool:
-    """Whether a line does nothing with its answer but raise an error."""
-    return frame.name.startswith(("_check", "_assert")) or frame.lineno in _checks(frame.filename)
+    """Return whether a line does nothing with its answer but raise an error."""
+    return frame.name.startswith(("_check", "_assert")) or frame.lineno in _checking_lines(
+        frame.filename
+    )
 
 
 @cache
-def _checks(file: str) -> set[int | None]:
+def _checking_lines(file: str) -> set[int | None]:
+    """Return the lines of the condition of each `assert`, and of each `if` that ends in `raise`."""
     lines: set[int | None] = set()
     for node in ast.walk(ast.parse("".join(linecache.getlines(file)))):
         if isinstance(node, ast.Assert) or (

@@ -1,8 +1,8 @@
-"""The places where PyTorch's gradient is not the derivative, written into the exported graph.
+"""Write into the exported graph the places where PyTorch's gradient is not the derivative.
 
-Export records values only. So wherever a tensor without a gradient meets one that has it, a stop
-is written. Each custom `backward` and each hook is run on stand-ins for its gradients, which puts
-its operations in the graph too.
+Export records values only. So wherever a tensor without a gradient meets one that has it, a stop is
+written. Each custom `backward` and each hook is run on stand-ins for its gradients, which puts its
+operations in the graph too. The operations that hold these are in `markers`.
 """
 
 from __future__ import annotations
@@ -15,25 +15,39 @@ from typing import Any, NamedTuple, final
 
 from catlearn.errors import InputError, shorten
 from catlearn.interop.shared.rule_table import reachable
-from catlearn.interop.torch.markers import change_of, stop_operation, with_reverse
-from catlearn.interop.torch.recurrence import untraced
-from catlearn.interop.torch.source import callers, intercepting, place_in
-from catlearn.interop.torch.tensors import patched, pytorch, tensors_in
+from catlearn.interop.torch.markers import (
+    change_of,
+    replace_recurrent,
+    stop_operation,
+    with_reverse,
+)
+from catlearn.interop.torch.source import calling_frames, describe_call_site, intercepting
+from catlearn.interop.torch.tensors import patching, pytorch, tensors_in
 
 _REMOVE_IT = "Remove it while you import the module."
 _NOT_IN_PLACE = "__index__", "__int__", "__invert__", "__iter__", "requires_grad_", "detach_"
 
 
 class _Hooked(NamedTuple):
-    """Clones of some tensors, and how to list the hooks on them, from gradients to gradients."""
+    """Some tensors that have backward hooks.
+
+    Attributes:
+        values: Clones of the tensors.
+        hooks: Returns the hooks, once the forward pass has registered them all. Each takes a list
+            of gradients, and returns new ones or None.
+        what: Their description, for a message.
+    """
 
     values: list[Any]
     hooks: Callable[[], list[Callable[[list[Any]], Any]]]
     what: str
 
 
-class _Seen(NamedTuple):
-    """A tensor that has a gradient, as it was when it was read behind autograd's back."""
+class _Detached(NamedTuple):
+    """A tensor that has a gradient, as it was when it was read without autograd recording that.
+
+    `version` is its count of changes in place, and `history` its `grad_fn`.
+    """
 
     tensor: Any
     version: int
@@ -42,21 +56,22 @@ class _Seen(NamedTuple):
 
 @final
 class GradientWatch:
-    """Sees a module's calls while it is exported."""
+    """Intercepts a module's calls while it is exported, and adds stops and reverse maps."""
 
     def __init__(self, module: Any) -> None:
         self._module, self._thread = module, threading.get_ident()
         self._hooked: list[_Hooked] = []
         self._hooked_ids: dict[int, Any] = {}
-        self._sources: dict[int, _Seen] = {}  # by id
+        self._detached: dict[int, _Detached] = {}  # by id
         self._depth = 0  # inside a call of PyTorch, a custom function or a hook
         # Export swaps the parameters for tensors without their hooks.
-        self._on_parameters = {
+        self._parameter_hooks = {
             name: hooks for name, x in module.named_parameters() if (hooks := _hooks_on(name, x))
         }
 
     @contextmanager
     def watching(self) -> Iterator[None]:
+        """Intercept calls of PyTorch and of custom functions within the context."""
         # Function.apply is often bound before any import, so the method that it calls is patched.
         base = pytorch().autograd.Function.__base__
 
@@ -64,75 +79,80 @@ class GradientWatch:
             above: Any = super(base, function)
             run = partial(above.apply, *args, **kwargs)
             is_ours = threading.get_ident() == self._thread and not self._depth
-            return self._apply(function, run, args) if is_ours else run()
+            return self._apply_function(function, run, args) if is_ours else run()
 
-        for name, hooks in self._on_parameters.items():
+        for name, hooks in self._parameter_hooks.items():
             clone = self._module.get_parameter(name).clone()
             self._hooked.append(_Hooked([clone], hooks.copy, f"the hook on {name}"))
         with (
-            patched(base, "apply", classmethod(apply)),
+            patching(base, "apply", classmethod(apply)),
             _keeping_saved_tensors(),
             intercepting(self._handle),
         ):
             yield
 
     def finish(self, outputs: list[Any]) -> tuple[list[Any], list[Any]]:
-        """The tensors to export as the `outputs`, and others that hold the hooks."""
+        """Trace the hooks. Return the tensors to export as `outputs`, and those that hold hooks."""
         history = self._checked_history(outputs)
-        for seen in self._sources.values():
+        for seen in self._detached.values():
             if seen.history is None or seen.history in history:
                 self._check_unchanged(seen.tensor)
         kept = []
-        for values, hooks, what in reversed(self._hooked):  # as the way back meets them
+        for values, hooks, what in reversed(self._hooked):  # in the backward pass's order
             changes = sent = list(map(change_of, values))
-            with self._going_back(what):
+            with self._tracing_backward(what):
                 for hook in hooks():
-                    sent = sent if (result := hook(sent)) is None else list(result)
+                    if (result := hook(sent)) is not None:
+                        sent = list(result)
             if any(x is not change or x._version for x, change in zip(sent, changes, strict=True)):
                 pairs = [pair for pair in zip(values, sent, strict=True) if pair[1] is not None]
                 kept += with_reverse("hook", values, changes, pairs, is_hook=True)
-        return list(map(self._stopped, outputs)), kept
+        return list(map(self._stop_if_cut, outputs)), kept
 
     def _handle(self, function: Any, args: Any, kwargs: Any) -> Any:
+        """Make an intercepted call, with whatever it needs to keep PyTorch's gradient."""
         torch, name = pytorch(), getattr(function, "__name__", "")
         if function == torch.Tensor.data.__get__:
             function, name = torch.Tensor.detach, "detach"
-        if self._depth or (
-            name in ("__get__", "__set__") and function != torch.Tensor.data.__set__
-        ):
-            return untraced(function, args)(*args, **kwargs)
+        sets_data = function == torch.Tensor.data.__set__
+        if self._depth or (name in ("__get__", "__set__") and not sets_data):
+            return replace_recurrent(function, args)(*args, **kwargs)
         given = tensors_in([args, kwargs])
         for tensor in given:
             self._check_unchanged(tensor)
-        is_in_place = name.startswith(("__i", "__setitem")) or name[-1:] == "_" != name[:1]
-        is_in_place &= name not in _NOT_IN_PLACE and bool(given)
+        is_in_place = bool(given) and _is_in_place(name)
         if is_in_place and not torch.is_grad_enabled() and given[0].grad_fn and args[0] is given[0]:
             return self._straight_through(function, args, kwargs)
         is_cutting = name in ("detach", "detach_", "__set__") or not torch.is_grad_enabled()
         if is_cutting:
             for tensor in given:
-                self._note_source(tensor)
-        if function == torch.Tensor.data.__set__:
-            return self._assign(*args)
+                self._note_detached(tensor)
+        if sets_data:
+            return self._assign_data(*args)
         if function == torch.Tensor.detach_:
             return args[0].copy_(stop_operation()(args[0].detach()))
+        if function == torch.Tensor.register_hook:
+            self._note_hooks(args[0])
+        self._check_supported(function)
+        if self._detached and not is_cutting and len(given) > 1 and any(map(_has_gradient, given)):
+            args, kwargs = self._with_stops(name, given[0] if is_in_place else None, args, kwargs)
+        with self._not_watching():
+            return replace_recurrent(function, args)(*args, **kwargs)
+
+    def _check_supported(self, function: Any) -> None:
+        """Refuse a call that takes a derivative, or that is made under `saved_tensors_hooks`."""
+        torch = pytorch()
         if function in (torch.autograd.grad, torch.Tensor.backward):
             raise self._refusal(
                 "a derivative inside forward", "Take it afterwards, with gradient()."
             )
-        if function == torch.Tensor.register_hook:
-            self._note_hooks(args[0])
-        if _hooks_saved_tensors() and not _is_called_by(torch.utils.checkpoint):
+        if _has_saved_tensors_hooks() and not _is_called_by(torch.utils.checkpoint):
             raise self._refusal("saved_tensors_hooks", _REMOVE_IT)
-        if self._sources and not is_cutting and len(given) > 1 and any(map(_has_gradient, given)):
-            args, kwargs = self._with_stops(name, given[0] if is_in_place else None, args, kwargs)
-        with self._inside():
-            return untraced(function, args)(*args, **kwargs)
 
     def _straight_through(self, function: Any, args: Any, kwargs: Any) -> Any:
-        """A change in place under `no_grad`, which gradients pass as if nothing had happened."""
+        """Make a change in place under `no_grad`, which gradients pass as if it were not there."""
         x, *rest = args
-        with self._inside():
+        with self._not_watching():
             new = x.detach().clone()
             function(new, *rest, **kwargs)
             with pytorch().enable_grad():
@@ -140,35 +160,40 @@ class GradientWatch:
                 return x.copy_(*with_reverse("straight through", [new], [change], [(old, change)]))
 
     def _with_stops(self, name: str, target: Any, args: Any, kwargs: Any) -> Any:
-        """`target` is the tensor that the call changes in place, if there is one."""
-        if (stopped := self._stopped(target)) is not target:
+        """Return a call's arguments, with a stop on each real tensor that has no gradient.
+
+        `target` is the tensor that the call changes in place, if there is one.
+        """
+        if (stopped := self._stop_if_cut(target)) is not target:
             target.copy_(stopped)
         # A batch norm changes its statistics in place too, and sends no gradient to them.
         kept = [target, *_statistics_in(name, args, kwargs)]
 
         def stop(x: Any) -> Any:
-            return x if any(x is each for each in kept) else self._stopped(x)
+            return x if any(x is each for each in kept) else self._stop_if_cut(x)
 
         return pytorch().fx.node.map_aggregate((args, kwargs), stop)
 
-    def _stopped(self, x: Any) -> Any:
+    def _stop_if_cut(self, x: Any) -> Any:
+        """Return `x`, behind a stop if it may have been cut off from its gradient."""
         is_real = isinstance(x, pytorch().Tensor) and x.is_floating_point()
-        is_cut = self._sources and is_real and not _has_gradient(x)
+        is_cut = self._detached and is_real and not _has_gradient(x)
         return stop_operation()(x.detach()) if is_cut else x
 
-    def _note_source(self, x: Any) -> None:
+    def _note_detached(self, x: Any) -> None:
         if x.requires_grad:
             base = x if x._base is None else x._base
-            self._sources[id(base)] = _Seen(base, base._version, base.grad_fn)
+            self._detached[id(base)] = _Detached(base, base._version, base.grad_fn)
 
-    def _assign(self, x: Any, value: Any) -> None:
-        """``x.data = value``, which export cannot trace."""
+    def _assign_data(self, x: Any, value: Any) -> None:
+        """Carry out ``x.data = value``, which export cannot trace."""
         if x.shape != value.shape:
             raise self._refusal("a new shape for .data", "Keep the tensor at one shape.")
         x.detach().copy_(value.detach())
 
     def _check_unchanged(self, x: Any) -> None:
-        seen = self._sources.get(id(x if x._base is None else x._base))
+        """Refuse a tensor with a gradient that was changed in place unseen by autograd."""
+        seen = self._detached.get(id(x if x._base is None else x._base))
         if seen and seen.tensor._version != seen.version and seen.tensor.grad_fn is seen.history:
             raise self._refusal(
                 "a change in place, through .data, detach or no_grad, to a tensor that has a "
@@ -181,19 +206,19 @@ class GradientWatch:
         if x.requires_grad and id(x) not in self._hooked_ids:
             self._hooked_ids[id(x)] = x
             hooks = _table_of_hooks(x.register_hook)
-            what = f"the hook in {place_in(self._module, callers())}"
-            self._hooked.append(_Hooked([x.clone()], partial(_on_one_tensor, hooks), what))
+            what = f"the hook in {describe_call_site(self._module, calling_frames())}"
+            self._hooked.append(_Hooked([x.clone()], partial(_adapt_tensor_hooks, hooks), what))
 
-    def _apply(self, function: Any, run: Callable[[], Any], args: Sequence[Any]) -> Any:
-        """A call of a custom `autograd.Function`."""
+    def _apply_function(self, function: Any, run: Callable[[], Any], args: Sequence[Any]) -> Any:
+        """Call a custom `autograd.Function`, by `run`, and attach its `backward` to the results."""
         torch = pytorch()
         if function is torch.utils.checkpoint.CheckpointFunction:  # which only saves memory
             return args[0](*args[2:])
         is_recorded = torch.is_grad_enabled()
         before = [x.clone() if _has_gradient(x) else None for x in args]
         for x in tensors_in(args):
-            self._note_source(x)
-        with self._inside():
+            self._note_detached(x)
+        with self._not_watching():
             result = run()
             values = [y for y in tensors_in(result) if is_recorded and y.requires_grad]
             if values and function is torch.nn.modules._functions.BackwardHookFunction:
@@ -212,11 +237,15 @@ class GradientWatch:
     def _with_backward(
         self, name: str, result: Any, values: list[Any], inputs: list[Any]
     ) -> dict[int, Any]:
-        """By the id of each of a function's `values`, the same with its `backward`."""
+        """Trace a custom function's `backward`. Return, by id, copies of `values` that have it.
+
+        `values` are the tensors in `result` that have gradients. `inputs` has a clone of each
+        argument that has one, and None for the others.
+        """
         results = result if isinstance(result, tuple) else (result,)
         changes = {id(y): change_of(y) for y in values}
-        with self._going_back(f"the backward of {name}"):
-            sent = values[0].grad_fn.apply(*(changes.get(id(y), _no_change(y)) for y in results))
+        with self._tracing_backward(f"the backward of {name}"):
+            sent = values[0].grad_fn.apply(*(changes.get(id(y), _zero_change(y)) for y in results))
         sent = sent if isinstance(sent, tuple) else (sent,)
         pairs = [
             (x, g) for x, g in zip(inputs, sent, strict=False) if x is not None and g is not None
@@ -225,7 +254,7 @@ class GradientWatch:
         return dict(zip(changes, joined, strict=True))
 
     def _note_module_hooks(self, values: list[Any]) -> None:
-        """PyTorch hangs a module's hooks on the node of an identity, once that has been applied."""
+        """Note a module's hooks, which PyTorch hangs on an identity's node after applying it."""
         hooks = _table_of_hooks(values[0].grad_fn.register_hook)
 
         def listed() -> list[Callable[[list[Any]], Any]]:
@@ -236,7 +265,7 @@ class GradientWatch:
         )
 
     def _checked_history(self, outputs: list[Any]) -> set[Any]:
-        """Autograd's record, if it has no hook that cannot be run on stand-ins."""
+        """Return the nodes of autograd's record. Refuse hooks on them, which cannot be traced."""
 
         def earlier(function: Any) -> list[Any]:
             return [each for each, _ in function.next_functions if each is not None]
@@ -253,7 +282,7 @@ class GradientWatch:
         return history
 
     @contextmanager
-    def _inside(self) -> Iterator[None]:
+    def _not_watching(self) -> Iterator[None]:
         self._depth += 1
         try:
             yield
@@ -261,9 +290,10 @@ class GradientWatch:
             self._depth -= 1
 
     @contextmanager
-    def _going_back(self, what: str) -> Iterator[None]:
+    def _tracing_backward(self, what: str) -> Iterator[None]:
+        """Run a hook or a `backward` unwatched and without gradients, and explain any failure."""
         try:
-            with self._inside(), pytorch().no_grad():
+            with self._not_watching(), pytorch().no_grad():
                 yield
         except Exception as error:
             cause = shorten(str(error).strip().partition("\n")[0], 200).rstrip(".")
@@ -274,7 +304,7 @@ class GradientWatch:
             ) from error
 
     def _refusal(self, what: str, way_out: str) -> InputError:
-        where = place_in(self._module, callers())
+        where = describe_call_site(self._module, calling_frames())
         return InputError(f"In {where}, no diagram has PyTorch's gradient after {what}. {way_out}")
 
 
@@ -293,37 +323,52 @@ def _keeping_saved_tensors() -> Iterator[None]:
         return vars(ctx).get("as_they_were_saved") or inherited.saved_tensors
 
     with (
-        patched(context, "save_for_backward", save),
-        patched(context, "saved_tensors", property(saved)),
+        patching(context, "save_for_backward", save),
+        patching(context, "saved_tensors", property(saved)),
     ):
         yield
 
 
+def _is_in_place(name: str) -> bool:
+    """Return whether this names a change of entries in place, as ``add_`` or ``__iadd__`` does."""
+    if name in _NOT_IN_PLACE:
+        return False
+    is_method = name.endswith("_") and not name.startswith("_")
+    return is_method or name.startswith(("__i", "__setitem"))
+
+
 def _has_gradient(x: Any) -> bool:
-    """A view that was made under `no_grad` asks for one, and passes none on."""
+    """Return whether a gradient at `x` is passed on.
+
+    A view that was made under `no_grad` asks for one, and passes none on.
+    """
     asks = isinstance(x, pytorch().Tensor) and x.requires_grad
     return asks and (x._base is None or x.grad_fn is not None)
 
 
 def _statistics_in(name: str, args: Any, kwargs: Any) -> list[Any]:
+    """Return the arguments of a norm that may be its running statistics."""
     if name not in ("batch_norm", "instance_norm"):
         return []
     return [*args[1:5], kwargs.get("running_mean"), kwargs.get("running_var")]
 
 
-def _no_change(y: Any) -> Any:
+def _zero_change(y: Any) -> Any:
     return pytorch().zeros_like(y) if isinstance(y, pytorch().Tensor) else None
 
 
 def _hooks_on(name: str, parameter: Any) -> list[Callable[[list[Any]], Any]]:
+    """Return the hooks on a parameter, in the form that `_Hooked` lists."""
     if not parameter.requires_grad:
         return []
     if _table_of_hooks(parameter.register_post_accumulate_grad_hook):
         raise InputError(f"{name} has a hook on its .grad, which cannot be traced. {_REMOVE_IT}")
-    return _on_one_tensor(_table_of_hooks(parameter.register_hook))
+    return _adapt_tensor_hooks(_table_of_hooks(parameter.register_hook))
 
 
-def _on_one_tensor(table: dict[int, Any]) -> list[Callable[[list[Any]], Any]]:
+def _adapt_tensor_hooks(table: dict[int, Any]) -> list[Callable[[list[Any]], Any]]:
+    """Return the hooks of one tensor as functions of a list of gradients."""
+
     def call(hook: Any, changes: list[Any]) -> Any:
         return None if (result := hook(*changes)) is None else [result]
 
@@ -331,12 +376,15 @@ def _on_one_tensor(table: dict[int, Any]) -> list[Callable[[list[Any]], Any]]:
 
 
 def _table_of_hooks(register: Any) -> dict[int, Any]:
-    """PyTorch does not list hooks, but the handle of a new one knows the table of them all."""
+    """Return the hooks that were added with the method `register`.
+
+    PyTorch does not list them, but the handle of a new one knows the table of them all.
+    """
     with register(lambda *_: None) as handle:
         return handle.hooks_dict_ref()
 
 
-def _hooks_saved_tensors() -> bool:
+def _has_saved_tensors_hooks() -> bool:
     try:
         with pytorch().autograd.graph.disable_saved_tensors_hooks("in use"):
             return False
@@ -345,4 +393,5 @@ def _hooks_saved_tensors() -> bool:
 
 
 def _is_called_by(library: Any) -> bool:
-    return any(frame.filename == library.__file__ for frame in callers())
+    """Return whether the intercepted call is made from within this Python module."""
+    return any(frame.filename == library.__file__ for frame in calling_frames())

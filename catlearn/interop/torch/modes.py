@@ -1,8 +1,8 @@
-"""A module that asks whether it is training, as one graph that is right in both modes.
+"""Merge the graphs of a module in training mode and in eval mode into one that is right in both.
 
-It is exported once in each. Nodes that do the same in both become one, and where an argument
-differs, `if_training` chooses it. That is right however the nodes are paired, and small if they are
-paired well.
+A module whose code reads `training` is exported once in each mode. Nodes that do the same in both
+become one, and where an argument differs, `if_training` chooses it. That is right however the nodes
+are paired, and small if they are paired well.
 """
 
 from __future__ import annotations
@@ -16,18 +16,19 @@ from typing import Any, final
 from catlearn.errors import InputError
 from catlearn.interop.torch.graph import Graph
 from catlearn.interop.torch.markers import if_training
-from catlearn.interop.torch.source import operation_name, title, user_lines
-from catlearn.interop.torch.tensors import patched, pytorch, submodules, wire_of
+from catlearn.interop.torch.source import operation_name, user_lines, written_name
+from catlearn.interop.torch.tensors import patching, pytorch, submodules, wire_of
 
-# Their diagrams act as after eval() already, since noise is at its mean outside training.
+# These layers need no second export. Outside training noise is at its mean, so their diagrams
+# already act as they do after eval().
 _LAYERS = """Dropout Dropout1d Dropout2d Dropout3d BatchNorm1d MultiheadAttention RNN GRU LSTM
     TransformerEncoder TransformerEncoderLayer"""
 _BATCH_NORMS = "_native_batch_norm_legit_functional", "_native_batch_norm_legit_no_training"
 
 
 @contextmanager
-def noting_questions(asked: set[Any]) -> Iterator[None]:
-    """Add to `asked` each module in training whose mode is read, except PyTorch's own layers."""
+def recording_mode_reads(asked: set[Any]) -> Iterator[None]:
+    """Add to `asked` the id of each module in training whose mode is read, except `_LAYERS`."""
 
     def read(module: Any) -> bool:
         if "training" not in vars(module):
@@ -39,12 +40,13 @@ def noting_questions(asked: set[Any]) -> Iterator[None]:
     def write(module: Any, value: bool) -> None:
         vars(module)["training"] = value
 
-    with patched(pytorch().nn.Module, "training", property(read, write)):
+    with patching(pytorch().nn.Module, "training", property(read, write)):
         yield
 
 
 @contextmanager
 def in_eval_mode(module: Any) -> Iterator[None]:
+    """Put every submodule in eval mode within the context, except `_LAYERS`."""
     changed = [part for part in submodules(module) if part.training and not _is_plain_layer(part)]
     try:
         for part in changed:
@@ -59,9 +61,12 @@ def _is_plain_layer(module: Any) -> bool:
     return any(type(module).forward is getattr(pytorch().nn, n).forward for n in _LAYERS.split())
 
 
-def merge(training: Graph, evaluating: Graph) -> Graph:
-    """Outputs that only training has, which come last, are computed in both modes."""
-    own, other = ([wire_of(end.meta["val"]) for end in g.ends] for g in (training, evaluating))
+def merge_modes(training: Graph, evaluating: Graph) -> Graph:
+    """Return one graph for both modes.
+
+    Training may have further outputs after the common ones. These are computed in both modes.
+    """
+    own, other = ([wire_of(end.meta["val"]) for end in g.outputs] for g in (training, evaluating))
     if own[: len(other)] != other:
         raise InputError(
             f"The module gives {', '.join(map(str, own))} in training and "
@@ -73,6 +78,11 @@ def merge(training: Graph, evaluating: Graph) -> Graph:
 
 @final
 class _Merger:
+    """Copies the nodes of two graphs into one, `graph`. `_new` maps each old node to its copy.
+
+    Nodes are paired as the lines of two texts are, by a diff of their labels.
+    """
+
     def __init__(self, training: Graph, evaluating: Graph) -> None:
         self._fx = pytorch().fx.Graph()
         self._new: dict[Any, Any] = {}
@@ -92,20 +102,21 @@ class _Merger:
                 for node in own[a:b] + other[c:d]:
                     self._add(node)
         new = self._new
-        ends = list(map(self._chosen, training.ends, evaluating.ends))
-        ends += [new[end] for end in training.ends[len(ends) :]]
-        self._fx.output(ends)
+        outputs = list(map(self._choose_by_mode, training.outputs, evaluating.outputs))
+        outputs += [new[end] for end in training.outputs[len(outputs) :]]
+        self._fx.output(outputs)
         self.graph = Graph(
             self._fx,
             [new[node] for node in training.inputs],
             {new[node]: x for node, x in (evaluating.stored | training.stored).items()},
-            ends,
+            outputs,
             [(each, new[node]) for each, node in training.assumptions + evaluating.assumptions],
-            {new[old]: new[node] for old, node in training.moves.items()},
+            {new[old]: new[node] for old, node in training.next_values.items()},
             training.names,
         )
 
     def _add_placeholders(self, training: Graph, evaluating: Graph) -> None:
+        """Add one placeholder for each input and each stored tensor of the two graphs."""
         for own, other in zip(training.inputs, evaluating.inputs, strict=True):
             self._new[other] = self._add(own)
         by_tensor: dict[Any, Any] = {}
@@ -120,17 +131,19 @@ class _Merger:
         return self._new[node]
 
     def _add_pair(self, own: Any, other: Any) -> None:
-        pairs = list(zip(_arguments(own), _arguments(other), strict=True))
+        """Add two paired nodes as one, unless they differ in an argument that is not a tensor."""
+        pairs = list(zip(_argument_nodes(own), _argument_nodes(other), strict=True))
         if any(self._new[a] is not self._new[b] and not _is_tensor(a) for a, b in pairs):
             self._add(own)
             self._add(other)
             return
-        chosen = iter([self._chosen(*pair) for pair in pairs])
+        chosen = iter([self._choose_by_mode(*pair) for pair in pairs])
         self._new[own] = self._new[other] = self._fx.node_copy(own, lambda _: next(chosen))
 
-    def _chosen(self, own: Any, other: Any) -> Any:
+    def _choose_by_mode(self, own: Any, other: Any) -> Any:
+        """Return a node that is `own` in training and `other` outside it."""
         then, otherwise = self._new[own], self._new[other]
-        if self._new[_at_mean(own)] is self._new[_at_mean(other)]:
+        if self._new[_skip_dropout(own)] is self._new[_skip_dropout(other)]:
             return then
         if (then, otherwise) not in self._choices:
             node = self._fx.call_function(if_training, (then, otherwise))
@@ -140,19 +153,17 @@ class _Merger:
         return self._choices[then, otherwise]
 
     def _label(self, node: Any) -> Hashable:
-        """Equal for two nodes if the first does the work of both, given arguments to suit."""
+        """Return a label that two nodes share if the first can do the work of both."""
         name, args, kwargs = operation_name(node.target), node.args, dict(node.kwargs)
-        if name in _BATCH_NORMS and title(node) == "batch_norm":
-            name, args = "batch norm", (*args[:5], *args[-2:])
+        if name in _BATCH_NORMS and written_name(node) == "batch_norm":
+            name, args = "batch norm", (*args[:5], *args[-2:])  # without the training flag
         elif name == "view":  # whose lengths may hold a -1
             args = args[0], node.meta["val"].shape
         elif name == "scaled_dot_product_attention":  # but for its dropout
             schema = [argument.name for argument in node.target._schema.arguments]
             given = dict(zip(schema, args, strict=False)) | kwargs
-            args, kwargs = (
-                (),
-                {key: value for key, value in given.items() if value and key != "dropout_p"},
-            )
+            args = ()
+            kwargs = {key: value for key, value in given.items() if value and key != "dropout_p"}
         types = pytorch().fx.node.map_arg((args, kwargs), self._type_of)
         inside = [path for path, _ in node.meta.get("nn_module_stack", {}).values()]
         self._labels[node] = name, str(types), *inside[-1:], *user_lines(node)[-1:]
@@ -163,7 +174,7 @@ class _Merger:
         return (value.dtype, value.shape) if _is_tensor(node) else self._labels.get(node)
 
 
-def _arguments(node: Any) -> list[Any]:
+def _argument_nodes(node: Any) -> list[Any]:
     found: list[Any] = []
     pytorch().fx.node.map_arg((node.args, node.kwargs), found.append)
     return found
@@ -173,8 +184,8 @@ def _is_tensor(node: Any) -> bool:
     return isinstance(node.meta.get("val"), pytorch().Tensor)
 
 
-def _at_mean(node: Any) -> Any:
-    """The node that it equals outside training, past clones and dropouts."""
+def _skip_dropout(node: Any) -> Any:
+    """Return the node that this one equals outside training, going past clones and dropouts."""
     while node.op == "call_function":
         if node.target is operator.getitem and node.args[1] == 0:
             if operation_name(node.args[0].target) != "native_dropout":

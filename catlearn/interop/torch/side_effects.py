@@ -1,4 +1,4 @@
-"""What a call of a module does beside computing with tensors, which export does not record."""
+"""Hide, undo or refuse the side effects of calling a module, which export does not record."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from catlearn.errors import InputError
-from catlearn.interop.torch.tensors import submodules
+from catlearn.interop.torch.tensors import pytorch, submodules
 
 # Export, and our silencing of it, both swap settings of the whole process and put them back.
 _ONE_AT_A_TIME = threading.RLock()
@@ -23,8 +23,8 @@ _CONTAINERS = (list, deque, dict, defaultdict, OrderedDict)  # buffers are in a 
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    """PyTorch logs and prints the failures that it also raises, and warns about its own code."""
+def silencing() -> Iterator[None]:
+    """Silence PyTorch, which logs and prints the failures that it raises, and warns of itself."""
     with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
         level = logging.root.manager.disable
         logging.disable(logging.ERROR)
@@ -36,7 +36,7 @@ def quietly() -> Iterator[None]:
 
 @contextmanager
 def restoring(module: Any) -> Iterator[None]:
-    """Put back the attributes of a module, and the contents of those that are lists or dicts."""
+    """On leaving, put back a module's attributes, and the contents of its lists and dicts."""
     attributes = [vars(part) for part in submodules(module)]
     held = [x for table in attributes for x in table.values() if type(x) in _CONTAINERS]
     before = [(container, container.copy()) for container in attributes + held]
@@ -45,12 +45,15 @@ def restoring(module: Any) -> Iterator[None]:
     finally:
         for container, entries in before:
             container.clear()
-            (container.update if isinstance(container, dict) else container.extend)(entries)
+            if isinstance(container, dict):
+                container.update(entries)
+            else:
+                container.extend(entries)
 
 
 @contextmanager
 def refusing_other_noise() -> Iterator[None]:
-    """A number from Python's or NumPy's generator would be one constant for ever."""
+    """Refuse a draw from Python's or NumPy's generator, which would become a constant."""
 
     def states() -> tuple[Any, ...]:
         _, key, position, *_ = np.random.get_state()
@@ -65,8 +68,11 @@ def refusing_other_noise() -> Iterator[None]:
         )
 
 
-def assigned_buffers(before: list[tuple[Any, dict[str, Any]]]) -> Iterator[tuple[Any, Any]]:
-    """Each buffer that a call has replaced, and its replacement."""
+def undo_buffer_assignments(before: list[tuple[Any, dict[str, Any]]]) -> Iterator[tuple[Any, Any]]:
+    """Put back each buffer that a call has replaced, and yield it with its replacement.
+
+    `before` pairs each submodule with the buffers that it had before the call.
+    """
     for part, buffers in before:
         for name, old in buffers.items():
             new = part._buffers.get(name)
@@ -79,6 +85,17 @@ def assigned_buffers(before: list[tuple[Any, dict[str, Any]]]) -> Iterator[tuple
                 )
             part._buffers[name] = old
             yield old, new
+
+
+def find_assigned_attributes(before: list[tuple[Any, dict[str, Any]]]) -> Iterator[tuple[Any, str]]:
+    """Yield the submodule and the name of each plain tensor attribute that a call has replaced.
+
+    `before` pairs each submodule with the attributes that it had before the call.
+    """
+    for part, attributes in before:
+        for name, old in attributes.items():
+            if isinstance(old, pytorch().Tensor) and vars(part).get(name) is not old:
+                yield part, name
 
 
 def check_no_attribute_is_state(program: Any, assigned: Sequence[tuple[Any, str]]) -> None:

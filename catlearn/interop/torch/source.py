@@ -1,8 +1,12 @@
-"""Names for the nodes of a graph, and their places in the user's code."""
+"""Names for the nodes of a graph, their places in the user's code, and the interception of calls.
+
+A file is the *user's* unless it belongs to PyTorch or to this package, or was generated.
+"""
 
 from __future__ import annotations
 
 import inspect
+import os
 import re
 import traceback
 from collections.abc import Callable, Iterable
@@ -21,29 +25,32 @@ ADVICE_ON_DATA = (
     "torch.where, or multiply by a mask."
 )
 
+# Every frame of ours between the user's code and PyTorch's must be in this folder.
+_PACKAGE = Path(__file__).parent
+
 Frames = list[traceback.FrameSummary]
 
 
 def operation_name(target: Any) -> str:
-    """Such as ``add.Tensor``, ``relu``, or ``mylib.op`` for an operation outside ATen."""
+    """Return a name such as ``add.Tensor``, ``relu``, or ``mylib.op`` for one outside ATen."""
     name = target.__name__ if inspect.isroutine(target) else str(target)
     return name.removeprefix("aten.").removeprefix("catlearn.").removesuffix(".default")
 
 
 def short_name(target: Any) -> str:
-    """Without namespace or overload: ``add`` for ``aten.add.Tensor``."""
+    """Return the name without namespace or overload: ``add`` for ``aten.add.Tensor``."""
     return str(target).split(".")[1] if "." in str(target) else operation_name(target)
 
 
-def title(node: Any) -> str:
-    """The name of the operation that the module's code called."""
+def written_name(node: Any) -> str:
+    """Return the name of the operation that the module's code called, before decomposition."""
     written = [str(origin.target) for origin in node.meta.get("from_node") or ()]
     name = next((each for each in written if each.startswith("aten.")), node.target)
     return short_name(name).strip("_").removeprefix("scaled_dot_product_")
 
 
-def place(node: Any) -> str:
-    """Where a node comes from: its submodule, and its line of the user's code."""
+def describe_place(node: Any) -> str:
+    """Say where a node comes from, for a message: its submodule, and its line of user code."""
     paths = [path for path, _ in node.meta.get("nn_module_stack", {}).values()]
     inside = paths[-1].removeprefix(ROOT).lstrip(".") if paths else ""
     submodule = [f"the submodule {inside!r}"] if inside else []
@@ -51,13 +58,14 @@ def place(node: Any) -> str:
 
 
 def user_lines(node: Any) -> list[str]:
+    """Return the lines of user code that led to a node, innermost last."""
     frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
-    return [f"{file}, line {line}" for file, line in frames if is_users(file)]
+    return [f"{file}, line {line}" for file, line in frames if is_user_file(file)]
 
 
-def place_in(module: Any, frames: Iterable[traceback.FrameSummary]) -> str:
-    """The module, and the innermost line of the user's among `frames`."""
-    users = [frame for frame in frames if is_users(frame.filename)]
+def describe_call_site(module: Any, frames: Iterable[traceback.FrameSummary]) -> str:
+    """Name the module, and the innermost line of user code among `frames`, for a message."""
+    users = [frame for frame in frames if is_user_file(frame.filename)]
     if not users:
         return type(module).__name__
     code = f" (`{shorten(users[-1].line, 80)}`)" if users[-1].line else ""
@@ -65,28 +73,28 @@ def place_in(module: Any, frames: Iterable[traceback.FrameSummary]) -> str:
 
 
 @cache
-def is_users(file: str) -> bool:
-    libraries = Path(str(pytorch().__file__)).parent, Path(__file__).parent
+def is_user_file(file: str) -> bool:
+    libraries = Path(str(pytorch().__file__)).parent, _PACKAGE
     generated = file.startswith("<eval_with_key>")
     return not generated and not any(map(Path(file).is_relative_to, libraries))
 
 
-def callers() -> Frames:
-    """Inside `intercepting`, the frames from the module's `forward` to the call, innermost last."""
+def calling_frames() -> Frames:
+    """Return the frames from the module's `forward` to an intercepted call, innermost last."""
     frames: Frames = []
-    plumbing = str(Path(__file__).parent), pytorch().overrides.__file__
+    plumbing = f"{_PACKAGE}{os.sep}", pytorch().overrides.__file__
     for frame in traceback.extract_stack():
         if not frame.filename.startswith(plumbing):
             frames.append(frame)
-        elif frame.name == "forward":  # the wrapper's
+        elif frame.name == "forward":  # that of the wrapper, which calls the module
             frames.clear()
     return frames
 
 
 def intercepting(handle: Callable[..., Any], *, deep: bool = False) -> Any:
-    """A context in which ``handle(function, args, kwargs)`` answers calls of PyTorch.
+    """Return a context in which ``handle(function, args, kwargs)`` answers each call of PyTorch.
 
-    With `deep`, also those that the Python code of ``torch.nn.functional`` makes in turn.
+    With `deep`, it also answers the calls that the Python code of ``torch.nn.functional`` makes.
     """
     torch = pytorch()
 

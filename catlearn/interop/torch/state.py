@@ -1,4 +1,7 @@
-"""The tensors that a module moves, and parameters on their way back into it."""
+"""Find a module's state, and write a net's parameters back into a module.
+
+The *state* is the buffers and frozen parameters that a call of the module changes.
+"""
 
 from __future__ import annotations
 
@@ -8,12 +11,14 @@ import numpy as np
 
 from catlearn.categories.morphism import Morphism
 from catlearn.data.values import as_numbers, choose_dtype, read_params
+from catlearn.diagram.objects import Wires
 from catlearn.errors import InputError, KindError, short_repr, shorten
 from catlearn.interop.torch.graph import Graph
 from catlearn.interop.torch.tensors import check_module, pytorch, submodules, wire_of
 
 
 def check_momenta(module: Any, *, asked: bool) -> None:
+    """Refuse a batch norm that will train without a momentum. `asked` is ``state=True``."""
     check_module(module)
     for name, layer in _training_batch_norms(module, asked=asked).items():
         if layer.momentum is None:
@@ -24,8 +29,11 @@ def check_momenta(module: Any, *, asked: bool) -> None:
 
 
 def state_of(module: Any, graph: Graph, choice: bool | None) -> dict[str, Any] | None:
-    """By name, the tensors that are state under that choice of `from_torch`. None turns it off."""
-    moved = {id(graph.stored[node].tensor) for node in graph.moves}
+    """Return the tensors of the state by name, or None if `choice` is False.
+
+    `choice` is the argument `state` of `from_torch`.
+    """
+    moved = {id(graph.stored[node].tensor) for node in graph.next_values}
     for name, tensor in module.named_parameters():
         if tensor.requires_grad and id(tensor) in moved:
             raise InputError(
@@ -43,10 +51,20 @@ def state_of(module: Any, graph: Graph, choice: bool | None) -> dict[str, Any] |
 
 
 def to_state_dict(net: Morphism, p: Any, module: Any = None) -> dict[str, Any]:
-    """The parameters `p` of an imported net as tensors by name, for ``module.load_state_dict``.
+    """Return the parameters of an imported net as tensors by name, for ``module.load_state_dict``.
 
-    Given the `module`, the dict is complete: it has every name of a shared weight, and the
-    module's own buffers and frozen parameters. The module is left unchanged.
+    Args:
+        net: A net that `from_torch` made.
+        p: The values of its parameters, such as the `params` of a run.
+        module: The module that was imported, which is left unchanged. With it the dict is complete:
+            it has every name of a shared weight, and the module's own buffers and frozen
+            parameters.
+
+    Returns:
+        A dict of new tensors.
+
+    Raises:
+        InputError: `p` does not fit the net, or the net's parameters do not fit the module.
     """
     torch = pytorch()
     if not isinstance(net, Morphism):
@@ -58,14 +76,17 @@ def to_state_dict(net: Morphism, p: Any, module: Any = None) -> dict[str, Any]:
         name: torch.from_numpy(np.array(as_numbers(array, wire, dtype)))
         for name, array, wire in zip(wiring.param_names, arrays, wiring.param_types, strict=True)
     }
-    if module is None:
-        return trained
+    return trained if module is None else _complete_state_dict(module, trained, wiring.param_types)
 
+
+def _complete_state_dict(module: Any, trained: dict[str, Any], wires: Wires) -> dict[str, Any]:
+    """Return a copy of the module's state dict with the `trained` tensors put in."""
+    torch = pytorch()
     check_module(module)
     own = dict(module.named_parameters(remove_duplicate=False))
     own |= dict(module.named_buffers(remove_duplicate=False))
     replacements = {}
-    for (name, tensor), wire in zip(trained.items(), wiring.param_types, strict=True):
+    for (name, tensor), wire in zip(trained.items(), wires, strict=True):
         if name not in own:
             raise InputError(
                 f"The module has no parameter {name!r}; it has {shorten(', '.join(own), 120)}. "
@@ -85,7 +106,10 @@ def to_state_dict(net: Morphism, p: Any, module: Any = None) -> dict[str, Any]:
 
 
 def _training_batch_norms(module: Any, *, asked: bool) -> dict[str, Any]:
-    """Those with running statistics. If `asked`, all of them in a module that is in eval mode."""
+    """Return by name the batch norms that have running statistics and are in training mode.
+
+    If `asked`, and the whole module is in eval mode, return all that have running statistics.
+    """
     kind = pytorch().nn.modules.batchnorm._BatchNorm
     takes_all = asked and not any(part.training for part in submodules(module))
     return {

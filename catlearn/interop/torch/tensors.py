@@ -15,12 +15,13 @@ from catlearn.errors import KindError, short_repr
 
 
 def pytorch() -> ModuleType:
+    """Return the torch package, or raise an error that says how to install it."""
     return import_extra("torch", "torch", "Working with a PyTorch module")
 
 
 @contextmanager
-def patched(owner: type, name: str, value: Any) -> Iterator[None]:
-    """Give a class of PyTorch's, for now, an attribute that it does not define itself."""
+def patching(owner: type, name: str, value: Any) -> Iterator[None]:
+    """Give a class, within the context, an attribute that it does not define itself."""
     setattr(owner, name, value)
     try:
         yield
@@ -34,7 +35,7 @@ def check_module(module: object) -> None:
 
 
 def wire_of(tensor: Any) -> Wire:
-    """Booleans are the integers 0 and 1, and a complex number is a pair of reals."""
+    """Return a tensor's wire. Booleans are integers, and a complex number is a pair of reals."""
     shape = tuple(map(int, tensor.shape))
     if tensor.is_complex():
         return Wire("real", (*shape, 2))
@@ -42,7 +43,7 @@ def wire_of(tensor: Any) -> Wire:
 
 
 def array_of(tensor: Any) -> Array:
-    """A copy, on the wire that `wire_of` gives. Half precision is widened to float32."""
+    """Copy a tensor to an array for its `wire_of`. Half precision is widened to float32."""
     torch = pytorch()
     tensor = tensor.detach().cpu().to_dense()
     if tensor.is_complex():
@@ -55,7 +56,7 @@ def array_of(tensor: Any) -> Array:
 
 
 def tensors_in(value: Any) -> list[Any]:
-    """The tensors in nested tuples, lists, dicts and dataclasses, in order."""
+    """Return the tensors in nested tuples, lists, dicts and dataclasses, in order."""
     if isinstance(value, pytorch().Tensor):
         return [value]
     if isinstance(value, Mapping):
@@ -67,10 +68,10 @@ def tensors_in(value: Any) -> list[Any]:
 
 
 def submodules(module: Any) -> list[Any]:
-    """``module.modules()``, which an attribute of that name would hide."""
+    """Return ``module.modules()``, even if an attribute of that name hides the method."""
     return list(pytorch().nn.Module.modules(module))
 
 
 def is_on_meta(module: Any) -> bool:
-    """Whether some of its tensors have a shape and no values."""
+    """Return whether some of a module's tensors have a shape and no values."""
     return any(tensor.is_meta for tensor in (*module.parameters(), *module.buffers()))

@@ -8,6 +8,9 @@ import pytest
 
 from catlearn import CatlearnError, R, Z, load, losses, optim, prove, save, train
 from catlearn.interop import from_torch, to_state_dict
+from catlearn.interop.torch.capture import capture
+from catlearn.interop.torch.operations import RULES
+from catlearn.interop.torch.source import is_user_file, user_lines
 from tests.interop.torch.comparing import Function, assert_faithful, torch
 
 nn = torch.nn
@@ -134,7 +137,19 @@ def test_opaque_boxes_are_equal_only_if_their_options_are():
     largest = running(torch.cummax, 1)
     assert largest == running(torch.cummax, 1)
     for other in (running(torch.cummax, 0), running(torch.cummin, 1)):
-        assert largest != other and prove(largest, other).status != "proved"
+        verdict = prove(largest, other)
+        assert largest != other and verdict.status == "unknown"
+        assert "time limit" not in str(verdict)
+
+
+def test_places_name_the_users_code_and_not_the_importers():
+    """PyTorch's stack traces keep any file that ends in torch/__init__.py, as ours does."""
+    graph = capture(Function(lambda _, x: x.tanh()), X, RULES, has_state=False)
+    (line,) = user_lines(graph.outputs[0])
+    assert "comparing.py" in line
+    assert is_user_file(__file__)
+    assert not is_user_file(from_torch.__code__.co_filename)
+    assert not is_user_file(torch.__file__)
 
 
 def branches(_, x):

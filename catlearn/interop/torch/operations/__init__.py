@@ -1,4 +1,7 @@
-"""The ATen operations that have a diagram. Importing a module here adds its own to the table."""
+"""The rules for the ATen operations that have a diagram.
+
+Importing each module here adds its rules to the table `RULES`.
+"""
 
 from catlearn.interop.torch.operations import (  # noqa: F401
     arrays,

@@ -72,7 +72,7 @@ def _stack(call: Call, pieces: Sequence[Tracer], dim: int = 0) -> Tracer:
 def _pad(call: Call, x: Tracer, widths: Sequence[int], value: float = 0) -> Tracer:
     pairs = list(zip(widths[-2::-2], widths[::-2], strict=True))  # ATen lists the last axis first
     return indexing.pad(
-        x, [(0, 0)] * (x.ndim - len(pairs)) + pairs, "constant", call.converted(value)
+        x, [(0, 0)] * (x.ndim - len(pairs)) + pairs, "constant", call.convert_number(value)
     )
 
 
@@ -83,10 +83,12 @@ def _repeat(call: Call, x: Tracer, repeats: Sequence[int]) -> Tracer:
 
 @rule("index.Tensor")
 def _index(call: Call, x: Tracer, indices: Sequence[Tracer | None]) -> Tracer:
-    return x[_key(call, indices)]
+    return x[_index_key(call, indices)]
 
 
-def _key(call: Call, indices: Sequence[Tracer | None]) -> tuple[Any, ...]:
+def _index_key(call: Call, indices: Sequence[Tracer | None]) -> tuple[Any, ...]:
+    """Return ATen's list of indices as a NumPy key. A boolean mask must be a constant."""
+
     def part(index: Tracer | None) -> Any:
         if index is None:
             return slice(None)
@@ -101,20 +103,19 @@ def _key(call: Call, indices: Sequence[Tracer | None]) -> tuple[Any, ...]:
 @rule("masked_select")
 def _masked_select(call: Call, x: Tracer, mask: Tracer) -> Tracer:
     shape = np.broadcast_shapes(x.shape, mask.shape)
-    return x.broadcast_to(shape).flatten()[
-        np.broadcast_to(np.array(call.known(mask)), shape).ravel()
-    ]
+    selected = np.broadcast_to(np.array(call.known(mask)), shape).ravel()
+    return x.broadcast_to(shape).flatten()[selected]
 
 
 @rule("index_select")
 def _index_select(call: Call, x: Tracer, dim: int, index: Tracer) -> Tracer:
     x = x if x.ndim else x[None]
-    return index_along(x, dim, call.positions(index, x.shape[dim])).reshape(call.shape)
+    return index_along(x, dim, call.declare_positions(index, x.shape[dim])).reshape(call.shape)
 
 
 @rule("gather")
 def _gather(call: Call, x: Tracer, dim: int, index: Tracer, sparse_grad: bool = False) -> Tracer:
-    index = call.positions(index, x.shape[dim] if x.ndim else 1)
+    index = call.declare_positions(index, x.shape[dim] if x.ndim else 1)
     x, index = (each if each.ndim else each[None] for each in (x, index))
     return taken_type(x, indexing.positions_along(x.axis(dim), index)).reshape(call.shape)
 
@@ -122,26 +123,27 @@ def _gather(call: Call, x: Tracer, dim: int, index: Tracer, sparse_grad: bool = 
 @rule("scatter_add")
 def _scatter_add(call: Call, x: Tracer, dim: int, index: Tracer, src: Tracer) -> Tracer:
     require(not call.is_boolean, "of booleans")
-    return indexing.add_at(x, *_scattered(call, x, dim, index, src))
+    return indexing.add_at(x, *_scatter_targets(call, x, dim, index, src))
 
 
 @rule("scatter.src scatter.value")
 def _scatter(call: Call, x: Tracer, dim: int, index: Tracer, src: Tracer | float) -> Tracer:
     if isinstance(src, Tracer):
         require(not call.is_boolean, "of booleans")
-    return indexing.set_at(x, *_scattered(call, x, dim, index, call.converted(src)))
+    return indexing.set_at(x, *_scatter_targets(call, x, dim, index, call.convert_number(src)))
 
 
-def _scattered(
+def _scatter_targets(
     call: Call, x: Tracer, dim: int, index: Tracer, src: Any
 ) -> tuple[list[Tracer], Any]:
-    """The positions that `index` names, and the part of `src` that goes there."""
+    """Return the positions that `index` names, and the part of `src` that goes there."""
     require(x.ndim and index.ndim == x.ndim, "of a scalar")
     used = src[tuple(map(slice, index.shape))] if isinstance(src, Tracer) else src
-    return indexing.positions_along(x.axis(dim), call.positions(index, x.shape[dim])), used
+    return indexing.positions_along(x.axis(dim), call.declare_positions(index, x.shape[dim])), used
 
 
-def _positions(x: Tracer, first: int = 0) -> Any:
+def _number_entries(x: Tracer, first: int = 0) -> Any:
+    """Return an array in the shape of `x` that counts its entries from `first`."""
     return np.arange(first, first + x.size, dtype=float).reshape(x.shape)
 
 
@@ -150,13 +152,15 @@ def _positions(x: Tracer, first: int = 0) -> Any:
     "replication_pad2d replication_pad3d"
 )
 def _rearrange(call: Call, x: Tracer, *args: Any) -> Tracer:
-    """PyTorch shows where each entry goes, when it is run on their positions."""
-    return x.flatten()[call.run(_positions(x), *args).astype(np.int64)]
+    """Move entries as PyTorch does, which is found by running it on their numbers."""
+    return x.flatten()[call.run(_number_entries(x), *args).astype(np.int64)]
 
 
 @rule("slice_scatter select_scatter")
 def _assign(call: Call, x: Tracer, values: Tracer, *args: Any) -> Tracer:
-    return _chosen(x, values, call.run(_positions(x), _positions(values, x.size), *args))
+    return _pick_from_both(
+        x, values, call.run(_number_entries(x), _number_entries(values, x.size), *args)
+    )
 
 
 @rule("index_put")
@@ -167,21 +171,29 @@ def _index_put(
     values: Tracer,
     accumulate: bool = False,
 ) -> Tracer:
+    """Build ``x[indices] = values``, or ``+=`` with `accumulate`.
+
+    One value under one mask is a `where`, constant indices are a gather, and the rest a scatter.
+    """
     mask = indices[0]
     if len(indices) == 1 and mask is not None and call.holds_booleans(mask) and values.size == 1:
         mask = mask.reshape(*mask.shape, *[1] * (x.ndim - mask.ndim))
         return operations.where(mask, values.reshape() + x if accumulate else values.reshape(), x)
-    known = [None if index is None else call.known(index) for index in indices]
-    if not accumulate and [k is None for k in known] == [i is None for i in indices]:
-        return _chosen(x, values, call.run(_positions(x), known, _positions(values, x.size)))
+    are_constant = all(index is None or call.known(index) is not None for index in indices)
+    if are_constant and not accumulate:
+        known = [None if index is None else call.known(index) for index in indices]
+        return _pick_from_both(
+            x, values, call.run(_number_entries(x), known, _number_entries(values, x.size))
+        )
     require(not call.is_boolean, "of booleans")
-    places = x.constant(_positions(x).astype(np.int64), whole=True)[_key(call, indices)]
+    places = x.constant(_number_entries(x).astype(np.int64), whole=True)[_index_key(call, indices)]
     updates = values.reshape(values.shape[max(values.ndim - places.ndim, 0) :])
     put = indexing.add_at if accumulate else indexing.set_at
     return put(x.flatten(), [places], updates.broadcast_to(places.shape)).reshape(x.shape)
 
 
-def _chosen(x: Tracer, values: Tracer, positions: Any) -> Tracer:
+def _pick_from_both(x: Tracer, values: Tracer, positions: Any) -> Tracer:
+    """Return the entries at `positions`, which count through `x` and then through `values`."""
     return operations.concatenate([x.flatten(), values.flatten()])[positions.astype(np.int64)]
 
 

@@ -29,6 +29,7 @@ _COMPARISONS = {
     "gt": "greater",
     "ge": "greater_equal",
 }
+# From ATen's names, separated by spaces, to the name in catlearn's scalar catalogue.
 _IN_CATALOGUE = {
     **{name: name for name in _SAME_NAME.split()},
     **entrywise.SCALAR_FUNCTIONS,
@@ -55,7 +56,7 @@ _HINGE_LOSSES = ("multi_margin_loss", "multilabel_margin_loss")
 _ROUNDINGS = ("ceil", "floor", "rint", "trunc")
 
 
-def _from_catalogue(name: str) -> Callable[..., Tracer]:
+def _catalogue_rule(name: str) -> Callable[..., Tracer]:
     def apply(call: Call, *operands: Any) -> Tracer:
         if call.is_whole and name in _ROUNDINGS:
             return operands[0]
@@ -67,14 +68,14 @@ def _from_catalogue(name: str) -> Callable[..., Tracer]:
 
 
 for _names, _name in _IN_CATALOGUE.items():
-    rule(_names)(_from_catalogue(_name))
+    rule(_names)(_catalogue_rule(_name))
 
 
 def _softplus(x: sp.Expr, beta: Any = 1, threshold: Any = 20) -> sp.Expr:
     return sp.Piecewise((x, beta * x > threshold), (softplus(beta * x) / beta, True))
 
 
-def _from_formula(label: str, formula: Callable[..., sp.Expr]) -> Callable[..., Tracer]:
+def _formula_rule(label: str, formula: Callable[..., sp.Expr]) -> Callable[..., Tracer]:
     return lambda call, x, *settings: entrywise.activate(x, label, formula, *settings)
 
 
@@ -90,8 +91,8 @@ _FORMULAS: dict[str, Callable[..., sp.Expr]] = {
     "mish": entrywise.mish,
     "softplus": _softplus,
 }
-RULES.update({name: _from_formula(name, formula) for name, formula in _FORMULAS.items()})
-RULES["rsqrt"] = _from_formula("1/√", lambda x: 1 / sp.sqrt(x))
+RULES.update({name: _formula_rule(name, formula) for name, formula in _FORMULAS.items()})
+RULES["rsqrt"] = _formula_rule("1/√", lambda x: 1 / sp.sqrt(x))
 
 
 @rule("gelu")
@@ -123,7 +124,7 @@ def _divide(call: Call, x: Tracer, y: Any, rounding_mode: str | None = None) -> 
 
 @rule("xlogy.Tensor xlogy.Scalar_Other xlogy.Scalar_Self")
 def _xlogy(call: Call, x: Any, y: Any, log: Callable[[sp.Expr], sp.Expr] = sp.log) -> Tracer:
-    """It is 0 wherever x is, and its slope in x is still log y if that exists."""
+    """Return x log y. It is 0 wherever x is, and its slope in x is still log y if that exists."""
     lowest = 0 if log is sp.log else -1
 
     def formula(u: sp.Expr, v: sp.Expr) -> sp.Expr:
@@ -137,9 +138,10 @@ rule("special_xlog1py special_xlog1py.other_scalar")(partial(_xlogy, log=log1p))
 
 @rule("atan2")
 def _atan2(call: Call, y: Tracer, x: Tracer) -> Tracer:
-    """At the origin its slopes are 0."""
+    """Return atan2, with slopes of 0 at the origin. There it is taken at (±0, ±1) instead."""
     is_origin = (x == 0) & (y == 0)
-    y, x = (combine("where", is_origin, combine("copysign", c, v), v) for c, v in ((0, y), (1, x)))
+    y = combine("where", is_origin, combine("copysign", 0, y), y)
+    x = combine("where", is_origin, combine("copysign", 1, x), x)
     return combine("arctan2", y, x)
 
 
@@ -163,7 +165,7 @@ def _clamp(call: Call, x: Tracer, min: Any = None, max: Any = None) -> Tracer:
 
 @rule("masked_fill.Scalar masked_fill.Tensor")
 def _masked_fill(call: Call, x: Tracer, mask: Tracer, value: Any) -> Tracer:
-    return x.combine("where", mask, call.converted(value), x)
+    return x.combine("where", mask, call.convert_number(value), x)
 
 
 @rule("_to_copy")

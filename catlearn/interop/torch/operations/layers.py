@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from catlearn.data.arrays import exact_number
+from catlearn.data.arrays import Array, exact_number
 from catlearn.diagram.builder import Builder
+from catlearn.diagram.objects import Shape
 from catlearn.errors import InputError
 from catlearn.interop.shared import indexing, reductions
 from catlearn.interop.shared.reductions import affine, channel_affine
@@ -26,18 +27,20 @@ from catlearn.primitives.stated import StatedReverse, projection, stop_gradient,
 from catlearn.primitives.statistic import batch_normalise
 from catlearn.primitives.tracer import Tracer, finish, tracers
 
-Optional = Tracer | None
+OptionalTracer = Tracer | None
 
 
 @rule("linear")
-def _linear(call: Call, x: Tracer, weight: Tracer, bias: Optional = None) -> Tracer:
+def _linear(call: Call, x: Tracer, weight: Tracer, bias: OptionalTracer = None) -> Tracer:
     if weight.ndim == 2:
         return convolution.linear(x, weight, bias)
     return affine(x @ weight, None, bias)
 
 
 @rule("bilinear")
-def _bilinear(call: Call, x: Tracer, y: Tracer, weight: Tracer, bias: Optional = None) -> Tracer:
+def _bilinear(
+    call: Call, x: Tracer, y: Tracer, weight: Tracer, bias: OptionalTracer = None
+) -> Tracer:
     rows = string.ascii_uppercase[: x.ndim - 1]
     forms = contract("oij", rows + "j", rows + "oi", weight, y)
     return affine(contract(rows + "oi", rows + "i", rows + "o", forms, x), None, bias)
@@ -57,15 +60,15 @@ def _embedding(
         raise InputError(
             "scale_grad_by_freq counts over a whole batch, which a net cannot. Turn it off."
         )
-    rows = weight[positions := call.positions(indices, len(weight))]
-    return (
-        _without_gradient_at(padding_idx, rows, positions)
-        if padding_idx >= 0 and is_learnt
-        else rows
-    )
+    positions = call.declare_positions(indices, len(weight))
+    rows = weight[positions]
+    if padding_idx >= 0 and is_learnt:
+        return _without_gradient_at(padding_idx, rows, positions)
+    return rows
 
 
 def _without_gradient_at(padding: int, rows: Tracer, positions: Tracer) -> Tracer:
+    """Return `rows`, through a box that stops the gradient where the position is `padding`."""
     builder = Builder()
     _, at, change = tracers(builder, builder.inputs([rows.type, positions.type, rows.type]))
     sent = change.combine("where", (at == padding)[..., None], 0, change)
@@ -81,7 +84,7 @@ def _detach(call: Call, x: Tracer) -> Tracer:
 @rule("one_hot")
 def _one_hot(call: Call, x: Tracer, classes: int = -1) -> Tracer:
     count = call.shape[-1]
-    return as_integer(call.positions(x, count)[..., None] == np.arange(count))
+    return as_integer(call.declare_positions(x, count)[..., None] == np.arange(count))
 
 
 @rule("convolution")
@@ -89,7 +92,7 @@ def _convolution(
     call: Call,
     x: Tracer,
     weight: Tracer,
-    bias: Optional,
+    bias: OptionalTracer,
     stride: list[int],
     padding: list[int],
     dilation: list[int],
@@ -97,26 +100,28 @@ def _convolution(
     output_padding: list[int],
     groups: int,
 ) -> Tracer:
-    options = _spread(stride=stride, padding=padding, dilation=dilation)
+    options = _unwrap_singletons(stride=stride, padding=padding, dilation=dilation)
     if not transposed:
         return convolution.conv(x, weight, bias, groups=groups, **options)
-    options |= _spread(output_padding=output_padding)
+    options |= _unwrap_singletons(output_padding=output_padding)
     return convolution.conv_transpose(x, weight, bias, groups=groups, **options)
 
 
-def _spread(**options: PerAxis) -> dict[str, Any]:
-    """To ATen, a list of one number means that number for every axis."""
+def _unwrap_singletons(**options: PerAxis) -> dict[str, Any]:
+    """Replace each list of one number by that number, which ATen uses for every axis."""
     return {
         name: value[0] if isinstance(value, Sequence) and len(value) == 1 else value
         for name, value in options.items()
     }
 
 
-def _pooling_rules(rank: int) -> None:
+def _register_pooling(rank: int) -> None:
+    """Register the rules for max and average pooling over `rank` axes."""
+
     def extent(size: list[int]) -> list[int]:
         return list(size) * (rank // len(size))
 
-    def largest(
+    def max_pool(
         call: Call,
         x: Tracer,
         size: list[int],
@@ -125,10 +130,10 @@ def _pooling_rules(rank: int) -> None:
         dilation: PerAxis = 1,
         ceil_mode: bool = False,
     ) -> Tracer:
-        options = _spread(stride=stride or size, padding=padding, dilation=dilation)
+        options = _unwrap_singletons(stride=stride or size, padding=padding, dilation=dilation)
         return convolution.max_pool(x, extent(size), ceil_mode=ceil_mode, **options)
 
-    def mean(
+    def avg_pool(
         call: Call,
         x: Tracer,
         size: list[int],
@@ -139,21 +144,22 @@ def _pooling_rules(rank: int) -> None:
         divisor: int | None = None,
     ) -> Tracer:
         require(divisor is None, "divisor_override")
-        options = _spread(stride=stride or size, padding=padding)
+        options = _unwrap_singletons(stride=stride or size, padding=padding)
         return convolution.avg_pool(
             x, extent(size), ceil_mode=ceil_mode, count_padding=count_padding, **options
         )
 
-    RULES[f"max_pool{rank}d_with_indices"] = largest
-    RULES[f"avg_pool{rank}d"] = mean
+    RULES[f"max_pool{rank}d_with_indices"] = max_pool
+    RULES[f"avg_pool{rank}d"] = avg_pool
 
 
-_pooling_rules(2)
-_pooling_rules(3)
+_register_pooling(2)
+_register_pooling(3)
 
 
 @rule("adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d")
 def _adaptive_mean(call: Call, x: Tracer, size: Sequence[int]) -> Tracer:
+    """Average to a given size: by pooling if the windows are even, else by a matrix per axis."""
     if set(size) == {1}:
         return x.mean(range(-len(size), 0), keepdims=True)
     lengths = list(zip(x.shape[-len(size) :], size, strict=True))
@@ -180,41 +186,56 @@ def _adaptive_max(call: Call, x: Tracer, size: Sequence[int]) -> Tracer:
     "_upsample_bilinear2d_aa.vec _upsample_bicubic2d_aa.vec"
 )
 def _resize(call: Call, x: Tracer, *options: Any) -> Tracer:
-    """Resizing is a matrix along each axis. PyTorch's own kernel gives it, from a unit matrix."""
-    # The kernel may just copy if no length changes, so a probe's short axes change where x's do.
-    short = [2 if old == new else 4 for old, new in zip(x.shape[2:], call.shape[2:], strict=True)]
-    for axis, length in enumerate(x.shape[2:]):
-        sizes, *flags, scales = options
-        others = [k for k in range(x.ndim - 2) if k != axis]
-        sizes = sizes and [short[k] if k in others else n for k, n in enumerate(sizes)]
-        scales = scales and [short[k] / 2 if k in others else s for k, s in enumerate(scales)]
-        unit = np.eye(length, dtype=np.float64 if call.is_double else np.float32)
-        probe = np.moveaxis(
-            np.multiply.outer(unit, np.ones([2] * len(others), unit.dtype)), 1, axis + 1
-        )
-        resized = np.moveaxis(call.run(probe[None], sizes, *flags, scales)[0], axis + 1, 0)
-        x = indexing.apply_sparse(x, axis + 2, resized[(..., *[0] * len(others))])
+    """Resize an image, by multiplying it by a matrix along each of its spatial axes."""
+    lengths = x.shape[2:]
+    for axis in range(len(lengths)):
+        x = indexing.apply_sparse(x, axis + 2, _resizing_matrix(call, lengths, axis, options))
     return x
 
 
-def _normalised(call: Call, x: Tracer, axes: Sequence[int], eps: float) -> Tracer:
+def _resizing_matrix(call: Call, lengths: Shape, axis: int, options: Sequence[Any]) -> Array:
+    """Return the matrix that resizes one spatial axis, by running PyTorch's kernel on a probe.
+
+    The probe has a unit matrix in its channels and that axis, and length 2 on the other axes.
+    """
+    sizes, *flags, scales = options
+    others = [k for k in range(len(lengths)) if k != axis]
+    # The kernel may just copy if no length changes, so the short axes change where the image's do.
+    short = [2 if old == new else 4 for old, new in zip(lengths, call.shape[2:], strict=True)]
+    if sizes:
+        sizes = [short[k] if k in others else n for k, n in enumerate(sizes)]
+    if scales:
+        scales = [short[k] / 2 if k in others else s for k, s in enumerate(scales)]
+    unit = np.eye(lengths[axis], dtype=np.float64 if call.is_double else np.float32)
+    repeated = np.multiply.outer(unit, np.ones([2] * len(others), unit.dtype))
+    probe = np.moveaxis(repeated, 1, axis + 1)
+    resized = np.moveaxis(call.run(probe[None], sizes, *flags, scales)[0], axis + 1, 0)
+    return resized[(..., *[0] * len(others))]
+
+
+def _normalise_in_block(call: Call, x: Tracer, axes: Sequence[int], eps: float) -> Tracer:
     with call.block("normalise"):
         return normalise(x, axes, eps)
 
 
 @rule("native_layer_norm")
 def _layer_norm(
-    call: Call, x: Tracer, shape: Sequence[int], weight: Optional, bias: Optional, eps: float
+    call: Call,
+    x: Tracer,
+    shape: Sequence[int],
+    weight: OptionalTracer,
+    bias: OptionalTracer,
+    eps: float,
 ) -> Tracer:
-    return affine(_normalised(call, x, range(-len(shape), 0), eps), weight, bias)
+    return affine(_normalise_in_block(call, x, range(-len(shape), 0), eps), weight, bias)
 
 
 @rule("native_group_norm")
 def _group_norm(
     call: Call,
     x: Tracer,
-    weight: Optional,
-    bias: Optional,
+    weight: OptionalTracer,
+    bias: OptionalTracer,
     n: int,
     c: int,
     area: int,
@@ -230,13 +251,14 @@ def _group_norm(
 def _stored_batch_norm(
     call: Call,
     x: Tracer,
-    weight: Optional,
-    bias: Optional,
+    weight: OptionalTracer,
+    bias: OptionalTracer,
     mean: Tracer,
     variance: Tracer,
     momentum: float,
     eps: float,
 ) -> Tracer:
+    """Normalise by running statistics. If they are state, `train` also updates them."""
     with call.block("normalise"):
         if call.is_state(mean):
             normalised = batch_normalise(x, 1, mean, variance, momentum, eps)
@@ -246,7 +268,13 @@ def _stored_batch_norm(
 
 
 @rule("_native_batch_norm_legit_functional _native_batch_norm_legit.no_stats")
-def _batch_norm(call: Call, x: Tracer, weight: Optional, bias: Optional, *rest: Any) -> Any:
+def _batch_norm(
+    call: Call, x: Tracer, weight: OptionalTracer, bias: OptionalTracer, *rest: Any
+) -> Any:
+    """Build a batch or instance norm. `rest` begins with the running statistics, if there are any.
+
+    ATen's results are the output, the batch's two statistics, and the next two running ones.
+    """
     *statistics, training, momentum, eps = rest
     if not training or any(map(call.is_state, statistics)):
         mean, variance = statistics
@@ -274,14 +302,14 @@ def _attention(
     queries: Tracer,
     keys: Tracer,
     values: Tracer,
-    attn_mask: Optional = None,
+    attn_mask: OptionalTracer = None,
     dropout_p: float = 0.0,
     is_causal: bool = False,
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Tracer:
     if enable_gqa:
-        keys, values = (_for_each_head(x, queries.shape[-3]) for x in (keys, values))
+        keys, values = (_repeat_for_heads(x, queries.shape[-3]) for x in (keys, values))
     factor = 1 / sp.sqrt(queries.shape[-1]) if scale is None else exact_number(scale)
     heads = string.ascii_uppercase[: len(call.shape) - 2]
     queries, keys = (x.broadcast_to(call.shape[:-2] + x.shape[-2:]) for x in (queries, keys))
@@ -290,7 +318,9 @@ def _attention(
     with call.block("mask"):
         if is_causal:
             scores = convolution.causal_mask(scores)
-        scores, blind = (scores, None) if attn_mask is None else _masked(call, scores, attn_mask)
+        blind = None
+        if attn_mask is not None:
+            scores, blind = _apply_mask(call, scores, attn_mask)
     weights = softmax(scores) if blind is None else softmax(scores) * ~blind
     if dropout_p:
         with call.block("dropout"):
@@ -298,8 +328,11 @@ def _attention(
     return weights @ values
 
 
-def _masked(call: Call, scores: Tracer, mask: Tracer) -> tuple[Tracer, Optional]:
-    """The scores, and which queries may see no key at all. PyTorch gives those zeros."""
+def _apply_mask(call: Call, scores: Tracer, mask: Tracer) -> tuple[Tracer, OptionalTracer]:
+    """Return the masked scores, and which queries may see no key at all, or None if none can.
+
+    PyTorch gives those queries zeros.
+    """
     is_boolean, known = call.holds_booleans(mask), call.known(mask)
     hidden = 0 if is_boolean else -np.inf
     scores = scores.combine("where", mask, scores, -sp.oo) if is_boolean else scores + mask
@@ -309,15 +342,18 @@ def _masked(call: Call, scores: Tracer, mask: Tracer) -> tuple[Tracer, Optional]
     return scores.combine("where", blind, 0, scores), blind
 
 
-def _for_each_head(x: Tracer, heads: int) -> Tracer:
+def _repeat_for_heads(x: Tracer, heads: int) -> Tracer:
+    """Repeat the keys or values of each group for the heads that share them."""
     *batch, groups, length, width = x.shape
     shared = x[..., None, :, :].broadcast_to((*batch, groups, heads // groups, length, width))
     return shared.reshape(*batch, heads, length, width)
 
 
 @rule("_grouped_mm transformers.grouped_mm_fallback")
-def _grouped_product(call: Call, rows: Tracer, weights: Tracer, ends: Optional = None) -> Tracer:
-    """A mixture of experts: the rows up to each of `ends` are multiplied by the next matrix."""
+def _grouped_product(
+    call: Call, rows: Tracer, weights: Tracer, ends: OptionalTracer = None
+) -> Tracer:
+    """Multiply the rows up to each of `ends` by the next matrix, as a mixture of experts does."""
     if ends is None or (rows.ndim, weights.ndim) != (2, 3):
         raise UnsupportedError("other groupings")
     positions = rows.constant(np.arange(rows.shape[0])[:, None], whole=True)

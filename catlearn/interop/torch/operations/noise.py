@@ -19,7 +19,9 @@ def _dropout(call: Call, x: Tracer, rate: float, training: bool | None) -> Trace
 @rule("bernoulli.p")
 def _bernoulli(call: Call, like: Tracer, p: float = 0.5) -> Tracer:
     require(not call.is_whole, "of integers")
-    return call.noise("keep", 1 - exact_number(p)) * p if p else call.noise("uniform", 0) * 0
+    if not p:
+        return call.noise("uniform", 0) * 0
+    return call.noise("keep", 1 - exact_number(p)) * p  # a dropout mask, without its scaling
 
 
 @rule("randn randn_like")
@@ -35,8 +37,11 @@ def _standard_uniform(call: Call, like: Any, **layout: Any) -> Tracer:
 @rule("normal.Tensor_float normal.float_Tensor normal.Tensor_Tensor normal.float_float")
 def _normal(call: Call, mean: Any, std: Any = 1, size: Any = None, **layout: Any) -> Tracer:
     noise = call.noise("normal", 0)
-    noise = noise * std if isinstance(std, Tracer) or std != 1 else noise
-    return noise + mean if isinstance(mean, Tracer) or mean else noise
+    if isinstance(std, Tracer) or std != 1:
+        noise = noise * std
+    if isinstance(mean, Tracer) or mean != 0:
+        noise = noise + mean
+    return noise
 
 
 @rule("normal_functional")

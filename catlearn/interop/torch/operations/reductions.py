@@ -23,35 +23,36 @@ from catlearn.primitives.windows import ReduceMaxFirst
 _NO_REDUCTION, _MEAN = 0, 1  # ATen's numbers for how a loss is reduced
 
 
-def _summand(call: Call, x: Tracer) -> Tracer:
-    """ATen converts entries to the type of the total before it adds them."""
+def _as_summand(call: Call, x: Tracer) -> Tracer:
+    """Convert entries to the type of the total, as ATen does before it adds them."""
     require(not call.is_boolean, "of booleans")
     return as_integer(x) if call.is_whole else x.as_real()
 
 
-def _reduction(reducer: reductions.Reducer) -> Callable[..., Tracer]:
+def _reduction_rule(reducer: reductions.Reducer) -> Callable[..., Tracer]:
     def apply(
         call: Call, x: Tracer, dim: Axes = None, keepdim: bool = False, dtype: Any = None
     ) -> Tracer:
-        x = _summand(call, x) if reducer in (Tracer.sum, along_axes.prod) else x
+        x = _as_summand(call, x) if reducer in (Tracer.sum, along_axes.prod) else x
         return reductions.reduce(reducer, x, axes_of(x, dim), keepdim)
 
     return apply
 
 
-rule("sum sum.dim_IntList")(_reduction(Tracer.sum))
-rule("prod prod.dim_int")(_reduction(along_axes.prod))
-rule("mean mean.dim")(_reduction(Tracer.mean))
-rule("amax max")(_reduction(Tracer.max))
-rule("amin min")(_reduction(Tracer.min))
-rule("logsumexp")(_reduction(operations.logsumexp))
+rule("sum sum.dim_IntList")(_reduction_rule(Tracer.sum))
+rule("prod prod.dim_int")(_reduction_rule(along_axes.prod))
+rule("mean mean.dim")(_reduction_rule(Tracer.mean))
+rule("amax max")(_reduction_rule(Tracer.max))
+rule("amin min")(_reduction_rule(Tracer.min))
+rule("logsumexp")(_reduction_rule(operations.logsumexp))
 
 
 def _arg_extreme(
     largest: bool, call: Call, x: Tracer, dim: int | None = None, keepdim: bool = False
 ) -> Tracer:
-    x, dim = (x, x.axis(dim)) if x.ndim and dim is not None else (x.flatten(), 0)
-    return reductions.arg_extreme(x, dim, largest=largest).reshape(call.shape)
+    if dim is None or not x.ndim:
+        x, dim = x.flatten(), 0
+    return reductions.arg_extreme(x, x.axis(dim), largest=largest).reshape(call.shape)
 
 
 rule("argmax")(partial(_arg_extreme, True))
@@ -91,23 +92,26 @@ def _any(call: Call, x: Tracer, dim: Axes = None, keepdim: bool = False) -> Trac
     return x != 0 if dim == [] else (x != 0).max(axes_of(x, dim), keepdims=keepdim)
 
 
-def _spread(*, root: bool, with_mean: bool) -> Callable[..., list[Tracer]]:
+def _variance_rule(*, root: bool, with_mean: bool) -> Callable[..., list[Tracer]]:
+    """Return the rule for a variance, or with `root` a standard deviation, and maybe the mean."""
+
     def apply(
         call: Call, x: Tracer, dim: Axes = None, correction: Any = None, keepdim: bool = False
     ) -> list[Tracer]:
-        axes, lost = axes_of(x, dim), 1 if correction is None else correction
+        axes = axes_of(x, dim)
+        correction = 1 if correction is None else correction
         squares = x.combine("square", x - x.mean(axes, keepdims=True)).sum(axes, keepdims=keepdim)
-        variance = divide(squares, max(math.prod(x.shape[axis] for axis in axes) - lost, 0))
+        variance = divide(squares, max(math.prod(x.shape[axis] for axis in axes) - correction, 0))
         result = reductions.nth_root(variance, 2) if root else variance
         return [result, x.mean(axes, keepdims=keepdim)] if with_mean else [result]
 
     return apply
 
 
-rule("var.correction")(_spread(root=False, with_mean=False))
-rule("std.correction")(_spread(root=True, with_mean=False))
-rule("var_mean.correction")(_spread(root=False, with_mean=True))
-rule("std_mean.correction")(_spread(root=True, with_mean=True))
+rule("var.correction")(_variance_rule(root=False, with_mean=False))
+rule("std.correction")(_variance_rule(root=True, with_mean=False))
+rule("var_mean.correction")(_variance_rule(root=False, with_mean=True))
+rule("std_mean.correction")(_variance_rule(root=True, with_mean=True))
 
 
 @rule("linalg_vector_norm")
@@ -135,7 +139,7 @@ def _distances(call: Call, x: Tracer, y: Tracer, p: float, compute_mode: Any) ->
 
 @rule("_euclidean_dist")
 def _euclidean_distances(call: Call, x: Tracer, y: Tracer) -> Tracer:
-    """For many points PyTorch expands the square, which needs no array of all the differences."""
+    """Expand the square, as PyTorch does for many points, to avoid an array of all differences."""
     y = operations.swapaxes(y, -1, -2)
     squares = (x * x).sum(-1, keepdims=True) + (y * y).sum(-2, keepdims=True) - 2 * (x @ y)
     return reductions.nth_root(x.combine("relu", squares), 2)
@@ -177,7 +181,7 @@ def _log_softmax(call: Call, x: Tracer, dim: int, half_to_float: bool) -> Tracer
 
 @rule("cumsum")
 def _running_total(call: Call, x: Tracer, dim: int, dtype: Any = None) -> Tracer:
-    return along_axes.cumsum(_summand(call, x), dim if x.ndim else None).reshape(call.shape)
+    return along_axes.cumsum(_as_summand(call, x), dim if x.ndim else None).reshape(call.shape)
 
 
 @rule("histc")

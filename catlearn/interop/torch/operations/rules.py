@@ -1,4 +1,8 @@
-"""The table of ATen operations that have a diagram, and what a rule is given."""
+"""The table of rules for ATen operations, and what a rule is given.
+
+A rule takes a `Call`, and then the operation's own arguments, with tracers for tensors. It returns
+the first so many of the operation's results. It may decline, with `require`.
+"""
 
 from __future__ import annotations
 
@@ -23,36 +27,42 @@ class Call(NamedTuple):
     is_boolean: bool
     is_double: bool
     holds_booleans: Callable[[Tracer], bool]  # asked of an argument
-    known: Callable[[Tracer], Array | None]  # the value of a constant argument
+    known: Callable[[Tracer], Array | None]  # the value of an argument, or None if it varies
     run: Callable[..., Array]  # the operation itself, on NumPy arrays
     block: Callable[..., AbstractContextManager[None]]  # gathers boxes in a block of that name
     noise: Callable[[Law, Any], Tracer]  # of a law and a rate, in the result's shape
     is_state: Callable[[Tracer], bool]  # whether an argument is a running statistic to update
     has_state: bool  # whether a batch norm in training takes its statistics across the batch
 
-    def positions(self, index: Tracer, length: int) -> Tracer:
-        """`index`, for an operation in which PyTorch does not count negative ones from the end."""
+    def declare_positions(self, index: Tracer, length: int) -> Tracer:
+        """Return `index`, declared to lie in ``range(length)`` unless it is a constant.
+
+        This is for the operations in which PyTorch does not count negative indices from the end.
+        """
         return declare_classes(index, length) if self.known(index) is None else index
 
-    def converted(self, value: Any) -> Any:
-        """A number as ATen stores it in the result. A tracer stays as it is."""
+    def convert_number(self, value: Any) -> Any:
+        """Return a number as ATen stores it in the result. A tracer stays as it is."""
         if isinstance(value, Tracer) or not self.is_whole:
             return value
         return int(bool(value)) if self.is_boolean else int(value)
 
 
-# A rule takes a Call and then the operation's arguments, and gives the first so many results.
 RULES = RuleTable()
-# Those that only move entries about. A run of them is drawn as one block.
+# The operations that only move entries about. A run of them is drawn as one block.
 MOVES: set[str] = set()
 
 
 def rule(names: str, *, moves: bool = False) -> Callable[[Function], Function]:
+    """Return a decorator that registers the rule of these operations, separated by spaces.
+
+    `moves` says that they only move entries about.
+    """
     if moves:
         MOVES.update(names.split())
     return RULES.register(*names.split())
 
 
 def axes_of(x: Tracer, dim: int | Sequence[int] | None) -> tuple[int, ...]:
-    """To ATen no axes means all of them, and a scalar has an axis 0."""
+    """Return the axes that `dim` names. To ATen none means all, and a scalar has an axis 0."""
     return x.axes(None if dim == [] or not x.ndim else dim)
