@@ -65,6 +65,7 @@ _MOVED = {
 # Single names that changed or went elsewhere. A module that still exists, and has an entry here,
 # calls `keep_former_names`.
 _RENAMED = {
+    "categories.free.Generator": "diagram.generators.Generator",
     "categories.functor.L": "functors.L",
     "categories.two_way.Stated": "diagram.two_way.ExplicitBox",
     "diagram.boxes.Block": "diagram.wiring.Block",

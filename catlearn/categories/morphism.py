@@ -47,15 +47,19 @@ if TYPE_CHECKING:
 # What to do instead, for a method that only another category has.
 _ADVICE = {
     **dict.fromkeys(
-        ["update", "request", "trace"],
+        ["update", "request"],
         "Only learners have it. Make one of a Para f with L(step, error)(f).",
     ),
+    "trace": "Only learners have it. Make one of a Para f with L(step, error)(f). The trace that "
+    "closes a wire into a loop is in Free.",
+    **dict.fromkeys(["spider", "cup", "cap", "transpose", "dagger"], "Only Free has it."),
     **dict.fromkeys(
         ["get", "put"],
         "Only lenses have it. Make one with f.reverse() on a Para, or f.to_lens() on a learner.",
     ),
     **dict.fromkeys(
-        ["tie", "reparam"], "Para and ParaLens have it, so share parameters before applying L."
+        ["tie", "reparam"],
+        "Para, ParaLens and Free have it, so share parameters before applying L.",
     ),
     "implement": "Para and Learn have it. The forward map of a lens is get.",
 }

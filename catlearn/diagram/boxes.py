@@ -51,6 +51,11 @@ class Box:
         self.n_params = n_params
 
     @property
+    def caption(self) -> str:
+        """The name, with whatever else a reader needs to tell the box from others of that name."""
+        return self.name
+
+    @property
     def is_random(self) -> bool:
         """Whether each use of the box makes a new random draw."""
         return False

@@ -37,12 +37,24 @@ class Wire(NamedTuple):
     """The type of one wire. An abstract wire has a name and, as far as anyone knows, no shape.
 
     A wire of a lens carries values forward and changes back, unless its `flow` names one way.
+    Only `Free` has wires that are dual.
     """
 
     kind: Literal["real", "integer", "bit", "abstract"]
     shape: Shape = ()
     name: str = ""
     flow: Literal["both", "forward", "backward"] = "both"
+    is_dual: bool = False
+
+    @property
+    def dual(self) -> Wire:
+        """The same wire, running the other way."""
+        return self._replace(is_dual=not self.is_dual)
+
+    @property
+    def base(self) -> Wire:
+        """Of this wire and its dual, the one that is not dual."""
+        return self.dual if self.is_dual else self
 
     @property
     def size(self) -> Length:
@@ -65,6 +77,8 @@ class Wire(NamedTuple):
         )
 
     def __repr__(self) -> str:
+        if self.is_dual:
+            return f"{self.dual}.dual"
         if self.flow != "both":
             return f"{self.flow}({self.plain})"
         if self.kind == "abstract":
@@ -166,6 +180,15 @@ class Ty:
 
     def __repr__(self) -> str:
         return format_wires(wires_of(self))
+
+    @property
+    def dual(self) -> Ty:
+        """The dual object, which `Free.cup` and `Free.cap` pair with this one. Only `Free` has it.
+
+        >>> Ty("X", "Y").dual
+        Ty('Y').dual @ Ty('X').dual
+        """
+        return ty_of(wire.dual for wire in reversed(wires_of(self)))
 
     @property
     def shape(self) -> Shape:
@@ -328,10 +351,11 @@ def wires_of(ty: Ty) -> Wires:
     return joined
 
 
-def read_wires(value: object, what: str, *, one_way: bool = False) -> Wires:
+def read_wires(value: object, what: str, *, one_way: bool = False, duals: bool = False) -> Wires:
     """Return the wires of an object that a user passed as `what`, or refuse it.
 
-    One-way wires are refused too, unless `one_way` allows them, as it does for lenses.
+    One-way wires are refused too, unless `one_way` allows them, as it does for lenses. So
+    are dual wires, unless `duals` allows them.
     """
     if not isinstance(value, Ty):
         raise KindError(
@@ -343,6 +367,10 @@ def read_wires(value: object, what: str, *, one_way: bool = False) -> Wires:
         raise InputError(
             f"{what} must not have one-way wires, and {value} does. They belong to Lens and "
             "ParaLens only."
+        )
+    if not duals and any(wire.is_dual for wire in wires):
+        raise InputError(
+            f"{what} must not have dual wires, and {value} does. They belong to Free only."
         )
     return wires
 

@@ -74,6 +74,7 @@ class Diagram:
     _is_learner: ClassVar[bool] = False  # whether those maps are called U and r, and not put
     _has_parameters: ClassVar[bool] = True
     _has_one_way_wires: ClassVar[bool] = False
+    _has_duals: ClassVar[bool] = False
     _has_copies: ClassVar[bool] = True  # whether it has `copy` and `sum`
     _has_meaning: ClassVar[bool] = True  # whether its boxes stand for maps
     _bridges: ClassVar[dict[str, str]] = {}  # by category, how to bring the two together
@@ -136,7 +137,7 @@ class Diagram:
     @classmethod
     def _wires(cls, x: object, what: str) -> Wires:
         """Return the wires of `x`, or refuse it as `what` if it is no object of this category."""
-        return read_wires(x, what, one_way=cls._has_one_way_wires)
+        return read_wires(x, what, one_way=cls._has_one_way_wires, duals=cls._has_duals)
 
     @classmethod
     def id(cls, x: Ty) -> Self:
@@ -378,7 +379,7 @@ def title_of(wiring: Wiring) -> str:
     if not wiring.steps:
         is_identity = not wiring.n_params and wiring.outputs == tuple(range(wiring.n_inputs))
         return "id" if is_identity else "permutation"
-    names = [step.box.name for step in wiring.steps]
+    names = [step.box.caption for step in wiring.steps]
     taken = [tuple(w for w in step.sources if w >= wiring.n_params) for step in wiring.steps]
     given = [step.targets for step in wiring.steps]
     inputs = tuple(range(wiring.n_params, wiring.n_sources))
@@ -387,7 +388,7 @@ def title_of(wiring: Wiring) -> str:
     if tuple(chain(*taken)) == inputs and tuple(chain(*given)) == wiring.outputs:
         return _abbreviate(names, " ⊗ ")
     labelled = [
-        step.box.name for step in wiring.steps if step.box.role in ("box", "weight", "opaque")
+        step.box.caption for step in wiring.steps if step.box.role in ("box", "weight", "opaque")
     ]
     return f"diagram of {_abbreviate(list(dict.fromkeys(labelled or names)), ', ')}"
 

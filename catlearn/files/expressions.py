@@ -304,4 +304,4 @@ def _magnitude(node: _Measured) -> float:
     """Estimate how large a constant can be. An expression that varies counts as 1."""
     if not node.is_constant:
         return 1
-    return abs(float(node.expr)) if node.depth == 1 else 2.0 ** min(node.bits, 100)
+    return float(abs(node.expr)) if node.depth == 1 else 2.0 ** min(node.bits, 100)

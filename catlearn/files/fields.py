@@ -37,7 +37,7 @@ from catlearn.primitives.scan import Steps
 Level = Literal["plain", "two-way", "free"]
 
 WIRE_KINDS = ("real", "integer", "bit", "abstract")
-_DIRECTIONS = ("forward", "backward")
+_DIRECTIONS = ("forward", "backward", "dual")
 _CONTAINERS = {"tuple": tuple, "list": list, "dict": dict}
 _MAX_NESTING = 50  # of containers in a tagged value
 
@@ -126,7 +126,9 @@ def _read_shape(reader: Reader, value: Json) -> Shape:
 
 
 def _write_wire(writer: Writer, wire: Wire) -> Json:
-    one_way = [] if wire.flow == "both" else [wire.flow]
+    one_way: list[str] = [] if wire.flow == "both" else [wire.flow]
+    if wire.is_dual:
+        one_way.append("dual")
     detail = wire.name if wire.kind == "abstract" else _write_shape(writer, wire.shape)
     return [wire.kind, detail, *one_way]
 
@@ -135,6 +137,8 @@ def _read_wire(reader: Reader, value: Json) -> Wire:
     has_direction = len(checks.row(value)) >= 3
     kind, detail, *one_way = checks.row(value, 3 if has_direction else 2)
     flow: Any = checks.one_of(one_way[0], _DIRECTIONS, "direction") if one_way else "both"
+    if flow == "dual":
+        return _read_wire(reader, [kind, detail]).dual
     if checks.one_of(kind, WIRE_KINDS, "kind of wire") == "abstract":
         return Wire(kind, (), read_text(checks.text(detail), "the name of a wire"), flow)
     return Wire(kind, _read_shape(reader, detail), "", flow)

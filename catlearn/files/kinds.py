@@ -17,6 +17,7 @@ import sympy as sp
 from catlearn._pickles import released_randomness, released_tag
 from catlearn.data.arrays import exact_number
 from catlearn.diagram.boxes import KINDS, Box
+from catlearn.diagram.generators import Dagger, Generator
 from catlearn.diagram.objects import backward_types, forward_types
 from catlearn.diagram.two_way import ExplicitBox
 from catlearn.errors import InputError
@@ -121,7 +122,22 @@ def _check_explicit(box: ExplicitBox) -> None:
         raise InputError("the two maps do not fit the box's wires.")
 
 
+def _check_generator(box: Generator) -> None:
+    if box.shape in ("over", "under") and (len(box.sources) - box.n_params, len(box.targets)) != (
+        2,
+        2,
+    ):
+        raise InputError("a braid needs two wires on each side.")
+
+
+def _check_dagger(box: Dagger) -> None:
+    if type(box.original) is not Generator or box.original.n_params:
+        raise InputError("a dagger is not that of a generator without parameters.")
+
+
 _CHECKS: dict[type[Box], Callable[[Any], None]] = {
+    Generator: _check_generator,
+    Dagger: _check_dagger,
     Formula: _check_formula,
     Constant: _check_constant,
     ExplicitBox: _check_explicit,

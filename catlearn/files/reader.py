@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, final
 
 import numpy as np
 
-from catlearn.categories.free import Generator
 from catlearn.categories.morphism import Morphism
 from catlearn.data.arrays import Array
 from catlearn.data.values import read_params
-from catlearn.diagram.boxes import KINDS, Box
+from catlearn.diagram.boxes import KINDS, Box, Copy
+from catlearn.diagram.generators import STRUCTURE, generator_of
 from catlearn.diagram.objects import Wire, Wires
 from catlearn.diagram.terms import CATEGORIES
 from catlearn.diagram.two_way import TwoWayBox
@@ -29,6 +29,7 @@ from catlearn.hypothesis.error_function import Definition, ErrorFunction
 MAX_DEFINITION_DEPTH = 50
 MAX_WORK = 30_000_000  # wires and terms
 
+_LEVELS = frozenset[Level](["plain", "two-way", "free"])
 _NOISES = ("uniform", "normal")
 _KEYS = ("category", "morphism", "values", "parts", "expressions", "arrays")
 
@@ -61,7 +62,7 @@ class _Part(NamedTuple):
     """An entry of the table `parts`, with what is needed to check the entries that use it."""
 
     content: Box | Wiring
-    level: Level | None  # None if it has no box to tell by
+    levels: frozenset[Level]  # those at which it may be used
     n_boxes: int  # with every block and definition opened
     definition_depth: int
 
@@ -99,7 +100,7 @@ class DocumentReader:
         """Return the diagram at `position`, whose boxes must be of `level` unless that is None."""
         part = self._use(position)
         wiring = part.content
-        fits_level = level is None or part.level in (None, level)
+        fits_level = level is None or level in part.levels
         if not isinstance(wiring, Wiring) or not fits_level:
             wanted = "diagram" if level is None else f"{level} diagram"
             raise InputError(f"part {position} is not a {wanted}.")
@@ -202,20 +203,23 @@ def _make_part(content: Box | Wiring, used: list[_Part]) -> _Part:
     """Measure and check a box or diagram that was built from the parts `used`."""
     n_boxes = sum(part.n_boxes for part in used)
     depth = max((part.definition_depth for part in used), default=0)
-    levels = {part.level for part in used} - {None}
+    levels = _LEVELS.intersection(*(part.levels for part in used))
     if isinstance(content, Box) and type(content) is not Block:
-        levels = {_level_of_box(content)}
+        levels = _levels_of_box(content)
         depth += 1
-    if isinstance(content, Box) and levels == {"plain"}:
-        _refuse_one_way_wires(content.sources + content.targets)
-    if len(levels) > 1:
+    wires = content.sources + content.targets if isinstance(content, Box) else content.types
+    if isinstance(content, Box) and "two-way" not in levels:
+        _refuse_one_way_wires(wires)
+    if any(wire.is_dual for wire in wires):
+        levels &= {"free"}
+    if not levels:
         raise InputError("boxes of different categories are mixed.")
     if n_boxes > MAX_BOXES or depth > MAX_DEFINITION_DEPTH:
         raise LimitError(
             f"a diagram opens to at most {MAX_BOXES:,} boxes, with definitions nested "
             f"{MAX_DEFINITION_DEPTH} deep."
         )
-    return _Part(content, next(iter(levels), None), max(n_boxes, 1), depth)
+    return _Part(content, levels, max(n_boxes, 1), depth)
 
 
 def _read_port_names(names: Json, count: int) -> tuple[str, ...]:
@@ -223,10 +227,12 @@ def _read_port_names(names: Json, count: int) -> tuple[str, ...]:
     return tuple(map(checks.text, checks.row(names, count if names else 0)))
 
 
-def _level_of_box(box: Box) -> Level:
+def _levels_of_box(box: Box) -> frozenset[Level]:
     if isinstance(box, TwoWayBox):
-        return "two-way"
-    return "free" if type(box) is Generator else "plain"
+        return frozenset(["two-way"])
+    if type(box) is Copy:
+        return frozenset(["plain", "free"])
+    return frozenset(["free" if generator_of(box) or isinstance(box, STRUCTURE) else "plain"])
 
 
 def _level_of_category(category: Any) -> Level:

@@ -69,6 +69,7 @@ OPERATIONS = {
 CONSTANTS: dict[str, tuple[sp.Basic, Sort]] = {
     "pi": (sp.pi, "number"),
     "e": (sp.E, "number"),
+    "i": (sp.I, "number"),
     "euler gamma": (sp.EulerGamma, "number"),
     "golden ratio": (sp.GoldenRatio, "number"),
     "catalan": (sp.Catalan, "number"),

@@ -5,8 +5,25 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sympy as sp
 
-from catlearn import CatlearnError, Lens, Para, R, Run, Z, dims, load, losses, nn, ops, optim, train
+from catlearn import (
+    CatlearnError,
+    Free,
+    Lens,
+    Para,
+    R,
+    Run,
+    Ty,
+    Z,
+    dims,
+    load,
+    losses,
+    nn,
+    ops,
+    optim,
+    train,
+)
 from catlearn.diagram.boxes import KINDS
 from catlearn.diagram.objects import SCALAR
 from catlearn.diagram.wiring import Wiring
@@ -16,7 +33,7 @@ from catlearn.primitives.ranges import declare_type
 from catlearn.primitives.stated import NextState, OneRow
 
 FOLDER = Path(__file__).with_name("version3")
-n = dims("n")
+n, X = dims("n"), Ty("X")
 
 
 def counting(count, x):
@@ -34,6 +51,11 @@ SAMPLES = {
     ),
     "state": Para.from_callable(counting, R(2), params=Z()),
     "row": Para.from_callable(lambda x: OneRow(x.type)(x), R(1, 2)),
+    "structure": Free.box("k", X, X, args=[sp.I * sp.Symbol("a")], shape="circle", color="red")
+    .dagger()
+    .transpose()
+    @ (Free.copy(X) >> Free.spider(X, 2, 3, "green") >> Free.sum(X, 3))
+    @ Free.box("f", X, X, params=Ty("P")),
 }
 
 
