@@ -32,7 +32,13 @@ from catlearn.proof.kernel.wires import WireReading
 
 
 def read_claim(
-    lhs: Any, rhs: Any, relabel: Any = True, given: Any = None, via: Any = None, tolerance: Any = 0
+    lhs: Any,
+    rhs: Any,
+    relabel: Any = True,
+    given: Any = None,
+    via: Any = None,
+    tolerance: Any = 0,
+    relation: Any = "==",
 ) -> Statement:
     """Check the arguments of `prove`, and return the claim that they state.
 
@@ -40,6 +46,8 @@ def read_claim(
     """
     _check_parallel(lhs, rhs)
     _check_options(relabel, via, tolerance)
+    if relation != "==":
+        raise InputError(f'relation must be "==" for this claim, not {short_repr(relation)}.')
     if not lhs._has_meaning:
         if given is not None or via is not None or tolerance:
             raise InputError(
