@@ -121,7 +121,9 @@ def apply_to_diagram(images: Images, f: Diagram, into: type[Diagram] | None) -> 
         discard=target._discard_box,
         looping=target._loop_around if target is source else None,
     )
-    return target._from_wiring(wiring if target._has_parameters else wiring.with_parameters(()))
+    # From another category into Free, parameters become inputs, since the images take them so.
+    keeps_parameters = target._has_parameters and (target._has_meaning or type(f) is target)
+    return target._from_wiring(wiring if keeps_parameters else wiring.with_parameters(()))
 
 
 def _image_of_wire(images: Images, wire: Wire) -> Ty:

@@ -14,8 +14,11 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from catlearn.diagram.boxes import Box
+from catlearn.diagram.generators import Generator
 from catlearn.diagram.wiring import Wiring
-from catlearn.errors import shorten
+from catlearn.errors import InputError, shorten
+from catlearn.proof.kernel.claim import Statement
+from catlearn.proof.kernel.rewrites import ByRules
 
 Pair = tuple[Wiring, Wiring]  # the two sides of an equation
 Tables = dict[tuple[Box, tuple[int, ...]], tuple[int, ...]]  # outputs, by box and inputs
@@ -33,6 +36,28 @@ class Model(NamedTuple):
     inputs: tuple[int, ...]
     lhs: Any
     rhs: Any
+
+
+def read_models(given: Any, claim: Statement) -> list[Any]:
+    """Return the functors in the `models` of `prove`."""
+    functors = list(given) if isinstance(given, list | tuple) else [given]
+    if functors:
+        raise InputError("models= takes functors into a category that can tell morphisms apart.")
+    return functors
+
+
+def find_model(subject: ByRules, functors: Sequence[Any]) -> Model | None:
+    """Seek a model of the rules, and of the structure, in which the two sides differ."""
+    boxes = subject.boxes()
+    if any(type(box) is not Generator or box.args for box in boxes):
+        return None
+    claim = subject.claim.lhs._wiring, subject.claim.rhs._wiring
+    rules = [(rule.lhs._wiring, rule.rhs._wiring) for rule in subject.rules]
+    return (
+        find_counting_model(claim, rules, boxes)
+        or find_finite_model(claim, rules, 2)
+        or find_finite_model(claim, rules, 3)
+    )
 
 
 def find_counting_model(claim: Pair, rules: Sequence[Pair], boxes: Sequence[Box]) -> Model | None:
