@@ -19,6 +19,7 @@ from catlearn.proof.prover import Prover
 from catlearn.proof.report.names import SIDES
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.rules.lemmas import read_using
+from catlearn.proof.rules.models import read_models
 from catlearn.proof.rules.prover import RuleProver
 
 
@@ -31,6 +32,8 @@ def prove(
     via: Para | None = None,
     constant_tolerance: float = 0,
     using: Any = (),
+    models: Any = (),
+    relation: Literal["==", "<="] = "==",
     names: tuple[str, str] = SIDES,
     timeout: float = 30,
 ) -> Verdict:
@@ -56,6 +59,9 @@ def prove(
         via: A `Para` without parameters that maps the left side's parameters to the right's.
         constant_tolerance: Constants that agree to this relative tolerance count as equal.
         using: Rules, theories, proved verdicts and derivations to rewrite by.
+        models: Functors out of `Free`. One that respects the rules and tells the sides apart
+            refutes the claim.
+        relation: "==", or "<=" to claim that the left side is at most the right.
         names: What the verdict calls the two sides.
         timeout: Seconds to search for, after which the claim is unknown.
 
@@ -68,10 +74,11 @@ def prove(
         InputError: An option has a value that cannot be used, or a rule in `using` is false.
     """
     limit, sides = read_timeout(timeout), read_side_names(names)
-    claim = read_claim(lhs, rhs, relabel, given, via, constant_tolerance)
+    claim = read_claim(lhs, rhs, relabel, given, via, constant_tolerance, relation)
     subject, lemmas = read_using(claim, using, limit)
+    functors = read_models(models, claim)
     if subject.rules or not lhs._has_meaning:
-        return RuleProver(subject, lemmas, sides, limit).verdict()
+        return RuleProver(subject, lemmas, sides, limit, functors).verdict()
     return Prover(claim, sides).advised_verdict(limit)
 
 

@@ -20,6 +20,7 @@ from typing import Any, TypeVar, final
 from catlearn._deadline import OutOfTimeError, run_within
 from catlearn.categories.rules import Rule
 from catlearn.diagram.copies import form_up_to_copies
+from catlearn.diagram.generators import STRUCTURE
 from catlearn.diagram.terms import title_of
 from catlearn.errors import InputError, LimitError, pluralise
 from catlearn.proof.kernel.claim import Statement
@@ -56,6 +57,7 @@ class RuleProver:
         lemmas: The verdicts on the rules that were given already proved, by their positions.
         sides: What the verdict calls the two sides.
         timeout: Seconds for all the work, counted from construction.
+        functors: The user's own models, which are tried before any other.
 
     Raises:
         InputError: A rule about definite maps is false.
@@ -67,7 +69,9 @@ class RuleProver:
         lemmas: Mapping[int, Verdict],
         sides: tuple[str, str],
         timeout: float,
+        functors: Sequence[Any] = (),
     ) -> None:
+        self._functors = functors
         self._subject, self._claim, self._sides = subject, subject.claim, sides
         self._timeout, self._end = timeout, time.monotonic() + timeout
         self._search = BidirectionalSearch(self._claim.lhs, self._claim.rhs, subject.rules)
@@ -161,6 +165,8 @@ class RuleProver:
         if search.ends and may_meet_in(claim, order):
             return self._certify(*_chains_to(*search.ends), order)
         side = search.exhausted_side
+        if any(isinstance(box, STRUCTURE) for box in self._subject.boxes()):
+            return None
         if side is None or claim.lhs._has_meaning or not self._is_complete:
             return None
         if self._subject.rules:
@@ -195,18 +201,8 @@ class RuleProver:
 
     def _refute_by_model(self) -> Verdict | None:
         """Seek a model in which every rule holds and the two sides differ."""
-        claim = self._claim.lhs._wiring, self._claim.rhs._wiring
-        rules = [(rule.lhs._wiring, rule.rhs._wiring) for rule in self._subject.rules]
-
-        def find_model() -> models.Model | None:
-            return (
-                models.find_counting_model(claim, rules, self._subject.boxes())
-                or models.find_finite_model(claim, rules, 2)
-                or models.find_finite_model(claim, rules, 3)
-            )
-
         is_complete = self._is_complete
-        model = self._run_bounded(0.1, find_model)
+        model = self._run_bounded(0.1, partial(models.find_model, self._subject, self._functors))
         self._is_complete = is_complete  # stopping this search loses no match
         if model is None:
             return None
