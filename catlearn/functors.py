@@ -33,22 +33,25 @@ from catlearn.hypothesis.error_function import (
     ErrorFunction,
     require_admissible,
 )
+from catlearn.semantics.base import BaseMatrix
+from catlearn.semantics.functor import MatrixFunctor
 
 
 @picklable
 class Functor:
     """The functor that sends each wire and each box where `objects` and `boxes` say.
 
-    Within one category, whatever is not mentioned stays as it is. Copies and sums that are not
-    mentioned go to those of the target, if it is one of catlearn's categories and has them.
+    Within one category, whatever is not mentioned stays as it is. Copies, sums, spiders, duals,
+    cups, caps and daggers that are not mentioned go to those of the target, if it has them.
 
     Args:
         objects: The image of each wire: a dict keyed by the wire or its name, or a function of it.
         boxes: The image of each box: a dict keyed by a morphism of one box or its name, or a
             function of that morphism. A value in the dict may be such a function too. A block
-            that the dict does not mention is mapped box by box.
-        into: The target: a category of catlearn's, or any class with `id`, `swap`, ``>>`` and
-            ``@``. By default it is the category of the argument.
+            that the dict does not mention is mapped box by box. A function in place of the dict is
+            asked about the structure of `Free` only where the target lacks it.
+        into: The target: a category of catlearn's, `semantics.Tensor`, `semantics.Matrix`, or any
+            class with `id`, `swap`, ``>>`` and ``@``. By default it is the argument's category.
 
     Raises:
         KindError: A table is not a dict or a function, a key is not one wire or one box, or
@@ -86,10 +89,13 @@ class Functor:
                 images of its wires.
             KindError: An image is not in the target category.
             InputError: The target is a class of your own, and a wire has no image.
+            LimitError: The image, or a step towards it, is too large a matrix.
         """
         if not isinstance(f, Ty | Diagram):
             raise KindError(f"A functor applies to an object or a morphism, not {short_repr(f)}.")
         images = Images(self._objects, self._boxes)
+        if self._into is not None and issubclass(self._into, BaseMatrix):
+            return MatrixFunctor(images, self._into)(f)
         if self._into is not None and not issubclass(self._into, Diagram):
             return apply_into_class(images, f, self._into)
         if isinstance(f, Ty):

@@ -172,3 +172,65 @@ def test_long_and_wide_diagrams_nest_no_function_deeply():
 
 def test_an_older_pickle_finds_the_class_in_the_diagram_package():
     assert pickle.loads(b"ccatlearn.diagram.functors\nFunctor\n.") is Functor
+
+
+def test_structure_is_kept_within_free():
+    A, B = Ty("A"), Ty("B")
+    g = Free.box("g", A @ B, A @ B)
+    for boxes in ({f: g}, lambda box: {"f": g}[box.name]):
+        F = Functor({X: A @ B}, boxes)
+        assert F(X.dual) == B.dual @ A.dual
+        for build in (
+            Free.cup, Free.cap, Free.copy, Free.zero, lambda x: Free.cup(x.dual),
+            lambda x: Free.spider(x, 0, 0), lambda x: Free.spider(x.dual, 2, 3, "red"),
+        ):  # fmt: skip
+            assert F(build(X)) == build(A @ B)
+        assert F(f.dagger()) == g.dagger() and F(f.trace(X)) == g.trace(A @ B)
+        assert F(f.transpose()) == g.transpose()
+    assert Functor({}, {f: f >> f})(f.dagger() >> d) == f.dagger() >> f.dagger() >> d
+    assert Functor({}, {Free.sum(X): m})(Free.sum(X, 3)) == m @ X >> m
+
+
+def test_structure_is_kept_into_para():
+    layer = Free.box("layer", X, X, params=Y)
+    scale = Para.from_callable(lambda p, a: p * a, R(), params=R())
+    F = Functor({X: R(), Y: R()}, {"layer": scale}, into=Para)
+    net = F((Free.copy(X, 3) >> layer @ layer @ X >> Free.sum(X, 3)).tie(0, 1))
+    assert net.params == R() and net.implement((5,), 2) == 22
+    with pytest.raises(CatlearnError, match="Para has no dual wires"):
+        F(Free.cup(X))
+    with pytest.raises(CatlearnError, match="no image for the box 'black spider'"):
+        F(Free.spider(X, 2, 1))
+
+
+def test_structure_is_kept_into_discopy():
+    pytest.importorskip("discopy")
+    from discopy import compact, frobenius, markov
+
+    x = compact.Ty("x")
+    box = compact.Box("f", x, x)
+    F = Functor({X: x}, {f: box}, into=compact.Diagram)
+    assert (F(X.dual), F(Free.cap(X)), F(Free.cup(X))) == (
+        x.r,
+        compact.Cup(x, x.r),
+        compact.Cap(x.r, x),
+    )
+    assert F(f.dagger().trace(X)).to_hypergraph() == box.dagger().trace().to_hypergraph()
+    y, z = frobenius.Ty("y"), markov.Ty("z")
+    assert Functor({X: y}, {}, into=frobenius.Diagram)(Free.spider(X, 2, 3)) == frobenius.Spider(
+        2, 3, y
+    )
+    G = Functor({X: z}, {}, into=markov.Diagram)
+    assert G(Free.copy(X, 3) >> Free.sum(X, 3)) == markov.Copy(z, 3) >> markov.Merge(z, 3)
+    with pytest.raises(CatlearnError, match="no image for the box 'red spider'"):
+        Functor({X: y}, {}, into=frobenius.Diagram)(Free.spider(X, 2, 1, "red"))
+
+
+def test_structure_is_kept_into_a_class_that_has_it():
+    class WithCopies(Matrix):
+        copy = classmethod(lambda cls, x, n: cls(np.eye(x**n, dtype=int)[[0, -1]]))
+
+    F = Functor({X: 2}, {}, into=WithCopies)
+    assert F(Free.copy(X)).array.tolist() == [[1, 0, 0, 0], [0, 0, 0, 1]]
+    with pytest.raises(CatlearnError, match="no image for the box 'sum'"):
+        F(Free.sum(X))

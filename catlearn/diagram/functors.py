@@ -8,11 +8,13 @@ extend those to a whole diagram:
 - `apply_into_class` is for any other class with `id`, `swap`, ``>>`` and ``@``. It writes the
   diagram out with those four operations, and the parameters become the first inputs.
 
-The public class is `catlearn.Functor`.
+Either way the *structure* is kept: a copy, sum, spider, cup, cap or dagger that has no image of its
+own goes to the target's. The public class is `catlearn.Functor`.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial, reduce
 from operator import matmul
@@ -20,8 +22,10 @@ from types import FunctionType
 from typing import Any, NamedTuple, final
 
 from catlearn._pickles import keep_former_names
-from catlearn.diagram.boxes import Box
+from catlearn.diagram.boxes import Box, Copy
+from catlearn.diagram.expansions import Dot, dot_family, expand_dot, is_elementary
 from catlearn.diagram.foliation import Foliation, HasEnds
+from catlearn.diagram.generators import STRUCTURE, Cap, Cup, Dagger, Merge, Spider
 from catlearn.diagram.objects import UNIT, Ty, Wire, Wires, format_wires, ty_of, wires_of
 from catlearn.diagram.substitution import Image, fit_image, map_boxes
 from catlearn.diagram.terms import Diagram
@@ -32,6 +36,15 @@ keep_former_names(__name__)  # older pickles look for Functor and Composite here
 
 # A dict from wires or boxes, or from their names, to their images. Or a function that gives them.
 Table = Mapping[Any, Any] | Callable[[Any], Any]
+
+# The method that makes each kind of structure, in `Free` and in DisCoPy, whose cups are our caps.
+_STRUCTURE_METHODS: dict[type[Box], tuple[str, str]] = {
+    Copy: ("copy", "copy"),
+    Merge: ("sum", "merge"),
+    Spider: ("spider", "spiders"),
+    Cup: ("cup", "caps"),
+    Cap: ("cap", "cups"),
+}
 
 
 class Images(NamedTuple):
@@ -47,9 +60,23 @@ class Images(NamedTuple):
         name = wires_of(x)[0].name if len(x) else ""
         return self.objects.get(x, self.objects.get(name or repr(x)))
 
-    def of_box(self, box: Box, source: type[Diagram]) -> Any:
-        """Return the image given for a box of the category `source`, or None."""
+    def check_dual(self, wire: Wire, expected: object) -> None:
+        """Refuse an image listed for the dual of `wire`, unless it is the one `expected`."""
+        dual = ty_of([wire.base.dual])
+        if not callable(self.objects) and self.objects.get(dual, expected) != expected:
+            raise InputError(
+                f"The image of {dual} is the dual of the image of {wire.base}, which is "
+                f"{expected}. Leave {dual} out of the functor's objects."
+            )
+
+    def of_box(self, box: Box, source: type[Diagram], *, has_default: bool = False) -> Any:
+        """Return the image given for a box of the category `source`, or None.
+
+        A function for all boxes is not asked about structure of `Free` that `has_default`.
+        """
         given: Any = self.boxes
+        if callable(given) and has_default and source._has_duals:
+            return None
         if not callable(given):
             given = given.get(box, given.get(box.name))
             # A morphism may be callable too, so only a plain function in a dict is called.
@@ -62,6 +89,62 @@ class Images(NamedTuple):
         if callable(self.boxes):
             return True
         return block not in self.boxes and block.name not in self.boxes
+
+    def lists_family_of(self, box: Box) -> bool:
+        """Return whether `box` is a dot, and some dot of its family is a key of the boxes."""
+        if callable(self.boxes) or not isinstance(box, Dot):
+            return False
+        return any(isinstance(k, Dot) and dot_family(k) == dot_family(box) for k in self.boxes)
+
+    def unfold(
+        self,
+        wiring: Wiring,
+        source: type[Diagram],
+        has_default: Callable[[Box], bool],
+        most_legs: float = math.inf,
+    ) -> Wiring:
+        """Return a wiring of `Free` with some dots expanded, so that each has an image.
+
+        Those are the dots whose family has images for other dots only. Where a function gives the
+        images, they are also the spiders on dual wires and the dots of over `most_legs` legs.
+        """
+
+        @cache
+        def should_expand(box: Box) -> bool:
+            if not isinstance(box, Dot) or is_elementary(box):
+                return False
+            if callable(self.boxes):
+                is_asked = not has_default(box)
+            elif box in self.boxes:
+                return False
+            elif not (is_asked := box.name in self.boxes):
+                return self.lists_family_of(box)
+            is_transposed = type(box) is Spider and box.wire.is_dual
+            return is_asked and (is_transposed or len(box.sources + box.targets) > most_legs)
+
+        boxes = (step.box for part in wiring.nested() for step in part.steps)
+        if not source._has_duals or not any(map(should_expand, boxes)):
+            return wiring
+        return map_boxes(
+            wiring, lambda b: expand_dot(b) if should_expand(b) else b, enters=self.should_enter
+        )
+
+
+def as_structure(box: Box, source: Any) -> Box | None:
+    """Return the structure of `Free` that a box of the category `source` is like, or None."""
+    if isinstance(box, STRUCTURE):
+        return box
+    if not source._has_copies:
+        return None
+    if box.role in ("copy", "discard") and len(box.sources) == 1:
+        n = len(box.targets)
+        if source.copy(ty_of(box.sources), n)._wiring.only_box == box:
+            return Copy(box.sources[0], n)
+    if box.role in ("sum", "zero") and len(box.targets) == 1:
+        n = len(box.sources)
+        if source.sum(ty_of(box.targets), n)._wiring.only_box == box:
+            return Merge(box.targets[0], n)
+    return None
 
 
 def read_images(objects: object, boxes: object) -> Images:
@@ -114,7 +197,7 @@ def apply_to_diagram(images: Images, f: Diagram, into: type[Diagram] | None) -> 
     target = into or source
     substitution = _Substitution(images, source, into)
     wiring = map_boxes(
-        f._wiring,
+        images.unfold(f._wiring, source, substitution.has_structure),
         substitution.image_of_box,
         retype=substitution.retype,
         enters=images.should_enter,
@@ -127,16 +210,17 @@ def apply_to_diagram(images: Images, f: Diagram, into: type[Diagram] | None) -> 
 
 
 def _image_of_wire(images: Images, wire: Wire) -> Ty:
-    x = ty_of([wire])
+    x = ty_of([wire.base])
     image = images.of_object(x)
     if image is None:
-        return x
+        image = x
     if not isinstance(image, Ty):
         raise KindError(
             f"The image of {x} must be an object such as R(3), not {short_repr(image)}. For a "
             "category of your own, pass into=."
         )
-    return image
+    images.check_dual(wire, image.dual)
+    return image.dual if wire.is_dual else image
 
 
 @final
@@ -152,6 +236,8 @@ class _Substitution:
         """Return the image of a wire, which must be an object of the target category."""
         image = self._wire_images.get(wire)
         if image is None:
+            if wire.is_dual and not self._target._has_duals:
+                raise _no_duals_error(self._target)
             given = _image_of_wire(self._images, wire)
             image = ty_of(self._target._wires(given, f"The image of {wire}"))
             self._wire_images[wire] = image
@@ -160,36 +246,50 @@ class _Substitution:
     def image_of_box(self, box: Box) -> Image:
         """Return what takes the place of `box` in the wiring."""
         sources, targets = self._retype_all(box.sources), self._retype_all(box.targets)
-        given = self._images.of_box(box, self._source)
+        given = self._find_image(box)
         if given is None:
-            if self._can_stay(box):
-                return box
-            given = self._image_of_copy_or_sum(box)
-        return self._fit(box, self._read_morphism(box, given), sources, targets)
+            return box
+        return self._fit(box, given, sources, targets)
+
+    def has_structure(self, box: Box) -> bool:
+        """Return whether the target has daggers, copies, spiders or whatever else `box` is."""
+        if isinstance(box, Copy | Merge):
+            return self._target._has_copies
+        return self._target._has_duals
+
+    def _find_image(self, box: Box) -> Diagram | None:
+        """Return the image of a box as a morphism, or None if the box stays as it is."""
+        structure = box if type(box) is Dagger else as_structure(box, self._source)
+        has_default = structure is not None and self.has_structure(structure)
+        given = self._images.of_box(box, self._source, has_default=has_default)
+        if given is not None:
+            return self._read_morphism(box, given)
+        if type(box) is Dagger and has_default:
+            original: Any = self._find_image(box.original)
+            return None if original is None else original.dagger()
+        if self._can_stay(box):
+            return None
+        if has_default:
+            return self._image_of_structure(structure)
+        raise no_image_error(box, ", and its wires change" if self._source is self._target else "")
 
     def _retype_all(self, wires: Iterable[Wire]) -> Wires:
         return tuple(new for wire in wires for new in wires_of(self.retype(wire)))
 
     def _can_stay(self, box: Box) -> bool:
         """Return whether neither the category nor any wire of `box` changes."""
+        wires = (box.wire,) if type(box) is Spider else box.sources + box.targets
         return self._target is self._source and all(
-            wires_of(self.retype(wire)) == (wire,) for wire in box.sources + box.targets
+            wires_of(self.retype(wire)) == (wire,) for wire in wires
         )
 
-    def _image_of_copy_or_sum(self, box: Box) -> Any:
-        """Return the target's copy or sum, if `box` is the source's. Refuse any other box."""
-        source: Any = self._source
+    def _image_of_structure(self, box: Any) -> Diagram:
+        """Return the target's structure like `box`, on the image of its wire."""
         target: Any = self._target
-        if source._has_copies and target._has_copies:
-            if box.role in ("copy", "discard") and len(box.sources) == 1:
-                n = len(box.targets)
-                if source.copy(ty_of(box.sources), n)._wiring.only_box == box:
-                    return target.copy(self.retype(box.sources[0]), n)
-            if box.role in ("sum", "zero") and len(box.targets) == 1:
-                n = len(box.sources)
-                if source.sum(ty_of(box.targets), n)._wiring.only_box == box:
-                    return target.sum(self.retype(box.targets[0]), n)
-        raise _no_image_error(box, ", and its wires change" if source is target else "")
+        x = self.retype(box.wire)
+        if type(box) is Spider:
+            return target.spider(x, box.n_inputs, box.n_outputs, box.color)
+        return _call_structure(target, box, x)
 
     def _read_morphism(self, box: Box, given: Any) -> Diagram:
         """Return the image given for `box` as a morphism. An object stands for its identity."""
@@ -228,20 +328,64 @@ def apply_into_class(images: Images, f: Ty | Diagram, category: type) -> Any:
     foliation = Foliation(category, of_object)
     if isinstance(f, Ty):
         return _object_in_class(f, of_object, foliation)
+    source, has_structure = type(f), partial(_class_has_structure, category)
 
     def of_box(box: Box) -> Any:
-        image = images.of_box(box, type(f))
+        structure: Any = as_structure(box, source)
+        is_dagger = type(box) is Dagger and hasattr(category, "dagger")
+        has_default = is_dagger or (structure is not None and has_structure(structure))
+        image = images.of_box(box, source, has_default=has_default)
+        if image is None and isinstance(box, Dagger) and is_dagger:
+            image = of_box(box.original).dagger()
+        elif image is None and has_default:
+            image = _structure_in_class(category, structure, of_object)
         _check_image_in_class(box, image, category, foliation)
         return image
 
-    return foliation.image(f._wiring, of_box, images.should_enter)
+    wiring = images.unfold(f._wiring, source, has_structure)
+    return foliation.image(wiring, of_box, images.should_enter)
 
 
 def _require_object_image(images: Images, x: Ty) -> Any:
-    image = images.of_object(x)
+    """Return the image of the unit or of one wire.
+
+    The dual of an image is its attribute `dual`, or DisCoPy's `r`, or else the image itself.
+    """
+    wires = wires_of(x)
+    base = ty_of(wire.base for wire in wires)
+    image = images.of_object(base)
     if image is None:
-        raise InputError(f"The functor has no image for {x}. Add one to its objects.")
-    return image
+        raise InputError(f"The functor has no image for {base}. Add one to its objects.")
+    if base == x:
+        return image
+    dual = getattr(image, "dual", getattr(image, "r", image))
+    images.check_dual(wires[0], dual)
+    return dual
+
+
+def _class_has_structure(category: type, box: Box) -> bool:
+    """Return whether a class has a method that makes structure like `box`."""
+    if type(box) is Spider and box.color != "black":
+        return False
+    ours, discopys = _STRUCTURE_METHODS[type(box)]
+    return hasattr(category, discopys if _is_discopys(category) else ours)
+
+
+def _is_discopys(category: type) -> bool:
+    return any(base.__module__.startswith("discopy.") for base in category.__mro__)
+
+
+def _structure_in_class(category: Any, box: Any, of_object: Callable[[Ty], Any]) -> Any:
+    """Return the structure like `box` of a class that has it."""
+    x = of_object(ty_of([box.wire]))
+    if not _is_discopys(category):
+        return _call_structure(category, box, x)
+    method = getattr(category, _STRUCTURE_METHODS[type(box)][1])
+    if type(box) is Spider:
+        return method(box.n_inputs, box.n_outputs, x)
+    if isinstance(box, Copy | Merge):
+        return method(x, box.count)
+    return method(*(of_object(ty_of([wire])) for wire in box.sources + box.targets))
 
 
 def _object_in_class(x: Ty, of_object: Callable[[Ty], Any], foliation: Foliation) -> Any:
@@ -258,7 +402,7 @@ def _object_in_class(x: Ty, of_object: Callable[[Ty], Any], foliation: Foliation
 def _check_image_in_class(box: Box, image: Any, category: type, foliation: Foliation) -> None:
     """Refuse an image that is missing, is of another kind, or has the wrong `dom` or `cod`."""
     if image is None:
-        raise _no_image_error(box)
+        raise no_image_error(box)
     if isinstance(image, Diagram) or not isinstance(image, (category, HasEnds)):
         raise KindError(
             f"The image of {box.name!r} must be a {category.__name__}, not {short_repr(image)}."
@@ -273,6 +417,14 @@ def _check_image_in_class(box: Box, image: Any, category: type, foliation: Folia
 # For both
 
 
+def _call_structure(category: Any, box: Any, x: Any) -> Any:
+    """Return structure like `box` on the object `x`, from a class with the methods of `Free`."""
+    method = getattr(category, _STRUCTURE_METHODS[type(box)][0])
+    if type(box) is Spider:
+        return method(x, box.n_inputs, box.n_outputs)
+    return method(x, box.count) if isinstance(box, Copy | Merge) else method(x)
+
+
 def _parameters_of(box: Box) -> list[Parameter]:
     """Return a parameter for each parameter port of `box`."""
     if type(box) is Block:
@@ -280,10 +432,18 @@ def _parameters_of(box: Box) -> list[Parameter]:
     return [Parameter(wire.name or "p") for wire in box.sources[: box.n_params]]
 
 
-def _no_image_error(box: Box, reason: str = "") -> CompositionError:
+def no_image_error(box: Box, reason: str = "") -> CompositionError:
+    """Return the error for a box that needs an image and has none."""
     return CompositionError(
-        f"The functor has no image for the box {box.name!r}: {format_wires(box.sources)} -> "
+        f"The functor has no image for the box {box.caption!r}: {format_wires(box.sources)} -> "
         f"{format_wires(box.targets)}{reason}. Add one to its boxes."
+    )
+
+
+def _no_duals_error(category: type) -> CompositionError:
+    return CompositionError(
+        f"{category.__name__} has no dual wires, so a diagram with cups, caps or traces has no "
+        "image there. Use into=semantics.Tensor."
     )
 
 
