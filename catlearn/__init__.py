@@ -20,6 +20,7 @@ if _typing.TYPE_CHECKING:
         nn,
         ops,
         optim,
+        semantics,
         teaching,
         theories,
     )
@@ -62,7 +63,7 @@ __all__ = [
     "InterruptedWarning", "KindError", "L", "Learn", "Lens", "LimitError", "MissingAttributeError",
     "MissingExtraError", "MissingKeyError", "Para", "ParaLens", "PositionError", "R", "Rule", "Run",
     "Ty", "Verdict", "Z", "datasets", "dims", "interop", "laws", "lenses", "load", "losses",
-    "model", "nn", "ops", "optim", "prove", "save", "teaching", "theories", "train",
+    "model", "nn", "ops", "optim", "prove", "save", "semantics", "teaching", "theories", "train",
     "verify_theorem",
 ]  # fmt: skip
 
