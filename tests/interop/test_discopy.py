@@ -6,13 +6,15 @@ import sys
 import numpy as np
 import pytest
 
-from catlearn import CatlearnError, Learn, Lens, Para, R, Ty, interop, nn
+from catlearn import CatlearnError, Free, Learn, Lens, Para, R, Ty, interop, nn, prove
 from catlearn.interop import discopy
 from tests.files.samples import samples, scale
+from tests.support import structured_diagrams as sd
 from tests.support.random_diagrams import random_diagram
 
 markov = pytest.importorskip("discopy.markov")
-from discopy import braided, frobenius, monoidal, python, symmetric  # noqa: E402
+from discopy import braided, compact, frobenius, monoidal, python, rigid, symmetric, tensor  # noqa: E402
+from discopy.quantum import zx  # noqa: E402
 
 x, y = markov.Ty("x"), markov.Ty("y")
 f, g = markov.Box("f", x, y), markov.Box("g", y @ x, x)
@@ -27,13 +29,15 @@ def test_a_markov_diagram():
         >> Para.swap(X, Y)
         >> Para.box("g", Y @ X, X)
     )
-    assert interop.from_discopy(MARKOV) == interop.from_discopy(MARKOV.foliation()) == expected
+    for each in (MARKOV, MARKOV.foliation()):
+        assert interop.from_discopy(each, category=Para) == expected
+    assert interop.from_discopy(interop.to_discopy(expected)) == expected
     assert interop.to_discopy(expected).to_hypergraph() == MARKOV.to_hypergraph()
 
 
 def test_every_box_of_a_layer_arrives():
     h, wide = markov.Box("h", x, x), markov.Box("wide", x, y @ y @ y)
-    H, WIDE = Para.box("h", X, X), Para.box("wide", X, Y**3)
+    H, WIDE = Free.box("h", X, X), Free.box("wide", X, Y**3)
     assert interop.from_discopy(h) == H
     assert interop.from_discopy((wide @ h @ x @ h).foliation()) == WIDE @ H @ X @ H
 
@@ -50,13 +54,13 @@ def test_layers_that_cannot_be_read_are_refused(monkeypatch):
 @pytest.mark.skipif("Permutation" not in vars(markov), reason="newer than DisCoPy 1.2")
 def test_a_permutation_is_wiring():
     rotation = markov.Permutation(x @ y @ y, [1, 2, 0])
-    assert interop.from_discopy(f @ rotation) == Para.box("f", X, Y) @ Para.swap(X, Y @ Y)
+    assert interop.from_discopy(f @ rotation) == Free.box("f", X, Y) @ Free.swap(X, Y @ Y)
 
 
 def test_symmetric_and_monoidal_diagrams():
     s, t = symmetric.Ty("x"), symmetric.Ty("y")
-    assert interop.from_discopy(symmetric.Diagram.swap(s @ t, s)) == Para.swap(X @ Y, X)
-    assert interop.from_discopy(symmetric.Id(s @ t)) == Para.id(X @ Y)
+    assert interop.from_discopy(symmetric.Diagram.swap(s @ t, s)) == Free.swap(X @ Y, X)
+    assert interop.from_discopy(symmetric.Id(s @ t)) == Free.id(X @ Y)
     box = monoidal.Box("f", monoidal.PRO(2), monoidal.PRO(0))
     assert interop.from_discopy(box, category=Lens) == Lens.box("f", Ty("1") ** 2, Ty())
 
@@ -123,10 +127,11 @@ def test_boxes_that_differ_stay_different():
 @pytest.mark.parametrize(
     ("diagram", "options", "message"),
     [
-        (markov.Box("h", x @ x, x @ x).trace(), {}, "Trace"),
+        (markov.Box("h", x @ x, x @ x).trace(), {"category": Para}, "Trace"),
         (f + f, {}, "Sum"),
-        (frobenius.Cup(frobenius.Ty("x"), frobenius.Ty("x")), {}, "Cup"),
-        (frobenius.Spider(2, 2, frobenius.Ty("x")), {}, "Spider"),
+        (frobenius.Cup(frobenius.Ty("x"), frobenius.Ty("x")), {"category": Lens}, "Cup"),
+        (frobenius.Spider(2, 2, frobenius.Ty("x")), {"category": Para}, "Spider"),
+        (frobenius.Spider(1, 1, frobenius.Ty("x"), "odd"), {}, "phase"),
         (braided.Braid(braided.Ty("x"), braided.Ty("y")), {}, "Braid"),
         (scale, {}, "takes a DisCoPy diagram"),
         (f, {"boxes": {"f": scale}}, "objects="),
@@ -149,3 +154,80 @@ def test_refusals_to_export(monkeypatch):
     monkeypatch.setitem(sys.modules, "discopy.markov", None)
     with pytest.raises(CatlearnError, match="pip install discopy"):
         interop.to_discopy(scale)
+
+
+def test_without_meanings_a_box_need_not_commute_with_copy():
+    h = markov.Box("h", x, x)
+    sides = h >> markov.Copy(x), markov.Copy(x) >> h @ h
+    assert prove(*map(interop.from_discopy, sides)).status == "refuted"
+    exported = interop.to_discopy(Para.box("g", X, X))
+    assert type(interop.from_discopy(exported >> exported)) is Para
+    assert type(interop.from_discopy(exported >> h)) is Free
+
+
+def test_all_of_the_structure_comes_back():
+    source = random.Random(0)
+    a = Free.box("a", sd.X, sd.X.dual, args=[2], shape="triangle")
+    more = [a, a.dagger(), Free.spider(sd.X, 1, 2, "red"), Free.box("p", sd.X, sd.X, sd.Y)]
+    for pieces in (sd.EVERYTHING + more, sd.BOXES + sd.BENDS + sd.COPIES + more, sd.DAGGERS):
+        for _ in range(15):
+            h = sd.diagram(source, pieces, 12)
+            exported = interop.to_discopy(h)
+            type(exported)(exported.inside, exported.dom, exported.cod)  # DisCoPy checks the types
+            assert interop.from_discopy(exported) == h
+    assert interop.from_discopy(interop.to_discopy(a).dagger()) == a.dagger()
+    dot = Free.box("m", X @ X, X, dot="white")
+    assert interop.from_discopy(interop.to_discopy(dot)).to_svg() == dot.to_svg()
+
+
+def test_exported_structure_has_discopys_own_values():
+    source, draws = random.Random(1), np.random.default_rng(1)
+    matrices = sd.arrays(lambda shape: draws.normal(size=shape) + 1j * draws.normal(size=shape))
+    theirs = tensor.Functor(
+        lambda ob: sd.SIZES[ob.inside[0].name], lambda box: matrices[box.name], dtype=complex
+    )
+    spiders = sd.SPIDERS[1:]  # DisCoPy's tensors take a spider without legs for 1
+    for _ in range(15):
+        h = sd.diagram(source, sd.BOXES + sd.DAGGERS + spiders + sd.BENDS, 8, widest=3)
+        h @= Free.spider(sd.X, 1, 1)
+        expected = sd.by_kronecker(h, matrices).ravel()
+        np.testing.assert_allclose(theirs(interop.to_discopy(h)).array.ravel(), expected, atol=1e-9)
+
+
+def test_cups_caps_traces_and_rotations():
+    s, t = compact.Ty("x"), compact.Ty("y")
+    box, F = compact.Box("f", s, t), Free.box("f", X, Y)
+    assert interop.from_discopy(compact.Cup(s, s.r)) == Free.cap(X)
+    assert interop.from_discopy(compact.Cap(s.r, s)) == Free.cup(X)
+    assert interop.from_discopy(box.transpose()) == interop.from_discopy(box.r) == F.transpose()
+    assert interop.from_discopy(box.dagger()) == F.dagger()
+    assert interop.from_discopy(rigid.Box("f", rigid.Ty("x"), rigid.Ty("y")).l).dom == Y.dual
+    h, H = markov.Box("h", x @ y, x @ y), Free.box("h", X @ Y, X @ Y)
+    assert interop.from_discopy(h.trace()) == H.trace(Y)
+    assert interop.from_discopy(h.trace(2)) == H.trace(Y).trace(X)
+    turned = Free.swap(Y, X) >> H >> Free.swap(X, Y)
+    assert interop.from_discopy(h.trace(left=True)) == turned.trace(X)
+    pair = interop.from_discopy(compact.Cup(s, s.r), objects={s: Ty("A", "B")})
+    assert pair == Free.cap(Ty("A", "B"))
+
+
+def test_spiders_and_their_phases():
+    s = frobenius.Ty("x")
+    assert interop.from_discopy(frobenius.Spider(2, 3, s)) == Free.spider(X, 2, 3)
+    assert interop.from_discopy(frobenius.Cup(s, s)) == Free.spider(X, 2, 0)
+    assert interop.to_discopy(Free.spider(X, 2, 3)) == frobenius.Spider(2, 3, s)
+    qubit = Ty("1")
+    phase = Free.box("green phase", qubit, qubit, args=[0.5])
+    expected = phase >> Free.spider(qubit, 1, 2, "green") >> Free.spider(qubit, 2, 1, "red")
+    assert interop.from_discopy(zx.Z(1, 2, 0.5) >> zx.X(2, 1)) == expected
+
+
+def test_dots_that_do_not_fuse_here_do_not_fuse_there():
+    black, wire = Free.spider(X, 1, 2), interop.to_discopy(Free.spider(X, 1, 1)).to_hypergraph()
+    assert interop.to_discopy(black >> black.dagger()).to_hypergraph() == wire
+    for other in (Free.spider(X, 2, 1, "red"), Free.sum(X), Free.copy(X).dagger()):
+        assert interop.to_discopy(black >> other).to_hypergraph() != wire
+    with pytest.raises(CatlearnError, match="runs the other way"):
+        interop.from_discopy(
+            interop.to_discopy(black) >> interop.to_discopy(Free.spider(X.dual, 2, 1))
+        )
