@@ -22,7 +22,9 @@ from catlearn.build.from_callable import call_in_trace, trace
 from catlearn.build.from_networkx import wiring_of_plain_graph
 from catlearn.build.from_sympy import Declarations, Symbols
 from catlearn.build.reparam import reparametrise, tie_parameters
+from catlearn.build.tensor_network import tensor_network
 from catlearn.build.train_mode import build_loop
+from catlearn.categories.free import Free
 from catlearn.categories.lens import Lens, Reverse, check_is_lens
 from catlearn.categories.morphism import Morphism, read_point
 from catlearn.compile.evaluate import evaluate
@@ -279,6 +281,26 @@ class Para(Morphism, category="para"):
                 "outputs up first, or use f.reverse()."
             )
         return self._from_wiring(gradient(self._wiring))
+
+    def tensor_network(self) -> Free:
+        """Return this product of arrays as a diagram of `Free`, with a wire for each axis.
+
+        Each use of a parameter or an input is a box of that name. A vector is a state, and an array
+        of more axes has its first axis as the box's input. An axis of length n is the wire
+        ``R(n)``, and a constant factor is the box ``scalar``, with its value in `args`.
+
+        Returns:
+            A morphism from ``Ty()`` to the axes of the output. Several outputs lie side by side.
+
+        Raises:
+            InputError: An output is not one product of arrays, summed over some indices.
+            LimitError: The network would have over 20,000 boxes.
+
+        >>> product = Para.from_callable(lambda W, a: a @ W, R(2), params=R(2, 3))
+        >>> product.tensor_network()
+        <Free a; W: Ty() -> R(3)>
+        """
+        return Free._from_wiring(tensor_network(self._wiring))
 
     def _maps(self) -> list[Map]:
         return [Map("implement", "I", self._wiring)]
