@@ -154,6 +154,7 @@ class Lens(Morphism, category="lens"):
 
     @classmethod
     def _of_structure(cls, plain: Wiring) -> Lens:
+        """Return a plain diagram of copies, sums or splits as a lens."""
         return cls._box_by_box(plain, structural_lens)
 
     def get(self, a: Any) -> Any:

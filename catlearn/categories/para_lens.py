@@ -120,6 +120,7 @@ class ParaLens(Morphism, category="para lens"):
 
     @classmethod
     def _of_structure(cls, plain: Wiring) -> ParaLens:
+        """Return a plain diagram of copies, sums or splits as a parametric lens."""
         return cls._box_by_box(plain, structural_lens)
 
     def reparam(self, lens: Lens) -> ParaLens:

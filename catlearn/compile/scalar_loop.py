@@ -143,6 +143,7 @@ def _lower_formula(scalars: ScalarCode, box: Formula, args: list[Array]) -> list
 
 
 def _map_entrywise(function: Callable[..., Scalar], args: list[Array]) -> Any:
+    """Do as `map_entries` does, but give a bare `Scalar` if no argument has an axis."""
     if any(arg.ndim for arg in args):
         return map_entries(function, *args)
     return function(*(arg[()] for arg in args))

@@ -198,15 +198,15 @@ def _read_error(reader: Reader, entry: Json) -> ErrorFunction:
         name=checks.text(name),
         arbitrary=checks.flag(arbitrary),
     )
-    if stated not in reader.errors:
-        reader.errors[stated] = error = ErrorFunction._of(stated)
+    if stated not in reader.error_functions:
+        reader.error_functions[stated] = error = ErrorFunction._of(stated)
         if targets is not None:
             low, high = checks.row(targets, 2)
             error._label_range = (
                 -math.inf if low is None else checks.number(low),
                 math.inf if high is None else checks.number(high),
             )
-    return reader.errors[stated]
+    return reader.error_functions[stated]
 
 
 def _write_as_written(writer: Writer, call: AsWritten) -> Json:

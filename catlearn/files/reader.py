@@ -78,7 +78,7 @@ class DocumentReader:
         self.budget = Budget(len(contents.document), MAX_WORK)
         self._array_bytes = Budget(len(contents.document) + sum(map(len, members.values())))
         self.expressions = ExpressionReader(expressions, self.budget)
-        self.errors: dict[Definition, ErrorFunction] = {}
+        self.error_functions: dict[Definition, ErrorFunction] = {}  # so that each is made once
         self._arrays: list[Array] = []
         for position, entry in enumerate(arrays):
             with checks.reading(f"array {position}"):

@@ -19,7 +19,7 @@ from catlearn.primitives.formula import substitute
 from catlearn.primitives.scalar.functions import to_plain_sympy
 from catlearn.primitives.scalar.symbols import Applied, Slot, slot
 
-X, Y = slot(0), slot(1)
+X, Y = slot(0), slot(1)  # the output x and the target y of an error function e(x, y)
 
 _SMOOTH = (
     *(sp.Add, sp.Mul, sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh, sp.asinh, sp.atan),
@@ -75,13 +75,13 @@ def to_elementary(expr: sp.Expr) -> sp.Expr:
 def is_polynomial(expr: sp.Expr) -> bool:
     """Return whether `expr` is a polynomial in y. Unlike sympy's test, it refuses a Piecewise."""
     return all(
-        part == Y or part.is_Add or part.is_Mul or (part.is_Pow and _is_natural(part.exp))
+        part == Y or part.is_Add or part.is_Mul or (part.is_Pow and _is_positive_integer(part.exp))
         for part in sp.preorder_traversal(expr)
         if part.has(Y)
     )
 
 
-def _is_natural(number: sp.Expr) -> bool:
+def _is_positive_integer(number: sp.Expr) -> bool:
     return bool(number.is_Integer and number > 0)
 
 
@@ -191,7 +191,7 @@ def _critical_argument(part: sp.Basic) -> sp.Expr | None:
         return None
     first = part.args[0]
     if part.is_Pow:
-        return None if _is_natural(part.exp) else first
+        return None if _is_positive_integer(part.exp) else first
     if isinstance(part, sp.Abs | sp.sign | sp.Heaviside | sp.log):
         return first
     if isinstance(part, sp.Max | sp.Min | Relational):

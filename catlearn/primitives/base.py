@@ -17,7 +17,8 @@ The words used in this package:
 - A *row* is one example of a batch. A *mapped* argument has an extra first axis, of rows. Any other
   argument is shared by all rows.
 - A *trait* is a fact that a primitive declares about itself, for the compiler and the prover.
-- An *anchor* is a tracer that is passed only to say which diagram a new box belongs to.
+- An *anchor* is a tracer that is passed to say which diagram a new box belongs to. The scalar
+  operations of `numpy_api.ufuncs` also read its type.
 """
 
 from __future__ import annotations

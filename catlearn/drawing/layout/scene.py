@@ -79,7 +79,7 @@ class Shape(NamedTuple):
     address: Address | None = None  # of its step in the user's diagram, which an outline changes
     family: str = ""  # the kind of layer, if its colour shows that; a legend lists these
     highlighted: bool = False
-    heading: complex = 1  # where a triangle points
+    heading: complex = 1  # where a triangle points, or the arrowhead of a `stated` box
     scale: float = 1
     stated: bool = False  # whether it has a reverse map of its own, which an arrowhead marks
 

@@ -1,8 +1,8 @@
 """Scalar operations on tracers, entry by entry, with NumPy's rules for the types.
 
 NumPy's ufuncs and Python's operators all lead to `combine`. An operand is *whole* if it holds
-integers. An operand is *inlined* if it is a number or a sympy expression that is written into the
-box's formula, so that it needs no wire.
+integers. Unlike `Wire.is_whole`, that leaves out wires over Z₂. An operand is *inlined* if it is a
+number or a sympy expression that is written into the box's formula, so that it needs no wire.
 """
 
 from __future__ import annotations
@@ -43,9 +43,13 @@ _COMMUTATIVE = ("add", "multiply", "maximum", "minimum")
 
 
 def combine(anchor: Tracer, name: str, *operands: Any) -> Tracer:
-    """Apply the catalogue's operation `name`, or "matmul", in the diagram of `anchor`."""
+    """Apply the catalogue's operation `name`, or "matmul", in the diagram of `anchor`.
+
+    `anchor` should be one of the operands: its type decides whether constants are integers or bits,
+    and it is itself the result of rounding integers.
+    """
     values = operands[1:] if name == "where" else operands
-    are_boolean, are_whole = all(map(_is_boolean, values)), all(map(_is_whole, values))
+    are_boolean, are_whole = all(map(_is_boolean, values)), all(map(_holds_integers, values))
     if name in _GATES and (are_boolean or not are_whole):
         name = _GATES[name]
     elif are_boolean and name == "add":
@@ -88,7 +92,7 @@ def _apply_operation(
 
 def _integer_condition(anchor: Tracer, condition: Any) -> Any:
     """Return integers that are 0 exactly where `condition` is."""
-    if _is_whole(condition):
+    if _holds_integers(condition):
         return condition
     condition = anchor.constant(condition)
     return as_integer(condition if condition.is_boolean else condition != 0)
@@ -198,6 +202,7 @@ def _as_written(name: str, inlined: tuple[Any, ...], expr: sp.Expr) -> AsWritten
     if symbolic := [x for x in inlined if isinstance(x, sp.Expr)]:
         # Kept so that the box can be made again once its dims are fixed.
         return written if any(x.has(Dim) for x in symbolic) else None
+    # These two tests see what sympy's comparisons do not: the sign of -0.0, and a nan.
     if name not in ("signbit", "is largest") and (row.is_boolean or name == "reciprocal"):
         return None
     if not row.numpy and not isinstance(getattr(np, name, None), np.ufunc):
@@ -220,7 +225,7 @@ def _is_integer_wire(value: object) -> bool:
     return isinstance(value, Tracer) and value.type.kind == "integer"
 
 
-def _is_whole(value: object) -> bool:
+def _holds_integers(value: object) -> bool:
     """Return whether a tracer or a constant holds integers. A symbolic length is one."""
     if isinstance(value, Tracer):
         return value.type.kind == "integer"
@@ -233,7 +238,7 @@ def _is_boolean(value: object) -> bool:
 
 
 def _dtype_kind(constant: object) -> str:
-    """Return NumPy's letter for the type of a constant's entries, or "" if there is none."""
+    """Return NumPy's letter for a constant's entries, or "" for a Python float or a mixed list."""
     if isinstance(constant, list | tuple):
         kinds = set(map(_dtype_kind, constant))
         return kinds.pop() if len(kinds) == 1 else ""

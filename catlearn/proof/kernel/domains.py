@@ -52,10 +52,10 @@ class Domain:
 
     def __init__(self, claim: Statement, order: Order, *, in_coordinates: bool) -> None:
         self._builder = builder = Builder(share=True)
-        widest = claim.lhs._maps()[-1].wiring
+        last_map = claim.lhs._maps()[-1].wiring  # its sources start with those of every other map
         count = len(claim.params[0])
         params = builder.parameters_of(claim.lhs._maps()[0].wiring)
-        others = builder.inputs(widest.source_types[count:])
+        others = builder.inputs(last_map.source_types[count:])
         theirs = _right_params(builder, claim, params, order, in_coordinates)
         self.sources = params + others, theirs + others  # of the left side and of the right
         self._values: list[int] = []

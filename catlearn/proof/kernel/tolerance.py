@@ -80,8 +80,9 @@ def rescale_constants(
 ) -> AdjustedMaps:
     """Multiply the constants of both sides, from the smallest up, by `factors` in turn.
 
-    The constant 1 stays, as do whole and half exponents: they are structure, and were never
-    rounded.
+    Refutation uses this to see how much of a difference the rounding of constants could explain.
+    The factors repeat if there are more constants. The constant 1 stays, as do whole and half
+    exponents: they are structure, and were never rounded.
     """
     sizes = _constants(left) | _constants(right)
     ordered = sorted(sizes.keys() - {sp.S.One, sp.oo}, key=sizes.__getitem__)
@@ -183,7 +184,7 @@ def _map_constants(
     def in_wiring(wiring: Wiring) -> Wiring:
         flat = wiring.flat
         steps = tuple(
-            step._replace(box=in_box(step.box)) if _is_real(step.box) else step
+            step._replace(box=in_box(step.box)) if _has_no_whole_outputs(step.box) else step
             for step in flat.steps
         )
         return replace(flat, steps=steps)
@@ -226,5 +227,5 @@ def _change_constant_box(box: Constant, change: Change) -> Constant:
     return Constant(after, box.targets[0], "constant")
 
 
-def _is_real(box: Box) -> bool:
+def _has_no_whole_outputs(box: Box) -> bool:
     return not any(wire.is_whole for wire in box.targets)
