@@ -1,13 +1,8 @@
 """Rolling an array round an axis, as ``numpy.roll`` does. Copy this file to add a primitive.
 
 A primitive has two parts: a box, which holds the rules for one checked case, and a function, which
-reads a user's arguments and applies the box. `base.py` has the contract. Then:
-
-1. Export the function from `catlearn/ops.py`, and run ``python docs/make_reference.py``.
-2. If NumPy has a function of that name, list ours in `numpy_api/numpy_functions.py`. Otherwise
-   import the new module in `primitives/__init__.py`, so that files which hold the box load.
-3. Add a case to `tests/primitives/test_primitives.py`. That one line tests the value, the reverse
-   rule, the batch rule and the traits.
+reads a user's arguments and applies the box. `base.py` has the contract, and
+docs/architecture.md the remaining steps.
 """
 
 from __future__ import annotations
