@@ -1,4 +1,4 @@
-"""Build the course as a static site, which runs in a browser and asks nothing of any other host.
+"""Build the manual and the course as one static site, which asks nothing of any other host.
 
 python notebooks/build_site.py [folder]     # by default build/site; it needs npm
 """
@@ -6,6 +6,7 @@ python notebooks/build_site.py [folder]     # by default build/site; it needs np
 import argparse
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -43,6 +44,9 @@ export async function loadPyodide(options) {
   return pyodide;
 }
 """
+# A link to the root that names a notebook opens it, as it does on any JupyterLite site.
+TO_THE_LAB = """<script>if (new URLSearchParams(location.search).has("path"))
+location.replace("lab/index.html" + location.search + location.hash);</script>"""
 SETTINGS = {
     "appName": "catlearn",
     "defaultKernelName": "python",
@@ -153,6 +157,28 @@ def add_python(folder: Path) -> None:
     (folder / "pyodide-lock.json").write_text(json.dumps(lock), encoding="utf-8")
 
 
+def add_files(folder: Path) -> None:
+    """Copy what JupyterLab's file browser shows: the lessons, and the pages that they link to."""
+    skipped = shutil.ignore_patterns("*.py", "__pycache__", ".*")
+    shutil.copytree(ROOT / "notebooks", folder / "notebooks", ignore=skipped)
+    shutil.copytree(ROOT / "docs", folder / "docs", ignore=skipped)
+    shutil.copy(ROOT / "README.md", folder)
+    for example in ROOT.glob("docs/examples/*.py"):
+        shutil.copy(example, folder / "docs" / "examples")
+    # JupyterLite shows a picture by way of btoa, which fails on any letter outside Latin-1.
+    for picture in folder.rglob("*.svg"):
+        text = picture.read_text(encoding="utf-8")
+        picture.write_bytes(text.encode("ascii", "xmlcharrefreplace"))
+
+
+def add_manual(site: Path) -> None:
+    """Put the manual's front page in the place of JupyterLite's, whose settings it must keep."""
+    launcher = (site / "index.html").read_text(encoding="utf-8")
+    settings = re.search(r'<script\s+id="jupyter-config-data".*?</script>', launcher, re.S)[0]
+    extra = " ".join(f"{settings} {TO_THE_LAB}".split())
+    run(sys.executable, ROOT / "docs" / "build_manual.py", site, extra, cwd=ROOT)
+
+
 def install(built: Path, site: Path) -> None:
     """Put a build in its folder. Only the files of an earlier build are removed."""
     record = site / BUILT_FILES
@@ -173,15 +199,13 @@ def build(site: Path) -> None:
         sys.exit(f"{site} holds something other than a site. Name an empty or a new folder.")
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
-        skipped = shutil.ignore_patterns("*.py", "__pycache__", ".*")
-        shutil.copytree(ROOT / "notebooks", work / "files" / "notebooks", ignore=skipped)
-        shutil.copytree(ROOT / "docs", work / "files" / "docs", ignore=skipped)
-        shutil.copy(ROOT / "README.md", work / "files")
+        add_files(work / "files")
         settings = {"jupyter-lite-schema-version": 0, "jupyter-config-data": SETTINGS}
         (work / "jupyter-lite.json").write_text(json.dumps(settings), encoding="utf-8")
         (work / "jupyter_lite_config.json").write_text(json.dumps(BUILD), encoding="utf-8")
         run(sys.executable, "-m", "jupyterlite_core", "build", cwd=work)
         add_python(work / "site" / "static" / "pyodide")
+        add_manual(work / "site")
         (work / "site" / ".nojekyll").touch()  # or GitHub Pages would leave files out
         install(work / "site", site)
     size = sum(path.stat().st_size for path in site.rglob("*") if path.is_file())

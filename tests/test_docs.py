@@ -1,11 +1,13 @@
 """The README's and the manual's examples run, and their links lead somewhere."""
 
 import doctest
+import inspect
 import re
-import runpy
 from pathlib import Path
 
 import pytest
+
+from tests.support.interface import members, public_things
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,7 +46,20 @@ def test_links(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_reference_is_current_and_explains_every_name():
-    page = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))["page"]()
-    assert re.findall(r"^\| `(.*)` \|  \|$", page, flags=re.MULTILINE) == []
-    assert page == text_of(ROOT / "docs" / "reference.md"), "run python docs/make_reference.py"
+def test_the_readme_lists_every_page():
+    listed = set(
+        re.findall(r"\(docs/([\w-]+\.md)\)", text_of(ROOT / "README.md").split("## Manual")[1])
+    )
+    assert listed == {page.name for page in PAGES[1:]}
+
+
+def test_every_public_name_has_a_docstring():
+    things = public_things()
+    for name, thing in list(things.items()):
+        if inspect.isclass(thing) and thing.__module__.startswith("catlearn"):
+            things |= {f"{name}.{key}": member for key, member in members(thing).items()}
+    documented = (inspect.isroutine, inspect.isclass, inspect.ismodule, inspect.isdatadescriptor)
+    wanted = {
+        name: thing for name, thing in things.items() if any(is_(thing) for is_ in documented)
+    }
+    assert [name for name, thing in wanted.items() if not inspect.getdoc(thing)] == []

@@ -12,13 +12,7 @@ MODULES = datasets, laws, lenses, losses, nn, optim, teaching, theories
 PUBLIC = [getattr(module, name) for module in MODULES for name in module.__all__]
 CLASSES = lenses.Bridge, losses.Loss, nn.NNet, optim.Optimizer, optim.Schedule, theories.Theory
 METHODS = [each for cls in CLASSES for name, each in vars(cls).items() if name[0] != "_"]
-# The public functions of these modules describe their arguments in prose.
-IN_PROSE = "catlearn.nn.recurrence", "catlearn.diagram.objects"
-FUNCTIONS = [
-    each
-    for each in [verify_theorem, *PUBLIC, *METHODS]
-    if inspect.isfunction(each) and each.__module__ not in IN_PROSE
-]
+FUNCTIONS = [each for each in [verify_theorem, *PUBLIC, *METHODS] if inspect.isfunction(each)]
 INSTANCES = [each for each in PUBLIC if callable(each) and not hasattr(each, "__qualname__")]
 
 

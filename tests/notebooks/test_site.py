@@ -1,4 +1,4 @@
-"""The static site: a lesson in Chromium, and every lesson in the site's Python under Node."""
+"""The static site: its pages and a lesson in Chromium, and every lesson under Node."""
 
 import json
 import shutil
@@ -7,10 +7,12 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
 pytest.importorskip("jupyterlite_core")
+pytest.importorskip("sphinx")
 pytest.importorskip("playwright")
 pytest.importorskip("nbclient")
 
@@ -49,6 +51,64 @@ def address(site):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/{site.name}"
         server.shutdown()
+
+
+@pytest.fixture
+def visitor(browser, address):
+    """A page at the root of the site, with each request that failed or left the site."""
+    page, faults = browser.new_page(), []
+    page.on(
+        "request", lambda r: r.url.startswith((address, "data:", "blob:")) or faults.append(r.url)
+    )
+    page.on("response", lambda response: response.status < 400 or faults.append(response.url))
+    page.on("pageerror", faults.append)
+    page.goto(f"{address}/")
+    yield page, faults
+    page.close()
+
+
+def test_every_page_of_the_manual_opens_with_its_pictures_and_links(visitor, site, address):
+    page, faults = visitor
+    pages = [site / "index.html", site / "notebooks" / "README.html", *site.glob("docs/**/*.html")]
+    anchors, links = {}, set()
+    for path in pages:
+        page.goto(f"{address}/{path.relative_to(site).as_posix()}")
+        anchors[path] = set(page.evaluate("[...document.querySelectorAll('[id]')].map(e => e.id)"))
+        links |= set(page.evaluate("[...document.querySelectorAll('a[href]')].map(a => a.href)"))
+        assert page.evaluate("[...document.images].filter(i => !i.naturalWidth).length") == 0, path
+    assert faults == [] and len(pages) > 40
+    for link in (
+        urlsplit(link.removeprefix(address)) for link in links if link.startswith(address)
+    ):
+        target = site / unquote(link.path).lstrip("/")
+        assert target.is_file(), link
+        assert not link.fragment or target not in anchors or link.fragment in anchors[target], link
+        for path in parse_qs(link.query).get("path", ()):
+            assert (site / "files" / path).exists(), link
+
+
+def test_the_search_finds_a_function(visitor):
+    page, _ = visitor
+    page.locator("input.sidebar-search").click()
+    page.keyboard.type("verify_theorem\n")
+    expect(page.locator("ul.search a").first).to_contain_text("verify_theorem", timeout=30_000)
+
+
+def test_a_lesson_is_one_click_from_the_root(visitor):
+    page, _ = visitor
+    page.locator("article").get_by_role("link", name="first lesson").click()
+    expect(page.locator(".jp-Notebook h1").first).to_contain_text(
+        "String diagrams", timeout=120_000
+    )
+
+
+@pytest.mark.parametrize("start", ["lab/index.html", ""])
+def test_a_link_to_the_gallery_in_the_lab_shows_every_picture(visitor, address, start):
+    page, _ = visitor
+    page.goto(f"{address}/{start}?path=docs/gallery.md")
+    count = (COURSE.parent / "docs" / "gallery.md").read_text(encoding="utf-8").count("![")
+    shown = "[...document.querySelectorAll('.jp-MarkdownViewer img')].filter(i => i.naturalWidth)"
+    page.wait_for_function(f"{shown}.length == {count}", timeout=120_000)
 
 
 def test_a_lesson_runs_in_a_browser_with_no_other_host(browser, address):
