@@ -12,7 +12,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from catlearn.primitives.reductions import ReduceMax, ReduceSum, Reduction
 from catlearn.proof.kernel.functions import FUNCTIONS, HALF
+from catlearn.proof.kernel.order import apply_along
 from catlearn.proof.kernel.ranges import NONNEGATIVE, NONZERO, POSITIVE, ZERO, Number, Range
 from catlearn.proof.kernel.terms import Term, function, sign
 
@@ -82,6 +84,22 @@ def _power(x: Term, q: Term) -> Term:
     return x ** _value_of(q)
 
 
+def _reduces_first_axes(r: Term, kind: type[Reduction]) -> bool:
+    """Return whether r is this reduction, with no mask, of the first axes of an array with entries.
+
+    Broadcasting then sets each entry of r beside the entries that it was made from.
+    """
+    if r.op != "box" or type(box := r.label.box) is not kind or len(r.args) != 1:
+        return False
+    return box.axes == tuple(range(len(box.axes))) and box.wire.size != 0
+
+
+def least_term(total: Term) -> Term:
+    """Return the minimum of the terms that a sum adds up."""
+    box = total.label.box
+    return -apply_along(ReduceMax, -total.args[0], box.wire.shape, box.axes)
+
+
 def _interpolate_by_sign(a: Term, b: Term, less: Term, equal: Term, greater: Term) -> Term:
     """Return the quadratic in s = sign(a − b) that takes these three values at −1, 0 and 1."""
     s = sign(a - b)
@@ -119,6 +137,16 @@ RULES: dict[str, Rule] = {
     "order of odd powers": lambda a, b, k: [
         _value_of(k) > 0 and k.label % 2 == 1,
         Equal(sign(_power(a, k) - _power(b, k)), sign(a - b))],
+
+    # If b > a ≥ 0 then b² > a². If a < 0 then exp a < 1.
+    "roots keep order": lambda a, b: [nonnegative(a), nonnegative(a**2 - b**2), nonnegative(a - b)],
+    "log keeps order": lambda a: [nonnegative(exp(a) - 1), nonnegative(a)],
+    # The first is what a maximum is. In the second, the difference is the sum of the other terms.
+    # Its premise is about their minimum, since a case may tell the sign of just one of them.
+    "a maximum bounds its entries": lambda r: [
+        _reduces_first_axes(r, ReduceMax), nonnegative(r - r.args[0])],
+    "a sum bounds its terms": lambda r: [
+        _reduces_first_axes(r, ReduceSum), nonnegative(least_term(r)), nonnegative(r - r.args[0])],
 
     # A fractional power of x is exp(q log |x|), and 0 at 0.
     "root of a product": lambda a, b, q: [Equal(_power(a * b, q), _power(a, q) * _power(b, q))],
