@@ -5,12 +5,14 @@ from __future__ import annotations
 import numbers
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from catlearn.build.from_callable import trace
 from catlearn.build.train_mode import unroll_loops
 from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
+from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Wire, format_wires
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Wiring
@@ -46,19 +48,75 @@ def read_claim(
     """
     _check_parallel(lhs, rhs)
     _check_options(relabel, via, tolerance)
-    if relation != "==":
-        raise InputError(f'relation must be "==" for this claim, not {short_repr(relation)}.')
+    if not isinstance(relation, str) or relation not in ("==", "<="):
+        raise InputError(
+            f'relation is "==" or "<=", not {short_repr(relation)}. For "at least", swap the sides.'
+        )
     if not lhs._has_meaning:
         if given is not None or via is not None or tolerance:
             raise InputError(
                 "given, via and constant_tolerance are about values, and boxes of Free have none. "
                 "State what you assume as rules, in using=."
             )
-        return Statement(lhs, rhs)
+        return Statement(lhs, rhs, relation=relation)
+    if relation == "<=":
+        return _read_inequality(lhs, rhs, relabel, given, via, float(tolerance))
     pairing, pinned = _pair_parameters(lhs, rhs, relabel) if via is None else (None, ())
     hypotheses = None if given is None else _trace_given(given, lhs)
     cell = None if via is None else _read_via(via, lhs, rhs)
     return Statement(lhs, rhs, pairing, hypotheses, cell, float(tolerance), pinned=pinned)
+
+
+def _read_inequality(
+    lhs: Morphism, rhs: Morphism, relabel: Any, given: Any, via: Any, tolerance: float
+) -> Statement:
+    """Return the claim that one `Para` morphism is at most another, at the same parameters."""
+    if not isinstance(lhs, Para) or not isinstance(rhs, Para):
+        raise KindError(
+            f'relation="<=" compares the outputs of two Para morphisms, and these are of '
+            f"{type(lhs).__name__}. Compare the Para morphisms that they were made from."
+        )
+    if any(wire.kind not in ("real", "integer") for wire in lhs._wiring.target_types):
+        raise InputError(
+            f'relation="<=" needs outputs on wires of R or Z, and these are {lhs.cod}.'
+        )
+    if relabel is True or via is not None:
+        raise InputError(
+            "An inequality is about the same parameters on both sides, so it takes neither via nor "
+            "relabel=True. To map one side's parameters to the other's, use reparam."
+        )
+    lhs, rhs = _with_parameters_of(lhs, rhs), _with_parameters_of(rhs, lhs)
+    hypotheses = None if given is None else _trace_given(given, lhs)
+    pairing = _pair_in_order(lhs, rhs, relabel)
+    return Statement(lhs, rhs, pairing, hypotheses, tolerance=tolerance, relation="<=")
+
+
+def _with_parameters_of(side: Morphism, other: Morphism) -> Morphism:
+    """Give a side without parameters those of the other, unused, so that it can bound a net."""
+    wiring = side._wiring
+    if wiring.n_params or not other._wiring.n_params:
+        return side
+    builder = Builder()
+    builder.parameters_of(other._wiring)
+    whole = builder.finish(builder.inline(wiring, builder.inputs(wiring.input_types)))
+    return side._from_wiring(replace(whole, input_names=wiring.input_names))
+
+
+def _pair_in_order(lhs: Morphism, rhs: Morphism, relabel: bool | str | None) -> Order:
+    """Pair the parameters that `relabel` pairs, and the others in the order written."""
+    left, right = lhs._wiring.param_types, rhs._wiring.param_types
+    pairing, pinned = _pair_parameters(lhs, rhs, relabel)
+    if pairing is None and len(left) == len(right):
+        places = dict(pinned)
+        spare = (k for k in range(len(right)) if k not in places.values())
+        pairing = tuple(places[k] if k in places else next(spare) for k in range(len(left)))
+    if pairing is None or len(left) != len(right) or left != tuple(right[k] for k in pairing):
+        raise CompositionError(
+            "An inequality is about the same parameters on both sides, or none on one of them. "
+            f"These have {format_wires(left)} and {format_wires(right)}. Make them agree with "
+            "reparam."
+        )
+    return pairing
 
 
 def read_timeout(timeout: Any) -> float:

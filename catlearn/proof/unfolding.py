@@ -1,7 +1,8 @@
 """Deciding a claim with noise, batch statistics or loops, by unfolding it into a plain claim.
 
 Noise becomes extra inputs, which the two sides share. Loops whose cells are proved equal are merged
-into one loop, and if that gives no proof, loops of fixed length are unrolled. The reductions
+into one loop. If that gives no proof, loops are replaced by closed forms, and failing that, those of
+fixed length are unrolled. The reductions
 themselves are the kernel's. This module chooses them, and records the choice in the certificate
 under "unfolded".
 """
@@ -20,6 +21,7 @@ from catlearn.primitives.statistic import Statistic
 from catlearn.proof.kernel import claim_reductions
 from catlearn.proof.kernel.certificate import check, is_unconditional
 from catlearn.proof.kernel.claim import Statement
+from catlearn.proof.recurrences import Solved, solve_loops
 from catlearn.proof.report.verdict import ProofStep, Verdict
 from catlearn.proof.search.orders import wire_orders
 
@@ -29,6 +31,7 @@ _ON_NOISE = ProofStep(
     "ξ is the noise, an input after the others. Each side's draws pair with the other's. A "
     "uniform ξ outside [0, 1] counts as the nearer of 0 and 1."
 )
+_ON_TURNING = ProofStep("A loop from the last row is a loop from the first, between two flips.")
 _ON_MODE = ProofStep("One ξ is the mode: a module is in training where that is above 0.")
 _ON_STATISTICS = ProofStep(
     "Batch norm uses its stored statistics, except in what nn.in_training gave."
@@ -83,22 +86,39 @@ class Unfolder:
     def _decide_loops(self, claim: Statement, noise: list[int]) -> Verdict | None:
         """Decide a claim whose noise, paired by `noise`, is already among its inputs."""
         loops = claim_reductions.loops_of(claim)
-        if loops:
-            merged, cells = self._merge_loops(claim, loops)
-            if (verdict := self._prove_on_wires(merged)) is not None:
-                steps = [
-                    ProofStep(
-                        f"The loops of {loops[k].steps} steps have equal cells", "by induction"
-                    )
-                    for k, *_ in cells
-                ]
-                return _record_unfolding(verdict, steps, noise=noise, cells=cells, unrolls=False)
+        by_induction, is_final = self._prove_by_induction(claim, noise) if loops else (None, False)
+        if is_final:
+            return by_induction
         verdict = self._decide_plain(claim_reductions.unroll_claim(claim))
         if not verdict:
-            return verdict
+            return by_induction if verdict is None else verdict
         lengths = dict.fromkeys(loop.steps for loop in loops if type(loop.steps) is int)
         steps = [ProofStep(f"A loop of {n} steps is its unrolling.") for n in lengths]
         return _record_unfolding(verdict, steps, noise=noise, cells=[], unrolls=bool(loops))
+
+    def _prove_by_induction(
+        self, claim: Statement, noise: list[int]
+    ) -> tuple[Verdict | None, bool]:
+        """Seek a proof that does not depend on the lengths of the loops.
+
+        Also return whether it is final. One that may leave out points where the sides have values
+        is not, since there may be a counterexample among those, or a proof that covers them.
+        """
+        loops, steps = claim_reductions.loops_of(claim), []
+        turns = not claim.lhs._is_two_way and any(loop.backwards for loop in loops)
+        if turns:
+            claim = claim_reductions.turn_loops_forwards(claim)
+            loops, steps = claim_reductions.loops_of(claim), [_ON_TURNING]
+        claim, cells = self._merge_loops(claim, loops)
+        for k, *_ in cells:
+            text = f"The loops of {loops[k].steps} steps have equal cells"
+            steps.append(ProofStep(text, "by induction"))
+        for solved in _iter_solutions(claim):
+            if verdict := self._prove_on_wires(solved.claim):
+                how = {"turns": turns, "cells": cells, "solved": solved.records, "unrolls": False}
+                verdict = _record_unfolding(verdict, [*steps, *solved.steps], noise=noise, **how)
+                return verdict, not solved.may_add_conditions
+        return None, False
 
     def _merge_loops(self, claim: Statement, loops: list[Scan]) -> tuple[Statement, list[Any]]:
         """Replace each outermost loop by the first one whose cell is proved equal to its own.
@@ -136,6 +156,17 @@ class Unfolder:
                 others = islice(permutations(range(loops[j].n_params)), _MOST_PAIRINGS)
                 orders = dict.fromkeys([*wire_orders(about), *others])
                 yield from ((j, order) for order in orders if about.allows(order, False))
+
+
+def _iter_solutions(claim: Statement) -> Iterator[Solved]:
+    """Yield the claim as it is, and then with closed forms for its loops in each useful spelling."""
+    yield Solved(claim, [], [])
+    solved = solve_loops(claim, by_cumsum=False)
+    if solved.records:
+        yield solved
+        # At a fixed length, cumsum is traced as shifts and sums that a mask is slow to match.
+        if any(type(loop.steps) is int for loop in claim_reductions.loops_of(claim)):
+            yield solve_loops(claim, by_cumsum=True)
 
 
 def _record_unfolding(proved: Verdict, steps: list[ProofStep], **unfolded: Any) -> Verdict:

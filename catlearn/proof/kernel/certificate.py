@@ -12,8 +12,10 @@ A certificate is a dict of plain data:
     backward   steps for the other maps
     bits       for each output over Z₂, hints for algebra modulo 2
     witness    a point that meets the conditions, if there are any; with dims, at some sizes
-    unfolded   only with noise, statistics or loops: how the right side's draws are matched, loops
-               shown equal, each [kept, replaced, order, certificate], and whether the rest unroll
+    unfolded   only with noise, statistics or loops: how the right side's draws are matched;
+               whether loops are turned forwards; loops shown equal, each [kept, replaced, order,
+               certificate]; loops solved, each [side, place, recurrences with their certificates,
+               whether by cumsum]; and whether the rest unroll
 
 `context` defines the steps. In a step, an int is the number of a term. The witness is needed
 because conditions that no point meets would prove anything.
@@ -36,11 +38,13 @@ from catlearn.proof.kernel.context import MOST_PRODUCTS, Context, Setting, equal
 from catlearn.proof.kernel.functions import FUNCTIONS
 from catlearn.proof.kernel.interpretation import CoordinateReading, Goal, Reading
 from catlearn.proof.kernel.inverses import has_formula, inverse_rule
+from catlearn.proof.kernel.loops import Induction, Recurrence
+from catlearn.proof.kernel.order import AXIS_BOXES, apply_along, broadcasts_to, lengths_by_name
 from catlearn.proof.kernel.points import Evaluation, Point, admits
 from catlearn.proof.kernel.ranges import NONZERO
 from catlearn.proof.kernel.rejection import RejectedError, require
 from catlearn.proof.kernel.rules import Lies
-from catlearn.proof.kernel.terms import Term, TermGraph, subterms
+from catlearn.proof.kernel.terms import Term, subterms
 from catlearn.proof.kernel.wires import WireReading
 
 READINGS: dict[str, type[Reading]] = {"wires": WireReading, "coordinates": CoordinateReading}
@@ -76,19 +80,40 @@ def check(claim: Statement, certificate: Any) -> Proof:
         raise RejectedError(f"the certificate is malformed: {failure}") from failure
 
 
-def _reduce_claim(claim: Statement, /, noise: Any, cells: Any, unrolls: Any) -> Statement:
-    """Return a claim without noise that implies this one. See `reductions` for each step.
+def _reduce_claim(
+    claim: Statement, /, noise: Any, cells: Any, unrolls: Any, turns: Any = False, solved: Any = ()
+) -> Statement:
+    """Return a claim without noise that implies this one. See `claim_reductions` for each step.
 
     The arguments are the items of the certificate's "unfolded".
     """
     claim = claim_reductions.expose_claim_noise(claim, noise)
+    if turns:
+        claim = claim_reductions.turn_loops_forwards(claim)
     loops = claim_reductions.loops_of(claim)
     for kept, replaced, order, certificate in cells:
         pair = loops[kept], loops[replaced], tuple(order)
         about = claim_reductions.about_cells(claim, *pair)
         claim = claim_reductions.with_loop(claim, *pair)
         require(is_unconditional(check(about, certificate), claim), "cells are not always equal")
+    for record in solved:
+        claim = _solve_loop(claim, *record)
     return claim_reductions.unroll_claim(claim) if unrolls else claim
+
+
+def _solve_loop(claim: Statement, side: int, place: int, wires: Any, by_cumsum: bool) -> Statement:
+    """Check the recurrence of each wire of a loop's state, and put in the loop's closed form."""
+    induction = Induction(claim, side, place)
+    for state, kind, weight, certificates in wires:
+        recurrence = Recurrence(state, kind, weight and tuple(map(int, weight)))
+        steps = zip(induction.claims_for(recurrence), certificates, strict=True)
+        proofs = [check(about, certificate) for about, certificate in steps]
+        for proof in proofs:
+            is_everywhere = all(each.reason != KINK for each in proof.conditions)
+            require(is_everywhere and not proof.lemmas, "a step is not always as claimed")
+            require(set(proof.reading.claim.margins) <= set(claim.margins), "some sizes are lost")
+        induction.accept(recurrence, [proof.reading for proof in proofs])
+    return induction.closed_form(by_cumsum=bool(by_cumsum))
 
 
 def is_unconditional(proof: Proof, outer: Statement) -> bool:
@@ -105,7 +130,7 @@ def _check(claim: Statement, /, **certificate: Any) -> Proof:
     reading = _read_claim(claim, certificate)
     terms = list(reading.graph.terms)
     for op, label, *args in certificate["terms"]:
-        terms.append(_build_term(reading.graph, op, _decode(label, terms), _decode(args, terms)))
+        terms.append(_build_term(reading, op, _decode(label, terms), _decode(args, terms)))
 
     context = initial_context(reading)
     lemmas = [
@@ -337,12 +362,14 @@ def parse_fraction(text: str) -> Fraction:
     return Fraction(int(top, 16), int(bottom, 16))
 
 
-def _build_term(graph: TermGraph, op: str, label: Any, args: list[Any]) -> Term:
+def _build_term(reading: Reading, op: str, label: Any, args: list[Any]) -> Term:
     """Build one of the certificate's further terms.
 
     Plain data cannot name a box or a tensor. The operation "like" takes an earlier term as its
-    label, and applies that term's operation to new arguments.
+    label, and applies that term's operation to new arguments. The label of "along" names a sum, a
+    maximum or a transpose, and then the lengths of its argument's axes and those that it works on.
     """
+    graph = reading.graph
     require(all(isinstance(arg, Term) for arg in args), "an argument is not a term")
     match op, len(args):
         case "like", count if count == len(label.args):
@@ -361,6 +388,12 @@ def _build_term(graph: TermGraph, op: str, label: Any, args: list[Any]) -> Term:
             return graph.multiply(*args)
         case "switch", 5:
             return graph.switch(*args)
+        case "along", 1:
+            name, shape, axes = label
+            lengths = lengths_by_name(reading.claim.wirings)
+            shape = tuple(lengths[each] for each in shape)
+            require(broadcasts_to(args[0], shape, reading.claim.source_types), "other axes")
+            return apply_along(AXIS_BOXES[name], args[0], shape, list(map(int, axes)))
     raise RejectedError(f"there is no such term as {op}")
 
 

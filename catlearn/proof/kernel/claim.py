@@ -30,12 +30,15 @@ from catlearn.formulas import Map
 from catlearn.hypothesis.error_function import ErrorFunction
 from catlearn.primitives.stated import strip_stated_reverses
 from catlearn.proof.kernel import gate
+from catlearn.proof.kernel.order import lesser
+from catlearn.proof.kernel.rejection import require
 from catlearn.proof.kernel.tolerance import AdjustedMaps, identify_constants, rescale_constants
 
 # For each parameter of the left side, its place on the right: by wire, or by coordinate.
 Order = tuple[int, ...]
 # An inverse rule is named by the map of the error that is applied last.
 Direction = Literal["gradient", "inverse"]
+Relation = Literal["==", "<="]
 # A function that gives the outputs of a plain diagram, and so gives its boxes a meaning.
 Run = Callable[[Wiring, Sequence[Array]], list[Array]]
 
@@ -44,7 +47,7 @@ Run = Callable[[Wiring, Sequence[Array]], list[Array]]
 @final
 @dataclass(frozen=True, eq=False)
 class Statement:
-    """The claim that each map of `lhs` equals that of `rhs`.
+    """The claim that each map of `lhs` equals that of `rhs`, or that it is at most that.
 
     Attributes:
         pairing: The order of parameter wires, if it is fixed. Otherwise a proof may choose one.
@@ -58,6 +61,8 @@ class Statement:
         factors: If there are any, the constants are multiplied by these in turn, to see how much
             they matter.
         off_kinks: Whether the claim is only about points where every derivative in it exists.
+        relation: "<=" for an inequality. Its parameters have a fixed `pairing`, and it is read as
+            the equation lhs = min(lhs, rhs), so nothing that reads `maps` can take it for more.
     """
 
     lhs: Morphism
@@ -72,6 +77,7 @@ class Statement:
     exact_constants: bool = False
     factors: tuple[Fraction, ...] = ()
     off_kinks: bool = False
+    relation: Relation = "=="
 
     def __post_init__(self) -> None:
         gate.check_is_not_random(self.via, "via")
@@ -91,10 +97,18 @@ class Statement:
             return rescale_constants(*maps, self.factors)
         return identify_constants(*maps, self.tolerance, exact_constants=self.exact_constants)
 
-    @property
+    @cached_property
     def maps(self) -> tuple[Sequence[Map], Sequence[Map]]:
-        """The maps of the left side and of the right, with nearby constants made equal."""
-        return self._adjusted.maps
+        """The maps that are claimed equal, on the left and on the right.
+
+        Nearby constants are made equal. In an inequality, the right is the lesser of the sides.
+        """
+        if self.relation == "==":
+            return self._adjusted.maps
+        (left,), (right,) = self._adjusted.maps
+        require(self.pairing is not None and self.via is None, "the parameters are not paired")
+        least = lesser(left.wiring, right.wiring, self.pairing or ())
+        return [left], [right._replace(wiring=replace(least, input_names=right.wiring.input_names))]
 
     @property
     def equal_constants(self) -> list[tuple[Any, Any]]:

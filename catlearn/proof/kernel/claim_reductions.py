@@ -2,7 +2,8 @@
 
 Noise becomes inputs, so what is proved holds for every draw. A statistic, as in batch norm, becomes
 the input that it passes on. A loop of a fixed length becomes its unrolling. And by induction, two
-loops are equal if their *cells*, the diagrams of one iteration, are equal.
+loops are equal if their *cells*, the diagrams of one iteration, are equal. `loops` has the
+further induction that gives a loop a closed form.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ from catlearn.primitives.stated import stop_gradient
 from catlearn.primitives.statistic import Statistic
 from catlearn.primitives.tracer import finish, tracers
 from catlearn.proof.kernel.claim import Order, Statement
+from catlearn.proof.kernel.loops import turn_forwards
 from catlearn.proof.kernel.rejection import require
 
 
@@ -124,6 +126,14 @@ def _ignore_noise(given: Wiring, wires: Wires, n_inputs: int) -> Wiring:
 def unroll_claim(claim: Statement) -> Statement:
     """Return the claim with its loops unrolled."""
     return _map_wirings(claim, train_mode.unroll_loops)
+
+
+def turn_loops_forwards(claim: Statement) -> Statement:
+    """Return the claim with each loop that runs backwards as a forward one between two flips."""
+    require(not claim.lhs._is_two_way, "only the loops of a function are turned")
+    return _map_wirings(
+        claim, lambda wiring: train_mode.substitute_everywhere(wiring, turn_forwards)
+    )
 
 
 def about_cells(claim: Statement, left: Scan, right: Scan, order: Order | None) -> Statement:

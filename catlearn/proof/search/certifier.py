@@ -1,7 +1,8 @@
 """The search for a certificate in one reading of a claim, and the certificate's encoding.
 
 A *goal* is a pair of terms to show equal. The forward map's goals are shown first, and those of the
-other maps after them. Each stage tries algebra, then index notation, and then identities.
+other maps after them. Each stage tries algebra, then index notation, and then identities. In an
+inequality, the laws of order come before all of those.
 """
 
 from __future__ import annotations
@@ -25,6 +26,7 @@ from catlearn.proof.kernel.conditions import KINK, Condition, conditions_of
 from catlearn.proof.kernel.context import Context, Setting, Step
 from catlearn.proof.kernel.interpretation import Goal, Reading
 from catlearn.proof.kernel.inverses import has_formula, inverse_rule
+from catlearn.proof.kernel.order import AXIS_BOXES
 from catlearn.proof.kernel.ranges import NONZERO
 from catlearn.proof.kernel.rules import Equal, Lies
 from catlearn.proof.kernel.terms import Term, subterms
@@ -32,6 +34,7 @@ from catlearn.proof.search.arrays.comparison import compare_terms
 from catlearn.proof.search.cases import THOROUGH, CaseAnalysis, Effort
 from catlearn.proof.search.fingerprints import Fingerprints
 from catlearn.proof.search.normal_forms import Arithmetic, Normaliser, facts_of
+from catlearn.proof.search.order.strategies import show_at_most
 from catlearn.proof.search.transcript import ImpossibleError, Transcript
 
 # Operations that a certificate spells out. For any other it points to a term of the claim.
@@ -58,6 +61,7 @@ class Search:
         self.used_identities = False
         self.cases = 0
         self.in_indices: dict[Goal, tuple[Forms, Form]] = {}  # the left side's form
+        self.laws_of_order: dict[Goal, list[str]] = {}
 
     @property
     def steps(self) -> list[Step]:
@@ -74,6 +78,8 @@ class Search:
             transcript.context.assume_values(roots)
             goals = [goal for goal in reading.goals if (goal.map == 0) == (name == "forward")]
             with suppress(ImpossibleError):
+                if reading.claim.relation == "<=":
+                    self._try_order(goals)
                 self.open = self._try_arithmetic(arithmetic, goals)
                 self.open = self._try_indices(arithmetic, roots, self.open)
                 if self.open and self._may_use_identities:
@@ -81,6 +87,15 @@ class Search:
             if self.open and not transcript.context.is_absurd:
                 return False
         return True
+
+    def _try_order(self, goals: list[Goal]) -> None:
+        """Show the goals of an inequality, up to the first that the laws of order leave open."""
+        for goal in goals:
+            if not self._transcript.context.same(goal.left, goal.right):
+                laws = show_at_most(self._reading, self._transcript, goal, self._effort)
+                if laws is None:
+                    return
+                self.laws_of_order[goal] = laws
 
     def _try_arithmetic(self, arithmetic: Arithmetic, goals: list[Goal]) -> list[Goal]:
         """Return the goals that algebra and the inverse rules leave open."""
@@ -228,10 +243,18 @@ def _encode_terms(reading: Reading, mentioned: set[Term]) -> tuple[list[Any], di
             operation = [term.op, hexadecimal(term.label)]
         elif term.op in _NAMED:
             operation = [term.op, term.label or ""]
+        elif (example := examples.get((term.op, term.label, len(term.args)))) is not None:
+            operation = ["like", example.index]
         else:
-            operation = ["like", examples[term.op, term.label, len(term.args)].index]
+            operation = ["along", _describe_box(term.label.box)]
         rows.append([*operation, *_encode(term.args, places)])
     return rows, places
+
+
+def _describe_box(box: Any) -> list[Any]:
+    """Return a sum, a maximum or a transpose that the search made as plain data."""
+    name = next(name for name, kind in AXIS_BOXES.items() if type(box) is kind)
+    return [name, list(map(str, box.wire.shape)), list(map(str, box.axes))]
 
 
 def _encode(data: Any, places: dict[Term, int]) -> Any:

@@ -1,0 +1,10 @@
+"""The search for a proof that a term is not negative.
+
+Read it in this order:
+
+    axes           arrays written entry by entry, with an axis for each index
+    simplex        writing a vector as a combination of others, with no negative weight
+    combinations   writing a polynomial as a sum of squares and of multiples of known facts
+    facts          what is known to be at least 0, of maxima, sums, exp and log
+    strategies     the ways to reduce one inequality to simpler ones
+"""
