@@ -11,9 +11,9 @@ from catlearn.interop.onnx.node import OnnxNode, operator
 from catlearn.interop.onnx.operators.layout import as_matrix
 from catlearn.interop.onnx.tensors import OnnxValue
 from catlearn.interop.shared import reductions
-from catlearn.interop.shared.entrywise import combine, truncated_quotient, wrapped
-from catlearn.interop.shared.indexing import spread
-from catlearn.interop.shared.reductions import top, vector_norm
+from catlearn.interop.shared.entrywise import combine, truncated_quotient, wrap_overflow
+from catlearn.interop.shared.indexing import align_to_axis
+from catlearn.interop.shared.reductions import top_k, vector_norm
 from catlearn.interop.shared.rule_table import require
 from catlearn.primitives.numpy_api import along_axes, operations
 from catlearn.primitives.tracer import Tracer
@@ -32,7 +32,7 @@ _REDUCTIONS: dict[str, reductions.Reducer] = {
 }
 
 
-def _whole_mean(x: Tracer, axes: tuple[int, ...]) -> Tracer:
+def _integer_mean(x: Tracer, axes: tuple[int, ...]) -> Tracer:
     count = math.prod(x.shape[axis] for axis in axes)
     require(count, "empty axis")
     return truncated_quotient(x.sum(axes), x.constant(count, whole=True))
@@ -40,12 +40,13 @@ def _whole_mean(x: Tracer, axes: tuple[int, ...]) -> Tracer:
 
 @operator(*_REDUCTIONS)
 def reduce(node: OnnxNode) -> Tracer:
-    listed, skips = node.ints(1, "axes"), node.attribute("noop_with_empty_axes")
-    axes = node[0].axes(listed or (() if skips else None))
-    is_whole_mean = node.op == "ReduceMean" and node.out_type.kind != "f"
-    reducer = _whole_mean if is_whole_mean else _REDUCTIONS[node.op]
+    listed = node.ints(1, "axes")
+    default = () if node.attribute("noop_with_empty_axes") else None  # no axes, or all of them
+    axes = node[0].axes(listed or default)
+    is_integer_mean = node.op == "ReduceMean" and node.out_type.kind != "f"
+    reducer = _integer_mean if is_integer_mean else _REDUCTIONS[node.op]
     result = reductions.reduce(reducer, node[0], axes, node.attribute("keepdims"))
-    return result if node.op in ("ReduceMax", "ReduceMin") else wrapped(result, node.out_type)
+    return result if node.op in ("ReduceMax", "ReduceMin") else wrap_overflow(result, node.out_type)
 
 
 @operator("ArgMax", "ArgMin")
@@ -58,7 +59,7 @@ def arg_extreme(node: OnnxNode) -> Tracer:
 
 
 @operator("TopK")
-def top_k(node: OnnxNode) -> list[Tracer | OnnxValue]:
+def top_values(node: OnnxNode) -> list[Tracer | OnnxValue]:
     x, k = node[0], node.number(1) if node.has(1) else node.attribute("k")
     axis = x.axis(node.attribute("axis"))
     length = x.shape[axis]
@@ -66,7 +67,7 @@ def top_k(node: OnnxNode) -> list[Tracer | OnnxValue]:
         raise InputError(f"It takes {k} entries from an axis of length {length}.")
     node.spend(sum(x.shape))
     node.attribute("sorted")  # if it is unset, any order will do
-    values, positions = top(x, k, axis, largest=bool(node.attribute("largest", 1)))
+    values, positions = top_k(x, k, axis, largest=bool(node.attribute("largest", 1)))
     return [values, OnnxValue(np.dtype(np.int64), positions.shape, traced=positions)]
 
 
@@ -80,7 +81,9 @@ def softmax(node: OnnxNode) -> Tracer:
         x, axis = as_matrix(x, axis), 1
     if node.op == "Hardmax":
         node.spend(x.shape[axis])
-        result = reductions.arg_extreme(x, axis) == spread(np.arange(x.shape[axis]), axis, x.ndim)
+        result = reductions.arg_extreme(x, axis) == align_to_axis(
+            np.arange(x.shape[axis]), axis, x.ndim
+        )
     elif node.op == "LogSoftmax":
         result = operations.log_softmax(x, axis)
     else:
@@ -96,4 +99,4 @@ def cumulative_sum(node: OnnxNode) -> Tracer:
     if node.attribute("exclusive") and x.shape[axis]:
         x = along_axes.shifted(x, axis, 1)
     totals = along_axes.cumsum(x, axis)
-    return wrapped(along_axes.flip(totals, axis) if backwards else totals, node.out_type)
+    return wrap_overflow(along_axes.flip(totals, axis) if backwards else totals, node.out_type)
