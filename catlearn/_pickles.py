@@ -67,6 +67,7 @@ _MOVED = {
 _RENAMED = {
     "categories.free.Generator": "diagram.generators.Generator",
     "categories.functor.L": "functors.L",
+    "categories.rules.Match": "categories.matches.Match",
     "categories.two_way.Stated": "diagram.two_way.ExplicitBox",
     "diagram.boxes.Block": "diagram.wiring.Block",
     "diagram.functors.Composite": "functors.Composite",

@@ -11,8 +11,8 @@ Every wire also has *structure*: copies and sums, spiders, and a dual with a cup
 compares pictures, and so tells a snake from a straight wire. `prove` and rewriting do not.
 
 >>> snake = X @ Free.cup(X) >> Free.cap(X) @ X
->>> snake == Free.id(X)
-False
+>>> snake == Free.id(X), snake.normal_form() == Free.id(X)
+(False, True)
 """
 
 from __future__ import annotations
@@ -28,6 +28,8 @@ from catlearn.build.reparam import reparametrise, tie_parameters
 from catlearn.categories.morphism import Morphism
 from catlearn.diagram.boxes import Copy, Role
 from catlearn.diagram.constructions import dagger, nested_cups, wire_by_wire
+from catlearn.diagram.fusion.dots import FREE
+from catlearn.diagram.fusion.normal_form import normalise
 from catlearn.diagram.generators import Generator, Merge, Outline, Spider, generator_of
 from catlearn.diagram.objects import UNIT, Ty, Wires
 from catlearn.diagram.wiring import Parameter, Wiring
@@ -234,6 +236,17 @@ class Free(Morphism, category="free"):
                 "Make them inputs, or give the box args= in their place."
             )
         return self._from_wiring(dagger(self._wiring))
+
+    def normal_form(self) -> Free:
+        """Return the diagram with its dots fused, its snakes pulled straight and its blocks open.
+
+        Two diagrams are equal by the structure exactly when their normal forms are ``==``.
+
+        >>> X = Ty("X")
+        >>> (Free.spider(X, 2, 3) >> Free.spider(X, 3, 1)).normal_form() == Free.spider(X, 2, 1)
+        True
+        """
+        return self._from_wiring(normalise(self._wiring, FREE))
 
     def tie(self, *params: int | str) -> Free:
         """Return this morphism with several parameter wires fed by one, through `copy`.

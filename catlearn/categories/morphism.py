@@ -13,7 +13,9 @@ from catlearn._system import StrPath
 from catlearn.build import port_graph, structure
 from catlearn.build.dims import dims_of, fix_dims, read_sizes
 from catlearn.build.initial_values import draw_parameters
-from catlearn.categories.rules import Match, Rule, iter_matches, match_at, read_rule, read_rules
+from catlearn.categories.matches import Match, iter_matches, match_at
+from catlearn.categories.rules import Rule, RuleFamily
+from catlearn.categories.simplification import simplify
 from catlearn.compile.jax_export import export_to_jax
 from catlearn.compile.predict import predict
 from catlearn.compile.program import program_of
@@ -24,7 +26,6 @@ from catlearn.diagram import edits
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.objects import Ty
 from catlearn.diagram.paths import Patterns, find_matches
-from catlearn.diagram.rewriting import simplify
 from catlearn.diagram.substitution import map_boxes
 from catlearn.diagram.terms import Diagram, title_of
 from catlearn.diagram.wiring import Wiring
@@ -33,7 +34,6 @@ from catlearn.errors import (
     InputError,
     KindError,
     MissingAttributeError,
-    read_whole_number,
     short_repr,
 )
 from catlearn.formulas import Formulas, Map
@@ -300,11 +300,11 @@ class Morphism(Diagram):
             edits.group_parts(self._wiring, name, patterns, self._discard_box, self._loop_around)
         )
 
-    def matches(self, rule: Rule) -> list[Match]:
+    def matches(self, rule: Rule | RuleFamily) -> list[Match]:
         """Return each place where the left side of `rule` occurs, up to the monoidal laws."""
         return list(iter_matches(self, rule))
 
-    def rewrite(self, rule: Rule, at: int | Match = 0) -> Self:
+    def rewrite(self, rule: Rule | RuleFamily, at: int | Match = 0) -> Self:
         """Return this diagram rewritten once by a rule.
 
         Args:
@@ -326,9 +326,7 @@ class Morphism(Diagram):
         Raises:
             LimitError: A rule still applies after `limit` steps.
         """
-        rewrites = [read_rule(self, rule)._rewrite for rule in read_rules(rules, "simplify")]
-        limit = None if limit is None else read_whole_number(limit, "limit")
-        return self._from_wiring(simplify(self._wiring, rewrites, limit, self._loop_around))
+        return self._from_wiring(simplify(self, rules, limit))
 
     # networkx
 

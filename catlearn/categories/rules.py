@@ -1,43 +1,28 @@
-"""Equations between diagrams, and the places where they apply.
-
-A `Rule` is an equation. A `Match` is one place where its left side occurs in a diagram, up to the
-monoidal laws, and can be cut out: no wire leaves that part and comes back. A match may be inside
-the cell of a loop, which is the diagram that the loop repeats.
-"""
+"""Rules: equations and inequalities between diagrams, one at a time or in families."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from itertools import chain, islice
-from typing import Any, final
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, final
 
-from catlearn._pickles import picklable
+from catlearn._pickles import keep_former_names, picklable
 from catlearn.diagram.builder import reorder_parameters
-from catlearn.diagram.hypergraph import Hypergraph, Occurrence
-from catlearn.diagram.matching import pattern_of
-from catlearn.diagram.objects import format_wires
-from catlearn.diagram.order import producer_positions
-from catlearn.diagram.paths import format_paths, iter_places, keep_outermost
-from catlearn.diagram.rewriting import Rewrite, cut_out, iter_occurrences, loops_in, rewrite_at
+from catlearn.diagram.rewriting import Rewrite
 from catlearn.diagram.terms import Diagram
-from catlearn.diagram.wiring import Block, Loop, Wiring
-from catlearn.drawing.chain import MARK, Chained
+from catlearn.diagram.unification import Values, Variables, substitute, symbols_in
+from catlearn.drawing.chain import Chained
 from catlearn.errors import (
     CompositionError,
     InputError,
     KindError,
-    LimitError,
-    PositionError,
-    pluralise,
     read_text,
-    read_whole_number,
     short_repr,
 )
 
-MAX_MATCHES = 100_000
+Relation = Literal["==", "<="]
 
-_MOST_LISTED = 6
+SIGNS = {"==": "=", "<=": "≤"}
 
 
 @picklable
@@ -46,16 +31,18 @@ class Rule(Chained):
     """The equation ``lhs = rhs``, which rewrites from left to right. Only `prove` checks it.
 
     Both sides have the same parameters. They are paired by name if the names are the same, and
-    otherwise by position.
+    otherwise by position. A symbol in the `args` of a box stands for any value.
 
     Args:
         name: What to call it in pictures, proofs and messages.
         lhs: The morphism to look for.
         rhs: The morphism to put in its place.
+        relation: "<=" states an inequality of `Free`, which rewrites from left to right only.
 
     Raises:
         KindError: A side is not a morphism.
         CompositionError: The sides differ in category, inputs, outputs or parameters.
+        InputError: `relation` has another value, or is "<=" outside `Free`.
 
     >>> from catlearn import Free, Ty
     >>> f = Free.box("f", Ty("X"), Ty("X"))
@@ -64,14 +51,65 @@ class Rule(Chained):
     True
     """
 
-    __slots__ = ("_in_cell", "_lhs", "_name", "_original", "_rhs")
+    _relation: Relation = "=="
+    _original: Rule | None = None  # of a rule that has been reversed
+    _in_cell: Rule | None = None  # see `_applied_inside`
+    _general: tuple[Rule, Values] | None = None  # of an instance, its rule and the values in it
+    _fixed: Variables = frozenset()  # the symbols that stand only for themselves
+    _modulo: tuple[Rule, ...] = ()  # the laws of its theory's commutative dots
+    _is_structural = False  # whether it was made up for a step by the structure alone
+    _theory = ""  # its name in a theory of the library's, unless the user named the generators
 
-    def __init__(self, name: str, lhs: Any, rhs: Any) -> None:
+    def __init__(self, name: str, lhs: Any, rhs: Any, *, relation: Relation = "==") -> None:
         self._name = read_text(name, "The name of a rule, as in Rule(name, lhs, rhs),")
         check_parallel(lhs, rhs, f"The rule {name!r}")
         self._lhs, self._rhs = lhs, _align_parameters(lhs, rhs, name)
-        self._original: Rule | None = None  # of a rule that has been reversed
-        self._in_cell: Rule | None = None  # see `_applied_inside`
+        self._relation = read_relation(relation)
+        if relation != "==" and lhs._has_meaning:
+            raise InputError(
+                f"The rule {name!r} is an inequality, and a {type(lhs).__name__} need not keep the "
+                "order of its inputs. Inequalities rewrite in Free only."
+            )
+
+    @staticmethod
+    def for_each_box(
+        name: str, build: Callable[[Any], Any], *, relation: Relation = "=="
+    ) -> RuleFamily:
+        """Return a family with a rule for every box, which goes wherever a rule does.
+
+        Args:
+            name: What to call each of the rules.
+            build: Takes a box of the claim or of another rule, with any parameters as inputs, and
+                returns ``(lhs, rhs)``, or None to leave that box out. It is not given `Free`'s
+                copies, sums, spiders, cups and caps.
+            relation: "==" or "<=".
+
+        >>> from catlearn import Free, Ty
+        >>> X = Ty("X")
+        >>> f, g = Free.box("f", X, X), Free.box("g", X, X)
+        >>> (f >> f >> g >> g).simplify(Rule.for_each_box("once", lambda b: (b >> b, b))) == f >> g
+        True
+        """
+        return RuleFamily(name, build, "box", relation)
+
+    @staticmethod
+    def for_each_wire(
+        name: str, build: Callable[[Any], Any], *, relation: Relation = "=="
+    ) -> RuleFamily:
+        """Return a family with a rule for every wire, which goes wherever a rule does.
+
+        Args:
+            name: What to call each of the rules.
+            build: Takes an object of one wire of the claim or of another rule, and returns
+                ``(lhs, rhs)``, or None to leave that wire out.
+            relation: "==" or "<=".
+        """
+        return RuleFamily(name, build, "wire", relation)
+
+    @property
+    def relation(self) -> Relation:
+        """Whether it says that the sides are equal, "==", or that the left is less, "<="."""
+        return self._relation
 
     @property
     def name(self) -> str:
@@ -89,25 +127,65 @@ class Rule(Chained):
         return self._rhs
 
     def reverse(self) -> Rule:
-        """Return the same equation, as a rule that rewrites from right to left."""
+        """Return the same equation, as a rule that rewrites from right to left.
+
+        Raises:
+            InputError: It is an inequality.
+        """
+        _check_is_equation(self.name, self.relation)
+        return self._turn()
+
+    def _turn(self) -> Rule:
+        """Return the rule with its sides exchanged. A search from the right side needs any so."""
         if self._original is not None:
             return self._original
-        rule = Rule(self.name, self.rhs, self.lhs)
-        rule._original = self
+        rule = Rule(self.name, self.rhs, self.lhs, relation=self.relation)
+        rule._original, rule._fixed, rule._modulo = self, self._fixed, self._modulo
         return rule
+
+    @property
+    def _symbols(self) -> Variables:
+        if self.lhs._has_meaning:
+            return frozenset()
+        return symbols_in(self.lhs._wiring) | symbols_in(self.rhs._wiring)
+
+    @property
+    def _variables(self) -> Variables:
+        """The symbols that stand for any value."""
+        return self._symbols - self._fixed
+
+    def _at(self, values: Values) -> Rule | None:
+        """Return the instance with these values for the variables, or None if it has no meaning."""
+        if not values:
+            return self
+        if self._original is not None:
+            instance = self._original._at(values)
+            return instance and instance._turn()
+        lhs, rhs = substitute(self.lhs._wiring, values), substitute(self.rhs._wiring, values)
+        if lhs is None or rhs is None:
+            return None
+        make = self.lhs._from_wiring
+        rule = Rule(self.name, make(lhs), make(rhs), relation=self.relation)
+        rule._general, rule._fixed = (self, values), rule._symbols
+        return rule
+
+    @property
+    def _stated(self) -> Rule:
+        """The rule as the user gave it, of which this one may be a reverse or an instance."""
+        forwards = self._original or self
+        return forwards._general[0] if forwards._general else forwards
 
     @property
     def _applied_inside(self) -> Rule | None:
         """The rule that rewrote the cell, if this one is from a match in a loop, or None."""
-        # A rule from an older pickle has nothing in this slot.
-        inner: Rule | None = getattr(self._original or self, "_in_cell", None)
+        inner = (self._original or self)._in_cell
         if inner is not None and self._original is not None:
             return inner.reverse()
         return inner
 
     @property
     def _rewrite(self) -> Rewrite:
-        return Rewrite(self.name, self.lhs._wiring, self.rhs._wiring)
+        return Rewrite(self.name, self.lhs._wiring, self.rhs._wiring, self._variables)
 
     @property
     def _title(self) -> str:
@@ -116,228 +194,111 @@ class Rule(Chained):
     def _links(self) -> tuple[Sequence[Any], Sequence[str]]:
         return [self.lhs, self.rhs], [self.name]
 
+    def _signs(self) -> Sequence[str]:
+        return [SIGNS[self.relation]]
+
+    def _identity(self) -> tuple[Any, ...]:
+        return self.name, self.relation, self._fixed, self.lhs, self.rhs
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Rule):
             return NotImplemented
-        return (self.name, self.lhs, self.rhs) == (other.name, other.lhs, other.rhs)
+        return self._identity() == other._identity()
 
     def __hash__(self) -> int:
-        return hash((self.name, self.lhs, self.rhs))
+        return hash(self._identity())
 
     def __repr__(self) -> str:
-        return f"<Rule {self._title}: {self.lhs!r} = {self.rhs!r}>"
+        return f"<Rule {self._title}: {self.lhs!r} {SIGNS[self.relation]} {self.rhs!r}>"
 
 
+@picklable
 @final
-class Match(Chained):
-    """A place where a `rule` applies in a `diagram`. Its picture marks that place.
+@dataclass(frozen=True, repr=False)
+class RuleFamily:
+    """A rule for each box or each wire. Make one with `Rule.for_each_box` or `Rule.for_each_wire`.
 
-    Get matches from ``f.matches(rule)``, and pass one to ``f.rewrite(rule, at=match)``.
-
-    >>> from catlearn import Free, Ty
-    >>> f = Free.box("f", Ty("X"), Ty("X"))
-    >>> [match.paths for match in (f >> f >> f).matches(Rule("idempotent", f >> f, f))]
-    [('f#1', 'f#2'), ('f#2', 'f#3')]
+    Attributes:
+        name: What each of its rules is called.
+        build: Returns the two sides for one box or wire, or None.
+        over: What `build` is given. A "map" is a box, or one of `Free`'s sums and zeros.
+        relation: "==" or "<=".
     """
 
-    _inner: Match | None = None  # for pickles from before rules applied inside loops
+    name: str
+    build: Callable[[Any], Any]
+    over: Literal["box", "map", "wire"]
+    relation: Relation = "=="
+    _is_reversed: bool = False
 
-    def __init__(
-        self, diagram: Any, rule: Rule, at: Occurrence, inner: Match | None = None
-    ) -> None:
-        """A match inside a loop is `at` the loop, and `inner` is the match in its cell."""
-        self._diagram, self._rule, self._at, self._inner = diagram, rule, at, inner
+    def __post_init__(self) -> None:
+        read_text(self.name, "The name of a family of rules")
+        read_relation(self.relation)
+        if isinstance(self.build, Diagram) or not callable(self.build):
+            raise KindError(
+                f"A family of rules takes a function that returns (lhs, rhs) or None, not "
+                f"{short_repr(self.build)}."
+            )
 
-    @cached_property
-    def _whole(self) -> Rule:
-        """The rule that applies at `_at` itself, which for a match in a loop is between loops."""
-        if self._inner is None:
-            return self.rule
-        loop, category = self._at.vertices[0].box, type(self.diagram)
-        assert isinstance(loop, Loop)
-        before = category._loop_around(loop, self._inner.diagram._wiring)
-        after = category._loop_around(loop, self._inner.result._wiring)
-        rule = Rule(self.rule.name, category._from_wiring(before), category._from_wiring(after))
-        rule._in_cell = self.rule
-        return rule
+    def reverse(self) -> RuleFamily:
+        """Return the same equations, as rules that rewrite from right to left.
 
-    @property
-    def diagram(self) -> Any:
-        """The morphism in which the match was found."""
-        return self._diagram
+        Raises:
+            InputError: They are inequalities.
+        """
+        _check_is_equation(self.name, self.relation)
+        return replace(self, _is_reversed=not self._is_reversed)
 
-    @property
-    def rule(self) -> Rule:
-        """The rule whose left side occurs here."""
-        return self._rule
+    def at(self, part: Any) -> Rule | None:
+        """Return the rule for one box or wire, or None if the family has none for it.
 
-    @cached_property
-    def result(self) -> Any:
-        """The whole morphism, after rewriting at this place."""
-        _, old, new = self._whole._rewrite
-        return self.diagram._from_wiring(rewrite_at(self.diagram._wiring, self._at, old, new))
+        Args:
+            part: A morphism of one box, or an object of one wire.
 
-    @property
-    def paths(self) -> tuple[str, ...]:
-        """The paths of the matched boxes, in the form that ``diagram.paths()`` gives."""
-        boxes = _flat_paths(self.diagram._wiring)
-        own = [boxes[k] for k in sorted({each.position for each in self._at.vertices})]
-        if self._inner is None:
-            return tuple(own)
-        return tuple(f"{own[0]}.{path}" for path in self._inner.paths)
-
-    def _mark_place(self) -> Any:
-        """Return the diagram with the matched part as one block, which a picture marks."""
-        old = self._whole.lhs._wiring
-        around = cut_out(self.diagram._wiring, self._at, old, flat=False)
-        return self.diagram._from_wiring(around.fill(old, MARK))
-
-    def _links(self) -> tuple[Sequence[Any], Sequence[str]]:
-        return [self._mark_place()], []
-
-    def _describe_place(self) -> str:
-        """Return the matched boxes and wires in words, for a message."""
-        flat, boxes = self.diagram._wiring.flat, _flat_paths(self.diagram._wiring)
-        if self._inner is not None:
-            loop = boxes[self._at.vertices[0].position]
-            return f"{self._inner._describe_place()} in the loop {loop!r}"
-        producers = producer_positions(flat.steps)
-
-        def describe_wire(number: int) -> str:
-            if number in producers:
-                return f"the wire out of {boxes[producers[number]]!r}"
-            if number < flat.n_params:
-                return f"the parameter {flat.param_names[number]}"
-            return f"input {number - flat.n_params}"
-
-        # A bare wire of the left side touches none of its boxes, so it is named on its own.
-        bare = pattern_of(self.rule.lhs._wiring).bare
-        parts = [format_paths(self.paths), *(describe_wire(self._at.sources[k]) for k in bare)]
-        return " and ".join(part for part in parts if part) or "the empty diagram"
+        Raises:
+            KindError: `build` returns something other than two morphisms or None.
+        """
+        sides = self.build(part)
+        if sides is None:
+            return None
+        if not isinstance(sides, tuple | list) or len(sides) != 2:
+            raise KindError(
+                f"The family {self.name!r} must return (lhs, rhs) or None, and for {part!r} it "
+                f"returns {short_repr(sides)}."
+            )
+        rule = Rule(self.name, *sides, relation=self.relation)
+        if isinstance(part, Diagram):  # the rule is for this box, and not for other arguments
+            rule._fixed = symbols_in(part._wiring)
+        return rule.reverse() if self._is_reversed else rule
 
     def __repr__(self) -> str:
-        return f"<Match of {self.rule._title} at {self._describe_place()}>"
+        return f"<Rule {self.name!r} for each {'wire' if self.over == 'wire' else 'box'}>"
 
 
-def iter_matches(f: Diagram, rule: object) -> Iterator[Match]:
-    """Yield the matches of `rule` in `f`, in a fixed order, with those inside loops last."""
-    rule = read_rule(f, rule)
-    own = (Match(f, rule, at) for at in iter_occurrences(f._wiring, rule.lhs._wiring))
-    for count, match in enumerate(chain(own, _iter_matches_in_loops(f, rule))):
-        if count == MAX_MATCHES:
-            raise LimitError(
-                f"The rule {rule._title} applies in more than {MAX_MATCHES:,} ways. Take one by "
-                "its position, with at=, or work on a part of the diagram."
-            )
-        yield match
-
-
-def _iter_matches_in_loops(f: Diagram, rule: Rule) -> Iterator[Match]:
-    """Yield the matches of `rule` in the cell of each loop of `f`."""
-    right = rule.rhs._wiring.flat
-    if any(wire.kind not in ("real", "integer") for wire in right.types):
-        return  # a cell has no other wires
-    for loop in loops_in(f._wiring):
-        for at in iter_occurrences(f._wiring, Wiring.of_box(loop, loop.cell.parameters)):
-            held = at.vertices[0].box  # an equal loop, whose blocks may be others
-            assert isinstance(held, Loop)
-            for inner in iter_matches(f._from_wiring(held.cell), rule):
-                yield Match(f, rule, at, inner)
-
-
-def _flat_paths(wiring: Wiring) -> list[str]:
-    """Return the path of each step of ``wiring.flat``."""
-    boxes = [place for place in iter_places(wiring) if type(place.box) is not Block]
-    return [place.path for place in keep_outermost(boxes)]
-
-
-def match_at(f: Diagram, rule: Any, at: object) -> Match:
-    """Return the match that `at` chooses: a match of this rule in `f`, or the position of one."""
-    if isinstance(at, Match):
-        if at.rule != read_rule(f, rule) or at.diagram != f:
-            raise InputError(
-                f"This match is of the rule {at.rule._title} in {at.diagram!r}. It serves for that "
-                "rule and that diagram only: call f.matches(rule) again after each rewrite."
-            )
-        return at
-    position = read_whole_number(at, "at, unless it is a match,", -MAX_MATCHES)
-    matches = list(islice(iter_matches(f, rule), position + 1 if position >= 0 else None))
-    if not matches:
-        raise InputError(explain_no_match(f, rule))
-    if not -len(matches) <= position < len(matches):
-        raise PositionError(
-            f"There is no match {position}: the rule {rule._title} applies "
-            f"{format_matches(matches)}"
+def read_relation(relation: Any) -> Relation:
+    """Return `relation`, which must be "==" or "<="."""
+    if not isinstance(relation, str) or relation not in ("==", "<="):
+        raise InputError(
+            f'relation is "==" or "<=", not {short_repr(relation)}. For ≥, exchange the two sides.'
         )
-    return matches[position]
+    return "==" if relation == "==" else "<="
 
 
-def explain_no_match(f: Diagram, rule: Rule) -> str:
-    """Return the message for a rule that applies nowhere in `f`: why, and if its reverse does."""
-    left, graph = rule.lhs._wiring, Hypergraph(f._wiring)
-    reason = (
-        _explain_not_convex(f, rule)
-        or _explain_missing_box(graph, left)
-        or _explain_missing_wire(graph, left)
-        or "the diagram has its boxes, but not joined in that way"
-    )
-    message = f"The rule {rule._title} does not apply: {reason}."
-    if backwards := list(islice(iter_matches(f, rule.reverse()), _MOST_LISTED + 1)):
-        message += f" From right to left, as rule.reverse(), it applies {format_matches(backwards)}"
-    return message
+def _check_is_equation(name: str, relation: Relation) -> None:
+    if relation != "==":
+        raise InputError(
+            f"The rule {name!r} is an inequality, so it rewrites from left to right only."
+        )
 
 
-def _explain_not_convex(f: Diagram, rule: Rule) -> str | None:
-    """Say where the left side occurs but cannot be cut out, or return None if it never occurs."""
-    at = next(iter_occurrences(f._wiring, rule.lhs._wiring, convex=False), None)
-    if at is None:
-        return None
-    return (
-        f"its left side is there, at {Match(f, rule, at)._describe_place()}, but a wire leaves "
-        "that part and comes back, so it cannot be cut out"
-    )
-
-
-def _explain_missing_box(graph: Hypergraph, left: Wiring) -> str | None:
-    """Name the last box of `left` that `graph` has too few of, or return None."""
-    pattern = pattern_of(left)
-    for steps in reversed(pattern.by_label.values()):
-        first = steps[0]
-        box = pattern.fused.steps[first].box
-        count = len(graph.by_label[pattern.labels[first]])
-        needed = 1 if pattern.is_copy[first] else len(steps)
-        if count < needed:
-            return (
-                f"it needs {pluralise(len(steps), 'box')} {box.name!r}: "
-                f"{format_wires(box.sources)} -> {format_wires(box.targets)}, and the diagram has "
-                f"{count or 'none'}"
-            )
-    return None
-
-
-def _explain_missing_wire(graph: Hypergraph, left: Wiring) -> str | None:
-    """Name the last bare wire of `left` whose type `graph` lacks, or return None."""
-    for k in reversed(pattern_of(left).bare):
-        if next(graph.wires_of_type(left.types[k]), None) is None:
-            return f"the diagram has no wire {left.types[k]}"
-    return None
-
-
-def format_matches(matches: Sequence[Match]) -> str:
-    """Return the end of a sentence "The rule applies ...", listing the first few matches."""
-    lines = [f"  at={k}: {each._describe_place()}" for k, each in enumerate(matches[:_MOST_LISTED])]
-    more = ["  and more"] if len(matches) > _MOST_LISTED else []
-    return "\n".join(["at these places, which f.matches(rule) draws:", *lines, *more])
-
-
-def read_rules(given: object, what: str) -> list[Rule]:
-    """Return each rule of a rule, a theory, or a list or dict of those, once.
+def read_rules(given: object, what: str) -> list[Rule | RuleFamily]:
+    """Return each rule or family of a rule, a theory, or a list or dict of those, once.
 
     `what` is the name of the caller, for the message if something else is among them.
     """
-    rules: dict[int, Rule] = {}
+    rules: dict[int, Rule | RuleFamily] = {}
     for each in flatten(given):
-        if not isinstance(each, Rule):
+        if not isinstance(each, Rule | RuleFamily):
             raise KindError(
                 f"{what} takes rules or a theory, and {short_repr(each)} is neither. Write "
                 "Rule(name, lhs, rhs), or derivation.to_rule(name)."
@@ -403,3 +364,6 @@ def _align_parameters(lhs: Diagram, rhs: Diagram, name: str) -> Diagram:
             "in a part with other parameters, use f.replace."
         )
     return rhs
+
+
+keep_former_names(__name__)

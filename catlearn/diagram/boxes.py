@@ -37,6 +37,7 @@ class Box:
     moves_state = False  # whether training gives its first source, a parameter, a new value
     size = 1  # the number of boxes that it stands for once every block is open
     _hash: int | None = None
+    _sort_key: tuple[str, int] | None = None
 
     def __init_subclass__(cls, kind: str | None = None) -> None:
         cls.fields = tuple(inspect.signature(cls.__init__).parameters)[1:]
@@ -54,6 +55,21 @@ class Box:
     def caption(self) -> str:
         """The name, with whatever else a reader needs to tell the box from others of that name."""
         return self.name
+
+    @property
+    def skeleton(self) -> Box:
+        """What a box of a rule must share with this one to match it: all but its `args`."""
+        return self
+
+    @property
+    def sort_key(self) -> tuple[str, int]:
+        """A key that is equal for equal boxes, and whose text is the same in every process."""
+        if self._sort_key is None:
+            self._sort_key = self._describe(), hash(self)
+        return self._sort_key
+
+    def _describe(self) -> str:
+        return repr(self)
 
     @property
     def is_random(self) -> bool:

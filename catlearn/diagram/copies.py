@@ -11,9 +11,8 @@ from functools import lru_cache
 
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import assemble_wiring
-from catlearn.diagram.equality import CanonicalForm, canonical_form
 from catlearn.diagram.two_way import LiftedBox
-from catlearn.diagram.wiring import Step, Wiring, memoised
+from catlearn.diagram.wiring import Step, Wiring
 
 
 def family_of(box: Box) -> Box | None:
@@ -36,59 +35,25 @@ def resize_copy(copy: Box, count: int) -> Box:
     return type(copy)(**fields)
 
 
-def fuse_copies(flat: Wiring) -> tuple[Wiring, list[int]]:
-    """Return `flat` with each tree of copies as one copy, and the new position of each step."""
-    steps, homes = _fuse_steps(flat)
-    return _with_steps(flat, steps), homes
-
-
-@memoised
-def form_up_to_copies(wiring: Wiring, *, ordered_params: bool = True) -> CanonicalForm:
-    """Return a form that is equal only for wirings that differ at most in how copies branch."""
-    flat = wiring.flat
-    if not any(family_of(step.box) for step in flat.steps):
-        return canonical_form(wiring, ordered_params=ordered_params)
-    steps, _ = _fuse_steps(flat)
-    # Branches are put in order by a hash of where they lead, and of what else arrives there.
-    # `past` hashes what leads to each wire, and `future` what it leads to.
-    past = {k: hash(wire) if k < flat.n_params else k for k, wire in enumerate(flat.source_types)}
-    if ordered_params:
-        past = {k: k for k in past}
-    for box, sources, targets in steps:
-        seen = hash((box, *map(past.__getitem__, sources)))
-        past.update((wire, seen + (0 if family_of(box) else k)) for k, wire in enumerate(targets))
-    future = {wire: k for k, wire in enumerate(flat.outputs)}
-    for k, (box, sources, targets) in reversed(list(enumerate(steps))):
-        if family_of(box):
-            targets = tuple(sorted(targets, key=future.__getitem__))
-            steps[k] = Step(box, sources, targets)
-        seen = hash((box, *map(past.__getitem__, sources), *map(future.__getitem__, targets)))
-        future.update((wire, hash((seen, port))) for port, wire in enumerate(sources))
-    return CanonicalForm(_with_steps(flat, steps), ordered_params=ordered_params)
-
-
-def _fuse_steps(flat: Wiring) -> tuple[list[Step], list[int]]:
-    """Do the work of `fuse_copies`, but return steps that keep the wire numbers of `flat`."""
+def fuse_copies(flat: Wiring) -> Wiring:
+    """Return `flat` with each tree of copies as one copy."""
     kept: list[Step] = []
-    homes: list[int] = []
-    copied: dict[int, tuple[Box, int]] = {}  # by wire, the family and home of the copy that made it
+    copied: dict[int, Box] = {}  # by wire, the family of the copy that made it
     branches: dict[int, tuple[int, ...]] = {}  # of each wire that is inside a tree
     for step in flat.steps:
         family = family_of(step.box)
-        above, home = copied.get(step.sources[0], (None, 0)) if family else (None, 0)
-        if family and family == above:
+        if family and family == copied.get(step.sources[0]):
             branches[step.sources[0]] = step.targets
         else:
-            home = len(kept)
             kept.append(step)
-        homes.append(home)
         if family:
-            copied.update(dict.fromkeys(step.targets, (family, home)))
+            copied.update(dict.fromkeys(step.targets, family))
     for k, (box, sources, targets) in enumerate(kept):
         if not branches.keys().isdisjoint(targets):
             leaves = _leaves(targets, branches)
             kept[k] = Step(resize_copy(box, len(leaves)), sources, leaves)
-    return kept, homes
+    sources_by_wire = dict(enumerate(flat.source_types))
+    return assemble_wiring(sources_by_wire, flat.parameters, kept, flat.outputs)
 
 
 def _leaves(wires: tuple[int, ...], branches: dict[int, tuple[int, ...]]) -> tuple[int, ...]:
@@ -100,7 +65,3 @@ def _leaves(wires: tuple[int, ...], branches: dict[int, tuple[int, ...]]) -> tup
         else:
             leaves.append(wire)
     return tuple(leaves)
-
-
-def _with_steps(flat: Wiring, steps: list[Step]) -> Wiring:
-    return assemble_wiring(dict(enumerate(flat.source_types)), flat.parameters, steps, flat.outputs)

@@ -5,7 +5,8 @@ The structure is `Copy` and `Merge`, `Spider`, `Cup` and `Cap`. Each of those ac
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+import math
+from functools import lru_cache
 from typing import Literal, final
 
 import sympy as sp
@@ -16,6 +17,7 @@ from catlearn.diagram.objects import Wire, Wires
 # How a generator is drawn, if not as a rectangle. The last two are the crossings of a braid.
 Outline = Literal["", "triangle", "circle", "over", "under"]
 
+_MOST_TERMS = 1_000  # of an argument that is multiplied out
 _MIRRORED: dict[Role, Role] = {"copy": "sum", "sum": "copy", "discard": "zero", "zero": "discard"}
 
 
@@ -30,6 +32,7 @@ class Generator(Box, kind="generator"):
     args: tuple[sp.Expr, ...] = ()
     shape: Outline = ""
     color = ""
+    _skeleton: Box | None = None
 
     def __init__(
         self,
@@ -47,8 +50,17 @@ class Generator(Box, kind="generator"):
         super().__init__(name, sources, targets, n_params)
 
     @property
-    def definition(self) -> Hashable:
-        return self.args
+    def definition(self) -> tuple[sp.Expr, ...]:
+        return tuple(map(normalise_argument, self.args))
+
+    @property
+    def skeleton(self) -> Box:
+        if self.args and self._skeleton is None:
+            self._skeleton = self.with_args((sp.S.Zero,) * len(self.args))
+        return self._skeleton or self
+
+    def _describe(self) -> str:
+        return f"{self!r} {self.definition}"
 
     @property
     def caption(self) -> str:
@@ -56,7 +68,9 @@ class Generator(Box, kind="generator"):
 
     def with_args(self, args: tuple[sp.Expr, ...]) -> Generator:
         """Return the box of the same name, types and look that has these arguments."""
-        return Generator(**dict(zip(self.fields, self.arguments, strict=True)) | {"args": args})
+        fields = dict(zip(self.fields, self.arguments, strict=True))
+        fields["args"] = args
+        return Generator(**fields)
 
 
 @final
@@ -71,6 +85,14 @@ class Dagger(Box, kind="dagger"):
     @property
     def caption(self) -> str:
         return f"{self.original.caption}†"
+
+    @property
+    def skeleton(self) -> Box:
+        plain = self.original.skeleton
+        return self if plain is self.original else Dagger(plain)
+
+    def _describe(self) -> str:
+        return f"{self.original._describe()}†"
 
 
 @final
@@ -119,6 +141,29 @@ class Cap(Box, kind="cap"):
 
 
 STRUCTURE = (Copy, Merge, Spider, Cup, Cap)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def normalise_argument(value: sp.Expr) -> sp.Expr:
+    """Return the form in which arguments are compared: multiplied out, with floats as decimals.
+
+    >>> a = sp.Symbol("a")
+    >>> normalise_argument(0.5 * (a + 1) ** 2)
+    a**2/2 + a + 1/2
+    """
+    exact = value.xreplace({x: sp.Rational(str(x)) for x in value.atoms(sp.Float)})
+    return sp.expand(exact) if _count_terms(exact) <= _MOST_TERMS else exact
+
+
+def _count_terms(value: sp.Basic) -> int:
+    """Bound the number of terms that multiplying out gives, up to just past `_MOST_TERMS`."""
+    counts = [_count_terms(part) for part in value.args]
+    total = sum(counts) if value.is_Add else math.prod(counts)
+    if isinstance(value, sp.Pow) and counts[0] > 1:
+        power = value.exp.as_coeff_Add()[0]
+        if power.is_Rational:
+            total *= math.comb(min(abs(int(power)), _MOST_TERMS) + counts[0] - 1, counts[0] - 1)
+    return min(total, _MOST_TERMS + 1)
 
 
 def generator_of(box: Box) -> Generator | None:

@@ -225,7 +225,7 @@ class Hypergraph(Graph):
         self.consumers += [None] * count
         self._ports += [0] * count
         for vertex in new:
-            vertex.label = family_of(vertex.box) or vertex.box
+            vertex.label = family_of(vertex.box) or vertex.box.skeleton
             self.by_label[vertex.label][vertex] = None
             for port, wire in enumerate(vertex.sources):
                 self.consumers[wire], self._ports[wire] = vertex, port

@@ -4,6 +4,7 @@ An occurrence must be convex: no wire leaves it and comes back. Exactly then the
 pattern in some context, modulo the symmetric monoidal laws (Bonchi, Gadducci, Kissinger, Sobociński
 and Zanasi). Ports are ordered, so one box fixes a whole connected piece of the pattern. The
 exception is a copy, which stands for any part of a tree of copies, with its branches in any order.
+The arguments of boxes are left for the caller to compare.
 """
 
 from __future__ import annotations
@@ -48,7 +49,6 @@ class Pattern:
 
     Attributes:
         fused: The flat wiring, with each tree of copies as one copy.
-        homes: For each step of the flat wiring, the step of `fused` that it is part of.
         labels: For each step, the label that a vertex must have to match it.
         producers: For each wire that a step makes, that step and the position of the output.
         consumers: For each wire that a step reads, that step and the position of the port.
@@ -58,10 +58,11 @@ class Pattern:
 
     def __init__(self, wiring: Wiring) -> None:
         self.wiring = wiring
-        self.fused, self.homes = fuse_copies(wiring.flat)
+        self.fused = fuse_copies(wiring.flat)
         steps = self.fused.steps
         self.is_copy = [bool(family_of(step.box)) for step in steps]
-        self.labels = [family_of(step.box) or step.box for step in steps]
+        self.labels = [family_of(step.box) or step.box.skeleton for step in steps]
+        self.has_args = any(step.box.skeleton is not step.box for step in steps)
         self.by_label: defaultdict[Hashable, list[int]] = defaultdict(list)
         self.producers: dict[int, tuple[int, int]] = {}
         self.consumers: dict[int, tuple[int, int]] = {}
@@ -128,7 +129,7 @@ class Matcher:
 
     def __init__(self, graph: Hypergraph) -> None:
         self._graph = graph
-        self._limit = self._trials = MAX_TRIALS + TRIALS_PER_BOX * len(graph.vertices)
+        self.trials = Trials(len(graph.vertices))
 
     def occurrences(self, pattern: Pattern, *, convex: bool = True) -> Iterator[Occurrence]:
         """Yield each occurrence once, in the order of the diagram."""
@@ -136,7 +137,8 @@ class Matcher:
             return
         seen = set()
         for found in self._search(pattern, 0, None, convex):
-            key = frozenset(found.vertices), found.sources, found.outputs
+            boxes = found.vertices if pattern.has_args else frozenset(found.vertices)
+            key = boxes, found.sources, found.outputs
             if key not in seen:
                 seen.add(key)
                 yield found
@@ -145,10 +147,10 @@ class Matcher:
         """Whether every box of `pattern` is somewhere in the graph."""
         return all(self._graph.by_label.get(label) for label in pattern.by_label)
 
-    def with_step_at(self, pattern: Pattern, step: int, vertex: Vertex) -> Occurrence | None:
-        """Return the first convex occurrence that has this step at `vertex`, if any."""
+    def with_step_at(self, pattern: Pattern, step: int, vertex: Vertex) -> Iterator[Occurrence]:
+        """Yield the convex occurrences that have this step at `vertex`."""
         start = self._graph.root(vertex) if pattern.is_copy[step] else vertex
-        return next(self._search(pattern, step, start, True), None)
+        return self._search(pattern, step, start, True)
 
     def _search(
         self, pattern: Pattern, first: int, start: Vertex | None, convex: bool
@@ -176,7 +178,7 @@ class Matcher:
             else:
                 candidates = self._candidates(pattern, image, step, links)
             for vertex in candidates:
-                self._spend(1)
+                self.trials.spend(1)
                 if vertex and vertex.label == pattern.labels[step]:
                     image[step] = vertex
                     if not self._has_links(pattern, image, links):
@@ -184,7 +186,7 @@ class Matcher:
                     if is_copy[step] or vertex not in placed:  # copies may share one tree
                         yield vertex
 
-        return (image for _ in _backtrack(len(plan), options))
+        return (image for _ in backtrack(len(plan), options))
 
     def _candidates(
         self, pattern: Pattern, image: dict[int, Vertex], step: int, links: list[_Link]
@@ -258,7 +260,7 @@ class Matcher:
             )
             taken.update(copy.sources[0] for root in roots for copy in self._graph.tree(root)[0])
             for wire in self._graph.wires_of_type(pattern.fused.types[bare]):
-                self._spend(1)
+                self.trials.spend(1)
                 if wire not in taken:
                     read[bare], made[bare] = wire, (wire,)
                     yield None
@@ -267,7 +269,7 @@ class Matcher:
             k = len(chosen)
             return choose_leaves(roots[k]) if k < len(roots) else choose_bare_wire(k - len(roots))
 
-        for _ in _backtrack(len(roots) + len(pattern.bare), options):
+        for _ in backtrack(len(roots) + len(pattern.bare), options):
             sources = tuple(read[wire] for wire in range(pattern.fused.n_sources))
             outputs = tuple(made[wire] for wire in pattern.fused.outputs)
             yield Occurrence(vertices, sources, outputs, tuple(forks.values()))
@@ -300,14 +302,14 @@ class Matcher:
             preferred.update(zip(free, open_branches, strict=True))
 
         def options(chosen: list[int | None]) -> list[int | None]:
-            self._spend(len(choices))
+            self.trials.spend(len(choices))
             empty: list[int | None] = [branch for branch in open_branches if branch not in chosen]
             # With no leaf to spare, this one must go to a branch that has none yet.
             possible = empty if len(empty) == len(free) - len(chosen) else choices
             favourite = preferred.get(free[len(chosen)])
             return sorted(possible, key=lambda branch: branch != favourite)
 
-        for chosen in _backtrack(len(free), options):
+        for chosen in backtrack(len(free), options):
             branch_of = fixed | dict(zip(free, chosen, strict=True))
             remaining: dict[int, None] = {}
             if is_fed_from_outside:
@@ -344,16 +346,25 @@ class Matcher:
             consumer = graph.consumers[wire]
             if consumer and consumer.level <= highest and consumer not in seen:
                 if not entries.isdisjoint(consumer.targets):
-                    self._spend(len(seen))
+                    self.trials.spend(len(seen))
                     return False
                 seen.add(consumer)
                 pending += consumer.targets
-        self._spend(len(seen))
+        self.trials.spend(len(seen))
         return True
 
-    def _spend(self, trials: int) -> None:
-        self._trials -= trials
-        if self._trials < 0:
+
+@final
+class Trials:
+    """The work that a search of a diagram with this many boxes may still do."""
+
+    def __init__(self, boxes: int) -> None:
+        self._limit = self._left = MAX_TRIALS + TRIALS_PER_BOX * boxes
+
+    def spend(self, trials: int) -> None:
+        """Count some trials, and raise `LimitError` once there have been too many."""
+        self._left -= trials
+        if self._left < 0:
             raise LimitError(
                 f"Matching stops after {self._limit:,} trials. A pattern in several pieces, or one "
                 "with a copy, can fit in very many ways: rewrite a part of the diagram, or use a "
@@ -363,10 +374,10 @@ class Matcher:
     def allow(self, boxes: int) -> None:
         """Add to the limit for boxes that a rewrite has made."""
         self._limit += TRIALS_PER_BOX * boxes
-        self._trials += TRIALS_PER_BOX * boxes
+        self._left += TRIALS_PER_BOX * boxes
 
 
-def _backtrack(length: int, options: Callable[[list[T]], Iterable[T]]) -> Iterator[list[T]]:
+def backtrack(length: int, options: Callable[[list[T]], Iterable[T]]) -> Iterator[list[T]]:
     """Yield every list of this length in which each entry is among ``options(earlier entries)``.
 
     The same list is yielded each time, with new contents.

@@ -14,20 +14,26 @@ from catlearn.diagram.graph import Vertex, sort_vertices
 from catlearn.diagram.hypergraph import Hypergraph, Occurrence
 from catlearn.diagram.matching import Matcher, Pattern, pattern_of
 from catlearn.diagram.substitution import Looping, map_boxes
+from catlearn.diagram.unification import Values, Variables, substitute, unify
 from catlearn.diagram.wiring import Block, Loop, Wiring, memoised
 from catlearn.errors import LimitError, pluralise
 
-# The default limit on `simplify`, which grows with the diagram.
-MAX_STEPS = 10_000
-STEPS_PER_BOX = 10
-
 
 class Rewrite(NamedTuple):
-    """A named rule that replaces the pattern `old` by `new`."""
+    """A named rule that replaces the pattern `old` by `new`, for any values of `variables`."""
 
     name: str
     old: Wiring
     new: Wiring
+    variables: Variables = frozenset()
+
+    def values_at(self, at: Occurrence) -> Values | None:
+        """Return the variables' values at an occurrence of `old`, or None if there are none."""
+        pattern = pattern_of(self.old)
+        if not pattern.has_args:
+            return None if self.variables else ()
+        pairs = zip(pattern.fused.steps, at.vertices, strict=True)
+        return unify(((step.box, vertex.box) for step, vertex in pairs), self.variables)
 
 
 class Surroundings(NamedTuple):
@@ -36,15 +42,10 @@ class Surroundings(NamedTuple):
     Attributes:
         wiring: The diagram, with one box for the hole.
         hole: The position of that box among the steps.
-        positions: For each step of a flat `wiring`, its position in the flat original.
-        matched: For each step of the flat pattern, the position there of the step that it matched.
-            Every copy has the position of the root of its tree.
     """
 
     wiring: Wiring
     hole: int
-    positions: tuple[int, ...]
-    matched: tuple[int, ...]
 
     def fill(self, part: Wiring, name: str = "part") -> Wiring:
         """Return the diagram with `part` in the hole, as a block."""
@@ -74,31 +75,41 @@ def cut_out(wiring: Wiring, at: Occurrence, old: Wiring, *, flat: bool = True) -
     graph, hole = Hypergraph(wiring), Box("hole", old.source_types, old.target_types)
     home = graph.rewrite(_transfer(at, graph), old, Wiring.of_box(hole))[-1].scope
     if flat:
-        ordered = sort_vertices(graph.vertices)
-        around = graph.wiring_of(ordered)
+        around = graph.wiring_of(sort_vertices(graph.vertices))
     else:
         while home:
             graph.dissolved.add(home)
             home = home.parent
-        ordered, around = [], graph.to_wiring()
-    return Surroundings(
-        around,
-        next(k for k, step in enumerate(around.steps) if step.box is hole),
-        tuple(vertex.position for vertex in ordered),
-        tuple(at.vertices[step].position for step in pattern_of(old).homes),
-    )
+        around = graph.to_wiring()
+    return Surroundings(around, next(k for k, step in enumerate(around.steps) if step.box is hole))
 
 
-def simplify(
-    wiring: Wiring, rules: Sequence[Rewrite], limit: int | None, looping: Looping
-) -> Wiring:
+@final
+class Tally:
+    """Counts the steps by each rule, and refuses more than `limit` in all."""
+
+    def __init__(self, limit: int) -> None:
+        self.total, self._limit, self._used = 0, limit, Counter[str]()
+
+    def count(self, name: str) -> None:
+        """Count one step by the rule of this name."""
+        if self.total == self._limit:
+            busiest = " and ".join(repr(each) for each, _ in self._used.most_common(2)) or name
+            raise LimitError(
+                f"simplify stopped after {pluralise(self._limit, 'step')}, most of them by "
+                f"{busiest}. Rules that undo each other, such as commutativity, never finish: "
+                "leave them out, or give them to prove(using=). If they do finish, raise limit=."
+            )
+        self.total += 1
+        self._used[name] += 1
+
+
+def simplify(wiring: Wiring, rules: Sequence[Rewrite], tally: Tally, looping: Looping) -> Wiring:
     """Return `wiring` rewritten until no rule applies, to it or to the cell of any loop in it."""
-    limit = MAX_STEPS + STEPS_PER_BOX * wiring.size if limit is None else limit
-    used = Counter[str]()
 
     def simplify_part(part: Wiring) -> Wiring:
         while True:
-            part = _simplify_outside_loops(part, rules, limit, used)
+            part = _simplify_outside_loops(part, rules, tally)
             cells = {loop: simplify_part(loop.cell) for loop in loops_in(part)}
             images = {x: looping(x, cell) for x, cell in cells.items() if cell is not x.cell}
             if not images:
@@ -118,23 +129,13 @@ def _image_in(images: Mapping[Any, Wiring], box: Box) -> Box | Wiring:
     return images.get(box, box)
 
 
-def _simplify_outside_loops(
-    wiring: Wiring, rules: Sequence[Rewrite], limit: int, used: Counter[str]
-) -> Wiring:
-    """Rewrite until no rule applies outside loops, and count each rule's steps in `used`."""
+def _simplify_outside_loops(wiring: Wiring, rules: Sequence[Rewrite], tally: Tally) -> Wiring:
+    """Rewrite until no rule applies outside loops."""
     with pause_gc():
-        graph, before = Hypergraph(wiring), used.total()
-        for steps, rule in enumerate(_Rewriter(graph, rules).run(), before):
-            if steps == limit:
-                busiest = " and ".join(repr(name) for name, _ in used.most_common(2)) or rule.name
-                raise LimitError(
-                    f"simplify stopped after {pluralise(limit, 'step')}, most of them by "
-                    f"{busiest}. Rules that undo each other, such as commutativity, never finish: "
-                    "leave them out, or give them to prove(using=). If they do finish, raise "
-                    "limit=."
-                )
-            used[rule.name] += 1
-        return graph.to_wiring() if used.total() > before else wiring
+        graph, before = Hypergraph(wiring), tally.total
+        for rule in _Rewriter(graph, rules).run():
+            tally.count(rule.name)
+        return graph.to_wiring() if tally.total > before else wiring
 
 
 class _Anchor(NamedTuple):
@@ -175,8 +176,8 @@ class _Rewriter:
     def _sweep(self, rule: Rewrite, pattern: Pattern) -> Iterator[Rewrite]:
         """Try one rule everywhere, and every rule around each place that changes."""
         if not pattern.labels:  # it has bare wires only
-            while at := next(self._matcher.occurrences(pattern), None):
-                yield self._apply(rule, at)
+            while any(self._apply(rule, at) for at in self._matcher.occurrences(pattern)):
+                yield rule
             return
         anchors = [_Anchor(rule, pattern, 0)]
         for vertex in list(self._graph.by_label.get(pattern.labels[0], ())):
@@ -191,18 +192,23 @@ class _Rewriter:
         """Apply the first rule that matches with its anchor at `vertex`, and return it, if any."""
         if vertex in self._graph.vertices:
             for rule, pattern, step in anchors:
-                if at := self._matcher.with_step_at(pattern, step, vertex):
-                    return self._apply(rule, at)
+                for at in self._matcher.with_step_at(pattern, step, vertex):
+                    if self._apply(rule, at):
+                        return rule
         return None
 
-    def _apply(self, rule: Rewrite, at: Occurrence) -> Rewrite:
-        graph = self._graph
+    def _apply(self, rule: Rewrite, at: Occurrence) -> bool:
+        """Rewrite at an occurrence if the arguments there fit, and return whether they do."""
+        graph, values = self._graph, rule.values_at(at)
+        new = substitute(rule.new, values) if values else rule.new
+        if values is None or new is None:
+            return False
         self._nearby += filter(None, (graph.consumers[w] for wires in at.outputs for w in wires))
         self._nearby += filter(None, (graph.producers[wire] for wire in at.sources))
-        added = graph.rewrite(at, rule.old, rule.new)
+        added = graph.rewrite(at, rule.old, new)
         self._nearby += added
-        self._matcher.allow(len(added) + 1)
-        return rule
+        self._matcher.trials.allow(len(added) + 1)
+        return True
 
 
 def _transfer(at: Occurrence, graph: Hypergraph) -> Occurrence:

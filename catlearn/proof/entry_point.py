@@ -1,7 +1,7 @@
 """The entry points: `prove`, and `respects`, which asks whether a functor respects some rules.
 
-`prove` hands a claim to `Prover`, which reasons about values. If there are rules to rewrite by, or
-the boxes have no values, as in `Free`, it hands the claim to `RuleProver`.
+`prove` hands a claim to `Prover`, which reasons about values. If there are rules to rewrite by,
+it hands the claim to `RuleProver`, and if the boxes have no values, as in `Free`, to `FreeProver`.
 """
 
 from __future__ import annotations
@@ -11,13 +11,14 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from catlearn.categories.para import Para
-from catlearn.categories.rules import read_rules
+from catlearn.categories.rules import RuleFamily, read_rules
 from catlearn.diagram.terms import Diagram
-from catlearn.errors import short_repr
+from catlearn.errors import InputError, short_repr
 from catlearn.proof.arguments import read_claim, read_side_names, read_timeout
 from catlearn.proof.prover import Prover
 from catlearn.proof.report.names import SIDES
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
+from catlearn.proof.rules.free_prover import FreeProver
 from catlearn.proof.rules.lemmas import read_using
 from catlearn.proof.rules.models import read_models
 from catlearn.proof.rules.prover import RuleProver
@@ -75,10 +76,12 @@ def prove(
     """
     limit, sides = read_timeout(timeout), read_side_names(names)
     claim = read_claim(lhs, rhs, relabel, given, via, constant_tolerance, relation)
-    subject, lemmas = read_using(claim, using, limit)
+    subject, lemmas, is_closed = read_using(claim, using, limit)
     functors = read_models(models, claim)
-    if subject.rules or not lhs._has_meaning:
-        return RuleProver(subject, lemmas, sides, limit, functors).verdict()
+    if not lhs._has_meaning:
+        return FreeProver(subject, lemmas, sides, limit, functors, is_closed=is_closed).verdict()
+    if subject.rules:
+        return RuleProver(subject, lemmas, sides, limit).verdict()
     return Prover(claim, sides).advised_verdict(limit)
 
 
@@ -90,12 +93,24 @@ def respects(functor: Callable[[Any], Any], rules: Any, **options: Any) -> Verdi
     parts: dict[str, Verdict] = {}
     options.setdefault("relabel", False)
     for rule in read_rules(rules, "respects"):
+        if isinstance(rule, RuleFamily):
+            raise InputError(
+                f"The family {rule.name!r} has a rule for every box or wire, and respects takes "
+                "single rules. Pass family.at(box) for each box or wire that the functor maps."
+            )
         lhs, rhs = functor(rule.lhs), functor(rule.rhs)
         is_diagram = isinstance(lhs, Diagram)
         name = rule.name
         while name in parts:
             name += "'"
-        verdict = prove(lhs, rhs, **options) if is_diagram else _compare_with_eq(lhs, rhs)
+        if is_diagram:
+            verdict = prove(lhs, rhs, relation=rule.relation, **options)
+        elif rule.relation == "==":
+            verdict = _compare_with_eq(lhs, rhs)
+        else:
+            raise InputError(
+                f"The rule {name!r} is an inequality. Compare its two images yourself."
+            )
         parts[name] = replace(verdict, claim=name)
     return Verdict.of_parts(f"{functor!r} respects the rules", parts)
 

@@ -11,7 +11,8 @@ import pytest
 from catlearn import CatlearnError, Free, L, Learn, Lens, Para, R, Rule, lenses, losses, nn
 from catlearn.diagram.boxes import Copy
 from catlearn.diagram.builder import assemble_wiring
-from catlearn.diagram.copies import form_up_to_copies, fuse_copies
+from catlearn.diagram.copies import fuse_copies
+from catlearn.diagram.fusion.labelling import form_up_to_copies
 from catlearn.diagram.rewriting import iter_occurrences
 from catlearn.diagram.wiring import Step
 from tests.support.free_diagrams import GENERATORS, X, by_brute_force, diagram, with_blocks
@@ -73,7 +74,7 @@ def trees(source, leaves, fresh):
 
 
 def regroupings(wiring):
-    wiring, fresh = fuse_copies(wiring.flat)[0], iter(range(1000, 10**9))
+    wiring, fresh = fuse_copies(wiring.flat), iter(range(1000, 10**9))
     options = [
         list(trees(step.sources[0], step.targets, fresh)) if step.box.role == "copy" else [[step]]
         for step in wiring.steps

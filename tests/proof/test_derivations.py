@@ -118,8 +118,9 @@ def test_a_model_obeys_the_rules():
 @pytest.fixture
 def short_searches(monkeypatch):
     """Make a search that would go on for ever end after a few diagrams, well within its time."""
-    monkeypatch.setattr("catlearn.proof.rules.prover._SHORT_SEARCH", 10)
-    monkeypatch.setattr("catlearn.proof.rules.prover.MAX_DIAGRAMS", 50)
+    for module in ("prover", "free_prover"):
+        monkeypatch.setattr(f"catlearn.proof.rules.{module}._SHORT_SEARCH", 10)
+        monkeypatch.setattr(f"catlearn.proof.rules.{module}.MAX_DIAGRAMS", 50)
 
 
 def is_unknown_in_time(verdict):

@@ -13,6 +13,12 @@ A certificate is a dict of plain data:
     rules         by rule, a certificate that it holds; a rule with none is assumed
     domain        a certificate for the chain's domain, which gives its conditions; without one, a
                   rule that has conditions is assumed too
+
+In `Free`, diagrams may be the same only modulo structure. Each step then ends with a bijection from
+its filled context to the diagram so far, and the certificate has two more items:
+
+    laws          the rules whose monoids and comonoids are structure too
+    bijection     from the end of the left chain to that of the right
 """
 
 from __future__ import annotations
@@ -25,7 +31,10 @@ from catlearn._pickles import picklable
 from catlearn.categories.rules import Rule
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import reorder_parameters
-from catlearn.diagram.copies import family_of, form_up_to_copies, resize_copy
+from catlearn.diagram.copies import family_of, resize_copy
+from catlearn.diagram.fusion.dots import Structure
+from catlearn.diagram.fusion.labelling import form_up_to_copies
+from catlearn.diagram.unification import Values, Variables, may_stand_for
 from catlearn.diagram.wiring import Block, Step, Wiring, add_step
 from catlearn.errors import CatlearnError
 from catlearn.primitives.scan import Scan
@@ -35,6 +44,7 @@ from catlearn.proof.kernel.claim_reductions import are_alike
 from catlearn.proof.kernel.conditions import KINK
 from catlearn.proof.kernel.domains import Domain, wire_order
 from catlearn.proof.kernel.rejection import RejectedError, require
+from catlearn.proof.kernel.structure import check_bijection, structure_from
 
 HOLE = -1  # in a context, in place of the number of a box
 _PENDING = object()  # in place of the certificate for a domain; no plain data is equal to it
@@ -47,11 +57,44 @@ class ByRules:
     """The assertion that `claim` follows from `rules`.
 
     Where rule k came from an earlier proof, ``lemmas[k]`` is what that proof was about.
+    `instances` and `more_boxes` assert nothing. They are only more things that a step may name: a
+    rule with values for its variables, numbered after the rules, and any box.
     """
 
     claim: Statement
     rules: tuple[Rule, ...]
     lemmas: tuple[Statement | ByRules | None, ...] = ()
+    instances: tuple[tuple[int, Values], ...] = ()
+    more_boxes: tuple[Box, ...] = ()
+
+    @property
+    def relation(self) -> str:
+        """ "==", or "<=" if the claim is that the left side is at most the right."""
+        return self.claim.relation
+
+    def number_of(self, rule: Rule) -> tuple[int, bool]:
+        """Return the number of a rule or an instance, and whether it is that one reversed."""
+        if general := (rule._original or rule)._general:
+            k, is_reversed = self.number_of(general[0])
+            number = len(self.rules) + self.instances.index((k, general[1]))
+            return number, is_reversed != (rule._original is not None)
+        if rule.relation != "==":  # whose reverse is no rule, even if it looks like one
+            return self.rules.index(rule._original or rule), rule._original is not None
+        is_reversed = rule not in self.rules
+        return self.rules.index(rule._turn() if is_reversed else rule), is_reversed
+
+    def rule_at(self, number: int) -> tuple[int, Rule]:
+        """Return the position of the rule that a step names, and that rule or its instance."""
+        require(number >= 0, "there is no such rule")
+        if number < len(self.rules):
+            return number, self.rules[number]
+        k, values = self.instances[number - len(self.rules)]
+        rule = self.rules[k]
+        fits = all(x in rule._variables and may_stand_for(x, value) for x, value in values)
+        instance = rule._at(values) if fits else None
+        if instance is None:
+            raise RejectedError("a rule has no such instance")
+        return k, instance
 
     def subject_of(self, k: int) -> Statement | ByRules:
         """Return what a certificate for rule k is about."""
@@ -67,7 +110,7 @@ class ByRules:
         for rule in self.rules:
             sides += [rule.lhs, rule.rhs]
         found = (step.box for side in sides for step in side._wiring.flat.steps)
-        return list(dict.fromkeys(family_of(box) or box for box in found))
+        return [*dict.fromkeys(family_of(box) or box for box in found), *self.more_boxes]
 
     def between(self, left: Wiring, right: Wiring) -> Statement:
         """Return the claim with these diagrams as its sides."""
@@ -112,22 +155,29 @@ def _check_chain(
     algebra: Any,
     rules: Any,
     domain: Any = None,
+    laws: Any = (),
+    bijection: Any = None,
 ) -> Grounds:
     """Check a chain of rewrites. The arguments after `subject` are the certificate's items."""
     claim, order = subject.claim, tuple(order)
+    structure = None
+    if bijection is not None:
+        require(not claim.lhs._has_meaning, "only Free has structure")
+        structure = structure_from([subject.rule_at(k)[1] for k in laws])
+    _check_directions(subject, left, right)
     ends = (
-        replay_rewrites(subject, claim.lhs._wiring, left),
-        replay_rewrites(subject, claim.rhs._wiring, right),
+        replay_rewrites(subject, claim.lhs._wiring, left, structure),
+        replay_rewrites(subject, claim.rhs._wiring, right, structure),
     )
     if algebra is None:
         proof = None
         require(may_meet_in(claim, order), "the parameters may not be matched so")
-        require(is_same(ends[0], reorder_parameters(ends[1], order)), "the chains do not meet")
+        _check_same(ends[0], reorder_parameters(ends[1], order), structure, bijection)
     else:
         proof = check(subject.between(*ends), algebra)
         order = proof.reading.order or ()
 
-    used = sorted({step[0] for step in (*left, *right)})
+    used = sorted({subject.rule_at(k)[0] for k in (*laws, *(step[0] for step in (*left, *right)))})
     shown = {k: _check_rule(subject, k, rules[str(k)]) for k in used if rules.get(str(k))}
     if domain is None:
         shown = {k: each for k, each in shown.items() if not has_conditions(each)}
@@ -137,7 +187,8 @@ def _check_chain(
         assumed += each.assumed
         proofs += each.proofs
     if not claim.lhs._has_meaning:
-        return Grounds((claim.lhs._wiring, claim.rhs._wiring), None, assumed, [], None)
+        aligned = claim.lhs._wiring, reorder_parameters(claim.rhs._wiring, order)
+        return Grounds(aligned, None, assumed, [], None)
 
     where, sides = _domain_and_sides(claim, order, proof)
     for side, (f, steps) in enumerate(((claim.lhs, left), (claim.rhs, right))):
@@ -151,6 +202,23 @@ def _check_chain(
     return Grounds(sides, statement, list(dict.fromkeys(assumed)), proofs, conditions)
 
 
+def _check_directions(subject: ByRules, left: Any, right: Any) -> None:
+    """Check that an inequality is used only to go up from the left side, or down from the right."""
+    for steps, is_right in ((left, False), (right, True)):
+        for number, is_reversed, *_ in steps:
+            if subject.rule_at(number)[1].relation != "==":
+                is_allowed = subject.relation == "<=" and bool(is_reversed) == is_right
+                require(is_allowed, "an inequality is used the wrong way")
+
+
+def _check_same(left: Wiring, right: Wiring, structure: Structure | None, bijection: Any) -> None:
+    """Check that two diagrams are the same, or with a `structure`, that they are modulo that."""
+    if structure is None:
+        require(is_same(left, right), "two diagrams that must be the same differ")
+    else:
+        check_bijection(left, right, structure, bijection)
+
+
 def _check_rule(subject: ByRules, k: int, certificate: Any) -> Grounds:
     """Check the certificate for rule k, and that what it proves is that rule."""
     found, rule = grounds_of(subject.subject_of(k), certificate), subject.rules[k]
@@ -161,7 +229,14 @@ def _check_rule(subject: ByRules, k: int, certificate: Any) -> Grounds:
         require(not has_conditions(found), "the cells are equal only under conditions")
         return found._replace(sides=stated, domain=None)
     require(found.sides and all(map(is_same, found.sides, stated)), "a lemma is not its rule")
+    require(subject.subject_of(k).relation in ("==", rule.relation), "a lemma is an inequality")
+    require(rule._variables.isdisjoint(fixed_symbols(found)), "a lemma is for one value only")
     return found
+
+
+def fixed_symbols(grounds: Grounds) -> Variables:
+    """Return the symbols of which a proof assumes something, so that it holds for them alone."""
+    return frozenset().union(*(rule._fixed for rule in grounds.assumed))
 
 
 def cells_of(rule: Rule) -> tuple[Wiring, Wiring] | None:
@@ -207,17 +282,18 @@ def statement_of(rule: Rule) -> Statement:
     return Statement(rule.lhs, rule.rhs, tuple(range(rule.lhs._wiring.n_params)))
 
 
-def replay_rewrites(subject: ByRules, wiring: Wiring, steps: Sequence[Any]) -> Wiring:
+def replay_rewrites(
+    subject: ByRules, wiring: Wiring, steps: Sequence[Any], structure: Structure | None = None
+) -> Wiring:
     """Check each step in turn, starting from `wiring`, and return the diagram at the end."""
     known = subject.boxes()
-    for number, is_reversed, boxes, outputs in steps:
-        require(number >= 0, "there is no such rule")
-        rule = subject.rules[number]
+    for number, is_reversed, boxes, outputs, *bijection in steps:
+        _, rule = subject.rule_at(number)
         require(type(rule.lhs) is type(subject.claim.lhs), "a rule is of another category")
         old, new = (rule.rhs, rule.lhs) if is_reversed else (rule.lhs, rule.rhs)
         before = _fill_hole(wiring, known, boxes, outputs, old._wiring).flat
         after = _fill_hole(wiring, known, boxes, outputs, new._wiring).flat
-        require(is_same(before, wiring), "a rule does not apply in its context")
+        _check_same(before, wiring, structure, bijection[0] if bijection else None)
         wiring = after
     return wiring
 

@@ -86,8 +86,9 @@ def derivation_in_lean(start: Any, steps: Sequence[tuple[Rule, Wiring, int]], en
 
 def _regrouping_error(where: str) -> InputError:
     return InputError(
-        f"{where} also regroups copies, which the laws of a symmetric monoidal category do not "
-        "give. For Lean, state it in Free with a comonoid."
+        f"{where} also regroups copies, sums, spiders or bends, which the laws of a symmetric "
+        "monoidal category do not give. For Lean, state it in Free with the generators of a "
+        "theory, such as a comonoid."
     )
 
 

@@ -3,54 +3,58 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from itertools import count
 from typing import Any, NamedTuple, final
 
-from catlearn.categories.rules import Match, Rule, iter_matches
-from catlearn.diagram.copies import form_up_to_copies
+from catlearn.proof.rules.spaces import Move, Space
 
 MAX_DIAGRAMS = 20_000
 _COST_OF_STEP = 0.9  # in boxes: a step that removes one is always worth taking next
 
 
 class Reached(NamedTuple):
-    """A diagram that the search reached in `depth` steps, the last by `match` from `parent`."""
+    """A diagram that the search reached in `depth` steps, the last by `move` from `parent`."""
 
     diagram: Any
     depth: int = 0
-    match: Match | None = None
+    move: Move | None = None
     parent: Reached | None = None
 
-    def matches(self) -> list[Match]:
-        """Return the matches that led here, in the order in which they were applied."""
+    def moves(self) -> list[Any]:
+        """Return the moves that led here, in the order in which they were made."""
         chain, place = [], self
-        while place.match and place.parent:
-            chain.append(place.match)
+        while place.move and place.parent:
+            chain.append(place.move)
             place = place.parent
         return chain[::-1]
 
 
+class _Entry(NamedTuple):
+    """The moves of one kind that are left to try from a diagram."""
+
+    cost: float
+    number: int  # of the diagram, which breaks ties
+    kind: int
+    place: Reached
+    moves: Iterator[Move]
+
+
 @final
 class BidirectionalSearch:
-    """Rewrites two diagrams, by the rules in both directions, until they meet.
-
-    Side 0 is `lhs` and side 1 is `rhs`. Unless `ordered`, they may meet with their parameters in
-    different orders.
+    """Rewrites two diagrams of a `Space` until they meet. Side 0 is `lhs`, and side 1 is `rhs`.
 
     Attributes:
-        seen: For each side, the diagrams reached from it, by their forms up to copies.
+        seen: For each side, the diagrams reached from it, by their forms.
         ends: Once the sides have met, that diagram as it was reached from each. Until then, None.
     """
 
-    def __init__(self, lhs: Any, rhs: Any, rules: Sequence[Rule], *, ordered: bool = True) -> None:
-        self._rules = [each for rule in rules for each in (rule, rule.reverse())]
-        self._ordered, self._ties = ordered, count()
+    def __init__(self, space: Space, lhs: Any, rhs: Any) -> None:
+        self.space, self._numbers = space, count()
         self.seen: tuple[dict[Hashable, Reached], ...] = ({}, {})
-        # Heaps of (cost, tie-breaker, diagram, the matches of one rule that are left to try).
-        self._queues: tuple[list[tuple[float, int, Reached, Iterator[Match]]], ...] = ([], [])
-        self._visit(0, Reached(lhs))
-        self.ends = self._visit(1, Reached(rhs))
+        self.ends: tuple[Reached, Reached] | None = None
+        self._queues: tuple[list[_Entry], ...] = ([], [])
+        self._starts = self._visit(0, Reached(lhs)), self._visit(1, Reached(rhs))
 
     @property
     def exhausted_side(self) -> int | None:
@@ -65,29 +69,54 @@ class BidirectionalSearch:
         while self.ends is None and any(self._queues) and sum(map(len, self.seen)) < most:
             # Prefer the side that has seen less, so that a side with few forms is soon exhausted.
             sides = (k for k in (0, 1) if self._queues[k])
-            side = min(sides, key=lambda k: (len(self.seen[k]) // 8, self._queues[k][0][0]))
-            _, _, parent, matches = self._queues[side][0]
-            if (match := next(matches, None)) is None:
+            side = min(sides, key=lambda k: (len(self.seen[k]) // 8, self._queues[k][0].cost))
+            _, number, kind, parent, moves = self._queues[side][0]
+            if (move := next(moves, None)) is None:
                 heapq.heappop(self._queues[side])
+                self._enqueue(side, parent, number, kind + 1)
             else:
-                self.ends = self._visit(
-                    side, Reached(match.result, parent.depth + 1, match, parent)
+                self._visit(side, Reached(move.result, parent.depth + 1, move, parent))
+
+    def descend(self, most_steps: int) -> None:
+        """Rewrite each side from left to right, always by the first move, as `simplify` does.
+
+        This crosses the hills on which `run` would spend its time. It gives up on a side that goes
+        round in a circle or keeps growing.
+        """
+        sizes = [self.space.size(start.diagram) for start in self._starts]
+        for side, place in enumerate(self._starts):
+            passed = {id(place)}
+            for _ in range(most_steps + 2 * int(sizes[side])):
+                move = (
+                    None if self.ends else next(self.space.forward_moves(place.diagram, side), None)
                 )
+                if move is None or self.space.size(move.result) > 60 + 4 * max(sizes):
+                    break
+                place = self._visit(side, Reached(move.result, place.depth + 1, move, place))
+                if id(place) in passed:
+                    break
+                passed.add(id(place))
 
     def smallest(self, side: int, how_many: int) -> list[Reached]:
         """Return the smallest diagrams that were reached from a side."""
         places = self.seen[side].values()
-        return heapq.nsmallest(how_many, places, key=lambda p: (p.diagram._wiring.size, p.depth))
+        return heapq.nsmallest(
+            how_many, places, key=lambda p: (self.space.size(p.diagram), p.depth)
+        )
 
-    def _visit(self, side: int, place: Reached) -> tuple[Reached, Reached] | None:
-        """Record a diagram and queue its rewrites. Return `ends` if the other side has it too."""
-        wiring = place.diagram._wiring
-        form = form_up_to_copies(wiring, ordered_params=self._ordered)
-        if form in self.seen[side]:
-            return None
-        self.seen[side][form] = place
-        for rule in self._rules:
-            size = wiring.size + rule.rhs._wiring.size - rule.lhs._wiring.size
-            entry = size + _COST_OF_STEP * place.depth, next(self._ties), place
-            heapq.heappush(self._queues[side], (*entry, iter_matches(place.diagram, rule)))
-        return (self.seen[0][form], self.seen[1][form]) if form in self.seen[1 - side] else None
+    def _visit(self, side: int, place: Reached) -> Reached:
+        """Record a diagram and queue its moves. Return it as that side first reached it."""
+        form = self.space.form(place.diagram)
+        first = self.seen[side].setdefault(form, place)
+        if first is place:
+            self._enqueue(side, place, next(self._numbers), 0)
+            if form in self.seen[1 - side]:
+                self.ends = self.seen[0][form], self.seen[1][form]
+        return first
+
+    def _enqueue(self, side: int, place: Reached, number: int, kind: int) -> None:
+        """Queue the moves of one kind from a diagram, if there is such a kind."""
+        if kind < len(kinds := self.space.kinds[side]):
+            cost = self.space.size(place.diagram) + kinds[kind].cost + _COST_OF_STEP * place.depth
+            moves = self.space.moves(place.diagram, kinds[kind])
+            heapq.heappush(self._queues[side], _Entry(cost, number, kind, place, moves))

@@ -13,76 +13,38 @@ from __future__ import annotations
 import threading
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any, NamedTuple, final
+from typing import Any, final
 
 from catlearn._pickles import picklable
 from catlearn._system import StrPath, write_atomically
-from catlearn.categories.rules import (
+from catlearn.categories.matches import (
     Match,
-    Rule,
-    check_parallel,
     explain_no_match,
     format_matches,
+    iter_fused_matches,
     iter_matches,
+    iter_written_matches,
     match_at,
+    rules_for,
 )
-from catlearn.diagram.copies import family_of
-from catlearn.diagram.rewriting import cut_out
+from catlearn.categories.rule_sets import structure_of
+from catlearn.categories.rules import SIGNS, Relation, Rule, RuleFamily, check_parallel
+from catlearn.diagram.fusion.dots import has_structure
+from catlearn.diagram.fusion.graph import graph_of
+from catlearn.diagram.fusion.labelling import FusedForm
 from catlearn.diagram.terms import Diagram, title_of
 from catlearn.diagram.wiring import Wiring
-from catlearn.drawing.chain import MARK, Chained
+from catlearn.drawing.chain import Chained
 from catlearn.errors import InputError, KindError, pluralise, short_repr
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import require
-from catlearn.proof.kernel.rewrites import HOLE, ByRules, is_same, replay_rewrites
+from catlearn.proof.kernel.rewrites import ByRules, grounds_of, is_same, replay_rewrites
+from catlearn.proof.rules.certificates import write_certificate
+from catlearn.proof.rules.regrouping import spell_out
+from catlearn.proof.rules.steps import RewriteStep, encode_steps, step_at
 
+_MOST_FUSED = 2_000  # matches modulo structure that a step with to= tries, and 10 for each box
 _EXTENDING = threading.Lock()  # so that two threads never append to one shared trail
-
-
-@picklable
-class RewriteStep(NamedTuple):
-    """One step of a `Derivation`: a rule applied at one place in a diagram.
-
-    Attributes:
-        rule: The rule, in the direction in which it was used.
-        source: The diagram before the step.
-        target: The diagram after the step.
-        marked: `source`, with the part that is rewritten as a block, for pictures.
-        context: The flat wiring around that part, in which one step is a hole.
-        hole: The position of the hole among the steps of `context`.
-    """
-
-    rule: Rule
-    source: Any
-    target: Any
-    marked: Any
-    context: Wiring  # flat, with a hole as its step `hole`
-    hole: int
-
-    def __repr__(self) -> str:
-        return f"<Step by {self.rule._title}>"
-
-    def _encode(self, subject: ByRules, *, backwards: bool = False) -> list[Any]:
-        """Return the step as the kernel takes it: [rule, is reversed, boxes, outputs]."""
-        names = {box: k for k, box in enumerate(subject.boxes())}
-        boxes = [
-            [HOLE if k == self.hole else names[family_of(box) or box], len(targets), *sources]
-            for k, (box, sources, targets) in enumerate(self.context.steps)
-        ]
-        is_reversed = self.rule not in subject.rules
-        number = subject.rules.index(self.rule.reverse() if is_reversed else self.rule)
-        return [number, is_reversed != backwards, boxes, list(self.context.outputs)]
-
-
-def step_at(match: Match, *, backwards: bool = False) -> RewriteStep:
-    """Return the step that a match makes, or with `backwards` the step that undoes it."""
-    f, old = match.diagram, match._whole.lhs._wiring
-    rule = match._whole.reverse() if backwards else match._whole
-    around = cut_out(f._wiring, match._at, old)
-    nested = cut_out(f._wiring, match._at, old, flat=False)
-    marked = f._from_wiring(nested.fill(rule.lhs._wiring, MARK))
-    source, target = (match.result, f) if backwards else (f, match.result)
-    return RewriteStep(rule, source, target, marked, around.wiring, around.hole)
 
 
 @picklable
@@ -137,7 +99,12 @@ class Derivation(Chained):
         """The steps in order. Each has its `rule`, its `source` and its `target`."""
         return tuple(self._trail[: self._count])
 
-    def by(self, rule: Rule, at: int | Match = 0, to: Any = None) -> Derivation:
+    @property
+    def relation(self) -> Relation:
+        """ "==", or "<=" if some step is by an inequality."""
+        return "==" if all(step.rule.relation == "==" for step in self.steps) else "<="
+
+    def by(self, rule: Rule | RuleFamily, at: int | Match = 0, to: Any = None) -> Derivation:
         """Return this derivation with one more step, which rewrites its last diagram by `rule`.
 
         Args:
@@ -152,18 +119,15 @@ class Derivation(Chained):
             InputError: The rule has no such match, or no single use of it gives `to`.
         """
         try:
-            match = (
-                match_at(self.end, rule, at) if to is None else self._find_match_giving(rule, to)
+            step = (
+                _make_step(match_at(self.end, rule, at))
+                if to is None
+                else _find_step(self.end, rule, to)
             )
         except InputError as refusal:
             refusal.args = (f"Step {self._count + 1}: {refusal}",)
             raise
-        step = step_at(match) if to is None else step_at(match)._replace(target=to)
-        if match._inner is not None:  # a rewrite inside a loop, which is checked on the cell too
-            Derivation(match._inner.diagram).by(rule, match._inner)
-        subject = ByRules(Statement(step.source, step.target), (step.rule,))
-        reached = replay_rewrites(subject, step.source._wiring, [step._encode(subject)])
-        require(is_same(reached, step.target._wiring), "a rewrite went astray")
+        _check_step(step)
         return self._extend([step])
 
     def to_rule(self, name: str) -> Rule:
@@ -175,7 +139,9 @@ class Derivation(Chained):
         Returns:
             A `Rule`. It carries no proof: to keep that, put the derivation itself in `using=`.
         """
-        return Rule(name, self.start, self.end)
+        rule = Rule(name, self.start, self.end, relation=self.relation)
+        rule._fixed = frozenset().union(*(step.rule._stated._fixed for step in self.steps))
+        return rule
 
     def to_lean(self, path: StrPath | None = None) -> str:
         """Export a Lean 4 proof, valid in any symmetric monoidal category in which the rules hold.
@@ -187,21 +153,26 @@ class Derivation(Chained):
             The text of the file.
 
         Raises:
-            InputError: A step is algebra or a relabelling, or it regroups copies.
+            InputError: A step is algebra, a relabelling or an inequality, or it uses the laws of
+                copies, sums, spiders or bends.
             LimitError: A diagram has too many boxes for Lean.
         """
         from catlearn.proof.lean.monoidal import derivation_in_lean  # only an export needs it
 
-        if any(step.marked is step.source for step in self.steps):  # see `prover._joining_step`
+        if any(step.marked is step.source and not step.rule._is_structural for step in self.steps):
             raise InputError(
                 "One step of this derivation is algebra or a relabelling, which no rule gives. For "
                 "Lean, state that step as a rule, or prove the claim without using=."
             )
-        steps = [(step.rule, step.context, step.hole) for step in self.steps]
-        source = derivation_in_lean(self.start, steps, self.end)
+        source = derivation_in_lean(self.start, self._steps_for_lean(), self.end)
         if path is not None:
             write_atomically(path, source)
         return source
+
+    def _steps_for_lean(self) -> list[tuple[Rule, Wiring, int]]:
+        """Return each rule, context and hole, with a theory's laws used one at a time."""
+        steps = spell_out(self.start, self.steps, self.end)
+        return [(step.rule, step.context, step.hole) for step in steps]
 
     def _extend(self, steps: Sequence[RewriteStep]) -> Derivation:
         """Return a derivation with `steps` added. It shares the trail unless that has forked."""
@@ -213,32 +184,73 @@ class Derivation(Chained):
         longer._count = self._count + len(steps)
         return longer
 
-    def _find_match_giving(self, rule: Rule, to: Any) -> Match:
-        """Return the match of `rule` in the last diagram that gives `to`, or raise if none does."""
-        check_parallel(self.end, to, "A step with to=")
-
-        def first(each: Rule) -> Match | None:
-            matches = iter_matches(self.end, each)
-            return next((m for m in matches if is_same(m.result._wiring, to._wiring)), None)
-
-        if match := first(rule):
-            return match
-        if first(rule.reverse()):
-            raise InputError(
-                f"The rule {rule._title} gives that diagram from right to left: use rule.reverse()."
-            )
-        if not (matches := list(islice(iter_matches(self.end, rule), 7))):
-            raise InputError(explain_no_match(self.end, rule))
-        raise InputError(
-            f"One use of the rule {rule._title} does not give that diagram. It applies "
-            f"{format_matches(matches)}"
-        )
-
     def _links(self) -> tuple[Sequence[Any], Sequence[str]]:
         marked = [step.marked for step in self.steps]
         return [*marked, self.end], [step.rule.name for step in self.steps]
 
+    def _signs(self) -> Sequence[str]:
+        return [SIGNS[step.rule.relation] for step in self.steps]
+
     def __repr__(self) -> str:
         by = f", by {', '.join(step.rule.name for step in self.steps)}" if self.steps else ""
-        ends = f"{title_of(self.start._wiring)} = {title_of(self.end._wiring)}"
+        ends = f"{title_of(self.start._wiring)} {SIGNS[self.relation]} {title_of(self.end._wiring)}"
         return f"<Derivation of {ends} in {pluralise(len(self.steps), 'step')}{by}>"
+
+
+def _make_step(match: Match) -> RewriteStep:
+    if match._inner is not None:  # a rewrite inside a loop, which is checked on the cell too
+        Derivation(match._inner.diagram).by(match.rule, match._inner)
+    return step_at(match)
+
+
+def _check_step(step: RewriteStep) -> None:
+    """Have the kernel check one step, or raise `RejectedError`."""
+    order = tuple(range(step.source._wiring.n_params))
+    if not step.source._has_meaning:
+        claim = Statement(step.source, step.target, order, relation=step.rule.relation)
+        grounds_of(*write_certificate(ByRules(claim, step.stated_rules), [step]))
+        return
+    subject = ByRules(Statement(step.source, step.target), (step.rule,))
+    reached = replay_rewrites(subject, step.source._wiring, encode_steps(subject, [step]))
+    require(is_same(reached, step.target._wiring), "a rewrite went astray")
+
+
+def _find_step(f: Any, rule: Rule | RuleFamily, to: Any) -> RewriteStep:
+    """Return a step by `rule` from `f` to `to`, or raise if there is none."""
+    check_parallel(f, to, "A step with to=")
+    rules = list(dict.fromkeys(rules_for(f, rule) + rules_for(to, rule)))
+    for each in rules:
+        if step := _step_between(f, each, to):
+            return step
+    title = rule._title if isinstance(rule, Rule) else repr(rule.name)
+    if rule.relation == "==" and any(_step_between(f, each.reverse(), to) for each in rules):
+        raise InputError(
+            f"The rule {title} gives that diagram from right to left: use rule.reverse()."
+        )
+    if not (matches := list(islice(iter_matches(f, rule), 7))):
+        raise InputError(explain_no_match(f, rule))
+    raise InputError(
+        f"One use of the rule {title} does not give that diagram. It applies "
+        f"{format_matches(matches)}"
+    )
+
+
+def _step_between(f: Any, rule: Rule, to: Any) -> RewriteStep | None:
+    """Return a step from `f` to `to`, or None. In `Free` they may be so only modulo structure."""
+    for match in iter_written_matches(f, rule):
+        if is_same(match.result._wiring, to._wiring):
+            return _make_step(match)._replace(target=to)
+    diagrams = [f, to, rule.lhs, rule.rhs]
+    if f._has_meaning or not (
+        rule._modulo or rule._variables or has_structure([each._wiring for each in diagrams])
+    ):
+        return None
+    structure, laws = structure_of(rule._modulo, diagrams, ordered=False)
+    # The values of a rule's variables may show on its right side only, so look from both ends.
+    for start, used, end in ((f, rule, to), (to, rule._turn(), f)):
+        goal = FusedForm(graph_of(end._wiring, structure))
+        matches = iter_fused_matches(start, used, structure, laws, conjures=True)
+        for fused in islice(matches, _MOST_FUSED + 10 * start._wiring.size):
+            if FusedForm(fused._graph) == goal:
+                return step_at(fused, backwards=used is not rule)._replace(source=f, target=to)
+    return None

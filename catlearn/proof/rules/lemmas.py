@@ -8,52 +8,71 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from catlearn.categories.rules import Rule, flatten, read_rule
+from catlearn.categories.rule_sets import check_theories_are_apart, expand_families, mirror_rules
+from catlearn.categories.rules import Rule, RuleFamily, flatten
 from catlearn.errors import InputError, KindError, short_repr
 from catlearn.proof.kernel.claim import Statement
-from catlearn.proof.kernel.rewrites import ByRules, grounds_of
+from catlearn.proof.kernel.rewrites import ByRules, fixed_symbols, grounds_of
 from catlearn.proof.report.names import SIDES
 from catlearn.proof.report.verdict import Verdict
 from catlearn.proof.rules.derivation import Derivation
+from catlearn.proof.rules.free_prover import certify
 from catlearn.proof.rules.prover import RuleProver
 
 
 class Task(NamedTuple):
-    """A claim with its rules. `lemmas` has the verdict on each lemma, by its position."""
+    """A claim with its rules.
+
+    Attributes:
+        subject: The claim, and the rules with their families expanded.
+        lemmas: The verdict on each lemma, by its position.
+        is_closed: Whether the families have no further rules about the boxes that these mention.
+    """
 
     subject: ByRules
     lemmas: dict[int, Verdict]
+    is_closed: bool = True
 
 
 def read_using(claim: Statement, using: Any, timeout: float) -> Task:
     """Return `claim` with the rules in `using`. Each derivation gets `timeout` seconds to check."""
     rules: list[Rule] = []
+    families: list[RuleFamily] = []
     lemmas: dict[int, Verdict] = {}
-    distinct = {id(item): item for item in _iter_items(using)}
-    for item in distinct.values():
-        if not isinstance(item, Rule):
+    for item in {id(item): item for item in _iter_items(using)}.values():
+        if isinstance(item, RuleFamily):
+            families.append(item)
+        elif isinstance(item, Rule):
+            rules.append(item)
+        else:
             lemma = item if isinstance(item, Verdict) else verdict_on(item, timeout)
             lemmas[len(rules)] = lemma
-            item = _lemma_to_rule(lemma)
-        rules.append(read_rule(claim.lhs, item))
+            rules.append(_lemma_to_rule(lemma))
+    sides = [claim.lhs, claim.rhs]
+    every, is_closed = expand_families([*rules, *families], sides)
+    check_theories_are_apart(every)
+    if not claim.lhs._has_meaning:
+        every += mirror_rules(every, sides)
     subjects = tuple(lemmas[k]._statement if k in lemmas else None for k in range(len(rules)))
-    return Task(ByRules(claim, tuple(rules), subjects if lemmas else ()), lemmas)
+    return Task(ByRules(claim, tuple(every), subjects if lemmas else ()), lemmas, is_closed)
 
 
 def verdict_on(derivation: Derivation, timeout: float) -> Verdict:
-    """Return the verdict that a derivation's two ends are equal, by the rules that it uses."""
-    rules = tuple(dict.fromkeys(step.rule._original or step.rule for step in derivation.steps))
-    start = derivation.start
-    claim = Statement(start, derivation.end, tuple(range(start._wiring.n_params)))
-    return RuleProver(ByRules(claim, rules), {}, SIDES, timeout).verdict_by(derivation.steps)
+    """Return the verdict that a derivation joins its two ends, by the rules that it uses."""
+    rules = tuple(dict.fromkeys(rule for step in derivation.steps for rule in step.stated_rules))
+    start, order = derivation.start, tuple(range(derivation.start._wiring.n_params))
+    subject = ByRules(Statement(start, derivation.end, order, relation=derivation.relation), rules)
+    if not start._has_meaning:
+        return certify(subject, {}, SIDES, derivation.steps)
+    return RuleProver(subject, {}, SIDES, timeout).verdict_by(derivation.steps)
 
 
-def _iter_items(using: Any) -> Iterator[Rule | Verdict | Derivation]:
+def _iter_items(using: Any) -> Iterator[Rule | RuleFamily | Verdict | Derivation]:
     """Yield each item, however it is nested in lists, dicts, theories and verdicts with parts."""
     for each in flatten(using, Verdict):
         if isinstance(each, Verdict) and each.status == "proved" and each.parts:
             yield from _iter_items(each.parts)
-        elif isinstance(each, Rule | Verdict | Derivation):
+        elif isinstance(each, Rule | RuleFamily | Verdict | Derivation):
             yield each
         else:
             raise KindError(
@@ -73,7 +92,8 @@ def _lemma_to_rule(lemma: Verdict) -> Rule:
     subject = lemma._statement
     if subject is None:
         raise InputError(f"The verdict {name!r} is not an equation between two morphisms.")
-    sides = grounds_of(subject, lemma.certificate).sides
+    grounds = grounds_of(subject, lemma.certificate)
+    sides = grounds.sides
     if sides is None:
         raise InputError(
             f"The verdict {name!r} matches its parameters by via= or entry by entry, and a lemma "
@@ -83,4 +103,7 @@ def _lemma_to_rule(lemma: Verdict) -> Rule:
     like = subject.claim.lhs if isinstance(subject, ByRules) else subject.lhs
     lhs, rhs = map(like._from_wiring, sides)
     # A rule pairs parameters by name, and these are in order already.
-    return Rule(name, lhs, rhs.with_param_names(*lhs.param_names) if lhs.param_names else rhs)
+    rhs = rhs.with_param_names(*lhs.param_names) if lhs.param_names else rhs
+    rule = Rule(name, lhs, rhs, relation="==" if subject.relation == "==" else "<=")
+    rule._fixed = fixed_symbols(grounds)
+    return rule

@@ -1,8 +1,7 @@
-"""`prove(using=...)`: rewriting from both sides, helped by algebra or by a search for a model.
+"""`prove(using=...)` where boxes have a meaning: rewriting from both sides, helped by algebra.
 
 A proof is two *chains* of rewrites, one from the left side and one to the right side. Their inner
-*ends* are the same diagram, or are shown equal by algebra. Algebra needs boxes that have a meaning,
-as those of `Para` do. For those of `Free`, which have none, a model of the rules may refute.
+*ends* are the same diagram, or are shown equal by algebra.
 
 As in `proof.prover`, a method returns None if it decided nothing, and only a proof is true.
 """
@@ -19,8 +18,7 @@ from typing import Any, TypeVar, final
 
 from catlearn._deadline import OutOfTimeError, run_within
 from catlearn.categories.rules import Rule
-from catlearn.diagram.copies import form_up_to_copies
-from catlearn.diagram.generators import STRUCTURE
+from catlearn.diagram.fusion.labelling import form_up_to_copies
 from catlearn.diagram.terms import title_of
 from catlearn.errors import InputError, LimitError, pluralise
 from catlearn.proof.kernel.claim import Statement
@@ -37,11 +35,12 @@ from catlearn.proof.kernel.rewrites import (
 )
 from catlearn.proof.prover import Prover, Stage, first_verdict, format_claim
 from catlearn.proof.report import advice, conditions, explanation
-from catlearn.proof.report.names import SIDES, Naming
-from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
-from catlearn.proof.rules import models
+from catlearn.proof.report.names import Naming
+from catlearn.proof.report.verdict import ProofStep, Verdict
 from catlearn.proof.rules.bidirectional_search import MAX_DIAGRAMS, BidirectionalSearch, Reached
-from catlearn.proof.rules.derivation import Derivation, RewriteStep, step_at
+from catlearn.proof.rules.derivation import Derivation
+from catlearn.proof.rules.spaces import AsWritten
+from catlearn.proof.rules.steps import RewriteStep, encode_steps, step_at, whole_step
 
 T = TypeVar("T")
 _SHORT_SEARCH = 400  # diagrams, before other methods get a turn
@@ -57,7 +56,6 @@ class RuleProver:
         lemmas: The verdicts on the rules that were given already proved, by their positions.
         sides: What the verdict calls the two sides.
         timeout: Seconds for all the work, counted from construction.
-        functors: The user's own models, which are tried before any other.
 
     Raises:
         InputError: A rule about definite maps is false.
@@ -69,34 +67,31 @@ class RuleProver:
         lemmas: Mapping[int, Verdict],
         sides: tuple[str, str],
         timeout: float,
-        functors: Sequence[Any] = (),
     ) -> None:
-        self._functors = functors
         self._subject, self._claim, self._sides = subject, subject.claim, sides
         self._timeout, self._end = timeout, time.monotonic() + timeout
-        self._search = BidirectionalSearch(self._claim.lhs, self._claim.rhs, subject.rules)
+        self._search = BidirectionalSearch(
+            AsWritten(subject.rules), self._claim.lhs, self._claim.rhs
+        )
         self._is_complete = True  # False once a search is stopped, since it may lose a match
         self._rule_verdicts = dict(lemmas)
         self._assuming = ""  # the end of the headline, which names the assumed rules
         self._tried: list[str] = []
         self._compared: set[tuple[int, int]] = set()  # the pairs of ends that algebra has had
-        if self._claim.lhs._has_meaning:
-            for k in range(len(subject.rules)):
-                self._check_rule(k)
+        for k in range(len(subject.rules)):
+            self._check_rule(k)
 
     def verdict(self) -> Verdict:
         """Search for a proof or a refutation, and return the verdict."""
-        has_meaning = self._claim.lhs._has_meaning
         stages: list[Stage] = [
             partial(self._decide_by_rewriting, _SHORT_SEARCH, 0.3),
-            self._decide_by_algebra if has_meaning else self._refute_by_model,
+            self._decide_by_algebra,
             self._prove_by_relabelling,
             partial(self._decide_by_rewriting, MAX_DIAGRAMS, 0.8),
+            self._decide_by_algebra,  # the longer search may have reached smaller diagrams
         ]
-        if has_meaning:  # the longer search may have reached smaller diagrams
-            stages.append(self._decide_by_algebra)
         verdict = first_verdict(stages)
-        if verdict and verdict.conditions and has_meaning:
+        if verdict and verdict.conditions:
             verdict = self._prefer_direct_proof(verdict)
         if verdict is None:
             seen = pluralise(sum(map(len, self._search.seen)), "diagram")
@@ -155,38 +150,22 @@ class RuleProver:
         return None
 
     def _decide_by_rewriting(self, most: int, fraction: float) -> Verdict | None:
-        """Go on rewriting, until `most` diagrams are seen or a fraction of the time is spent.
-
-        In `Free`, the claim is refuted if all that one side rewrites to has been seen.
-        """
+        """Go on rewriting, until `most` diagrams are seen or a fraction of the time is spent."""
         search, claim = self._search, self._claim
         self._run_bounded(fraction, lambda: search.run(most))
         order = tuple(range(claim.lhs._wiring.n_params))
         if search.ends and may_meet_in(claim, order):
             return self._certify(*_chains_to(*search.ends), order)
-        side = search.exhausted_side
-        if any(isinstance(box, STRUCTURE) for box in self._subject.boxes()):
-            return None
-        if side is None or claim.lhs._has_meaning or not self._is_complete:
-            return None
-        if self._subject.rules:
-            method = "an exhausted search"
-            count = pluralise(len(search.seen[side]), "diagram")
-            reason = (
-                f"The rules take the {SIDES[side]} side to {count} in all, "
-                "and the other side is not among them."
-            )
-        else:
-            method = "comparing the diagrams"
-            reason = "The diagrams differ, even modulo the laws of a symmetric monoidal category."
-        return Verdict("refuted", method=method, counterexample=Counterexample(reason))
+        return None
 
     def _prove_by_relabelling(self) -> Verdict | None:
         """Search again, letting the two chains meet with their parameters in any order."""
         claim = self._claim
         if claim.via is not None or claim.lhs._wiring.n_params < 2:
             return None
-        search = BidirectionalSearch(claim.lhs, claim.rhs, self._subject.rules, ordered=False)
+        search = BidirectionalSearch(
+            AsWritten(self._subject.rules, ordered=False), claim.lhs, claim.rhs
+        )
         self._run_bounded(0.3, lambda: search.run(5 * _SHORT_SEARCH))
         if search.ends is None:
             return None
@@ -198,22 +177,6 @@ class RuleProver:
         return (
             self._certify(*_chains_to(*search.ends), order) if may_meet_in(claim, order) else None
         )
-
-    def _refute_by_model(self) -> Verdict | None:
-        """Seek a model in which every rule holds and the two sides differ."""
-        is_complete = self._is_complete
-        model = self._run_bounded(0.1, partial(models.find_model, self._subject, self._functors))
-        self._is_complete = is_complete  # stopping this search loses no match
-        if model is None:
-            return None
-        example = Counterexample(
-            model.description,
-            inputs=model.inputs,
-            functions=model.boxes,
-            lhs=model.lhs,
-            rhs=model.rhs,
-        )
-        return Verdict("refuted", method="a model of the rules", counterexample=example)
 
     def _decide_by_algebra(self) -> Verdict | None:
         """Try algebra between the sides, and then between the smallest diagrams they rewrite to."""
@@ -297,8 +260,8 @@ class RuleProver:
         known = self._subject.rules
         more = dict.fromkeys(rule for rule in rules if rule._applied_inside and rule not in known)
         self._subject = replace(self._subject, rules=(*known, *more))
-        forwards = [step._encode(self._subject) for step in left]
-        return forwards, [step._encode(self._subject, backwards=True) for step in reversed(right)]
+        forwards = encode_steps(self._subject, left)
+        return forwards, encode_steps(self._subject, right[::-1], backwards=True)
 
     def _certify(
         self,
@@ -326,23 +289,22 @@ class RuleProver:
                 "conditions, which cannot be followed from one turn of the loop to the next."
             )
             return None
-        known = [k for k in used if claim.lhs._has_meaning or k in self._rule_verdicts]
         certificate: dict[str, Any] = {
             "left": from_left,
             "right": from_right,
             "order": list(order),
             "algebra": None if algebra is None else algebra.certificate,
-            "rules": {str(k): self._verdict_on_rule(k).certificate for k in known},
+            "rules": {str(k): self._verdict_on_rule(k).certificate for k in used},
         }
         subject = self._subject
         names = claim.lhs.param_names, claim.rhs.param_names
         moves = ", ".join(f"{names[0][j]} ↦ {names[1][k]}" for j, k in enumerate(order) if j != k)
         verdict = algebra or Verdict("proved", _moves=moves)
-        if claim.lhs._has_meaning and (used or not algebra):
+        if used or not algebra:
             if (found := self._add_conditions(verdict, certificate)) is None:
                 return None
             verdict, certificate = found
-        proved = (subject.rules[k] for k in known if self._verdict_on_rule(k))
+        proved = (subject.rules[k] for k in used if self._verdict_on_rule(k))
         lemmas = [ProofStep(f"the rule {rule.name!r} holds", "proved") for rule in proved]
         lines = [*map(_describe_step, left), *verdict.steps, *map(_describe_step, right)]
         joining = None
@@ -404,8 +366,8 @@ class RuleProver:
 
 def _chains_to(left: Reached, right: Reached) -> tuple[list[RewriteStep], list[RewriteStep]]:
     """Return the steps from the left side to `left`, and those from `right` to the right side."""
-    later = [step_at(match, backwards=True) for match in reversed(right.matches())]
-    return [step_at(match) for match in left.matches()], later
+    later = [step_at(match, backwards=True) for match in reversed(right.moves())]
+    return [step_at(match) for match in left.moves()], later
 
 
 def _is_refuted_outright(verdict: Verdict, claim: Statement) -> bool:
@@ -436,15 +398,8 @@ def _join_chains(
     target = right[0].source if right else claim.rhs
     steps = list(left)
     if joining is not None and source.params == target.params:
-        steps.append(_joining_step(joining, source, target))
+        steps.append(whole_step(joining, source, target))
     return Derivation(claim.lhs)._extend([*steps, *right])
-
-
-def _joining_step(name: str, source: Any, target: Any) -> RewriteStep:
-    """Return the step that joins two chains, by a made-up rule between the whole of its ends."""
-    target = target.with_param_names(*source.param_names)
-    rule, context = Rule(name, source, target), source.named(name)._wiring
-    return RewriteStep(rule, source, target, marked=source, context=context, hole=0)
 
 
 def _describe_assumption(rule: Rule, verdict: Verdict | None) -> ProofStep:
