@@ -22,7 +22,11 @@ class Chained(Drawable):
         """Return its morphisms, which may hold a block called `MARK`, and a name for each sign."""
         raise NotImplementedError
 
+    def _signs(self) -> Sequence[str]:
+        """Return the sign under each name, "=" or "≤"."""
+        return ["="] * len(self._links()[1])
+
     def _picture(self) -> Picture:
         from catlearn.drawing.chain_picture import ChainPicture  # see `drawing.drawable`
 
-        return ChainPicture(type(self).__name__, *self._links(), MARK)
+        return ChainPicture(type(self).__name__, *self._links(), MARK, self._signs())

@@ -31,9 +31,15 @@ class ChainPicture(Picture):
     """Diagrams with a name over each sign between them. A block called `mark` is a tint."""
 
     def __init__(
-        self, title: str, terms: Sequence[Diagram], names: Sequence[str], mark: str
+        self,
+        title: str,
+        terms: Sequence[Diagram],
+        names: Sequence[str],
+        mark: str,
+        signs: Sequence[str] = (),
     ) -> None:
         self._title, self._names, self._mark = title, names, mark
+        self._signs = signs or ["="] * len(names)
         self._terms = [DiagramPicture(term) for term in terms]
 
     def _style(self, options: Options, usual: Style | None = None) -> Style:
@@ -43,7 +49,10 @@ class ChainPicture(Picture):
         return [wiring for term in self._terms for wiring in term._wirings()]
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
-        signs = [_sign(style.labels.get(name, name), style) for name in self._names]
+        signs = [
+            _sign(sign, style.labels.get(name, name), style)
+            for sign, name in zip(self._signs, self._names, strict=True)
+        ]
         marked = self._showing_marks(style)
         if style.wrap:
             widest = max((sign.extent.real for sign in signs), default=0)
@@ -55,7 +64,12 @@ class ChainPicture(Picture):
         return summary_scene(self._title, pluralise(len(self._terms), "diagram"), style)
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
-        row = Equation(*self._terms, symbol=[f"= ({name})" for name in self._names])
+        row = Equation(
+            *self._terms,
+            symbol=[
+                f"{sign} ({name})" for sign, name in zip(self._signs, self._names, strict=True)
+            ],
+        )
         row._add_to_graphviz(graph, self._showing_marks(style), prefix)
 
     def _showing_marks(self, style: Style) -> Style:
@@ -85,10 +99,10 @@ class ChainPicture(Picture):
         return names
 
 
-def _sign(name: str, style: Style) -> Scene:
-    """Return an equals sign with `name` over it."""
+def _sign(symbol: str, name: str, style: Style) -> Scene:
+    """Return a sign, such as =, with `name` over it."""
     theme = style.palette
-    sign = Text("=", 0j, _SIGN_SIZE, theme.ink, "sign")
+    sign = Text(symbol, 0j, _SIGN_SIZE, theme.ink, "sign")
     over = Text(name, 0j, SMALL_SIZE, theme.faint, "note")
     width, axis = max(sign.extent.real, over.extent.real) + 10, over.extent.imag + 12
     texts = [
