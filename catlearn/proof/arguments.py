@@ -58,7 +58,8 @@ def read_claim(
                 "given, via and constant_tolerance are about values, and boxes of Free have none. "
                 "State what you assume as rules, in using=."
             )
-        return Statement(lhs, rhs, relation=relation)
+        pairing, pinned = _pair_parameters(lhs, rhs, relabel)
+        return Statement(lhs, rhs, pairing, pinned=pinned, relation=relation)
     if relation == "<=":
         return _read_inequality(lhs, rhs, relabel, given, via, float(tolerance))
     pairing, pinned = _pair_parameters(lhs, rhs, relabel) if via is None else (None, ())
@@ -182,13 +183,17 @@ def _pair_parameters(
     if relabel is True:
         return None, ()
     if relabel is False:
-        return tuple(range(lhs._maps()[0].wiring.n_params)), ()
+        return tuple(range(_forward_wiring(lhs).n_params)), ()
     if relabel == "names":
         return _pair_all_by_name(lhs, rhs), ()
     pinned = _pair_shared_names(lhs, rhs)
     if pinned and len(pinned) == lhs._wiring.n_params == rhs._wiring.n_params:
         return tuple(place for _, place in pinned), pinned
     return None, pinned
+
+
+def _forward_wiring(f: Morphism) -> Wiring:
+    return f._maps()[0].wiring if f._has_meaning else f._wiring
 
 
 def _pair_shared_names(lhs: Morphism, rhs: Morphism) -> tuple[tuple[int, int], ...]:
@@ -212,7 +217,7 @@ def _pair_shared_names(lhs: Morphism, rhs: Morphism) -> tuple[tuple[int, int], .
 
 def _pair_all_by_name(lhs: Morphism, rhs: Morphism) -> Order:
     """Return the position on the right of each left parameter. All names must be paired."""
-    left, right = (side._maps()[0].wiring for side in (lhs, rhs))
+    left, right = map(_forward_wiring, (lhs, rhs))
     places = {name: k for k, name in enumerate(right.param_names)}
     for side, mine, theirs in (("left", left, right), ("right", right, left)):
         if unpaired := sorted(set(mine.param_names) - set(theirs.param_names)):
