@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from catlearn.categories.rules import check_parallel
+from catlearn.categories.rules import Rule, check_parallel
 from catlearn.data.arrays import Array
 from catlearn.diagram.terms import Diagram
 from catlearn.drawing.picture import Drawing
@@ -91,7 +91,7 @@ def _check_derivation(yours: Derivation, ends: Any, using: Any, timeout: Any) ->
     lhs, rhs = ends
     check_parallel(lhs, rhs, "The goal of a derivation")
     rules = read_using(Statement(lhs, rhs), using, read_timeout(timeout)).subject.rules
-    allowed = [side for rule in rules for side in (rule, rule.reverse())]
+    allowed = [*rules, *(rule.reverse() for rule in rules if rule.relation == "==")]
 
     def refuted(reason: str, *sides: Any) -> Verdict:
         claim = "your derivation joins the two sides"
@@ -100,16 +100,21 @@ def _check_derivation(yours: Derivation, ends: Any, using: Any, timeout: Any) ->
     if not _is_same(yours.start, lhs):
         return refuted("It does not start at the left side of the goal.")
     for number, step in enumerate(yours.steps, 1):
-        used = step.rule._applied_inside or step.rule
-        if not any(_is_same(used.lhs, r.lhs) and _is_same(used.rhs, r.rhs) for r in allowed):
-            why = "is not allowed"
-            if any(rule.name == step.rule.name for rule in rules):
-                why = "is another equation than the allowed rule of that name"
-            return refuted(f"Step {number} uses the rule {step.rule.name!r}, which {why}.")
+        for used in (rule._applied_inside or rule for rule in step.stated_rules):
+            if not any(_is_same_rule(used, rule) for rule in allowed):
+                why = "is not allowed"
+                if any(rule.name == used.name for rule in rules):
+                    why = "is another equation than the allowed rule of that name"
+                return refuted(f"Step {number} uses the rule {used.name!r}, which {why}.")
     if not _is_same(yours.end, rhs):
         steps = pluralise(len(yours.steps), "step")
         return refuted(f"After {steps} it is not at the right side of the goal.", yours.end, rhs)
     return verdict_on(yours, timeout)
+
+
+def _is_same_rule(used: Rule, allowed: Rule) -> bool:
+    is_implied = allowed.relation in ("==", used.relation) and used._variables <= allowed._variables
+    return is_implied and _is_same(used.lhs, allowed.lhs) and _is_same(used.rhs, allowed.rhs)
 
 
 def _is_same(first: Diagram, second: Diagram) -> bool:

@@ -124,7 +124,7 @@ def _export_derivation(verdict: Any) -> str:
                 f"{subject.rules[int(k)].name!r} holds only under conditions, and in Lean a rule "
                 "is an equation between boxes. Prove the claim without using=."
             )
-    steps = [(step.rule, step.context, step.hole) for step in verdict.derivation.steps]
+    steps = verdict.derivation._steps_for_lean()
     return derivation_in_lean(verdict.sides[0], steps, verdict.sides[1])
 
 
