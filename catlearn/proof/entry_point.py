@@ -20,8 +20,9 @@ from catlearn.proof.report.names import SIDES
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.rules.free_prover import FreeProver
 from catlearn.proof.rules.lemmas import read_using
-from catlearn.proof.rules.models import read_models
+from catlearn.proof.rules.models import compare_images, read_models
 from catlearn.proof.rules.prover import RuleProver
+from catlearn.semantics.base import BaseMatrix
 
 
 def prove(
@@ -105,6 +106,8 @@ def respects(functor: Callable[[Any], Any], rules: Any, **options: Any) -> Verdi
             name += "'"
         if is_diagram:
             verdict = prove(lhs, rhs, relation=rule.relation, **options)
+        elif isinstance(lhs, BaseMatrix):
+            verdict = compare_images(lhs, rhs, rule.relation)
         elif rule.relation == "==":
             verdict = _compare_with_eq(lhs, rhs)
         else:

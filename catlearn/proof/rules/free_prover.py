@@ -34,6 +34,7 @@ from catlearn.proof.rules import models
 from catlearn.proof.rules.bidirectional_search import MAX_DIAGRAMS, BidirectionalSearch
 from catlearn.proof.rules.certificates import write_certificate
 from catlearn.proof.rules.derivation import Derivation
+from catlearn.proof.rules.model_problem import Model
 from catlearn.proof.rules.prover import _describe_step
 from catlearn.proof.rules.spaces import AsWritten, ModuloStructure
 from catlearn.proof.rules.steps import RewriteStep, step_at, structural_step
@@ -77,6 +78,7 @@ class FreeProver:
         self._has_structure = has_structure([each._wiring for each in every])
         self._pins = _pin_parameters(self._claim)
         self._order = _only_order(self._claim, self._pins)
+        self._notes: list[str] = []  # on the user's models that refute nothing
         self._searches: dict[bool, BidirectionalSearch] = {}  # by whether it is of fused graphs
 
     def verdict(self) -> Verdict:
@@ -89,7 +91,9 @@ class FreeProver:
             hints = advice.hints_for_rules(self._timeout, is_out_of_time=not self._is_complete)
             if len(self._rules) < len(self._subject.rules):
                 hints = (ProofStep('Inequalities are used only with relation="<=".'), *hints)
-            verdict = Verdict("unknown", steps=(ProofStep(tried),), advice=hints)
+            verdict = Verdict(
+                "unknown", steps=tuple(map(ProofStep, [tried, *self._notes])), advice=hints
+            )
         return _with_claim(verdict, self._claim, self._sides)
 
     def _list_stages(self) -> list[Stage]:
@@ -98,16 +102,19 @@ class FreeProver:
         fused = not as_written or bool(self._laws)
         stages: list[Stage] = [self._compare_parameters]
         if self._functors:  # whose values say more than that the diagrams differ
+            given = partial(
+                models.find_given_model, functors=self._functors, report=self._notes.append
+            )
             stages += [
                 partial(self._meet_at_once, fused=fused),
-                partial(self._refute_by_model, 0.3),
+                partial(self._refute_by_model, given, 0.3),
             ]
         if as_written:
             stages.append(partial(self._search, _SHORT_SEARCH, 0.3, fused=False))
         stages += [
             partial(self._descend, fused=fused),
             partial(self._search, _SHORT_SEARCH, 0.3, fused=fused),
-            partial(self._refute_by_model, 0.1),
+            partial(self._refute_by_model, models.find_small_model, 0.1),
             self._compare_fused_graphs,
             partial(self._search, MAX_DIAGRAMS, 0.5 if fused and as_written else 0.8, fused=fused),
         ]
@@ -236,14 +243,14 @@ class FreeProver:
         )
         return _refuted("an exhausted search", Counterexample(reason))
 
-    def _refute_by_model(self, fraction: float) -> Verdict | None:
+    def _refute_by_model(
+        self, find: Callable[[ByRules], Model | None], fraction: float
+    ) -> Verdict | None:
         """Seek a model in which every rule holds and the two sides differ."""
-        if self._order is None or not self._may_refute:
+        if not self._may_refute:
             return None
-        claim, is_complete = self._claim, self._is_complete
-        aligned = _reorder(claim.rhs, self._order)
-        subject = replace(self._subject, claim=replace(claim, rhs=aligned, pairing=None, pinned=()))
-        model = self._run_bounded(fraction, partial(models.find_model, subject, self._functors))
+        is_complete = self._is_complete
+        model = self._run_bounded(fraction, partial(find, self._subject))
         self._is_complete = is_complete  # stopping this search loses no match
         if model is None:
             return None
