@@ -14,7 +14,7 @@ from catlearn.proof.kernel.rewrites import ByRules
 from catlearn.proof.rules.given_models import NoModelError, check_model
 from catlearn.proof.rules.matrix_models import find_matrix_model
 from catlearn.proof.rules.model_problem import problem_of
-from catlearn.proof.rules.models import find_model
+from catlearn.proof.rules.models import find_small_model
 from catlearn.semantics import Matrix, Tensor
 from tests.support import structured_diagrams as sd
 
@@ -33,8 +33,8 @@ def power(box, n):
     return reduce(operator.rshift, [box] * n)
 
 
-def subject(lhs, rhs, rules=()):
-    return ByRules(Statement(lhs, rhs), tuple(rules))
+def subject(lhs, rhs, rules=(), relation="=="):
+    return ByRules(Statement(lhs, rhs, relation=relation), tuple(rules))
 
 
 def judge(functor, lhs, rhs, rules=()):
@@ -134,8 +134,8 @@ def test_a_model_in_para():
 
 def test_parameters_are_tried_in_every_order():
     p, q = (Free.box(name, X, X, params=X) for name in "pq")
-    assert find_model(subject(p @ q, swap >> q @ p >> swap), ()) is None
-    assert "No other pairing" in find_model(subject(p >> q, q >> p), ()).description
+    assert find_small_model(subject(p @ q, swap >> q @ p >> swap)) is None
+    assert "No other pairing" in find_small_model(subject(p >> q, q >> p)).description
 
 
 def bimonoid():
@@ -203,7 +203,7 @@ def test_the_model_that_is_shown_obeys_the_rules():
     ],
 )
 def test_no_model_refutes_what_is_true(lhs, rhs, rules):
-    assert find_model(subject(lhs, rhs, rules), ()) is None
+    assert find_small_model(subject(lhs, rhs, rules)) is None
 
 
 def test_no_model_tells_apart_the_sides_of_a_rule_in_a_context():
@@ -229,3 +229,43 @@ def test_no_model_tells_apart_the_sides_of_a_rule_in_a_context():
 def test_refusals(sides, models, message):
     with pytest.raises(CatlearnError, match=message):
         prove(*sides, models=models)
+
+
+def test_an_unknown_verdict_says_why_a_functor_was_no_model(monkeypatch):
+    monkeypatch.setattr("catlearn.proof.rules.free_prover.MAX_DIAGRAMS", 20)
+    monkeypatch.setattr("catlearn.proof.rules.free_prover._SHORT_SEARCH", 10)
+    monkeypatch.setattr("catlearn.proof.rules.models.find_small_model", lambda _: None)
+    verdict = prove(
+        f,
+        g,
+        using=[Rule("idempotent", f >> f, f), Rule("also", g >> g, g)],
+        models=[tensors({f: 2, g: 1}, 1)],
+    )
+    assert verdict.status == "unknown" and "models[0] breaks the rule 'idempotent'" in str(verdict)
+
+
+def test_a_model_of_inequalities_keeps_the_order():
+    rules = [Rule("less", f, g, relation="<=")]
+    verdict = prove(g >> h, f >> h, using=rules, relation="<=")
+    model = find_small_model(subject(g >> h, f >> h, rules, "<="))
+    assert verdict.status == "refuted" and model.lhs > model.rhs
+    for boxes, status in [({f: 1, g: 2, h: 3}, "proved"), ({f: 2, g: 1, h: 3}, "refuted")]:
+        assert tensors(boxes, 1).respects(rules).status == status
+    # Multiplying by −1 turns the order round, so this is no model, although it obeys the rule.
+    negative = tensors({f: 1, g: 2, h: -1}, 1)
+    assert prove(f >> h, g >> h, using=rules, relation="<=", models=[negative])
+    claim = subject(f >> h, g >> h, rules, "<=")
+    with pytest.raises(NoModelError, match="negative"):
+        check_model(negative, problem_of(claim), "F")
+    assert find_small_model(claim) is None
+
+
+def test_respects_says_whether_it_rests_on_floats():
+    rules = [Rule("involution", f >> f, wire)]
+    hadamard = sp.Matrix([[1, 1], [1, -1]]) / sp.sqrt(2)
+    exact, rounded = (
+        tensors({f: each}).respects(rules) for each in (hadamard, np.array(hadamard, float))
+    )
+    assert exact and not exact["involution"].conditions
+    assert rounded and "rounding" in rounded["involution"].conditions[0]
+    assert tensors({f: 1 + 1e-10}, 1).respects(rules).status == "unknown"

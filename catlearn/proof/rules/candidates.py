@@ -169,9 +169,7 @@ def _list_varying(m: int, n: int, world: World, random: Array) -> list[Candidate
     """Return meanings that depend on a box's arguments: as a scalar, as a phase, and at random."""
 
     def total(box: Generator) -> sp.Expr:
-        # A float means the decimal that it prints as.
-        exact = (a.xreplace({x: sp.Rational(str(x)) for x in a.atoms(sp.Float)}) for a in box.args)
-        return sp.Add(*(k * arg for k, arg in enumerate(exact, 1)))
+        return sp.Add(*(k * arg for k, arg in enumerate(box.definition, 1)))
 
     if world.category is Matrix:
         ones = np.ones(random.shape, np.int64)

@@ -18,10 +18,11 @@ from catlearn.diagram.boxes import Box
 from catlearn.diagram.generators import STRUCTURE, Dagger, Generator, generator_of
 from catlearn.diagram.objects import Wire, ty_of
 from catlearn.diagram.terms import Diagram
+from catlearn.diagram.unification import args_of
 from catlearn.diagram.wiring import Parameter, Wiring
 from catlearn.errors import CatlearnError
 from catlearn.proof.rules.matrix_models import Evaluator, is_nonnegative
-from catlearn.proof.rules.model_problem import Law, Model, Problem, laws_of, without_args
+from catlearn.proof.rules.model_problem import Law, Model, Problem, laws_of
 from catlearn.semantics.base import BaseMatrix
 from catlearn.semantics.entries import read_entries, unify
 
@@ -82,9 +83,8 @@ def _read_arrays(
     formulas = {box: _image_for_all_values(functor, box) for box in variable}
     arrays: dict[Box, Array] = {}
     for box in problem.boxes:
-        general = _without_args(box)
-        if general in formulas:
-            arrays[box] = _substitute(*formulas[general], box)
+        if box.skeleton in formulas:
+            arrays[box] = _substitute(*formulas[box.skeleton], box)
         else:
             arrays[box] = functor(morphism_of(box)).array
 
@@ -108,19 +108,10 @@ def morphism_of(box: Box) -> Free:
     return Free._from_wiring(Wiring.of_box(box, [Parameter("p")] * box.n_params))
 
 
-def _args_of(box: Box) -> tuple[sp.Expr, ...]:
-    generator = generator_of(box)
-    return generator.args if generator else ()
-
-
-def _without_args(box: Box) -> Box:
-    return Dagger(without_args(box.original)) if type(box) is Dagger else without_args(box)
-
-
 def _generators_with_variables(problem: Problem) -> set[Box]:
     """Return the boxes, without their arguments, of which some rule speaks for all values."""
     boxes = (box for rule in problem.rules for box in rule.boxes)
-    return {_without_args(box) for box in boxes if any(a.free_symbols for a in _args_of(box))}
+    return {box.skeleton for box in boxes if any(a.free_symbols for a in args_of(box))}
 
 
 def _image_for_all_values(functor: Any, box: Box) -> tuple[Array, list[sp.Dummy]]:
@@ -145,7 +136,7 @@ def _image_for_all_values(functor: Any, box: Box) -> tuple[Array, list[sp.Dummy]
 def _substitute(formulas: Array, symbols: list[sp.Dummy], box: Box) -> Array:
     if formulas.dtype != object:
         return formulas
-    values = dict(zip(symbols, _args_of(box), strict=True))
+    values = dict(zip(symbols, args_of(box), strict=True))
     entries = [sp.sympify(x, strict=True).xreplace(values) for x in formulas.flat]
     return read_entries(entries, f"The image of {box.caption!r}").reshape(formulas.shape)
 

@@ -21,7 +21,7 @@ from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import LimitError, shorten
 from catlearn.proof.rules.candidates import WORLDS, Candidate, World, list_candidates
-from catlearn.proof.rules.model_problem import Law, Model, Problem, without_args
+from catlearn.proof.rules.model_problem import Law, Model, Problem
 from catlearn.semantics import Tensor
 from catlearn.semantics.base import BaseMatrix, Combine
 from catlearn.semantics.comparison import Comparison, compare
@@ -122,7 +122,7 @@ def _unknown_of(box: Box) -> Hashable:
     """Return what a choice is made for: a family of dots, or a generator and its dagger."""
     if isinstance(box, Dot):
         return dot_family(box)
-    return without_args(generator_of(box) or box)
+    return (generator_of(box) or box).skeleton
 
 
 @final

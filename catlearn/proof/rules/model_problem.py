@@ -7,13 +7,11 @@ from functools import lru_cache
 from itertools import permutations
 from typing import Any, NamedTuple
 
-import sympy as sp
-
 from catlearn.categories.free import Free
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import reorder_parameters
 from catlearn.diagram.expansions import Dot, expand_dot, with_legs
-from catlearn.diagram.generators import Cap, Cup, Generator, Spider
+from catlearn.diagram.generators import Cap, Cup, Spider
 from catlearn.diagram.objects import ty_of
 from catlearn.diagram.substitution import map_boxes
 from catlearn.diagram.wiring import Wiring
@@ -82,16 +80,13 @@ def problem_of(subject: ByRules) -> Problem | None:
         return None
     else:
         orders = _orders_with(dict(claim.pinned), rhs.n_params)
-    relation = getattr(subject, "relation", "==")
     claims = [
-        _make_law("the claim", lhs, reorder_parameters(rhs, order), relation)
+        _make_law("the claim", lhs, reorder_parameters(rhs, order), subject.relation)
         for order in orders
         if tuple(rhs.types[k] for k in order) == lhs.param_types and may_meet_in(claim, order)
     ]
     rules = [
-        _make_law(
-            f"the rule {r.name!r}", r.lhs._wiring, r.rhs._wiring, getattr(r, "relation", "==")
-        )
+        _make_law(f"the rule {r.name!r}", r.lhs._wiring, r.rhs._wiring, r.relation)
         for r in subject.rules
     ]
     return Problem(claims, rules) if claims else None
@@ -106,13 +101,6 @@ def _orders_with(pinned: dict[int, int], count: int) -> Iterable[tuple[int, ...]
 def _make_law(name: str, lhs: Wiring, rhs: Wiring, relation: str = "==") -> Law:
     left, right = (map_boxes(side.flat.with_parameters(()), expand_dot) for side in (lhs, rhs))
     return Law(name, left, right, relation)
-
-
-def without_args(box: Box) -> Box:
-    """Return the one box that stands for a generator with any values of its arguments."""
-    if type(box) is not Generator or not box.args:
-        return box
-    return box.with_args(tuple(sp.Symbol(f"a{k}") for k in range(len(box.args))))
 
 
 def laws_of(box: Box) -> tuple[Law, ...]:

@@ -14,10 +14,13 @@ from catlearn.diagram.generators import generator_of
 from catlearn.errors import InputError, KindError, short_repr
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rewrites import ByRules
+from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.rules.given_models import NoModelError, check_model, morphism_of
 from catlearn.proof.rules.matrix_models import find_matrix_model
 from catlearn.proof.rules.model_problem import Model, problem_of
 from catlearn.proof.rules.set_models import find_counting_model, find_finite_model
+from catlearn.semantics.base import BaseMatrix
+from catlearn.semantics.comparison import compare
 
 
 def read_models(given: Any, claim: Statement) -> list[Any]:
@@ -47,12 +50,12 @@ def read_models(given: Any, claim: Statement) -> list[Any]:
     return functors
 
 
-def find_model(
-    subject: ByRules, functors: Sequence[Any], report: Callable[[str], None] = lambda _: None
+def find_given_model(
+    subject: ByRules, functors: Sequence[Any], report: Callable[[str], None]
 ) -> Model | None:
-    """Seek a model of the rules, and of the structure, in which the claim fails.
+    """Return the first of the user's `functors` that is a model in which the claim fails.
 
-    `report` is given a sentence for each of the user's `functors` that is no such model.
+    `report` is given a sentence for each one that is not.
     """
     problem = problem_of(subject)
     if problem is None:
@@ -63,9 +66,38 @@ def find_model(
             return check_model(functor, problem, title)
         except NoModelError as reason:
             report(f"The functor {title} {reason}.")
+    return None
+
+
+def find_small_model(subject: ByRules) -> Model | None:
+    """Seek a model of the rules, and of the structure, in which the claim fails."""
+    problem = problem_of(subject)
+    if problem is None:
+        return None
     return (
         find_counting_model(problem)
         or find_finite_model(problem, 2)
         or find_matrix_model(problem)
         or find_finite_model(problem, 3)
     )
+
+
+def compare_images(lhs: BaseMatrix, rhs: BaseMatrix, relation: str) -> Verdict:
+    """Return the verdict on whether two matrices are equal, or one is at most the other."""
+    found = compare(lhs._value, rhs._value, relation)
+    method = "computing both matrices" + (" exactly" if found.is_exact else "")
+    if found.holds is None:
+        step = ProofStep("The entries were not shown to agree, nor to differ beyond doubt.")
+        return Verdict("unknown", steps=(step,))
+    if found.holds:
+        rounding = ProofStep("a difference within rounding is none", "the entries are floats")
+        return Verdict("proved", method=method, conditions=() if found.is_exact else (rounding,))
+    left, right = (side.array.item(found.position) for side in (lhs, rhs))
+    row, column = found.position
+    example = Counterexample(
+        f"In row {row}, column {column} the left side has {left} and the right {right}.",
+        inputs=found.position,
+        lhs=left,
+        rhs=right,
+    )
+    return Verdict("refuted", method=method, counterexample=example)

@@ -13,7 +13,7 @@ from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.generators import Generator, Merge, generator_of
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import shorten
-from catlearn.proof.rules.model_problem import Model, Problem, laws_of, without_args
+from catlearn.proof.rules.model_problem import Model, Problem, laws_of
 
 Pair = tuple[Wiring, Wiring]  # the two sides of an equation
 Tables = dict[tuple[Box, tuple[int, ...]], tuple[int, ...]]  # outputs, by box and inputs
@@ -31,7 +31,7 @@ def find_counting_model(problem: Problem) -> Model | None:
 
     def generators(side: Wiring) -> list[Box]:
         found = (generator_of(step.box) for step in side.steps)
-        return [without_args(box) for box in found if box]
+        return [box.skeleton for box in found if box]
 
     def counts(side: Wiring) -> sp.Matrix:
         found = Counter(generators(side))
@@ -118,7 +118,7 @@ def _points_up_to_renaming(size: int, length: int) -> Iterator[tuple[int, ...]]:
 
 def _evaluate(wiring: Wiring, tables: Tables, x: tuple[int, ...]) -> list[int]:
     """Return the outputs at `x`. A missing entry of a table raises KeyError with its key."""
-    return wiring.flat.run(x, lambda box, args: tables[without_args(box), tuple(args)])
+    return wiring.flat.run(x, lambda box, args: tables[box.skeleton, tuple(args)])
 
 
 def _describe_tables(claim: Pair, tables: Tables, x: tuple[int, ...], size: int) -> Model:
