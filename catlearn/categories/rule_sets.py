@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from catlearn.categories.rules import Rule, RuleFamily, read_rule
@@ -132,10 +132,14 @@ def structure_of(
     return structure, tuple(equations[k] for k in laws)
 
 
-def is_trivial(rule: Rule, structure: Structure) -> bool:
-    """Whether the two sides of a rule are equal by the structure alone."""
-    lhs, rhs = (FusedForm(graph_of(side._wiring, structure)) for side in (rule.lhs, rule.rhs))
-    return lhs == rhs
+def distinct_rules(rules: Sequence[Rule], structure: Structure) -> list[Rule]:
+    """Return the rules that say more than the structure does, and than the rules before them."""
+    found: dict[Hashable, Rule] = {}
+    for rule in rules:
+        lhs, rhs = (FusedForm(graph_of(side._wiring, structure)) for side in (rule.lhs, rule.rhs))
+        if lhs != rhs:
+            found.setdefault((lhs, rhs, rule.relation, rule._fixed), rule)
+    return list(found.values())
 
 
 def check_theories_are_apart(rules: Sequence[Rule]) -> None:

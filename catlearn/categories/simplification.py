@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from catlearn._system import pause_gc
 from catlearn.categories.rule_sets import (
     check_theories_are_apart,
+    distinct_rules,
     expand_families,
-    is_trivial,
     structure_of,
 )
 from catlearn.categories.rules import Rule, read_rules
@@ -49,15 +49,13 @@ def _simplify_by(f: Diagram, rules: list[Rule], tally: Tally, *, is_bounded: boo
     if not f._has_meaning:
         structure, laws = structure_of(rules, [f], ordered=False)
     if structure and laws:
-        rules = [rule for rule in rules if not is_trivial(rule, structure)]
+        rules = distinct_rules(rules, structure)
     wiring = rewriting.simplify(wiring, [rule._rewrite for rule in rules], tally, f._loop_around)
     if not structure or not (laws or has_structure([wiring, *(r.lhs._wiring for r in rules)])):
         return wiring
     with pause_gc():
         graph, before, built = graph_of(wiring, structure), tally.total, 0
-        patterns = [
-            (r, Side(r.lhs._wiring, structure)) for r in rules if not is_trivial(r, structure)
-        ]
+        patterns = [(r, Side(r.lhs._wiring, structure)) for r in distinct_rules(rules, structure)]
         while step := _rewrite_once(graph, patterns, structure):
             name, graph = step
             tally.count(name)

@@ -32,7 +32,7 @@ def hypergraphs():
     cup, cap = spider(X, 0, 2), spider(X, 2, 0)
     yield "self-dual", Claim(X @ cup >> cap @ X, ID, spider(X, 1, 0) >> spider(X, 0, 1))
     theory = theories.frobenius(X, commutative=True)
-    m, u, d, e = theory.boxes.values()
+    m, _, d, _ = theory.boxes.values()
     zigzags = chain(d @ d @ d @ X, X @ m @ m @ m, SWAP @ X @ X)
     fused = chain(m @ m, m, d, d @ d)
     yield "a theory's spiders", Claim(zigzags, fused, chain(m @ m, m, d, m, d, d @ d), theory)

@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import combinations_with_replacement
+from itertools import chain, combinations_with_replacement
 from typing import NamedTuple, final
 
 from catlearn.diagram.boxes import Box
@@ -52,6 +52,19 @@ class Side:
         self.graph = graph
         ins, outs = graph.nodes[0].legs
         self.slots = {2 * wire + OUT for wire in ins} | {2 * wire + IN for wire in outs}
+
+    @property
+    def has_boxes(self) -> bool:
+        """Whether it has a node that is no dot and no bare wire."""
+        return not all(map(_looseness, self.graph.nodes[1:]))
+
+    @property
+    def fits_anywhere(self) -> bool:
+        """Whether it is only units and bare wires, which any wire of their types can supply."""
+        return all(
+            _looseness(node) == 2 or (_looseness(node) == 1 and len(_ends_of(node)) == 1)
+            for node in self.graph.nodes[1:]
+        )
 
     @property
     def most_padding(self) -> int:
@@ -139,6 +152,7 @@ class FusedMatcher:
     Args:
         padding: How much padding each occurrence has. The search is for that amount exactly.
         conjures: Whether that may include conjured dots.
+        at_boundary: Whether each piece of the pattern must start next to an input or an output.
     """
 
     def __init__(
@@ -150,11 +164,12 @@ class FusedMatcher:
         padding: int = 0,
         *,
         conjures: bool = False,
+        at_boundary: bool = False,
     ) -> None:
         self._host, self._pattern, self._nodes = host, pattern, pattern.graph.nodes
         self._variables, self._structure = variables, structure
         self._padding, self._most_conjured = padding, padding if conjures else 0
-        self._trials = Trials(len(host.nodes))
+        self._at_boundary, self._trials = at_boundary, Trials(len(host.nodes))
 
     def cuts(self) -> Iterator[Cut]:
         """Yield each way to cut the pattern out. A symmetric one may give equal cuts."""
@@ -178,10 +193,14 @@ class FusedMatcher:
         if not is_bare:
             for candidate in host.by_skeleton.get(node.box.skeleton, ()):
                 self._trials.spend(1)
+                if self._at_boundary and not _touches_boundary(host, candidate):
+                    continue
                 if self._may_take(found, k, candidate):
                     yield found._replace(image={**found.image, k: candidate})
         if is_bare or self._may_conjure(found, node.box):
-            for wire in host.types:
+            for wire in (
+                dict.fromkeys(chain(*host.nodes[0].legs)) if self._at_boundary else host.types
+            ):
                 self._trials.spend(1)
                 if longer := self._insert(found, k, wire):
                     yield longer
@@ -418,6 +437,10 @@ def _looseness(node: Node) -> int:
     if type(node.box) is Strand and node.legs[IN]:
         return 2
     return int(type(node.box) is Dot)
+
+
+def _touches_boundary(graph: FusedGraph, k: int) -> bool:
+    return any(graph.places[end ^ 1][0] == 0 for end in _ends_of(graph.nodes[k]))
 
 
 def _ends_of(node: Node) -> list[int]:

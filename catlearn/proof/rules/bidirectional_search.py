@@ -20,6 +20,7 @@ class Reached(NamedTuple):
     depth: int = 0
     move: Move | None = None
     parent: Reached | None = None
+    penalty: float = 0  # of those moves, in boxes
 
     def moves(self) -> list[Any]:
         """Return the moves that led here, in the order in which they were made."""
@@ -75,7 +76,8 @@ class BidirectionalSearch:
                 heapq.heappop(self._queues[side])
                 self._enqueue(side, parent, number, kind + 1)
             else:
-                self._visit(side, Reached(move.result, parent.depth + 1, move, parent))
+                penalty = parent.penalty + self.space.kinds[side][kind].penalty
+                self._visit(side, Reached(move.result, parent.depth + 1, move, parent, penalty))
 
     def descend(self, most_steps: int) -> None:
         """Rewrite each side from left to right, always by the first move, as `simplify` does.
@@ -117,6 +119,7 @@ class BidirectionalSearch:
     def _enqueue(self, side: int, place: Reached, number: int, kind: int) -> None:
         """Queue the moves of one kind from a diagram, if there is such a kind."""
         if kind < len(kinds := self.space.kinds[side]):
-            cost = self.space.size(place.diagram) + kinds[kind].cost + _COST_OF_STEP * place.depth
+            cost = self.space.size(place.diagram) + place.penalty + _COST_OF_STEP * place.depth
+            cost += kinds[kind].growth + kinds[kind].penalty
             moves = self.space.moves(place.diagram, kinds[kind])
             heapq.heappush(self._queues[side], _Entry(cost, number, kind, place, moves))

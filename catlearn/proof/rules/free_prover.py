@@ -16,7 +16,7 @@ from typing import Any, TypeVar, final
 
 from catlearn._deadline import OutOfTimeError, run_within
 from catlearn._system import pause_gc
-from catlearn.categories.rule_sets import is_trivial, structure_of
+from catlearn.categories.rule_sets import distinct_rules, structure_of
 from catlearn.categories.rules import SIGNS, Rule
 from catlearn.diagram.builder import reorder_parameters
 from catlearn.diagram.fusion.dots import has_structure
@@ -143,7 +143,7 @@ class FreeProver:
     @cached_property
     def _proper_rules(self) -> list[Rule]:
         """The rules that say more than the structure does."""
-        return [rule for rule in self._rules if not is_trivial(rule, self._structure)]
+        return distinct_rules(self._rules, self._structure)
 
     def _meet_at_once(self, *, fused: bool) -> Verdict | None:
         return self._conclude(self._start(fused=fused))

@@ -15,7 +15,9 @@ from catlearn.diagram.fusion.matching import Cut, FusedMatcher, Side
 from catlearn.diagram.unification import Values
 
 _MOST_PADDING = 4
-_COST_OF_PADDING = 1.5  # in boxes
+# In boxes.
+_COST_OF_PADDING = 4
+_COST_OF_INSERTING = 4
 
 
 class Move(Protocol):
@@ -26,12 +28,20 @@ class Move(Protocol):
 
 
 class Kind(NamedTuple):
-    """The moves by one rule, with one amount of padding. `cost` is about how much they grow."""
+    """The moves by one rule, with one amount of padding.
 
-    cost: float
+    Attributes:
+        growth: About how many boxes they add.
+        penalty: How many more boxes their results, and all that follows, count as having.
+        at_boundary: Whether they are only those beside the inputs and outputs.
+    """
+
+    growth: float
     rule: Rule
     is_forward: bool
     padding: int = 0
+    penalty: float = 0
+    at_boundary: bool = False
 
 
 class Space(ABC):
@@ -52,7 +62,7 @@ class Space(ABC):
             for side, kinds in enumerate(self.kinds):
                 kinds += both[0] + both[1] if rule.relation == "==" else both[side]
         for kinds in self.kinds:
-            kinds.sort(key=lambda kind: kind.cost)
+            kinds.sort(key=lambda kind: kind.growth + kind.penalty)
 
     def forward_moves(self, diagram: Any, side: int) -> Iterator[Move]:
         """Yield the moves that use a rule from left to right, and need no padding."""
@@ -117,15 +127,32 @@ class ModuloStructure(Space):
         super().__init__(rules)
 
     def _kinds_of(self, rule: Rule, *, is_forward: bool) -> list[Kind]:
+        """Return the kinds of move by a rule, with penalties for those that are seldom of use.
+
+        A move that adds dots from nothing is such a move. But one that inserts boxes, as x·x⁻¹
+        for 1, is how equations are solved, and most often at the boundary.
+        """
         old = self._patterns[id(rule)] = Side(rule.lhs._wiring, self.structure)
-        growth = self.size(Side(rule.rhs._wiring, self.structure).graph) - self.size(old.graph)
+        new = Side(rule.rhs._wiring, self.structure)
+        growth = self.size(new.graph) - self.size(old.graph)
         paddings = range(min(old.most_padding, _MOST_PADDING) + 1)
-        return [Kind(growth + _COST_OF_PADDING * n, rule, is_forward, n) for n in paddings]
+        if old.fits_anywhere and new.has_boxes:
+            kinds = [Kind(growth + n, rule, is_forward, n, _COST_OF_INSERTING) for n in paddings]
+            return kinds + [each._replace(penalty=-growth, at_boundary=True) for each in kinds]
+        penalty = _COST_OF_INSERTING if old.fits_anywhere else 0
+        cost = _COST_OF_PADDING if growth >= 0 else _COST_OF_PADDING / 2
+        return [Kind(growth, rule, is_forward, n, penalty + cost * n) for n in paddings]
 
     def moves(self, diagram: FusedGraph, kind: Kind) -> Iterator[FusedMove]:
         rule, pattern = kind.rule, self._patterns[id(kind.rule)]
         matcher = FusedMatcher(
-            diagram, pattern, rule._variables, self.structure, kind.padding, conjures=True
+            diagram,
+            pattern,
+            rule._variables,
+            self.structure,
+            kind.padding,
+            conjures=True,
+            at_boundary=kind.at_boundary,
         )
         for cut in matcher.cuts():
             if (key := (id(rule), cut.values)) not in self._instances:
