@@ -131,4 +131,16 @@ WRONG = {
         ('activation("relu"', 'activation("sigmoid"'),
         ('activation("relu"', 'activation("gelu"'),
     ],
+    (15, 1): [
+        ("join @ X >> join >> split", "X @ join"),
+        ("join @ X >> join >> split", "Free.spider(X, 3, 2)"),
+    ],
+    (15, 2): [
+        ("(double >> double) @ X", "double @ double"),
+        ("copy >> (double >> double) @ X >> add", "times(5)"),
+    ],
+    (15, 3): [
+        ("[upright, upside_down, upright]", "[upright, upright, upside_down]"),
+        ("[upright, upside_down, upright]", "[swap]"),
+    ],
 }

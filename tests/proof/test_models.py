@@ -11,9 +11,10 @@ import sympy as sp
 from catlearn import CatlearnError, Free, Functor, Para, R, Rule, Ty, prove, theories
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rewrites import ByRules
+from catlearn.proof.rules.candidates import GROUP, WORLDS, list_candidates
 from catlearn.proof.rules.given_models import NoModelError, check_model
-from catlearn.proof.rules.matrix_models import find_matrix_model
-from catlearn.proof.rules.model_problem import problem_of
+from catlearn.proof.rules.matrix_models import Evaluator, find_matrix_model
+from catlearn.proof.rules.model_problem import laws_of, problem_of
 from catlearn.proof.rules.models import find_small_model
 from catlearn.semantics import Matrix, Tensor
 from tests.support import structured_diagrams as sd
@@ -269,3 +270,27 @@ def test_respects_says_whether_it_rests_on_floats():
     assert exact and not exact["involution"].conditions
     assert rounded and "rounding" in rounded["involution"].conditions[0]
     assert tensors({f: 1 + 1e-10}, 1).respects(rules).status == "unknown"
+
+
+def test_groups_are_models():
+    hopf = theories.hopf(X)
+    m, *_, s = hopf.boxes.values()
+    assert "permutations" in find_small_model(subject(m >> s, s @ s >> m, hopf)).description
+    assert find_small_model(subject(m >> s, swap >> s @ s >> m, hopf)) is None
+    black = Free.spider(X, 1, 2)
+    rule = Rule("Hopf", black >> red(2, 1), Free.spider(X, 1, 0) >> red(0, 1))
+    cnot = black @ X >> X @ red(2, 1)
+    assert "relations" in find_small_model(subject(cnot, Free.id(X @ X), [rule])).description
+    assert find_small_model(subject(cnot >> cnot, Free.id(X @ X), [rule])) is None
+
+
+@pytest.mark.parametrize("world", [*WORLDS, GROUP], ids=lambda world: world.words)
+def test_every_candidate_for_a_dot_obeys_its_laws(world):
+    evaluator = Evaluator(world.category, lambda _: world.dimension)
+    for dot in [copy, add, red(2, 1)][: 3 if world.category is Tensor else 2]:
+        box = dot._wiring.only_box
+        for candidate in list_candidates(box, world, 0, has_daggers=False):
+            for law in laws_of(box):
+                arrays = {each: candidate(each) for each in law.boxes}
+                given = {each: array for each, array in arrays.items() if array is not None}
+                assert evaluator.check(law, given, world.is_relation).holds

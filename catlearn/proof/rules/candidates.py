@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache, partial
-from itertools import product
+from itertools import permutations, product
 from random import Random
 from typing import Any, NamedTuple
 
@@ -48,6 +48,8 @@ WORLDS = (
     World(Tensor, 2, True, "Take relations, as matrices of 0 and 1, and wires of 2 elements"),
     World(Tensor, 3, False, _KRONECKER.format(3)),
 )
+# The smallest group that does not commute, since no smaller world has such a Hopf algebra.
+GROUP = World(Tensor, 6, False, "Take wires whose index is one of the 6 permutations of 3 things")
 
 
 def list_candidates(box: Box, world: World, seed: int, *, has_daggers: bool) -> list[Candidate]:
@@ -62,7 +64,7 @@ def list_candidates(box: Box, world: World, seed: int, *, has_daggers: bool) -> 
     assert generator is not None
     arrays = _list_arrays(len(generator.sources), len(generator.targets), world, seed)
     constant: list[Candidate] = [partial(_constant, array) for array in arrays]
-    if not generator.args or world.is_relation:
+    if not generator.args or world.is_relation or world is GROUP:
         return constant
     varying = _list_varying(len(generator.sources), len(generator.targets), world, arrays[0])
     return [*map(cache, varying), *constant]
@@ -80,6 +82,8 @@ def _list_for_dot(dot: Dot, world: World, seed: int, has_daggers: bool) -> list[
         # Colours start at different bases, so that they differ at the first try.
         found += [partial(_spider_in, _HADAMARD), partial(_spider_in, _ROTATED)]
         return found if dot.color == "black" else found[seed % 2 :] + found[: seed % 2]
+    if type(dot) is Spider and world.is_relation:  # where any abelian group gives spiders
+        found.append(partial(_fold, world, sum))
     if isinstance(dot, Copy | Merge) and not has_daggers:
         found += [partial(_fold, world, operation) for operation in (sum, _largest)]
     return found
@@ -99,7 +103,7 @@ def _largest(values: tuple[int, ...]) -> int:
 
 
 def _fold(world: World, operation: Callable[[tuple[int, ...]], int], dot: Dot) -> Array:
-    """Return the matrix of a dot that combines its many legs into its one by `operation`."""
+    """Return the matrix of a dot whose two sides agree once each is combined by `operation`."""
     d = world.dimension
     array = _table(
         len(dot.sources), len(dot.targets), d, lambda x, y: operation(x) % d == operation(y) % d
@@ -123,7 +127,9 @@ def _list_arrays(m: int, n: int, world: World, seed: int) -> list[Array]:
         return np.array(random.choices(values, k=shape[0] * shape[1]), np.int64).reshape(shape)
 
     ones = np.ones(shape, np.int64)
-    if world.category is Matrix:
+    if world is GROUP:
+        arrays = [_multiply_permutations(m, n, invert=invert) for invert in (False, True)]
+    elif world.category is Matrix:
         arrays = [draw(2, 3, 4, 5), ones, -ones, 0 * ones, np.eye(*shape, dtype=np.int64)]
     elif world.is_relation:
         relations = (*_list_relations(m, n, world.dimension), ones)
@@ -135,6 +141,20 @@ def _list_arrays(m: int, n: int, world: World, seed: int) -> list[Array]:
         arrays = [draw(0, 1, 2, 3), stochastic, *relations, ones, draw(-2, -1, 1, 2)]
         arrays += _list_operators(m, n, world.dimension)
     return list({str(array.tolist()): array for array in arrays}.values())
+
+
+def _multiply_permutations(m: int, n: int, *, invert: bool) -> Array:
+    """Return the function that gives n copies of the product of m permutations, or its inverse."""
+    group = list(permutations(range(3)))
+
+    def holds(x: tuple[int, ...], y: tuple[int, ...]) -> bool:
+        whole = group[0]
+        for factor in x:
+            whole = tuple(group[factor][k] for k in whole)
+        result = tuple(map(whole.index, range(3))) if invert else whole
+        return all(group[k] == result for k in y)
+
+    return _table(m, n, len(group), holds).astype(np.int64)
 
 
 def _list_relations(m: int, n: int, d: int) -> Iterator[Array]:

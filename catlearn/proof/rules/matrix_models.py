@@ -28,7 +28,7 @@ from catlearn.semantics.comparison import Comparison, compare
 from catlearn.semantics.entries import conjugate, has_symbols
 
 _MOST_WORK = 1_500  # boxes evaluated in each world
-_MOST_ENTRIES = 1_024  # of a box or a side, in a world that is tried
+_MOST_ENTRIES = 1_300  # of a box or a side, in a world that is tried
 _SYMBOLIC_COST = 4  # of a box with entries of sympy's, beside one of integers
 _MOST_UNKNOWNS = 40
 
@@ -101,9 +101,9 @@ def is_nonnegative(array: Array) -> bool:
     return array.dtype.kind != "c" and bool((array >= 0).all())
 
 
-def find_matrix_model(problem: Problem) -> Model | None:
+def find_matrix_model(problem: Problem, worlds: Sequence[World] = WORLDS) -> Model | None:
     """Seek a model among small matrices, stochastic ones and relations."""
-    for world in WORLDS:
+    for world in worlds:
         with suppress(LimitError):
             if (model := _Search(problem, world).run()) is not None:
                 return model

@@ -15,6 +15,7 @@ from catlearn.errors import InputError, KindError, short_repr
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rewrites import ByRules
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
+from catlearn.proof.rules.candidates import GROUP
 from catlearn.proof.rules.given_models import NoModelError, check_model, morphism_of
 from catlearn.proof.rules.matrix_models import find_matrix_model
 from catlearn.proof.rules.model_problem import Model, problem_of
@@ -79,6 +80,7 @@ def find_small_model(subject: ByRules) -> Model | None:
         or find_finite_model(problem, 2)
         or find_matrix_model(problem)
         or find_finite_model(problem, 3)
+        or find_matrix_model(problem, [GROUP])
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -20,7 +20,16 @@ Tables = dict[tuple[Box, tuple[int, ...]], tuple[int, ...]]  # outputs, by box a
 
 _MOST_BOXES = 100  # that weights are sought for
 _MOST_POINTS = 3_000  # of the inputs of all equations
-_MOST_EVALUATIONS = 400_000
+_MOST_EVALUATIONS = 30_000
+
+
+class _Condition(NamedTuple):
+    """That two sides agree at a point, or that they do not."""
+
+    sides: Pair
+    point: tuple[int, ...]
+    must_hold: bool
+    needed: Any = None  # the key of the entry of a table for want of which it is undecided
 
 
 def find_counting_model(problem: Problem) -> Model | None:
@@ -77,31 +86,41 @@ def find_finite_model(problem: Problem, size: int) -> Model | None:
     claim = problem.claims[0].lhs, problem.claims[0].rhs
     if sum(size**left.n_sources for left, _ in (claim, *rules)) > _MOST_POINTS:
         return None
-    laws = [(pair, x) for pair in rules for x in product(range(size), repeat=pair[0].n_sources)]
     budget = iter(range(_MOST_EVALUATIONS))
 
-    def completions(tables: Tables, x: tuple[int, ...]) -> Iterator[Tables]:
-        """Yield each extension of `tables` in which the sides differ at `x` and the laws hold."""
-        missing = None
-        for (pair, point), is_law in [((claim, x), False), *((law, True) for law in laws)]:
+    def completions(tables: Tables, conditions: list[_Condition]) -> Iterator[Tables]:
+        """Yield each extension of `tables` that meets the conditions.
+
+        One that waits for an entry of a table is looked at again only when that entry is there.
+        """
+        waiting = []
+        for condition in conditions:
+            (left, right), point, must_hold, needed = condition
+            if needed is not None and needed not in tables:
+                waiting.append(condition)
+                continue
             if next(budget, None) is None:
                 return
             try:
-                are_equal = _evaluate(pair[0], tables, point) == _evaluate(pair[1], tables, point)
-            except KeyError as needed:
-                missing = missing or needed.args[0]
-                continue
-            if are_equal != is_law:
-                return
-        if missing is None:
+                if (_evaluate(left, tables, point) == _evaluate(right, tables, point)) != must_hold:
+                    return
+            except KeyError as missing:
+                waiting.append(condition._replace(needed=missing.args[0]))
+        if not waiting:
             yield tables
             return
-        box, _ = missing
-        for outputs in product(range(size), repeat=len(box.targets)):
-            yield from completions({**tables, missing: outputs}, x)
+        entry = waiting[0].needed
+        for outputs in product(range(size), repeat=len(entry[0].targets)):
+            yield from completions({**tables, entry: outputs}, waiting)
 
+    laws = [
+        _Condition(pair, x, must_hold=True)
+        for pair in rules
+        for x in product(range(size), repeat=pair[0].n_sources)
+    ]
     for x in _points_up_to_renaming(size, claim[0].n_sources):
-        if (tables := next(completions({}, x), None)) is not None:
+        conditions = [_Condition(claim, x, must_hold=False), *laws]
+        if (tables := next(completions({}, conditions), None)) is not None:
             return _describe_tables(claim, tables, x, size)
     return None
 
