@@ -13,7 +13,14 @@ from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.generators import Generator, Merge
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Step, Wiring
-from catlearn.errors import CompositionError, InputError, KindError, read_whole_number, short_repr
+from catlearn.errors import (
+    CatlearnError,
+    CompositionError,
+    InputError,
+    KindError,
+    read_whole_number,
+    short_repr,
+)
 from catlearn.semantics.comparison import Computed, compare
 from catlearn.semantics.entries import conjugate, multiply, narrow, read_entries, unify
 
@@ -160,14 +167,19 @@ class BaseMatrix(ABC):
             )
 
     def __eq__(self, other: object) -> bool:
-        """Return whether the entries are equal: exactly, or for floats up to rounding."""
-        if type(other) is not type(self):
-            return NotImplemented
-        if self.array.shape != other.array.shape:
+        """Return whether the entries are equal: exactly, or for floats up to rounding.
+
+        `other` may be a plain array or a number too.
+        """
+        if isinstance(other, BaseMatrix) and type(other) is not type(self):
             return False
         try:
-            return bool(compare(self._value, other._value).holds)
-        except KindError:  # a relation, and a matrix of numbers
+            theirs = other if isinstance(other, BaseMatrix) else type(self)(other)
+            if self.array.shape != theirs.array.shape:
+                return False
+            is_same = np.array_equal(self.array, theirs.array)
+            return is_same or bool(compare(self._value, theirs._value).holds)
+        except CatlearnError:  # it is no matrix, or just one of the two is a relation
             return False
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:

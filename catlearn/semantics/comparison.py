@@ -43,7 +43,7 @@ def compare(left: Computed, right: Computed, relation: str = "==") -> Comparison
     """Compare two matrices of one shape entry by entry, by "==" or "<="."""
     first, second = unify([left.array, right.array])
     if is_inexact(first) and is_inexact(second):
-        return _compare_floats(first - second, _noise(left) + _noise(right), relation)
+        return _compare_floats(first, second, _noise(left) + _noise(right), relation)
     if object not in (first.dtype, second.dtype):
         failures = np.argwhere(first != second if relation == "==" else first > second)
         return Comparison(False, tuple(failures[0].tolist())) if len(failures) else Comparison(True)
@@ -57,12 +57,13 @@ def compare(left: Computed, right: Computed, relation: str = "==") -> Comparison
     return Comparison(holds)
 
 
-def _compare_floats(difference: Array, noise: Array, relation: str) -> Comparison:
+def _compare_floats(left: Array, right: Array, noise: Array, relation: str) -> Comparison:
+    if not np.isfinite(noise).all():
+        return Comparison(None, is_exact=False)
+    difference = left - right
     gap = abs(difference)
     if relation == "<=":
         gap = np.maximum(difference.real, abs(difference.imag))
-    if not np.isfinite(noise).all():
-        return Comparison(None, is_exact=False)
     failures = np.argwhere(gap > MARGIN * noise)
     if len(failures):
         return Comparison(False, tuple(failures[0].tolist()), is_exact=False)
@@ -83,11 +84,12 @@ def _noise(value: Computed) -> Array:
         return array + amount * random.normal(size=array.shape)
 
     noise = SHAKE * abs(value.array)
-    for _ in range(3):
-        noise = np.maximum(
-            noise, abs(value.combine(list(map(shake, value.operands))) - value.array)
-        )
-    return noise
+    try:
+        with np.errstate(over="raise", under="raise"):
+            shaken = [value.combine(list(map(shake, value.operands))) for _ in range(3)]
+    except FloatingPointError:  # digits were lost on the way, which shaking would not show
+        return np.full(noise.shape, np.inf)
+    return np.maximum(noise, abs(np.array(shaken) - value.array).max(axis=0))
 
 
 def _are_equal(left: sp.Expr, right: sp.Expr) -> bool | None:

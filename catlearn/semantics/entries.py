@@ -19,6 +19,8 @@ from catlearn.errors import InputError, KindError, LimitError, short_repr
 MAX_ENTRIES = 2**25
 
 _BOOLS = (bool, np.bool_)
+_FLOATS = (float, complex, np.inexact)
+_PLAIN = (int, np.integer, *_FLOATS)
 _expand_entries = np.frompyfunc(lambda x: x if type(x) is int or x.is_Atom else x.expand(), 1, 1)
 
 
@@ -42,7 +44,7 @@ def read_entries(value: Any, what: str) -> Array:
         raise _not_numbers_error(value, what) from None
     if array.dtype.kind in "bifc":
         array = array.astype({"b": bool, "i": np.int64, "f": float, "c": complex}[array.dtype.kind])
-    elif all(isinstance(x, (numbers.Number, sp.Expr, *_BOOLS)) for x in array.flat):
+    elif all(isinstance(x, (numbers.Number, sp.Expr, *_BOOLS)) for x in array.ravel()):
         array = narrow(array.astype(object))
     else:
         raise _not_numbers_error(value, what)
@@ -61,16 +63,23 @@ def _not_numbers_error(value: Any, what: str) -> KindError:
 def _is_finite(array: Array) -> bool:
     if array.dtype != object:
         return bool(np.isfinite(array).all())
-    return not any(type(x) is not int and x.has(sp.nan, sp.zoo, sp.oo, -sp.oo) for x in array.flat)
+    return not any(
+        type(x) is not int and x.has(sp.nan, sp.zoo, sp.oo, -sp.oo) for x in array.ravel()
+    )
 
 
 def narrow(array: Array) -> Array:
     """Return an array of objects in the plainest type that holds its entries."""
     if array.dtype != object:
         return array
-    if array.size and all(isinstance(x, _BOOLS) for x in array.flat):
+    if array.size and all(isinstance(x, _BOOLS) for x in array.ravel()):
         return array.astype(bool)
-    entries = [_exact_entry(x) for x in array.flat]
+    kinds = set(map(type, array.ravel()))
+    if all(issubclass(kind, _PLAIN) for kind in kinds) and any(
+        issubclass(k, _FLOATS) for k in kinds
+    ):
+        return _to_floats(array)
+    entries = [_exact_entry(x) for x in array.ravel()]
     if all(type(x) is int and abs(x) < 2**62 for x in entries):
         return np.array(entries, dtype=np.int64).reshape(array.shape)
     exact = np.array(entries, dtype=object).reshape(array.shape)
@@ -86,7 +95,9 @@ def _exact_entry(x: Any) -> Any:
 
 def has_symbols(array: Array) -> bool:
     """Return whether some entry is an expression that is not a number."""
-    return array.dtype == object and any(type(x) is not int and not x.is_number for x in array.flat)
+    return array.dtype == object and any(
+        type(x) is not int and not x.is_number for x in array.ravel()
+    )
 
 
 def is_inexact(array: Array) -> bool:
@@ -140,6 +151,8 @@ def multiply(left: Array, right: Array) -> Array:
         bound = _magnitude(left) * _magnitude(right) * inner
         if bound < 2**53:  # floats hold every partial sum exactly, and multiply much faster
             return (left.astype(float) @ right.astype(float)).astype(np.int64)
+        if bound < 2**63:
+            return left @ right
     elif "O" not in kinds:
         return left @ right
     # Expanding at every step keeps sums of roots and phases short.

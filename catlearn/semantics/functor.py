@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cache
-from types import FunctionType
 from typing import Any, final
 
 from catlearn.data.arrays import Array
@@ -66,7 +65,7 @@ class MatrixFunctor:
         """Return whether the table of boxes lists a matrix of bools."""
         table = self._images.boxes
         given = table.values() if isinstance(table, Mapping) else ()
-        arrays = (each for each in given if each is not None and not isinstance(each, FunctionType))
+        arrays = (each for each in given if each is not None and not callable(each))
         return any(read_entries(each, "The image of a box").dtype == bool for each in arrays)
 
     def _read_dimension(self, wire: Wire) -> int:

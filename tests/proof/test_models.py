@@ -93,6 +93,8 @@ def test_floats_refute_only_beyond_rounding():
     assert judge(F, g >> power(f, 400), g, rules) == "does not tell the two sides apart"
     tiny = tensors({f: 1e-30, g: 2e-30, h: 1e30}, 1)
     assert judge(tiny, f >> h, g >> h, [Rule("same", f, g)]) == "breaks the rule 'same'"
+    lost = tensors({f: 1e-200, g: 0.0, h: 1e200}, 1)
+    assert "not shown" in judge(lost, f >> h >> f >> h, g >> h >> h, [Rule("square", f >> f, g)])
     nearly = tensors({f: 1 + 1e-13}, 1)
     assert isinstance(judge(nearly, power(f, 2000), wire, [Rule("one", f, wire)]), str)
 

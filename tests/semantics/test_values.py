@@ -131,6 +131,7 @@ def test_equality():
     assert Tensor(sp.exp(sp.I * sp.pi / 4)) == Tensor((1 + sp.I) / sp.sqrt(2))
     assert Tensor(1 + sp.sqrt(2) / 10**80) != Tensor(1)
     assert Tensor(True) != Tensor(2) and Tensor([1, 2]) != Tensor([[1], [2]])
+    assert np.eye(2) == Tensor.id(2) == [[1, 0], [0, 1]] and Tensor(5) == 5 != Tensor(6) != "6"
     assert Tensor(1) != Matrix(1) and pickle.loads(pickle.dumps(Tensor(H))) == Tensor(H)
 
 
@@ -187,6 +188,7 @@ def image(boxes, diagram, into=Tensor, objects=SIZES):
         (image({f: [[1, 2], [3]]}, f), "rows of one length"),
         (image({f: [["a", 1], [1, 1]]}, f), "array of numbers"),
         (image({f: [[np.nan, 1], [1, 1]]}, f), "finite"),
+        (image({f: X}, f), "array of numbers"),
         (image({f: Matrix.id(2)}, f), "an array or a Tensor"),
         (image({f: np.eye(2, dtype=bool), u: [2, 1]}, u), "relation"),
         (image({}, f.dagger()), "no image for the box 'f'"),
