@@ -89,7 +89,7 @@ class Free(Morphism, category="free"):
             args: Numbers or sympy expressions, such as a scalar or a phase. In a rule, a symbol
                 among them matches any value.
             shape: "triangle" or "circle"; or "over" or "under", to draw a box on two wires as the
-                crossing of a braid.
+                crossing of a braid. Those two are different boxes.
             color: The colour to fill it with.
             dot: "black" or "white", to draw it as a dot of that colour.
 
@@ -131,9 +131,7 @@ class Free(Morphism, category="free"):
         """
         box = self._wiring.only_box
         if box is None:
-            raise MissingAttributeError(
-                "Only a single box has args, and this is a diagram. Take a box from f.boxes."
-            )
+            raise AttributeError("args")  # which `__getattr__` words
         generator = generator_of(box)
         return generator.args if generator else ()
 
@@ -275,6 +273,10 @@ class Free(Morphism, category="free"):
             raise KindError(f"reparam takes a Free morphism Q -> P, not {short_repr(g)}.")
         return self._from_wiring(reparametrise(self._wiring, g._wiring))
 
+    @classmethod
+    def _of_structure(cls, plain: Wiring) -> NoReturn:
+        raise MissingAttributeError("Free has no split or concatenate. Make a box of that type.")
+
     def _maps(self) -> NoReturn:
         raise MissingAttributeError(
             "A Free diagram has no values or formulas. Give it a meaning first, with "
@@ -283,14 +285,14 @@ class Free(Morphism, category="free"):
 
 
 def _read_args(args: object) -> tuple[sp.Expr, ...]:
-    """Return a box's arguments as sympy values. Text is refused, since sympy would run it."""
+    """Return a box's arguments. Text is refused, since sympy would run it."""
     usage = "args is a list of numbers or sympy expressions, as in args=[2]"
     if not isinstance(args, tuple | list):
         raise KindError(f"{usage}, not {short_repr(args)}.")
     for value in args:
         if isinstance(value, bool) or not isinstance(value, numbers.Number | sp.Expr):
             raise KindError(f"{usage}, and {short_repr(value)} is neither.")
-    return tuple(sp.sympify(value, strict=True) for value in args)
+    return tuple(args)
 
 
 def _read_dot(dot: object, sources: Wires, targets: Wires, *, has_shape: bool) -> Role:

@@ -52,7 +52,9 @@ _ADVICE = {
     ),
     "trace": "Only learners have it. Make one of a Para f with L(step, error)(f). The trace that "
     "closes a wire into a loop is in Free.",
-    **dict.fromkeys(["spider", "cup", "cap", "transpose", "dagger"], "Only Free has it."),
+    **dict.fromkeys(
+        ["spider", "cup", "cap", "transpose", "dagger", "normal_form"], "Only Free has it."
+    ),
     **dict.fromkeys(
         ["get", "put"],
         "Only lenses have it. Make one with f.reverse() on a Para, or f.to_lens() on a learner.",
@@ -61,6 +63,7 @@ _ADVICE = {
         ["tie", "reparam"],
         "Para, ParaLens and Free have it, so share parameters before applying L.",
     ),
+    "args": "Only a single box of Free has args. Take one from f.boxes.",
     "implement": "Para and Learn have it. The forward map of a lens is get.",
 }
 

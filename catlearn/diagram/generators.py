@@ -6,6 +6,7 @@ The structure is `Copy` and `Merge`, `Spider`, `Cup` and `Cap`. Each of those ac
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable
 from functools import lru_cache
 from typing import Literal, final
 
@@ -25,7 +26,8 @@ _MIRRORED: dict[Role, Role] = {"copy": "sum", "sum": "copy", "discard": "zero", 
 class Generator(Box, kind="generator"):
     """A box that is its name, its types and its `args`.
 
-    Its `role`, `shape` and `color` are only how it is drawn.
+    Its `role`, `shape` and `color` are only how it is drawn, except that the crossing "under" is
+    never the same box as the one "over".
     """
 
     # For pickles that hold none.
@@ -46,12 +48,18 @@ class Generator(Box, kind="generator"):
         shape: Outline = "",
         color: str = "",
     ) -> None:
-        self.role, self.args, self.shape, self.color = role, args, shape, color
+        self.args = tuple(sp.sympify(arg, strict=True) for arg in args)
+        self.role, self.shape, self.color = role, shape, color
         super().__init__(name, sources, targets, n_params)
 
     @property
-    def definition(self) -> tuple[sp.Expr, ...]:
+    def values(self) -> tuple[sp.Expr, ...]:
+        """Its `args`, in the form in which they are compared."""
         return tuple(map(normalise_argument, self.args))
+
+    @property
+    def definition(self) -> Hashable:
+        return self.values, self.shape == "under"
 
     @property
     def skeleton(self) -> Box:

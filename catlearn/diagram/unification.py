@@ -22,7 +22,7 @@ _MOST_PAIRS = 50  # of arguments that sympy is asked to tell apart
 def args_of(box: Box) -> tuple[sp.Expr, ...]:
     """Return the arguments of a generator or its dagger, normalised. Other boxes have none."""
     generator = generator_of(box)
-    return generator.definition if generator else ()
+    return generator.values if generator else ()
 
 
 @memoised
@@ -70,7 +70,7 @@ def are_told_apart(boxes: Iterable[Box]) -> bool:
     groups = defaultdict(set)
     for box in boxes:
         if generator := generator_of(box):
-            for k, arg in enumerate(generator.definition):
+            for k, arg in enumerate(generator.values):
                 groups[generator.skeleton, k].add(arg)
     pairs = {
         frozenset((x, y))
@@ -117,8 +117,8 @@ def substitute(wiring: Wiring, values: Values) -> Wiring | None:
         generator = generator_of(box)
         if generator is None or not generator.args:
             return box
-        args = tuple(normalise_argument(arg.xreplace(table)) for arg in generator.definition)
-        made = generator if args == generator.definition else generator.with_args(args)
+        args = tuple(normalise_argument(arg.xreplace(table)) for arg in generator.values)
+        made = generator if args == generator.values else generator.with_args(args)
         return made if generator is box else Dagger(made)
 
     result = map_boxes(wiring, image)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.copies import family_of
+from catlearn.diagram.generators import Merge
 from catlearn.diagram.terms import Diagram, title_of
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import InputError, KindError, pluralise, read_whole_number, short_repr
@@ -71,7 +72,7 @@ def _check_supply(box: Box, count: int, pieces: list[Piece]) -> None:
     """Raise unless `pieces`, which are those that contain `box`, can supply it `count` times."""
     if not pieces:
         raise InputError(
-            f"Your answer has the box {box.name!r}, which is not one of the pieces that "
+            f"Your answer has the box {box.caption!r}, which is not one of the pieces that "
             "this exercise allows."
         )
     supply = sum(piece.boxes[box] * piece.limit for piece in pieces)
@@ -81,7 +82,7 @@ def _check_supply(box: Box, count: int, pieces: list[Piece]) -> None:
         (piece,) = pieces
         name, uses, limit = piece.name, math.ceil(count / piece.boxes[box]), piece.limit
     else:
-        name, uses, limit = box.name, count, supply
+        name, uses, limit = box.caption, count, supply
     raise InputError(
         f"Your answer uses {name!r} {pluralise(uses, 'time')}, and this exercise allows "
         f"{int(limit)}."
@@ -102,8 +103,8 @@ def _count_boxes(wiring: Wiring) -> Counter[Box]:
             counts += _count_boxes(box.cell)
         elif family := family_of(box):
             counts[family] += 0 if is_parameter[sources[0]] else len(targets) - 1
-        elif type(box) is Sum and len(sources) > 2:
-            counts[Sum(box.targets[0], 2)] += len(sources) - 1
+        elif isinstance(box, Sum | Merge) and len(sources) > 2:
+            counts[type(box)(box.targets[0], 2)] += len(sources) - 1
         else:
             counts[box] += 1
     return +counts  # without the counts that are 0

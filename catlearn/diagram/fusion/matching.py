@@ -13,13 +13,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, combinations_with_replacement
+from itertools import combinations_with_replacement
 from typing import NamedTuple, final
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.fusion.dots import IN, OUT, Dot, Structure
 from catlearn.diagram.fusion.graph import (
     FusedGraph,
+    Legs,
     Node,
     Strand,
     fuse,
@@ -193,17 +194,22 @@ class FusedMatcher:
         if not is_bare:
             for candidate in host.by_skeleton.get(node.box.skeleton, ()):
                 self._trials.spend(1)
-                if self._at_boundary and not _touches_boundary(host, candidate):
-                    continue
-                if self._may_take(found, k, candidate):
+                is_near = self._may_start(host, node.box, host.nodes[candidate].legs)
+                if is_near and self._may_take(found, k, candidate):
                     yield found._replace(image={**found.image, k: candidate})
         if is_bare or self._may_conjure(found, node.box):
-            for wire in (
-                dict.fromkeys(chain(*host.nodes[0].legs)) if self._at_boundary else host.types
-            ):
+            for wire in host.types:
                 self._trials.spend(1)
-                if longer := self._insert(found, k, wire):
+                is_near = self._may_start(host, node.box, ((wire,), (wire,)))
+                if is_near and (longer := self._insert(found, k, wire)):
                     yield longer
+
+    def _may_start(self, host: FusedGraph, box: Box, legs: Legs) -> bool:
+        """Whether a node with these legs is near enough to the boundary. A dot's root must be."""
+        if not self._at_boundary:
+            return True
+        sides = [box.root] if type(box) is Dot and box.root is not None else [IN, OUT]
+        return any(host.places[2 * w + 1 - side][0] == 0 for side in sides for w in legs[side])
 
     def _follow(self, found: _Embedding, end: int, far: Leg) -> Iterator[_Embedding]:
         """Yield each way to place the inner wire that starts at `end`, and the node at `far`."""
@@ -437,10 +443,6 @@ def _looseness(node: Node) -> int:
     if type(node.box) is Strand and node.legs[IN]:
         return 2
     return int(type(node.box) is Dot)
-
-
-def _touches_boundary(graph: FusedGraph, k: int) -> bool:
-    return any(graph.places[end ^ 1][0] == 0 for end in _ends_of(graph.nodes[k]))
 
 
 def _ends_of(node: Node) -> list[int]:

@@ -148,8 +148,12 @@ class _Writer:
         wires = []
         for end in self._ports[k][SOURCES]:
             if end ^ 1 not in self._open:
-                made = self._structure.write_cup(self._builder, self._type_at_source(end))
-                self._open[end ^ 1], self._open[end] = made
+                wire, builder = self._type_at_source(end), self._builder
+                if self._turns_to_boundary(k, end):
+                    spare, own = self._structure.write_cup(builder, wire.dual)
+                else:
+                    own, spare = self._structure.write_cup(builder, wire)
+                self._open[end ^ 1], self._open[end] = own, spare
             wires.append(self._open.pop(end ^ 1))
         return wires
 
@@ -160,9 +164,13 @@ class _Writer:
                 self._open[end] = wire
                 continue
             pair = [wire, self._open.pop(end ^ 1)]
-            self._structure.write_cap(
-                self._builder, pair[::-1] if end ^ 1 in self._is_target else pair
-            )
+            if end ^ 1 in self._is_target and not self._turns_to_boundary(k, end):
+                pair.reverse()
+            self._structure.write_cap(self._builder, pair)
+
+    def _turns_to_boundary(self, k: int, end: int) -> bool:
+        """Whether a bend leads from a box to the outside. It then turns as in a transpose."""
+        return k != 0 and self._graph.places[end ^ 1][0] == 0
 
     def _type_at_source(self, end: int) -> Wire:
         wire = self._graph.types[end >> 1]

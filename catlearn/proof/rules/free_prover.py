@@ -6,6 +6,7 @@ every law that they use. As in `proof.prover`, a stage returns None if it decide
 
 from __future__ import annotations
 
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -33,6 +34,7 @@ from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.rules import models
 from catlearn.proof.rules.bidirectional_search import MAX_DIAGRAMS, BidirectionalSearch
 from catlearn.proof.rules.certificates import write_certificate
+from catlearn.proof.rules.conjectures import iter_conjectures
 from catlearn.proof.rules.derivation import Derivation
 from catlearn.proof.rules.prover import _describe_step
 from catlearn.proof.rules.spaces import AsWritten, ModuloStructure
@@ -40,6 +42,8 @@ from catlearn.proof.rules.steps import RewriteStep, step_at, structural_step
 
 T = TypeVar("T")
 _SHORT_SEARCH = 400  # diagrams, before other methods get a turn
+_QUICK_MODELS = 0.4  # seconds, for a first try at them before a longer search
+_SMALL = 8  # boxes, past which a theory's dots are seldom regrouped by a short search
 _MOST_DESCENT = 200  # steps from left to right, besides two for each box
 
 
@@ -70,6 +74,8 @@ class FreeProver:
         self._sides, self._functors, self._is_closed = sides, functors, is_closed
         self._timeout, self._end = timeout, time.monotonic() + timeout
         self._is_complete = True  # False once a search is stopped, since it may lose a match
+        self._has_tried_models = False
+        self._tried: list[str] = []  # why the user's models refute nothing
         self._rules = [rule for rule in subject.rules if rule.relation in ("==", subject.relation)]
         self._diagrams = [self._claim.lhs, self._claim.rhs]
         self._structure, self._laws = structure_of(self._rules, self._diagrams, ordered=True)
@@ -89,7 +95,11 @@ class FreeProver:
             hints = advice.hints_for_rules(self._timeout, is_out_of_time=not self._is_complete)
             if len(self._rules) < len(self._subject.rules):
                 hints = (ProofStep('Inequalities are used only with relation="<=".'), *hints)
-            verdict = Verdict("unknown", steps=(ProofStep(tried),), advice=hints)
+            verdict = Verdict(
+                "unknown",
+                steps=tuple(map(ProofStep, dict.fromkeys([tried, *self._tried]))),
+                advice=hints,
+            )
         return _with_claim(verdict, self._claim, self._sides)
 
     def _list_stages(self) -> list[Stage]:
@@ -98,27 +108,41 @@ class FreeProver:
         fused = not as_written or bool(self._laws)
         stages: list[Stage] = [self._compare_parameters]
         if self._functors:  # whose values say more than that the diagrams differ
-            stages += [
-                partial(self._meet_at_once, fused=fused),
-                partial(self._refute_by_model, 0.3),
-            ]
+            stages.append(partial(self._search, 0, 0.3, fused=fused))
+            stages.append(partial(self._refute_by_model, 0.3))
+        if not self._rules:
+            stages.append(partial(self._compare_fused_graphs, fused=fused))
         if as_written:
-            stages.append(partial(self._search, _SHORT_SEARCH, 0.3, fused=False))
+            size = max(f._wiring.size for f in self._diagrams)
+            most = _SHORT_SEARCH * _SMALL // max(size, _SMALL) if fused else _SHORT_SEARCH
+            stages.append(partial(self._search, most, 0.3, fused=False))
         stages += [
             partial(self._descend, fused=fused),
             partial(self._search, _SHORT_SEARCH, 0.3, fused=fused),
-            partial(self._refute_by_model, 0.1),
-            self._compare_fused_graphs,
-            partial(self._search, MAX_DIAGRAMS, 0.5 if fused and as_written else 0.8, fused=fused),
+            partial(self._refute_by_model, 0.1, _QUICK_MODELS),
+            partial(self._compare_fused_graphs, fused=fused),
         ]
+        if fused:
+            stages += [
+                self._prove_with_lemmas,
+                partial(self._search, 5 * _SHORT_SEARCH, 0.3, fused=True),
+            ]
+        stages.append(partial(self._refute_by_model, 0.1))
+        stages.append(
+            partial(self._search, MAX_DIAGRAMS, 0.5 if fused and as_written else 0.8, fused=fused)
+        )
         if as_written and fused:
             stages.append(partial(self._search, MAX_DIAGRAMS, 0.8, fused=False))
         return stages
 
+    def _time_share(self, fraction: float) -> float:
+        """Return that fraction of the time that is left, in seconds."""
+        return max((self._end - time.monotonic()) * fraction, 1e-3)
+
     def _run_bounded(self, fraction: float, work: Callable[[], T]) -> T | None:
         """Run `work` for a fraction of the time left. If stopped, note that and return None."""
         with suppress(OutOfTimeError, LimitError, RecursionError):
-            return run_within(max((self._end - time.monotonic()) * fraction, 1e-3), work)
+            return run_within(self._time_share(fraction), work)
         self._is_complete = False
         return None
 
@@ -145,9 +169,6 @@ class FreeProver:
         """The rules that say more than the structure does."""
         return distinct_rules(self._rules, self._structure)
 
-    def _meet_at_once(self, *, fused: bool) -> Verdict | None:
-        return self._conclude(self._start(fused=fused))
-
     def _descend(self, *, fused: bool) -> Verdict | None:
         if search := self._start(fused=fused):
             self._run_bounded(0.2, lambda: search.descend(_MOST_DESCENT))
@@ -158,9 +179,30 @@ class FreeProver:
         if search := self._start(fused=fused):
             self._run_bounded(fraction, lambda: search.run(most))
         verdict = self._conclude(search)
-        if verdict is None and not self._rules:
-            return self._compare_fused_graphs()
-        return verdict if verdict is not None or fused else self._refute_by_exhaustion(search)
+        if verdict is not None or fused or not self._rules:
+            return verdict
+        return self._refute_by_exhaustion(search)
+
+    def _prove_with_lemmas(self) -> Verdict | None:
+        """Try some conjectures by short searches, and then the claim with those that hold."""
+        subject, lemmas = self._subject, dict(self._lemmas)
+        stop = time.monotonic() + self._time_share(0.2)
+        for rule in iter_conjectures(self._diagrams, self._proper_rules, self._structure):
+            if (left := stop - time.monotonic()) <= 0:
+                break
+            if rule in distinct_rules([*self._proper_rules, rule], self._structure):
+                own = replace(self._subject, claim=Statement(rule.lhs, rule.rhs))
+                lemma = FreeProver(own, self._lemmas, SIDES, left)._prove_quickly()
+                if lemma is not None:
+                    lemmas[len(subject.rules)] = lemma
+                    subject = _with_lemma(subject, rule, lemma)
+        if subject is self._subject:
+            return None
+        return FreeProver(subject, lemmas, self._sides, self._time_share(0.2))._prove_quickly()
+
+    def _prove_quickly(self) -> Verdict | None:
+        """Return a proof by a short search of fused graphs, or None."""
+        return self._search(_SHORT_SEARCH, 1, fused=True)
 
     def _conclude(self, search: BidirectionalSearch | None) -> Verdict | None:
         """Return the proof, if the sides have met."""
@@ -199,16 +241,17 @@ class FreeProver:
         reason = f"The parameters are {lhs.params} on the left and {rhs.params} on the right."
         return _refuted("comparing the parameters", Counterexample(reason, map="params"))
 
-    def _compare_fused_graphs(self) -> Verdict | None:
-        """Refute the claim if there is nothing but structure, by which the sides did not meet."""
+    def _compare_fused_graphs(self, *, fused: bool) -> Verdict | None:
+        """Decide the claim if there is nothing but structure, by comparing the two sides."""
         structure = self._structure
         if self._proper_rules or len(self._rules) < len(self._subject.rules):
             return None
         # In a loop of dots that do not commute, the fused graph depends on where the loop is cut.
         if structure.is_compact and any(dot.is_ordered for dot in structure.families):
             return None
-        if not self._searches or not self._is_complete or not self._may_refute:
-            return None
+        search = self._start(fused=fused)
+        if search is None or search.ends or not self._may_refute:
+            return self._conclude(search)
         laws = "the laws of a symmetric monoidal category"
         if self._has_structure:
             laws = "the laws of their copies, sums, spiders and bends"
@@ -236,15 +279,15 @@ class FreeProver:
         )
         return _refuted("an exhausted search", Counterexample(reason))
 
-    def _refute_by_model(self, fraction: float) -> Verdict | None:
-        """Seek a model in which every rule holds and the two sides differ."""
-        if self._order is None or not self._may_refute:
+    def _refute_by_model(self, fraction: float, seconds: float = math.inf) -> Verdict | None:
+        """Seek a model in which every rule holds and the claim fails, for at most `seconds`."""
+        if self._has_tried_models or not self._may_refute:
             return None
-        claim, is_complete = self._claim, self._is_complete
-        aligned = _reorder(claim.rhs, self._order)
-        subject = replace(self._subject, claim=replace(claim, rhs=aligned, pairing=None, pinned=()))
-        model = self._run_bounded(fraction, partial(models.find_model, subject, self._functors))
-        self._is_complete = is_complete  # stopping this search loses no match
+        model, seconds = None, min(self._time_share(fraction), seconds)
+        find = partial(models.find_model, self._subject, self._functors, self._tried.append)
+        with suppress(OutOfTimeError, LimitError, RecursionError):
+            model = run_within(seconds, find)
+            self._has_tried_models = True
         if model is None:
             return None
         example = Counterexample(
@@ -358,3 +401,11 @@ def _reorder_step(step: RewriteStep, order: Order) -> RewriteStep:
     source, target, marked = (_reorder(f, order) for f in (step.source, step.target, step.marked))
     context = reorder_parameters(step.context, order)
     return step._replace(source=source, target=target, marked=marked, context=context)
+
+
+def _with_lemma(subject: ByRules, rule: Rule, lemma: Verdict) -> ByRules:
+    """Return `subject` with one more rule, which `lemma` proves."""
+    rule._fixed = rule._symbols
+    padding = [None] * (len(subject.rules) - len(subject.lemmas))
+    lemmas = (*subject.lemmas, *padding, lemma._statement)
+    return replace(subject, rules=(*subject.rules, rule), lemmas=lemmas)

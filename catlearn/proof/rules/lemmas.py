@@ -5,11 +5,13 @@ A *lemma* is a rule that comes from a verdict or a derivation, and so comes with
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from catlearn.categories.rule_sets import check_theories_are_apart, expand_families, mirror_rules
 from catlearn.categories.rules import Rule, RuleFamily, flatten
+from catlearn.diagram.boxes import Box
+from catlearn.diagram.generators import generator_of
 from catlearn.errors import InputError, KindError, short_repr
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rewrites import ByRules, fixed_symbols, grounds_of
@@ -52,6 +54,7 @@ def read_using(claim: Statement, using: Any, timeout: float) -> Task:
     every, is_closed = expand_families([*rules, *families], sides)
     check_theories_are_apart(every)
     if not claim.lhs._has_meaning:
+        _check_colors([*sides, *(side for rule in every for side in (rule.lhs, rule.rhs))])
         every += mirror_rules(every, sides)
     subjects = tuple(lemmas[k]._statement if k in lemmas else None for k in range(len(rules)))
     return Task(ByRules(claim, tuple(every), subjects if lemmas else ()), lemmas, is_closed)
@@ -65,6 +68,18 @@ def verdict_on(derivation: Derivation, timeout: float) -> Verdict:
     if not start._has_meaning:
         return certify(subject, {}, SIDES, derivation.steps)
     return RuleProver(subject, {}, SIDES, timeout).verdict_by(derivation.steps)
+
+
+def _check_colors(diagrams: Sequence[Any]) -> None:
+    """Refuse one box in two colours, which a reader would take for two boxes."""
+    colors: dict[Box, str] = {}
+    for step in (step for f in diagrams for step in f._wiring.flat.steps):
+        box = generator_of(step.box)
+        if box and box.color and colors.setdefault(box.skeleton, box.color) != box.color:
+            raise InputError(
+                f"The box {box.name!r} is {colors[box.skeleton]} in one place and {box.color} in "
+                "another, and a colour does not make it another box. Give the two different names."
+            )
 
 
 def _iter_items(using: Any) -> Iterator[Rule | RuleFamily | Verdict | Derivation]:

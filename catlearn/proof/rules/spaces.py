@@ -16,7 +16,8 @@ from catlearn.diagram.unification import Values
 
 _MOST_PADDING = 4
 # In boxes.
-_COST_OF_PADDING = 4
+_COST_OF_PADDING = 3
+_COST_OF_SHRINKING_PADDING = 0.3
 _COST_OF_INSERTING = 4
 
 
@@ -140,7 +141,7 @@ class ModuloStructure(Space):
             kinds = [Kind(growth + n, rule, is_forward, n, _COST_OF_INSERTING) for n in paddings]
             return kinds + [each._replace(penalty=-growth, at_boundary=True) for each in kinds]
         penalty = _COST_OF_INSERTING if old.fits_anywhere else 0
-        cost = _COST_OF_PADDING if growth >= 0 else _COST_OF_PADDING / 2
+        cost = _COST_OF_PADDING if growth >= 0 else _COST_OF_SHRINKING_PADDING
         return [Kind(growth, rule, is_forward, n, penalty + cost * n) for n in paddings]
 
     def moves(self, diagram: FusedGraph, kind: Kind) -> Iterator[FusedMove]:
