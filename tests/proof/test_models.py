@@ -15,7 +15,7 @@ from catlearn.proof.rules.candidates import GROUP, WORLDS, list_candidates
 from catlearn.proof.rules.given_models import NoModelError, check_model
 from catlearn.proof.rules.matrix_models import Evaluator, find_matrix_model
 from catlearn.proof.rules.model_problem import laws_of, problem_of
-from catlearn.proof.rules.models import find_small_model
+from catlearn.proof.rules.models import find_model
 from catlearn.semantics import Matrix, Tensor
 from tests.support import structured_diagrams as sd
 
@@ -137,8 +137,8 @@ def test_a_model_in_para():
 
 def test_parameters_are_tried_in_every_order():
     p, q = (Free.box(name, X, X, params=X) for name in "pq")
-    assert find_small_model(subject(p @ q, swap >> q @ p >> swap)) is None
-    assert "No other pairing" in find_small_model(subject(p >> q, q >> p)).description
+    assert find_model(subject(p @ q, swap >> q @ p >> swap)) is None
+    assert "No other pairing" in find_model(subject(p >> q, q >> p)).description
 
 
 def bimonoid():
@@ -206,7 +206,7 @@ def test_the_model_that_is_shown_obeys_the_rules():
     ],
 )
 def test_no_model_refutes_what_is_true(lhs, rhs, rules):
-    assert find_small_model(subject(lhs, rhs, rules)) is None
+    assert find_model(subject(lhs, rhs, rules)) is None
 
 
 def test_no_model_tells_apart_the_sides_of_a_rule_in_a_context():
@@ -237,7 +237,8 @@ def test_refusals(sides, models, message):
 def test_an_unknown_verdict_says_why_a_functor_was_no_model(monkeypatch):
     monkeypatch.setattr("catlearn.proof.rules.free_prover.MAX_DIAGRAMS", 20)
     monkeypatch.setattr("catlearn.proof.rules.free_prover._SHORT_SEARCH", 10)
-    monkeypatch.setattr("catlearn.proof.rules.models.find_small_model", lambda _: None)
+    for search in ("counting", "finite", "matrix"):
+        monkeypatch.setattr(f"catlearn.proof.rules.models.find_{search}_model", lambda *_: None)
     verdict = prove(
         f,
         g,
@@ -250,7 +251,7 @@ def test_an_unknown_verdict_says_why_a_functor_was_no_model(monkeypatch):
 def test_a_model_of_inequalities_keeps_the_order():
     rules = [Rule("less", f, g, relation="<=")]
     verdict = prove(g >> h, f >> h, using=rules, relation="<=")
-    model = find_small_model(subject(g >> h, f >> h, rules, "<="))
+    model = find_model(subject(g >> h, f >> h, rules, "<="))
     assert verdict.status == "refuted" and model.lhs > model.rhs
     for boxes, status in [({f: 1, g: 2, h: 3}, "proved"), ({f: 2, g: 1, h: 3}, "refuted")]:
         assert tensors(boxes, 1).respects(rules).status == status
@@ -260,7 +261,7 @@ def test_a_model_of_inequalities_keeps_the_order():
     claim = subject(f >> h, g >> h, rules, "<=")
     with pytest.raises(NoModelError, match="negative"):
         check_model(negative, problem_of(claim), "F")
-    assert find_small_model(claim) is None
+    assert find_model(claim) is None
 
 
 def test_respects_says_whether_it_rests_on_floats():
@@ -277,13 +278,13 @@ def test_respects_says_whether_it_rests_on_floats():
 def test_groups_are_models():
     hopf = theories.hopf(X)
     m, *_, s = hopf.boxes.values()
-    assert "permutations" in find_small_model(subject(m >> s, s @ s >> m, hopf)).description
-    assert find_small_model(subject(m >> s, swap >> s @ s >> m, hopf)) is None
+    assert "permutations" in find_model(subject(m >> s, s @ s >> m, hopf)).description
+    assert find_model(subject(m >> s, swap >> s @ s >> m, hopf)) is None
     black = Free.spider(X, 1, 2)
     rule = Rule("Hopf", black >> red(2, 1), Free.spider(X, 1, 0) >> red(0, 1))
     cnot = black @ X >> X @ red(2, 1)
-    assert "relations" in find_small_model(subject(cnot, Free.id(X @ X), [rule])).description
-    assert find_small_model(subject(cnot >> cnot, Free.id(X @ X), [rule])) is None
+    assert "relations" in find_model(subject(cnot, Free.id(X @ X), [rule])).description
+    assert find_model(subject(cnot >> cnot, Free.id(X @ X), [rule])) is None
 
 
 @pytest.mark.parametrize("world", [*WORLDS, GROUP], ids=lambda world: world.words)

@@ -51,12 +51,12 @@ def read_models(given: Any, claim: Statement) -> list[Any]:
     return functors
 
 
-def find_given_model(
-    subject: ByRules, functors: Sequence[Any], report: Callable[[str], None]
+def find_model(
+    subject: ByRules, functors: Sequence[Any] = (), report: Callable[[str], None] = lambda _: None
 ) -> Model | None:
-    """Return the first of the user's `functors` that is a model in which the claim fails.
+    """Seek a model of the rules, and of the structure, in which the claim fails.
 
-    `report` is given a sentence for each one that is not.
+    `report` is given a sentence for each of the user's `functors` that is no such model.
     """
     problem = problem_of(subject)
     if problem is None:
@@ -67,14 +67,6 @@ def find_given_model(
             return check_model(functor, problem, title)
         except NoModelError as reason:
             report(f"The functor {title} {reason}.")
-    return None
-
-
-def find_small_model(subject: ByRules) -> Model | None:
-    """Seek a model of the rules, and of the structure, in which the claim fails."""
-    problem = problem_of(subject)
-    if problem is None:
-        return None
     return (
         find_counting_model(problem)
         or find_finite_model(problem, 2)
