@@ -11,7 +11,7 @@ import graphviz
 
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Wiring
-from catlearn.drawing.diagram_picture import DiagramPicture
+from catlearn.drawing.diagram_picture import DiagramPicture, differ_only_in_swaps
 from catlearn.drawing.equation import Equation
 from catlearn.drawing.layout.arrangement import summary_scene
 from catlearn.drawing.layout.scene import SMALL_SIZE, Scene, Text, collage
@@ -42,7 +42,12 @@ class ChainPicture(Picture):
     def _wirings(self) -> list[Wiring]:
         return [wiring for term in self._terms for wiring in term._wirings()]
 
+    def _free_wirings(self) -> list[Wiring]:
+        return [wiring for term in self._terms for wiring in term._free_wirings()]
+
     def _scene(self, style: Style, budget: Budget) -> Scene:
+        if style.swaps is None and differ_only_in_swaps(self._terms):
+            style = style.replace(swaps=True)
         signs = [_sign(style.labels.get(name, name), style) for name in self._names]
         marked = self._showing_marks(style)
         if style.wrap:

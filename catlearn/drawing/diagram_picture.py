@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import final
 
 import graphviz
 
+from catlearn.diagram.generators import Cap, Cup
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.composition_law import law_sheet
@@ -22,6 +25,7 @@ from catlearn.drawing.options import Style
 from catlearn.drawing.picture import Options, Picture
 from catlearn.drawing.sheet import Sheet
 from catlearn.drawing.sheet_builder import sheet_of
+from catlearn.drawing.swaps import have_same_swaps, restore_addresses, seal_swaps
 from catlearn.errors import InputError, LimitError, pluralise, shorten
 
 _FEW_BOXES = 40
@@ -42,6 +46,13 @@ class DiagramPicture(Picture):
             outline = Outlined.as_asked(diagram._wiring, style, diagram._is_two_way)
             return outline._scene(style, budget)
         two_way = diagram._is_two_way and not style.opened
+        wiring = self._checked_wiring(style, budget)
+        # Where wires bend, a crossing is often the point, as in the trace of a swap.
+        as_written = _has_bends(wiring) if style.swaps is None else style.swaps
+        if as_written and not style.opened and not style.is_outlined:
+            sealed = seal_swaps(diagram)
+            scene = lay_out_sheet(sheet_of(sealed, style, budget), style, two_way, budget)
+            return restore_addresses(scene, sealed)
         return lay_out_sheet(self._sheet(style, budget), style, two_way, budget)
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
@@ -61,10 +72,24 @@ class DiagramPicture(Picture):
     def _wirings(self) -> list[Wiring]:
         return [self._diagram._wiring]
 
+    def _free_wirings(self) -> list[Wiring]:
+        return self._wirings() if not self._diagram._has_meaning and self._is_small() else []
+
+    def _is_small(self) -> bool:
+        """Whether the diagram, as it was written, is not far too large to draw."""
+        diagram = self._diagram
+        n_ends = diagram._n_inputs + diagram._n_outputs
+        try:
+            Budget().check_written_size(diagram._size, n_ends, diagram._n_params)
+        except LimitError:
+            return False
+        return True
+
     def _figure_style(self) -> Style:
         """A network is outlined by kind of layer. Any other diagram is shown as it was written."""
         if not self._is_network():
-            return Style(compact=True, fold=self._diagram._wiring.size > _FEW_BOXES)
+            is_long = self._diagram._wiring.size > _FEW_BOXES
+            return self._for_category(Style(compact=True, fold=is_long))
         return Style(
             compact=True,
             fold=True,
@@ -127,3 +152,19 @@ class DiagramPicture(Picture):
         if style.is_outlined:
             return Outlined.as_asked(wiring, style, self._diagram._is_two_way).sheet(style, budget)
         return sheet_of(wiring, style, budget)
+
+
+def _has_bends(wiring: Wiring) -> bool:
+    return any(type(step.box) in (Cup, Cap) for step in wiring.steps)
+
+
+def differ_only_in_swaps(terms: Sequence[Picture]) -> bool:
+    """Whether two neighbouring `terms` are one diagram, written with swaps in different places."""
+    diagrams = [
+        term._diagram if type(term) is DiagramPicture and term._is_small() else None
+        for term in terms
+    ]
+    return any(
+        f is not None and g is not None and f.isomorphic(g) and not have_same_swaps(f, g)
+        for f, g in pairwise(diagrams)
+    )

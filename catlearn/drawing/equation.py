@@ -11,6 +11,7 @@ import graphviz
 
 from catlearn._pickles import picklable
 from catlearn.diagram.wiring import Wiring
+from catlearn.drawing.diagram_picture import differ_only_in_swaps
 from catlearn.drawing.drawable import Drawable
 from catlearn.drawing.formats.dot import html_label
 from catlearn.drawing.layout.arrangement import join_scenes, summary_scene
@@ -78,7 +79,12 @@ class Equation(Picture, Drawable):
     def _wirings(self) -> list[Wiring]:
         return [wiring for term in self._pictures for wiring in term._wirings()]
 
+    def _free_wirings(self) -> list[Wiring]:
+        return [wiring for term in self._pictures for wiring in term._free_wirings()]
+
     def _scene(self, style: Style, budget: Budget) -> Scene:
+        if style.swaps is None and differ_only_in_swaps(self._pictures):
+            style = style.replace(swaps=True)
         if style.tidy is None:
             trial = deepcopy(budget)
             if self._is_better_untidied([term._scene(style, trial) for term in self._pictures]):

@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from catlearn.diagram.objects import Ty, Wire, wires_of
 from catlearn.diagram.wiring import Depth
 from catlearn.drawing.matplotlib_lock import lock_matplotlib
 from catlearn.errors import InputError, KindError, read_text, read_whole_number, short_repr
@@ -139,7 +140,29 @@ def read_colours(name: str, value: object) -> dict[str, str]:
     return {box: _to_hex(colour) for box, colour in read_texts(name, value).items()}
 
 
+def read_wire_colours(name: str, value: object) -> dict[Wire, str]:
+    """Read a dict from objects to colours as one from wires to "#rrggbb".
+
+    A wire and its dual share a colour, unless each is given its own.
+    """
+    texts = dict_of(Ty, _read_colour, '{Ty("X"): "red"}')(name, value)
+    given = {wire.plain: colour for x, colour in texts.items() for wire in wires_of(x)}
+    return {wire.dual: colour for wire, colour in given.items()} | given
+
+
+def _read_colour(name: str, value: object) -> str:
+    return _to_hex(read_text(value, f"Each colour in {name}"))
+
+
 def _to_hex(text: str) -> str:
+    colour = find_colour(text)
+    if colour is None:
+        raise InputError(f'{short_repr(text)} is not a colour. Write "#e69f00" or "gold".')
+    return colour
+
+
+def find_colour(text: str) -> str | None:
+    """Return the colour that `text` names as "#rrggbb", or None if it names none."""
     if re.fullmatch(r"#[0-9a-fA-F]{6}", text):
         return text.lower()
     import webcolors
@@ -151,4 +174,4 @@ def _to_hex(text: str) -> str:
         from matplotlib.colors import to_hex
 
         return to_hex(text)
-    raise InputError(f'{short_repr(text)} is not a colour. Write "#e69f00" or "gold".')
+    return None

@@ -10,6 +10,7 @@ import textwrap
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict, TypeVar, final, get_args
 
+from catlearn.diagram.objects import Ty, Wire
 from catlearn.drawing import option_readers as readers
 from catlearn.drawing.theme import THEMES, Theme
 from catlearn.errors import KindError
@@ -72,6 +73,14 @@ class DrawOptions(TypedDict, total=False):
             "False keeps every copy as it was written, with its branches in order.",
         ),
     ]
+    swaps: Annotated[
+        bool | None,
+        Option(
+            None,
+            readers.one_of(True, False, None),
+            "True draws each swap where it was written, even if no wires need cross there.",
+        ),
+    ]
     inputs: Annotated[Names | None, Option(None, readers.read_names, "A name for each input.")]
     outputs: Annotated[Names | None, Option(None, readers.read_names, "A name for each output.")]
     labels: Annotated[
@@ -85,6 +94,10 @@ class DrawOptions(TypedDict, total=False):
     colors: Annotated[
         Mapping[str, str] | Literal["kind", "name"],
         Option({}, readers.read_colours, 'Colours for boxes, as in {"dense": "gold"}, or "kind".'),
+    ]
+    wire_colors: Annotated[
+        Mapping[Ty, str],
+        Option({}, readers.read_wire_colours, 'Colours for wires by type, as in {X: "red"}.'),
     ]
     theme: Annotated[
         Literal["light", "dark", "print"],
@@ -167,6 +180,8 @@ _DEFAULTS = {name: option.default for name, option in OPTIONS.items()} | {
     "colors_by_kind": False,
     "compact": False,  # as in a figure
     "narrow": False,  # whether labels by kind take more lines
+    "ambiguous": frozenset(),  # the names of the boxes that would look alike; see `looks`
+    "notched": False,  # whether generators have a corner cut off, to show which are mirrored
 }
 
 
@@ -195,6 +210,11 @@ class Style:
     @property
     def palette(self) -> Theme:
         return THEMES[self.theme]
+
+    def wire_colour(self, wire: Wire, *, is_parameter: bool) -> str:
+        """Return the colour of a wire of this type, as it runs forward."""
+        usual = self.palette.parameter if is_parameter else self.palette.ink
+        return str(self.wire_colors.get(wire.plain, usual))
 
     @property
     def is_upright(self) -> bool:

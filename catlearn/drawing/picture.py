@@ -21,6 +21,7 @@ from catlearn.drawing.formats.svg import as_image, to_svg
 from catlearn.drawing.formats.tikz import to_tikz
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.limits import NOTEBOOK_WIDTH, Budget
+from catlearn.drawing.looks import with_conventions
 from catlearn.drawing.matplotlib_lock import lock_matplotlib
 from catlearn.drawing.option_readers import read_length
 from catlearn.drawing.options import Style, read_style
@@ -53,6 +54,10 @@ class Picture:
         """Return the diagrams in which the options' patterns are looked up."""
         return []
 
+    def _free_wirings(self) -> list[Wiring]:
+        """Return its diagrams of `Free`, but for any that is far too large to draw."""
+        return []
+
     def _figure_style(self) -> Style:
         """Return what a figure takes for the options that the user leaves open."""
         return Style(compact=True)
@@ -66,7 +71,7 @@ class Picture:
         style = read_style(options, usual)
         if style.is_outlined or style.highlight or isinstance(style.depth, frozenset):
             check_patterns(self._wirings(), style)
-        return style
+        return with_conventions(style, self._free_wirings())
 
     def _notebook_svg(self) -> str:
         """Return what a notebook shows unasked, which is never refused for its size."""

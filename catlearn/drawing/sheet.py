@@ -20,8 +20,10 @@ from catlearn.primitives.stated import StatedReverse
 
 Notes = Callable[[Address], tuple[str, str]]  # a wire's texts, going forward and going back
 # A "spot" is a box in another shape, whose wires meet at its centre as those of a dot do.
+# A "bend" is a cup or a cap, and a "crossing" a swap or a braid. Those two are drawn as wires only.
 Kind = Literal[
-    "box", "frame", "copy", "discard", "sum", "zero", "spot", "input", "output", "start", "tag"
+    "box", "frame", "copy", "discard", "sum", "zero", "spot", "bend", "crossing", "input", "output",
+    "start", "tag",
 ]  # fmt: skip
 
 DOTS = ("copy", "discard", "sum", "zero", "spot")
@@ -102,7 +104,10 @@ class Node:
     inside: Sheet | None = None
     notes: tuple[str, str] = ("", "")
     address: Address | None = None  # of its step in the user's diagram
-    shape: str = "box"
+    shape: str = "box"  # a value of the option `shapes`, or one that `looks` gives
+    caption: str = ""  # text beside a dot or a crossing
+    mirrored: bool = False  # whether it is a dagger
+    order: tuple[int, ...] = ()  # of a crossing: which input each output continues
     family: str = ""
     fill: str | None = None  # the user's choice
     highlighted: bool = False
@@ -111,6 +116,16 @@ class Node:
     @property
     def incoming(self) -> list[Link]:
         return [each for each in self.above if isinstance(each, Link)] + self.inputs
+
+    @property
+    def is_spider(self) -> bool:
+        """Whether it is a spider, with or without a phase."""
+        return self.shape in ("spider", "phase")
+
+    @property
+    def shapes_wires(self) -> bool:
+        """Whether it is a bend, a crossing or a spider. With these, the wires are the picture."""
+        return self.kind in ("bend", "crossing") or self.is_spider
 
     def emit(self, wire: Address, type: Wire, parameter: str | None) -> Link:
         """Add a link that leaves this node, and return it."""

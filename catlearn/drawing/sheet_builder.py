@@ -15,6 +15,7 @@ from catlearn.diagram.objects import SCALAR, Wire
 from catlearn.diagram.paths import Place
 from catlearn.diagram.wiring import Nested, Wiring, prepares_parameters, trampoline
 from catlearn.drawing.limits import Budget
+from catlearn.drawing.looks import look_of
 from catlearn.drawing.options import Style
 from catlearn.drawing.places import (
     Address,
@@ -36,6 +37,7 @@ from catlearn.drawing.sheet import (
     has_stated_reverse,
     is_opaque,
 )
+from catlearn.drawing.swaps import order_of
 from catlearn.drawing.wire_labels import boundary_names, format_label, type_label
 from catlearn.errors import pluralise
 from catlearn.primitives.scan import Scan
@@ -196,6 +198,8 @@ class _SheetBuilder:
 
     def _frame_content(self, box: Box, step: Address) -> tuple[str, Wiring] | None:
         """Return the title and the wiring of the frame for `box`, or None if it stays closed."""
+        if order_of(box):
+            return None
         if type(box) is Shown:
             return None if box.inside is None else (box.label, box.inside)
         depth = self.style.depth
@@ -222,11 +226,34 @@ class _SheetBuilder:
         if not node.inside or is_named(original, style.highlight):
             node.highlighted = node.address in self.marked or box.name in style.highlight
         node.loop = "" if steps is None else f"×{steps}"
+        if not _is_drawn_as_itself(box, original) or not self._apply_look(node, original, notes):
+            self._apply_shape(node, original)
+
+    def _apply_shape(self, node: Node, place: Place) -> None:
+        """Give `node` the shape that the options ask for. A dot has no label."""
         if node.kind == "box":
-            node.shape = look_up_option(style.shapes, original) or node.shape
+            node.shape = look_up_option(self.style.shapes, place) or node.shape
             node.kind = "box" if node.shape == "box" else "spot"
+        elif node.kind in DOTS and node.shape == "box":
+            # A pattern such as "dense.*" must not make copies and sums look the same.
+            node.fill = self.style.colors.get(node.name)
         if "dot" in node.shape or (node.kind in DOTS and node.shape == "box"):
             node.label = ""
+
+    def _apply_look(self, node: Node, place: Place, notes: Sequence[str]) -> bool:
+        """Draw `node` as a swap or as a box of `Free`, if it is one. Return whether it is."""
+        if (order := order_of(place.box)) and not node.learned:
+            node.kind, node.shape, node.label, node.order = "crossing", "swap", "", order
+            return True
+        look = look_of(place, self.style)
+        if look is None:
+            return False
+        node.kind, node.shape, node.label, node.fill, node.caption, node.mirrored = look
+        if node.kind == "crossing":
+            node.order = (1, 0)
+        elif node.kind == "box" and node.shape != "wedge" and notes:
+            node.label += "\n" + ", ".join(notes)
+        return True
 
     def _set_label(self, node: Node, place: Place, notes: Sequence[str]) -> None:
         """Give `node` the user's label for it, if there is one, and append `notes`."""
@@ -318,6 +345,14 @@ class _SheetBuilder:
 
     def _label(self, name: str) -> str:
         return format_label(self.style.labels.get(name, name), self.style)
+
+
+def _is_drawn_as_itself(box: Box, original: Place) -> bool:
+    """Whether `box` is the one at `original`, or stands in an outline for just that one."""
+    if type(box) is not Shown:
+        return True
+    wires = original.box.sources, original.box.targets
+    return box.inside is None and (box.sources, box.targets) == wires
 
 
 def _reverse_ports(*ports: list[Any]) -> None:

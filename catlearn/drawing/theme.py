@@ -38,6 +38,18 @@ _KIND_COLOURS = {
     "block": "#e3e8ee",
 }  # fmt: skip
 
+# The two colours of the ZX calculus differ in lightness, so they can be told apart without hue.
+_SPIDER_COLOURS = {"green": "#ccf2c4", "red": "#ee8484"}
+
+
+def spider_colour(name: str, theme: Theme) -> str | None:
+    """Return the customary fill for a spider of this colour, or None if there is no custom.
+
+    A black spider is lighter than its edge, and so than a copy dot.
+    """
+    shades = {"black": mix_colours(theme.ink, theme.paper, 0.32), "white": theme.paper}
+    return shades.get(name) or _SPIDER_COLOURS.get(name)
+
 
 def kind_colour(family: str, theme: str) -> str | None:
     """Return the fill for a kind of layer in the named theme, or None if the kind has none."""

@@ -20,7 +20,7 @@ from matplotlib.transforms import Affine2D
 from catlearn.drawing.layout.curves import Segment
 from catlearn.drawing.layout.fonts import TextRun
 from catlearn.drawing.layout.labels import typeset
-from catlearn.drawing.layout.scene import CORNER, DASHES, Scene, Shape, Text
+from catlearn.drawing.layout.scene import DASHES, Scene, Shape, Text
 from catlearn.drawing.matplotlib_lock import lock_matplotlib
 from catlearn.errors import LimitError
 
@@ -98,15 +98,13 @@ def _figure(scene: Scene, dpi: float, *, outlined: bool) -> Figure:
 
 
 def _shape(shape: Shape) -> _Mark:
-    if shape.kind == "triangle":
+    if shape.vertices:
         path = Path([(z.real, z.imag) for z in (*shape.vertices, shape.vertices[0])], closed=True)
-    elif shape.is_round:
+    elif shape.is_round and not shape.is_oblong:
         path = Path.circle((shape.centre.real, shape.centre.imag), shape.extent.real / 2)
     else:
         x, y = shape.corner.real, shape.corner.imag
-        path = BoxStyle.Round(0, CORNER * shape.scale)(
-            x, y, shape.extent.real, shape.extent.imag, 1
-        )
+        path = BoxStyle.Round(0, shape.radius)(x, y, shape.extent.real, shape.extent.imag, 1)
     dashes = (0, tuple(length / shape.weight for length in DASHES)) if shape.opaque else "solid"
     return _Mark(path, shape.fill, shape.edge, shape.weight, dashes)
 

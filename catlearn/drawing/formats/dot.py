@@ -12,11 +12,13 @@ from typing import final
 
 import graphviz
 
+from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Nested, trampoline
 from catlearn.drawing.formats.digraph import Digraph
 from catlearn.drawing.layout.labels import lines_of, split_label
 from catlearn.drawing.layout.mathematics import typeset_formula
 from catlearn.drawing.layout.scene_builder import dot_colour, fill_of
+from catlearn.drawing.layout.tiles import heading_of
 from catlearn.drawing.options import Style
 from catlearn.drawing.places import Address
 from catlearn.drawing.sheet import DOTS, Link, Node, Sheet, Stub
@@ -121,6 +123,9 @@ class _DotWriter:
                 frame.attr(color=self._style.palette.faint, fillcolor=fill_of(node, self._style))
                 yield self.add(frame, node.inside)
                 graph.subgraph(frame)
+            elif node.shape == "swap":  # Graphviz chooses where wires cross
+                for link, k in zip(node.outputs, node.order, strict=True):
+                    self.tails[link.wire] = self.tails[node.inputs[k].wire]
             elif node.kind != "tag":
                 self._add_node(graph, node, name)
 
@@ -128,21 +133,23 @@ class _DotWriter:
         """Add an edge from the start of the wire of `link` to the node or port `head`."""
         label = html_label(type_label(link.type, self._style.dims)) if self._style.types else None
         self._add_edge(
-            self.tails[link.wire], head, link.parameter is not None, link.type.flow, label, **look
+            self.tails[link.wire], head, link.parameter is not None, link.type, label, **look
         )
 
     def _add_edge(
-        self, tail: str, head: str, parameter: bool, flow: str, label: str | None, **more: str
+        self, tail: str, head: str, parameter: bool, wire: Wire, label: str | None, **more: str
     ) -> None:
         theme = self._style.palette
-        colour = theme.parameter if parameter else theme.ink
-        look = {"color": colour} if parameter else {}
+        colour = self._style.wire_colour(wire, is_parameter=parameter)
+        look = {"color": colour} if parameter or colour != theme.ink else {}
+        if wire.is_dual:
+            look["dir"] = "back"
         if self._two_way:
             look = {
                 "both": {"color": f"{colour}:invis:{theme.backward}", "dir": "both"},
                 "forward": {"color": colour},
                 "backward": {"color": theme.backward, "dir": "back"},
-            }[flow] | {"arrowhead": "normal"}
+            }[wire.flow] | {"arrowhead": "normal"}
         self._graph.edge(tail, head, label, **look, **more)
 
     def _add_node(self, graph: graphviz.Digraph, node: Node, name: str) -> None:
@@ -150,7 +157,13 @@ class _DotWriter:
         ports = [*node.above, *node.inputs]
         heads, tails = [name] * len(ports), [name] * len(node.outputs)
         blue = self._style.palette.parameter
-        if node.kind == "box" or (node.kind in DOTS and node.label):
+        if node.kind == "bend":
+            graph.node(name, "", shape="point", width="0.01")
+            legs = [f"{name}:{side}" for side in ("we" if self._style.is_upright else "ns")]
+            heads, tails = (legs, []) if ports else ([], legs)
+        elif node.shape == "phase" or (node.shape == "wedge" and max(len(ports), len(tails)) < 2):
+            self._add_outlined(graph, node, name)
+        elif node.kind in ("box", "crossing") or (node.kind in DOTS and node.label):
             graph.node(name, self._table(node, len(heads), len(tails)), shape="plain")
             heads = [f"{name}:in{k}:{self._before}" for k in range(len(heads))]
             tails = [f"{name}:out{k}:{self._after}" for k in range(len(tails))]
@@ -159,18 +172,34 @@ class _DotWriter:
                 "color": dot_colour(node, self._style),
                 "fillcolor": fill_of(node, self._style),
             }
-            graph.node(name, "", shape="circle", width="0.1", style="filled", **colours)
+            width = "0.17" if node.shape == "spider" else "0.1"
+            caption = html_label(node.caption) or None
+            graph.node(
+                name, "", shape="circle", width=width, style="filled", xlabel=caption, **colours
+            )
         else:
             graph.node(name, html_label(node.label), shape="plain", fontcolor=blue)
         for k, (port, head) in enumerate(zip(ports, heads, strict=True)):
             if isinstance(port, Stub):
                 graph.node(f"{name}_p{k}", html_label(port.name), shape="plain", fontcolor=blue)
-                self._add_edge(f"{name}_p{k}", head, True, port.flow, None)
+                self._add_edge(f"{name}_p{k}", head, True, port.type, None)
             elif node.above and graph is not self._graph:
                 self.connect(port, head, minlen="2")  # past the rank of the parameters in its frame
             else:
                 self.connect(port, head)
         self.tails.update(zip((link.wire for link in node.outputs), tails, strict=True))
+
+    def _add_outlined(self, graph: graphviz.Digraph, node: Node, name: str) -> None:
+        """Add a phase as an oval, or a triangle that points the way that it does in a scene."""
+        fill = fill_of(node, self._style)
+        look = {"shape": "oval", "width": "0.25", "height": "0.25"}
+        if node.shape == "wedge":
+            turn = {"up": 0, "left": 90, "down": 180, "right": 270}[self._style.direction]
+            turn = turn if heading_of(node) > 0 else (turn + 180) % 360
+            look |= {"shape": "triangle", "orientation": str(turn)}
+        ink = ink_on(fill, self._style.palette)
+        look |= {"style": "filled", "fillcolor": fill, "fontcolor": ink, "margin": "0.02"}
+        graph.node(name, html_label(node.label), **look)
 
     def _table(self, node: Node, inputs: int, outputs: int) -> str:
         """Return the HTML table of a box: its label between its input and output ports."""
@@ -185,7 +214,10 @@ class _DotWriter:
             cells = [f'<td port="{port}{k}" {size}></td>' for k in range(max(wires, 1))]
             return f"<td>{table(cells, across)}</td>"
 
-        ink, text = ink_on(fill, self._style.palette), html_label(node.label)[1:-1] or " "
+        # Graphviz cannot pass one wire under another, so a braid is a box that says which it is.
+        label = f"{node.caption} {node.shape}".strip() if node.kind == "crossing" else node.label
+        label += "†" if node.shape == "wedge" and node.mirrored and "†" not in label else ""
+        ink, text = ink_on(fill, self._style.palette), html_label(label)[1:-1] or " "
         middle = f'<td><font color="{ink}">{text}</font></td>'
         edge = "rounded,dashed" if node.opaque else "rounded"
         look = f'border="1" cellborder="0" style="{edge}" bgcolor="{fill}"'

@@ -50,6 +50,12 @@ def _add_shape(root: Element, k: int, shape: Shape, font: str) -> None:
     if shape.kind == "triangle":
         heading = min(_HEADINGS, key=lambda way: abs(way - shape.heading))
         style = f"triangle;direction={_HEADINGS[heading]};"
+    elif shape.polygon:
+        # A card has its top left corner cut off. The mean of the corners leans towards the cut.
+        cut = sum(shape.polygon)
+        style = f"shape=card;size=10;flipH={int(cut.real > 0)};flipV={int(cut.imag > 0)};"
+    elif shape.is_oblong:
+        style = "rounded=1;arcSize=50;"
     elif shape.kind == "frame":
         style += "align=left;verticalAlign=top;spacingLeft=4;"
     style += f"fillColor={shape.fill};strokeColor={shape.edge};dashed={int(shape.opaque)};"
@@ -96,7 +102,8 @@ def _add_strand(root: Element, name: str, strand: Strand, scene: Scene) -> None:
             cell.set(role, f"shape{index}")
             offset = point - shape.corner
             share = offset.real / shape.extent.real, offset.imag / shape.extent.imag
-            style += "" if shape.is_round else f"{side}X={share[0]:.3f};{side}Y={share[1]:.3f};"
+            if not (shape.is_round or shape.polygon):  # draw.io would turn the point with the shape
+                style += f"{side}X={share[0]:.3f};{side}Y={share[1]:.3f};"
     cell.set("style", style)
     bends = SubElement(geometry, "Array", {"as": "points"})
     for segment in strand.path:

@@ -10,7 +10,7 @@ from html import escape
 from catlearn.drawing.layout.curves import Segment
 from catlearn.drawing.layout.fonts import Outline
 from catlearn.drawing.layout.labels import TextLine, lines_of, typeset
-from catlearn.drawing.layout.scene import CORNER, DASHES, Scene, Shape, Strand, Text, length_text
+from catlearn.drawing.layout.scene import DASHES, Scene, Shape, Strand, Text, length_text
 from catlearn.drawing.places import Address
 
 PIXELS_PER_POINT = 4 / 3
@@ -63,9 +63,9 @@ def _shape(shape: Shape) -> str:
     paint = f'fill="{shape.fill}" stroke="{shape.edge}" stroke-width="{shape.weight}"'
     if shape.opaque:
         paint += f' stroke-dasharray="{DASHES[0]} {DASHES[1]}"'
-    if shape.kind == "triangle":
+    if shape.vertices:
         body = f'<polygon points="{" ".join(map(_point, shape.vertices))}" {paint}/>'
-    elif shape.is_round:
+    elif shape.is_round and not shape.is_oblong:
         body = (
             f'<circle cx="{length_text(shape.centre.real)}" '
             f'cy="{length_text(shape.centre.imag)}" r="{length_text(shape.extent.real / 2)}" '
@@ -76,7 +76,7 @@ def _shape(shape: Shape) -> str:
             f'<rect x="{length_text(shape.corner.real)}" y="{length_text(shape.corner.imag)}" '
             f'width="{length_text(shape.extent.real)}" '
             f'height="{length_text(shape.extent.imag)}" '
-            f'rx="{length_text(CORNER * shape.scale)}" {paint}/>'
+            f'rx="{length_text(shape.radius)}" {paint}/>'
         )
     label = _text(shape.label) if shape.label else ""
     data = _address_attribute("step", shape.step) + _flag_attribute("opaque", shape.opaque)

@@ -51,6 +51,7 @@ _STYLES = {
 # TikZ's own "opaque" is about transparency.
 _OPAQUE = {"opaque box": f"dash pattern=on {DASHES[0]}pt off {DASHES[1]}pt"}
 _SPOTS = {"spot": f"circle, draw=clInk, fill=clInk, line width={LINE}pt"}
+_SPIDERS = {"spider": f"circle, draw=clInk, fill=clInk, line width={LINE}pt"}
 _FAMILIES = {"sans": r"\sffamily", "serif": r"\rmfamily", "math": r"\rmfamily", "document": ""}
 _USUAL_INK = {"title": "faint", "type": "faint", "parameter": "parameter"}
 
@@ -103,6 +104,8 @@ class _TikzWriter:
             styles |= _OPAQUE
         if any(shape.kind in ("circle", "triangle") for shape in scene.shapes):
             styles |= _SPOTS
+        if any(shape.kind == "spider" for shape in scene.shapes):
+            styles |= _SPIDERS
         styles = {name: self._adapt_style(style) for name, style in styles.items()}
         settings = [
             self._adapt_style(r"x=1pt, y=-1pt, font=\sffamily\normalsize, text=clInk"),
@@ -184,15 +187,37 @@ class _TikzWriter:
             options += self._colour_option("text", shape.label.colour, theme.ink)
             text = _label(shape.label.text)
         at = _point(shape.centre)
+        if shape.polygon:
+            return self._polygon(name, shape, options)
+        if shape.is_oblong:
+            options += ["rectangle", f"rounded corners={length_text(shape.radius - 0.01)}pt"]
         if shape.kind == "triangle":
             paint = [option for option in options if not option.startswith(("minimum", "text"))]
             outline = " -- ".join(map(_point, shape.vertices))
             return (
                 rf"\path[{', '.join(paint)}] {outline} -- cycle; \node ({name}) at {at} {{{text}}};"
             )
-        if shape.is_round and text:  # a label would make a circle grow
-            return rf"\node[{', '.join(options)}] ({name}) at {at} {{}}; \node at {at} {{{text}}};"
+        if shape.is_round and shape.label:  # a label would make a circle grow
+            return rf"\node[{', '.join(options)}] ({name}) at {at} {{}}; {self._inscription(shape.label)}"
         return rf"\node[{', '.join(options)}] ({name}) at {at} {{{text}}};"
+
+    def _polygon(self, name: str, shape: Shape, options: list[str]) -> str:
+        """Return an unseen node for the wires to end on, and an outline that moves with it."""
+        paint = [option for option in options if not option.startswith(("minimum", "text"))]
+        size = [option for option in options if option.startswith("minimum")]
+        outline = " -- ".join(map(_point, shape.polygon))
+        drawn = (
+            rf"\node[{', '.join(size)}] ({name}) at {_point(shape.centre)} {{}}; "
+            rf"\path[{', '.join(paint)}, sharp corners, line join=round, shift={{({name})}}] "
+            f"{outline} -- cycle;"
+        )
+        return f"{drawn} {self._inscription(shape.label)}" if shape.label else drawn
+
+    def _inscription(self, label: Text) -> str:
+        """Return a node of its own for the label of a shape."""
+        options = self._colour_option("text", label.colour, self._theme.ink)
+        colour = f"[{options[0]}]" if options else ""
+        return rf"\node{colour} at {_point(label.centre)} {{{_label(label.text)}}};"
 
     def _node_style(self, shape: Shape) -> tuple[str, str]:
         """Return the name of the TikZ style of `shape`, and the fill that this style has."""
@@ -270,7 +295,7 @@ def _size(shape: Shape) -> list[str]:
     """Return the options for the size of a shape, and for its line width if it is highlighted."""
     width, height = length_text(shape.extent.real), length_text(shape.extent.imag)
     line = [f"line width={shape.weight}pt"] if shape.highlighted else []
-    if shape.is_round:
+    if shape.is_round and not shape.is_oblong:
         return [f"minimum size={width}pt", *line]
     return [f"minimum width={width}pt", f"minimum height={height}pt", *line]
 

@@ -111,7 +111,8 @@ def _preferred_shift(hop: Hop, run: _Run) -> _PreferredShift | None:
         # A parameter should never have to climb to its box.
         return _PreferredShift(sign * (hop.end - hop.start), PLAIN - 1, False)
     # A dot cares more about being central among its branches than they care about it.
-    is_branch = hop.is_branch and bool(cell.node and cell.node.kind in ("copy", "sum"))
+    is_dot = cell.node is not None and (cell.node.kind in ("copy", "sum") or cell.node.is_spider)
+    is_branch = hop.is_branch and is_dot
     return _PreferredShift(
         sign * (hop.end - hop.start), 2 * hop.weight if is_branch else hop.weight, is_branch
     )

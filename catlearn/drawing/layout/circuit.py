@@ -250,7 +250,7 @@ class _Circuit:
             if back is None:
                 self._add_strand(curves.line(top, fork) + tap, None, ahead, stub)
                 continue
-            dot = self._add_dot(fork, self._theme.parameter)
+            dot = self._add_dot(fork, self._colour(stub))
             self._add_strand(curves.line(top, fork), None, dot, stub)
             self._add_strand(tap, dot, ahead, stub)
             self._draw_copy(placed, k, fork, dot, stub)
@@ -265,7 +265,7 @@ class _Circuit:
             self._ends[link, False] = _Pin(ahead, self._path_into(edge, ahead))
             if stage.saves and link.type.flow != "backward":
                 fork = edge + stage.drops[k]
-                dot = self._add_dot(fork, self._theme.ink)
+                dot = self._add_dot(fork, self._colour(link))
                 self._ends[link, False] = _Pin(dot, curves.line(edge, fork))
                 self._draw_copy(placed, k, fork, dot, link)
                 if ahead is not None:
@@ -359,7 +359,7 @@ class _Circuit:
         return curves.line(start, turn) + curves.bend(turn, shape.centre, joins=True)
 
     def _colour(self, wire: Link | Stub) -> str:
-        return self._theme.parameter if isinstance(wire, Stub) else self._theme.ink
+        return self._style.wire_colour(wire.type, is_parameter=isinstance(wire, Stub))
 
     def _add_strand(
         self,

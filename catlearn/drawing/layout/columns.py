@@ -7,11 +7,12 @@ between cells of neighbouring columns, and a link's *route* is its list of hops.
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, final
 
+from catlearn.drawing.layout.nesting import find_enclosures
 from catlearn.drawing.layout.tiles import Tile
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.sheet import DOTS, Link, Node, Sheet
@@ -167,8 +168,9 @@ def _assign_columns(sheet: Sheet) -> dict[Node, int]:
     ranks = dict.fromkeys(sheet.inputs, 0)
     loose = set(sheet.inputs)  # fed by nothing that another branch of the diagram waits for
     users: dict[Node, dict[Node, int]] = {}  # each with its least distance
-    for node in (*sheet.nodes, *sheet.outputs):
-        sources = [link.source for link in node.incoming]
+    nodes, preceding = _order_by_nesting(sheet)
+    for node in (*nodes, *sheet.outputs):
+        sources = [link.source for link in node.incoming] + preceding.get(node, [])
         counts = Counter(sources)
         for source in counts:
             # Several wires between the same two dots need a column in which to part.
@@ -182,13 +184,60 @@ def _assign_columns(sheet: Sheet) -> dict[Node, int]:
             loose.add(node)
     last = 1 + max((ranks[node] for node in sheet.nodes), default=0)
     ranks.update(dict.fromkeys(sheet.outputs, last))
-    for node in reversed(sheet.nodes):
+    for node in reversed(nodes):
         surplus = len(node.outputs) - len(node.inputs)
         ends = all(user.kind == "output" for user in users.get(node, ()))
         follows = node.kind == "tag" and node.inputs[0].source.kind == "input"
         if surplus > 0 or (surplus == 0 and node in loose and not ends and not follows):
             ranks[node] = min(ranks[user] - distance for user, distance in users[node].items())
+    if any(node.shapes_wires for node in nodes):
+        _start_after_the_ends(sheet, ranks)
     return ranks
+
+
+def _start_after_the_ends(sheet: Sheet, ranks: dict[Node, int]) -> None:
+    """Move what is joined only to outputs to the right of what is joined only to inputs.
+
+    A cap followed by a cup is then drawn in that order, and not one over the other.
+    """
+    neighbours: defaultdict[Node, list[Node]] = defaultdict(list)
+    for node in (*sheet.nodes, *sheet.outputs):
+        for link in node.incoming:
+            neighbours[node].append(link.source)
+            neighbours[link.source].append(node)
+    fed, feeding = (_reachable(side, neighbours) for side in (sheet.inputs, sheet.outputs))
+    ending = [ranks[node] for node in sheet.nodes if node in fed and node not in feeding]
+    starting = [node for node in sheet.nodes if node in feeding and node not in fed]
+    if ending and starting:
+        shift = max(max(ending) + 1 - min(ranks[node] for node in starting), 0)
+        ranks.update({node: ranks[node] + shift for node in starting})
+        ranks.update(dict.fromkeys(sheet.outputs, 1 + max(ranks[node] for node in sheet.nodes)))
+
+
+def _reachable(starts: list[Node], neighbours: Mapping[Node, list[Node]]) -> set[Node]:
+    found, pending = set(starts), list(starts)
+    while pending:
+        new = set(neighbours[pending.pop()]) - found
+        found |= new
+        pending += new
+    return found
+
+
+def _order_by_nesting(sheet: Sheet) -> tuple[list[Node], dict[Node, list[Node]]]:
+    """Return the nodes in an order to give them columns, and what else must come before each.
+
+    A cup comes before what it encloses, and a cap after.
+    """
+    preceding: dict[Node, list[Node]] = {}
+    openers: list[Node] = []
+    closers: list[Node] = []
+    for inner, bend in find_enclosures(sheet).items():
+        (openers if bend.outputs else closers).extend((bend, inner))
+        earlier, later = (bend, inner) if bend.outputs else (inner, bend)
+        preceding.setdefault(later, []).append(earlier)
+    first, last = dict.fromkeys(openers), dict.fromkeys(closers)
+    others = [node for node in sheet.nodes if node not in first and node not in last]
+    return [*first, *others, *reversed(last)], preceding
 
 
 def favour_layers(grid: Grid) -> None:

@@ -99,6 +99,14 @@ def point_at(segment: Segment, t: float) -> complex:
     return points[0]
 
 
+def split(segment: Segment, t: float) -> tuple[Segment, Segment]:
+    """Return the parts of `segment` before and after `t`."""
+    rows = [list(segment)]
+    while len(rows[-1]) > 1:
+        rows.append([a + (b - a) * t for a, b in pairwise(rows[-1])])
+    return tuple(row[0] for row in rows), tuple(row[-1] for row in reversed(rows))
+
+
 def middle(path: Sequence[Segment]) -> tuple[complex, complex]:
     """Return a place for an arrow and the heading there: halfway along the longest segment.
 

@@ -1,12 +1,13 @@
-"""Removal of kinks (small bends in wires): a box grows so that its ports meet their wires level."""
+"""Removal of kinks (small bends in wires): boxes and bends grow to meet their wires level."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from itertools import product
 
 from catlearn.drawing.layout.columns import Cell, Grid, Hop
-from catlearn.drawing.layout.tiles import Port, Tile, pad_top
+from catlearn.drawing.layout.tiles import Port, Tile, bend_tile, pad_top
 from catlearn.drawing.sheet import Node
 
 _LARGEST_KINK = 22
@@ -22,12 +23,43 @@ def stretch_boxes(grid: Grid, tiles: Mapping[Node, Tile], spacing: int, *, freel
     # A port that is alone on its side leaves the middle only if nothing else helped.
     for least, column in product((2, 1), grid.columns):
         for k, cell in enumerate(column):
-            if cell.node and cell.node.kind == "box" and not cell.node.loop:
+            if cell.node and cell.node.kind == "box" and _can_stretch(cell.node):
                 upper = column[k - 1].top + column[k - 1].breadth if k else None
                 lower = column[k + 1].top if k + 1 < len(column) else None
                 _stretch_box(
                     grid, cell, cell.node, tiles[cell.node], (upper, lower), spacing, least, kink
                 )
+
+
+def _can_stretch(box: Node) -> bool:
+    return not box.loop and box.shape != "wedge"
+
+
+def stretch_bends(grid: Grid, tiles: dict[Node, Tile], spacing: int) -> None:
+    """Open or close each cup and cap so that its legs meet their wires level, where there is room.
+
+    The legs stay at least `spacing` apart.
+    """
+    margin = spacing // 2
+    for column in grid.columns:
+        for k, cell in enumerate(column):
+            if not (cell.node and cell.node.kind == "bend"):
+                continue
+            node = cell.node
+            hops = [grid.routes[link][0] for link in node.outputs]
+            hops += [grid.routes[link][-1] for link in node.inputs]
+            far = [hop.end if node.outputs else hop.start for hop in hops]
+            highest = column[k - 1].top + column[k - 1].breadth if k else -math.inf
+            lowest = column[k + 1].top if k + 1 < len(column) else math.inf
+            upper, lower = int(max(far[0], highest + margin)), int(min(far[1], lowest - margin))
+            if lower - upper < spacing:
+                continue
+            tile = tiles[node] = bend_tile(node, lower - upper, margin)
+            cell.top, cell.breadth = upper - margin, tile.breadth
+            for hop, port in zip(hops, tile.outputs, strict=False):
+                hop.source_level = port.level
+            for hop, port in zip(hops, tile.inputs, strict=False):
+                hop.target_level = port.level
 
 
 def _stretch_box(

@@ -21,6 +21,7 @@ from catlearn.drawing.layout.alignment import balance
 from catlearn.drawing.layout.columns import BRANCH, Cell, Grid, Hop, hops_by_column
 from catlearn.drawing.layout.crossings import untangle
 from catlearn.drawing.layout.graphviz_call import run_dot
+from catlearn.drawing.layout.planarity import find_better_order
 from catlearn.drawing.sheet import Node
 
 _SCALE = 2  # dot works in whole numbers, and a port is a cell of two units
@@ -44,16 +45,26 @@ def place(grid: Grid, *, ends_are_free: bool = False) -> None:
         _stack(columns, arriving)
     else:
         _place_with_dot(grid, arriving, ends_are_free)
+        if any(node.shapes_wires for node in grid.cells) and (better := find_better_order(grid)):
+            columns[:] = better
+            _place_with_dot(grid, arriving, ends_are_free=False, is_ordered=True)
         untangle(grid)
     balance(grid)
 
 
-def _place_with_dot(grid: Grid, arriving: list[list[Hop]], ends_are_free: bool) -> None:
-    """Take the order and the heights of the cells from `dot`, one stretch of columns at a time."""
+def _place_with_dot(
+    grid: Grid, arriving: list[list[Hop]], ends_are_free: bool, *, is_ordered: bool = False
+) -> None:
+    """Take the order and the heights of the cells from `dot`, one stretch of columns at a time.
+
+    If the grid `is_ordered` already, only the heights change.
+    """
     columns = grid.columns
     overhead, seams = _overhead_pairs(grid), _find_seams(columns)
+    if is_ordered:
+        overhead = [pair for column in columns for pair in pairwise(column)]
     is_one_stretch = len(seams) == 2
-    if not is_one_stretch:
+    if not is_one_stretch and not is_ordered:
         ranks = _ask_dot(columns, grid.hops, overhead, "order", ends_are_free)
         for column in columns:
             column.sort(key=ranks.__getitem__)

@@ -173,6 +173,10 @@ class Router:
         is_last = k == len(columns) - 1
         if {"tag"} in (before, after):
             return 7
+        if before | after == {"crossing"}:
+            return 8
+        if "bend" in before | after and not self._compact:
+            return 14
         if self._compact:
             is_at_copy = after <= {"copy"} or before == {"copy"}
             return 8 if is_at_copy or (self._framed and is_last) else 12
@@ -375,4 +379,9 @@ def _is_in_the_way(cell: Cell, low: int, high: int, level: int) -> bool:
 
 
 def _has_box(column: list[Cell]) -> bool:
-    return any(cell.node and cell.node.kind in ("box", "frame") for cell in column)
+    return any(cell.node and _is_boxlike(cell.node) for cell in column)
+
+
+def _is_boxlike(node: Node) -> bool:
+    """Return whether a row of a wrapped picture may consist of such nodes alone."""
+    return node.kind in ("box", "frame", "crossing") or node.is_spider

@@ -9,7 +9,8 @@ is a complex number x + iy, with y growing down the page.
 wires), and ``(k, w)`` is wire w inside the block at step k. A wire that passes into or out of
 frames has the address of the place where it starts. A wire of a lens or learner has two strands,
 and the one that is ``backward`` runs from the wire's end to its start. A tree of copies is one dot,
-with the address of its root, unless the style has ``tidy=False``.
+with the address of its root, unless the style has ``tidy=False``. The strand of a dual wire also
+runs from its end to its start. A bend or a crossing has no shape, and is made of its wires' strands.
 
 **Values on wires.** ``scene_builder.scene_of(wiring, style, two_way=True, notes=notes)`` asks
 ``notes(address)`` for the texts ``(forward, backward)`` of each wire, and makes room for them: over
@@ -68,7 +69,9 @@ class Text(NamedTuple):
 class Shape(NamedTuple):
     """A box or frame, which is a rectangle, or a dot or other mark, which fits in a circle."""
 
-    kind: Literal["box", "frame", "copy", "discard", "sum", "zero", "neuron", "circle", "triangle"]
+    kind: Literal[
+        "box", "frame", "copy", "discard", "sum", "zero", "neuron", "circle", "triangle", "spider"
+    ]
     centre: complex
     extent: complex  # width + i height
     fill: str
@@ -82,10 +85,22 @@ class Shape(NamedTuple):
     heading: complex = 1  # where a triangle points, or the arrowhead of a `stated` box
     scale: float = 1
     stated: bool = False  # whether it has a reverse map of its own, which an arrowhead marks
+    polygon: tuple[complex, ...] = ()  # its corners, from its centre, if it has no usual outline
 
     @property
     def is_round(self) -> bool:
-        return self.kind not in ("box", "frame")
+        """Whether its wires meet at its centre."""
+        return self.kind not in ("box", "frame") and not self.polygon
+
+    @property
+    def is_oblong(self) -> bool:
+        """Whether it is a circle that has been drawn out to hold a long label."""
+        return self.is_round and abs(self.extent.real - self.extent.imag) > 0.01
+
+    @property
+    def radius(self) -> float:
+        """That of the corners, if the shape is a rectangle or an oblong."""
+        return min(self.extent.real, self.extent.imag) / 2 if self.is_round else CORNER * self.scale
 
     @property
     def corner(self) -> complex:
@@ -102,7 +117,9 @@ class Shape(NamedTuple):
 
     @property
     def vertices(self) -> list[complex]:
-        """The three corners, if the shape is a triangle."""
+        """The corners, if the shape is a triangle or another polygon. Otherwise there are none."""
+        if self.polygon or self.kind != "triangle":
+            return [self.centre + corner for corner in self.polygon]
         radius = self.heading * self.extent.real / 2
         return [self.centre + radius * cmath.rect(1, k * math.tau / 3) for k in range(3)]
 

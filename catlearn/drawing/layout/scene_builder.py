@@ -7,15 +7,16 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, final
 
+from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Nested, Wiring, trampoline
 from catlearn.drawing.layout import curves
 from catlearn.drawing.layout.arrangement import empty_scene
 from catlearn.drawing.layout.columns import favour_layers, grid_of
-from catlearn.drawing.layout.kinks import stretch_boxes
+from catlearn.drawing.layout.kinks import stretch_bends, stretch_boxes
 from catlearn.drawing.layout.placement import place
 from catlearn.drawing.layout.routes import Plan, Router
 from catlearn.drawing.layout.scene import LINE, MARGIN, Scene, Shape, Strand, Text
-from catlearn.drawing.layout.tiles import STRAND_OFFSET, Tile, Tiler
+from catlearn.drawing.layout.tiles import STRAND_OFFSET, Tile, Tiler, heading_of
 from catlearn.drawing.layout.transforms import orient
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
@@ -25,6 +26,8 @@ from catlearn.drawing.sheet_builder import sheet_of
 from catlearn.drawing.theme import fade_behind_wires, ink_on, kind_colour
 
 _FRAME_ROOM = 50  # what each frame around a sheet takes from the length of its rows
+_NOTCH = 7.5
+_SHAPE_KINDS = {"triangle": "triangle", "wedge": "triangle", "spider": "spider"}
 
 
 def scene_of(
@@ -93,7 +96,11 @@ def fill_of(node: Node, style: Style) -> str:
     if node.kind == "frame":
         return fade_behind_wires(node.fill, theme) if node.fill else theme.frame
     if node.kind in DOTS and node.kind != "spot":
-        return theme.paper if node.kind in ("sum", "zero") else dot_colour(node, style)
+        is_hollow = (
+            node.shape == "white dot" if "dot" in node.shape else node.kind in ("sum", "zero")
+        )
+        chosen = None if node.label else node.fill
+        return chosen or (theme.paper if is_hollow else dot_colour(node, style))
     if "dot" in node.shape:
         return node.fill or (theme.ink if node.shape == "black dot" else theme.paper)
     if style.colors_by_kind:
@@ -104,8 +111,16 @@ def fill_of(node: Node, style: Style) -> str:
 def dot_colour(node: Node, style: Style) -> str:
     """Return the parameter colour for a dot that carries only parameters, and otherwise the ink."""
     links = node.outputs or node.inputs
-    is_data = any(link.parameter is None for link in links)
+    is_data = not links or any(link.parameter is None for link in links)
     return style.palette.ink if is_data else style.palette.parameter
+
+
+def _notch(extent: complex, mirrored: bool) -> tuple[complex, ...]:
+    """Return the corners of a box whose top corner is cut off: on the right, unless `mirrored`."""
+    x, y = extent.real / 2, extent.imag / 2
+    cut = min(_NOTCH, 0.7 * y)
+    corners = [(-x, -y), (x - cut, -y), (x, cut - y), (x, y), (-x, y)]
+    return tuple(complex(-along if mirrored else along, across) for along, across in corners)
 
 
 @final
@@ -114,11 +129,12 @@ class _DrawnWire:
     """A wire whose path is being collected, piece by piece, across the frames that it passes."""
 
     parameter: bool
-    flow: str
+    type: Wire
     source: int | None = None
     target: int | None = None
     weight: float = LINE
     path: curves.Path = field(default_factory=list)
+    runs_on: bool = False  # whether it ends in a bend or a crossing, where another continues it
 
 
 @final
@@ -156,6 +172,7 @@ class _SceneBuilder:
         place(grid, ends_are_free=self._can_reorder_ends(sheet, frames))
         freely = self._style.opened == "flat"
         stretch_boxes(grid, self.tiles, self._tiler.lane_breadth, freely=freely)
+        stretch_bends(grid, self.tiles, self._tiler.lane_breadth)
         wrap = self._row_length(frames)
         return Router(grid, self.tiles, self._two_way, frames > 0, wrap, self._style).plan()
 
@@ -197,35 +214,44 @@ class _SceneBuilder:
             for stub, path in tile.stubs:
                 weight = 2 * LINE if stub.bundled else LINE
                 path = curves.translate(path, corner)
-                self.wires[stub.wire] = _DrawnWire(True, stub.flow, None, index, weight, path)
+                self.wires[stub.wire] = _DrawnWire(True, stub.type, None, index, weight, path)
             for link in node.incoming:
                 self.wires[link.wire].path += curves.translate(plan.paths[link], origin)
                 self.wires[link.wire].target = index
+                self.wires[link.wire].runs_on = node.kind in ("bend", "crossing")
             if node.inside:
                 yield self.collect(node.inside, self._plans[node], corner + tile.content)
             for link in node.outputs:
-                begun = _DrawnWire(link.parameter is not None, link.type.flow, index)
+                begun = _DrawnWire(link.parameter is not None, link.type, index)
                 self.wires.setdefault(link.wire, begun)
 
     def strands(self, address: Address, wire: _DrawnWire) -> Iterator[Strand]:
         """Yield the strands of a wire: forward, backward or both."""
         theme, path = self._style.palette, curves.simplify(wire.path)
-        colour = theme.parameter if wire.parameter else theme.ink
+        colour, flow = (
+            self._style.wire_colour(wire.type, is_parameter=wire.parameter),
+            wire.type.flow,
+        )
         ahead = Strand((), colour, wire.source, wire.target, address, wire.parameter)
         ahead = ahead._replace(weight=wire.weight, arrow=self._two_way)
+        if wire.type.is_dual:
+            back = ahead._replace(source=wire.target, target=wire.source, arrow=True)
+            yield back._replace(path=curves.reverse(path))
+            return
         if not self._two_way:
             target = None if wire.target is None else self.shapes[wire.target]
-            if self._style.compact and (target is None or target.label):
+            is_at_end = target.label if target else not wire.runs_on
+            if self._style.compact and is_at_end:
                 ahead = ahead._replace(arrow=True, arrow_gap=arrow_gap(target) if target else 2.6)
             yield ahead._replace(path=path)
             return
         # What goes back lies under an ordinary wire, and to the right of one that comes down.
         side = -STRAND_OFFSET if path[0][0].real == path[-1][-1].real else STRAND_OFFSET
-        if wire.flow != "both":
+        if flow != "both":
             side = 0
-        if wire.flow != "backward":
+        if flow != "backward":
             yield ahead._replace(path=curves.offset(path, -side))
-        if wire.flow != "forward":
+        if flow != "forward":
             back = ahead._replace(source=wire.target, target=wire.source, backward=True)
             path = curves.reverse(curves.offset(path, side))
             yield back._replace(path=path, colour=theme.backward)
@@ -240,8 +266,8 @@ class _SceneBuilder:
         if label and fill not in theme:
             label = label._replace(colour=ink_on(fill, theme))
         kind: Any = node.kind
-        if kind == "spot":
-            kind = "triangle" if node.shape == "triangle" else "circle"
+        if kind == "spot" or node.shape == "wedge":
+            kind = _SHAPE_KINDS.get(node.shape, "circle")
         edge = theme.backward if node.highlighted else edge
         shape = Shape(kind, corner + tile.centre, tile.extent, fill, edge, label, node.step)
         is_marked = node.stated and kind not in ("frame", "triangle")
@@ -250,6 +276,7 @@ class _SceneBuilder:
             address=node.address,
             family=node.family if fill == kind_colour(node.family, self._style.theme) else "",
             highlighted=node.highlighted,
-            heading=-1 if is_marked or len(node.outputs) > len(node.inputs) else 1,
+            heading=-1 if is_marked else heading_of(node),
+            polygon=_notch(tile.extent, node.mirrored) if node.shape == "notched" else tile.polygon,
             stated=is_marked,
         )

@@ -7,6 +7,7 @@ so for such a picture each text is measured with its width and height exchanged.
 from __future__ import annotations
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple, final
 
@@ -21,6 +22,8 @@ TURN = 9.0  # the radius with which a parameter wire turns down
 
 BORDER = 3  # between a box and the edge of its tile
 _FRAME_PADDING = 6
+_WIDEST_BEND = 30  # the radius past which a cup has a straight back
+_BRAID_GAP = 0.1  # the share of a wire that is left out on each side of one that passes over it
 
 
 class Port(NamedTuple):
@@ -51,6 +54,7 @@ class Tile:
     stubs: list[tuple[Stub, Path]] = field(default_factory=list)
     content: complex = 0j  # the corner of what a frame holds
     feedback: Path = field(default_factory=list)  # of a loop
+    polygon: tuple[complex, ...] = ()  # the corners of a triangle, from its centre
 
 
 @final
@@ -71,6 +75,12 @@ class Tiler:
 
     def tile(self, node: Node) -> Tile:
         """Return the tile of any node but a frame."""
+        if node.shape == "wedge":
+            return self._add_parameter_ports(node, self._wedge(node))
+        if node.kind == "bend":
+            return bend_tile(node, self._pitch, self._pitch // 2 - 2)
+        if node.kind == "crossing":
+            return self._crossing(node)
         if node.kind == "box":
             return self._add_feedback(node, self._add_parameter_ports(node, self._box(node)))
         if node.kind in DOTS:
@@ -143,27 +153,98 @@ class Tiler:
         ]
         return tile
 
+    def _wedge(self, node: Node) -> Tile:
+        """Return the tile of a triangle, whose wires run level to its base and to its point."""
+        label = Text(node.label, 0j, self._label_size, self.theme.ink, "label")
+        size, ports = self.size(label), max(len(node.inputs), len(node.outputs), 1)
+        reach = size.real + 3  # from the base to the far end of the label
+        length = max(1.9 * reach, 22, 8 * ports, sum(map(self._slot_length, node.above)))
+        base = max(size.imag / (1 - reach / length), 22, (ports - 1) * self._pitch + 20)
+        base = max(base, min(0.6 * length, 40))
+        breadth = 2 * math.ceil(base / 2) + 2 * BORDER
+        way = heading_of(node)
+        tile = Tile(length, breadth, centre=complex(length, breadth) / 2)
+        tile.extent = complex(length, base)
+        tile.polygon = (way * length / 2, *(complex(-way * length, y) / 2 for y in (base, -base)))
+        tile.label = label._replace(centre=tile.centre - way * (length - reach - 3) / 2)
+
+        def depth(level: int, is_pointed: bool) -> float:
+            """Return how far into the tile a wire goes before it meets the triangle."""
+            return length * abs(2 * level - breadth) / base if is_pointed else 0
+
+        for level in _port_levels(len(node.inputs), breadth, self._pitch):
+            tile.inputs.append(_straight_port(level, 0, depth(level, way < 0)))
+        for level in _port_levels(len(node.outputs), breadth, self._pitch):
+            tile.outputs.append(_straight_port(level, length - depth(level, way > 0), length))
+        return tile
+
+    def _crossing(self, node: Node) -> Tile:
+        """Return the tile of a swap or a braid. The wire that goes under has a gap in it."""
+        breadth = len(node.order) * self._pitch
+        levels = _port_levels(len(node.order), breadth, self._pitch)
+        caption = self._caption(node)
+        rise = max(abs(levels[k] - levels[source]) for k, source in enumerate(node.order))
+        length = max(20 + 0.5 * rise + (12 if self.two_way else 0), self.size(caption).real)
+        tile = Tile(length, breadth, [Port(level, []) for level in levels])
+        middles = Counter(k + source for k, source in enumerate(node.order))
+        for k, source in enumerate(node.order):
+            # Three wires are not to cross at one point.
+            early = 0.5 if middles[k + source] < 3 else 0.85 if k > source else 0.15
+            path = curves.bend(levels[source] * 1j, complex(length, levels[k]), early=early)
+            after: Path = []
+            if (node.shape, source) in (("over", 1), ("under", 0)):
+                after = [curves.split(path[0], 0.5 + _BRAID_GAP)[1]]
+                path = [curves.split(path[0], 0.5 - _BRAID_GAP)[0]]
+            tile.inputs[source] = Port(levels[source], path)
+            tile.outputs.append(Port(levels[k], after))
+        return self._add_caption(tile, caption, complex(length / 2, levels[0] - 1))
+
+    def _caption(self, node: Node) -> Text:
+        return Text(node.caption, 0j, SMALL_SIZE, self.theme.ink, "note")
+
+    def _add_caption(self, tile: Tile, caption: Text, foot: complex) -> Tile:
+        """Write `caption` over the point `foot`, with room for it. Return `tile`."""
+        if not caption.text:
+            return tile
+        height = self.size(caption).imag + 1
+        tile.texts.append(caption._replace(centre=foot - (height + 1) / 2 * 1j))
+        return pad_top(tile, max(math.ceil(height + 2 - foot.imag), 0))
+
+    def _dot_extent(self, node: Node, label: Text) -> complex:
+        """Return the extent of a dot or a spot. A phase is drawn out to hold a long label."""
+        if node.is_spider:
+            size, least = self.size(label), self.dot_size + 5
+            if not size:
+                return least * (1 + 1j)
+            extent = complex(
+                max(label.extent.real + 9, label.extent.imag + 4), label.extent.imag + 4
+            )
+            return complex(extent.imag, extent.real) if self.style.is_upright else extent
+        width = self.dot_size + (2 if node.kind == "spot" else 0)
+        if node.shape in ("circle", "triangle"):
+            width = max(math.ceil(abs(label.extent)) + (0 if len(node.label) < 2 else 4), 14)
+            width = width * 1.7 if node.shape == "triangle" else width
+        return width * (1 + 1j)
+
     def _dot(self, node: Node) -> Tile:
         """Return the tile of a dot, with room for its branches to spread."""
         branches = max(len(node.inputs), len(node.outputs))
         label = Text(node.label, 0j, self._label_size, self.theme.ink, "label")
-        size = self.dot_size + (2 if node.kind == "spot" else 0)
-        if node.shape in ("circle", "triangle"):
-            size = max(math.ceil(abs(label.extent)) + (0 if len(node.label) < 2 else 4), 14)
-            size = size * 1.7 if node.shape == "triangle" else size
+        extent, caption = self._dot_extent(node, label), self._caption(node)
+        size = extent.real
         # A tidy dot has no order among its branches, which lets the layout undo crossings.
         is_ordered = self.style.tidy is False or node.kind == "spot"
         pitch = self.lane_breadth + 10 if is_ordered and branches > 1 else 0
-        breadth = max(branches * pitch, self.lane_breadth + 6, 2 * math.ceil(size / 2) + 6)
+        breadth = max(branches * pitch, self.lane_breadth + 6, 2 * math.ceil(extent.imag / 2) + 6)
         if len(node.outputs) > (1 if self.two_way else 2) and node.outputs[0].parameter is None:
             # This keeps neighbouring fans apart.
             breadth = max(breadth, (self.lane_breadth + 4) * min(branches, 6))
         reach = 12 + breadth / 4 + (size - self.dot_size) / 4 if pitch else 0
-        half = max([size, *map(self._slot_length, node.above)]) / 2
+        half = max([size, self.size(caption).real, *map(self._slot_length, node.above)]) / 2
         forks, joins = len(node.outputs) > 1, len(node.inputs) > 1
         before, after = (max(half, reach) if fans else half for fans in (joins, forks))
         centre = complex(before, breadth // 2)
-        tile = Tile(before + after, breadth, centre=centre, extent=size * (1 + 1j))
+        tile = Tile(before + after, breadth, centre=centre, extent=extent)
         tile.label = label._replace(centre=centre) if node.label else None
         tile.align = 1 if forks or not node.incoming else 0
         tile.inputs = [
@@ -174,7 +255,10 @@ class Tiler:
             Port(level, curves.bend(centre, complex(tile.length, level), forks=True))
             for level in _port_levels(len(node.outputs), breadth, pitch)
         ]
-        return tile
+        highest = min(
+            [centre.imag - extent.imag / 2, *(p.level for p in tile.inputs + tile.outputs)]
+        )
+        return self._add_caption(tile, caption, complex(centre.real, highest - 1))
 
     def _end(self, node: Node) -> Tile:
         """Return the tile of an input, an output or the start of a parameter wire."""
@@ -244,6 +328,7 @@ class Tiler:
         if not node.above:
             return tile
         top = tile.centre.imag - (tile.extent.imag / 2 if node.kind == "box" else 0)
+        sunk = tile.extent.imag / 2 * 1j if tile.polygon else 0  # a triangle has no top edge
         slots = list(map(self._slot_length, node.above))
         spare = max(tile.extent.real - sum(slots), 0) / len(slots)
         along = tile.centre.real - (sum(slots) + spare * len(slots)) / 2
@@ -256,10 +341,12 @@ class Tiler:
             if isinstance(port, Link):
                 # Each passes over those before it.
                 highest = level = math.floor(highest - self.lane_breadth * 0.7)
-                lead = curves.round_corners([level * 1j, complex(end.real, level), end], TURN)
-                drops.append(Port(level, lead, end))
+                lead = curves.round_corners(
+                    [level * 1j, complex(end.real, level), end + sunk], TURN
+                )
+                drops.append(Port(level, lead, end + sunk))
                 continue
-            tile.stubs.append((port, curves.line(end - length * 1j, end)))
+            tile.stubs.append((port, curves.line(end - length * 1j, end + sunk)))
             edge = top - length - (3 if self.style.is_upright else 1)
             for text in self._captions(port):
                 height = self.size(text).imag
@@ -268,6 +355,30 @@ class Tiler:
             highest = min(highest, edge)
         tile.inputs = drops + tile.inputs
         return pad_top(tile, max(math.ceil(4 - highest), 0))
+
+
+def heading_of(node: Node) -> int:
+    """Return 1 if `node` as a triangle points along the flow, and -1 if it points back."""
+    surplus = len(node.outputs) - len(node.inputs)
+    return -1 if surplus > 0 or (surplus == 0 and node.mirrored) else 1
+
+
+def bend_tile(node: Node, span: int, margin: int) -> Tile:
+    """Return the tile of a cup or a cap whose legs are `span` apart, and `margin` from its edges.
+
+    Each leg is a half of the bend, so the two wires meet at its tip.
+    """
+    length = min(span / 2, _WIDEST_BEND)
+    tile = Tile(length, span + 2 * margin, align=1 if node.outputs else 0)
+    tip = complex(0 if node.outputs else length, margin + span / 2)
+    for level in margin, margin + span:
+        corners = [complex(length - tip.real, level), complex(tip.real, level), tip]
+        lead = curves.round_corners(corners, length)
+        if node.outputs:
+            tile.outputs.append(Port(level, curves.reverse(lead)))
+        else:
+            tile.inputs.append(Port(level, lead))
+    return tile
 
 
 def pad_top(tile: Tile, by: int) -> Tile:

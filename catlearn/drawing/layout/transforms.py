@@ -69,6 +69,7 @@ def _map_points(scene: Scene, move: Move, text_scale: float = 1) -> Scene:
             extent=_size(last - first),
             label=old.label and text(old.label),
             heading=heading / abs(heading),
+            polygon=tuple(move(old.centre + corner) - (first + last) / 2 for corner in old.polygon),
         )
 
     strands = [
