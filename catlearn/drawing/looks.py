@@ -69,7 +69,7 @@ def with_conventions(style: Style, wirings: Iterable[Wiring]) -> Style:
 def _appearance(look: Look, box: Box) -> Hashable:
     """Return what a reader sees of `box`. Spiders of one colour look related whatever their legs."""
     wires = () if type(box) is Spider else (box.sources, box.targets)
-    is_turned = look.mirrored and look.shape == "wedge"
+    is_turned = look.mirrored and look.shape == "wedge" and len(box.sources) == len(box.targets)
     return look.shape, look.label, look.fill, look.caption, is_turned, wires
 
 

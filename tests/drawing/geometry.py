@@ -29,8 +29,23 @@ def points(strand, spacing=1.5):
 
 def inside(thing, z, slack=0.0):
     offset = z - thing.centre
+    if corners := getattr(thing, "polygon", ()):
+        sides = zip(corners, [*corners[1:], corners[0]], strict=True)
+        # How far the point is from each side, towards the middle of the polygon.
+        middle = sum(corners) / len(corners)
+        depths = [
+            ((offset - a) / (b - a)).imag * abs(b - a) * np.sign(((middle - a) / (b - a)).imag)
+            for a, b in sides
+        ]
+        return np.min(depths, axis=0) > -slack
     if getattr(thing, "is_round", False):
-        return abs(offset) < thing.extent.real / 2 + slack
+        radius = min(thing.extent.real, thing.extent.imag) / 2
+        core = thing.extent / 2 - radius * (1 + 1j)  # of an oblong; a circle's is a point
+        apart = (
+            np.maximum(abs(offset.real) - core.real, 0),
+            np.maximum(abs(offset.imag) - core.imag, 0),
+        )
+        return np.hypot(*apart) < radius + slack
     return (abs(offset.real) < thing.extent.real / 2 + slack) & (
         abs(offset.imag) < thing.extent.imag / 2 + slack
     )
@@ -121,7 +136,9 @@ def _meetings(scene):
         for m, n in np.argwhere(hits):
             place = p[m, 0] + s[m, n] * u[m, 0]
             is_new = all(abs(place - known) > 1 for known, _ in found[i, j])
-            if is_new and not any(inside(dot, place, 1) for dot in dots):
+            # Two strands also meet where one continues the other, as at the tip of a cup.
+            is_joint = all(min(abs(line[[0, -1]] - place)) < 0.01 for line in (a, b))
+            if is_new and not is_joint and not any(inside(dot, place, 1) for dot in dots):
                 angle = abs(np.degrees(cmath.phase(v[0, n] / u[m, 0])))
                 found[i, j].append((place, min(angle, 180 - angle)))
     return [meeting for places in found.values() for meeting in places]

@@ -106,10 +106,23 @@ def _add_strand(root: Element, name: str, strand: Strand, scene: Scene) -> None:
                 style += f"{side}X={share[0]:.3f};{side}Y={share[1]:.3f};"
     cell.set("style", style)
     bends = SubElement(geometry, "Array", {"as": "points"})
-    for segment in strand.path:
-        for t in (0.25, 0.75, 1) if len(segment) > 2 else (1,):
-            if (point := curves.point_at(segment, t)) != strand.path[-1][-1]:
-                SubElement(bends, "mxPoint", _xy_attributes(point))
+    for point in _waypoints(strand, scene):
+        SubElement(bends, "mxPoint", _xy_attributes(point))
+
+
+def _waypoints(strand: Strand, scene: Scene) -> list[complex]:
+    """Return points along a strand. An end on a polygon is one too, to keep the ports apart."""
+    start, end = strand.path[0][0], strand.path[-1][-1]
+    points = [
+        curves.point_at(segment, t)
+        for segment in strand.path
+        for t in ((0.25, 0.75, 1) if len(segment) > 2 else (1,))
+    ]
+    first, last = (
+        [point] if index is not None and scene.shapes[index].polygon else []
+        for index, point in ((strand.source, start), (strand.target, end))
+    )
+    return [*first, *(point for point in points if point != end), *last]
 
 
 def _plain_text(label: str) -> str:

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, final
 
-from catlearn.drawing.layout.nesting import find_enclosures
+from catlearn.drawing.layout.nesting import order_by_nesting
 from catlearn.drawing.layout.tiles import Tile
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.sheet import DOTS, Link, Node, Sheet
@@ -168,7 +168,8 @@ def _assign_columns(sheet: Sheet) -> dict[Node, int]:
     ranks = dict.fromkeys(sheet.inputs, 0)
     loose = set(sheet.inputs)  # fed by nothing that another branch of the diagram waits for
     users: dict[Node, dict[Node, int]] = {}  # each with its least distance
-    nodes, preceding = _order_by_nesting(sheet)
+    preceding = order_by_nesting(sheet)
+    nodes = list(preceding)
     for node in (*nodes, *sheet.outputs):
         sources = [link.source for link in node.incoming] + preceding.get(node, [])
         counts = Counter(sources)
@@ -221,23 +222,6 @@ def _reachable(starts: list[Node], neighbours: Mapping[Node, list[Node]]) -> set
         found |= new
         pending += new
     return found
-
-
-def _order_by_nesting(sheet: Sheet) -> tuple[list[Node], dict[Node, list[Node]]]:
-    """Return the nodes in an order to give them columns, and what else must come before each.
-
-    A cup comes before what it encloses, and a cap after.
-    """
-    preceding: dict[Node, list[Node]] = {}
-    openers: list[Node] = []
-    closers: list[Node] = []
-    for inner, bend in find_enclosures(sheet).items():
-        (openers if bend.outputs else closers).extend((bend, inner))
-        earlier, later = (bend, inner) if bend.outputs else (inner, bend)
-        preceding.setdefault(later, []).append(earlier)
-    first, last = dict.fromkeys(openers), dict.fromkeys(closers)
-    others = [node for node in sheet.nodes if node not in first and node not in last]
-    return [*first, *others, *reversed(last)], preceding
 
 
 def favour_layers(grid: Grid) -> None:

@@ -1,14 +1,16 @@
-"""What lies inside each cup and cap. A bend needs a column of its own to go round its contents.
+"""What lies between the legs of a cup, a spider or a box, and so must be in a later column.
 
 Follow the inner side of one leg of a cup. Where that wire ends beside another, turn back along the
 other. If this leads to a node that has no inputs, the cup *encloses* that node. Go round it, and
 carry on. This is the walk round a face by which Bertolazzi, Di Battista, Liotta and Mannino draw a
-graph upwards. Caps are the mirror image.
+graph upwards. Caps, and the inputs of other nodes, are the mirror image.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple, final
 
 from catlearn.drawing.sheet import Link, Node, Sheet
@@ -23,38 +25,47 @@ class _End(NamedTuple):
     beyond: Sequence[Link]  # the links on the other side of the node
 
 
-def find_enclosures(sheet: Sheet) -> dict[Node, Node]:
-    """Map each node that lies just inside a bend to that bend. Outer nodes come first.
+def order_by_nesting(sheet: Sheet) -> dict[Node, list[Node]]:
+    """Return the nodes in an order to give them columns, each with what else must come before it.
 
-    A spider with legs on one side only counts as a bend.
+    A node comes before what its outputs enclose, and after what its inputs do. Where wires must
+    cross, these demands can run in a circle, and then some are dropped.
     """
-    bends = [node for node in sheet.nodes if _is_bend(node)]
-    if not bends:
-        return {}
+    if not any(node.shapes_wires for node in sheet.nodes):
+        return {node: [] for node in sheet.nodes}
+    preceding = _find_enclosures(sheet)
+    waiting: dict[Node, int] = {}
+    followers: defaultdict[Node, list[Node]] = defaultdict(list)
+    for node in sheet.nodes:
+        earlier = [link.source for link in node.incoming if link.source.kind != "input"]
+        waiting[node] = len(earlier) + len(preceding[node])
+        for each in earlier + preceding[node]:
+            followers[each].append(node)
+    ordered: dict[Node, list[Node]] = {}
+    ready = [node for node in sheet.nodes if not waiting[node]]
+    unplaced = (node for node in sheet.nodes if node not in ordered)
+    # If no node is ready, the first that is left waits only for what encloses it or it encloses.
+    while node_due := (ready.pop() if ready else next(unplaced, None)):
+        ordered[node_due] = [each for each in preceding[node_due] if each in ordered]
+        for follower in followers[node_due]:
+            waiting[follower] -= 1
+            if not waiting[follower] and follower not in ordered:
+                ready.append(follower)
+    return ordered
+
+
+def _find_enclosures(sheet: Sheet) -> dict[Node, list[Node]]:
+    """Return for each node those that it must follow: what it lies in, or what lies in it."""
     starts, ends = _ends_of_links(sheet)
-    around: dict[Node, Node] = {}
-    for bend in bends:
-        legs = bend.outputs or bend.inputs
-        walk = _Walk(ends, starts) if bend.outputs else _Walk(starts, ends)
-        for leg, turn in [(leg, 1) for leg in legs[:-1]] + [(leg, -1) for leg in legs[1:]]:
-            for inner in walk.enclosed(leg, turn):
-                # Where wires must cross, two bends can each seem to be inside the other.
-                if inner not in around and inner not in _outwards(bend, around):
-                    around[inner] = bend
-    return dict(sorted(around.items(), key=lambda pair: len(_outwards(pair[0], around))))
-
-
-def _is_bend(node: Node) -> bool:
-    is_one_sided = not (node.incoming and node.outputs)
-    return node.kind == "bend" or (node.is_spider and is_one_sided)
-
-
-def _outwards(node: Node, around: dict[Node, Node]) -> list[Node]:
-    """Return `node` and the bends around it, from the inside out."""
-    chain = [node]
-    while chain[-1] in around:
-        chain.append(around[chain[-1]])
-    return chain
+    preceding: dict[Node, list[Node]] = {node: [] for node in sheet.nodes}
+    for node in sheet.nodes:
+        for inner in _Walk(ends, starts).between(node.outputs):
+            preceding[inner].append(node)
+        preceding[node] += _Walk(starts, ends).between(node.inputs)
+    return {
+        node: [each for each in dict.fromkeys(earlier) if each is not node]
+        for node, earlier in preceding.items()
+    }
 
 
 def _ends_of_links(sheet: Sheet) -> tuple[dict[Link, _End], dict[Link, _End]]:
@@ -72,12 +83,18 @@ def _ends_of_links(sheet: Sheet) -> tuple[dict[Link, _End], dict[Link, _End]]:
 
 @final
 class _Walk(NamedTuple):
-    """The ends of links, as seen from a bend: those `far` from it, and those `near` it."""
+    """The ends of links, as seen from a node: those `far` from it, and those `near` it."""
 
     far: dict[Link, _End]
     near: dict[Link, _End]
 
-    def enclosed(self, leg: Link, turn: int) -> Iterator[Node]:
+    def between(self, legs: Sequence[Link]) -> Iterator[Node]:
+        """Yield the nodes that are enclosed by two neighbours among `legs`."""
+        for upper, lower in pairwise(legs):
+            yield from self._along(upper, 1)
+            yield from self._along(lower, -1)
+
+    def _along(self, leg: Link, turn: int) -> Iterator[Node]:
         """Yield the nodes that are met along the lower (`turn` is 1) or upper (-1) side of `leg`."""
         while True:
             out = _follow(self.far, leg, turn)

@@ -224,6 +224,9 @@ class _SceneBuilder:
             for link in node.outputs:
                 begun = _DrawnWire(link.parameter is not None, link.type, index)
                 self.wires.setdefault(link.wire, begun)
+            if node.highlighted and node.kind in ("bend", "crossing"):
+                for link in node.inputs + node.outputs:
+                    self.wires[link.wire].weight = 2 * LINE
 
     def strands(self, address: Address, wire: _DrawnWire) -> Iterator[Strand]:
         """Yield the strands of a wire: forward, backward or both."""
@@ -235,8 +238,8 @@ class _SceneBuilder:
         ahead = Strand((), colour, wire.source, wire.target, address, wire.parameter)
         ahead = ahead._replace(weight=wire.weight, arrow=self._two_way)
         if wire.type.is_dual:
-            back = ahead._replace(source=wire.target, target=wire.source, arrow=True)
-            yield back._replace(path=curves.reverse(path))
+            back = ahead._replace(source=wire.target, target=wire.source)
+            yield self._with_arrow(back._replace(path=curves.reverse(path)))
             return
         if not self._two_way:
             target = None if wire.target is None else self.shapes[wire.target]
@@ -255,6 +258,18 @@ class _SceneBuilder:
             back = ahead._replace(source=wire.target, target=wire.source, backward=True)
             path = curves.reverse(curves.offset(path, side))
             yield back._replace(path=path, colour=theme.backward)
+
+    def _with_arrow(self, strand: Strand) -> Strand:
+        """Return `strand` with an arrow, which is clear of a dot at either of its ends."""
+        start, end = strand.path[0][0], strand.path[-1][-1]
+        behind, ahead = (
+            0 if index is None else arrow_gap(self.shapes[index])
+            for index in (strand.source, strand.target)
+        )
+        place, _ = curves.middle(strand.path)
+        if abs(place - start) > behind + 2 and abs(place - end) > ahead + 2:
+            return strand._replace(arrow=True)
+        return strand._replace(arrow=True, arrow_gap=(abs(end - start) + ahead - behind) / 2)
 
     def _shape(self, node: Node, tile: Tile, corner: complex) -> Shape:
         """Return the shape of `node`, whose tile has its top left corner at `corner`."""

@@ -195,6 +195,8 @@ class Tiler:
             if (node.shape, source) in (("over", 1), ("under", 0)):
                 after = [curves.split(path[0], 0.5 + _BRAID_GAP)[1]]
                 path = [curves.split(path[0], 0.5 - _BRAID_GAP)[0]]
+            else:
+                path = list(curves.split(path[0], 0.5))  # so that no arrow falls on the crossing
             tile.inputs[source] = Port(levels[source], path)
             tile.outputs.append(Port(levels[k], after))
         return self._add_caption(tile, caption, complex(length / 2, levels[0] - 1))
@@ -234,7 +236,8 @@ class Tiler:
         size = extent.real
         # A tidy dot has no order among its branches, which lets the layout undo crossings.
         is_ordered = self.style.tidy is False or node.kind == "spot"
-        pitch = self.lane_breadth + 10 if is_ordered and branches > 1 else 0
+        pitch = self._pitch if node.is_spider else self.lane_breadth + 10
+        pitch = pitch if is_ordered and branches > 1 else 0
         breadth = max(branches * pitch, self.lane_breadth + 6, 2 * math.ceil(extent.imag / 2) + 6)
         if len(node.outputs) > (1 if self.two_way else 2) and node.outputs[0].parameter is None:
             # This keeps neighbouring fans apart.
@@ -243,6 +246,9 @@ class Tiler:
         half = max([size, self.size(caption).real, *map(self._slot_length, node.above)]) / 2
         forks, joins = len(node.outputs) > 1, len(node.inputs) > 1
         before, after = (max(half, reach) if fans else half for fans in (joins, forks))
+        # A caption goes close to the dot, on a side where no branches are in its way.
+        aside = 0.0 if forks == joins or node.above else self.size(caption).real / 2
+        before, after = max(before, 2 * aside * forks), max(after, 2 * aside * joins)
         centre = complex(before, breadth // 2)
         tile = Tile(before + after, breadth, centre=centre, extent=extent)
         tile.label = label._replace(centre=centre) if node.label else None
@@ -255,10 +261,13 @@ class Tiler:
             Port(level, curves.bend(centre, complex(tile.length, level), forks=True))
             for level in _port_levels(len(node.outputs), breadth, pitch)
         ]
-        highest = min(
-            [centre.imag - extent.imag / 2, *(p.level for p in tile.inputs + tile.outputs)]
-        )
-        return self._add_caption(tile, caption, complex(centre.real, highest - 1))
+        foot = centre - (extent.imag / 2 + 1) * 1j + (aside if joins else -aside)
+        if forks and joins:
+            foot = complex(
+                centre.real,
+                min(foot.imag, *(port.level - 1 for port in tile.inputs + tile.outputs)),
+            )
+        return self._add_caption(tile, caption, foot)
 
     def _end(self, node: Node) -> Tile:
         """Return the tile of an input, an output or the start of a parameter wire."""
