@@ -23,7 +23,7 @@ from catlearn.drawing.layout.scene_builder import lay_out_sheet
 from catlearn.drawing.limits import NOTEBOOK_WIDTH, Budget
 from catlearn.drawing.options import Style
 from catlearn.drawing.picture import Options, Picture
-from catlearn.drawing.sheet import Sheet
+from catlearn.drawing.sheet import Notes, Sheet
 from catlearn.drawing.sheet_builder import sheet_of
 from catlearn.drawing.swaps import have_same_swaps, restore_addresses, seal_swaps
 from catlearn.errors import InputError, LimitError, pluralise, shorten
@@ -51,8 +51,9 @@ class DiagramPicture(Picture):
         as_written = _has_bends(wiring) if style.swaps is None else style.swaps
         if as_written and not style.opened and not style.is_outlined:
             sealed = seal_swaps(diagram)
-            scene = lay_out_sheet(sheet_of(sealed, style, budget), style, two_way, budget)
-            return restore_addresses(scene, sealed)
+            return restore_addresses(
+                scene_of(sealed, style, two_way=two_way, budget=budget), sealed
+            )
         return lay_out_sheet(self._sheet(style, budget), style, two_way, budget)
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
@@ -76,14 +77,10 @@ class DiagramPicture(Picture):
         return self._wirings() if not self._diagram._has_meaning and self._is_small() else []
 
     def _is_small(self) -> bool:
-        """Whether the diagram, as it was written, is not far too large to draw."""
+        """Whether the diagram is small enough to look through before its size has been checked."""
         diagram = self._diagram
-        n_ends = diagram._n_inputs + diagram._n_outputs
-        try:
-            Budget().check_written_size(diagram._size, n_ends, diagram._n_params)
-        except LimitError:
-            return False
-        return True
+        written = diagram._size + diagram._n_inputs + diagram._n_outputs + diagram._n_params
+        return written < _MOST_UNASKED and diagram._wiring.size < _MOST_UNASKED
 
     def _figure_style(self) -> Style:
         """A network is outlined by kind of layer. Any other diagram is shown as it was written."""
@@ -154,6 +151,22 @@ class DiagramPicture(Picture):
         return sheet_of(wiring, style, budget)
 
 
+def scene_of(
+    wiring: Wiring,
+    style: Style,
+    *,
+    two_way: bool = False,
+    notes: Notes | None = None,
+    budget: Budget | None = None,
+) -> Scene:
+    """Return the picture of `wiring`. With `two_way`, wires have a backward strand.
+
+    `notes` gives the texts to make room for on each wire, as `layout.scene` describes.
+    """
+    budget = budget or Budget()
+    return lay_out_sheet(sheet_of(wiring, style, budget, notes), style, two_way, budget)
+
+
 def _has_bends(wiring: Wiring) -> bool:
     return any(type(step.box) in (Cup, Cap) for step in wiring.steps)
 
@@ -165,6 +178,7 @@ def differ_only_in_swaps(terms: Sequence[Picture]) -> bool:
         for term in terms
     ]
     return any(
-        f is not None and g is not None and f.isomorphic(g) and not have_same_swaps(f, g)
+        not have_same_swaps(f, g) and f.isomorphic(g)
         for f, g in pairwise(diagrams)
+        if f is not None and g is not None
     )

@@ -54,20 +54,21 @@ def look_of(place: Place, style: Style) -> Look | None:
 def with_conventions(style: Style, wirings: Iterable[Wiring]) -> Style:
     """Return `style` with what keeps apart the boxes of a picture of all these `wirings`."""
     parts = {id(part): part for wiring in wirings for part in wiring.nested()}
-    places = {place.box: place for part in parts.values() for place in places_in(part, None)}
-    alike: defaultdict[Hashable, set[str]] = defaultdict(set)
-    for box, place in places.items():
-        look = look_of(place, style)
+    places = {id(place.box): place for part in parts.values() for place in places_in(part, None)}
+    alike: defaultdict[Hashable, set[tuple[type, str]]] = defaultdict(set)
+    for place in places.values():
+        box, look = place.box, look_of(place, style)
         if look is None and box.role in DOTS:
             look = Look("spot", _dot_shape(box))
         if look is not None:
-            alike[_appearance(look, box)].add(box.name)
-    ambiguous = frozenset(name for names in alike.values() if len(names) > 1 for name in names)
-    return style.replace(ambiguous=ambiguous, notched=any(type(box) is Dagger for box in places))
+            alike[_appearance(look, box)].add((type(box), box.name))
+    ambiguous = frozenset(name for kinds in alike.values() if len(kinds) > 1 for _, name in kinds)
+    has_daggers = any(type(place.box) is Dagger for place in places.values())
+    return style.replace(ambiguous=ambiguous, notched=has_daggers)
 
 
 def _appearance(look: Look, box: Box) -> Hashable:
-    """Return what a reader sees of `box`. Spiders of one colour look related whatever their legs."""
+    """Return what a reader sees of `box`. Spiders of one fill look alike whatever their legs."""
     wires = () if type(box) is Spider else (box.sources, box.targets)
     is_turned = look.mirrored and look.shape == "wedge" and len(box.sources) == len(box.targets)
     return look.shape, look.label, look.fill, look.caption, is_turned, wires
@@ -84,8 +85,9 @@ def _spider_look(spider: Spider, place: Place, style: Style) -> Look:
 
 def _generator_look(generator: Generator, place: Place, style: Style) -> Look:
     box = place.box
-    fill = _option_for(style.colors, place, generator) or _own_fill(generator, style)
     title, mirrored = _title(generator, place, style), box is not generator
+    fill = _option_for(style.colors, place, generator) or style.colors.get(title)
+    fill = fill or _own_fill(generator, style)
     is_named = box.name in style.ambiguous
     if generator.role in DOTS:
         caption = title if is_named or generator.args else ""

@@ -351,8 +351,9 @@ def _is_drawn_as_itself(box: Box, original: Place) -> bool:
     """Whether `box` is the one at `original`, or stands in an outline for just that one."""
     if type(box) is not Shown:
         return True
-    wires = original.box.sources, original.box.targets
-    return box.inside is None and (box.sources, box.targets) == wires
+    own = original.box
+    is_same = (box.name, box.sources, box.targets) == (own.name, own.sources, own.targets)
+    return is_same and box.inside is None
 
 
 def _reverse_ports(*ports: list[Any]) -> None:

@@ -52,7 +52,7 @@ def seal_swaps(diagram: Diagram) -> Wiring:
 
 
 def have_same_swaps(f: Diagram, g: Diagram) -> bool:
-    """Whether two equal diagrams were written with their swaps on the same wires."""
+    """Whether two diagrams were written with their swaps on the same wires."""
     return _swapped_wires(f) == _swapped_wires(g)
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from tests.drawing.architectures import ARCHITECTURES
 from tests.drawing.derivations import DERIVATIONS
+from tests.drawing.textbook import TEXTBOOK
 
 DOCS = Path(__file__).parents[2] / "docs"
 IMPORTS = """\
@@ -235,7 +236,7 @@ FIGURES = [
     ),
 ]
 FIGURES[:0] = (Figure(*each) for each in ARCHITECTURES)
-FIGURES += (Figure(*each) for each in DERIVATIONS)
+FIGURES += (Figure(*each) for each in TEXTBOOK + DERIVATIONS)
 
 
 def page():

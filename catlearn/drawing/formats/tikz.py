@@ -198,7 +198,8 @@ class _TikzWriter:
                 rf"\path[{', '.join(paint)}] {outline} -- cycle; \node ({name}) at {at} {{{text}}};"
             )
         if shape.is_round and shape.label:  # a label would make a circle grow
-            return rf"\node[{', '.join(options)}] ({name}) at {at} {{}}; {self._inscription(shape.label)}"
+            inscription = self._inscription(shape.label)
+            return rf"\node[{', '.join(options)}] ({name}) at {at} {{}}; {inscription}"
         return rf"\node[{', '.join(options)}] ({name}) at {at} {{{text}}};"
 
     def _polygon(self, name: str, shape: Shape, options: list[str]) -> str:

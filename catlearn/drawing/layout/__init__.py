@@ -3,8 +3,9 @@
 This is Sugiyama's layered method. `scene_builder` runs the steps in order:
 
 - `tiles` measures each node.
-- `columns` assigns each node to a column.
+- `columns` assigns each node to a column, and `nesting` says what a bend must go round.
 - `placement` orders each column and assigns heights. It is the only step that uses Graphviz.
+  Where there are bends, `planarity` offers it a second order.
 - `crossings`, `alignment` and `kinks` refine those heights.
 - `routes` spaces the columns and finds the path of each wire.
 

@@ -17,11 +17,11 @@ from catlearn.drawing.sheet import Link, Node, Sheet
 
 
 class _End(NamedTuple):
-    """One end of a link. At the edge of a sheet, `node` is None and the whole edge is its `side`."""
+    """One end of a link. At the edge of a sheet, `node` is None and `side` is that edge."""
 
     node: Node | None
     side: Sequence[Link]  # the link and its neighbours, from top to bottom
-    index: int
+    port: int
     beyond: Sequence[Link]  # the links on the other side of the node
 
 
@@ -95,13 +95,13 @@ class _Walk(NamedTuple):
             yield from self._along(lower, -1)
 
     def _along(self, leg: Link, turn: int) -> Iterator[Node]:
-        """Yield the nodes that are met along the lower (`turn` is 1) or upper (-1) side of `leg`."""
+        """Yield the nodes along the lower (`turn` is 1) or the upper (-1) side of `leg`."""
         while True:
             out = _follow(self.far, leg, turn)
-            if not 0 <= out.index + turn < len(out.side):
+            if not 0 <= out.port + turn < len(out.side):
                 return
-            back = _follow(self.near, out.side[out.index + turn], -turn)
-            if back.node is None or 0 <= back.index - turn < len(back.side):
+            back = _follow(self.near, out.side[out.port + turn], -turn)
+            if back.node is None or 0 <= back.port - turn < len(back.side):
                 return
             yield back.node
             leg = back.side[-1 if turn == 1 else 0]
@@ -110,6 +110,6 @@ class _Walk(NamedTuple):
 def _follow(ends: dict[Link, _End], link: Link, turn: int) -> _End:
     """Keep to one side of `link` and past nodes, until there is a neighbour or no way on."""
     end = ends[link]
-    while end.beyond and not 0 <= end.index + turn < len(end.side):
+    while end.beyond and not 0 <= end.port + turn < len(end.side):
         end = ends[end.beyond[-1 if turn == 1 else 0]]
     return end

@@ -10,9 +10,9 @@ wires), and ``(k, w)`` is wire w inside the block at step k. A wire that passes 
 frames has the address of the place where it starts. A wire of a lens or learner has two strands,
 and the one that is ``backward`` runs from the wire's end to its start. A tree of copies is one dot,
 with the address of its root, unless the style has ``tidy=False``. The strand of a dual wire also
-runs from its end to its start. A bend or a crossing has no shape, and is made of its wires' strands.
+runs from its end to its start. A bend or a crossing has no shape, only strands.
 
-**Values on wires.** ``scene_builder.scene_of(wiring, style, two_way=True, notes=notes)`` asks
+**Values on wires.** ``diagram_picture.scene_of(wiring, style, two_way=True, notes=notes)`` asks
 ``notes(address)`` for the texts ``(forward, backward)`` of each wire, and makes room for them: over
 and under an ordinary wire, and stacked over the name of a parameter. Pass the longest that each
 will ever be. They come back among `texts` with ``role == "note"``, so a frame of an animation is
