@@ -23,7 +23,7 @@ from catlearn.drawing.layout.scene_builder import lay_out_sheet
 from catlearn.drawing.limits import NOTEBOOK_WIDTH, Budget
 from catlearn.drawing.options import Style
 from catlearn.drawing.picture import Options, Picture
-from catlearn.drawing.sheet import Notes, Sheet
+from catlearn.drawing.sheet import Sheet
 from catlearn.drawing.sheet_builder import sheet_of
 from catlearn.drawing.swaps import have_same_swaps, restore_addresses, seal_swaps
 from catlearn.errors import InputError, LimitError, pluralise, shorten
@@ -46,14 +46,6 @@ class DiagramPicture(Picture):
             outline = Outlined.as_asked(diagram._wiring, style, diagram._is_two_way)
             return outline._scene(style, budget)
         two_way = diagram._is_two_way and not style.opened
-        wiring = self._checked_wiring(style, budget)
-        # Where wires bend, a crossing is often the point, as in the trace of a swap.
-        as_written = _has_bends(wiring) if style.swaps is None else style.swaps
-        if as_written and not style.opened and not style.is_outlined:
-            sealed = seal_swaps(diagram)
-            return restore_addresses(
-                scene_of(sealed, style, two_way=two_way, budget=budget), sealed
-            )
         return lay_out_sheet(self._sheet(style, budget), style, two_way, budget)
 
     def _add_to_graphviz(self, graph: graphviz.Digraph, style: Style, prefix: str) -> None:
@@ -148,23 +140,13 @@ class DiagramPicture(Picture):
             return law_sheet(wiring, self._diagram._is_learner, style, budget)
         if style.is_outlined:
             return Outlined.as_asked(wiring, style, self._diagram._is_two_way).sheet(style, budget)
-        return sheet_of(wiring, style, budget)
-
-
-def scene_of(
-    wiring: Wiring,
-    style: Style,
-    *,
-    two_way: bool = False,
-    notes: Notes | None = None,
-    budget: Budget | None = None,
-) -> Scene:
-    """Return the picture of `wiring`. With `two_way`, wires have a backward strand.
-
-    `notes` gives the texts to make room for on each wire, as `layout.scene` describes.
-    """
-    budget = budget or Budget()
-    return lay_out_sheet(sheet_of(wiring, style, budget, notes), style, two_way, budget)
+        # Where wires bend, a crossing is often the point, as in the trace of a swap.
+        if not (_has_bends(wiring) if style.swaps is None else style.swaps):
+            return sheet_of(wiring, style, budget)
+        sealed = seal_swaps(self._diagram)
+        sheet = sheet_of(sealed, style, budget)
+        restore_addresses(sheet, sealed)
+        return sheet
 
 
 def _has_bends(wiring: Wiring) -> bool:

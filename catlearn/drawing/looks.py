@@ -16,7 +16,6 @@ from catlearn.diagram.boxes import Box
 from catlearn.diagram.generators import Cap, Cup, Dagger, Generator, Spider, generator_of
 from catlearn.diagram.paths import Place
 from catlearn.diagram.wiring import Wiring
-from catlearn.drawing.layout.mathematics import typeset_formula
 from catlearn.drawing.option_readers import find_colour
 from catlearn.drawing.options import Style
 from catlearn.drawing.places import look_up_option, places_in
@@ -26,6 +25,7 @@ from catlearn.drawing.wire_labels import format_label
 from catlearn.errors import InputError, short_repr
 from catlearn.notation.printers import to_latex
 
+_LONGEST_FORMULA = 200
 _OTHER_WAY = {"over": "under", "under": "over"}
 
 
@@ -132,13 +132,14 @@ def _format_args(args: Iterable[sp.Expr]) -> str:
 
 
 def _format_value(value: sp.Expr) -> str:
-    """Return a number as plain text, and anything else as mathematics if it can be typeset."""
+    """Return a number as plain text, and anything else as mathematics if it fits a line."""
     if value.is_Integer:
         return str(value).replace("-", "−")
     if value.is_Float:
         return sp.sstr(value, full_prec=False).replace("-", "−")
     formula = to_latex(value).strip()
-    return f"${formula}$" if typeset_formula(formula) else str(value)
+    is_inline = len(formula) <= _LONGEST_FORMULA and "\\begin" not in formula
+    return f"${formula}$" if is_inline else str(value)
 
 
 def _own_fill(generator: Generator, style: Style) -> str | None:

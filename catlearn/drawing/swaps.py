@@ -9,14 +9,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import replace
 
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.two_way import Regrouped
 from catlearn.diagram.wiring import Block, Nested, Wiring, trampoline
-from catlearn.drawing.layout.scene import Scene
-from catlearn.drawing.places import Address
+from catlearn.drawing.sheet import Sheet
 
 _WRITTEN = "\0swap"  # the name of a block that only this module has made
 _SEALED = "permutation"  # the title of a diagram that has wires only; see `laws.claims.seal`
@@ -70,19 +68,16 @@ def _swapped_wires(diagram: Diagram) -> Counter[Hashable]:
     return swaps
 
 
-def restore_addresses(scene: Scene, sealed: Wiring) -> Scene:
-    """Return a scene of `sealed` in which the steps have the numbers that they had before."""
+def restore_addresses(sheet: Sheet, sealed: Wiring) -> None:
+    """Give the nodes of a sheet of `sealed` the addresses that they had without the swaps."""
     kept = [k for k, step in enumerate(sealed.steps) if step.box.name != _WRITTEN]
     numbers = {k: number for number, k in enumerate(kept)}
-
-    def restore(address: Address | None) -> Address | None:
-        return (numbers[address[0]], *address[1:]) if address and address[0] in numbers else None
-
-    shapes = [
-        shape._replace(step=restore(shape.step), address=restore(shape.address))
-        for shape in scene.shapes
-    ]
-    return replace(scene, shapes=shapes)
+    nodes = list(sheet.nodes)
+    for node in nodes:
+        if node.step and node.step[0] in numbers:
+            node.step = node.address = (numbers[node.step[0]], *node.step[1:])
+        if node.inside:
+            nodes += node.inside.nodes
 
 
 def _is_swap(wiring: Wiring) -> bool:

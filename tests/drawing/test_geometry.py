@@ -8,7 +8,7 @@ from functools import reduce
 import pytest
 
 from catlearn import L, Learn, Lens, Para, R, Ty, Z, lenses, losses, nn, ops, optim
-from catlearn.drawing.diagram_picture import scene_of as scene_with_notes
+from catlearn.drawing.layout.scene_builder import scene_of as scene_with_notes
 from catlearn.drawing.options import Style
 from catlearn.drawing.picture import Drawing
 from tests.drawing.gallery import FIGURES

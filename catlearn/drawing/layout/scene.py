@@ -12,7 +12,7 @@ and the one that is ``backward`` runs from the wire's end to its start. A tree o
 with the address of its root, unless the style has ``tidy=False``. The strand of a dual wire also
 runs from its end to its start. A bend or a crossing has no shape, only strands.
 
-**Values on wires.** ``diagram_picture.scene_of(wiring, style, two_way=True, notes=notes)`` asks
+**Values on wires.** ``scene_builder.scene_of(wiring, style, two_way=True, notes=notes)`` asks
 ``notes(address)`` for the texts ``(forward, backward)`` of each wire, and makes room for them: over
 and under an ordinary wire, and stacked over the name of a parameter. Pass the longest that each
 will ever be. They come back among `texts` with ``role == "note"``, so a frame of an animation is

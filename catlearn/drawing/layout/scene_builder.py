@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, final
 
 from catlearn.diagram.objects import Wire
-from catlearn.diagram.wiring import Nested, trampoline
+from catlearn.diagram.wiring import Nested, Wiring, trampoline
 from catlearn.drawing.layout import curves
 from catlearn.drawing.layout.arrangement import empty_scene
 from catlearn.drawing.layout.columns import favour_layers, grid_of
@@ -21,12 +21,29 @@ from catlearn.drawing.layout.transforms import orient
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
 from catlearn.drawing.places import Address
-from catlearn.drawing.sheet import DOTS, Node, Sheet
+from catlearn.drawing.sheet import DOTS, Node, Notes, Sheet
+from catlearn.drawing.sheet_builder import sheet_of
 from catlearn.drawing.theme import fade_behind_wires, ink_on, kind_colour
 
 _FRAME_ROOM = 50  # what each frame around a sheet takes from the length of its rows
 _NOTCH = 7.5
 _SHAPE_KINDS = {"triangle": "triangle", "wedge": "triangle", "spider": "spider"}
+
+
+def scene_of(
+    wiring: Wiring,
+    style: Style,
+    *,
+    two_way: bool = False,
+    notes: Notes | None = None,
+    budget: Budget | None = None,
+) -> Scene:
+    """Return the picture of `wiring`. With `two_way`, wires have a backward strand.
+
+    `notes` gives the texts to make room for on each wire, as the module `scene` describes.
+    """
+    budget = budget or Budget()
+    return lay_out_sheet(sheet_of(wiring, style, budget, notes), style, two_way, budget)
 
 
 def lay_out_sheet(sheet: Sheet, style: Style, two_way: bool, budget: Budget) -> Scene:

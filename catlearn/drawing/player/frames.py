@@ -10,10 +10,10 @@ from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, final
 
-from catlearn.drawing.diagram_picture import scene_of
 from catlearn.drawing.drawable import Drawable
 from catlearn.drawing.layout.labels import typeset
 from catlearn.drawing.layout.scene import LINE, Scene
+from catlearn.drawing.layout.scene_builder import scene_of
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
 from catlearn.drawing.picture import Options, Picture
