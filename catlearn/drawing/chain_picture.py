@@ -39,15 +39,13 @@ class ChainPicture(Picture):
     def _style(self, options: Options, usual: Style | None = None) -> Style:
         return super()._style({"wrap": NOTEBOOK_WIDTH, **options}, usual)
 
-    def _wirings(self) -> list[Wiring]:
-        return [wiring for term in self._terms for wiring in term._wirings()]
-
     def _free_wirings(self) -> list[Wiring]:
         return [wiring for term in self._terms for wiring in term._free_wirings()]
 
+    def _wirings(self) -> list[Wiring]:
+        return [wiring for term in self._terms for wiring in term._wirings()]
+
     def _scene(self, style: Style, budget: Budget) -> Scene:
-        if style.swaps is None and differ_only_in_swaps(self._terms):
-            style = style.replace(swaps=True)
         signs = [_sign(style.labels.get(name, name), style) for name in self._names]
         marked = self._showing_marks(style)
         if style.wrap:
@@ -68,6 +66,8 @@ class ChainPicture(Picture):
         wirings, tidy, depth = self._wirings(), style.tidy, style.depth
         if tidy is None:  # where there are only dots, how they branch is the point
             tidy = any(step.box.role == "box" for each in wirings for step in each.flat.steps)
+        if style.swaps is None and differ_only_in_swaps(self._terms):
+            style = style.replace(swaps=True)
         if isinstance(depth, int):
             depth = frozenset().union(*(self._blocks_within(each, depth) for each in wirings))
         tint = style.colors.get("match", _TINTS[style.theme])

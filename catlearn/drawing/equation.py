@@ -76,11 +76,11 @@ class Equation(Picture, Drawable):
     def _pictures(self) -> list[Picture]:
         return [term._picture() for term in self._terms]
 
-    def _wirings(self) -> list[Wiring]:
-        return [wiring for term in self._pictures for wiring in term._wirings()]
-
     def _free_wirings(self) -> list[Wiring]:
         return [wiring for term in self._pictures for wiring in term._free_wirings()]
+
+    def _wirings(self) -> list[Wiring]:
+        return [wiring for term in self._pictures for wiring in term._wirings()]
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
         if style.swaps is None and differ_only_in_swaps(self._pictures):
