@@ -29,7 +29,7 @@ from catlearn.data.values import read_wire, unwrap_single
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import R, Wire, check_fixed, wires_of
 from catlearn.errors import KindError, pluralise, read_text
-from catlearn.primitives import stated
+from catlearn.primitives import kronecker, square_matrices, stated
 from catlearn.primitives.arange import Eye
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.numpy_api import along_axes, convolution, matrices, operations
@@ -61,6 +61,7 @@ __all__ = [
     "cos",
     "cosh",
     "cumsum",
+    "det",
     "diag",
     "dot",
     "einsum",
@@ -72,10 +73,13 @@ __all__ = [
     "flip",
     "floor",
     "gelu",
+    "inv",
+    "kron",
     "leaky_relu",
     "log",
     "log1p",
     "log_softmax",
+    "logdet",
     "logsumexp",
     "matmul",
     "max",
@@ -102,6 +106,7 @@ __all__ = [
     "sinh",
     "softmax",
     "softplus",
+    "solve",
     "sort",
     "split",
     "sqrt",
@@ -372,6 +377,11 @@ argmin = _also_on_values(along_axes.argmin)
 flip = _also_on_values(along_axes.flip)
 diag = _also_on_values(matrices.diag)
 trace = _also_on_values(matrices.trace)
+inv = _also_on_values(square_matrices.inv)
+solve = _also_on_values(square_matrices.solve, 2)
+det = _also_on_values(square_matrices.det)
+logdet = _also_on_values(square_matrices.logdet)
+kron = _also_on_values(kronecker.kron, 2)
 one_hot = _also_on_values(matrices.one_hot, takes_integers=True)
 shuffle = _also_on_values(_shuffle)
 sort = _also_on_values(_sort)

@@ -1,8 +1,8 @@
 """Running generated array code under JAX.
 
 The code is NumPy's, with ``np`` bound to jax.numpy and a *stand-in* for each helper function that
-is written in NumPy. Traced code cannot raise an error, so an index that is out of range sets a
-flag, and the flag turns the outputs into nan.
+is written in NumPy. Traced code cannot raise an error, so an index that is out of range, or a
+singular matrix, sets a flag, and the flag turns the outputs into nan.
 """
 
 from __future__ import annotations
@@ -23,11 +23,12 @@ from catlearn.compile.program import Program, evaluate_numerically, execute, has
 from catlearn.data.arrays import Array
 from catlearn.diagram.objects import Shape
 from catlearn.diagram.wiring import Wiring, memoised
-from catlearn.primitives import indexing, linear, ranges, scan, windows
+from catlearn.primitives import indexing, linear, ranges, scan, square_matrices, windows
 from catlearn.primitives.scalar import catalogue
 
 _MAX_EXPONENT = 1074  # of a double, in base 2
-# For each index in the code being traced, whether it is out of range.
+# For each index in the code being traced whether it is out of range, and likewise for each matrix
+# that must be invertible.
 _out_of_range: ContextVar[list[Any]] = ContextVar("out_of_range")
 
 
@@ -185,6 +186,19 @@ def _add_at(shape: Shape, values: Any, *indices: Any) -> Any:
     return zeros.at[_flag_indices(shape, indices)].add(values)
 
 
+def _inverse(a: Any) -> Any:
+    """Return the inverses of matrices, and record whether any is singular."""
+    jnp = import_jax().numpy
+    inverse = jnp.linalg.inv(a)
+    _out_of_range.get().append(square_matrices.is_singular(jnp, a, inverse))
+    return inverse
+
+
+def _solution(a: Any, b: Any) -> Any:
+    _inverse(a)
+    return import_jax().numpy.linalg.solve(a, b)
+
+
 def _windows(whole: Any, extent: Shape, stride: Shape, dilation: Shape) -> Any:
     lead = whole.shape[: whole.ndim - len(extent)]
     places = windows.window_places(whole.shape[len(lead) :], extent, stride, dilation)
@@ -228,6 +242,8 @@ _STAND_INS: dict[Callable[..., Any], Callable[..., Any]] = {
     indexing.pad: _pad,
     indexing.take: _take,
     indexing.add_at: _add_at,
+    square_matrices.numeric_inverse: _inverse,
+    square_matrices.numeric_solution: _solution,
     windows.windows: _windows,
     windows.overlap_add: _overlap_add,
 }

@@ -22,6 +22,7 @@ from catlearn.errors import InputError
 from catlearn.primitives import autodiff
 from catlearn.primitives.bits import bits_to_integers
 from catlearn.primitives.guards import add_guards, needs_guards
+from catlearn.primitives.square_matrices import Inverse, Solve
 
 
 class _Dtypes(NamedTuple):
@@ -42,11 +43,12 @@ def pure_function(wiring: Wiring) -> Callable[..., list[Any]]:
 
     It works in float64 if given a float64 array, and otherwise in the precision of its arrays, or
     in JAX's own if there are none. Called directly, outside any transformation, it keeps 64 bits
-    of integers and refuses an index that is out of range.
+    of integers and refuses an index that is out of range, or a singular matrix.
     """
     jax, wires = import_jax(), wiring.source_types
     program_of(wiring, "float64")  # what has no numeric value is refused now, not at the first call
     has_integers = any(wire.is_whole for wire in wiring.flat.types)
+    inverts = any(isinstance(step.box, Inverse | Solve) for step in wiring.flat.steps)
 
     def function(*sources: Any) -> list[Any]:
         reals = [x for x, wire in zip(sources, wires, strict=True) if not wire.is_whole]
@@ -57,8 +59,8 @@ def pure_function(wiring: Wiring) -> Callable[..., list[Any]]:
             types = _Dtypes(real, jax.dtypes.canonicalize_dtype(int).name)
             arrays = [_to_array(x, wire, types) for x, wire in zip(sources, wires, strict=True)]
             outputs = _differentiable_function(bits_to_integers(wiring), types)(*arrays)
-        if checks_integers and any(map(_may_be_invalid, outputs)):
-            # If an index was out of range, NumPy raises the error that traced code could not.
+        if (checks_integers or (inverts and is_direct)) and any(map(_may_be_invalid, outputs)):
+            # For a bad index or matrix, NumPy raises the error that traced code could not.
             evaluate_numerically(wiring, list(map(np.asarray, arrays)), real)
         return outputs
 

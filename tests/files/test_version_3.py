@@ -33,6 +33,10 @@ SAMPLES = {
         Lens.from_callable("floor", get=ops.floor, put=lambda x, v: v, dom=R(2))
     ),
     "state": Para.from_callable(counting, R(2), params=Z()),
+    "matrices": Para.from_callable(
+        lambda A, b: (ops.kron(ops.inv(A), A), ops.solve(A, b), ops.det(A), *np.linalg.slogdet(A)),
+        R(n, n) @ R(n),
+    ),
     "row": Para.from_callable(lambda x: OneRow(x.type)(x), R(1, 2)),
 }
 

@@ -15,7 +15,7 @@ import sympy as sp
 from catlearn.diagram.dims import is_fixed, is_less
 from catlearn.diagram.objects import check_fixed
 from catlearn.errors import InputError, read_whole_number
-from catlearn.primitives import roll, sort
+from catlearn.primitives import kronecker, roll, sort, square_matrices
 from catlearn.primitives.integers import as_integer
 from catlearn.primitives.numpy_api import along_axes, matrices, methods, operations, statistics
 from catlearn.primitives.numpy_api.einsum import einsum
@@ -188,6 +188,7 @@ NUMPY_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "diag": matrices.diag,
     "dot": operations.dot,
     "einsum": lambda equation, *arrays, optimize=True: einsum(arrays, equation),
+    "kron": kronecker.kron,
     "matvec": lambda matrix, vector: einsum([matrix, vector], "...ij,...j->...i"),
     "outer": operations.outer,
     "trace": matrices.trace,
@@ -195,4 +196,10 @@ NUMPY_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "triu": matrices.triu,
     "vecdot": lambda x, y: einsum([x, y], "...i,...i->..."),
     "vecmat": lambda vector, matrix: einsum([vector, matrix], "...i,...ij->...j"),
+    # From numpy.linalg
+    "det": square_matrices.det,
+    "inv": square_matrices.inv,
+    "matrix_power": square_matrices.matrix_power,
+    "slogdet": square_matrices.slogdet,
+    "solve": square_matrices.solve,
 }

@@ -23,7 +23,7 @@ def sample():
         p = AveragePool<kernel_shape = [2, 2]>(c)
         s = Shape(p)
         ones = ConstantOfShape(s)
-        d = Det(ones)
+        d = DFT(ones)
         f = Flatten<axis = 2>(p)
         y = Mul(d, f)
     }"""

@@ -167,11 +167,11 @@ def test_a_branch_on_data_is_refused_with_its_place(tmp_path):
 
 
 def test_a_missing_operator_draws_and_is_named_when_evaluated(tmp_path):
-    text = "g (float[n,2,2] x) => (float[] y) { d = Det(x) y = Relu(d) }"
+    text = "g (float[n,2,2] x) => (float[] y) { d = DFT(x) y = Relu(d) }"
     net, p = imported(tmp_path, model(text), {"n": 3})
-    assert (outline(net), net.cod) == (["Det", "relu"], R(3))
-    assert ">Det<" in net.to_svg()
-    with pytest.raises(CatlearnError, match="Det"):
+    assert (outline(net), net.cod) == (["DFT", "relu"], R(3, 2, 2))
+    assert ">DFT<" in net.to_svg()
+    with pytest.raises(CatlearnError, match="DFT"):
         net.implement(p, np.ones((3, 2, 2)))
 
 
@@ -203,7 +203,7 @@ def test_what_is_not_understood_is_opaque(node, name, tmp_path):
         ("custom.F<k = 1>(x)", "custom.F<k = 1>(x)", True),
         ("custom.F<k = 1>(x)", "custom.F<k = 2>(x)", False),
         ('custom.F(x, "")', 'custom.F("", x)', False),
-        ("custom.Det(x)", "Det(x)", False),
+        ("custom.DFT(x)", "DFT(x)", False),
         ("RandomNormalLike(x)", "RandomNormalLike(x)", False),
     ],
 )

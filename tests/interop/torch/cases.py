@@ -12,6 +12,7 @@ def lines(text):
     return [case.strip() for line in text.strip().splitlines() for case in line.split(" ; ")]
 
 
+SQUARE = "(x[..., :4].tanh() + 5 * torch.eye(4))"  # a stack of invertible matrices
 FAMILIES = {
     "functions": [
         *each("x.…()", "ceil floor round trunc frac sign sgn abs neg square reciprocal sqrt rsqrt"),
@@ -110,6 +111,14 @@ FAMILIES = {
             x.topk(2)[0] ; x.topk(3, 1, largest=False)[0] ; x.sort(stable=True, descending=True)
             F.normalize(x) ; F.normalize(x, 1) ; x.renorm(2, 0, 1) ; torch.linalg.matrix_norm(x)
         """),
+    ],
+    "matrices": [
+        *each(f"torch.linalg.…({SQUARE})", "inv det"),
+        *each(f"{SQUARE}.…()", "inverse det logdet"),
+        *each(f"….slogdet(-{SQUARE}[:, 1:, 1:])", "torch torch.linalg"),
+        *each(f"….matrix_power({SQUARE}, -2)", "torch torch.linalg"),
+        *each(f"torch.linalg.solve({SQUARE}, y.tanh()…)", "[:] [...,0] [0,:,0] [0].T,left=False"),
+        "torch.kron(x.tanh(), y[0].tanh())",
     ],
     "losses": [
         *each("F.…_loss(x, y)", "mse l1 smooth_l1 huber poisson_nll"),

@@ -7,6 +7,7 @@ from catlearn.interop.onnx.operators import (  # noqa: F401
     indexing,
     layers,
     layout,
+    linear_algebra,
     products,
     recurrent,
     reductions,

@@ -4,6 +4,7 @@ from catlearn.interop.torch.operations import (  # noqa: F401
     arrays,
     entrywise,
     layers,
+    linear_algebra,
     noise,
     recurrent,
     reductions,
