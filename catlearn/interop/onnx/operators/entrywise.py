@@ -12,7 +12,7 @@ from catlearn.interop.onnx.node import OnnxNode, Result, operator
 from catlearn.interop.onnx.operators.constants import element_type
 from catlearn.interop.onnx.tensors import OnnxValue
 from catlearn.interop.shared import entrywise
-from catlearn.interop.shared.entrywise import SCALAR_FUNCTIONS, combine, wrapped
+from catlearn.interop.shared.entrywise import SCALAR_FUNCTIONS, combine, wrap_overflow
 from catlearn.interop.shared.rule_table import UnsupportedError, require
 from catlearn.primitives.linear import add_all
 from catlearn.primitives.scalar.functions import sigmoid
@@ -76,7 +76,7 @@ def unary(node: OnnxNode) -> Tracer:
 
 @operator(*_ARITHMETIC)
 def arithmetic(node: OnnxNode) -> Tracer:
-    return wrapped(combine(_ARITHMETIC[node.op], *_operands(node)), node.out_type)
+    return wrap_overflow(combine(_ARITHMETIC[node.op], *_operands(node)), node.out_type)
 
 
 @operator(*_TESTS)
@@ -88,7 +88,7 @@ def comparison(node: OnnxNode) -> Tracer:
 @operator(*_ACTIVATIONS)
 def activation(node: OnnxNode) -> Tracer:
     formula, *names = _ACTIVATIONS[node.op]
-    return entrywise.activate(node[0], node.op.lower(), formula, *map(node.finite, names))
+    return entrywise.activate(node[0], node.op.lower(), formula, *map(node.finite_attribute, names))
 
 
 @operator("Relu")
@@ -132,19 +132,19 @@ def power(node: OnnxNode) -> Tracer:
             raise UnsupportedError("of integers")
         exponent = node.number(1)
     require(0 <= exponent <= 64 and exponent == int(exponent), "of integers")
-    return wrapped(base ** int(exponent), node.out_type)
+    return wrap_overflow(base ** int(exponent), node.out_type)
 
 
 @operator("Max", "Min")
 def extreme(node: OnnxNode) -> Tracer:
     name = "maximum" if node.op == "Max" else "minimum"
-    operands = _operands(node) if len(node.inputs) == 2 else node.every()
+    operands = _operands(node) if len(node.inputs) == 2 else node.all_inputs()
     return reduce(lambda x, y: combine(name, x, y), operands)  # type: ignore[return-value]
 
 
 @operator("Sum", "Mean")
 def total(node: OnnxNode) -> Tracer:
-    terms = node.every()
+    terms = node.all_inputs()
     shape = np.broadcast_shapes(*(term.shape for term in terms))
     added = add_all([term.broadcast_to(shape) for term in terms])
     return added / len(terms) if node.op == "Mean" else added
@@ -177,9 +177,8 @@ def is_infinite(node: OnnxNode) -> Tracer:
 @operator("Cast", "CastLike")
 def cast(node: OnnxNode) -> Result:
     source = node.dtype(0)
-    node.out_type = target = (
-        element_type(node.attribute("to")) if node.op == "Cast" else node.dtype(1)
-    )
+    target = element_type(node.attribute("to")) if node.op == "Cast" else node.dtype(1)
+    node.out_type = target
     tensor = node.tensor(0)
     if source == target:
         return tensor
@@ -189,17 +188,18 @@ def cast(node: OnnxNode) -> Result:
         return node[0] != 0
     if target.kind == "f" or np.can_cast(source, target) or source.kind == "f":
         return node[0]
-    return wrapped(node[0], target)
+    return wrap_overflow(node[0], target)
 
 
 @operator("Dropout")
 def dropout(node: OnnxNode) -> list[Result]:
+    """Return the input and a mask of ones, for a dropout that drops nothing."""
     node.attribute("ratio")
-    if node.has(2) and node.number(2) and (not node.has(1) or node.number(1)):
+    is_training = node.has(2) and node.number(2)
+    if is_training and (not node.has(1) or node.number(1) != 0):  # input 1 is the ratio
         raise UnsupportedError("training")
-    kept = np.broadcast_to(
-        np.ones((), bool if node.version >= 10 else node.out_type), node.shape(0)
-    )
+    mask_type = bool if node.version >= 10 else node.out_type
+    kept = np.broadcast_to(np.ones((), mask_type), node.shape(0))
     if node.n_outputs > 1:
         node.spend(kept.size)
     return [node.tensor(0), OnnxValue.of(kept)]
