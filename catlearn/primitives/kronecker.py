@@ -16,6 +16,7 @@ from catlearn.errors import InputError
 from catlearn.primitives.base import Changes, Emitter, OneOutput
 from catlearn.primitives.numpy_api.operations import lift_all
 from catlearn.primitives.scalar.symbols import template_notation
+from catlearn.primitives.square_matrices import bracket
 from catlearn.primitives.tracer import Tracer
 
 
@@ -37,7 +38,7 @@ class Kronecker(OneOutput, kind="kronecker"):
         super().__init__("kron", (first, second), (first.with_shape(shape),))
 
     def exact(self, *args: Array) -> list[Array]:
-        left, right = self._spread_shapes()
+        left, right = self.spread_shapes()
         return [(args[0].reshape(left) * args[1].reshape(right)).reshape(self.targets[0].shape)]
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
@@ -45,7 +46,7 @@ class Kronecker(OneOutput, kind="kronecker"):
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         blocks = change.reshape(_interleave(self.first.shape, self.second.shape))
-        left, right = map(Tracer.reshape, args, self._spread_shapes())
+        left, right = map(Tracer.reshape, args, self.spread_shapes())
         return [
             (blocks * right).sum(range(1, blocks.ndim, 2)),
             (blocks * left).sum(range(0, blocks.ndim, 2)),
@@ -55,15 +56,13 @@ class Kronecker(OneOutput, kind="kronecker"):
         if not all(mapped):  # the other gains an axis of length 1
             return [kron(*args)]
         rows = args[0].shape[0]
-        left, right = (
-            x.reshape(rows, *s) for x, s in zip(args, self._spread_shapes(), strict=True)
-        )
+        left, right = (x.reshape(rows, *s) for x, s in zip(args, self.spread_shapes(), strict=True))
         return [(left * right).reshape(rows, *self.targets[0].shape)]
 
     def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        return [template_notation("#0 ⊗ #1", r"#0 \otimes #1", *args)]
+        return [template_notation("#0 ⊗ #1", r"#0 \otimes #1", *map(bracket, args))]
 
-    def _spread_shapes(self) -> tuple[Shape, Shape]:
+    def spread_shapes(self) -> tuple[Shape, Shape]:
         """Return shapes for the two sources in which their axes take turns, and so broadcast."""
         ones = (1,) * len(self.first.shape)
         return _interleave(self.first.shape, ones), _interleave(ones, self.second.shape)

@@ -21,7 +21,7 @@ from catlearn.notation.matrices import Product
 from catlearn.primitives.arange import Eye
 from catlearn.primitives.base import Changes, Emitter, OneOutput
 from catlearn.primitives.numpy_api.operations import lift_all, swapaxes
-from catlearn.primitives.scalar.symbols import call, template_notation
+from catlearn.primitives.scalar.symbols import call, enclosed_notation
 from catlearn.primitives.tracer import Tracer
 
 MOST_SYMBOLIC_ROWS = 6  # a determinant of n rows of symbols has n! terms
@@ -288,7 +288,12 @@ def matrix_power(a: Tracer, n: int) -> Tracer:
 
 def inverse_notation(matrix: sp.Expr) -> sp.Expr:
     """Return the formula A⁻¹, for display."""
-    return template_notation("#0⁻¹", "{#0}^{-1}", matrix)
+    return enclosed_notation("#0⁻¹", "{#0}^{-1}", bracket(matrix))
+
+
+def bracket(matrix: sp.Expr) -> sp.Expr:
+    """Return a formula in brackets, unless it is just a name."""
+    return matrix if matrix.is_Atom else enclosed_notation("(#0)", r"\left(#0\right)", matrix)
 
 
 def numeric_inverse(a: Array) -> Array:

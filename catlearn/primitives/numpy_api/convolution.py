@@ -208,17 +208,28 @@ def max_pool(
     rank = len(window.size)
     pairs = _read_padding(padding, x.shape[-rank:], window)
     pairs = _with_overhang(pairs, x.shape[-rank:], window) if ceil_mode else pairs
-    padded = _pad_last_axes(x.as_real(), pairs)
-    if padded.shape != x.shape:
-        check_fixed([x.type.with_shape(x.shape[-rank:])], "Max pooling with padding")
-        border = np.pad(np.zeros(x.shape[-rank:]), pairs, constant_values=-np.inf)
-        if np.isinf(windows(border, *window).max(tuple(range(rank)))).any():
-            raise InputError(
-                f"With padding {short_repr(padding)}, a window would hold only padding."
-            )
-        padded += border
+    padded = _pad_for_maximum(x.as_real(), pairs, window)
+    if padded is None:
+        raise InputError(f"With padding {short_repr(padding)}, a window would hold only padding.")
     pieces = Windows(padded.type, *window)(padded)
     return pieces.reduce(ReduceMaxFirst, range(-2 * rank, -rank), False)
+
+
+def _pad_for_maximum(x: Tracer, pairs: Pairs, window: _Window) -> Tracer | None:
+    """Pad the last axes with −∞. Return None if some window would then hold nothing else."""
+    rank = len(pairs)
+    if not any(map(any, pairs)):
+        return x
+    # With dims, every window meets the array if it has no gaps and is longer than the padding.
+    if not all(map(is_fixed, x.shape[-rank:])) and set(window.dilation) == {1}:
+        if any(max(pair) >= size for pair, size in zip(pairs, window.size, strict=True)):
+            return None
+        return pad(x, [(0, 0)] * (x.ndim - rank) + pairs, constant_values=-np.inf)
+    check_fixed([x.type.with_shape(x.shape[-rank:])], "Max pooling with padding and dilation")
+    border = np.pad(np.zeros(x.shape[-rank:]), pairs, constant_values=-np.inf)
+    if np.isinf(windows(border, *window).max(tuple(range(rank)))).any():
+        return None
+    return _pad_last_axes(x, pairs) + border
 
 
 def avg_pool(

@@ -13,10 +13,11 @@ replays the certificate's steps, and rejects any that does not follow. Read it i
     reductions                 how a claim loses its noise, statistics and loops
     interpretation, wires      morphisms as terms, by coordinate or by whole wire
     translation, extended      sympy's expressions as terms, and values that may be infinite
+    cofactors                  inverses and determinants of matrices, entry by entry
     tensors, inverses          derivatives of an arbitrary box, and the inverse rules of an error
 
     ranges, functions, bounds  interval arithmetic, for numbers, functions and terms
-    points                     the value of a term at a point
+    points, diagonal_points    the value of a term at a point
     arrays                     index notation, for arrays of any size
     rewrites, domains          proofs by a chain of rewrites, and where they hold
 """

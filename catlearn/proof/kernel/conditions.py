@@ -15,12 +15,14 @@ from typing import NamedTuple
 from catlearn.diagram.dims import Dim
 from catlearn.primitives.arange import Arange, Eye
 from catlearn.primitives.base import Primitive
-from catlearn.primitives.indexing import Pad, Scatter
-from catlearn.primitives.layout import Concatenate, Reshape, Transpose
+from catlearn.primitives.indexing import Pad, Scatter, Slice, Take
+from catlearn.primitives.kronecker import Kronecker
+from catlearn.primitives.layout import Concatenate, Reshape, Split, Transpose
 from catlearn.primitives.linear import Constant, Contract
 from catlearn.primitives.reductions import LogSoftmax, LogSumExp, Reduction, Softmax
 from catlearn.primitives.roll import Roll
 from catlearn.primitives.shuffle import Shuffle
+from catlearn.primitives.square_matrices import MatrixFunction
 from catlearn.primitives.windows import OverlapAdd
 from catlearn.proof.kernel.bounds import bounds, from_args
 from catlearn.proof.kernel.functions import FUNCTIONS
@@ -30,8 +32,13 @@ from catlearn.proof.kernel.terms import Term, subterms
 _ANY_SIGN = frozenset((-1, 0, 1))
 # The boxes whose output has a value only if every entry of every argument has one.
 _USE_EVERY_ENTRY = (
-    *(Concatenate, Contract, OverlapAdd, Pad, Reduction),
+    *(Concatenate, Contract, Kronecker, MatrixFunction, OverlapAdd, Pad, Reduction),
     *(Reshape, Roll, Scatter, Shuffle, Transpose),
+)
+# The boxes of whose output each entry needs some entry of the first argument.
+_USE_SOME_ENTRY = (
+    *(Contract, Kronecker, MatrixFunction, Reduction),
+    *(Reshape, Roll, Shuffle, Slice, Split, Take, Transpose),
 )
 
 
@@ -100,7 +107,31 @@ def always_used(roots: Iterable[Term], *, through_arrays: bool = True) -> list[T
         uses_all = term.op == "tensor" or isinstance(term.label.box, _USE_EVERY_ENTRY)
         return term.args if through_arrays and uses_all else ()
 
-    return subterms(roots, parts)
+    found = subterms(roots, parts)
+    while through_arrays and (matrices := set(_whole_matrices(found)).difference(found)):
+        found = subterms([*found, *matrices], parts)
+    return found
+
+
+def _whole_matrices(used: Sequence[Term]) -> list[Term]:
+    """Return the matrices of whose inverse or determinant these terms need at least one entry.
+
+    One entry of an inverse, such as a trace takes, needs the whole matrix to be invertible.
+    """
+
+    def parts(term: Term) -> Sequence[Term]:
+        if term.is_entrywise:
+            return term.args[:2] if term.op == "switch" else term.args
+        if term.op != "box" or not isinstance(term.label.box, _USE_SOME_ENTRY):
+            return ()
+        return term.args if isinstance(term.label.box, Contract | Kronecker) else term.args[:1]
+
+    boxes = (term for term in subterms(used, parts) if term.op == "box")
+    return [
+        term.args[0]
+        for term in boxes
+        if isinstance(term.label.box, MatrixFunction) and len(term.label.box.wire.shape) == 2
+    ]
 
 
 def conditions_of(roots: Sequence[Term], given: Sequence[Condition]) -> list[Condition]:
@@ -283,5 +314,10 @@ def _is_analytic(term: Term) -> bool:
 
 
 def _is_total(box: Primitive) -> bool:
-    """Return whether a box's traits show that it has a value at all arguments."""
+    """Return whether a box's traits show that it has a value at all arguments.
+
+    That a matrix must be invertible is a condition on the argument, which the reading adds.
+    """
+    if isinstance(box, MatrixFunction):
+        return True
     return box.linearity != "none" or box.is_continuous or isinstance(box, Constant | Arange | Eye)

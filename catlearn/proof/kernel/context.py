@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from typing import Any, final
 
 from catlearn.proof.kernel.algebra import KEEP, OPEN, OPEN_ALL, Algebra
-from catlearn.proof.kernel.arrays.entries import Entries, Shapes
+from catlearn.proof.kernel.arrays.entries import Entries, Shapes, replay_advice
 from catlearn.proof.kernel.bounds import bounds, from_args
 from catlearn.proof.kernel.conditions import always_used, condition_of, is_seldom_zero
 from catlearn.proof.kernel.inverses import instantiate
@@ -231,8 +231,8 @@ class Context:
         rejected.
         """
         require(not self.at_one_entry, "a case about one entry says nothing of the others")
-        answers, ranges = iter(json.loads(advice)), {term: self.range(term) for term in facts}
-        entries = Entries(self.setting.shapes, ranges, lambda *_: next(answers, None))
+        ranges = {term: self.range(term) for term in facts}
+        entries = Entries(self.setting.shapes, ranges, replay_advice(json.loads(advice)))
         for first, second in pairs:
             require(not entries.difference(first, second), "the forms differ")
             self._merge(first, second)

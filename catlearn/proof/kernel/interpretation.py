@@ -33,6 +33,7 @@ from catlearn.primitives.ranges import InRange
 from catlearn.primitives.reductions import Reduction
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.scan import Scan
+from catlearn.primitives.square_matrices import Inverse, MatrixFunction, Solve
 from catlearn.proof.kernel import extended, tensors
 from catlearn.proof.kernel.bounds import bounds
 from catlearn.proof.kernel.claim import (
@@ -42,6 +43,7 @@ from catlearn.proof.kernel.claim import (
     flatten_arrays,
     unflatten_arrays,
 )
+from catlearn.proof.kernel.cofactors import determinants, inverses, of_determinant
 from catlearn.proof.kernel.conditions import GIVEN, KINK, SHAPES, TYPE, Condition
 from catlearn.proof.kernel.extended import (
     UnreadableError,
@@ -345,6 +347,8 @@ class CoordinateReading(Reading):
             return self._tensor_terms(box, args)
         if type(box) is Take or type(box) is Scatter:
             return [self._take_or_scatter(box, args)]
+        if isinstance(box, MatrixFunction):
+            return [self._matrix_function(box, [map_entries(as_term, arg) for arg in args])]
         translate = Translation(graph, flatten_arrays(args))
         results = [map_entries(translate, result) for result in in_slots(box)]
         if isinstance(box, Reduction) and box.sources[0].size == box.targets[0].size:
@@ -353,6 +357,14 @@ class CoordinateReading(Reading):
                 map_entries(extended.depending_on, results[0], args[0].reshape(results[0].shape))
             ]
         return results
+
+    def _matrix_function(self, box: MatrixFunction, args: list[Array]) -> Array:
+        """Return an inverse, a solution or a function of a determinant, by cofactors."""
+        if isinstance(box, Inverse | Solve):
+            inverse = inverses(args[0])
+            return inverse @ args[1] if isinstance(box, Solve) else inverse
+        formula = of_determinant(box)
+        return map_entries(lambda d: Translation(self.graph, [d])(formula), determinants(args[0]))
 
     def _take_or_scatter(self, box: Take | Scatter, args: list[Array]) -> Array:
         """Return the output of a box whose further arguments are indices.

@@ -101,7 +101,8 @@ class Evaluation:
         return (value := self(term)) is not None and value.inside(allowed)
 
     @cached_property
-    def _sizes(self) -> dict[Dim, int]:
+    def sizes(self) -> dict[Dim, int]:
+        """The value of each dim at the point."""
         symbols = ((term.label.symbol, value) for term, value in self._point.items())
         return {symbol: int(value) for symbol, value in symbols if isinstance(symbol, Dim)}
 
@@ -138,8 +139,8 @@ class Evaluation:
         if term.op == "tensor" and not term.label.legs:  # a function of each argument's first entry
             function = stand_in(term.label.key, str(term.label.free), len(args), self._seed)
             return function.derivative(args, ())
-        if term.op == "box" and len(args) == len(term.label.box.sources) and self._sizes:
-            return array_bounds(term.label.box, args, self._sizes)
+        if term.op == "box" and len(args) == len(term.label.box.sources) and self.sizes:
+            return array_bounds(term.label.box, args, self.sizes)
         return from_args(term, args)
 
 

@@ -30,6 +30,7 @@ from catlearn.primitives.reductions import LogSoftmax, LogSumExp, ReduceMax, Sof
 from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.scan import Scan
 from catlearn.primitives.shuffle import Shuffle
+from catlearn.primitives.square_matrices import Determinant, Inverse, LogDeterminant, Solve
 from catlearn.primitives.windows import OverlapAdd, ReduceMaxFirst
 from catlearn.proof.kernel.arrays.entries import Shapes, peaks_at_zero
 from catlearn.proof.kernel.bounds import bounds
@@ -44,9 +45,11 @@ from catlearn.proof.kernel.extended import (
     provided,
 )
 from catlearn.proof.kernel.interpretation import Reading
-from catlearn.proof.kernel.ranges import REALS, ZERO
+from catlearn.proof.kernel.ranges import NONZERO, REALS, ZERO
 from catlearn.proof.kernel.terms import ArrayOperation, Need, Term, fill_memo, subterms
 from catlearn.proof.kernel.translation import Translation
+
+_INVERTIBLE = Need(NONZERO, "the matrix is invertible")
 
 
 @final
@@ -78,6 +81,9 @@ class WireReading(Reading):
         orders, finites = zip(*map(parts, values), strict=True) if values else ((), ())
         outputs = range(len(box.targets))
         if all(isinstance(value, Term) for value in values):
+            if isinstance(box, Inverse | Solve | LogDeterminant):
+                determinant = self._box_term(Determinant(box.wire), 0, finites[:1])
+                finites = provided(finites[0], determinant, _INVERTIBLE), *finites[1:]
             return [self._box_term(box, k, finites) for k in outputs]
         if box.movement != "none" or type(box) is Shuffle:
             return [

@@ -23,11 +23,13 @@ from catlearn.primitives.base import Primitive, as_primitive
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.indexing import Pad, Scatter, Take, add_at, pad, take
 from catlearn.primitives.integers import Quotient, Truncate
+from catlearn.primitives.kronecker import Kronecker
 from catlearn.primitives.linear import Constant, Contract, Sum
 from catlearn.primitives.ranges import InRange
 from catlearn.primitives.reductions import LogSoftmax, LogSumExp, ReduceMax, ReduceSum, Softmax
 from catlearn.primitives.scalar.symbols import Slot
 from catlearn.primitives.shuffle import Shuffle
+from catlearn.primitives.square_matrices import MatrixFunction
 from catlearn.primitives.windows import OverlapAdd, ReduceMaxFirst, overlap_add
 from catlearn.proof.refute.intervals import (
     PI,
@@ -39,6 +41,7 @@ from catlearn.proof.refute.intervals import (
     enclose_sum,
     hull,
 )
+from catlearn.proof.refute.matrix_enclosures import enclose_matrix_function
 from catlearn.proof.refute.replay import (
     ELEMENTARY,
     IN_OTHER_FUNCTIONS,
@@ -179,6 +182,12 @@ def _enclose_array_operation(box: Primitive, args: list[Intervals]) -> list[Inte
         case OverlapAdd():
             add_up = partial(overlap_add, box.whole.shape, stride=box.stride, dilation=box.dilation)
             return [enclose_sum(x, add_up, x.low.size)]
+        case MatrixFunction():
+            return [enclose_matrix_function(box, *args)]
+        case Kronecker():
+            pairs = zip(args, box.spread_shapes(), strict=True)
+            first, second = (arg.map_ends(lambda a, s=shape: a.reshape(s)) for arg, shape in pairs)
+            return [(first * second).map_ends(lambda array: array.reshape(box.targets[0].shape))]
         case Take() | Scatter():
             return [_take_or_scatter(box, x, args[1:])]
     if box.movement != "selects" and type(box) is not Shuffle:

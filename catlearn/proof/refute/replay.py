@@ -31,8 +31,10 @@ from catlearn.primitives.integers import Quotient, Truncate
 from catlearn.primitives.linear import Contract, Sum
 from catlearn.primitives.ranges import InRange
 from catlearn.primitives.scalar.symbols import Applied, Head, Slot, slot
+from catlearn.primitives.square_matrices import Inverse, MatrixFunction, Solve
 from catlearn.proof.kernel.bounds import array_bounds
 from catlearn.proof.kernel.claim import flatten_arrays, unflatten_arrays
+from catlearn.proof.kernel.cofactors import determinants, inverses, of_determinant
 from catlearn.proof.kernel.functions import FUNCTIONS, enclose, pi, power
 from catlearn.proof.kernel.gate import meanings_of
 from catlearn.proof.kernel.interpretation import in_slots
@@ -116,6 +118,8 @@ class Replay:
             return [box.of_objects(lambda *xs: reduce(_add, [ZERO, *xs]), _multiply, *args)]
         if isinstance(box, Take | Scatter):
             return [self._take_or_scatter(box, args)]
+        if isinstance(box, MatrixFunction):
+            return [self._matrix_function(box, args)]
         values = flatten_arrays(args)
         return [
             map_entries(lambda e: self._evaluate(e, values), a)
@@ -129,6 +133,18 @@ class Replay:
                 if facts and not (isinstance(value, Range) and _meets(value, facts)):
                     return None
         return self._evaluate(expr, values)
+
+    def _matrix_function(self, box: MatrixFunction, args: list[Array]) -> Array:
+        """Return the output, which has no values unless all is finite and any inverse exists."""
+        no_values = np.full(box.targets[0].shape, None)
+        if not all(isinstance(entry, Range) for entry in flatten_arrays(args)):
+            return no_values
+        found = determinants(args[0])
+        if not isinstance(box, Inverse | Solve):
+            return map_entries(lambda d: self._evaluate(of_determinant(box), [copy(d)]), found)
+        if any(determinant.holds(0) for determinant in found.flat):
+            return no_values
+        return inverses(args[0]) @ args[1] if isinstance(box, Solve) else inverses(args[0])
 
     def _take_or_scatter(self, box: Take | Scatter, args: list[Array]) -> Array:
         """Return the output, which has no values unless every index is exact and in range."""

@@ -14,7 +14,9 @@ from catlearn.diagram.objects import Wire, Wires
 from catlearn.diagram.wiring import Wiring
 from catlearn.primitives.base import as_primitive
 from catlearn.primitives.indexing import Scatter, Take
+from catlearn.primitives.square_matrices import MatrixFunction
 from catlearn.proof.kernel.claim import Order, Statement
+from catlearn.proof.kernel.cofactors import count_cofactor_operations
 
 
 def wire_orders(claim: Statement) -> list[Order]:
@@ -81,6 +83,8 @@ def _count_in_wiring(wiring: Wiring) -> int:
     for box, _, _ in wiring.flat.steps:
         if type(box) is Take or type(box) is Scatter:
             count += 4 * box.sources[0].size * box.targets[0].size
+        elif isinstance(box, MatrixFunction):
+            count += count_cofactor_operations(box)
         elif box.role not in ("copy", "discard"):
             count += as_primitive(box).multiplications or sum(
                 w.size for w in box.sources + box.targets

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 import sympy as sp
@@ -28,6 +28,8 @@ from catlearn.proof.search.samples import Sample, Sampler, Values, repair_point
 _WORK = 200_000  # terms evaluated, in one reading
 _MOST_POINTS = 100
 _MOST_SIZES = 3
+_MOST_DIAGONAL_SAMPLES = 8
+_SMALL = Fraction(1, 2**30)
 
 
 def find_witness(
@@ -36,13 +38,16 @@ def find_witness(
     """Return a witness as a certificate holds it, or None if none is found.
 
     The proof's own reading is tried first. On whole wires each array has equal entries there, so
-    the claim is next read in coordinates, if that takes at most `most_operations`.
+    next come diagonal matrices, and then the claim is read in coordinates, if that takes at most
+    `most_operations`.
     """
     claim = reading.claim
     for sizes in islice(trial_sizes(claim, least=2), _MOST_SIZES):
         fixed = dict(zip(reading.dims, map(Fraction, sizes.values()), strict=True))
         found = _search_reading(reading, conditions, fixed)
         if found or reading.in_coordinates or not any(term.wide for term in reading.graph.terms):
+            return found
+        if found := _search_diagonal_points(reading, conditions, fixed):
             return found
         if any(each.reason == KINK for each in conditions):
             continue
@@ -67,6 +72,30 @@ def _search_reading(
                     "point": [hexadecimal(point[variable]) for variable in variables_of(reading)],
                     "seed": sample.seed,
                 }
+    return None
+
+
+def _search_diagonal_points(
+    reading: Reading, conditions: list[Condition], sizes: Values
+) -> dict[str, Any] | None:
+    """Return a witness in which each matrix is a multiple of the identity, or None.
+
+    The matrices are the identity itself, or are large beside the other arrays, so that the
+    diagonal of a sum such as A + uvᵀ outweighs the rest.
+    """
+    variables, types = variables_of(reading), reading.claim.source_types
+    matrices = [x.item() for x, w in zip(reading.sources, types, strict=True) if len(w.shape) > 1]
+    if not matrices:
+        return None
+    for sample in islice(Sampler(reading, conditions).samples(), _MOST_DIAGONAL_SAMPLES):
+        point = sample.point | sizes
+        small = {v: x * _SMALL for v, x in point.items() if v.wide and not v.whole}
+        for vectors, diagonals in product(({}, small), ([Fraction(1)] * len(matrices), None)):
+            values = diagonals or [point[matrix] for matrix in matrices]
+            tried = point | vectors | dict(zip(matrices, values, strict=True))
+            if satisfies_conditions(tried, sample.seed, reading, conditions, is_diagonal=True):
+                listed = [hexadecimal(tried[variable]) for variable in variables]
+                return {"reading": "diagonals", "point": listed, "seed": sample.seed}
     return None
 
 

@@ -8,18 +8,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from functools import partial
-from itertools import permutations
 
-import numpy as np
-
-from catlearn.data.arrays import Array, exact_number
 from catlearn.diagram.dims import DimRange
 from catlearn.diagram.objects import Shape
 from catlearn.primitives.arange import Arange, Eye
 from catlearn.primitives.base import Primitive
 from catlearn.primitives.indexing import Pad, Scatter, Slice, Take
+from catlearn.primitives.kronecker import Kronecker
 from catlearn.primitives.layout import Concatenate, Reshape, Split, Transpose
 from catlearn.primitives.linear import Constant, Contract
 from catlearn.primitives.reductions import (
@@ -35,12 +31,10 @@ from catlearn.primitives.shuffle import Shuffle
 from catlearn.primitives.windows import OverlapAdd, ReduceMaxFirst, Windows
 from catlearn.proof.kernel.arrays.forms import (
     UNIT,
-    Args,
     Form,
     Forms,
     add_forms,
     free_in,
-    scale,
     subtract,
 )
 from catlearn.proof.kernel.arrays.indices import (
@@ -54,14 +48,15 @@ from catlearn.proof.kernel.arrays.indices import (
     shuffle_index,
     variable,
 )
+from catlearn.proof.kernel.arrays.maxima import maximum
 from catlearn.proof.kernel.arrays.scalars import (
     exp,
     form_power,
     log,
-    maximum,
     nonzero,
     record_signs,
 )
+from catlearn.proof.kernel.arrays.tables import constant_entry
 from catlearn.proof.kernel.rejection import require
 
 Place = Callable[[list[Index]], list[Index]]  # from a position in a part to that in the whole
@@ -93,7 +88,7 @@ def box_entry(forms: Forms, box: Primitive, output: int, args: Sequence[Form]) -
     shapes = [wire.shape for wire in box.sources]
     match box:
         case Constant():
-            return _constant(forms, box, here)
+            return constant_entry(forms, box, here)
         case Arange():
             return forms.number(here[0])
         case Eye():
@@ -106,6 +101,11 @@ def box_entry(forms: Forms, box: Primitive, output: int, args: Sequence[Form]) -
             positions = ([where[letter] for letter in letters] for letters in (left, right))
             factors = map(partial(entry_at, forms), args, shapes, positions)
             return forms.sum_over(forms.product(*factors), summed)
+        case Kronecker():
+            block = list(map(index, box.second.shape))
+            outer = list(map(forms.sizes.floor, here, block))
+            inside = [i - j * length for i, j, length in zip(here, outer, block, strict=True)]
+            return forms.product(*map(partial(entry_at, forms), args, shapes, (outer, inside)))
         case Reduction():
             return _reduce(forms, box, args[0], {UNIT: 1})
         case Concatenate():
@@ -290,56 +290,3 @@ def _reduce(forms: Forms, box: Reduction, x: Form, counts: Form) -> Form | None:
     if type(box) is Softmax:
         return forms.product(powers, form_power(forms, total, -1, True))
     return log(forms, total) if type(box) is LogSumExp else subtract(x, log(forms, total))
-
-
-def _constant(forms: Forms, box: Constant, here: list[Index]) -> Form:
-    """Return a constant array as a simple formula in its indices, or else as a table."""
-    value = box.value
-    for axis in reversed(range(value.ndim)):  # drop the axes along which it does not vary
-        if (value == value.take([0], axis)).all():
-            value, here = value.take(0, axis), here[:axis] + here[axis + 1 :]
-    value = np.asarray(value)
-    is_whole = value.dtype != object and abs(value).max() < 2**31 and (value % 1 == 0).all()
-    if is_whole and (found := _closed_form(forms, value.astype(np.int64), here)) is not None:
-        return found
-    is_mask = is_whole and set(np.unique(value)) <= {0, 1}
-    label = tuple(value.flat) if value.dtype == object else (value.dtype.str, value.tobytes())
-
-    def rebuild(args: Args) -> Form:
-        place = tuple(arg.number for arg in args)
-        if all(k is not None and 0 <= k < n for k, n in zip(place, value.shape, strict=True)):
-            number = exact_number(value[place])
-            if number.is_Rational:
-                return forms.of_factors((), Fraction(int(number.p), int(number.q)))
-        return forms.atom(head, *args)
-
-    lengths, signs = tuple(map(index, value.shape)), (0, 1) if is_mask else (-1, 0, 1)
-    head = forms.head("mask" if is_mask else "table", label, lengths, (), rebuild, signs)
-    return forms.atom(head, *here)
-
-
-def _closed_form(forms: Forms, value: Array, here: list[Index]) -> Form | None:
-    """Return a formula for an array of integers, or None. Each guess is checked in every entry.
-
-    The guesses are an affine function of the indices, a permutation, and two values that a diagonal
-    parts.
-    """
-    grids: list[Array] = list(np.indices(value.shape, sparse=True))
-    first = int(value.flat[0])
-    slopes = [int(value.take(1, axis).flat[0]) - first for axis in range(value.ndim)]
-    if np.all(value == first + sum(map(np.multiply, slopes, grids))):
-        return forms.number(sum((i * c for i, c in zip(here, slopes, strict=True)), index(first)))
-    if value.ndim == 1 and (np.sort(value) == grids[0]).all():
-        inverse = np.argsort(value)
-        name, direction = min((f"fixed {p.tolist()}", k) for p, k in ((value, 1), (inverse, -1)))
-        return forms.number(shuffle_index(name, direction, here[0], index(len(value))))
-    if value.ndim > 2:
-        return None
-    gap, e = (grids[0] - grids[1], here[0] - here[1]) if here[1:] else (grids[0], here[0])
-    for inside, outside in permutations({int(value.min()), int(value.max())}):
-        low = int(gap[value == inside].min())
-        for guard, where in ((forms.is_zero, gap == low), (forms.at_least_zero, gap >= low)):
-            if (value == np.where(where, inside, outside)).all():
-                step = scale(guard(e - low), inside - outside)
-                return add_forms([forms.of_factors((), outside), step])
-    return None

@@ -8,8 +8,12 @@ from typing import Any, NamedTuple, final
 
 from catlearn.diagram.dims import Dim
 from catlearn.diagram.objects import Shape, Wires
+from catlearn.primitives.reductions import ReduceMax
+from catlearn.primitives.square_matrices import Determinant, MatrixFunction
 from catlearn.proof.kernel.algebra import TooLargeError
 from catlearn.proof.kernel.arrays import boxes
+from catlearn.proof.kernel.arrays.angles import circular
+from catlearn.proof.kernel.arrays.equations import equate_moves, record_equation
 from catlearn.proof.kernel.arrays.forms import (
     UNIT,
     Form,
@@ -21,6 +25,12 @@ from catlearn.proof.kernel.arrays.forms import (
     subtract,
 )
 from catlearn.proof.kernel.arrays.indices import ZERO, Index, Sizes, index, length_of
+from catlearn.proof.kernel.arrays.matrices import (
+    MatrixForms,
+    commute_inverses,
+    multiply_by_invertible,
+)
+from catlearn.proof.kernel.arrays.maxima import larger, maximum, maximum_among_largest
 from catlearn.proof.kernel.arrays.moves import normalise
 from catlearn.proof.kernel.arrays.scalars import (
     apply_uninterpreted,
@@ -38,6 +48,15 @@ from catlearn.proof.kernel.rules import apply
 from catlearn.proof.kernel.terms import Term, subterms
 
 MOST_WORK = 400_000  # products and moves, in one step
+# Those that a certificate need not answer. Stored certificates do not know of questions that were
+# added after them, so a new question goes here, and its answer None must change nothing.
+OPTIONAL_QUESTIONS = frozenset(
+    {"angles", "consequence", "equations", "factorise", "larger", "maximum", "pattern"}
+)
+_CONSEQUENCES: dict[str, Callable[..., None]] = {
+    "overlap": equate_moves,
+    "commute": commute_inverses,
+}
 
 
 class Shapes(NamedTuple):
@@ -69,8 +88,12 @@ class Entries:
         self._sources, self._ranges = shapes.sources, ranges
         self.forms = Forms(Sizes(shapes.conditions), advice, form_power, budget)
         self.known: dict[Term, Form] = {}
+        self._matrices = MatrixForms(self.forms, self)
+        self._has_equations = bool(self.forms.ask("equations"))
         for term in ranges:
             self(term)
+        if self._has_equations:
+            self._record_equations()
 
     def __call__(self, root: Term) -> Form:
         for term in subterms([root], self._parts):
@@ -82,6 +105,24 @@ class Entries:
                     form = form_power(self.forms, form, 1, True)
                 self.known[term] = form
         return self.known[root]
+
+    def _record_equations(self) -> None:
+        """Record the equations of inverses, and the consequences that the advice picks."""
+        forms = self.forms
+        self._read_again()
+        for term, allowed in self._ranges.items():
+            if is_determinant(term) and not allowed.holds(0):
+                self._matrices.record_invertible(term)
+        while step := forms.ask("consequence"):
+            forms.spend(1)
+            _CONSEQUENCES[step[0]](forms, *step[1:])
+        self._read_again()
+
+    def _read_again(self) -> None:
+        """Work out the forms afresh, so that the arguments of functions use the new equations."""
+        self.known.clear()
+        for term in self._ranges:
+            self(term)
 
     def difference(self, first: Term, second: Term) -> Form:
         """Return a form that is empty only if the terms are equal in every entry.
@@ -97,6 +138,8 @@ class Entries:
                 if is_free(factor) and 0 not in forms.heads[factor.head].signs:
                     inverse = factor._replace(power=-factor.power)
                     goal = forms.product(goal, forms.of_factors([inverse]))
+            elif move[0] == "multiply":
+                goal = multiply_by_invertible(forms, goal, *move[1:])
             elif move[0] == "test":  # an array is zero if its product with every array is
                 variables = free_in(goal)
                 test = boxes.unknown_array(forms, "test", len(forms.heads), variables)
@@ -151,6 +194,10 @@ class Entries:
             return exp(self.forms, *args)
         if name == "log":
             return log(self.forms, *args)
+        if name in ("sin", "cos") and self.forms.ask("angles"):
+            return circular(self.forms, name, *args)
+        if name == "floor" and term.args[0].whole and self.forms.ask("pattern"):
+            return args[0]
         if name in ("sinh", "cosh", "tanh"):  # these are written in exp
             definition = FUNCTIONS[name].definition
             assert definition is not None
@@ -165,6 +212,10 @@ class Entries:
             if len(args) > len(box.sources):  # under a mask
                 is_finite = _peaks_at_zero(self, term.args[1], box.wire.shape, box.axes)
                 return boxes.masked_reduction(forms, box, *args, is_finite=is_finite)
+            if isinstance(box, MatrixFunction):
+                return self._matrices.box_entry(box, term.args)
+            if isinstance(box, ReduceMax) and (form := self._among_largest(term)) is not None:
+                return form
             if (form := boxes.box_entry(forms, box, label.output, args)) is not None:
                 return form
             shape = box.targets[label.output].shape
@@ -172,6 +223,31 @@ class Entries:
             shape = label.shape
         key = label, *(frozenset(arg.items()) for arg in args)
         return boxes.unknown_array(forms, "reals", key, boxes.axes(shape))
+
+    def _among_largest(self, term: Term) -> Form | None:
+        """Return the form of max ([x ≥ max x]·w) along one axis, as in argmax, or else None.
+
+        The weight w must be an index that is not negative.
+        """
+        forms, box, (product,) = self.forms, term.label.box, term.args
+        if product.op != "multiply" or len(box.axes) != 1 or not forms.ask("pattern"):
+            return None
+        here = boxes.axes(box.wire.shape)
+        v = here.pop(box.axes[0])
+        for x, top in _comparisons_in(product):
+            compared = [self(x), self(top)]
+            if normalise(forms, subtract(compared[1], maximum(forms, compared[0], [v]))):
+                continue
+            marks = self._switch(*compared, {}, {UNIT: 1}, {UNIT: 1})
+            for weight in map(self, product.args):
+                e = boxes.as_index(forms, forms.product(weight))
+                if e is None or not forms.sizes.nonnegative(e):
+                    continue
+                if not normalise(forms, subtract(self(product), forms.product(marks, weight))):
+                    found = maximum_among_largest(forms, compared[0], weight, v)
+                    kept = map(index, boxes.axes(box.targets[0].shape))
+                    return forms.substitute(found, dict(zip(here, kept, strict=True)))
+        return None
 
     def _power(self, base: Term, power: Number, odd: bool) -> Form:
         """Return a power of a term. A product is raised factor by factor, not multiplied out."""
@@ -187,7 +263,11 @@ class Entries:
         If a − b is an index, the brackets are guards. Otherwise they are ([a ≠ b] ∓ sign(a − b)) /
         2.
         """
-        forms, gap = self.forms, normalise(self.forms, subtract(a, b))
+        forms = self.forms
+        for turn, branches in ((1, (b, a)), (-1, (a, b))):  # the larger, and the smaller
+            if (less, greater) == branches and equal in branches and forms.ask("larger"):
+                return scale(larger(forms, scale(a, turn), scale(b, turn)), turn)
+        gap = normalise(forms, subtract(a, b))
         if (e := boxes.as_index(forms, gap)) is None:
             sign, apart = form_power(forms, gap, 0, True), nonzero(forms, gap)
             under, over = (scale(add_forms([apart, scale(sign, k)]), HALF) for k in (-1, 1))
@@ -205,7 +285,10 @@ class Entries:
         sizes, it is also bounds on x.
         """
         forms = self.forms
-        record_signs(forms, form, allowed.signs)
+        if self._has_equations and allowed.point == 0:
+            record_equation(forms, form)
+        else:
+            record_signs(forms, form, allowed.signs)
         if (e := boxes.as_index(forms, form)) is None:
             return
         groups = e.by_symbol()
@@ -230,6 +313,32 @@ class Entries:
             limits[0] = low
         if high is not None and (old_high is None or forms.sizes.nonnegative(old_high - high)):
             limits[1] = high
+
+
+def is_determinant(term: Term) -> bool:
+    return term.op == "box" and isinstance(term.label.box, Determinant)
+
+
+def _comparisons_in(root: Term) -> list[tuple[Term, ...]]:
+    """Return the pairs of terms that the switches compare, outside any array operation."""
+    terms = subterms([root], lambda term: term.args if term.is_entrywise else ())
+    return list(dict.fromkeys(term.args[:2] for term in terms if term.op == "switch"))
+
+
+def replay_advice(answers: Sequence[Any]) -> Callable[..., Any]:
+    """Return the advice that gives these answers in turn, and then None.
+
+    The answer to one of the `OPTIONAL_QUESTIONS` is wrapped in a dict, under that question. If the
+    next answer is not, the question gets None, and the answer is kept for the next question.
+    """
+    pending = list(reversed(answers))
+
+    def advice(question: str, *_: Any) -> Any:
+        if question not in OPTIONAL_QUESTIONS:
+            return pending.pop() if pending else None
+        return pending.pop()[question] if pending and isinstance(pending[-1], dict) else None
+
+    return advice
 
 
 def peaks_at_zero(shapes: Shapes, term: Term, shape: Shape, lane: Sequence[int]) -> bool:

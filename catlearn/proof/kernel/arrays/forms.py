@@ -76,7 +76,8 @@ class Head:
         "table", "mask"                   a constant array; a mask has only the entries 0 and 1
         "≥", "="                          the guards [e ≥ 0] and [e = 0]
         "size", "value", "number"         a dim, an index as a real number, and a positive integer
-        "exp", "log", "max", "function"   a function of its bodies
+        "exp", "log", "function"          a function of its bodies
+        "max", "larger"                   a maximum over indices, and the largest of its bodies
         "named"                           its one body, kept as a unit so that it can have powers
     """
 
@@ -119,6 +120,8 @@ class Forms:
         self.sizes, self._advice, self._power_of, self.budget = sizes, advice, raised, budget
         self.heads: list[Head] = []
         self.settled: dict[Summand, Form] = {}  # the memo of `moves.normalise`
+        self.equations: list[Head] = []  # the named forms that are known to be zero
+        self.invertible: list[tuple[Form, Form, Index]] = []  # a matrix, its inverse, and its rows
         self._known: dict[Hashable, Head] = {}
         self._rebuilt: dict[tuple[int, Args], Form] = {}
         self._numbers = count(FIRST_FRESH)

@@ -45,7 +45,7 @@ def normalise(forms: Forms, form: Form) -> Form:
     return add_forms(parts)
 
 
-def _parse_sizes(terms: Any) -> Index:
+def parse_sizes(terms: Any) -> Index:
     """Read a polynomial in sizes from rows, each a coefficient and then the names of dims."""
     return polynomial(([Symbol("size", str(n)) for n in names], int(c)) for c, *names in terms)
 
@@ -69,7 +69,7 @@ def count(forms: Forms, summand: Summand, k: int) -> Form:
 
 def split(forms: Forms, summand: Summand, k: int, where: Any) -> Form:
     """Cut a sum over n terms into the first c and the other n − c, for 0 ≤ c ≤ n."""
-    n, c = summand.lengths[k], _parse_sizes(where)
+    n, c = summand.lengths[k], parse_sizes(where)
     require(forms.sizes.within(c, n + 1), "the cut is outside the range")
     i, j = forms.fresh([c, n - c])
     parts = ([i], index(i)), ([j], c + index(j))
@@ -78,7 +78,7 @@ def split(forms: Forms, summand: Summand, k: int, where: Any) -> Form:
 
 def refine(forms: Forms, summand: Summand, k: int, *lengths: Any) -> Form:
     """Turn a sum over m·d terms into a double sum: each index is i·d + j in exactly one way."""
-    m, d = map(_parse_sizes, lengths)
+    m, d = map(parse_sizes, lengths)
     are_lengths = forms.sizes.nonnegative(m) and forms.sizes.nonnegative(d)
     require(are_lengths and m * d is summand.lengths[k], "not factors of the length")
     i, j = forms.fresh([m, d])
@@ -102,7 +102,7 @@ def permute_index(forms: Forms, v: Symbol, kind: str, *how: Any) -> Index:
         require(how[1] in (-1, 1), "a permutation is applied or undone")
         return shuffle_index(str(how[0]), how[1], i, n)
     if kind == "rotate":
-        return forms.sizes.mod(i + _parse_sizes(*how), n)
+        return forms.sizes.mod(i + parse_sizes(*how), n)
     return n - 1 - i
 
 
@@ -124,6 +124,30 @@ def solve(forms: Forms, summand: Summand, k: int, delta: int) -> Form:
     in_range = forms.at_least_zero(i), forms.at_least_zero(length_of(v) - 1 - i)
     there = forms.substitute(forms.of_factors(factors), {v: i})
     return forms.sum_over(forms.product(*in_range, there), variables)
+
+
+def absorb(forms: Forms, summand: Summand, k: int, other: int) -> Form:
+    """Under the guard [e ≥ 0] that is factor k, settle the guard [f ≥ 0] that is factor `other`.
+
+    It is 1 there if f ≥ e always, and 0 if e + f < 0 always.
+    """
+    factors = list(summand.factors)
+    first, second = factors[k], factors.pop(other)
+    kinds = {forms.heads[guard.head].kind for guard in (first, second)}
+    require(kinds == {"≥"} and first != second, "not two guards")
+    (e,), (f,) = first.args, second.args
+    if forms.sizes.nonnegative(-e - f - 1):
+        return {}
+    require(forms.sizes.nonnegative(f - e), "one guard does not settle the other")
+    return forms.of_factors(factors, 1, summand.lengths)
+
+
+def orient(forms: Forms, summand: Summand, k: int) -> Form:
+    """[e = 0] = [−e = 0]. The delta is factor k."""
+    factors = list(summand.factors)
+    require(forms.heads[factors[k].head].kind == "=", "not a delta")
+    factors[k] = factors[k]._replace(args=(-factors[k].args[0],))
+    return forms.of_factors(factors, 1, summand.lengths)
 
 
 def unfold(forms: Forms, summand: Summand, k: int) -> Form:
@@ -166,7 +190,7 @@ def fold(
     of_m = forms.substitute_factors(m.factors, values | bound_values)
     inverse = [f._replace(power=-f.power) for f in of_m]
     ((quotient, sign),) = forms.of_factors([*factors, *inverse]).items()
-    atoms_of_m = {(f.head, f.args) for f in of_m}
+    atoms_of_m = {(f.head, f.args) for part in forms.of_factors(of_m) for f in part.factors}
     others = [f for f in quotient.factors if f.power or f.odd or (f.head, f.args) not in atoms_of_m]
     is_divided = forms.of_factors([*others, *of_m], sign) == forms.of_factors(factors)
     # The variables that m sums over must be distinct, and occur nowhere else.
@@ -196,6 +220,8 @@ MOVES: dict[str, Callable[..., Form]] = {
     "refine": refine,
     "reindex": reindex,
     "solve": solve,
+    "absorb": absorb,
+    "orient": orient,
     "unfold": unfold,
     "fold": fold,
 }

@@ -1,4 +1,4 @@
-"""Powers, exp, log and max of forms. They follow the conventions of `terms`: 1/0 and log 0 are 0.
+"""Powers, exp and log of forms. They follow the conventions of `terms`: 1/0 and log 0 are 0.
 
 Each is simplified by its laws as far as they go. What remains becomes a head with the argument as
 its body, and equal bodies give the same head.
@@ -6,7 +6,7 @@ its body, and equal bodies give the same head.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from fractions import Fraction
 from functools import partial
 
@@ -26,12 +26,11 @@ from catlearn.proof.kernel.arrays.forms import (
     scale,
     subtract,
 )
-from catlearn.proof.kernel.arrays.indices import Symbol, index, length_of, variable, variables_in
-from catlearn.proof.kernel.arrays.moves import normalise, permute_index
+from catlearn.proof.kernel.arrays.indices import index, length_of, variable, variables_in
+from catlearn.proof.kernel.arrays.moves import normalise
 from catlearn.proof.kernel.ranges import Number
 from catlearn.proof.kernel.rejection import require
 
-_FIRST_INNER = 100  # the number of a maximum's first index
 _LARGEST_POWER = 1_000
 
 
@@ -48,7 +47,7 @@ def form_power(forms: Forms, form: Form, power: Number, odd: bool) -> Form:
             return cases
     if not form:
         return {}
-    c, factors = _factorise(forms, form)
+    c, factors = factorise(forms, form)
     if abs(c) != 1 and not -_LARGEST_POWER <= power <= _LARGEST_POWER:
         raise TooLargeError
     factors = [f._replace(power=f.power * power, odd=f.odd and odd) for f in factors]
@@ -69,11 +68,11 @@ def exp(forms: Forms, form: Form) -> Form:
     parts = []
     for summand, c in form.items():
         if _is_logarithm(forms, summand):
-            x = _body_at(forms, summand.factors[0])
+            x = body_at(forms, summand.factors[0])
             power = form_power(forms, x, c, False)
             parts.append(add_forms([power, subtract({UNIT: 1}, nonzero(forms, x))]))
         else:
-            atom, _ = _make_head(forms, "exp", None, [{summand: 1}], partial(exp, forms), signs=[1])
+            atom, _ = make_head(forms, "exp", None, [{summand: 1}], partial(exp, forms), signs=[1])
             parts.append(forms.of_factors([atom._replace(power=c)]))
     return forms.product(*parts)
 
@@ -86,7 +85,7 @@ def _is_logarithm(forms: Forms, summand: Summand) -> bool:
     return factor.power == 1 and factor.odd and forms.heads[factor.head].kind == "log"
 
 
-def _body_at(forms: Forms, factor: Factor) -> Form:
+def body_at(forms: Forms, factor: Factor) -> Form:
     """Return x, for a factor whose head is f(x), at the factor's indices."""
     head = forms.heads[factor.head]
     return forms.substitute(head.bodies[0], dict(zip(head.params, factor.args, strict=True)))
@@ -101,15 +100,15 @@ def log(forms: Forms, form: Form) -> Form:
         return {}
     if (cases := _split_on_guard(forms, form, partial(log, forms))) is not None:
         return cases
-    c, factors = _factorise(forms, form)
+    c, factors = factorise(forms, form)
     factors = factors + _prime_powers(forms, c, 1)
     parts = []
     for k, factor in enumerate(factors):
         if forms.heads[factor.head].kind == "exp":
-            x = _body_at(forms, factor)
+            x = body_at(forms, factor)
         else:
             size: Form = {Summand((), (factor._replace(power=1, odd=False),)): 1}
-            x = forms.of_factors([_make_head(forms, "log", None, [size], partial(log, forms))[0]])
+            x = forms.of_factors([make_head(forms, "log", None, [size], partial(log, forms))[0]])
         others = [f._replace(power=0, odd=False) for f in factors[:k] + factors[k + 1 :]]
         parts.append(forms.product(forms.of_factors(others, factor.power), x))
     return add_forms(parts)
@@ -119,25 +118,7 @@ def apply_uninterpreted(forms: Forms, label: Hashable, *args: Form) -> Form:
     """Apply a function of which nothing is used but that equal arguments give equal values."""
     again = partial(apply_uninterpreted, forms, label)
     bodies = [normalise(forms, arg) for arg in args]
-    return forms.of_factors([_make_head(forms, "function", label, bodies, again)[0]])
-
-
-def maximum(forms: Forms, form: Form, over: Sequence[Symbol]) -> Form:
-    """Return the maximum of a form over these variables, whose ranges must not be empty.
-
-    A maximum does not depend on the order of its terms, so the advice may reindex it. Summands that
-    do not depend on the variables come out: max (c + aᵢ) = c + max aᵢ.
-    """
-    inner = [variable(k, length_of(v)) for k, v in enumerate(over, _FIRST_INNER)]
-    form = normalise(forms, forms.rename(form, dict(zip(over, inner, strict=True))))
-    for v in inner:
-        if how := forms.ask("reindex", form, v):
-            form = normalise(forms, forms.substitute(form, {v: permute_index(forms, v, *how)}))
-    varying = {s: c for s, c in form.items() if not set(inner).isdisjoint(free_in({s: c}))}
-    if not varying:
-        return form
-    atom, _ = _make_head(forms, "max", tuple(inner), [varying], lambda x: maximum(forms, x, inner))
-    return add_forms([subtract(form, varying), forms.of_factors([atom])])
+    return forms.of_factors([make_head(forms, "function", label, bodies, again)[0]])
 
 
 def nonzero(forms: Forms, form: Form) -> Form:
@@ -154,7 +135,7 @@ def record_signs(forms: Forms, form: Form, signs: Iterable[int]) -> None:
     signs, form = set(signs), normalise(forms, form)
     if not form or not forms.sizes.inhabited(free_in(form)):
         return
-    c, factors = _factorise(forms, form)
+    c, factors = factorise(forms, form)
     doubtful = [f for f in factors if forms.heads[f.head].signs != {1}]
     for factor in doubtful:
         head = forms.heads[factor.head]
@@ -187,7 +168,7 @@ def _split_on_guard(forms: Forms, form: Form, function: Callable[[Form], Form]) 
     return add_forms([at_zero, forms.product(guard, subtract(at_one, at_zero))])
 
 
-def _factorise(forms: Forms, form: Form) -> tuple[Number, list[Factor]]:
+def factorise(forms: Forms, form: Form) -> tuple[Number, list[Factor]]:
     """Write a form that is not empty as a number times a product of factors.
 
     Those are the factors that its summands share, and a named form for the sum that is left.
@@ -201,9 +182,14 @@ def _factorise(forms: Forms, form: Form) -> tuple[Number, list[Factor]]:
     if len(rest) == 1 and not next(iter(rest)).lengths:
         ((summand, c),) = rest.items()
         return c, [*common, *summand.factors]
-    name, c = _make_head(forms, "named", None, [rest], lambda x: form_power(forms, x, 1, True))
+    name, c = name_form(forms, rest)
     forms.heads[name.head].signs &= _signs_of_sum(forms, scale(rest, 1 / Fraction(c)))
     return c, [*common, name]
+
+
+def name_form(forms: Forms, form: Form) -> tuple[Factor, Number]:
+    """Return a named form and a number, whose product is this form."""
+    return make_head(forms, "named", None, [form], lambda x: form_power(forms, x, 1, True))
 
 
 def _common_factors(forms: Forms, form: Form) -> list[Factor]:
@@ -259,7 +245,7 @@ def _prime_powers(forms: Forms, c: Number, power: Number) -> list[Factor]:
     ]
 
 
-def _make_head(
+def make_head(
     forms: Forms,
     kind: str,
     label: Hashable,
@@ -286,6 +272,8 @@ def _make_head(
         renamed = [dict(sorted(normalise(forms, forms.rename(b, names)).items())) for b in bodies]
         c = next(iter(renamed[0].values()), 1) if kind == "named" else 1
         key = [list(scale(body, 1 / Fraction(c)).items()) for body in renamed]
+        if kind == "larger":  # whose bodies have no order
+            key.sort()
         options.append(((tuple(map(length_of, names)), key), list(order), c))
     (lengths, key), order, c = min(options)
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from catlearn.proof.kernel.algebra import TooLargeError
-from catlearn.proof.kernel.arrays.entries import Entries
+from catlearn.proof.kernel.arrays.entries import Entries, is_determinant
+from catlearn.proof.kernel.arrays.forms import Forms
 from catlearn.proof.kernel.conditions import condition_of
 from catlearn.proof.kernel.context import Context, Step
 from catlearn.proof.kernel.extended import UnreadableError
@@ -19,7 +21,8 @@ from catlearn.proof.search.arrays.tactics import Advisor, Plan
 
 Pair = tuple[Term, Term]
 _LONGEST = 8  # at first, a form with more summands than this is given a name
-_MOST_ATTEMPTS = 7
+_MOST_ATTEMPTS = 10
+_OVERLAPS = 12, 50, 200  # of equations, that successive attempts may work out
 
 
 class Shown(NamedTuple):
@@ -38,7 +41,7 @@ def compare_terms(
     """
     facts = _relevant_facts(context, pairs, given)
     ranges = {term: context.range(term) for term in facts}
-    plan = Plan(_LONGEST, any(within.point == 0 for within in ranges.values()))
+    plan = Plan(_LONGEST)
     for _ in range(_MOST_ATTEMPTS):
         advisor = Advisor(plan, moves)
         try:
@@ -51,14 +54,28 @@ def compare_terms(
             step = "indices", list(map(list, pairs)), facts, answers
             return Shown(step, entries)
         moves -= len(advisor.answers)
-        if plan.learn(entries.forms, residual):
-            continue
-        if advisor.could_unroll and not plan.unrolls:
-            plan = Plan(plan.longest, plan.has_equations, unrolls=True)
-        elif advisor.has_named:
-            plan = Plan(math.inf, plan.has_equations)
-        else:
-            break
+        if not plan.learn(entries.forms, residual):
+            if (following := _next_plan(plan, advisor, entries.forms)) is None:
+                break
+            plan = following
+    return None
+
+
+def _next_plan(plan: Plan, advisor: Advisor, forms: Forms) -> Plan | None:
+    """Return a plan that may do better than the one that has just failed, or None."""
+    has_maximum = any(head.kind in ("max", "larger") for head in forms.heads)
+    for question in ("angles", "larger") if has_maximum else ("angles",):
+        if question in advisor.asked and not plan.choices[question]:
+            return replace(plan, choices=plan.choices | {question: True})
+    if advisor.overlaps and not advisor.overlaps.is_complete and plan.overlaps < _OVERLAPS[-1]:
+        return replace(plan, overlaps=next(n for n in _OVERLAPS if n > plan.overlaps))
+    afresh = Plan(plan.longest, plan.unrolls, plan.overlaps, plan.choices)  # with no cuts
+    if advisor.could_unroll and not plan.unrolls:
+        return replace(afresh, unrolls=True)
+    if advisor.has_named:
+        return replace(afresh, longest=math.inf, unrolls=False)
+    if "factorise" in advisor.asked and plan.choices["factorise"]:
+        return replace(afresh, choices=plan.choices | {"factorise": False})
     return None
 
 
@@ -73,6 +90,8 @@ def _relevant_facts(context: Context, pairs: Sequence[Pair], given: Sequence[Ter
             found.append(need.term)
         elif term.op == "switch":
             found.append(gap(term))
+    # A matrix may have been cancelled, and its determinant is no part of its inverse's term.
+    found += filter(is_determinant, roots[0].graph.terms)
     known = {term: context.range(term) for term in found if term.op != "number"}
     return [
         term

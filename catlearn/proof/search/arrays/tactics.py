@@ -9,10 +9,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import permutations
 from typing import Any, final
 
 from catlearn.proof.kernel.algebra import TooLargeError
-from catlearn.proof.kernel.arrays.forms import Factor, Form, Forms, Head, Summand, free_in, is_free
+from catlearn.proof.kernel.arrays.entries import OPTIONAL_QUESTIONS
+from catlearn.proof.kernel.arrays.forms import Factor, Form, Forms, Summand, free_in, is_free
 from catlearn.proof.kernel.arrays.indices import (
     ONE,
     ZERO,
@@ -23,27 +25,35 @@ from catlearn.proof.kernel.arrays.indices import (
     quotient,
     variables_in,
 )
+from catlearn.proof.kernel.arrays.maxima import lone_factor
 from catlearn.proof.search.arrays.canonical_order import bound_order, parameter_orders
 from catlearn.proof.search.arrays.leading_terms import iter_fold_moves
+from catlearn.proof.search.arrays.overlaps import Overlaps
 from catlearn.proof.search.arrays.uses import Axis, Use, Uses
 
 Move = list[Any]
 _MOST_UNROLLED = 8  # values of an index that is added to another, as a convolution's offset is
 _MOST_CASES = 3  # guards in a function's argument
+_MOST_MULTIPLIED = 3  # invertible matrices, by which one goal is multiplied
+# Whether to expand sines of sums, to factorise determinants, and to keep max(a, b) as a maximum.
+# Each helps some claims and hinders others, so a later attempt makes the other choice.
+FIRST_CHOICES = {"angles": False, "factorise": True, "larger": False}
 
 
 @dataclass
 class Plan:
     """What earlier attempts have taught.
 
-    A form of more than `longest` summands is given a name. `has_equations` says that some
-    hypothesis is an equation, and `unrolls` that short sums are to be unrolled. `cuts` and
-    `strides` hold, for each axis, the ends and the steps of the slices in which it was used.
+    A form of more than `longest` summands is given a name. `unrolls` says that short sums are
+    to be unrolled, and `overlaps` is how many consequences of equations to seek. `choices` answers
+    the questions that ask whether to use a law at all. `cuts` and `strides` hold, for each axis,
+    the ends and the steps of the slices in which it was used.
     """
 
     longest: float
-    has_equations: bool = False
     unrolls: bool = False
+    overlaps: int = 0
+    choices: dict[str, bool] = field(default_factory=lambda: dict(FIRST_CHOICES))
     cuts: defaultdict[Axis, set[Index]] = field(default_factory=lambda: defaultdict(set))
     strides: defaultdict[Axis, set[Index]] = field(default_factory=lambda: defaultdict(set))
 
@@ -67,7 +77,8 @@ class Advisor:
     """The function that the kernel asks for advice. It keeps its `answers` for the certificate.
 
     Each public method answers the question of its name. None means that there is nothing to do.
-    `has_named` and `could_unroll` tell the caller which other plans are worth an attempt.
+    `has_named`, `could_unroll`, `asked` and `overlaps` tell the caller which other plans are worth
+    an attempt.
     """
 
     def __init__(self, plan: Plan, most_answers: int) -> None:
@@ -75,14 +86,22 @@ class Advisor:
         self.answers: list[Any] = []
         self.has_named = self.could_unroll = False
         self._opened: set[int] = set()
+        self.asked: set[str] = set()
+        self.overlaps: Overlaps | None = None
         self._uses: Uses | None = None
+        self._multiplied: list[int] = []
+        self._maximum_moves: tuple[Form, Iterator[Move]] | None = None
 
     def __call__(self, question: str, forms: Forms, *subject: Any) -> Any:
         self._forms, self._uses = forms, self._uses or Uses(forms)
         if len(self.answers) > self._most_answers:
             raise TooLargeError
-        answer = _QUESTIONS[question](self, *subject)
-        self.answers.append(answer)
+        self.asked.add(question)
+        if question in _QUESTIONS:
+            answer = _QUESTIONS[question](self, *subject)
+        else:
+            answer = self._plan.choices.get(question, True)
+        self.answers.append({question: answer} if question in OPTIONAL_QUESTIONS else answer)
         return answer
 
     def move(self, summand: Summand) -> Move | None:
@@ -116,19 +135,31 @@ class Advisor:
         assert self._uses is not None
         return self._find_reindexing(v, self._uses.of(f for s in form for f in s.factors)[v])
 
+    def maximum(self, form: Form, inner: list[Symbol]) -> Move | None:
+        """Return the next law to try on a maximum. The kernel asks again if it does not apply."""
+        if self._maximum_moves is None or self._maximum_moves[0] is not form:
+            self._maximum_moves = form, self._iter_maximum_moves(form, inner)
+        return next(self._maximum_moves[1], None)
+
+    def consequence(self) -> Move | None:
+        """Return a step that gives a new equation."""
+        self.overlaps = self.overlaps or Overlaps(self._forms, self._plan.overlaps)
+        return self.overlaps.next_step() if self._forms.equations else None
+
     def goal(self, goal: Form) -> Move | None:
         """Return what to do with a difference that is not yet zero.
 
         That is to unfold the newest named form ("again"), or else to multiply by a divisor
-        ("clear"), or else to sum against an arbitrary array ("test").
+        ("clear") or by a matrix whose inverse is in it ("multiply"), or else to sum
+        against an arbitrary array ("test").
         """
         folded, divisors = [], []
         for k, summand in enumerate(goal):
             for j, factor in enumerate(summand.factors):
                 head = self._forms.heads[factor.head]
-                if head.kind != "named":
+                if head.kind != "named" and not self._forms.equations:
                     continue
-                if factor.power >= 1 and factor.head not in self._opened:
+                if head.kind == "named" and factor.power >= 1 and factor.head not in self._opened:
                     folded.append(factor.head)
                 elif factor.power < 0 and is_free(factor) and 0 not in head.signs:
                     divisors.append((-factor.head, factor.power, k, j))
@@ -138,7 +169,42 @@ class Advisor:
         if divisors:
             *_, k, j = min(divisors)
             return ["clear", k, j]
-        return ["test"] if free_in(goal) else None
+        return self._multiplication(goal) or (["test"] if free_in(goal) else None)
+
+    def _multiplication(self, goal: Form) -> Move | None:
+        """Return the move that multiplies by the newest matrix whose inverse is at an end."""
+        free, factors = list(map(index, free_in(goal))), [f for s in goal for f in s.factors]
+        if len(self._multiplied) == _MOST_MULTIPLIED:
+            return None
+        for which, (_, inverse, _) in reversed(list(enumerate(self._forms.invertible))):
+            ((entry,),) = (summand.factors for summand in inverse)
+            for factor in factors if which not in self._multiplied else ():
+                for own, arg in zip(entry.args[-2:], factor.args[-2:], strict=False):
+                    if factor.head == entry.head and arg in free and own.symbol:
+                        self._multiplied.append(which)
+                        side = "left" if own.symbol.label == 1 else "right"
+                        return ["multiply", which, free.index(arg), side]
+        return None
+
+    def _iter_maximum_moves(self, form: Form, inner: list[Symbol]) -> Iterator[Move]:
+        """Yield the moves that may apply to a maximum, the best first."""
+        assert self._uses is not None
+        forms, used = self._forms, free_in(form)
+        if not set(inner) <= set(used):
+            yield ["reorder", [k for k, v in enumerate(inner) if v in used]]
+        for k, (summand, c) in enumerate(form.items()):
+            factor = lone_factor(forms, summand)
+            if factor and c > 0 and forms.heads[factor.head].kind in ("max", "larger"):
+                yield ["merge", k]
+        yield ["scale"]
+        if len(form) == 1:
+            yield ["monotone"]
+        uses = self._uses.of(factor for summand in form for factor in summand.factors)
+        for k, v in enumerate(inner):
+            yield from self._subdivision_moves(k, length_of(v), uses[v])
+        orders = parameter_orders(forms, [form], inner)
+        if list(range(len(inner))) not in orders:
+            yield ["reorder", orders[0]]
 
     def _moves(self, summand: Summand) -> Iterator[Move]:
         """Yield the moves that apply to a summand, the best first."""
@@ -146,6 +212,7 @@ class Advisor:
         used = variables_in(arg for factor in summand.factors for arg in factor.args)
         yield from (["count", k] for k, v in enumerate(bound) if v not in used)
         yield from self._solve_moves(summand)
+        yield from _iter_guard_moves(forms, summand)
         for k, factor in enumerate(summand.factors):
             head = forms.heads[factor.head]
             is_short = head.kind == "named" and len(head.bodies[0]) <= self._plan.longest
@@ -159,16 +226,9 @@ class Advisor:
                     yield ["reindex", k, *how]
             for k, v in enumerate(bound):
                 yield from self._subdivision_moves(k, length_of(v), uses[v])
-        yield from iter_fold_moves(forms, summand, self._zero_heads())
+        yield from iter_fold_moves(forms, summand, forms.equations)
         if len(bound) > 1 and (order := bound_order(forms, summand)) != sorted(order):
             yield ["reorder", order]
-
-    def _zero_heads(self) -> list[Head]:
-        """Return the named forms that hypotheses say are zero."""
-        heads = self._forms.heads
-        if self._plan.has_equations:
-            return [head for head in heads if head.kind == "named" and head.signs == {0}]
-        return []
 
     def _solve_moves(self, summand: Summand) -> list[Move]:
         """Return the best move, if any, that removes a bound variable which a delta determines.
@@ -259,6 +319,21 @@ class Advisor:
         return set()
 
 
+def _iter_guard_moves(forms: Forms, summand: Summand) -> Iterator[Move]:
+    """Yield the moves that drop a guard which another settles, or that turn a delta round."""
+    guards = []
+    for k, factor in enumerate(summand.factors):
+        kind = forms.heads[factor.head].kind
+        if kind == "≥":
+            guards.append((k, factor.args[0]))
+        elif kind == "=" and is_free(factor) and -factor.args[0] < factor.args[0]:
+            yield ["orient", k]
+    for (k, e), (other, f) in permutations(guards, 2):
+        is_related = not e.variables.isdisjoint(f.variables)
+        if is_related and (forms.sizes.nonnegative(f - e) or forms.sizes.nonnegative(-e - f - 1)):
+            yield ["absorb", k, other]
+
+
 def _can_unroll(length: Index) -> bool:
     """Return whether a length is a small positive number."""
     return (length.number or _MOST_UNROLLED) < _MOST_UNROLLED
@@ -293,6 +368,8 @@ _QUESTIONS = {
         Advisor.orders,
         Advisor.case,
         Advisor.reindex,
+        Advisor.maximum,
+        Advisor.consequence,
         Advisor.goal,
     )
 }
