@@ -24,6 +24,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any, NamedTuple
 
 from catlearn.errors import CatlearnError
@@ -33,6 +34,7 @@ from catlearn.proof.kernel.arrays.entries import Shapes
 from catlearn.proof.kernel.claim import Direction, Statement
 from catlearn.proof.kernel.conditions import DECLARED, KINK, SHAPES, Condition, conditions_of
 from catlearn.proof.kernel.context import MOST_PRODUCTS, Context, Setting, equal_by
+from catlearn.proof.kernel.diagonal_points import DiagonalEvaluation
 from catlearn.proof.kernel.functions import FUNCTIONS
 from catlearn.proof.kernel.interpretation import CoordinateReading, Goal, Reading
 from catlearn.proof.kernel.inverses import has_formula, inverse_rule
@@ -212,18 +214,28 @@ def add_lemma(setting: Setting, reading: Reading, k: int, direction: Any, steps:
 
 
 def satisfies_conditions(
-    point: Point, seed: int, reading: Reading, conditions: list[Condition]
+    point: Point,
+    seed: int,
+    reading: Reading,
+    conditions: list[Condition],
+    *,
+    is_diagonal: bool = False,
 ) -> bool:
     """Return whether the conditions hold at a point, and the derived ones on both sides of it too.
 
     So derived conditions that pin a real variable to a point, as a² ≤ 0 does, are never met.
-    `seed` chooses the polynomials that stand in for arbitrary functions.
+    `seed` chooses the polynomials that stand in for arbitrary functions. With `is_diagonal`, each
+    matrix is 0 off its diagonal.
     """
-    at = Evaluation(point, seed)
+    evaluate = (
+        partial(DiagonalEvaluation, reading.claim.source_types) if is_diagonal else Evaluation
+    )
+    at = evaluate(point, seed)
     if not _conditions_hold(at, reading, conditions):
         return False
     derived = [each for each in conditions if each.is_derived]
-    if any(_may_need_equal_entries(at, each) for each in derived):
+    parts = at.parts if isinstance(at, DiagonalEvaluation) else [at]
+    if any(_may_need_equal_entries(part, each) for part in parts for each in derived):
         return False
     movable = _movable_terms(conditions, derived)
     # Tiny steps, of unrelated lengths so that an equation between two variables is broken too.
@@ -236,7 +248,7 @@ def satisfies_conditions(
         return True
     for sign in (1, -1):
         moved = {**point, **{v: point[v] + sign * step for v, step in steps.items()}}
-        if not _conditions_hold(Evaluation(moved, seed), reading, derived):
+        if not _conditions_hold(evaluate(moved, seed), reading, derived):
             return False
     return True
 
@@ -252,7 +264,9 @@ def _movable_terms(conditions: list[Condition], derived: list[Condition]) -> set
     return set(subterms(mentioned)).difference(subterms(declared))
 
 
-def _conditions_hold(at: Evaluation, reading: Reading, conditions: list[Condition]) -> bool:
+def _conditions_hold(
+    at: Evaluation | DiagonalEvaluation, reading: Reading, conditions: list[Condition]
+) -> bool:
     """Return whether the conditions hold at a point.
 
     One that belongs to a branch may fail, provided that both sides have values all the same.
@@ -287,7 +301,9 @@ def _is_witness(
         conditions = conditions_of(reading.roots(), reading.given)
     point = dict(zip(variables_of(reading), map(parse_fraction, witness["point"]), strict=True))
     require(all(admits(dim.label, point[dim]) for dim in reading.dims), "no such sizes")
-    return satisfies_conditions(point, int(witness["seed"]), reading, conditions)
+    is_diagonal = witness["reading"] == "diagonals" and not reading.in_coordinates
+    seed = int(witness["seed"])
+    return satisfies_conditions(point, seed, reading, conditions, is_diagonal=is_diagonal)
 
 
 def in_coordinates(reading: Reading, sizes: Sequence[int]) -> Reading:
