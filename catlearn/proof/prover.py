@@ -361,7 +361,9 @@ class Prover:
         ]
         if self._in_coordinates:  # the claim is expected to hold
             stages.insert(0, lambda: attempt.prove(QUICK, identities=False))
-        return attempt, first_verdict(stages[:1] if self._is_instance else stages)
+        return attempt, first_verdict(
+            [stages[0], by_special_arrays] if self._is_instance else stages
+        )
 
     def _decide_in_coordinates(self, first: Order, on_wires: Attempt | None) -> Verdict | None:
         """Decide the claim in coordinates, starting with the parameters in the order `first`.

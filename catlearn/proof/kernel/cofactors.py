@@ -19,11 +19,12 @@ from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.square_matrices import MatrixFunction
 
 Places = tuple[int, ...]
+_TOO_MANY = 2_000_000  # operations, for work in coordinates
 
 
 def count_cofactor_operations(box: MatrixFunction) -> int:
-    """Return about how many operations a box takes entry by entry."""
-    return box.multiplications + box.wire.size * 2 ** min(box.wire.shape[-1], 64)
+    """Return about how many operations a box takes entry by entry, or just a large number."""
+    return box.multiplications + min(box.wire.size * 2 ** box.wire.shape[-1], _TOO_MANY)
 
 
 def of_determinant(box: MatrixFunction) -> sp.Expr:

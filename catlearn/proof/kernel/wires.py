@@ -24,7 +24,7 @@ from catlearn.diagram.wiring import Wiring
 from catlearn.primitives.arbitrary import Arbitrary, ArbitraryReverse
 from catlearn.primitives.base import Primitive
 from catlearn.primitives.integers import Quotient, Truncate
-from catlearn.primitives.layout import Broadcast
+from catlearn.primitives.layout import Broadcast, Transpose
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.reductions import LogSoftmax, LogSumExp, ReduceMax, Softmax
 from catlearn.primitives.scalar.symbols import slot
@@ -82,8 +82,7 @@ class WireReading(Reading):
         outputs = range(len(box.targets))
         if all(isinstance(value, Term) for value in values):
             if isinstance(box, Inverse | Solve | LogDeterminant):
-                determinant = self._box_term(Determinant(box.wire), 0, finites[:1])
-                finites = provided(finites[0], determinant, _INVERTIBLE), *finites[1:]
+                finites = self._require_invertible(finites[0], box.wire), *finites[1:]
             return [self._box_term(box, k, finites) for k in outputs]
         if box.movement != "none" or type(box) is Shuffle:
             return [
@@ -93,6 +92,13 @@ class WireReading(Reading):
         if isinstance(box, ReduceMax | ReduceMaxFirst | Softmax | LogSoftmax | LogSumExp):
             return [self._masked_reduction(box, box.axes, orders[0], finites[0])]
         raise UnreadableError(f"an infinite constant goes into {box.name}.")
+
+    def _require_invertible(self, matrix: Term, wire: Wire) -> Term:
+        """Return a matrix with the condition det A ≠ 0, which is also the condition for Aᵀ."""
+        box = matrix.label.box if matrix.op == "box" else None
+        is_transpose = type(box) is Transpose and box.targets[0] == wire and len(wire.shape) == 2
+        args = matrix.args if is_transpose else [matrix]
+        return provided(matrix, self._box_term(Determinant(wire), 0, args), _INVERTIBLE)
 
     def _where_finite(self, value: Value) -> Term:
         """Return a value's finite part. Under a constant mask, record its holes."""

@@ -19,6 +19,7 @@ from catlearn.data.arrays import Array, exact_number
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import LimitError, PositionError
+from catlearn.primitives.arange import Arange, Eye
 from catlearn.primitives.base import Primitive, as_primitive
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.indexing import Pad, Scatter, Take, add_at, pad, take
@@ -107,6 +108,10 @@ class Enclosure:
         """Enclose the output of a box that has no inputs."""
         if type(box) is Constant and box.value.dtype != object:
             return _enclose_numbers(box.value)
+        if type(box) is Eye:
+            return Intervals(np.eye(*box.wire.shape))
+        if type(box) is Arange:
+            return Intervals(np.arange(box.wire.size))
         if box.targets[0].size > _MOST_EXPRESSIONS:
             raise NoEnclosureError(f"{box.name} has too many entries to enclose one by one.")
         found = [self._evaluate(exact_number(entry), (), {}) for entry in box.exact()[0].flat]

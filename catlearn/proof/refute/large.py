@@ -64,11 +64,12 @@ def _one_hot(shape: Shape, axis: int | None) -> Array:
 _ADJUSTMENTS: list[Callable[[Array], Array]] = [
     abs,
     lambda x: -abs(x),
+    lambda x: x + x.T if x.shape == x.T.shape else x,
     lambda x: _one_hot(x.shape, -1),
     lambda x: _one_hot(x.shape, 0),
     lambda x: _one_hot(x.shape, None),
-    lambda x: x + x.T if x.shape == x.T.shape else x,
     lambda x: np.roll(np.eye(*x.shape), 1, 0) if x.ndim == 2 else x,
+    lambda x: np.diag(np.arange(len(x)) % 2.0) if x.shape == x.shape[:1] * 2 != () else x,
     lambda x: abs(x) + 16,
     np.ones_like,
     np.zeros_like,
@@ -176,6 +177,8 @@ def _draw_array(draw: np.random.Generator, wire: Wire, seed: int) -> Array:
     if wire.is_whole:
         return draw.integers(0, (2, 1, 3)[seed % 3], wire.shape).astype(np.float64)
     values = draw.integers(0 if seed % 2 else -4, 4, wire.shape, np.int8) * np.int8(2) + np.int8(1)
+    if seed == 2 and wire.shape:  # among so few values, all long lanes have the same maximum
+        values.flat[draw.integers(wire.size, size=2)] = draw.integers(5, 16, 2) * [2, -2] + 1
     halvings = max(wire.shape).bit_length() // 2 if len(wire.shape) > 1 else 0
     if seed % 2:
         halvings *= 2

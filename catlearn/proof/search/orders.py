@@ -5,6 +5,7 @@ An *order* gives, for each parameter of the left side, its place on the right.
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -14,7 +15,9 @@ from catlearn.diagram.objects import Wire, Wires
 from catlearn.diagram.wiring import Wiring
 from catlearn.primitives.base import as_primitive
 from catlearn.primitives.indexing import Scatter, Take
+from catlearn.primitives.reductions import ReduceMax
 from catlearn.primitives.square_matrices import MatrixFunction
+from catlearn.primitives.windows import ReduceMaxFirst
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.cofactors import count_cofactor_operations
 
@@ -83,6 +86,8 @@ def _count_in_wiring(wiring: Wiring) -> int:
     for box, _, _ in wiring.flat.steps:
         if type(box) is Take or type(box) is Scatter:
             count += 4 * box.sources[0].size * box.targets[0].size
+        elif isinstance(box, ReduceMax | ReduceMaxFirst):  # sympy compares each pair in a lane
+            count += box.wire.size * math.prod(box.wire.shape[axis] for axis in box.axes)
         elif isinstance(box, MatrixFunction):
             count += count_cofactor_operations(box)
         elif box.role not in ("copy", "discard"):

@@ -13,6 +13,8 @@ from typing import Any
 
 import sympy as sp
 
+from catlearn.primitives.arange import Eye
+from catlearn.primitives.square_matrices import Determinant
 from catlearn.proof.kernel.certificate import (
     hexadecimal,
     in_coordinates,
@@ -21,6 +23,7 @@ from catlearn.proof.kernel.certificate import (
 )
 from catlearn.proof.kernel.conditions import KINK, SHAPES, Condition, conditions_of
 from catlearn.proof.kernel.interpretation import Reading
+from catlearn.proof.kernel.terms import subterms
 from catlearn.proof.search.arrays.sizes import trial_sizes
 from catlearn.proof.search.orders import count_operations
 from catlearn.proof.search.samples import Sample, Sampler, Values, repair_point
@@ -44,11 +47,12 @@ def find_witness(
     claim = reading.claim
     for sizes in islice(trial_sizes(claim, least=2), _MOST_SIZES):
         fixed = dict(zip(reading.dims, map(Fraction, sizes.values()), strict=True))
-        found = _search_reading(reading, conditions, fixed)
-        if found or reading.in_coordinates or not any(term.wide for term in reading.graph.terms):
-            return found
-        if found := _search_diagonal_points(reading, conditions, fixed):
-            return found
+        if reading.in_coordinates or not any(term.wide for term in reading.graph.terms):
+            return _search_reading(reading, conditions, fixed)
+        searches = [_search_reading, _search_diagonal_points]
+        for search in reversed(searches) if _is_about_matrices(conditions) else searches:
+            if found := search(reading, conditions, fixed):
+                return found
         if any(each.reason == KINK for each in conditions):
             continue
         if count_operations(claim.at(sizes) if sizes else claim) <= most_operations:
@@ -56,6 +60,12 @@ def find_witness(
             if found := _search_reading(finer, conditions_of(finer.roots(), finer.given), {}):
                 return found | {"sizes": list(sizes.values())}
     return None
+
+
+def _is_about_matrices(conditions: list[Condition]) -> bool:
+    """Return whether the conditions mention a determinant or an identity matrix."""
+    boxes = (term.label.box for term in subterms(c.term for c in conditions) if term.op == "box")
+    return any(isinstance(box, Determinant | Eye) for box in boxes)
 
 
 def _search_reading(

@@ -5,7 +5,8 @@ column. Any other free variables number a stack of matrices. As 1/0 is 0, the in
 matrix is taken to be 0. So these laws hold of all matrices:
 
     (Aᵀ)⁻¹ = (A⁻¹)ᵀ          det Aᵀ = det A       det AB = det A · det B     det cA = cⁿ det A
-    (A ⊗ B)⁻¹ = A⁻¹ ⊗ B⁻¹    det A⁻¹ = 1/det A    det A ⊗ B = detᵖA · detᵐB   det I = 1
+    (AB)⁻¹ = B⁻¹A⁻¹          det A⁻¹ = 1/det A    det A ⊗ B = detᵖA · detᵐB   det I = 1
+    (A ⊗ B)⁻¹ = A⁻¹ ⊗ B⁻¹
 
 The equations A·A⁻¹ = I and A⁻¹·A = I are recorded only where det A is known not to be 0.
 """
@@ -14,6 +15,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple, final
 
 from catlearn.primitives.base import Primitive
@@ -68,6 +70,9 @@ class Matrix(NamedTuple):
         """Return its entry at these variables."""
         return forms.substitute(self.form, {self.row: index(row), self.column: index(column)})
 
+    def transposed(self, forms: Forms) -> Matrix:
+        return self._replace(form=self.at(forms, self.column, self.row))
+
 
 @final
 class MatrixForms:
@@ -77,6 +82,12 @@ class MatrixForms:
         self._forms, self._form_of = forms, form_of
         # Each inverse is made once, so that equations about it apply wherever it is used.
         self._inverses: dict[tuple[Term, Index], Matrix] = {}
+        self._invertible: set[tuple[Term, Index]] = set()  # whose equations are recorded
+
+    @cached_property
+    def _factorises(self) -> bool:
+        """Whether the inverse or determinant of a product is written in those of its factors."""
+        return bool(self._forms.ask("factorise"))
 
     def box_entry(self, box: MatrixFunction, args: tuple[Term, ...]) -> Form:
         """Return the form of a box's output."""
@@ -102,31 +113,50 @@ class MatrixForms:
 
     def record_invertible(self, determinant: Term) -> None:
         """Record A·A⁻¹ = I and A⁻¹·A = I. The caller knows that this term det A is nowhere 0."""
-        self._record_invertible(determinant.args[0], index(determinant.label.box.wire.shape[-1]))
-
-    def _record_invertible(self, term: Term, n: Index) -> None:
         forms = self._forms
-        if factors := _kronecker_factors(term, n):
-            for factor in factors:
-                self._record_invertible(*factor)
-        elif n is not ONE:
+        pending = [(determinant.args[0], index(determinant.label.box.wire.shape[-1]))]
+        while pending:
+            term, n = key = pending.pop()
+            if key in self._invertible or n is ONE:
+                continue
+            self._invertible.add(key)
+            if factors := self._factors_to_invert(term, n):
+                pending += factors
+                continue
             matrix, inverse = Matrix(self._form_of(term), n), self._inverse(term, n)
             for first, second in ((matrix, inverse), (inverse, matrix)):
                 record_equation(forms, _product_less_identity(forms, first, second))
             forms.invertible.append((matrix.form, inverse.form, n))
 
+    def _factors_to_invert(self, term: Term, n: Index) -> list[tuple[Term, Index]]:
+        """Return the arguments, each with its rows, of a box that commutes with A ↦ A⁻ᵀ.
+
+        The term is invertible exactly where they all are.
+        """
+        if (
+            self._factorises
+            and term.op == "box"
+            and isinstance(term.label.box, Contract | Transpose)
+        ):
+            return [(factor, n) for factor, _ in _matrix_factors(term, n)]
+        return _kronecker_factors(term, n)
+
     def _inverse(self, term: Term, n: Index) -> Matrix:
-        if factors := _kronecker_factors(term, n):
-            inverses = [self._inverse(*factor).form for factor in factors]
-            return Matrix(box_entry(self._forms, term.label.box, 0, inverses) or {}, n)
+        forms = self._forms
         if (term, n) not in self._inverses:
-            self._inverses[term, n] = _inverse(self._forms, Matrix(self._form_of(term), n))
+            if factors := self._factors_to_invert(term, n):
+                turned = [self._inverse(*factor).transposed(forms).form for factor in factors]
+                found = box_entry(forms, term.label.box, 0, turned)
+                assert found is not None
+                self._inverses[term, n] = Matrix(normalise(forms, found), n).transposed(forms)
+            else:
+                self._inverses[term, n] = _inverse(forms, Matrix(self._form_of(term), n))
         return self._inverses[term, n]
 
     def _determinant(self, root: Term, n: Index) -> Form:
         """Return a term's determinant, as a product over the factors that it is written with."""
         forms = self._forms
-        if not forms.ask("factorise"):
+        if not self._factorises:
             return _determinant(forms, Matrix(self._form_of(root), n))
         parts, pending = [], [(root, 1)]
         while pending:
@@ -216,7 +246,7 @@ def _product_less_identity(forms: Forms, first: Matrix, second: Matrix) -> Form:
 
 def _both_ways(forms: Forms, matrix: Matrix) -> list[tuple[tuple[Summand, Fraction], ...]]:
     """Return keys for a matrix and for its transpose. Equal keys mean equal matrices."""
-    ways = matrix.form, matrix.at(forms, matrix.column, matrix.row)
+    ways = matrix.form, matrix.transposed(forms).form
     return [
         tuple(sorted((s, Fraction(c)) for s, c in normalise(forms, forms.product(way)).items()))
         for way in ways
@@ -232,7 +262,7 @@ def _inverse(forms: Forms, matrix: Matrix) -> Matrix:
     label = "inverse", min(straight, turned), tuple(matrix.stack)
     entry = unknown_array(forms, "reals", label, [*matrix.stack, *ends])
     if straight == turned:
-        record_equation(forms, subtract(entry, Matrix(entry, matrix.n).at(forms, *ends[::-1])))
+        record_equation(forms, subtract(entry, Matrix(entry, matrix.n).transposed(forms).form))
     return matrix._replace(form=forms.product(entry))
 
 

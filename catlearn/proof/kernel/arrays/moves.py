@@ -26,6 +26,7 @@ from catlearn.proof.kernel.arrays.indices import (
     index,
     length_of,
     polynomial,
+    quotient,
     shuffle_index,
     variables_in,
 )
@@ -150,6 +151,28 @@ def orient(forms: Forms, summand: Summand, k: int) -> Form:
     return forms.of_factors(factors, 1, summand.lengths)
 
 
+def separate(forms: Forms, summand: Summand, k: int, base: Any) -> Form:
+    """[q·d + r = 0] = [q = 0][r = 0], if |r| < d. The delta is factor k, and d is `base`."""
+    variables, factors = forms.open_sum(summand)
+    delta = factors.pop(k)
+    require(forms.heads[delta.head].kind == "=", "not a delta")
+    digits = split_digits(forms, delta.args[0], parse_sizes(base))
+    require(digits, "the remainder may be too large")
+    product = forms.product(forms.of_factors(factors), *map(forms.is_zero, digits))
+    return forms.sum_over(product, variables)
+
+
+def split_digits(forms: Forms, e: Index, d: Index) -> list[Index]:
+    """Return q and r with e = q·d + r and |r| < d, or nothing if none are found."""
+    multiples = (
+        quotient(c, d) * polynomial([(product, 1)])
+        for product, c in e.by_symbol().items()
+        if quotient(c, d) * d is c
+    )
+    q = sum(multiples, ZERO)
+    return [q, e - q * d] if forms.sizes.within(e - q * d + d - 1, 2 * d - 1) else []
+
+
 def unfold(forms: Forms, summand: Summand, k: int) -> Form:
     """Write factor k, a power of a named form B, as the body of B times the power below.
 
@@ -222,6 +245,7 @@ MOVES: dict[str, Callable[..., Form]] = {
     "solve": solve,
     "absorb": absorb,
     "orient": orient,
+    "separate": separate,
     "unfold": unfold,
     "fold": fold,
 }

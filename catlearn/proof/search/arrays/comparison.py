@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 from catlearn.proof.kernel.algebra import TooLargeError
 from catlearn.proof.kernel.arrays.entries import Entries, is_determinant
-from catlearn.proof.kernel.arrays.forms import Forms
 from catlearn.proof.kernel.conditions import condition_of
 from catlearn.proof.kernel.context import Context, Step
 from catlearn.proof.kernel.extended import UnreadableError
 from catlearn.proof.kernel.ranges import REALS
 from catlearn.proof.kernel.rejection import RejectedError
 from catlearn.proof.kernel.terms import Term, gap, subterms
-from catlearn.proof.search.arrays.tactics import Advisor, Plan
+from catlearn.proof.search.arrays.tactics import FIRST_CHOICES, Advisor, Plan
 
 Pair = tuple[Term, Term]
 _LONGEST = 8  # at first, a form with more summands than this is given a name
@@ -40,8 +39,32 @@ def compare_terms(
     `given` are terms whose ranges the proof may use.
     """
     facts = _relevant_facts(context, pairs, given)
+    asked: set[str] = set()
+    for question in (None, *FIRST_CHOICES):
+        if question is not None and not _is_worth_changing(question, asked):
+            continue
+        choices = {each: first != (each == question) for each, first in FIRST_CHOICES.items()}
+        shown = _attempt(context, pairs, facts, Plan(_LONGEST, choices=choices), moves, asked)
+        if shown is not None:
+            return shown
+    return None
+
+
+def _is_worth_changing(question: str, asked: set[str]) -> bool:
+    """Return whether another answer to a question may help, given those that have been asked."""
+    return question in asked and (question != "larger" or "maximum" in asked)
+
+
+def _attempt(
+    context: Context,
+    pairs: Sequence[Pair],
+    facts: list[Term],
+    plan: Plan,
+    moves: int,
+    asked: set[str],
+) -> Shown | None:
+    """Try a plan and those that follow from it. The questions that arise are added to `asked`."""
     ranges = {term: context.range(term) for term in facts}
-    plan = Plan(_LONGEST)
     for _ in range(_MOST_ATTEMPTS):
         advisor = Advisor(plan, moves)
         try:
@@ -49,24 +72,21 @@ def compare_terms(
             residual = next(filter(None, (entries.difference(*pair) for pair in pairs)), None)
         except (TooLargeError, UnreadableError, RejectedError, RecursionError):
             return None
+        finally:
+            asked |= advisor.asked
         if residual is None:
             answers = json.dumps(advisor.answers, separators=(",", ":"))
-            step = "indices", list(map(list, pairs)), facts, answers
-            return Shown(step, entries)
+            return Shown(("indices", list(map(list, pairs)), facts, answers), entries)
         moves -= len(advisor.answers)
         if not plan.learn(entries.forms, residual):
-            if (following := _next_plan(plan, advisor, entries.forms)) is None:
+            if (following := _next_plan(plan, advisor)) is None:
                 break
             plan = following
     return None
 
 
-def _next_plan(plan: Plan, advisor: Advisor, forms: Forms) -> Plan | None:
+def _next_plan(plan: Plan, advisor: Advisor) -> Plan | None:
     """Return a plan that may do better than the one that has just failed, or None."""
-    has_maximum = any(head.kind in ("max", "larger") for head in forms.heads)
-    for question in ("angles", "larger") if has_maximum else ("angles",):
-        if question in advisor.asked and not plan.choices[question]:
-            return replace(plan, choices=plan.choices | {question: True})
     if advisor.overlaps and not advisor.overlaps.is_complete and plan.overlaps < _OVERLAPS[-1]:
         return replace(plan, overlaps=next(n for n in _OVERLAPS if n > plan.overlaps))
     afresh = Plan(plan.longest, plan.unrolls, plan.overlaps, plan.choices)  # with no cuts
@@ -74,8 +94,6 @@ def _next_plan(plan: Plan, advisor: Advisor, forms: Forms) -> Plan | None:
         return replace(afresh, unrolls=True)
     if advisor.has_named:
         return replace(afresh, longest=math.inf, unrolls=False)
-    if "factorise" in advisor.asked and plan.choices["factorise"]:
-        return replace(afresh, choices=plan.choices | {"factorise": False})
     return None
 
 

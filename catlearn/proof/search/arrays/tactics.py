@@ -26,6 +26,7 @@ from catlearn.proof.kernel.arrays.indices import (
     variables_in,
 )
 from catlearn.proof.kernel.arrays.maxima import lone_factor
+from catlearn.proof.kernel.arrays.moves import split_digits
 from catlearn.proof.search.arrays.canonical_order import bound_order, parameter_orders
 from catlearn.proof.search.arrays.leading_terms import iter_fold_moves
 from catlearn.proof.search.arrays.overlaps import Overlaps
@@ -211,6 +212,7 @@ class Advisor:
         forms, bound = self._forms, summand.bound
         used = variables_in(arg for factor in summand.factors for arg in factor.args)
         yield from (["count", k] for k, v in enumerate(bound) if v not in used)
+        yield from _iter_separations(forms, summand)
         yield from self._solve_moves(summand)
         yield from _iter_guard_moves(forms, summand)
         for k, factor in enumerate(summand.factors):
@@ -317,6 +319,17 @@ class Advisor:
         if use.kind in ("floor", "mod") and plan.unrolls:
             return {_crossing(self._forms, stride, offset - use.of * turns) for turns in (0, 1)}
         return set()
+
+
+def _iter_separations(forms: Forms, summand: Summand) -> Iterator[Move]:
+    """Yield the moves that part a delta between flattened positions into one for each axis."""
+    for k, factor in enumerate(summand.factors):
+        if forms.heads[factor.head].kind == "=":
+            (e,) = factor.args
+            for d in sorted({c for product, c in e.by_symbol().items() if product} - {ONE}):
+                digits = split_digits(forms, e, d)
+                if digits and all(digit.variables for digit in digits):
+                    yield ["separate", k, _encode_sizes(d)]
 
 
 def _iter_guard_moves(forms: Forms, summand: Summand) -> Iterator[Move]:
