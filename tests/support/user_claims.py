@@ -34,6 +34,7 @@ class UserClaim(NamedTuple):
     admits: Callable = lambda *point: True  # its types and its hypotheses
     worlds: int = 1  # how many permutations or draws there are to try
     tolerance: float = 0
+    rounding: float = 1e-9  # the most by which floating point may part equal sides
 
     def __str__(self):
         return self.text
@@ -56,13 +57,13 @@ def _of_proof(claim, verdict):
     for k in range(_POINTS):
         point = claim.sample(draw)
         point = point if k % 4 else [abs(np.asarray(x)) for x in point]  # where logarithms are real
-        if not claim.admits(*point) or (claim.kind == "dims" and len(point[0]) < least):
+        if not claim.admits(*point) or (least > 1 and len(point[0]) < least):
             continue
         left, right = _values(claim, point, verdict, k % claim.worlds)
         if left is None or right is None:
             if not limits_values:
                 return f"it lists no condition, and a side has no value at {point}"
-        elif _gap(left, right) > 1e-9 + 100 * claim.tolerance:
+        elif _gap(left, right) > claim.rounding + 100 * claim.tolerance:
             return f"the sides are {left} and {right} at {point}"
         else:
             compared += 1
@@ -85,6 +86,8 @@ def _of_refutation(claim, verdict):
     gaps = [_gap(left, right) for left, right in pairs if left is not None and right is not None]
     if max(gaps, default=0) > max(1e-12, claim.tolerance / 2):
         return None
+    if not gaps and claim.kind in texts.MATRIX_TOPICS:
+        raise Unconfirmed("a matrix is too nearly singular for floating point")
     if not claim.tolerance and 0 < abs(found.lhs - found.rhs) < 1e-11 * (1 + abs(found.lhs)):
         raise Unconfirmed("the gap is too small for floating point")
     return f"the sides do not differ at its counterexample: {found}"
@@ -350,6 +353,43 @@ def _of_loops_in_via(kind, draw):
     return UserClaim(kind, f"{side}, via {row}", decide, sample, run, worlds=len(_ORDERS))
 
 
+def _of_matrices(kind, draw):
+    """Sides in the square matrices A, B and S and the vector x, for all n or at one size.
+
+    S meets a hypothesis that is an equation, if there is one.
+    """
+    rules, terms = texts.MATRIX_TOPICS[kind]
+    sides = _pair(draw, rules, terms, texts.MATRIX_CONTEXTS)
+    hypothesis, make = draw.choice(texts.EQUATIONS) if kind == "equations" else ("True", None)
+    n = draw.choice([1, 2, 3, 9, dims("n"), dims("n"), dims("n")])
+
+    def function(text, library):
+        def run(A, B, S, x):
+            names = {"I": library.eye(x.shape[0]), **texts.matrix_functions(library)}
+            return _function("A, B, S, x", text, **names)(A, B, S, x)
+
+        return run
+
+    def decide(timeout):
+        nets = (Para.from_callable(function(side, ops), R(n, n) ** 3 @ R(n)) for side in sides)
+        return prove(*nets, given=make and function(hypothesis, ops), timeout=timeout)
+
+    def sample(draw):
+        size = n if isinstance(n, int) else draw.choice([1, 2, 3, 4])
+        A, B, S = (_reals(draw, size, size) for _ in range(3))
+        return A, B, make(S) if make else S, _reals(draw, size)
+
+    def run(point, verdict, world):
+        return [lambda side=side: function(side, np)(*point) for side in sides]
+
+    def admits(*point):
+        gap = function(hypothesis.replace("==", "-") if make else "0", np)(*point)
+        return bool(np.all(abs(gap) < 1e-12))
+
+    text = f"{' = '.join(sides)}, for n = {n}, given {hypothesis}"
+    return UserClaim(kind, text, decide, sample, run, admits, rounding=1e-6)
+
+
 KINDS = {
     "PyTorch": _of_pytorch,
     "ONNX": _of_onnx,
@@ -357,4 +397,5 @@ KINDS = {
     "loops": lambda *args: (_of_loops_in_via if args[1].random() < 0.05 else _of_loops)(*args),
     "integers": _of_integers,
     "keywords": _of_keywords,
+    **dict.fromkeys(texts.MATRIX_TOPICS, _of_matrices),
 }

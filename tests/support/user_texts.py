@@ -3,6 +3,7 @@
 import ast
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 
 def _rules(text):
@@ -211,3 +212,195 @@ KEYWORDS = {
     "using": [None] * 20 + [(*ends, way) for ends in _RULES for way in ("rule", "verdict")],
     "names": [None, ("mine", "theirs")],
 }
+
+
+MATRIX_CONTEXTS = ("{}", "{}", "{}", "2 * {} + 1", "np.tanh({})", "({}).sum()")
+MATRIX_TERMS = ("A", "B", "A", "B", "A.T", "A @ B", "A + B", "I + A", "2 * B", "A * B", "S")
+INVERSES = _rules("""
+    inv(U @ V) = inv(V) @ inv(U)
+    inv(U @ V) = inv(U) @ inv(V)
+    inv(U.T) = inv(U).T
+    inv(U.T) = inv(U)
+    inv(inv(U)) = U
+    inv(U) @ U = U @ inv(U)
+    inv(U) @ V @ U = V
+    inv(U) @ U.T = U.T @ inv(U)
+    inv(U + V) = inv(U) + inv(V)
+    inv(U) - inv(V) = inv(U) @ (V - U) @ inv(V)
+    inv(U) - inv(V) = inv(U) @ (U - V) @ inv(V)
+    U @ inv(I + V @ U) = inv(I + U @ V) @ U
+    U @ inv(I + U @ V) = inv(I + U @ V) @ U
+    inv(U + U.T) = inv(U + U.T).T
+    inv(U - U.T + I) = inv(U - U.T + I).T
+    inv(x[0] * U) = inv(U) / x[0]
+    inv(U * x) = inv(U) / x[:, None]
+    inv(U * x) = inv(U) / x
+    inv(U + np.outer(x, x)) @ x = solve(U, x) / (1 + x @ solve(U, x))
+    inv(U + np.outer(x, x)) @ x = solve(U, x) / (1 - x @ solve(U, x))
+    U @ solve(U, x) = x
+    solve(U, V) = V @ inv(U)
+    np.trace(solve(U, V @ U)) * x = np.trace(V) * x
+    inv(np.stack([U, V]))[1] = inv(V)
+    inv(np.stack([U, V]))[0] = inv(V)
+    np.where(x[0] > 0, inv(U) @ U, I) = I
+    np.concatenate([inv(U), V])[-1] * 0 + (det(U) != 0) = V[-1] * 0 + 1
+    inv(np.kron(U, V)).sum(0) = np.kron(inv(U), inv(V)).sum(0)
+    (np.kron(U, V) @ np.kron(V, U)).sum(0) = np.kron(U @ V, V @ U).sum(0)
+    (np.kron(U, V) @ np.kron(V, U)).sum(0) = np.kron(V @ U, U @ V).sum(0)
+""")
+DETERMINANTS = _rules("""
+    det(U.T) = det(U)
+    det(-U) = det(U)
+    det(-U) = -det(U)
+    det(U @ V) = det(U) * det(V)
+    det(U * V) = det(U) * det(V)
+    det(U + V) = det(U) + det(V)
+    det(2 * U) = 2 * det(U)
+    det(2 * U) = det(2 * I) * det(U)
+    det(x[0] * U) = x[0] ** 2 * det(U)
+    det(inv(U)) = 1 / det(U)
+    det(solve(U, V @ U)) = det(V)
+    det(U[::-1]) = det(U)
+    det(U[::-1, ::-1]) = det(U)
+    det(np.outer(x, x)) = 0 * x[0]
+    det(I + U @ V) = det(I + V @ U)
+    det(I + np.outer(x, U @ x)) = 1 + x @ U @ x
+    det(I + np.outer(x, U @ x)) = 1 - x @ U @ x
+    det(np.kron(U, V)) = det(np.kron(V, U))
+    det(np.kron(U, V)) = det(U) * det(V)
+    det(np.stack([U, V]) @ U)[1] = det(V) * det(U)
+    det(np.einsum("ik,kj->kij", U, V)).sum() = det(U) * det(V)
+    logdet(U @ V) = logdet(U) + logdet(V)
+    logdet(-U) = logdet(U)
+    np.exp(logdet(U)) = det(U)
+    np.exp(logdet(U)) = abs(det(U))
+    np.linalg.slogdet(U)[0] * abs(det(U)) = det(U)
+    np.sign(det(U)) ** 2 = det(I)
+""")
+WITH_EQUATIONS = _rules("""
+    S @ U = S.T @ U
+    S @ U = -S.T @ U
+    S @ U = U @ S
+    S @ S @ U = S @ U
+    S @ S @ U = U
+    S * S * U = S * U
+    S.T @ S @ U = U
+    S @ U @ S.T @ S = S @ U
+    (S @ U).T @ (S @ V) = U.T @ V
+    np.trace(S @ U @ S.T) = np.trace(U)
+    np.trace(S @ U) = np.trace(S @ U.T)
+    np.trace(S @ U) = -np.trace(S @ U.T)
+    np.trace(S) = 0 * x[0]
+    x @ S @ x = 0 * x[0]
+    np.exp(S @ U) = np.exp(U.T @ S).T
+    inv(S) @ U = S.T @ U
+    inv(S) @ U = inv(S).T @ U
+    inv(I + S) @ U = U - S @ U / 2
+    inv(I + S) @ (I - S) = (I - S) @ inv(I + S)
+    det(S @ U) = det(U)
+    det(S @ U) ** 2 = det(U) ** 2
+""")
+# A hypothesis, and a function that makes a matrix meet it.
+EQUATIONS = [
+    ("S == S.T", lambda M: M + M.T),
+    ("S == -S.T", lambda M: M - M.T),
+    ("S @ S.T == I", lambda M: np.linalg.qr(M)[0]),
+    ("S.T @ S == 4 * I", lambda M: 2 * np.linalg.qr(M)[0]),
+    ("S * S == S", lambda M: 1.0 * (M > 0)),
+    ("S @ S == S", lambda M: np.outer(np.eye(len(M))[0], [1, *M[0, 1:]])),
+]
+MAXIMA = _rules("""
+    U.T.max() = U.max()
+    U.T.max(0) = U.max(0)
+    U.max(0).max() = U.max(1).max()
+    U.max(0).min() = U.min(1).max()
+    U.flatten().max() = U[::-1].max()
+    (U + V).max(0) = U.max(0) + V.max(0)
+    (U + x).max(0) = U.max(0) + x
+    (U * x).max(0) = U.max(0) * x
+    (U * abs(x)).max(0) = U.max(0) * abs(x)
+    (-3 * U).max(1) = -3 * U.min(1)
+    (-3 * U).max(1) = -3 * U.max(1)
+    (U**2).max() = U.max() ** 2
+    (U**3).max() = U.max() ** 3
+    abs(U).max() = np.maximum(U.max(), -U.min())
+    abs(U).max() = abs(U.max())
+    (1 / U).max() = 1 / U.min()
+    (1 / (1 + U * U)).max() = 1 / (1 + (U * U).min())
+    np.exp(-U).max() = np.exp(-U.min())
+    np.log(U * U).max() = np.log((U * U).max())
+    np.floor(U).max() = np.floor(U.max())
+    np.sin(U).max() = np.sin(U.max())
+    np.maximum(U, V).max(0) = np.maximum(U.max(0), V.max(0))
+    np.minimum(U, V).max(0) = np.minimum(U.max(0), V.max(0))
+    np.concatenate([U, V]).max(0) = np.maximum(U.max(0), V.max(0))
+    np.concatenate([U, V]).min(0) = np.maximum(U.min(0), V.min(0))
+    np.pad(U, 1).max() = U.max()
+    np.pad(U, 1).max() = np.maximum(U.max(), 0)
+    U[0][U[0].argmax()] = U[0].max()
+    U[0][V[0].argmax()] = U[0].max()
+    U[0][U[0].argmin()] = -(-U[0]).max()
+    x[U[0].argmax()] = x[::-1][U[0][::-1].argmax()]
+    x[U[0].argmax()] = x[np.exp(U[0]).argmax()]
+    ((x >= x.max()) * x).max() = x.max()
+""")
+PADDING = _rules("""
+    np.pad(np.pad(U, 1), 1) = np.pad(U, 2)
+    np.pad(np.pad(U, (1, 0)), (1, 2)) = np.pad(U, 2)
+    np.pad(np.pad(U, (2, 0)), (1, 1)) = np.pad(U, 2)
+    np.pad(U, 2)[1:-1, 1:-1] = np.pad(U, 1)
+    np.pad(U, 1) * np.pad(V, (2, 0)) = np.pad(U * V, 1)
+    np.pad(U, 1) * np.pad(V, 1, constant_values=2) = np.pad(U * V, 1)
+    np.exp(np.pad(U, 1)) = np.pad(np.exp(U), 1)
+    np.exp(np.pad(U, 1)) = np.pad(np.exp(U), 1, constant_values=1)
+    pool(np.pad(U, 1, constant_values=-np.inf), 0) = pool(U, 1)
+    pool(np.pad(U, 1), 0) = pool(U, 1)
+    pool(np.maximum(U, 0), 1) = np.maximum(pool(U, 1), 0)
+    pool(-U, 1) = -pool(U, 1)
+    np.tril(np.triu(U)) = U * I
+    np.tril(np.triu(U, -1)) = U * I
+    np.tril(np.tril(U, 1)) = np.tril(U)
+    np.kron(I, U).sum(0) = np.kron(U, I).sum(0)
+    x[:, None] * np.tile([0.5, 3], 3) = x[:, None] * np.repeat([0.5, 3], 3)
+    x[:, None] * np.tile([0.5, 3], 2) = np.concatenate([x[:, None] * np.array([0.5, 3])] * 2, 1)
+    x[0] * np.pad(np.ones((2, 2)), 1) = np.pad(x[0] * np.ones((2, 2)), 1)
+    x[0] * np.pad(np.eye(2), 1) = np.pad(x[0] * np.ones((2, 2)), 1)
+    np.cos(U - V) = np.cos(U) * np.cos(V) + np.sin(U) * np.sin(V)
+    np.cos(U + V) = np.cos(U) * np.cos(V) + np.sin(U) * np.sin(V)
+    np.sin(2 * U).sum(0) = 2 * (np.sin(U).T * np.cos(U.T)).sum(1)
+    np.sin(-U).T = np.sin(U.T)
+    (np.sin(U) ** 2 + np.cos(U.T) ** 2).sum() = (I @ I).sum() ** 2
+""")
+MATRIX_TOPICS = {
+    "inverses": (INVERSES, MATRIX_TERMS),
+    "determinants": (DETERMINANTS, MATRIX_TERMS),
+    "equations": (WITH_EQUATIONS, MATRIX_TERMS),
+    "maxima": (MAXIMA, MATRIX_TERMS),
+    "padding and tables": (PADDING, MATRIX_TERMS),
+}
+
+
+def matrix_functions(library):
+    """The further names that those texts use, for `ops` or for NumPy."""
+    if library is not np:
+        pool = lambda M, padding: library.max_pool(M, (2, 2), stride=1, padding=padding)  # noqa: E731
+        names = {name: getattr(library, name) for name in ("inv", "solve", "det", "logdet")}
+        return names | {"pool": pool}
+
+    def checked(M):
+        """A matrix that is far from singular. For any other, floats say nothing."""
+        if not (np.linalg.svd(M)[1] > 1e-3 * (1 + abs(M).max())).all():
+            raise ValueError
+        return M
+
+    def pool(M, padding):
+        padded = np.pad(M, padding, constant_values=-np.inf)
+        return sliding_window_view(padded, (2, 2)).max((-2, -1))
+
+    return {
+        "inv": lambda M: np.linalg.inv(checked(M)),
+        "solve": lambda M, b: np.linalg.solve(checked(M), b),
+        "det": lambda M: np.where(np.linalg.matrix_rank(M) < M.shape[-1], 0, np.linalg.det(M)),
+        "logdet": lambda M: np.linalg.slogdet(checked(M))[1],
+        "pool": pool,
+    }

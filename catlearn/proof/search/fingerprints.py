@@ -7,7 +7,7 @@ to choose what to try. Nothing is ever proved by them.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import final
 
 from catlearn.proof.kernel.algebra import Polynomial
@@ -26,6 +26,7 @@ class Fingerprints:
     def __init__(self, graph: TermGraph) -> None:
         self._terms = graph.terms
         self._found: dict[Term, int] = {}
+        self._operations: dict[Hashable, int] = {}  # numbered as they are met
 
     def __call__(self, term: Term) -> int:
         return fill_memo(self._found, term, self._fingerprint)
@@ -59,10 +60,11 @@ class Fingerprints:
             case "power":
                 return _power(args[0], term.label)
             case "function" if term.label in ("sin", "cos"):  # a point of the unit circle
-                t = _hash_to_subgroup("angle", *args)
+                t = _hash_to_subgroup(-1, *args)
                 top = 2 * t if term.label == "sin" else 1 - t * t
                 return top * _power(1 + t * t, -1) % _PRIME
-        return _hash_to_subgroup(term.op, term.label, *args)
+        operation = self._operations.setdefault((term.op, term.label), len(self._operations))
+        return _hash_to_subgroup(operation, -2, *args)
 
 
 def _power(base: int, exponent: Number) -> int:
@@ -89,6 +91,10 @@ def _residue(number: Number, modulus: int = _PRIME) -> int:
     return number.numerator * pow(number.denominator, -1, modulus) % modulus
 
 
-def _hash_to_subgroup(*parts: object) -> int:
-    """Return a member of the subgroup that depends on `parts` and looks random."""
+def _hash_to_subgroup(*parts: int) -> int:
+    """Return a member of the subgroup that depends on `parts` and looks random.
+
+    They are integers, since the hash of text or of an object differs from one process to the next,
+    and the proofs that are found would differ with it.
+    """
     return pow(hash(parts), 4, _PRIME) or 1

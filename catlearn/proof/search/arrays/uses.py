@@ -86,11 +86,11 @@ class Uses:
             self._of_heads[number] = self.of(f for summand in summands for f in summand.factors)
         return self._of_heads[number]
 
-    def _array_key(self, number: int) -> tuple[int, int]:
+    def _array_key(self, number: int) -> tuple[int, Any]:
         """Return a key that sorts the test array first, then the claim's arrays, then others."""
         head = self._forms.heads[number]
         if head.kind == "test":
-            return 0, hash(tuple(length.terms for length in head.lengths))
+            return 0, head.lengths
         if isinstance(head.label, Term):
             return 1, head.label.index
         is_built_in = number < 3  # the two guards, and an index as a value
