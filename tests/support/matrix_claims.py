@@ -106,6 +106,13 @@ DETERMINANTS = {
     "logdet 2A": lambda n, m, k, l: traced(
         [(n, n)], lambda A: logdet(2 * A), lambda A: logdet(A) + n * ops.log(2 + 0 * A[0, 0]),
         lambda A: logdet(A) + ops.log(2 + 0 * A[0, 0])),
+    "det(I + AB) = det(I + BA)": lambda n, m, k, l: traced(
+        [(m, k), (k, m)], lambda A, B: det(eye(m) + A @ B), lambda A, B: det(eye(k) + B @ A),
+        lambda A, B: det(eye(k) - B @ A)),
+    "the determinant lemma": lambda n, m, k, l: traced(
+        [(m, m), (m,), (m,)], lambda A, u, v: det(A + outer(u, v)),
+        lambda A, u, v: det(A) * (1 + v @ solve(A, u)),
+        lambda A, u, v: det(A) * (1 + u @ solve(A, v))),
     "∇ logdet X": lambda n, m, k, l: differentiated(
         [(n, n)], lambda X: logdet(X), lambda X: inv(X).T, lambda X: inv(X)),
     "∇ aᵀX⁻¹b": lambda n, m, k, l: differentiated(
@@ -145,6 +152,9 @@ EQUATIONS = {
     "∇ xᵀAx for a symmetric A": lambda n, m, k, l: differentiated(
         [(n,), (n, n)], lambda x, A: x @ A @ x, lambda x, A: 2 * A @ x, lambda x, A: A @ x,
         given=lambda x, A: A == A.T),
+    "xᵀAx and tr A for a skew A": lambda n, m, k, l: traced(
+        [(n,), (n, n)], lambda x, A: x @ A @ x + trace(A), lambda x, A: 0 * x[0],
+        lambda x, A: x @ A @ A @ x, given=lambda x, A: A == -A.T),
     "a mask is needed once": lambda n, m, k, l: differentiated(
         [(n, k), (m, k), (n, m), (n, m)], lambda U, V, A, M: ((M * (U @ V.T - A)) ** 2).sum(),
         lambda U, V, A, M: 2 * (M * (U @ V.T - A)) @ V, lambda U, V, A, M: 2 * (U @ V.T - A) @ V,
@@ -175,6 +185,12 @@ MAXIMA = {
     "each row at its argmin": lambda n, m, k, l: traced(
         [(n, m)], lambda A: np.take_along_axis(A, A.argmin(1)[:, None], 1)[:, 0],
         lambda A: A.min(1), lambda A: A.max(1)),
+    "softmax keeps the argmax": lambda n, m, k, l: traced(
+        [(m, k)], lambda A: A.argmax(1), lambda A: ops.softmax(A / 2).argmax(1),
+        lambda A: A.argmin(1)),
+    "the largest size": lambda n, m, k, l: traced(
+        [(n,)], lambda x: abs(x).max(), lambda x: ops.maximum(x.max(), -x.min()),
+        lambda x: abs(x.max())),
     "relu commutes with max pooling": lambda n, m, k, l: traced(
         [(k, 2 * l, 2 * l)], lambda x: ops.max_pool(relu(x), (2, 2)),
         lambda x: relu(ops.max_pool(x, (2, 2))), lambda x: relu(ops.avg_pool(x, (2, 2)))),

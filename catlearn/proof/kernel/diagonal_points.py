@@ -16,8 +16,9 @@ import sympy as sp
 from catlearn.data.arrays import Array
 from catlearn.diagram.dims import Length
 from catlearn.diagram.objects import Shape, Wire, Wires
-from catlearn.primitives.arange import Eye
+from catlearn.primitives.arange import Arange, Eye
 from catlearn.primitives.base import Primitive
+from catlearn.primitives.indexing import Scatter
 from catlearn.primitives.kronecker import Kronecker
 from catlearn.primitives.layout import Transpose
 from catlearn.primitives.linear import Constant, Contract
@@ -32,7 +33,7 @@ from catlearn.proof.kernel.bounds import array_bounds
 from catlearn.proof.kernel.conditions import condition_of
 from catlearn.proof.kernel.functions import enclose
 from catlearn.proof.kernel.points import Evaluation, Point
-from catlearn.proof.kernel.ranges import ZERO, Range, between, exactly
+from catlearn.proof.kernel.ranges import Range, between, exactly
 from catlearn.proof.kernel.terms import Term, fill_memo
 
 
@@ -86,7 +87,7 @@ class DiagonalEvaluation:
         if condition_of(term) is not None:  # a box that may have no value
             return None
         box = term.label.box
-        found = self._by_diagonals(box, args)
+        found = Banded(args[0].hull, ZERO) if _is_diag(term) else self._by_diagonals(box, args)
         if found is None:
             hull = array_bounds(box, [arg.hull for arg in args], self.parts[0].sizes)
             return Banded(hull, hull)
@@ -98,8 +99,8 @@ class DiagonalEvaluation:
     def _by_diagonals(self, box: Primitive, args: list[Banded]) -> Banded | None:
         """Enclose a box that keeps a diagonal apart. For any other return None."""
         match box:
-            case Eye():
-                return Banded(exactly(1), ZERO)
+            case Eye():  # one of 1 × 1 has no 0
+                return Banded(exactly(1), exactly(int(self._length(box.wire.size) == 1)))
             case Constant() if box.value.ndim == 2 and min(box.value.shape) > 1:
                 on_diagonal = np.eye(*box.value.shape, dtype=bool)
                 return Banded(*(_span(box.value[where]) for where in (on_diagonal, ~on_diagonal)))
@@ -158,6 +159,16 @@ class DiagonalEvaluation:
 
     def _is_square(self, shape: Shape) -> bool:
         return len(shape) > 1 and self._length(shape[-1]) == self._length(shape[-2])
+
+
+def _is_diag(term: Term) -> bool:
+    """Return whether a box term is diag(x), which scatters a vector to the places (i, i)."""
+    box, indices = term.label.box, term.args[1:]
+    if type(box) is not Scatter or len(indices) != 2 or indices[0] is not indices[1]:
+        return False
+    counter = indices[0].label.box if indices[0].op == "box" else None
+    shapes = box.sources[0].shape, box.targets[0].shape
+    return type(counter) is Arange and shapes == (counter.wire.shape, counter.wire.shape * 2)
 
 
 def _product(first: Banded, second: Banded, inner: int, diagonal: int) -> Banded:

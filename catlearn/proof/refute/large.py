@@ -65,6 +65,7 @@ _ADJUSTMENTS: list[Callable[[Array], Array]] = [
     abs,
     lambda x: -abs(x),
     lambda x: x + x.T if x.shape == x.T.shape else x,
+    lambda x: x - x.T if x.ndim == 2 and x.shape == x.T.shape else x,
     lambda x: _one_hot(x.shape, -1),
     lambda x: _one_hot(x.shape, 0),
     lambda x: _one_hot(x.shape, None),

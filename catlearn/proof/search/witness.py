@@ -13,7 +13,7 @@ from typing import Any
 
 import sympy as sp
 
-from catlearn.primitives.arange import Eye
+from catlearn.primitives.linear import Contract
 from catlearn.primitives.square_matrices import Determinant
 from catlearn.proof.kernel.certificate import (
     hexadecimal,
@@ -63,9 +63,13 @@ def find_witness(
 
 
 def _is_about_matrices(conditions: list[Condition]) -> bool:
-    """Return whether the conditions mention a determinant or an identity matrix."""
-    boxes = (term.label.box for term in subterms(c.term for c in conditions) if term.op == "box")
-    return any(isinstance(box, Determinant | Eye) for box in boxes)
+    """Return whether some condition is on a determinant, or is an equation with a product."""
+    for condition in conditions:
+        kinds = Determinant if condition.range.point is None else (Determinant, Contract)
+        terms = subterms([condition.term])
+        if any(term.op == "box" and isinstance(term.label.box, kinds) for term in terms):
+            return True
+    return False
 
 
 def _search_reading(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from fractions import Fraction
 from typing import Any, NamedTuple, final
 
 from catlearn.diagram.dims import Dim
@@ -264,9 +265,8 @@ class Entries:
         2.
         """
         forms = self.forms
-        for turn, branches in ((1, (b, a)), (-1, (a, b))):  # the larger, and the smaller
-            if (less, greater) == branches and equal in branches and forms.ask("larger"):
-                return scale(larger(forms, scale(a, turn), scale(b, turn)), turn)
+        if (turn := _corner(subtract(a, b), less, equal, greater)) and forms.ask("larger"):
+            return scale(larger(forms, scale(less, turn), scale(greater, turn)), turn)
         gap = normalise(forms, subtract(a, b))
         if (e := boxes.as_index(forms, gap)) is None:
             sign, apart = form_power(forms, gap, 0, True), nonzero(forms, gap)
@@ -313,6 +313,21 @@ class Entries:
             limits[0] = low
         if high is not None and (old_high is None or forms.sizes.nonnegative(old_high - high)):
             limits[1] = high
+
+
+def _corner(gap: Form, less: Form, equal: Form, greater: Form) -> int:
+    """Return 1 if a switch is the larger of its outer branches, −1 if the smaller, and else 0.
+
+    It is one of the two if its branches differ by multiples of the gap, as those of abs do.
+    """
+    if not gap:
+        return 0
+    summand, c = next(iter(gap.items()))
+    changes = subtract(greater, less), subtract(equal, less)
+    slopes = [Fraction(change.get(summand, 0)) / c for change in changes]
+    if any(change != scale(gap, slope) for change, slope in zip(changes, slopes, strict=True)):
+        return 0
+    return (slopes[0] > 0) - (slopes[0] < 0)
 
 
 def is_determinant(term: Term) -> bool:

@@ -159,7 +159,10 @@ class Forms:
         merged: dict[tuple[int, Args], tuple[Number, bool]] = {}
         for number, args, power, odd in factors:
             if symmetries := self.heads[number].symmetries:  # take the least equivalent arguments
-                args, sign = min((tuple(args[k] for k in order), s) for order, s in symmetries)
+                ways = [(tuple(args[k] for k in order), s) for order, s in symmetries]
+                if (args, -1) in ways:  # it is its own negative
+                    return {}
+                args, sign = min(ways)
                 c *= sign if odd else 1
             if (earlier := merged.get((number, args))) is not None:
                 power, odd = power + earlier[0], odd != earlier[1]

@@ -6,14 +6,14 @@ matrix is taken to be 0. So these laws hold of all matrices:
 
     (Aᵀ)⁻¹ = (A⁻¹)ᵀ          det Aᵀ = det A       det AB = det A · det B     det cA = cⁿ det A
     (AB)⁻¹ = B⁻¹A⁻¹          det A⁻¹ = 1/det A    det A ⊗ B = detᵖA · detᵐB   det I = 1
-    (A ⊗ B)⁻¹ = A⁻¹ ⊗ B⁻¹
+    (A ⊗ B)⁻¹ = A⁻¹ ⊗ B⁻¹    (cA)⁻¹ = A⁻¹/c       det(I + AB) = det(I + BA)
 
 The equations A·A⁻¹ = I and A⁻¹·A = I are recorded only where det A is known not to be 0.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, final
@@ -31,7 +31,16 @@ from catlearn.primitives.square_matrices import (
 )
 from catlearn.proof.kernel.arrays.boxes import axes, box_entry, entry_at, unknown_array
 from catlearn.proof.kernel.arrays.equations import record_equation
-from catlearn.proof.kernel.arrays.forms import UNIT, Form, Forms, Summand, free_in, scale, subtract
+from catlearn.proof.kernel.arrays.forms import (
+    UNIT,
+    Form,
+    Forms,
+    Summand,
+    add_forms,
+    free_in,
+    scale,
+    subtract,
+)
 from catlearn.proof.kernel.arrays.indices import (
     ONE,
     Index,
@@ -129,9 +138,9 @@ class MatrixForms:
             forms.invertible.append((matrix.form, inverse.form, n))
 
     def _factors_to_invert(self, term: Term, n: Index) -> list[tuple[Term, Index]]:
-        """Return the arguments, each with its rows, of a box that commutes with A ↦ A⁻ᵀ.
+        """Return the matrices, each with its rows, in a multiple or in a box that respects A⁻ᵀ.
 
-        The term is invertible exactly where they all are.
+        They are invertible wherever the term is.
         """
         if (
             self._factorises
@@ -139,19 +148,26 @@ class MatrixForms:
             and isinstance(term.label.box, Contract | Transpose)
         ):
             return [(factor, n) for factor, _ in _matrix_factors(term, n)]
+        if self._factorises and (scaled := _as_scaled(term)) is not None:
+            return [(scaled[1], n)]
         return _kronecker_factors(term, n)
 
     def _inverse(self, term: Term, n: Index) -> Matrix:
-        forms = self._forms
         if (term, n) not in self._inverses:
-            if factors := self._factors_to_invert(term, n):
-                turned = [self._inverse(*factor).transposed(forms).form for factor in factors]
-                found = box_entry(forms, term.label.box, 0, turned)
-                assert found is not None
-                self._inverses[term, n] = Matrix(normalise(forms, found), n).transposed(forms)
-            else:
-                self._inverses[term, n] = _inverse(forms, Matrix(self._form_of(term), n))
+            self._inverses[term, n] = self._new_inverse(term, n)
         return self._inverses[term, n]
+
+    def _new_inverse(self, term: Term, n: Index) -> Matrix:
+        forms = self._forms
+        inverses = [self._inverse(*factor) for factor in self._factors_to_invert(term, n)]
+        if not inverses:
+            return _inverse(forms, Matrix(self._form_of(term), n))
+        if (scaled := _as_scaled(term)) is not None:
+            divisors = (form_power(forms, self._form_of(c), -1, True) for c in scaled[0])
+            return Matrix(forms.product(inverses[0].form, *divisors), n)
+        turned = box_entry(forms, term.label.box, 0, [x.transposed(forms).form for x in inverses])
+        assert turned is not None
+        return Matrix(normalise(forms, turned), n).transposed(forms)
 
     def _determinant(self, root: Term, n: Index) -> Form:
         """Return a term's determinant, as a product over the factors that it is written with."""
@@ -180,9 +196,9 @@ class MatrixForms:
                 _whole_power(forms, self._determinant(first, m), p),
                 _whole_power(forms, self._determinant(second, p), m),
             )
-        elif term.op == "multiply" and len(wide := [arg for arg in term.args if arg.wide]) == 1:
-            factor = forms.product(*(self._form_of(arg) for arg in term.args if not arg.wide))
-            powers = _whole_power(forms, factor, n), self._determinant(wide[0], n)
+        elif (scaled := _as_scaled(term)) is not None:
+            factor = forms.product(*map(self._form_of, scaled[0]))
+            powers = _whole_power(forms, factor, n), self._determinant(scaled[1], n)
         else:
             return None
         return None if powers[0] is None or powers[1] is None else forms.product(*powers)
@@ -209,6 +225,14 @@ def _matrix_factors(term: Term, n: Index) -> list[tuple[Term, int]]:
         if is_stacked_alike and is_product and not set(left) <= set(result):
             return [(arg, 1) for arg in term.args]
     return []
+
+
+def _as_scaled(term: Term) -> tuple[list[Term], Term] | None:
+    """Return the numbers and the one array of which a term is the product, or else None."""
+    arrays = [arg for arg in term.args if arg.wide]
+    if term.op != "multiply" or len(arrays) != 1:
+        return None
+    return [arg for arg in term.args if not arg.wide], arrays[0]
 
 
 def _kronecker_factors(term: Term, n: Index) -> list[tuple[Term, Index]]:
@@ -238,10 +262,14 @@ def _identity(forms: Forms, like: Matrix) -> Form:
     return forms.is_zero(index(like.row) - index(like.column))
 
 
-def _product_less_identity(forms: Forms, first: Matrix, second: Matrix) -> Form:
+def _product(forms: Forms, first: Matrix, second: Matrix) -> Form:
     (k,) = forms.fresh([first.n])
     terms = forms.product(first.at(forms, first.row, k), second.at(forms, k, first.column))
-    return subtract(forms.sum_over(terms, [k]), _identity(forms, first))
+    return forms.sum_over(terms, [k])
+
+
+def _product_less_identity(forms: Forms, first: Matrix, second: Matrix) -> Form:
+    return subtract(_product(forms, first, second), _identity(forms, first))
 
 
 def _both_ways(forms: Forms, matrix: Matrix) -> list[tuple[tuple[Summand, Fraction], ...]]:
@@ -271,22 +299,59 @@ def _determinant(forms: Forms, matrix: Matrix) -> Form:
     matrix = matrix._replace(form=normalise(forms, matrix.form))
     if matrix.n is ONE or not matrix.form:
         return matrix.form
-    if not normalise(forms, subtract(matrix.form, _identity(forms, matrix))):
-        return {UNIT: 1}
     if (pair := _split_product(forms, matrix)) is not None:
         return forms.product(*(_determinant(forms, factor) for factor in pair))
-    label = "determinant", min(_both_ways(forms, matrix)), matrix.n, tuple(matrix.stack)
-    return unknown_array(forms, "reals", label, matrix.stack)
+    factor, matrix = _take_out_invertible(forms, matrix)
+    update = matrix._replace(form=normalise(forms, subtract(matrix.form, _identity(forms, matrix))))
+    if not update.form:
+        return factor
+    # By Sylvester's identity, I + P·R may become I + R·P. The least of all those stands for each.
+    equals = [matrix, *(_turn_round(forms, update, *cut) for cut in _iter_cuts(forms, update))]
+    keys = [(each.n is not ONE, min(_both_ways(forms, each)), each.n) for each in equals]
+    least = equals[keys.index(min(keys))]
+    if least.n is ONE:
+        return forms.product(factor, least.form)
+    label = "determinant", min(keys), tuple(least.stack)
+    return forms.product(factor, unknown_array(forms, "reals", label, least.stack))
 
 
-def _split_product(forms: Forms, matrix: Matrix) -> tuple[Matrix, Matrix] | None:
-    """Write a matrix of one summand as a product of two square ones, or return None."""
+def _take_out_invertible(forms: Forms, matrix: Matrix) -> tuple[Form, Matrix]:
+    """Return det B and I + B⁻¹·X if the matrix is B + X, for an invertible B, or else 1 and it.
+
+    B is a positive multiple of I, or an array with a known inverse, and X is one summand.
+    """
+    n = matrix.n
+    if len(matrix.form) != 2:
+        return {UNIT: 1}, matrix
+    ((delta,),) = (summand.factors for summand in _identity(forms, matrix))
+    for summand, c in matrix.form.items():
+        others = tuple(factor for factor in summand.factors if factor != delta)
+        multiple = forms.of_factors(others, c)
+        is_multiple = not summand.lengths and delta in summand.factors and not free_in(multiple)
+        if is_multiple and _sign(forms, multiple) == {UNIT: 1}:
+            divided = forms.product(matrix.form, form_power(forms, multiple, -1, True))
+            power = _whole_power(forms, multiple, n)
+            assert power is not None
+            return power, Matrix(divided, n)
+    for form, inverse, rows in forms.invertible:
+        for each in (matrix, matrix.transposed(forms)) if rows is n and len(form) == 1 else ():
+            if form.items() <= each.form.items():
+                divided = _product(forms, Matrix(inverse, n), each)
+                return _determinant(forms, Matrix(form, n)), Matrix(divided, n)
+    return {UNIT: 1}, matrix
+
+
+def _iter_cuts(forms: Forms, matrix: Matrix) -> Iterator[tuple[Form, Form, Symbol]]:
+    """Yield each P, R and k for which a matrix of one summand is Σₖ P(row, k)·R(k, column).
+
+    For an outer product, k has just one value.
+    """
     if len(matrix.form) != 1:
-        return None
+        return
     ((summand, c),) = matrix.form.items()
     bound, factors = forms.open_sum(summand)
     uses = [variables_in(factor.args) for factor in factors]
-    for k in (v for v in bound if length_of(v) is matrix.n):
+    for k in [*bound, *forms.fresh([ONE])]:
         # The left factor is all that is joined to the row by sums other than that over k.
         joined = {matrix.row}
         for _ in factors:
@@ -296,7 +361,25 @@ def _split_product(forms: Forms, matrix: Matrix) -> tuple[Matrix, Matrix] | None
         if left and right and all(matrix.column not in variables_in(f.args) for f in left):
             first = forms.sum_over(forms.of_factors(left, c), [v for v in bound if v in joined])
             others = [v for v in bound if v not in joined and v != k]
-            second = forms.sum_over(forms.of_factors(right), others)
+            yield first, forms.sum_over(forms.of_factors(right), others), k
+
+
+def _turn_round(forms: Forms, product: Matrix, first: Form, second: Form, k: Symbol) -> Matrix:
+    """Return I + R·P, for a cut of the product into P and R along k."""
+    turned = Matrix({}, length_of(k))
+    (inner,) = forms.fresh([product.n])
+    left = forms.substitute(second, {k: index(turned.row), product.column: index(inner)})
+    right = forms.substitute(first, {product.row: index(inner), k: index(turned.column)})
+    total = add_forms(
+        [_identity(forms, turned), forms.sum_over(forms.product(left, right), [inner])]
+    )
+    return turned._replace(form=normalise(forms, total))
+
+
+def _split_product(forms: Forms, matrix: Matrix) -> tuple[Matrix, Matrix] | None:
+    """Write a matrix of one summand as a product of two square ones, or return None."""
+    for first, second, k in _iter_cuts(forms, matrix):
+        if length_of(k) is matrix.n:
             return (
                 Matrix(forms.substitute(first, {k: index(matrix.column)}), matrix.n),
                 Matrix(forms.substitute(second, {k: index(matrix.row)}), matrix.n),

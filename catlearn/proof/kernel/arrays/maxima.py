@@ -43,8 +43,8 @@ from catlearn.proof.kernel.arrays.scalars import (
 from catlearn.proof.kernel.rejection import require
 
 _FIRST_INNER = 100  # the number of a maximum's first index
-# The labels of the uninterpreted functions that never decrease, anywhere on the real line.
-INCREASING = [("function", name) for name in ("asinh", "atan", "erf", "floor")]
+# The labels of the uninterpreted functions that increase strictly on the whole real line.
+_INCREASING = [("function", name) for name in ("asinh", "atan", "erf")]
 
 
 def maximum(forms: Forms, form: Form, over: Sequence[Symbol]) -> Form:
@@ -158,6 +158,18 @@ def _merge(forms: Forms, form: Form, inner: list[Symbol], k: int) -> Form:
     return maximum(forms, add_forms([_without(form, summand), body]), [*inner, *fresh])
 
 
+def _separate(forms: Forms, form: Form, inner: list[Symbol]) -> Form | None:
+    """maxᵢⱼ (aᵢ + bⱼ) = max aᵢ + max bⱼ. Return None if the indices do not fall into two sets."""
+    uses = {summand: set(free_in({summand: c})).intersection(inner) for summand, c in form.items()}
+    joined = next(iter(uses.values()))
+    for _ in inner:
+        joined = joined.union(*(used for used in uses.values() if used & joined))
+    first = {summand: c for summand, c in form.items() if uses[summand] <= joined}
+    if len(first) == len(form):
+        return None
+    return add_forms(maximum(forms, part, inner) for part in (first, subtract(form, first)))
+
+
 def _take_out_scale(forms: Forms, form: Form, inner: list[Symbol]) -> Form | None:
     """max c·aᵢ = c·max aᵢ, for c ≥ 0. Return None if the form has no such factor."""
     c, factors = factorise(forms, form)
@@ -172,7 +184,7 @@ def _take_out_scale(forms: Forms, form: Form, inner: list[Symbol]) -> Form | Non
 
 
 def _move_inside(forms: Forms, form: Form, inner: list[Symbol]) -> Form | None:
-    """max f(aᵢ) = f(max aᵢ) if f never decreases, and f(min aᵢ) if it never increases.
+    """max f(aᵢ) = f(max aᵢ) if f increases, and f(min aᵢ) if it decreases.
 
     The form must be c·f(a). Return None if f is not known to be monotone on the values of a.
     """
@@ -187,7 +199,7 @@ def _move_inside(forms: Forms, form: Form, inner: list[Symbol]) -> Form | None:
 def _as_monotone(
     forms: Forms, factors: Sequence[Factor]
 ) -> tuple[Callable[[Form], Form], Form, int] | None:
-    """Write a product as f(a). Return f, a, and 1 if f never falls or −1 if it never rises."""
+    """Write a product as f(a), for a strictly monotone f. Return f, a, and ±1 as it rises."""
     if all(forms.heads[factor.head].kind == "exp" for factor in factors):
         exponent = add_forms(scale(body_at(forms, factor), factor.power) for factor in factors)
         return lambda x: exp(forms, x), exponent, 1
@@ -196,14 +208,13 @@ def _as_monotone(
     ((number, args, power, odd),) = factors
     head = forms.heads[number]
     if power != 1:
-        rises = power > 0 and (odd or -1 not in head.signs)
-        if not rises and not (power < 0 and head.signs == {1}):
+        if power == 0 or (power < 0 and (odd or 0 in head.signs)):
             return None
-        base = forms.atom(head, *args)
-        return lambda x: form_power(forms, x, power, True), base, 1 if rises else -1
+        base = forms.of_factors([Factor(number, args, 1, odd)])  # x, or else |x|
+        return lambda x: form_power(forms, x, power, True), base, 1 if power > 0 else -1
     if lone_factor(forms, Summand((), tuple(factors))) is None:
         return None
-    if head.kind == "function" and head.label in INCREASING:
+    if head.kind == "function" and head.label in _INCREASING:
         return lambda x: apply_uninterpreted(forms, head.label, x), body_at(forms, factors[0]), 1
     if head.kind == "log":
         argument = body_at(forms, factors[0])
@@ -218,6 +229,7 @@ def maximum_among_largest(forms: Forms, x: Form, weight: Form, v: Symbol) -> For
     It is the weight at some position where x is largest. So that position is a new array of
     integers, of which this much is recorded. That is how x[argmax x] comes to be max x.
     """
+    x = _same_order(forms, x, v)
     others = [each for each in free_in(x, weight) if each != v]
     require(forms.sizes.inhabited([v, *others]), "an array may be empty")
     label = "largest", frozenset(x.items()), frozenset(weight.items()), v
@@ -228,11 +240,34 @@ def maximum_among_largest(forms: Forms, x: Form, weight: Form, v: Symbol) -> For
     return forms.substitute(weight, there)
 
 
+def _same_order(forms: Forms, x: Form, v: Symbol) -> Form:
+    """Return a plainer form whose entries along v are in the same order, with the same ties.
+
+    It lacks any shift, positive scale or increasing function, so that softmax z gives z.
+    """
+    while x := {s: c for s, c in normalise(forms, x).items() if v in free_in({s: c})}:
+        forms.spend(1)
+        x = scale(x, 1 / Fraction(min(map(abs, x.values()))))
+        (summand, sign), *others = x.items()
+        if others or summand.lengths:
+            break
+        varying = [
+            f
+            for f in summand.factors
+            if v in variables_in(f.args) or forms.heads[f.head].signs != {1}
+        ]
+        if (found := _as_monotone(forms, varying)) is None:
+            return forms.of_factors(varying, sign)
+        x = scale(found[1], sign * found[2])
+    return x
+
+
 MOVES: dict[str, Callable[..., Form | None]] = {
     "reorder": _reorder,
     "split": _split,
     "refine": _refine,
     "merge": _merge,
+    "separate": _separate,
     "scale": _take_out_scale,
     "monotone": _move_inside,
 }

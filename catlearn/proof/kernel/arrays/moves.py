@@ -59,6 +59,12 @@ def reorder(forms: Forms, summand: Summand, order: list[int]) -> Form:
     return forms.of_factors(forms.rename_factors(summand.factors, names), 1, lengths)
 
 
+def cancel(forms: Forms, summand: Summand, order: list[int]) -> Form:
+    """A sum that is its own negative when done in another order is 0, as xᵀAx is if Aᵀ = −A."""
+    require(reorder(forms, summand, order) == {summand: -1}, "it is not its own negative")
+    return {}
+
+
 def count(forms: Forms, summand: Summand, k: int) -> Form:
     """Σᵢ c = n c, where i runs over n values and c does not depend on it."""
     variables, factors = forms.open_sum(summand)
@@ -130,7 +136,7 @@ def solve(forms: Forms, summand: Summand, k: int, delta: int) -> Form:
 def absorb(forms: Forms, summand: Summand, k: int, other: int) -> Form:
     """Under the guard [e ≥ 0] that is factor k, settle the guard [f ≥ 0] that is factor `other`.
 
-    It is 1 there if f ≥ e always, and 0 if e + f < 0 always.
+    It is 1 there if f ≥ e always, 0 if e + f < 0 always, and [e = 0] if f is −e.
     """
     factors = list(summand.factors)
     first, second = factors[k], factors.pop(other)
@@ -139,16 +145,26 @@ def absorb(forms: Forms, summand: Summand, k: int, other: int) -> Form:
     (e,), (f,) = first.args, second.args
     if forms.sizes.nonnegative(-e - f - 1):
         return {}
+    if f is -e:
+        variables, opened = forms.open_sum(summand)
+        delta = forms.is_zero(opened[k].args[0])
+        rest = [factor for factor in opened if factor not in (opened[k], opened[other])]
+        return forms.sum_over(forms.product(delta, forms.of_factors(rest)), variables)
     require(forms.sizes.nonnegative(f - e), "one guard does not settle the other")
     return forms.of_factors(factors, 1, summand.lengths)
 
 
 def orient(forms: Forms, summand: Summand, k: int) -> Form:
-    """[e = 0] = [−e = 0]. The delta is factor k."""
+    """Turn round the guard that is factor k, by [e = 0] = [−e = 0] or [e ≥ 0] = 1 − [e < 0]."""
     factors = list(summand.factors)
-    require(forms.heads[factors[k].head].kind == "=", "not a delta")
-    factors[k] = factors[k]._replace(args=(-factors[k].args[0],))
-    return forms.of_factors(factors, 1, summand.lengths)
+    guard = factors.pop(k)
+    kind, (e,) = forms.heads[guard.head].kind, guard.args
+    require(kind in ("=", "≥"), "not a guard")
+    turned = guard._replace(args=(-e if kind == "=" else -e - 1,))
+    result = forms.of_factors([*factors, turned], 1, summand.lengths)
+    if kind == "=":
+        return result
+    return subtract(forms.of_factors(factors, 1, summand.lengths), result)
 
 
 def separate(forms: Forms, summand: Summand, k: int, base: Any) -> Form:
@@ -238,6 +254,7 @@ def _change_variable(
 
 MOVES: dict[str, Callable[..., Form]] = {
     "reorder": reorder,
+    "cancel": cancel,
     "count": count,
     "split": split,
     "refine": refine,

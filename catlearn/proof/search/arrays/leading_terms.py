@@ -42,6 +42,7 @@ def iter_folds_of(
     lead, bound = body[k], summand.bound
     # An equation may be divided by a number that is not zero, so that need not be matched.
     pattern = [f for f in lead.factors if head.signs != {0} or not _is_unit(forms, f)]
+    pattern = pattern or list(lead.factors)
     if not pattern or not {f.head for f in pattern} <= {f.head for f in summand.factors}:
         return
     places = {arg: [j, n] for j, f in enumerate(summand.factors) for n, arg in enumerate(f.args)}

@@ -26,7 +26,7 @@ from catlearn.proof.kernel.arrays.indices import (
     variables_in,
 )
 from catlearn.proof.kernel.arrays.maxima import lone_factor
-from catlearn.proof.kernel.arrays.moves import split_digits
+from catlearn.proof.kernel.arrays.moves import reorder, split_digits
 from catlearn.proof.search.arrays.canonical_order import bound_order, parameter_orders
 from catlearn.proof.search.arrays.leading_terms import iter_fold_moves
 from catlearn.proof.search.arrays.overlaps import Overlaps
@@ -35,6 +35,7 @@ from catlearn.proof.search.arrays.uses import Axis, Use, Uses
 Move = list[Any]
 _MOST_UNROLLED = 8  # values of an index that is added to another, as a convolution's offset is
 _MOST_CASES = 3  # guards in a function's argument
+_MOST_WALLS = 12  # guards in an argument that has nothing else
 _MOST_MULTIPLIED = 3  # invertible matrices, by which one goal is multiplied
 # Whether to expand sines of sums, to factorise determinants, and to keep max(a, b) as a maximum.
 # Each helps some claims and hinders others, so a later attempt makes the other choice.
@@ -121,9 +122,13 @@ class Advisor:
     def case(self, form: Form, guards: list[Factor]) -> int | None:
         """Return the position of a guard on which to split a function's argument into cases.
 
-        A "≥" guard on one variable is left to the sum over that variable, which is cut there.
+        A "≥" guard on one variable is left to the sum over that variable, which is cut there,
+        unless there is nothing but such guards, as in the order of a border of −∞.
         """
         heads = self._forms.heads
+        is_region = all(heads[f.head].kind == "≥" for summand in form for f in summand.factors)
+        if is_region and len(guards) <= _MOST_WALLS:
+            return 0
         kept = [
             k
             for k, guard in enumerate(guards)
@@ -197,6 +202,8 @@ class Advisor:
             factor = lone_factor(forms, summand)
             if factor and c > 0 and forms.heads[factor.head].kind in ("max", "larger"):
                 yield ["merge", k]
+        if len(form) > 1 and len(inner) > 1:
+            yield ["separate"]
         yield ["scale"]
         if len(form) == 1:
             yield ["monotone"]
@@ -229,6 +236,7 @@ class Advisor:
             for k, v in enumerate(bound):
                 yield from self._subdivision_moves(k, length_of(v), uses[v])
         yield from iter_fold_moves(forms, summand, forms.equations)
+        yield from _iter_cancellations(forms, summand)
         if len(bound) > 1 and (order := bound_order(forms, summand)) != sorted(order):
             yield ["reorder", order]
 
@@ -321,6 +329,18 @@ class Advisor:
         return set()
 
 
+def _iter_cancellations(forms: Forms, summand: Summand) -> Iterator[Move]:
+    """Yield the moves that show a sum to be 0, by exchanging the indices of a skew matrix."""
+    bound = list(map(index, summand.bound))
+    for factor in summand.factors:
+        is_skew = any(sign < 0 for _, sign in forms.heads[factor.head].symmetries)
+        if is_skew and len(factor.args) == 2 and set(factor.args) <= set(bound):
+            i, j = map(bound.index, factor.args)
+            order = [{i: j, j: i}.get(k, k) for k in range(len(bound))]
+            if reorder(forms, summand, order) == {summand: -1}:
+                yield ["cancel", order]
+
+
 def _iter_separations(forms: Forms, summand: Summand) -> Iterator[Move]:
     """Yield the moves that part a delta between flattened positions into one for each axis."""
     for k, factor in enumerate(summand.factors):
@@ -333,17 +353,24 @@ def _iter_separations(forms: Forms, summand: Summand) -> Iterator[Move]:
 
 
 def _iter_guard_moves(forms: Forms, summand: Summand) -> Iterator[Move]:
-    """Yield the moves that drop a guard which another settles, or that turn a delta round."""
+    """Yield the moves that drop a guard which another settles, or that turn one round."""
     guards = []
     for k, factor in enumerate(summand.factors):
         kind = forms.heads[factor.head].kind
         if kind == "≥":
-            guards.append((k, factor.args[0]))
+            (e,) = factor.args
+            guards.append((k, e))
+            # No sum is cut at a class number, so a guard on one must meet its opposite.
+            if [symbol.kind for symbol in e.symbols if symbol.kind != "size"] == ["entry"]:
+                (slope,) = (c for product, c in e.by_symbol().items() if product)
+                if forms.sizes.nonnegative(-slope - 1):
+                    yield ["orient", k]
         elif kind == "=" and is_free(factor) and -factor.args[0] < factor.args[0]:
             yield ["orient", k]
     for (k, e), (other, f) in permutations(guards, 2):
-        is_related = not e.variables.isdisjoint(f.variables)
-        if is_related and (forms.sizes.nonnegative(f - e) or forms.sizes.nonnegative(-e - f - 1)):
+        if e.variables.isdisjoint(f.variables):
+            continue
+        if f is -e or forms.sizes.nonnegative(f - e) or forms.sizes.nonnegative(-e - f - 1):
             yield ["absorb", k, other]
 
 
