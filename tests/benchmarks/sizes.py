@@ -3,10 +3,12 @@
 ``python -m tests.benchmarks.sizes 10000`` runs only the random programs, so many of them.
 """
 
+import statistics
 import sys
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import sympy as sp
 from sympy import BlockMatrix as Blocks
@@ -16,6 +18,8 @@ from sympy import Trace
 from catlearn import dims, prove
 from tests.support.array_claims import PUBLISHED
 from tests.support.array_programs import outcome
+from tests.support.cookbook import IDENTITIES, cookbook_in_sympy, in_catlearn
+from tests.support.matrix_claims import CLAIMS, REAL_SIZES
 
 
 def in_sympy():
@@ -88,6 +92,33 @@ def published():
         print(f"| {name} | {sum(map(shows, claims))} | {time.process_time() - start:.2f} |")
 
 
+def cookbook():
+    print(
+        f"\n| | proved, of {len(IDENTITIES)} in the Cookbook | seconds for all |\n|---|---:|---:|"
+    )
+    for name, shows in (
+        ("catlearn", lambda number: bool(prove(*in_catlearn(number).true[:2]))),
+        ("sympy", lambda number: sympy_shows(partial(cookbook_in_sympy, number))),
+    ):
+        start = time.process_time()
+        print(f"| {name} | {sum(map(shows, IDENTITIES))} | {time.process_time() - start:.2f} |")
+
+
+def matrices():
+    print("\n| claims about matrices, maxima and padding | decided | median seconds | most |")
+    print("|---|---:|---:|---:|")
+    for where, sizes in (("with dims", dims("n m k l")), ("at real sizes", REAL_SIZES)):
+        claims = [make(*sizes) for make in CLAIMS.values()]
+        for k, status in enumerate(("proved", "refuted")):
+            count, seconds = 0, []
+            for lhs, rhs, options in (claim[k] for claim in claims):
+                start = time.process_time()
+                count += prove(lhs, rhs, **options).status == status
+                seconds.append(time.process_time() - start)
+            times = f"{statistics.median(seconds):.2f} | {max(seconds):.2f}"
+            print(f"| {status} {where} | {count} of {len(claims)} | {times} |")
+
+
 def llama():
     from tests.support.llama import attention_pair
 
@@ -111,6 +142,8 @@ def programs(count, processes=1):
 
 def main():
     published()
+    cookbook()
+    matrices()
     llama()
     programs(200)
 

@@ -105,7 +105,7 @@ def in_catlearn(number):
     )
 
 
-def in_sympy(number):
+def cookbook_in_sympy(number):
     """The derivative as sympy finds it, and the Cookbook's."""
     n, (f, gradient) = sp.Symbol("n", integer=True, positive=True), IDENTITIES[number]
     o = Operations(

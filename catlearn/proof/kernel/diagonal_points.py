@@ -7,6 +7,7 @@ two indices are equal, and one for the others.
 
 from __future__ import annotations
 
+from copy import copy
 from fractions import Fraction
 from typing import NamedTuple, final
 
@@ -33,7 +34,7 @@ from catlearn.proof.kernel.bounds import array_bounds
 from catlearn.proof.kernel.conditions import condition_of
 from catlearn.proof.kernel.functions import enclose
 from catlearn.proof.kernel.points import Evaluation, Point
-from catlearn.proof.kernel.ranges import Range, between, exactly
+from catlearn.proof.kernel.ranges import ZERO, Range, between, exactly
 from catlearn.proof.kernel.terms import Term, fill_memo
 
 
@@ -76,7 +77,8 @@ class DiagonalEvaluation:
                 off_diagonal.values[term] = exactly(0)
         elif not term.is_entrywise:
             found = self._array_operation(term)
-            on_diagonal.values[term], off_diagonal.values[term] = found or (None, None)
+            # They are copied, since an `Evaluation` takes one object to be one number.
+            on_diagonal.values[term], off_diagonal.values[term] = map(copy, found or (None, None))
         on, off = on_diagonal(term), off_diagonal(term)
         return None if on is None or off is None else Banded(on, off)
 

@@ -86,6 +86,8 @@ def _eliminate(matrix: Array) -> tuple[Array, Array, int]:
         end = min(start + _BLOCK, len(rows))
         for k in range(start, end):
             pivot = k + int(abs(factors[k:, k]).argmax())
+            if not factors[pivot, k]:
+                raise np.linalg.LinAlgError
             factors[[k, pivot]], rows[[k, pivot]] = factors[[pivot, k]], rows[[pivot, k]]
             swaps += pivot != k
             factors[k + 1 :, k] /= factors[k, k]

@@ -64,7 +64,9 @@ class Plan:
         before = self._size()
         for length, use in Uses(forms).iter_all(residual):
             if use.kind == "axis" and forms.sizes.nonnegative(use.stride):
-                self.cuts[use.axis] |= {use.offset, use.offset + use.stride * length}
+                self.cuts[use.axis].add(use.offset)
+                if use.is_alone:  # otherwise it ends just one block or window among many
+                    self.cuts[use.axis].add(use.offset + use.stride * length)
                 self.strides[use.axis].add(use.stride)
         return self._size() > before
 
