@@ -26,6 +26,7 @@ from catlearn.proof.kernel.arrays.indices import (
     index,
     length_of,
     polynomial,
+    quotient,
     shuffle_index,
     variables_in,
 )
@@ -45,7 +46,7 @@ def normalise(forms: Forms, form: Form) -> Form:
     return add_forms(parts)
 
 
-def _parse_sizes(terms: Any) -> Index:
+def parse_sizes(terms: Any) -> Index:
     """Read a polynomial in sizes from rows, each a coefficient and then the names of dims."""
     return polynomial(([Symbol("size", str(n)) for n in names], int(c)) for c, *names in terms)
 
@@ -56,6 +57,12 @@ def reorder(forms: Forms, summand: Summand, order: list[int]) -> Form:
     old, lengths = summand.bound, tuple(summand.lengths[k] for k in order)
     names = {old[k]: new for k, new in zip(order, Summand(lengths).bound, strict=True)}
     return forms.of_factors(forms.rename_factors(summand.factors, names), 1, lengths)
+
+
+def cancel(forms: Forms, summand: Summand, order: list[int]) -> Form:
+    """A sum that is its own negative when done in another order is 0, as xᵀAx is if Aᵀ = −A."""
+    require(reorder(forms, summand, order) == {summand: -1}, "it is not its own negative")
+    return {}
 
 
 def count(forms: Forms, summand: Summand, k: int) -> Form:
@@ -69,7 +76,7 @@ def count(forms: Forms, summand: Summand, k: int) -> Form:
 
 def split(forms: Forms, summand: Summand, k: int, where: Any) -> Form:
     """Cut a sum over n terms into the first c and the other n − c, for 0 ≤ c ≤ n."""
-    n, c = summand.lengths[k], _parse_sizes(where)
+    n, c = summand.lengths[k], parse_sizes(where)
     require(forms.sizes.within(c, n + 1), "the cut is outside the range")
     i, j = forms.fresh([c, n - c])
     parts = ([i], index(i)), ([j], c + index(j))
@@ -78,7 +85,7 @@ def split(forms: Forms, summand: Summand, k: int, where: Any) -> Form:
 
 def refine(forms: Forms, summand: Summand, k: int, *lengths: Any) -> Form:
     """Turn a sum over m·d terms into a double sum: each index is i·d + j in exactly one way."""
-    m, d = map(_parse_sizes, lengths)
+    m, d = map(parse_sizes, lengths)
     are_lengths = forms.sizes.nonnegative(m) and forms.sizes.nonnegative(d)
     require(are_lengths and m * d is summand.lengths[k], "not factors of the length")
     i, j = forms.fresh([m, d])
@@ -102,7 +109,7 @@ def permute_index(forms: Forms, v: Symbol, kind: str, *how: Any) -> Index:
         require(how[1] in (-1, 1), "a permutation is applied or undone")
         return shuffle_index(str(how[0]), how[1], i, n)
     if kind == "rotate":
-        return forms.sizes.mod(i + _parse_sizes(*how), n)
+        return forms.sizes.mod(i + parse_sizes(*how), n)
     return n - 1 - i
 
 
@@ -124,6 +131,62 @@ def solve(forms: Forms, summand: Summand, k: int, delta: int) -> Form:
     in_range = forms.at_least_zero(i), forms.at_least_zero(length_of(v) - 1 - i)
     there = forms.substitute(forms.of_factors(factors), {v: i})
     return forms.sum_over(forms.product(*in_range, there), variables)
+
+
+def absorb(forms: Forms, summand: Summand, k: int, other: int) -> Form:
+    """Under the guard [e ≥ 0] that is factor k, settle the guard [f ≥ 0] that is factor `other`.
+
+    It is 1 there if f ≥ e always, 0 if e + f < 0 always, and [e = 0] if f is −e.
+    """
+    factors = list(summand.factors)
+    first, second = factors[k], factors.pop(other)
+    kinds = {forms.heads[guard.head].kind for guard in (first, second)}
+    require(kinds == {"≥"} and first != second, "not two guards")
+    (e,), (f,) = first.args, second.args
+    if forms.sizes.nonnegative(-e - f - 1):
+        return {}
+    if f is -e:
+        variables, opened = forms.open_sum(summand)
+        delta = forms.is_zero(opened[k].args[0])
+        rest = [factor for factor in opened if factor not in (opened[k], opened[other])]
+        return forms.sum_over(forms.product(delta, forms.of_factors(rest)), variables)
+    require(forms.sizes.nonnegative(f - e), "one guard does not settle the other")
+    return forms.of_factors(factors, 1, summand.lengths)
+
+
+def orient(forms: Forms, summand: Summand, k: int) -> Form:
+    """Turn round the guard that is factor k, by [e = 0] = [−e = 0] or [e ≥ 0] = 1 − [e < 0]."""
+    factors = list(summand.factors)
+    guard = factors.pop(k)
+    kind, (e,) = forms.heads[guard.head].kind, guard.args
+    require(kind in ("=", "≥"), "not a guard")
+    turned = guard._replace(args=(-e if kind == "=" else -e - 1,))
+    result = forms.of_factors([*factors, turned], 1, summand.lengths)
+    if kind == "=":
+        return result
+    return subtract(forms.of_factors(factors, 1, summand.lengths), result)
+
+
+def separate(forms: Forms, summand: Summand, k: int, base: Any) -> Form:
+    """[q·d + r = 0] = [q = 0][r = 0], if |r| < d. The delta is factor k, and d is `base`."""
+    variables, factors = forms.open_sum(summand)
+    delta = factors.pop(k)
+    require(forms.heads[delta.head].kind == "=", "not a delta")
+    digits = split_digits(forms, delta.args[0], parse_sizes(base))
+    require(digits, "the remainder may be too large")
+    product = forms.product(forms.of_factors(factors), *map(forms.is_zero, digits))
+    return forms.sum_over(product, variables)
+
+
+def split_digits(forms: Forms, e: Index, d: Index) -> list[Index]:
+    """Return q and r with e = q·d + r and |r| < d, or nothing if none are found."""
+    multiples = (
+        quotient(c, d) * polynomial([(product, 1)])
+        for product, c in e.by_symbol().items()
+        if quotient(c, d) * d is c
+    )
+    q = sum(multiples, ZERO)
+    return [q, e - q * d] if forms.sizes.within(e - q * d + d - 1, 2 * d - 1) else []
 
 
 def unfold(forms: Forms, summand: Summand, k: int) -> Form:
@@ -166,7 +229,7 @@ def fold(
     of_m = forms.substitute_factors(m.factors, values | bound_values)
     inverse = [f._replace(power=-f.power) for f in of_m]
     ((quotient, sign),) = forms.of_factors([*factors, *inverse]).items()
-    atoms_of_m = {(f.head, f.args) for f in of_m}
+    atoms_of_m = {(f.head, f.args) for part in forms.of_factors(of_m) for f in part.factors}
     others = [f for f in quotient.factors if f.power or f.odd or (f.head, f.args) not in atoms_of_m]
     is_divided = forms.of_factors([*others, *of_m], sign) == forms.of_factors(factors)
     # The variables that m sums over must be distinct, and occur nowhere else.
@@ -191,11 +254,15 @@ def _change_variable(
 
 MOVES: dict[str, Callable[..., Form]] = {
     "reorder": reorder,
+    "cancel": cancel,
     "count": count,
     "split": split,
     "refine": refine,
     "reindex": reindex,
     "solve": solve,
+    "absorb": absorb,
+    "orient": orient,
+    "separate": separate,
     "unfold": unfold,
     "fold": fold,
 }
