@@ -123,6 +123,10 @@ WRONG = {
         ("a * x + b * x.sum()", "a * x + b * x"),
         ("a * x + b * x.sum()", "a * x + x.sum()"),
     ],
+    (13, 4): [
+        ("ops.solve(X.T @ X, X.T @ y)", "X.T @ X @ X.T @ y"),
+        ("ops.solve(X.T @ X, X.T @ y)", "ops.solve(X.T @ X, X.T @ y) / 2"),
+    ],
     (14, 1): [
         ("ops.tanh(W @ (h + x))", "ops.tanh(W @ x + W @ h)"),
         ("ops.tanh(W @ (h + x))", "ops.tanh(W @ h) + x"),

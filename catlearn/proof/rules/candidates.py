@@ -19,6 +19,7 @@ from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.expansions import Dot
 from catlearn.diagram.generators import Generator, Merge, Spider, generator_of
+from catlearn.diagram.unification import args_of
 from catlearn.semantics import Matrix, Tensor
 from catlearn.semantics.base import BaseMatrix
 from catlearn.semantics.entries import narrow
@@ -189,7 +190,7 @@ def _list_varying(m: int, n: int, world: World, random: Array) -> list[Candidate
     """Return meanings that depend on a box's arguments: as a scalar, as a phase, and at random."""
 
     def total(box: Generator) -> sp.Expr:
-        return sp.Add(*(k * arg for k, arg in enumerate(box.definition, 1)))
+        return sp.Add(*(k * arg for k, arg in enumerate(args_of(box), 1)))
 
     if world.category is Matrix:
         ones = np.ones(random.shape, np.int64)
