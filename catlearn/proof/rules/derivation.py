@@ -35,6 +35,7 @@ from catlearn.errors import InputError, KindError, pluralise, short_repr
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import require
 from catlearn.proof.kernel.rewrites import HOLE, ByRules, is_same, replay_rewrites
+from catlearn.proof.report.claims import chain_to_latex
 
 _EXTENDING = threading.Lock()  # so that two threads never append to one shared trail
 
@@ -176,6 +177,14 @@ class Derivation(Chained):
             A `Rule`. It carries no proof: to keep that, put the derivation itself in `using=`.
         """
         return Rule(name, self.start, self.end)
+
+    def to_latex(self) -> str:
+        """Return the chain of terms as an ``align*`` block, to paste between paragraphs.
+
+        It needs amsmath. For the chain of pictures, use `to_tikz`.
+        """
+        diagrams = [self.start, *(step.target for step in self.steps)]
+        return chain_to_latex(diagrams, [step.rule.name for step in self.steps])
 
     def to_lean(self, path: StrPath | None = None) -> str:
         """Export a Lean 4 proof, valid in any symmetric monoidal category in which the rules hold.

@@ -21,7 +21,6 @@ from catlearn._deadline import OutOfTimeError, run_within
 from catlearn.categories.rules import Rule
 from catlearn.diagram.copies import form_up_to_copies
 from catlearn.diagram.generators import STRUCTURE
-from catlearn.diagram.terms import title_of
 from catlearn.errors import InputError, LimitError, pluralise
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import RejectedError
@@ -35,8 +34,9 @@ from catlearn.proof.kernel.rewrites import (
     replay_rewrites,
     statement_of,
 )
-from catlearn.proof.prover import Prover, Stage, first_verdict, format_claim
+from catlearn.proof.prover import Prover, Stage, first_verdict
 from catlearn.proof.report import advice, conditions, explanation
+from catlearn.proof.report.claims import describe_step, format_claim
 from catlearn.proof.report.names import SIDES, Naming
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.rules import models
@@ -421,8 +421,7 @@ def _assumes_rules(lemma: Verdict) -> bool:
 
 
 def _describe_step(step: RewriteStep) -> ProofStep:
-    ends = (title_of(side._wiring.flat) for side in (step.rule.lhs, step.rule.rhs))
-    return ProofStep(" becomes ".join(ends), step.rule._title.replace("'", ""))
+    return describe_step(step.rule)
 
 
 def _join_chains(
