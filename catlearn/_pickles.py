@@ -44,6 +44,7 @@ _MOVED = {
     "morphism.editable": "",
     "morphism.formulas": "",
     "morphism.rules": "categories.rules",
+    "notation.matrices": "",
     "primitives.functions": "",
     "primitives.symbols": "",
     "proof.proving": "proof",
@@ -93,6 +94,11 @@ _RENAMED = {
     "proof.verdict.Step": "proof.report.verdict.ProofStep",
     "symbolic.formulas.Equation": "formulas.Assignment",
 }
+_RENAMED |= dict.fromkeys(
+    [f"notation.matrices.{n}" for n in ("Diagonal", "Entrywise", "Filled", "Product", "Transposed")]
+    + [f"primitives.scalar.symbols.{n}" for n in ("Written", "_Enclosed")],
+    "formulas.former.FormerNotation",
+)
 
 _classes: dict[str, type] = {}
 

@@ -13,6 +13,7 @@ from catlearn._system import StrPath
 from catlearn.build import port_graph, structure
 from catlearn.build.dims import dims_of, fix_dims, read_sizes
 from catlearn.build.initial_values import draw_parameters
+from catlearn.build.source_names import input_names
 from catlearn.categories.rules import Match, Rule, iter_matches, match_at, read_rule, read_rules
 from catlearn.compile.jax_export import export_to_jax
 from catlearn.compile.predict import predict
@@ -37,6 +38,7 @@ from catlearn.errors import (
     short_repr,
 )
 from catlearn.formulas import Formulas, Map
+from catlearn.notation.page import Notation
 
 if TYPE_CHECKING:
     import graphviz
@@ -177,9 +179,18 @@ class Morphism(Diagram):
         """
         return draw_parameters(self._wiring, seed)
 
-    def formulas(self) -> Formulas:
-        """Return its maps as formulas, which a notebook shows as LaTeX."""
-        return Formulas(self._maps())
+    def formulas(self, notation: Notation = "matrix") -> Formulas:
+        """Return its maps as formulas, which a notebook shows as LaTeX.
+
+        Args:
+            notation: "matrix", which has indices only where it would be ambiguous, or "index".
+
+        Raises:
+            InputError: There is no such notation.
+        """
+        maps, kinds = self._maps(), {step.box.kind for step in self._wiring.flat.steps}
+        is_derivative = maps[-1].method == "put" and kinds == {"reverse"}
+        return Formulas(maps, notation, input_names(self._wiring), is_derivative=is_derivative)
 
     def predict(self, p: Any, xs: Any, *, backend: str = "numpy") -> Any:
         """Apply the forward map to every row of `xs`.

@@ -63,6 +63,13 @@ class Search:
     def steps(self) -> list[Step]:
         return [step for stage in self._stages.values() for step in stage]
 
+    def class_of(self, term: Term) -> Term:
+        """Return one term for all that the steps have shown equal to `term` of the claim.
+
+        `term` may be of another reading of the same claim, such as the kernel's own.
+        """
+        return self._transcript.context._root(self._reading.graph.terms[term.index])
+
     def run(self) -> bool:
         """Try to show every goal, and return whether that succeeded."""
         reading, transcript = self._reading, self._transcript
