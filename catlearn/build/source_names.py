@@ -2,9 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.two_way import ExplicitBox, LiftedBox
-from catlearn.diagram.wiring import Block, Nested, Wiring, trampoline
+from catlearn.diagram.wiring import Block, Nested, Wiring, trampoline, unique_names
+from catlearn.errors import (
+    InputError,
+    PositionError,
+    pluralise,
+    read_whole_number,
+    short_repr,
+    shorten,
+)
 from catlearn.primitives.formula import Formula
 
 
@@ -26,6 +37,37 @@ def declared_names(wiring: Wiring) -> list[str]:
 def input_names(wiring: Wiring) -> list[str]:
     """Return, for each input, its name in a traced function, or ''. Any category will do."""
     return trampoline(_traced_names(wiring))[wiring.n_params :]
+
+
+def wire_names(wiring: Wiring) -> tuple[str, ...]:
+    """Return a different name for each source: the user's own if it has one, and otherwise a."""
+    declared = declared_names(wiring)[wiring.n_params :]
+    pairs = zip(input_names(wiring), declared, strict=True)
+    return unique_names([*wiring.param_names, *(first or second or "a" for first, second in pairs)])
+
+
+def find_wires(names: Sequence[str], chosen: Any) -> list[int]:
+    """Return the positions of one wire or a list of them, each given by name or by position.
+
+    None stands for all of them.
+    """
+    if chosen is None:
+        return list(range(len(names)))
+    listed = f"{pluralise(len(names), 'wire')} ({shorten(', '.join(names), 120)})"
+    positions = []
+    for each in chosen if isinstance(chosen, list | tuple | range) else [chosen]:
+        if isinstance(each, str):
+            if each not in names:
+                raise InputError(f"There is no wire {short_repr(each)} among the {listed}.")
+            positions.append(names.index(each))
+            continue
+        position = read_whole_number(each, "A wire that is not given by name", -(2**63))
+        if not -len(names) <= position < len(names):
+            raise PositionError(f"There is no position {position} among the {listed}.")
+        positions.append(position % len(names))
+    if not positions or len(set(positions)) < len(positions):
+        raise InputError(f"Name at least one of the {listed}, and none of them twice.")
+    return positions
 
 
 def _traced_names(wiring: Wiring) -> Nested[list[str]]:

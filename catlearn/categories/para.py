@@ -14,7 +14,7 @@ a*p**2
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, final
 
 from catlearn.build import structure
@@ -22,6 +22,7 @@ from catlearn.build.from_callable import call_in_trace, trace
 from catlearn.build.from_networkx import wiring_of_plain_graph
 from catlearn.build.from_sympy import Declarations, Symbols
 from catlearn.build.reparam import reparametrise, tie_parameters
+from catlearn.build.source_names import find_wires, wire_names
 from catlearn.build.train_mode import build_loop
 from catlearn.categories.lens import Lens, Reverse, check_is_lens
 from catlearn.categories.morphism import Morphism, read_point
@@ -260,25 +261,33 @@ class Para(Morphism, category="para"):
         """
         return Lens._from_wiring(Wiring.of_box(Reverse(self._wiring)))
 
-    def gradient(self) -> Para:
+    def gradient(self, of: int | str | Sequence[int | str] | None = None) -> Para:
         """Return the gradient of this morphism, whose output must be one scalar.
 
+        Args:
+            of: The wire to differentiate in, or a list of them, by name or by position in
+                ``params @ dom``. By default it is all of them.
+
         Returns:
-            A morphism ``params @ dom -> params @ dom`` without parameters.
+            A morphism without parameters, from ``params @ dom`` to the wires in `of`.
 
         Raises:
-            InputError: The output is not ``R()``.
+            InputError: The output is not ``R()``, or a name is unknown.
+            PositionError: A position is out of range.
 
         >>> scale = Para.from_callable(lambda p, a: p * a, R(), params=R())
         >>> scale.gradient().implement((), (2, 3))
         (3, 2)
+        >>> scale.gradient(of="p").implement((), (2, 3))
+        3
         """
         if self.cod != R():
             raise InputError(
                 f"A gradient is of one scalar output, and this morphism gives {self.cod}. Add the "
                 "outputs up first, or use f.reverse()."
             )
-        return self._from_wiring(gradient(self._wiring))
+        names = wire_names(self._wiring)
+        return self._from_wiring(gradient(self._wiring, names, find_wires(names, of)))
 
     def _maps(self) -> list[Map]:
         return [Map("implement", "I", self._wiring)]

@@ -14,8 +14,11 @@ from catlearn.notation.tex import latex_name
 
 _SETS = {"real": r"\mathbb{R}", "integer": r"\mathbb{Z}", "bit": r"\mathbb{Z}_2"}
 _LONGEST_WORD = 48
-# One letter, perhaps with primes and a short subscript, as in x, p′, h2 or W_out.
-_SYMBOL = re.compile(r"(?P<letter>[^\W\d_]′*)(?:_?(?P<digits>\d+)|_(?P<index>\w{1,3}))?")
+# One letter, perhaps with primes and a short subscript, as in x, p′, h2 or W_out, or with
+# the two ends of an edge, as in w_h1,out.
+_SYMBOL = re.compile(
+    r"(?P<letter>[^\W\d_]′*)(?:_?(?P<digits>\d+)|_(?P<index>\w{1,3}|[^\W_]+,[^\W_]+))?"
+)
 
 
 def format_label(text: str, style: Style) -> str:
@@ -23,6 +26,7 @@ def format_label(text: str, style: Style) -> str:
     if style.font == "math" and (symbol := _SYMBOL.fullmatch(text)):
         letter = symbol["letter"].replace("′", "'")
         index = (symbol["digits"] or symbol["index"] or "").replace("_", ",")
+        index = re.sub(r"[^,]{4,}", r"\\mathrm{\g<0>}", index)
         return f"${letter}_{{{index}}}$" if index else f"${letter}$"
     if len(text) > _LONGEST_WORD and not re.search(r"[\s$]", text):
         return f"{text[:12]}…{text[-24:]}"

@@ -36,7 +36,7 @@ class Layers(Generic[T]):
         elif role == "input" or known:
             self._layers[value] = max(known, default=0) + is_crossing
 
-    def names(self, values: Sequence[T], taken: Collection[str]) -> dict[T, str]:
+    def names(self, values: Sequence[T], taken: Collection[str], stems: str) -> dict[T, str]:
         """Name `values`, given in the order in which they are computed, avoiding those `taken`.
 
         If the layers give no clear names, the values are numbered in order instead.
@@ -44,8 +44,8 @@ class Layers(Generic[T]):
         forward = [value for value in values if value not in self._changes]
         backward = [value for value in reversed(values) if value in self._changes]
         names: dict[T, str] = {}
-        for stem, some in (("z", forward), ("δ", backward)):
-            by_layer = self._by_layer(stem, some)
+        for stem, some in zip(stems, (forward, backward), strict=True):
+            by_layer = [stem] if len(some) == 1 else self._by_layer(stem, some)
             in_order = (name for k in count(1) if (name := f"{stem}_{k}") not in taken)
             is_clear = by_layer is not None and not any(name in taken for name in by_layer)
             names.update(zip(some, by_layer if is_clear and by_layer else in_order, strict=False))

@@ -1,4 +1,4 @@
-"""Expressions as text, LaTeX and HTML in which users' names stay names."""
+"""Single scalar formulas of sympy's as text and LaTeX, and text with formulas in it as HTML."""
 
 from __future__ import annotations
 
@@ -6,58 +6,25 @@ import re
 from html import escape
 
 import sympy as sp
-from sympy.printing.latex import LatexPrinter
-from sympy.printing.str import StrPrinter
 
-from catlearn.notation.matrices import Product
-from catlearn.notation.tex import latex_name
-
-
-def _order_terms(printer: object, expr: sp.Add, order: object = None) -> list[sp.Expr]:
-    """Order terms as ``W·a + b - y``, not ``-y + b + W·a``. sympy's sort is slow on large sums."""
-
-    def place(term: sp.Expr) -> tuple[bool, bool]:
-        c, rest = term.as_coeff_Mul()
-        return bool(c.is_negative), not isinstance(rest, Product)
-
-    return sorted(expr.args, key=place)
+from catlearn.notation.matrix_form import MatrixForm
+from catlearn.notation.render import Renderer
+from catlearn.notation.scalars import from_sympy
+from catlearn.notation.styles import LATEX, TEXT, Text
 
 
-class TextPrinter(StrPrinter):
-    """sympy's text printer, with our order of terms and with brackets round matrix divisors."""
-
-    _as_ordered_terms = _order_terms
-
-    def __init__(self) -> None:
-        super().__init__({"order": "none"})
-
-    def _print_Mul(self, expr: sp.Mul) -> str:
-        """Print ``A/(B·C)`` with its brackets, without which it would read as ``(A/B)·C``."""
-        bracketed = {
-            factor: 1 / sp.Symbol(f"({self._print(factor.base)})")
-            for factor in expr.args
-            if factor.is_Pow and factor.exp == -1 and type(factor.base) is Product
-        }
-        return super()._print_Mul(expr.xreplace(bracketed))
-
-
-class _LatexPrinter(LatexPrinter):
-    """sympy's LaTeX printer, with our order of terms and with names escaped by `latex_name`."""
-
-    _as_ordered_terms = _order_terms
-
-    def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
-        return latex_name(symbol.name)
-
-    _print_Dummy = _print_Symbol
+def _render(expr: sp.Basic, style: Text) -> str:
+    return Renderer(style).render(MatrixForm({}).write(from_sympy(expr)))
 
 
 def to_latex(expr: sp.Basic) -> str:
-    return _LatexPrinter({"order": "none"}).doprint(expr)
+    """Return a scalar formula as LaTeX, in which users' names stay names."""
+    return _render(expr, LATEX)
 
 
 def to_text(expr: sp.Basic) -> str:
-    return TextPrinter().doprint(expr)
+    """Return a scalar formula as text."""
+    return _render(expr, TEXT)
 
 
 def is_longer(expr: sp.Basic, nodes: int) -> bool:

@@ -51,7 +51,13 @@ _MATH_ACCENTS = _read_table("\u0302hat \u0303tilde \u0304bar \u0307dot \u20d7vec
 _FACES = {"DOUBLE-STRUCK": "mathbb", "SCRIPT": "mathcal", "BOLD": "mathbf"}
 # In a name, each of these letters may also be spelled out.
 _GREEK = {letter: _SIGNS[letter] for letter in "αβγδεζηθικλμνξπρστυχψωΓΔΘΛΞΠΣΦΨΩ"} | {"φ": r"\phi"}
-_GREEK |= {command[1:].removeprefix("var"): command for command in _GREEK.values()}
+_SPELLED_OUT = {command[1:].removeprefix("var"): letter for letter, command in _GREEK.items()}
+_GREEK |= {name: _GREEK[letter] for name, letter in _SPELLED_OUT.items()}
+_OWN_SYMBOLS = {"𝟏": r"\mathbf{1}", "𝐈": r"\mathbf{I}", "∞": r"\infty", "…": r"\dots"}
+# A stem, any hat, primes, a subscript in either form, more primes, and the place of an entry.
+_NAME = re.compile(
+    r"([^\W\d_]+)(\u0302?)('*)(?:(\d+)|_([^\W_]+(?:,[^\W_]+)*))?('*)(?:\[([\d,]+)\])?"
+)
 # What amsmath and amssymb define, made from what LaTeX has anyway. Loading them takes precedence.
 # None has arguments, since beamer lets no # into a frame.
 _STAND_INS = {
@@ -84,22 +90,51 @@ def verbatim(line: str) -> str:
 
 
 def latex_name(name: str) -> str:
-    """Return the name of a variable or a function as TeX for use inside mathematics."""
-    if match := re.fullmatch(r"U\[(.+)\]", name):
-        return f"U_{{{latex_name(match[1])}}}"
-    if len(name) > 1 and name[0] == "∇":
-        return rf"\nabla_{{{latex_name(name[1:])}}}"
-    parts = r"([^\W\d_]+)('*)(?:_?(\d+)|_([^\W_]{1,3}))?(?:\[([\d,]+)\])?"
-    match = re.fullmatch(parts, name)
-    if match is None:
-        return r"\mathrm{" + "".join(_IN_MATHEMATICS.get(each, each) for each in name) + "}"
-    stem, primes, *indices = match.groups()
-    if stem in _GREEK:
-        stem = _GREEK[stem]
-    elif len(stem) > 1:
-        stem = rf"\mathrm{{{stem}}}"
-    subscript = ",".join(filter(None, indices))
-    return stem + primes + (f"_{{{subscript}}}" if subscript else "")
+    """Return the name of a variable or a function, in mathematics."""
+    if name in _OWN_SYMBOLS:
+        return _OWN_SYMBOLS[name]
+    if match := re.fullmatch(r"([Ur])\[(.+)\]", name):
+        return f"{match[1]}_{{{latex_name(match[2])}}}"
+    if match := re.fullmatch(r"R\[(.+)\]", name):
+        return f"R[{latex_name(match[1])}]"
+    if match := re.fullmatch(r"∇(.+)", name):
+        return rf"\nabla {latex_name(match[1])}"
+    if match := re.fullmatch(r"∂(\d+)(.+)", name):
+        return rf"\partial_{{{match[1]}}} {latex_name(match[2])}"
+    if match := re.fullmatch(r"(.+)⁻¹", name):
+        inner = latex_name(match[1])
+        return f"{{{inner}}}^{{-1}}" if "'" in inner or "^" in inner else f"{inner}^{{-1}}"
+    match = _NAME.fullmatch(name)
+    if match is None or not all(map(_is_typeset, name)):
+        letters = (_IN_MATHEMATICS.get(each) or _mathematical(each) for each in name)
+        return r"\mathrm{" + "".join(letters) + "}"
+    stem, hat, primes, digits, index, late_primes, entry = match.groups()
+    stem = _GREEK.get(stem) or (_word(stem) if len(stem) > 1 else _mathematical(stem))
+    lowered = ",".join(filter(None, (digits, index and _word(index), entry)))
+    accented = rf"\hat{{{stem}}}" if hat else stem
+    return accented + primes + late_primes + (f"_{{{lowered}}}" if lowered else "")
+
+
+def _is_typeset(letter: str) -> bool:
+    return letter.isascii() or letter in _SIGNS or letter == "\u0302"
+
+
+def _mathematical(letter: str) -> str:
+    if letter.isascii():
+        return letter
+    return f"{{{_SIGNS[letter]}}}" if letter in _SIGNS else rf"\mbox{{{_escape_letter(letter)}}}"
+
+
+def _word(word: str) -> str:
+    """Return letters and digits in mathematics. A word of several letters is upright."""
+    letters = "".join(map(_mathematical, word))
+    return rf"\mathrm{{{letters}}}" if re.search(r"[^\W\d_]{2}", word) else letters
+
+
+def greek_letter(name: str) -> str:
+    """Return a name such as "epsilon" or "beta_1" with its Greek letter, and any other as it is."""
+    stem, gap, rest = name.partition("_")
+    return _SPELLED_OUT.get(stem, stem) + gap + rest
 
 
 def sign(letter: str) -> str | None:

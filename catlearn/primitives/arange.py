@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import final
 
 import numpy as np
@@ -13,9 +12,7 @@ from catlearn.diagram.boxes import target
 from catlearn.diagram.dims import Length
 from catlearn.diagram.objects import Wire
 from catlearn.errors import InputError
-from catlearn.notation.matrices import IDENTITY
 from catlearn.primitives.base import Emitter, Nullary
-from catlearn.primitives.scalar.symbols import POSITIONS
 from catlearn.primitives.tracer import Tracer
 
 
@@ -36,9 +33,6 @@ class Arange(Nullary, kind="arange"):
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [f"np.arange({self.wire.size}, dtype={emit.dtype(self.wire)})"]
 
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        return [POSITIONS]
-
 
 @final
 class Eye(Nullary, kind="eye"):
@@ -56,10 +50,6 @@ class Eye(Nullary, kind="eye"):
 
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [f"np.eye(*{self.wire.shape}, dtype={emit.dtype(self.wire)})"]
-
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        rows, columns = self.wire.shape
-        return [IDENTITY] if rows == columns else super().notation()
 
 
 def arange(anchor: Tracer, length: Length) -> Tracer:

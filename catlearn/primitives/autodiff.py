@@ -11,7 +11,7 @@ from dataclasses import replace
 from catlearn.diagram.boxes import Box, Copy
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.passes import backward_pass
-from catlearn.diagram.wiring import Step, Wiring, unique_names
+from catlearn.diagram.wiring import Step, Wiring
 from catlearn.primitives.base import Changes, as_primitive, fill_with_zeros
 from catlearn.primitives.linear import Sum, add_all
 from catlearn.primitives.noise import Noise
@@ -73,14 +73,17 @@ def reverse_derivative(wiring: Wiring) -> Wiring:
     return finish(builder, Tape(builder, wiring, sources).pull_back(changes))
 
 
-def gradient(wiring: Wiring) -> Wiring:
-    """Return ∇f, where f has one scalar output. The parameters of f become its first inputs."""
+def gradient(wiring: Wiring, names: Sequence[str], wanted: Sequence[int]) -> Wiring:
+    """Return ∇f in the sources `wanted`, where f has one scalar output.
+
+    The parameters of f become its first inputs. `names` has a name for each source.
+    """
     builder = Builder(share=True)
     tape = Tape(builder, wiring, tracers(builder, builder.inputs(wiring.source_types)))
-    given = wiring.input_names or [""] * wiring.n_inputs
-    names = unique_names([*wiring.param_names, *(name or "a" for name in given)])
-    result = finish(builder, tape.pull_back([tape.outputs[0].constant(1)]))
-    return replace(result, input_names=names, output_names=tuple(f"∇{name}" for name in names))
+    changes = tape.pull_back([tape.outputs[0].constant(1)])
+    result = finish(builder, [changes[k] for k in wanted])
+    outputs = tuple(f"∇{names[k]}" for k in wanted)
+    return replace(result, input_names=tuple(names), output_names=outputs)
 
 
 def forward_derivative(wiring: Wiring) -> Wiring:

@@ -28,14 +28,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
-import sympy as sp
 
 from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Wiring
 from catlearn.errors import KindError
-from catlearn.primitives.scalar.symbols import call
 from catlearn.primitives.tracer import Tracer
 
 # One change for each wire. One that is known to be zero is None, so nothing is computed from it.
@@ -168,15 +166,6 @@ class Primitive(Box, ABC):
         Returns:
             The outputs, each with a first axis of rows.
         """
-
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        """Return each output as a reader would write it, with one symbol for a whole array.
-
-        The result is for display only. By default it is a call, such as ``roll(x)``.
-        """
-        if len(self.targets) == 1:
-            return [call(self.name, *args)]
-        return [call(f"{self.name}_{k + 1}", *args) for k in range(len(self.targets))]
 
     def __call__(self, *args: Tracer) -> Tracer:
         """Add this box to the diagram of `args`, and return its one output.

@@ -17,10 +17,8 @@ from catlearn.diagram.boxes import Count, Role
 from catlearn.diagram.dims import Dim, broadcast_shapes
 from catlearn.diagram.objects import SCALAR, Wire, Wires
 from catlearn.errors import InputError, LimitError
-from catlearn.notation.matrices import Entrywise
-from catlearn.notation.printers import to_text
 from catlearn.primitives.base import Changes, Emitter, Primitive, align_rows
-from catlearn.primitives.scalar.discrete import Discrete, Mod, with_safe_remainders
+from catlearn.primitives.scalar.discrete import Discrete, Mod
 from catlearn.primitives.scalar.expression import (
     AsWritten,
     Expression,
@@ -185,38 +183,6 @@ class Formula(Primitive, kind="formula"):
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> Sequence[Tracer]:
         args = align_rows(args, mapped, max(len(wire.shape) for wire in self.sources))
         return args[0].apply(self.on(tuple(arg.type for arg in args)), args)
-
-    def notation(self, *args: sp.Expr) -> list[sp.Expr]:
-        arrays = [slot(k) for k, wire in enumerate(self.sources) if wire.with_shape(()) != wire]
-
-        def entrywise(product: sp.Expr) -> sp.Expr:
-            """Write a product of two or more arrays with ⊙, so that it is not read as ``@``."""
-            factors = [f for f in product.args if f.has(*arrays) and not _is_divisor(f)]
-            if len(factors) < 2:
-                return product
-            return sp.Mul(*(f for f in product.args if f not in factors), Entrywise(*factors))
-
-        values = {slot(k): arg for k, arg in enumerate(args)}
-        return [
-            fill_for_display(_cached_stabilise(expr).replace(lambda e: e.is_Mul, entrywise), values)
-            for expr in self.exprs
-        ]
-
-
-def fill_for_display(expr: sp.Expr, values: dict[Any, sp.Expr]) -> sp.Expr:
-    """Put these values in the slots of `expr`, for display.
-
-    sympy tries to solve a condition that has cases inside it, and may never finish. So a value with
-    cases goes into a condition as text.
-    """
-    conditions = [when for cases in expr.atoms(sp.Piecewise) for _, when in cases.args]
-    tested = {symbol for when in conditions for symbol in when.atoms(Slot)}
-    as_text = {
-        symbol: sp.Symbol(to_text(values[symbol]), real=True)
-        for symbol in tested
-        if values[symbol].has(sp.Piecewise)
-    }
-    return with_safe_remainders(expr, values | as_text)
 
 
 @lru_cache(maxsize=4096)
@@ -393,10 +359,6 @@ def _keeps_integers(expr: sp.Expr) -> bool:
     if isinstance(expr, sp.Add | sp.Mul | sp.Abs | sp.Max | sp.Min | sp.Mod | sp.sign):
         return all(map(_keeps_integers, expr.args))
     return isinstance(expr, Slot | sp.Integer | Discrete | Dim)
-
-
-def _is_divisor(factor: sp.Expr) -> bool:
-    return bool(factor.is_Pow and factor.exp.is_negative)
 
 
 def _is_polynomial(expr: sp.Expr) -> bool:

@@ -26,11 +26,9 @@ from catlearn.diagram.dims import (
 )
 from catlearn.diagram.objects import Shape, Wire, Wires, require_concrete
 from catlearn.errors import InputError, PositionError
-from catlearn.notation.matrices import Diagonal
 from catlearn.primitives.arange import arange
 from catlearn.primitives.base import Changes, Emitter, OneOutput, align_rows, all_mapped, batch_size
 from catlearn.primitives.formula import broadcast_wire
-from catlearn.primitives.scalar.symbols import POSITIONS, call, enclosed_notation, template_notation
 from catlearn.primitives.tracer import Tracer
 
 # The one position taken along an axis, or the positions kept.
@@ -116,9 +114,6 @@ class Slice(_Windowed, kind="slice"):
         window = make_range(0, args[0].shape[0]), *self.window
         return [Slice(args[0].type, window, assumes=self.assumes)(*args)]
 
-    def notation(self, *args: sp.Expr) -> list[sp.Expr]:
-        return [template_notation("#0" + self.subscript, "{#0}" + self.subscript, *args)]
-
 
 @final
 class Pad(_Windowed, kind="pad"):
@@ -169,13 +164,6 @@ class Take(_Indexed, kind="take"):
     def __init__(self, whole: Wire, indices: Wires) -> None:
         super().__init__("take", (whole, *indices), (_type_of_lookup(whole, indices),))
 
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        if args[1:] == (POSITIONS,) * 2 and len(self.whole.shape) == 2:
-            return [call("diag", args[0])]
-        template = ", ".join(f"#{k}" for k in range(len(self.indices)))
-        places = enclosed_notation(template, template, *args[1:])
-        return [template_notation("#0[#1]", r"{#0}\left[#1\right]", args[0], places)]
-
     def exact(self, *args: Array) -> list[Array]:
         whole, *indices = args
         result = exact_full(self.targets[0].shape, sp.S.Zero)
@@ -202,13 +190,6 @@ class Scatter(_Indexed, kind="scatter"):
 
     def __init__(self, whole: Wire, indices: Wires) -> None:
         super().__init__("scatter", (_type_of_lookup(whole, indices), *indices), (whole,))
-
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        if args[1:] == (POSITIONS,) * 2 and len(self.whole.shape) == 2:
-            return [Diagonal(args[0])]
-        if len(self.whole.shape) == 1 and not self.sources[0].shape:
-            return [args[0] * call("onehot", args[1])]
-        return super().notation(*args)
 
     def exact(self, *args: Array) -> list[Array]:
         values, *indices = args

@@ -7,14 +7,12 @@ from itertools import accumulate
 from typing import Any, final
 
 import numpy as np
-import sympy as sp
 
 from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import Count, Counts, source
 from catlearn.diagram.dims import is_less
 from catlearn.diagram.objects import Shape, Wire, Wires, format_wires, require_concrete
 from catlearn.errors import InputError
-from catlearn.notation.matrices import Filled, Transposed
 from catlearn.primitives.base import (
     Changes,
     Emitter,
@@ -24,7 +22,6 @@ from catlearn.primitives.base import (
     all_mapped,
     fill_with_zeros,
 )
-from catlearn.primitives.scalar.symbols import enclosed_notation, template_notation
 from catlearn.primitives.tracer import Tracer
 
 
@@ -48,18 +45,6 @@ class Reshape(_ToShape, kind="reshape"):
         if wire.with_shape(shape).size != size or any(is_less(n, 0) for n in shape):
             raise InputError(f"Cannot reshape {wire}, with {wire.size} entries, to {shape}.")
         super().__init__("reshape", (wire,), (wire.with_shape(shape),))
-
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        if len(self.wire.shape) == 1 and len(self.shape) == 2 and 1 in self.shape:
-            return args if self.shape[1] == 1 else [Transposed(*args)]
-        if self.wire.size == 1:
-            return args
-        if [n for n in self.shape if n != 1] == [*self.wire.shape]:
-            # Where the new axes go decides what broadcasts against what.
-            key = ", ".join("None" if n == 1 else ":" for n in self.shape)
-            typeset = key.replace("None", r"\mathrm{None}")
-            return [template_notation(f"#0[{key}]", f"{{#0}}[{typeset}]", *args)]
-        return super().notation(*args)
 
     def exact(self, *args: Array) -> list[Array]:
         return [args[0].reshape(self.shape)]
@@ -99,11 +84,6 @@ class Transpose(OneOutput, kind="transpose"):
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         return [args[0].transpose(0, *(axis + 1 for axis in self.axes))]
 
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        if len(self.axes) != 2:
-            return super().notation(*args)
-        return [Transposed(*args)]
-
 
 @final
 class Broadcast(_ToShape, kind="broadcast"):
@@ -117,9 +97,6 @@ class Broadcast(_ToShape, kind="broadcast"):
         if len(own) > len(shape) or any(have not in (1, want) for have, want in lengths):
             raise InputError(f"Cannot broadcast {wire} to {shape}: only axes of length 1 stretch.")
         super().__init__("broadcast", (wire,), (wire.with_shape(shape),))
-
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        return super().notation(*args) if self.wire.shape else [Filled(*args)]
 
     def exact(self, *args: Array) -> list[Array]:
         return [np.broadcast_to(args[0], self.shape)]
@@ -177,15 +154,6 @@ class Concatenate(_Pieces, OneOutput, kind="concatenate"):
         whole = self._set_pieces(pieces, axis, rank)
         stacked = all(map(self._is_thin, range(len(pieces))))
         super().__init__("stack" if stacked else "concatenate", pieces, (whole,))
-
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        if self.rank > 2 or (self.rank == 2 and any(map(self._is_thin, range(len(args))))):
-            return super().notation(*args)
-        marks = [f"#{k}" for k in range(len(args))]
-        gap, typeset = (", ", r" \;\; ") if self.axis else ("; ", r";\, ")
-        return [
-            enclosed_notation(f"[{gap.join(marks)}]", rf"\left[{typeset.join(marks)}\right]", *args)
-        ]
 
     def exact(self, *args: Array) -> list[Array]:
         thick = [

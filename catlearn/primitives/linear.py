@@ -16,10 +16,8 @@ from catlearn.diagram.boxes import WireCount, target
 from catlearn.diagram.dims import broadcast_shapes
 from catlearn.diagram.objects import Wire, require_concrete
 from catlearn.errors import InputError, shorten
-from catlearn.notation.matrices import Product, Transposed
 from catlearn.primitives.base import Changes, Emitter, Nullary, OneOutput, align_rows, reduce_lanes
 from catlearn.primitives.scalar.expression import from_sympy, numpy_code
-from catlearn.primitives.scalar.symbols import call
 from catlearn.primitives.tracer import Tracer
 
 Letters = Annotated[str, "a letter for each axis"]
@@ -57,9 +55,6 @@ class Constant(Nullary, kind="constant"):
         entries = ", ".join(numpy_code(tree, (), dtype, emit.bind) for tree in trees)
         return [f"np.array([{entries}], {dtype}).reshape({wire.shape})"]
 
-    def notation(self, *args: sp.Expr) -> list[sp.Expr]:
-        return [sp.Symbol(self.name) if self.value.ndim else self.exact()[0][()]]
-
 
 @final
 class Sum(OneOutput, kind="sum"):
@@ -92,9 +87,6 @@ class Sum(OneOutput, kind="sum"):
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         first, *rest = align_rows(args, mapped, len(self.targets[0].shape))
         return [sum(rest, first)]
-
-    def notation(self, *args: sp.Expr) -> list[sp.Expr]:
-        return [sp.Add(*args)]
 
 
 def add_all(terms: Sequence[Tracer]) -> Tracer:
@@ -220,19 +212,6 @@ class Contract(OneOutput, kind="einsum"):
             for own, has_rows in zip((left, right), mapped, strict=True)
         )
         return [contract(left, right, row + result, *args)]
-
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        left, right, result = self.letters
-        if max(map(len, self.letters)) > 2 or set(left) & set(right) & set(result):
-            return super().notation(*args)
-        if result and result[0] in right:
-            left, right, args = right, left, args[::-1]
-        if not left or not right:
-            return [sp.Mul(*args)]
-        first = Transposed(args[0]) if left[0] not in result else args[0]
-        if len(left) == 2 and not result:
-            return [call("tr", Product(first, args[1] if left == right else Transposed(args[1])))]
-        return [Product(first, Transposed(args[1]) if right[0] in result else args[1])]
 
 
 def contract(left: str, right: str, result: str, first: Tracer, second: Tracer) -> Tracer:

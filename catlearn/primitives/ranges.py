@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import final
 
 import numpy as np
-import sympy as sp
 
 from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import source
@@ -49,9 +48,6 @@ class InRange(OneOutput, kind="in range"):
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
         return [InRange(self.name, args[0].type, self.low, self.high)(*args)]
-
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        return args
 
 
 def checked_range(values: Array, low: int, high: int) -> Array:

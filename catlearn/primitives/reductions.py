@@ -12,10 +12,9 @@ from catlearn.data.arrays import Array, map_entries
 from catlearn.diagram.boxes import Counts, source
 from catlearn.diagram.objects import Wire, require_concrete
 from catlearn.errors import InputError
-from catlearn.notation.matrices import ONES, Product, Transposed
 from catlearn.primitives.base import Changes, Emitter, OneOutput, reduce_lanes
 from catlearn.primitives.formula import elementwise, scale_change, substitute
-from catlearn.primitives.scalar.symbols import Applied, call, slot
+from catlearn.primitives.scalar.symbols import slot
 from catlearn.primitives.tracer import Tracer
 
 
@@ -52,14 +51,6 @@ class ReduceSum(Reduction, kind="total"):
 
     label = "Σ"
     linearity = "linear"
-
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        (x,) = args
-        if isinstance(x, Applied) and x.head.label == "diag" and len(self.wire.shape) == 1:
-            return [call("tr", *x.arguments)]
-        if len(self.wire.shape) == 2 and len(self.axes) == 1:
-            return [Product(x if self.axes[0] else Transposed(x), ONES)]
-        return super().notation(x)
 
     def exact(self, *args: Array) -> list[Array]:
         return [reduce_lanes(sp.Add, args[0], self.axes)]

@@ -7,15 +7,12 @@ from collections.abc import Sequence
 from typing import final
 
 import numpy as np
-import sympy as sp
 
 from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import Count, source
 from catlearn.diagram.objects import Wire, require_concrete
 from catlearn.errors import InputError, read_text
-from catlearn.notation.matrices import Transposed
 from catlearn.primitives.base import Changes, Emitter, OneOutput
-from catlearn.primitives.scalar.symbols import call
 from catlearn.primitives.tracer import Tracer
 
 
@@ -46,13 +43,6 @@ class Shuffle(OneOutput, kind="shuffle"):
         order = np.empty_like(cycle)
         order[cycle] = np.roll(cycle, -1 if self.inverse else 1)
         return order
-
-    def notation(self, *args: sp.Expr) -> list[sp.Expr]:
-        if self.axis == 1 and len(self.wire.shape) == 2:
-            return [Transposed(call(self.name, Transposed(*args)))]
-        if self.axis == 0:
-            return [call(self.name, *args)]
-        return [call(self.name, *args, sp.Symbol(f"axis {self.axis}"))]
 
     def exact(self, *args: Array) -> list[Array]:
         return [args[0].take(self.example, self.axis)]

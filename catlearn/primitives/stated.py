@@ -20,8 +20,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import final
 
-import sympy as sp
-
 from catlearn.data.arrays import Array, exact_array
 from catlearn.diagram.boxes import Box, source
 from catlearn.diagram.builder import Builder
@@ -64,9 +62,6 @@ class _Transparent(Primitive):
     def code(self, emit: Emitter, *args: str) -> list[str]:
         results = emit.let(f"{emit.function(self.forward)}({', '.join(args)})")
         return [f"{results}[{k}]" for k in range(len(self.targets))]
-
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        return self.forward.flat.run(args, lambda box, given: as_primitive(box).notation(*given))
 
 
 @final

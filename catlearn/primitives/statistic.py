@@ -77,9 +77,6 @@ class Statistic(OneOutput, kind="statistic"):
     def code(self, emit: Emitter, *args: str) -> list[str]:
         return [args[self.chosen]]
 
-    def notation(self, *args: sp.Expr) -> list[sp.Expr]:
-        return [args[self.chosen]]
-
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [None, change if self.training else None]
 

@@ -7,7 +7,6 @@ with the parameters paired in one order. Its *goals* are the pairs of terms that
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, final
@@ -20,7 +19,7 @@ from catlearn.proof.refute.bits import refute_in_bits
 from catlearn.proof.refute.confirmation import Difference, has_one_order
 from catlearn.proof.refute.large import ArrayRefuter
 from catlearn.proof.refute.point_search import Refuter, ScalarReading
-from catlearn.proof.report import explanation
+from catlearn.proof.report import differences, explanation
 from catlearn.proof.report.examples import build_counterexample
 from catlearn.proof.report.names import Naming
 from catlearn.proof.report.permutations import add_parameter_order
@@ -172,9 +171,8 @@ class Attempt:
         """Return an unknown verdict, with the first residual that does not print as zero."""
         goals = self._open_goals or self.reading.goals
         for goal in goals[:_MOST_RESIDUALS]:
-            if found := explanation.explain_residual(self._naming, self.reading, goal):
-                residual, definitions = found
-                return Verdict("unknown", residual=residual, definitions=definitions)
+            if found := differences.explain_residual(self._naming, self.reading, goal):
+                return Verdict("unknown", residual=found.steps[0], definitions=found.definitions)
         return Verdict("unknown")
 
     def _refute_bit_goal(self, goal: Goal) -> Verdict | None:
@@ -201,22 +199,28 @@ class Attempt:
     def _report_difference(self, found: Difference, method: str, evidence: str) -> Verdict:
         """Return the refuted verdict for a point. `evidence` says why the values surely differ."""
         self.difference, claim = found, self.reading.claim
-        formula = self._difference_formula(found)
-        steps = [ProofStep(evidence)] if formula is None else [formula, ProofStep(evidence)]
+        formulas, definitions = self._explain_difference(found)
+        steps = [*formulas, ProofStep(evidence)]
         if self.has_wide_wires and self.reading.in_coordinates:
             steps.append(ProofStep("Each abstract wire is given dimension 1."))
         if found.for_every_order and not has_one_order(claim):
             which = "parameters that are not named alike" if claim.pinned else "parameters"
             steps.append(ProofStep(f"The {which} are all equal, so no other order of them helps."))
-        verdict = Verdict("refuted", method=method, steps=tuple(steps))
+        verdict = Verdict("refuted", method=method, steps=tuple(steps), definitions=definitions)
         verdict = replace(verdict, counterexample=build_counterexample(self._naming, found))
         return add_parameter_order(verdict, self._naming, self.reading)
 
-    def _difference_formula(self, found: Difference) -> ProofStep | None:
-        """Return left minus right at the output that differs, if that has a short formula."""
+    def _explain_difference(self, found: Difference) -> differences.Lines:
+        """Return left minus right if that is short, and otherwise where the two first differ."""
         k, position = found.suspect.map, found.suspect.position
-        with suppress(RecursionError):  # in sympy; the counterexample stands without the formula
-            for reading in filter(None, (self._on_wires, self.reading)):
-                if formula := explanation.explain_difference(self._naming, reading, k, position):
-                    return formula
-        return None
+        whole = self._on_wires or self.reading
+        tries = [
+            (differences.explain_difference, whole),
+            (differences.explain_parting, whole),
+        ]
+        if whole is not self.reading:
+            tries.insert(1, (differences.explain_difference, self.reading))
+        for explain, reading in tries:
+            if lines := explain(self._naming, reading, k, position):
+                return lines
+        return differences.Lines(())

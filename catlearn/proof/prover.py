@@ -20,16 +20,13 @@ from itertools import permutations
 from typing import final
 
 from catlearn._deadline import OutOfTimeError, run_within
-from catlearn.build.dims import dims_of
 from catlearn.diagram.dims import Dim
 from catlearn.diagram.objects import Wires, format_wires
-from catlearn.diagram.terms import title_of
 from catlearn.errors import CatlearnError, LimitError, pluralise, shorten
-from catlearn.primitives.stated import StatedReverse
 from catlearn.proof import attempt as attempts
 from catlearn.proof.attempt import VACUOUS, Attempt
 from catlearn.proof.kernel.claim import Order, Statement
-from catlearn.proof.kernel.claim_reductions import boxes_of, unroll_claim
+from catlearn.proof.kernel.claim_reductions import unroll_claim
 from catlearn.proof.kernel.extended import UnreadableError
 from catlearn.proof.kernel.interpretation import CoordinateReading
 from catlearn.proof.kernel.wires import WireReading
@@ -37,6 +34,7 @@ from catlearn.proof.refute.large import CLEAR
 from catlearn.proof.refute.permutations import Relabellings
 from catlearn.proof.refute.point_search import ScalarReading
 from catlearn.proof.report import advice
+from catlearn.proof.report.claims import format_claim
 from catlearn.proof.report.examples import add_sizes
 from catlearn.proof.report.names import SIDES, Naming
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
@@ -430,36 +428,10 @@ class Prover:
         return Verdict("refuted", method="counting parameters", steps=steps, counterexample=found)
 
 
-def format_claim(claim: Statement, sides: tuple[str, str], sign: str) -> str:
-    """Return the claim as one line, such as "f = g, for all n", with `sign` between the sides.
-
-    The sides go by the names in `sides` if the user chose those, and otherwise by their titles. If
-    the titles are equal or leave something out, the sides are "left side" and "right side".
-    """
-    left, right = sides
-    if sides == SIDES:
-        left, right = title_of(claim.lhs._wiring), title_of(claim.rhs._wiring)
-        if left == right or any(x in left + right for x in ("diagram of", "permutation", "…")):
-            left, right = "left side", "right side"
-    via = "" if claim.via is None else f", via {title_of(claim.via)}"
-    dims = sorted({str(dim) for side in (claim.lhs, claim.rhs) for dim in dims_of(side._wiring)})
-    sizes = f", for all {', '.join(dims)}" if dims else ""
-    alone = ", in values alone" if _ignores_a_reverse_map(claim) else ""
-    return f"{left} {sign} {right}{via}{sizes}{alone}"
-
-
 def _describe_space(wires: Wires) -> str:
     if any(wire.kind == "abstract" for wire in wires):
         return format_wires(wires)
     return f"{format_wires(wires)}, of dimension {sum(wire.size for wire in wires):,}"
-
-
-def _ignores_a_reverse_map(claim: Statement) -> bool:
-    """Return whether the claim has a stated reverse map that is not compared.
-
-    Equal functions may then train differently. Learners and lenses are compared in both directions.
-    """
-    return not claim.lhs._is_two_way and bool(boxes_of(claim, StatedReverse))
 
 
 def first_verdict(stages: Iterable[Stage]) -> Verdict | None:

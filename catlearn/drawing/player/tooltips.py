@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, final
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -15,8 +16,10 @@ from catlearn.diagram.wiring import Block, Parameter, Wiring, unique_names
 from catlearn.drawing.player.record import Recording
 from catlearn.drawing.player.shown import ShownBox, ShownDiagram
 from catlearn.errors import shorten
-from catlearn.formulas import Map, equations, source_names
-from catlearn.notation.printers import TextPrinter, is_longer, to_text
+from catlearn.formulas import Map, source_names
+from catlearn.formulas.equations import Equations
+from catlearn.notation.printers import is_longer
+from catlearn.notation.styles import TEXT
 from catlearn.primitives.autodiff import reverse_derivative
 
 _MOST_ENTRIES = 4
@@ -92,12 +95,10 @@ def explain_box(box: ShownBox, diagram: ShownDiagram, recording: Recording) -> W
     def lines(wiring: Wiring, labels: Sequence[str], targets: Any, given: Any, got: Any) -> Any:
         maps = [Map("", label, restrict(wiring, slice(k, k + 1))) for k, label in enumerate(labels)]
         called = names._replace(targets=tuple(targets))
-        printer = _ValuePrinter(dict(zip(called.sources, here + given, strict=True)))
-        return (
-            _format_working(*equations(maps, called, longest_repeat=20), printer, got)
-            if maps
-            else []
-        )
+        if not maps:
+            return []
+        shown = _show_values(dict(zip(called.sources, here + given, strict=True)))
+        return _format_working(Equations(maps, called, names_repeats=False), shown, got)
 
     outputs = unique_names(["I"] * len(box.targets))
     moves = [f"U[{name}]" for name in names.params] + [f"r[{name}]" for name in names.inputs]
@@ -117,40 +118,34 @@ def explain_box(box: ShownBox, diagram: ShownDiagram, recording: Recording) -> W
 
 
 def _format_working(
-    results: Any, definitions: Any, printer: TextPrinter, answers: Sequence[Any]
-) -> Any:
+    equations: Equations, values: Mapping[str, str], answers: Sequence[Any]
+) -> list[str]:
     """Return a line such as ``I = p·a = 2·1 = 2`` for each result, then one for each definition."""
-
-    def with_numbers(value: sp.Expr) -> list[str]:
-        filled = printer.doprint(value)
-        return [filled] if len(filled) <= _WIDEST_WORKING else []
-
-    rows = [
-        [str(name), to_text(value), *with_numbers(value), *ending]
-        for (name, value), ending in [
-            *(
-                (result, [summarise_value(x, 40)])
-                for result, x in zip(results, answers, strict=True)
-            ),
-            *((definition, []) for definition in definitions),
-        ]
-    ]
-    lines = [" = ".join(dict.fromkeys(row)).replace("= ≈", "≈ ") for row in rows]
+    page = equations.page
+    plain, filled = page.renderer(TEXT, {}), page.renderer(TEXT, values)
+    endings = [[summarise_value(answer, 40)] for answer in answers]
+    lines = []
+    for line, ending in zip_longest([*equations.results(), *page.definitions()], endings):
+        assert line is not None
+        if line.right.op == "given":
+            lines.append(page.spell(line).text)
+            continue
+        row = [plain.render(line.left), plain.render(line.right)]
+        if line.left.op == "subscript":  # one entry, which the whole array's value is not
+            lines.append(page.spell(line).text)
+            row = [plain.render(line.left.args[0])]
+        elif len(working := filled.render(line.right)) <= _WIDEST_WORKING:
+            row.append(working)
+        if len(row := [*row, *(ending or ())]) > 1:
+            lines.append(" = ".join(dict.fromkeys(row)).replace("= ≈", "≈ "))
     return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], "…"]
 
 
-@final
-class _ValuePrinter(TextPrinter):
-    """Prints a formula with small values in place of their symbols, and evaluates nothing."""
-
-    def __init__(self, values: Mapping[str, Any]) -> None:
-        super().__init__()
-        self._values = values
-
-    def _print_Symbol(self, symbol: sp.Symbol) -> str:
-        value = self._values.get(symbol.name)
-        if value is None or np.size(value) > _MOST_ENTRIES:
-            return symbol.name
-        shown = summarise_value(value).replace("≈", "")
-        is_plain = shown.startswith("[") or shown.replace(".", "").isalnum()
-        return shown if is_plain else f"({shown})"
+def _show_values(values: Mapping[str, Any]) -> dict[str, str]:
+    """Return the text that stands for each name whose value is small."""
+    small = {name: x for name, x in values.items() if x is not None and np.size(x) <= _MOST_ENTRIES}
+    texts = {name: summarise_value(x).replace("≈", "") for name, x in small.items()}
+    return {
+        name: text if text.startswith("[") or text.replace(".", "").isalnum() else f"({text})"
+        for name, text in texts.items()
+    }

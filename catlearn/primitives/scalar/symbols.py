@@ -1,16 +1,14 @@
-"""Additions to sympy's vocabulary: argument slots, arbitrary functions, and notation."""
+"""Additions to sympy's vocabulary: argument slots and arbitrary functions."""
 
 from __future__ import annotations
 
-import re
 from functools import cache
 from typing import Any, final
 
 import sympy as sp
 from sympy.core.expr import AtomicExpr
-from sympy.printing.precedence import PRECEDENCE
 
-from catlearn._pickles import picklable
+from catlearn._pickles import keep_former_names, picklable
 from catlearn.notation.tex import latex_name
 
 
@@ -110,51 +108,6 @@ def call(label: str, *arguments: sp.Expr, key: str = "") -> Applied:
     return Applied(Head(label, key), *(sp.S(a) if isinstance(a, int) else a for a in arguments))
 
 
-class Written(sp.Expr):
-    """An array operation for display only.
-
-    Its first argument is a `Head` whose `label` is a template for text, and whose `key` is one for
-    LaTeX. The other arguments are the operands.
-    """
-
-    is_commutative = True
-    # Bracketed inside a product or a power, and not inside a sum.
-    precedence = PRECEDENCE["Add"] + 5
-
-    def _fill(self, printer: Any, template: str) -> str:
-        operands = [printer.parenthesize(a, PRECEDENCE["Mul"]) for a in self.args[1:]]
-        return re.sub(r"#(\d+)", lambda match: operands[int(match[1])], template)
-
-    def _sympystr(self, printer: Any) -> str:
-        return self._fill(printer, self.args[0].label)
-
-    def _latex(self, printer: Any) -> str:
-        return self._fill(printer, self.args[0].key)
-
-
-@final
-class _Enclosed(Written):
-    """Notation with brackets of its own, so that neither it nor its operands need more."""
-
-    precedence = PRECEDENCE["Atom"]
-
-    def _fill(self, printer: Any, template: str) -> str:
-        return re.sub(r"#(\d+)", lambda k: printer._print(self.args[1 + int(k[1])]), template)
-
-
-def enclosed_notation(text: str, latex: str, *operands: sp.Expr) -> Written:
-    """Return notation as `template_notation` does, for templates with brackets of their own."""
-    return _Enclosed(Head(text, latex), *operands)
-
-
-def template_notation(text: str, latex: str, *operands: sp.Expr) -> Written:
-    """Return notation from templates in which ``#0``, ``#1``, ... stand for the operands."""
-    return Written(Head(text, latex), *operands)
-
-
-POSITIONS = enclosed_notation("(0, 1, …)", r"(0, 1, \dots)")
-
-
 def coordinate(name: str, index: tuple[int, ...]) -> str:
     """Return the name of one entry of an array.
 
@@ -162,3 +115,6 @@ def coordinate(name: str, index: tuple[int, ...]) -> str:
     ('W[0,2]', 'b')
     """
     return f"{name}[{','.join(map(str, index))}]" if index else name
+
+
+keep_former_names(__name__)

@@ -8,56 +8,138 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, final
 
 import sympy as sp
 
-from catlearn.notation import tex
+from catlearn.notation import tree
+from catlearn.notation.algebra import simplify, terms_of
+from catlearn.notation.names import Alphabet
+from catlearn.notation.page import Page, Spelled, join, words
 from catlearn.notation.printers import to_latex, to_text
+from catlearn.notation.scalars import from_sympy
+from catlearn.notation.tree import Node, unscale
 from catlearn.proof.kernel.certificate import Proof
 from catlearn.proof.kernel.conditions import TYPE, Condition, Guard
 from catlearn.proof.kernel.ranges import REALS, Range
 from catlearn.proof.kernel.terms import Term
-from catlearn.proof.report.terms import TermWriter, abbreviate_numbers
+from catlearn.proof.report.lines import to_step
+from catlearn.proof.report.terms import TermReader, spread_together
 from catlearn.proof.report.verdict import ProofStep
 
-_SIGNS = {"==": ("=", "="), "!=": ("≠", r"\neq"), ">=": ("≥", r"\geq"), "<=": ("≤", r"\leq")}
+_LARGEST_SIMPLIFIED = 16  # nodes. A larger formula shares its names with the steps instead.
 # By the signs that left minus right may have.
 _RELATIONS = {
-    frozenset({-1}): sp.Lt,
-    frozenset({-1, 0}): sp.Le,
-    frozenset({0}): sp.Eq,
-    frozenset({-1, 1}): sp.Ne,
-    frozenset({0, 1}): sp.Ge,
-    frozenset({1}): sp.Gt,
+    frozenset({-1}): "<",
+    frozenset({-1, 0}): "≤",
+    frozenset({0}): "=",
+    frozenset({-1, 1}): "≠",
+    frozenset({0, 1}): "≥",
+    frozenset({1}): ">",
 }
-_FLIPPED = {sp.Gt: sp.Lt, sp.Ge: sp.Le, sp.Lt: sp.Gt, sp.Le: sp.Ge}
+_FLIPPED = {">": "<", "≥": "≤", "<": ">", "≤": "≥"}
+
+Comparison = tuple[Node, str, Node]
 
 
-def mentioned_terms(conditions: Sequence[Condition]) -> list[Term]:
-    """Return the terms that `write_condition` will mention for these conditions."""
-    guards = [guard for each in conditions for guard in each.guards]
-    compared = [term for guard in guards for term in (guard.left, guard.right)]
-    return [*map(_subject_of, conditions), *compared]
+@final
+class ConditionWriter:
+    """Writes conditions. Its `roots` must be on the page that it is given to `write` on."""
+
+    def __init__(self, reader: TermReader, conditions: Sequence[Condition]) -> None:
+        self._reader = reader
+        self._conditions = {each: self._read(each) for each in conditions}
+        self.roots = [
+            side
+            for need, guards in self._conditions.values()
+            for left, _, right in need + guards
+            for side in (left, right)
+        ]
+
+    def _read(self, condition: Condition) -> tuple[list[Comparison], list[Comparison]]:
+        """Return what a condition needs, and the guards of its branch, as arrays of one shape."""
+        if condition.reason.endswith("."):  # a whole sentence, which needs no formula
+            return [], []
+        guards: Sequence[Guard] = () if condition.always else condition.guards
+        terms = [_subject_of(condition), *(side for guard in guards for side in guard[:2])]
+        nodes, _ = spread_together([self._reader.value(term) for term in terms])
+        subject, *compared = (self._tidy(x) for x in nodes)
+        if subject.op == "number" and terms[0] is condition.term:
+            return [], self._read_avoided(condition, subject.label, compared)
+        signs = [_RELATIONS[guard.signs] for guard in guards]
+        premises = list(zip(compared[::2], signs, compared[1::2], strict=True))
+        if terms[0] is not condition.term or condition.range == REALS:
+            return [(subject, "∈ ℝ" if condition.range == REALS else "∈ ℤ", tree.ZERO)], premises
+        if condition.reason.startswith(TYPE):
+            return [(subject, "∈", tree.ZERO)], premises
+        return list(_inequalities(subject, condition.range)), premises
+
+    def _tidy(self, x: Node) -> Node:
+        is_small = len(tree.walk([x])) <= _LARGEST_SIMPLIFIED
+        return simplify([x], self._reader.alphabet)[0] if is_small else x
+
+    def _read_avoided(
+        self, condition: Condition, value: Fraction, compared: Sequence[Node]
+    ) -> list[Comparison]:
+        """Return the ways to avoid a branch that needs a fixed number to be what it is not."""
+        if condition.range.holds(value):
+            return [(tree.ZERO, "", tree.ZERO)]
+        signs = [_RELATIONS[frozenset((-1, 0, 1)) - guard.signs] for guard in condition.guards]
+        return list(zip(compared[::2], signs, compared[1::2], strict=False))
+
+    def write(self, page: Page) -> list[ProofStep]:
+        """Return a line for each part of each condition. The need of a branch is one line."""
+        return [
+            step
+            for condition, (need, guards) in self._conditions.items()
+            for step in _write_condition(page, condition, need, guards)
+        ]
 
 
-def write_condition(writer: TermWriter, condition: Condition) -> list[ProofStep]:
-    """Return a line for each part of a condition. The need of one branch is one implication."""
-    if condition.reason.endswith("."):  # a whole sentence, which needs no formula
+def _write_condition(
+    page: Page, condition: Condition, need: list[Comparison], guards: list[Comparison]
+) -> list[ProofStep]:
+    if condition.reason.endswith("."):
         return [ProofStep(condition.reason)]
-    expr, reason = writer.briefly(_subject_of(condition)), condition.reason
-    if condition.term.wide:
-        reason += "; in every entry"
-    if expr.is_Rational and _subject_of(condition) is condition.term:
-        return _write_constant_condition(writer, condition, Fraction(int(expr.p), int(expr.q)))
-    parts = _write_range(expr, condition, reason)
+    if not need and not guards:
+        return [ProofStep("No branch that has no value is taken.", condition.reason)]
+    if not need and not guards[0][1]:
+        return []
+    sides = iter(page.expressions([x for left, _, right in need + guards for x in (left, right)]))
+    parts = [
+        _write_comparison(page, condition, next(sides), sign, next(sides))
+        for _, sign, _ in need + guards
+    ]
+    reason = condition.reason + "; in every entry" * condition.term.wide
+    if not need:
+        return [to_step(_join_all(parts, "or"), reason)]
     if condition.always:
-        return parts
-    need = _join_steps(parts, "and")
-    if not condition.guards:
-        return [_join_steps([need, _write_words("wherever it is used")], "", reason)]
-    premise = _join_steps([_write_guard(writer, guard) for guard in condition.guards], "and")
-    return [_join_steps([_write_words("if"), premise, _write_words("then"), need], "", reason)]
+        return [to_step(part, reason) for part in parts]
+    needed = _join_all(parts[: len(need)], "and")
+    if not guards:
+        return [to_step(join(needed, words(" wherever it is used")), reason)]
+    premise = _join_all(parts[len(need) :], "and")
+    return [to_step(join(words("if "), premise, "then", needed), reason)]
+
+
+def _write_comparison(
+    page: Page, condition: Condition, left: Node, sign: str, right: Node
+) -> Spelled:
+    subject = page.spell_part(left, bracketed=left.op == "cases")
+    if not sign.startswith("∈"):
+        return join(subject, sign, page.spell_part(right, bracketed=right.op == "cases"))
+    if sign != "∈":
+        letter = "R" if "ℝ" in sign else "Z"
+        return join(subject, "∈", Spelled(sign[-1], rf"\mathbb{{{letter}}}", sign[-1]))
+    allowed = condition.range
+    ends = [*dict.fromkeys(map(str, (allowed.low, allowed.high)))]
+    members = ", ".join(ends if allowed.high - allowed.low < 2 else [ends[0], "…", ends[1]])
+    latex = rf"\{{{members}\}}".replace("…", r"\dots")
+    return join(subject, "∈", Spelled(f"{{{members}}}", latex, f"{{{members}}}"))
+
+
+def _join_all(parts: Sequence[Spelled], word: str) -> Spelled:
+    return join(parts[0], *(join(word, part) for part in parts[1:]))
 
 
 def write_assumptions(proof: Proof) -> Iterator[ProofStep]:
@@ -69,10 +151,8 @@ def write_assumptions(proof: Proof) -> Iterator[ProofStep]:
     claim = proof.reading.claim
     reason = f"counted as equal, to a relative tolerance of {claim.tolerance:g}"
     for pair in claim.equal_constants:
-        left, right = map(_shorten_constant, pair)
-        yield ProofStep(
-            format_approximation(pair), reason, rf"{to_latex(left)} \approx {to_latex(right)}"
-        )
+        left, right = (to_latex(_shorten_constant(constant)) for constant in pair)
+        yield ProofStep(format_approximation(pair), reason, rf"{left} \approx {right}")
     for k, _, is_assumed in proof.lemmas:
         if is_assumed and not claim.errors[k]._is_arbitrary:
             reason = f"assumed of the error {claim.errors[k].name}, whose inverse has no formula"
@@ -92,22 +172,16 @@ def format_approximation(pair: tuple[Any, Any]) -> str:
 
 def relation_step(relation: sp.Basic, reason: str = "") -> ProofStep:
     """Return a sympy relation as a line of a verdict, with signs such as ≥ and ≠."""
-    if not relation.is_Relational:
-        return ProofStep(to_text(relation), reason, to_latex(relation))
-    plain, typeset = _SIGNS.get(relation.rel_op, (relation.rel_op,) * 2)
-    left, right = relation.args
-    return ProofStep(
-        f"{to_text(left)} {plain} {to_text(right)}",
-        reason,
-        f"{to_latex(left)} {typeset} {to_latex(right)}",
-    )
+    node = from_sympy(relation)
+    page = Page([node], Alphabet(), names_repeats=False)
+    return to_step(page.spell_condition(page.expressions([node], in_full=True)[0]), reason)
 
 
 def _shorten_constant(constant: sp.Expr) -> sp.Expr:
     """Return a constant for display, with a long fraction as the decimal that it was typed as."""
     if constant.is_Rational and max(constant.q, constant.p / 1e9) > 999:
-        return sp.Symbol(repr(float(sp.Float(constant, 17))))
-    return abbreviate_numbers(constant)
+        return sp.Rational(repr(float(sp.Float(constant, 17))))
+    return constant
 
 
 def _subject_of(condition: Condition) -> Term:
@@ -123,72 +197,27 @@ def _subject_of(condition: Condition) -> Term:
     return term
 
 
-def _write_range(expr: sp.Expr, condition: Condition, reason: str) -> list[ProofStep]:
-    """Return lines that put `expr` in the condition's range, by ∈ or by inequalities."""
-    allowed = condition.range
-    if _subject_of(condition) is not condition.term or allowed == REALS:
-        name, letter = ("ℝ", "R") if allowed == REALS else ("ℤ", "Z")
-        typeset = rf"{to_latex(expr)} \in \mathbb{{{letter}}}"
-        return [ProofStep(f"{to_text(expr)} ∈ {name}", reason, typeset)]
-    if condition.reason.startswith(TYPE):
-        ends = [*dict.fromkeys(map(str, (allowed.low, allowed.high)))]
-        members = ", ".join(ends if allowed.high - allowed.low < 2 else [ends[0], "…", ends[1]])
-        typeset = rf"{to_latex(expr)} \in \{{{members}\}}".replace("…", r"\dots")
-        return [ProofStep(f"{to_text(expr)} ∈ {{{members}}}", reason, typeset)]
-    return [relation_step(each, reason) for each in _inequalities(expr, allowed)]
-
-
-def _write_constant_condition(
-    writer: TermWriter, condition: Condition, value: Fraction
-) -> list[ProofStep]:
-    """Return the lines for a condition whose term is the number `value`.
-
-    If the number is in the range there is nothing to say. If it is not, as with log(a − a), the
-    condition is that its branch is not taken.
-    """
-    if condition.range.holds(value):
-        return []
-    if not condition.guards:
-        return [ProofStep("No branch that has no value is taken.", condition.reason)]
-    opposites = (g._replace(signs=frozenset((-1, 0, 1)) - g.signs) for g in condition.guards)
-    return [_join_steps([_write_guard(writer, each) for each in opposites], "or", condition.reason)]
-
-
-def _write_guard(writer: TermWriter, guard: Guard) -> ProofStep:
-    left, right = writer.briefly(guard.left), writer.briefly(guard.right)
-    return relation_step(_RELATIONS[guard.signs](left, right, evaluate=False))
-
-
-def _write_words(words: str) -> ProofStep:
-    return ProofStep(words, "", rf"\text{{ {tex.text(words)} }}")
-
-
-def _join_steps(parts: Sequence[ProofStep], word: str, reason: str = "") -> ProofStep:
-    """Return the parts as one line, with `word` between them, or a space if that is ""."""
-    between, typeset = (f" {word} ", _write_words(word).latex or "") if word else (" ", " ")
-    return ProofStep(
-        between.join(parts), reason, typeset.join(p.latex or "" for p in parts).strip()
-    )
-
-
-def _inequalities(expr: sp.Expr, allowed: Range) -> Iterator[sp.Basic]:
-    """Yield the relations that put `expr` in `allowed`, with the numbers moved to the right."""
-    shift, rest = expr.as_coeff_Add() if expr.is_Add else (sp.S.Zero, expr)
-    is_negated = rest.could_extract_minus_sign() and not rest.is_number
+def _inequalities(x: Node, allowed: Range) -> Iterator[Comparison]:
+    """Yield the relations that put `x` in `allowed`, with the numbers moved to the right."""
+    factor, rest = unscale(x)
+    terms = [tree.scale(factor, term) for term in terms_of(rest)] if rest is not tree.ONE else [x]
+    shift = sum(term.label for term in terms if term.op == "number" and len(terms) > 1)
+    kept = [term for term in terms if term.op != "number"] if shift else [x]
+    is_negated = all(unscale(term)[0] < 0 and term.op != "number" for term in kept)
+    subject = tree.add(*(tree.scale(-1 if is_negated else 1, term) for term in kept))
     if allowed.point is not None:
-        ends = [(allowed.low, sp.Eq)]
+        ends = [(allowed.low, "=")]
     else:
         ends = [
-            (allowed.low, sp.Gt if allowed.low_open else sp.Ge),
-            (allowed.high, sp.Lt if allowed.high_open else sp.Le),
+            (allowed.low, ">" if allowed.low_open else "≥"),
+            (allowed.high, "<" if allowed.high_open else "≤"),
         ]
     if allowed.nonzero:
-        ends.append((0, sp.Ne))
-    for end, relation in ends:
+        ends.append((0, "≠"))
+    for end, sign in ends:
         if isinstance(end, float):  # only an infinite end is a float
             continue
-        bound = sp.Rational(end) - shift
         if is_negated:
-            yield _FLIPPED.get(relation, relation)(-rest, -bound, evaluate=False)
+            yield subject, _FLIPPED.get(sign, sign), tree.number(shift - end)
         else:
-            yield relation(rest, bound, evaluate=False)
+            yield subject, sign, tree.number(end - shift)

@@ -6,6 +6,7 @@ its number: 0 for the left and 1 for the right.
 
 from __future__ import annotations
 
+import math
 from bisect import bisect
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -13,11 +14,17 @@ from itertools import accumulate
 from typing import NamedTuple, final
 
 import numpy as np
+import sympy as sp
 
 from catlearn.build.source_names import declared_names, input_names
+from catlearn.diagram.boxes import Box
 from catlearn.diagram.wiring import unique_names
 from catlearn.formulas import Names, source_names
+from catlearn.formulas.maps import box_names
+from catlearn.notation.names import RESERVED
 from catlearn.primitives.arbitrary import Arbitrary
+from catlearn.primitives.formula import Formula
+from catlearn.primitives.linear import Constant
 from catlearn.primitives.scalar.symbols import coordinate
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.terms import Variable
@@ -62,7 +69,9 @@ class Naming:
         # A parameter that is named after its space P is a point p of that space.
         spaces = zip(own.params, forward.param_types, strict=True)
         params = tuple(n.lower() if w.name and n.startswith(w.name) else n for n, w in spaces)
-        reserved = own.taken - set(own.sources)
+        theirs = box_names(self.claim.maps[1])
+        own = own._replace(taken=own.taken | theirs)
+        reserved = own.taken - set(own.sources) | theirs | RESERVED
         lettered = [unique_names([letter] * len(own.targets)) for letter in "bytv"]
         for inputs in map(unique_names, self._candidate_input_names()):
             for targets in [own.targets, *lettered]:
@@ -70,6 +79,12 @@ class Naming:
                 if len(set(chosen.sources) - reserved) == len(chosen.sources):
                     return chosen
         return own
+
+    @cached_property
+    def has_infinity(self) -> bool:
+        """Whether a side has an infinite constant, as the mask of an attention has."""
+        boxes = {step.box for wiring in self.claim.wirings for step in wiring.flat.steps}
+        return any(map(_has_infinity, boxes))
 
     def _candidate_input_names(self) -> list[Sequence[str]]:
         """Return the ways to name all the inputs, the best first."""
@@ -130,3 +145,9 @@ class Naming:
     def _starts(self) -> list[list[int]]:
         """For each side, the coordinate at which each parameter wire starts."""
         return [list(accumulate((w.size for w in wires), initial=0)) for wires in self.claim.params]
+
+
+def _has_infinity(box: Box) -> bool:
+    if type(box) is Constant:
+        return bool((box.value == math.inf).any() or (box.value == -math.inf).any())
+    return type(box) is Formula and any(expr.has(sp.oo, -sp.oo) for expr in box.exprs)

@@ -161,9 +161,9 @@ def _text_of_parts(verdict: Reported, indent: str) -> list[str]:
     return lines
 
 
-def format_html(verdict: Reported, *, picture: bool = False) -> str:
-    """Return the verdict as HTML. With `picture`, the sides are drawn too if they are small."""
-    shown = _picture(verdict) if picture else ""
+def format_html(verdict: Reported) -> str:
+    """Return the verdict as HTML, with the sides drawn if they are small."""
+    shown = _picture(verdict)
     inside = _html_headline(verdict, "", _claim_text(verdict)) + shown + _html_body(verdict)
     return f'<div class="catlearn-verdict">{inside}</div>'
 
@@ -215,7 +215,8 @@ def _html_table(lines: Sequence[str]) -> str:
             cell = f'<td style="{_CELL}">{printers.mark_subscripts(escape(line))}</td>'
         else:
             indent = ";padding-left:1.6em" if line.startswith("=") else ""
-            cell = f'<td style="{_CELL};{_MATHS}{indent}">{printers.to_html(line)}</td>'
+            formula = getattr(line, "html", None) or printers.to_html(line)
+            cell = f'<td style="{_CELL};{_MATHS}{indent}">{formula}</td>'
         rows.append(f'<tr style="background:none">{cell}{reason}</tr>')
     style = (
         "margin:.3em 0 .3em 1em;border:0;border-collapse:collapse;font-size:1em;table-layout:auto"

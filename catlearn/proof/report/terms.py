@@ -1,110 +1,112 @@
-"""Writing the kernel's terms as sympy formulas, with shared parts named and long ones folded."""
+"""Reading the kernel's terms into the expression tree, as the boxes that made them."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
-from typing import final
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, final
 
 import sympy as sp
 
+from catlearn.data.arrays import Array, exact_array
 from catlearn.diagram.boxes import Box
-from catlearn.notation.layers import Layers, Role
-from catlearn.notation.matrices import tidy
-from catlearn.notation.printers import to_text
-from catlearn.primitives.arbitrary import ArbitraryReverse
-from catlearn.primitives.base import as_primitive
-from catlearn.primitives.formula import Formula, fill_for_display, used_slots
-from catlearn.primitives.linear import Contract
-from catlearn.primitives.scalar.functions import stabilise
-from catlearn.primitives.scalar.symbols import Applied, call, slot
+from catlearn.diagram.dims import broadcast_shapes
+from catlearn.diagram.wiring import Wiring
+from catlearn.formulas.translation import Translator, broadcast
+from catlearn.notation import tree
+from catlearn.notation.names import Alphabet
+from catlearn.notation.page import Page
+from catlearn.notation.tree import Node, Shape
+from catlearn.primitives.formula import Formula, used_slots
+from catlearn.primitives.scalar.symbols import Applied, slot
 from catlearn.proof.kernel.claim import Direction
-from catlearn.proof.kernel.interpretation import Reading
+from catlearn.proof.kernel.interpretation import Goal, Reading
 from catlearn.proof.kernel.terms import Term, subterms
 from catlearn.proof.report.names import Naming
 
-_LONG, _LONG_IF_SHARED = 14, 3  # symbols and operations, past which an expression gets a name
-_MOST_OPERANDS = 6
-_MOST_DEFINITIONS = 60
-_MOST_BITS = 300  # of a number that is written out
-_DOTS = sp.Symbol("…")
+_MOST_OPERANDS = 12  # past which only the first few are written
+DOTS = tree.symbol("…")
+ERROR_MAPS: dict[Direction, str] = {"gradient": "e{}_x", "inverse": "e{}_x⁻¹"}
+
+
+class Value(NamedTuple):
+    """A term as a node. `shape` has the axes of length 1 too, which decide how it broadcasts."""
+
+    node: Node
+    shape: Shape
+
+    def spread_to(self, shape: Shape) -> Node:
+        """Return the node, broadcast to `shape`."""
+        return broadcast(self.node, self.shape, shape)
+
+
+def spread_together(values: Sequence[Value]) -> tuple[list[Node], Shape]:
+    """Return the nodes as arguments of an entrywise operation, and the shape of its result."""
+    shape = broadcast_shapes(value.shape for value in values) or ()
+    return [value.spread_to(shape) if value.node.shape else value.node for value in values], shape
 
 
 @final
-class TermWriter:
-    """Writes terms of one reading. Long parts get names: δ for changes and z for values.
+class TermReader:
+    """Reads the terms of one reading.
 
     Args:
         naming: The names of the sources.
         reading: The reading that the terms belong to.
-        shown: The terms that will be written in full.
-        mentioned: The terms that will be written by name, if they have one.
-        inline: Name nothing, not even an error's maps.
+        opens_errors: Write an error's maps by their formulas, and not by their names.
 
     Attributes:
-        folded: How many names go without a definition, because there are too many.
-        length: The size of the shown and mentioned terms together, in symbols and operations.
+        alphabet: Every name that is in use.
+        errors: The maps of errors that have been read, each with its name.
+        equals: For some terms, an equal term that is written in their place inside others.
     """
 
-    def __init__(
-        self,
-        naming: Naming,
-        reading: Reading,
-        shown: Sequence[Term],
-        mentioned: Sequence[Term] = (),
-        *,
-        inline: bool = False,
-    ) -> None:
+    def __init__(self, naming: Naming, reading: Reading, *, opens_errors: bool = False) -> None:
         self._naming, self._reading = naming, reading
-        self._error_maps = {} if inline else reading.error_maps
-        bare, taken = self.bare, naming.names.taken
-        params, inputs, targets, _ = naming.names
-        groups: dict[Role, Sequence[str]] = {"weight": params, "input": inputs, "target": targets}
-        kinds = [role for role, names in groups.items() for _ in names]
-        sources = zip(reading.sources, kinds, strict=True)
-        roles = {term: kind for array, kind in sources for term in array.flat}
-        roots = [*map(bare, shown), *map(bare, mentioned)]
-        terms = subterms(roots, self._parts_of)
-        uses = Counter(part for term in terms for part in self._parts_of(term))
-        sizes: dict[Term, int] = {}
-        long, layers = set(), Layers[Term]()
-        for term in terms:
-            parts = self._parts_of(term)
-            sizes[term] = 1 + sum(1 if part in long else sizes[part] for part in parts)
-            if not inline and sizes[term] > (_LONG_IF_SHARED if uses[term] > 1 else _LONG):
-                long.add(term)
-            is_product = term.op == "box" and type(term.label.box) is Contract
-            layers.add(term, roles.get(term, "product" if is_product else "other"), parts)
+        self._error_maps = {} if opens_errors else reading.error_maps
+        self.alphabet = Alphabet(naming.names.sources)
+        self.translator = Translator(self.alphabet)
+        self.errors: dict[tuple[int, Direction], str] = {}
+        self.equals: Mapping[Term, Term] = {}
+        self._values: dict[Term, Value] = {}
 
-        def named_in(parts: Sequence[Term]) -> list[Term]:
-            inline = subterms(parts, lambda term: () if term in long else self._parts_of(term))
-            return [term for term in reversed(inline) if term in long]
+    def page(self, roots: Sequence[Node], *, as_written: bool = True) -> Page:
+        """Return a page for these formulas, on which no name is that of a map or a source."""
+        self.alphabet.taken |= self._naming.names.taken
+        return Page(roots, self.alphabet, self._naming.names.roles, as_written=as_written)
 
-        starts = [part for term in shown for part in self._parts_of(bare(term))]
-        needed = dict.fromkeys(named_in([*starts, *map(bare, mentioned)]))
-        self._defined: list[Term] = []
-        queue = list(needed)
-        for term in queue:
-            if len(self._defined) < _MOST_DEFINITIONS:
-                self._defined.append(term)
-                queue += [part for part in named_in(self._parts_of(term)) if part not in needed]
-                needed.update(dict.fromkeys(queue[len(needed) :]))
-        self.folded = len(needed) - len(self._defined)
-        names = layers.names([term for term in terms if term in needed], taken)
-        self._names = {term: sp.Symbol(name, real=True) for term, name in names.items()}
-        self.has_reverse = False  # whether an arbitrary box's derivative has been written
-        self.errors: dict[tuple[int, Direction], None] = {}  # the maps that have been written
-        self.length = sum(sizes[root] for root in roots)
+    def value(self, term: Term) -> Value:
+        """Return `term`, in which each part is replaced by any that it `equals`."""
 
-    def definitions(self) -> list[tuple[sp.Symbol, sp.Expr]]:
-        """Return each name with its formula, the oldest term first."""
-        ordered = sorted(self._defined, key=lambda term: term.index)
-        return [(self._names[term], self.in_full(term)) for term in ordered]
+        def unread_parts(each: Term) -> list[Term]:
+            return [] if each in self._values else self._written_parts(each)
 
-    def error_map(self, error: int, direction: Direction, *args: sp.Expr) -> sp.Expr:
-        """Return a call of an error's map that has been written. A second error gets a prime."""
-        errors = list(dict.fromkeys(each for each, _ in self.errors))
-        return error_map(direction, *args, primes=errors.index(error))
+        term = self.bare(term)
+        for each in subterms([term], unread_parts):
+            if each not in self._values:
+                parts = [self._values[part] for part in self._written_parts(each)]
+                self._values[each] = self._read(each, parts)
+        return self._values[term]
+
+    def sides(self, goal: Goal) -> list[Node]:
+        """Return the two sides of a goal, in the shape of its wire."""
+        if self._naming.has_infinity and not self._reading.in_coordinates:
+            return self._sides_from_diagrams(goal)
+        return [self.value(side).spread_to(goal.wire.shape) for side in (goal.left, goal.right)]
+
+    def _sides_from_diagrams(self, goal: Goal) -> list[Node]:
+        """Return the sides with ∞ in them, where terms have its sign and the rest apart."""
+
+        def run(wiring: Wiring, sources: Sequence[Array]) -> list[Array]:
+            nodes = [source.item() for source in sources[: wiring.n_sources]]
+            return list(map(exact_array, self.translator.run(wiring, nodes)))
+
+        reading, claim = self._reading, self._reading.claim
+        sources = [exact_array(self.value(array.item()).node) for array in reading.sources]
+        own, shapes = sources[: len(claim.params[0])], [()] * len(claim.params[1])
+        assert reading.order is not None
+        theirs = claim.right_params(run, own, reading.order, shapes)
+        compared = claim.compared(run, goal.map, sources, theirs, reading.order)
+        return next([left, right] for place, left, right in compared if place == goal.position)
 
     def bare(self, term: Term) -> Term:
         """Return `term` without the conditions around it that do not affect how it is written."""
@@ -112,67 +114,87 @@ class TermWriter:
             term = term.args[0]
         return term
 
-    def briefly(self, term: Term) -> sp.Expr:
-        """Return the name of `term` if it has one, and otherwise its formula."""
-        term = self.bare(term)
-        return self._names[term] if term in self._names else self.in_full(term)
-
-    def in_full(self, term: Term) -> sp.Expr:
-        """Return the formula of `term`, in which its parts are written briefly."""
-        term = self.bare(term)
-        args = list(map(self.briefly, self._parts_of(term)))
-        try:
-            return tidy(self._write_root(term, args))
-        except (TypeError, ValueError, KeyError):  # sympy cannot compare 1/0, log(−x²) or cases
-            return self._write_root(term, [sp.Symbol(to_text(arg), real=True) for arg in args])
-
-    def _write_root(self, term: Term, args: list[sp.Expr]) -> sp.Expr:
-        """Return the operation at the root of `term`, applied to `args`, its written parts."""
+    def parts_of(self, term: Term) -> list[Term]:
+        """Return the terms that appear in the formula of `term`. Of many, only the first few do."""
         if term in self._error_maps:
-            self.errors[which := self._error_maps[term][:2]] = None
-            return self.error_map(*which, *args)
+            return list(map(self.bare, self._error_maps[term].args))
         if origin := self._origin_of(term):
-            return self._write_as_box(term, *origin[:2], args)
-        folded = [_DOTS] if len(args) < len(term.args) else []
+            return list(map(self.bare, origin[2]))
+        may_fold = term.op in ("add", "multiply", "call") and len(term.args) > _MOST_OPERANDS
+        return list(map(self.bare, term.args[:4] if may_fold else term.args))
+
+    def _written_parts(self, term: Term) -> list[Term]:
+        return [self.equals.get(part, part) for part in self.parts_of(term)]
+
+    def _read(self, term: Term, parts: list[Value]) -> Value:
+        origin = None if term in self._error_maps else self._origin_of(term)
+        if origin and type(origin[0]) is not Formula:
+            return self._read_box(origin[0], origin[1], parts)
+        if origin is None and term.op == "box":
+            return self._read_box(term.label.box, term.label.output, parts)
+        if term.op == "variable":
+            return self._read_variable(term)
+        if origin is None and term.op == "tensor":
+            return self._read_tensor(term, parts)
+        args, shape = spread_together(parts)
+        if term in self._error_maps:
+            node = tree.function(self._name_error_map(*self._error_maps[term][:2]), *args)
+        elif origin and type(origin[0]) is Formula:
+            expr = origin[0].exprs[origin[1]]
+            given = dict(zip(used_slots(expr), args, strict=True))
+            slots = [given.get(k, tree.ZERO) for k in range(len(origin[0].sources))]
+            node = self.translator.scalar(expr, slots)
+        else:
+            node = self._read_entrywise(term, args + [DOTS] * (len(args) < len(term.args)))
+        return Value(tree.fill(node, tree.squeezed_shape(shape)), shape)
+
+    def _name_error_map(self, error: int, direction: Direction) -> str:
+        """Return e_x for ∂e/∂x, or e_x⁻¹ for its inverse. A second error gets a prime."""
+        errors = list(dict.fromkeys([*(each for each, _ in self.errors), error]))
+        name = ERROR_MAPS[direction].format("'" * errors.index(error))
+        return self.errors.setdefault((error, direction), self.alphabet(name, (error, direction)))
+
+    def _read_variable(self, term: Term) -> Value:
+        variable, name = term.label, self._naming.variable(term.label)
+        if not isinstance(variable.place, tuple):
+            return Value(tree.symbol(self.alphabet(name, variable.symbol or name)), ())
+        wire, index = variable.place
+        shape = self._reading.claim.source_types[wire].shape[len(index) :]
+        return Value(tree.symbol(name, shape), shape)
+
+    def _read_box(self, box: Box, k: int, parts: Sequence[Value]) -> Value:
+        if self._reading.in_coordinates and any(w.shape for w in box.sources + box.targets):
+            return Value(tree.function(self.alphabet(box.name, box), *(p.node for p in parts)), ())
+        args = [part.spread_to(w.shape) for part, w in zip(parts, box.sources, strict=True)]
+        return Value(self.translator.apply(box, args)[k], box.targets[k].shape)
+
+    def _read_tensor(self, term: Term, parts: Sequence[Value]) -> Value:
+        """Return a higher derivative of an arbitrary box, with the ports that it is taken by."""
+        label = term.label
+        ports = " ".join(f"{side}{k + 1}" for side, k in (*label.legs, label.free))
+        name = self.alphabet(label.name, label.key)
+        call = tree.Call(f"D[{name}]" if label.legs else name, (("ports", ports),))
+        args = (tree.reshape(part.node, part.shape) for part in parts)
+        return Value(tree.call(call, args, label.shape), label.shape)
+
+    def _read_entrywise(self, term: Term, args: list[Node]) -> Node:
         match term.op:
             case "number":
-                return abbreviate_numbers(sp.Rational(term.label))
-            case "variable":
-                return sp.Symbol(self._naming.variable(term.label), real=True)
+                return tree.number(term.label)
             case "add":
-                return sp.Add(*args, *folded)
+                return tree.add(*args)
             case "multiply":
-                return sp.Mul(*args, *folded)
+                return tree.multiply(*args)
             case "power":
-                return sp.Pow(_freeze_number(args[0]), sp.Rational(term.label))
-            case "function":
-                return getattr(sp, term.label)(*args, evaluate=False) if args else sp.pi
+                return tree.product([(args[0], term.label)])
             case "switch":
-                return _write_switch(*args)
-            case "call":
-                return Applied(term.label, *args, *folded)
-            case "box" if len(args) == len(term.label.box.sources):
-                return term.label.box.notation(*args)[term.label.output]
-            case "box":
-                return call(term.label.box.name, *args, *folded)
-            case "tensor":
-                return call(f"R[{term.label.name}]" if term.label.legs else term.label.name, *args)
-        return term.label.xreplace({slot(k): _freeze_number(arg) for k, arg in enumerate(args)})
-
-    def _write_as_box(self, term: Term, box: Box, k: int, args: list[sp.Expr]) -> sp.Expr:
-        """Return output `k` of the box that made `term`, in that box's own notation."""
-        self.has_reverse |= type(box) is ArbitraryReverse
-        if type(box) is not Formula:
-            return as_primitive(box).notation(*args)[k]
-        expr = box.exprs[k]
-        is_risky = any(not p.exp.is_Rational or abs(p.exp) > 99 for p in expr.atoms(sp.Pow))
-        if is_risky or not expr.is_polynomial():  # sympy would work out 9**9**9, or compare 1/0
-            args = list(map(_freeze_number, args))
-        values = dict(zip(map(slot, used_slots(expr)), args, strict=True))
-        if term.wide:
-            slots = (values.get(slot(j), _DOTS) for j in range(len(box.sources)))
-            return abbreviate_numbers(box.notation(*slots)[k])
-        return abbreviate_numbers(fill_for_display(stabilise(expr), values))
+                return _read_switch(*args)
+        slots = map(slot, range(len(args)))
+        if term.op == "function":
+            expr = getattr(sp, term.label)(*slots) if args else sp.pi
+        else:
+            expr = Applied(term.label, *slots) if term.op == "call" else term.label
+        return self.translator.scalar(expr, args)
 
     def _origin_of(self, term: Term) -> tuple[Box, int, list[Term]] | None:
         """Return the box that made `term`, which output it is, and the terms that the box read.
@@ -183,48 +205,21 @@ class TermWriter:
         if term not in self._reading.origins:
             return None
         box, k, values = self._reading.origins[term]
+        if type(box) is Formula and box.exprs[k].has(sp.oo, -sp.oo):
+            return None
         used = [values[j] for j in used_slots(box.exprs[k])] if type(box) is Formula else values
         sources = [value for value in used if isinstance(value, Term) and value.index < term.index]
         is_constant = term.op == "provided" and term.args[0].op == "variable"
         return (box, k, sources) if len(sources) == len(used) and not is_constant else None
 
-    def _parts_of(self, term: Term) -> list[Term]:
-        """Return the terms that appear in the formula of `term`. Of many, only the first few do."""
-        if term in self._error_maps:
-            return list(map(self.bare, self._error_maps[term].args))
-        if origin := self._origin_of(term):
-            return list(map(self.bare, origin[2]))
-        may_fold = term.op in ("add", "multiply", "call", "box") and len(term.args) > _MOST_OPERANDS
-        return list(map(self.bare, term.args[: _MOST_OPERANDS - 2] if may_fold else term.args))
 
-
-def abbreviate_numbers(expr: sp.Expr) -> sp.Expr:
-    """Return `expr` with each very long number as a symbol that gives its first digits."""
-    long = (n for n in expr.atoms(sp.Rational) if max(abs(n.p), n.q).bit_length() > _MOST_BITS)
-    return expr.xreplace({n: sp.Symbol(f"≈{n.evalf(15)}", real=True) for n in long})
-
-
-def error_map(direction: Direction, *args: sp.Expr, primes: int = 0) -> sp.Expr:
-    """Return the call e_x(x, y) for ∂e/∂x, or f(x, g) for its inverse, with `primes` primes."""
-    marks = "'" * primes
-    return call(f"f{marks}" if direction == "inverse" else f"e{marks}_x", *args, key="error")
-
-
-def _write_switch(
-    a: sp.Expr, b: sp.Expr, less: sp.Expr, equal: sp.Expr, greater: sp.Expr
-) -> sp.Expr:
+def _read_switch(a: Node, b: Node, less: Node, equal: Node, greater: Node) -> Node:
     """Return the formula that is `less`, `equal` or `greater` as `a` compares with `b`."""
-    if (b, less, equal, greater) == (0, -1, 0, 1):
-        return sp.sign(a, evaluate=False)
-    if equal == less:
-        pieces = [(greater, sp.Gt(a, b, evaluate=False))]
-    elif equal == greater:
-        pieces = [(greater, sp.Ge(a, b, evaluate=False))]
-    else:
-        pieces = [(greater, sp.Gt(a, b, evaluate=False)), (equal, sp.Eq(a, b, evaluate=False))]
-    return sp.Piecewise(*pieces, (less, True), evaluate=False)
-
-
-def _freeze_number(expr: sp.Expr) -> sp.Expr:
-    """Return a number as a symbol, so that sympy does not work out a power of it."""
-    return sp.Symbol(str(expr), real=True) if expr.is_Rational else expr
+    if (b, less, equal, greater) == tuple(map(tree.number, (0, -1, 0, 1))):
+        return tree.function("sign", a)
+    if less is greater:
+        return tree.cases(tree.relation("=", a, b), equal, less)
+    if equal is less or equal is greater:
+        return tree.cases(tree.relation(">" if equal is less else "≥", a, b), greater, less)
+    otherwise = tree.cases(tree.relation("=", a, b), equal, less)
+    return tree.cases(tree.relation(">", a, b), greater, otherwise)

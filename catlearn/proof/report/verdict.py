@@ -36,6 +36,7 @@ class ProofStep(str):
 
     reason: str
     latex: str | None
+    html: str | None = None  # the line in HTML, if it was made from a formula
 
     def __new__(cls, text: str, reason: str = "", latex: str | None = None) -> ProofStep:
         step = super().__new__(cls, text)
@@ -237,7 +238,10 @@ class Verdict:
         return reports.format_latex(self)
 
     def to_html(self) -> str:
-        """Return the verdict as a fragment of HTML that needs no script, font or network."""
+        """Return the verdict as a fragment of HTML that needs no script, font or network.
+
+        Sides of up to 60 boxes are drawn too.
+        """
         return reports.format_html(self)
 
     def to_lean(self, path: StrPath | None = None) -> str:
@@ -264,7 +268,7 @@ class Verdict:
         return reports.format_text(self)
 
     def _repr_html_(self) -> str:
-        return reports.format_html(self, picture=True)
+        return reports.format_html(self)
 
 
 keep_former_names(__name__)

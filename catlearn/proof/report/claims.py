@@ -1,0 +1,203 @@
+"""Saying what was claimed, and what a rewriting step changed: by name, by formula or as a term."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from catlearn.build.dims import dims_of
+from catlearn.build.source_names import input_names
+from catlearn.categories.para import Para
+from catlearn.diagram.boxes import Box
+from catlearn.diagram.foliation import Foliation
+from catlearn.diagram.objects import Ty
+from catlearn.diagram.terms import title_of
+from catlearn.diagram.wiring import Block, Wiring
+from catlearn.errors import shorten
+from catlearn.formulas import Map, Names, source_names
+from catlearn.formulas.translation import Translator
+from catlearn.notation import tex, tree
+from catlearn.notation.names import Alphabet
+from catlearn.notation.page import Page
+from catlearn.primitives.arbitrary import Arbitrary
+from catlearn.primitives.base import Primitive
+from catlearn.primitives.stated import StatedReverse
+from catlearn.proof.kernel.claim import Statement
+from catlearn.proof.kernel.claim_reductions import boxes_of
+from catlearn.proof.report.names import SIDES, Naming
+from catlearn.proof.report.verdict import ProofStep
+
+_MOST_BOXES = 80  # of a side that is written as a formula or a term
+_MOST_DEFINITIONS = 2
+_LONGEST_CLAIM = 200  # characters
+_LONGEST_TERM = 400  # characters, of a side of a step
+
+
+def format_claim(claim: Statement, sides: tuple[str, str], sign: str) -> str:
+    """Return the claim as one line, such as "f = g, for all n", with `sign` between the sides.
+
+    The sides go by the names in `sides` if the user chose those, and otherwise by their titles,
+    formulas or terms. Only if all of those are long are they "left side" and "right side".
+    """
+    left, right = sides if sides != SIDES else _describe_sides(claim, is_relabelled=sign == "≅")
+    via = "" if claim.via is None else f", via {title_of(claim.via)}"
+    dims = sorted({str(dim) for side in (claim.lhs, claim.rhs) for dim in dims_of(side._wiring)})
+    sizes = f", for all {', '.join(dims)}" if dims else ""
+    alone = ", in values alone" if _ignores_a_reverse_map(claim) else ""
+    return f"{left} {sign} {right}{via}{sizes}{alone}"
+
+
+def _describe_sides(claim: Statement, *, is_relabelled: bool) -> Sequence[str]:
+    wirings = claim.lhs._wiring, claim.rhs._wiring
+    titles = list(map(title_of, wirings))
+    has_titles = not any(x in "".join(titles) for x in ("diagram of", "permutation", "…"))
+    candidates = [titles] if has_titles else []
+    is_named = any(_is_named(step.box) for wiring in wirings for step in wiring.steps)
+    if not is_relabelled and claim.via is None and _have_formulas(wirings):
+        formulas = _write_formulas(wirings, Naming(claim).names)
+        candidates.insert(len(candidates) if is_named else 0, formulas)
+    # A term in matmul, reshape and copy says less than the formulas in the steps below it.
+    is_bare = isinstance(claim.lhs, Para) and not is_named and not is_relabelled
+    if not is_bare and all(len(wiring.steps) <= _MOST_BOXES for wiring in wirings):
+        candidates.append(list(map(format_term, wirings)))
+    fitting = [each for each in candidates if each and len("".join(each)) <= _LONGEST_CLAIM]
+    if wirings[0] is wirings[1] and fitting:
+        return fitting[0]
+    return next((each for each in fitting if each[0] != each[1]), ("left side", "right side"))
+
+
+def _is_named(box: Box) -> bool:
+    return type(box) is Block or type(box) is Arbitrary
+
+
+def _have_formulas(wirings: Sequence[Wiring]) -> bool:
+    """Return whether these are small plain diagrams whose parameters go by the same names."""
+    if any(wiring.size > _MOST_BOXES for wiring in wirings):
+        return False
+    boxes = [step.box for wiring in wirings for step in wiring.flat.steps]
+    is_plain = all(isinstance(box, Primitive) or box.kind == "copy" for box in boxes)
+    return is_plain and len({(each.param_names, each.param_types) for each in wirings}) == 1
+
+
+def _write_formulas(wirings: Sequence[Wiring], names: Names) -> list[str]:
+    """Return each diagram as one formula. The second ends with the definitions of any names.
+
+    Return nothing if there are many of those. They are h, which the steps of a proof do not use.
+    """
+    alphabet = Alphabet(names.sources, stems="hg")
+    translator = Translator(alphabet)
+    pairs = zip(names.sources, wirings[0].source_types, strict=False)
+    sources = [tree.symbol(name, wire.shape) for name, wire in pairs]
+    left, right = (translator.run(wiring, sources) for wiring in wirings)
+    page = Page(left + right, alphabet, as_written=True, names_repeats=False)
+    if page.count_definitions() > _MOST_DEFINITIONS or not left:
+        return []
+    shapes = [wire.shape for wire in wirings[0].target_types]
+    rows = [
+        [page.spell_part(each.right, bracketed=each.right.op == "cases").text for each in lines]
+        for lines in (
+            page.equations("I", pair, shape)
+            for pair, shape in zip(zip(left, right, strict=True), shapes, strict=True)
+        )
+    ]
+    first, second = (
+        row[0] if len(rows) == 1 else f"({', '.join(row)})" for row in zip(*rows, strict=True)
+    )
+    defined = " and ".join(page.spell(each).text for each in page.definitions())
+    return [first, f"{second}, where {defined}" if defined and first != second else second]
+
+
+def _ignores_a_reverse_map(claim: Statement) -> bool:
+    """Return whether the claim has a stated reverse map that is not compared.
+
+    Equal functions may then train differently. Learners and lenses are compared in both directions.
+    """
+    return not claim.lhs._is_two_way and bool(boxes_of(claim, StatedReverse))
+
+
+class _Term(NamedTuple):
+    """A morphism as text: rows in sequence, each of things side by side."""
+
+    rows: tuple[tuple[str, ...], ...]
+
+    @classmethod
+    def id(cls, x: Ty = Ty()) -> _Term:  # noqa: B008
+        return cls(((str(x),),) if len(x) else ())
+
+    @classmethod
+    def swap(cls, left: Ty, right: Ty) -> _Term:
+        return cls((("swap",),))
+
+    def __rshift__(self, other: _Term) -> _Term:
+        return _Term(self.rows + other.rows)
+
+    def __matmul__(self, other: _Term) -> _Term:
+        return _Term((self._as_row() + other._as_row(),))
+
+    def _as_row(self) -> tuple[str, ...]:
+        return (f"({self})",) if len(self.rows) > 1 else self.rows[0] if self.rows else ()
+
+    def __str__(self) -> str:
+        is_alone = len(self.rows) == 1
+        written = (
+            " ⊗ ".join(row) if is_alone or len(row) == 1 else f"({' ⊗ '.join(row)})"
+            for row in self.rows
+        )
+        return "; ".join(written)
+
+
+def format_term(wiring: Wiring) -> str:
+    """Return a diagram as a term in ; and ⊗, in which the name of an object is its identity.
+
+    >>> from catlearn import Free, Ty
+    >>> X = Ty("X")
+    >>> m = Free.box("m", X @ X, X)
+    >>> format_term((m @ X >> m)._wiring)
+    '(m ⊗ X); m'
+    """
+    title = title_of(wiring)
+    if not any(x in title for x in ("diagram of", "permutation", "…")):
+        return title
+
+    def of_box(box: Box) -> _Term:
+        name = shorten(box.name, 36)
+        is_compound = re.search("; | ⊗ ", re.sub(r"\(.*\)", "", name))
+        return _Term(((f"({name})" if is_compound else name,),))
+
+    return str(Foliation(_Term, lambda x: x).image(wiring, of_box, lambda box: False))
+
+
+def _describe_change(before: Wiring, after: Wiring) -> Sequence[str]:
+    """Return two diagrams as texts that tell them apart, if anything short does."""
+    wirings = before, after
+    if _have_formulas(wirings) and not any(_is_named(s.box) for w in wirings for s in w.steps):
+        names = source_names([Map("implement", "I", before)], input_names(before))
+        formulas = _write_formulas(wirings, names)
+        if len(set(formulas)) == 2:
+            return formulas
+    for pair in wirings, (before.flat, after.flat):
+        if all(len(wiring.steps) <= _MOST_BOXES for wiring in pair):
+            terms = [shorten(format_term(wiring), _LONGEST_TERM) for wiring in pair]
+            if terms[0] != terms[1]:
+                return terms
+    return "the rule's left side", "its right side"
+
+
+def describe_step(rule: Any) -> ProofStep:
+    """Return the line for a use of `rule`, from left to right: what it takes out and puts in."""
+    ends = _describe_change(rule.lhs._wiring, rule.rhs._wiring)
+    return ProofStep(" becomes ".join(ends), rule._title.replace("'", ""))
+
+
+def chain_to_latex(diagrams: Sequence[Any], reasons: Sequence[str], sign: str = "=") -> str:
+    """Return a chain of equal diagrams as an ``align*`` block of terms, each with its reason."""
+
+    def term(diagram: Any) -> str:
+        return rf"\text{{{tex.text(format_term(diagram._wiring))}}}"
+
+    rows = [rf"&{term(diagrams[0])}"]
+    for diagram, reason in zip(diagrams[1:], reasons, strict=True):
+        note = rf"\qquad\text{{\footnotesize({tex.text(reason)})}}"
+        rows.append(rf"{{}}{tex.sign(sign) or sign}{{}} &{term(diagram)} {note}")
+    return "\\begin{align*}\n" + " \\\\\n".join(rows) + "\n\\end{align*}"
