@@ -38,6 +38,7 @@ from catlearn.drawing.sheet import (
 )
 from catlearn.drawing.wire_labels import boundary_names, format_label, type_label
 from catlearn.errors import pluralise
+from catlearn.formulas.captions import caption_of
 from catlearn.primitives.scan import Scan
 
 _MOST_STUBS = 6
@@ -232,7 +233,8 @@ class _SheetBuilder:
         """Give `node` the user's label for it, if there is one, and append `notes`."""
         style = self.style
         label = style.labels.get(node.label, look_up_option(style.labels, place))
-        node.label = format_label(node.label if label is None else label, style)
+        own = caption_of(place.box) if node.label == place.box.name else node.label
+        node.label = format_label(own if label is None else label, style)
         if notes and node.shape == "box":
             separator = "  " if node.inside and not style.is_upright else "\n"
             node.label += separator + ", ".join(notes)
