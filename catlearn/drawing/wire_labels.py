@@ -10,15 +10,14 @@ from catlearn.diagram.objects import Wire
 from catlearn.drawing.options import Style
 from catlearn.errors import InputError, pluralise
 from catlearn.notation.printers import to_latex
-from catlearn.notation.tex import latex_name
+from catlearn.notation.tex import latex_name, latex_subscript
 
 _SETS = {"real": r"\mathbb{R}", "integer": r"\mathbb{Z}", "bit": r"\mathbb{Z}_2"}
 _LONGEST_WORD = 48
-# One letter, perhaps with primes and a short subscript, as in x, p′, h2 or W_out, or with
-# the two ends of an edge, as in w_h1,out.
-_SYMBOL = re.compile(
-    r"(?P<letter>[^\W\d_]′*)(?:_?(?P<digits>\d+)|_(?P<index>\w{1,3}|[^\W_]+,[^\W_]+))?"
-)
+# One letter, perhaps with primes and a short subscript, as in x, p′, h2 or W_out.
+_SYMBOL = re.compile(r"(?P<letter>[^\W\d_]′*)(?:_?(?P<digits>\d+)|_(?P<index>\w{1,3}))?")
+# The weight of an edge of a graph, named after its two ends, or the bias of a node.
+_OF_GRAPH = re.compile(r"(?P<letter>w(?=_.+,)|b(?=_[^_]{4,}$))_(?P<nodes>[\w,.() -]{1,48})")
 
 
 def format_label(text: str, style: Style) -> str:
@@ -26,8 +25,12 @@ def format_label(text: str, style: Style) -> str:
     if style.font == "math" and (symbol := _SYMBOL.fullmatch(text)):
         letter = symbol["letter"].replace("′", "'")
         index = (symbol["digits"] or symbol["index"] or "").replace("_", ",")
-        index = re.sub(r"[^,]{4,}", r"\\mathrm{\g<0>}", index)
         return f"${letter}_{{{index}}}$" if index else f"${letter}$"
+    if weight := _OF_GRAPH.fullmatch(text):
+        if style.font != "math":
+            return f"{weight['letter']}_{{{weight['nodes']}}}"
+        nodes = ",".join(map(latex_subscript, weight["nodes"].split(",")))
+        return f"${weight['letter']}_{{{nodes}}}$"
     if len(text) > _LONGEST_WORD and not re.search(r"[\s$]", text):
         return f"{text[:12]}…{text[-24:]}"
     return text

@@ -30,8 +30,9 @@ class Formulas:
     `implement`, `update` and `request`, or `get` and `put`, are the maps in coordinates, as sympy
     expressions in the symbols `params`, `inputs` and `targets`.
 
-    >>> from catlearn import Para, R
-    >>> f = Para.from_callable(lambda w, X, y: ((X @ w - y) ** 2).sum(), R(3) @ R(5, 3) @ R(5))
+    >>> from catlearn import Para, R, Ty
+    >>> wires = R(3) @ R(5, 3) @ R(5)
+    >>> f = Para.from_callable(lambda w, X, y: ((X @ w - y) ** 2).sum(), Ty(), params=wires)
     >>> f.gradient(of="w").formulas()
     ∇w = 2Xᵀ(Xw − y)
     """

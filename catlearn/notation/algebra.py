@@ -29,10 +29,16 @@ def simplify(roots: Sequence[Node], namer: Namer = own_name, passes: int = 2) ->
     """Return `roots` simplified. A later pass opens what an earlier one has left with one use."""
     found = list(roots)
     for _ in range(passes):
-        before, found = found, _Simplifier(namer).run(found)
+        done = simplify_parts(found, namer)
+        before, found = found, [done[root] for root in found]
         if before == found:
             break
     return found
+
+
+def simplify_parts(roots: Sequence[Node], namer: Namer = own_name) -> dict[Node, Node]:
+    """Return what one pass makes of each node under `roots`."""
+    return _Simplifier(namer).run(roots)
 
 
 def powers_of(x: Node) -> list[tuple[Node, Exponent]]:
@@ -77,7 +83,7 @@ class _Simplifier:
         self._first_written: dict[Hashable, Node] = {}
         self._leaves: dict[Node, Powers] = {}
 
-    def run(self, roots: Sequence[Node]) -> list[Node]:
+    def run(self, roots: Sequence[Node]) -> dict[Node, Node]:
         order = tree.walk(roots)
         uses = Counter([*roots, *(arg for node in order for arg in node.args)])
         done: dict[Node, Node] = {}
@@ -85,7 +91,7 @@ class _Simplifier:
             done[node] = self._rewrite(node, [done[arg] for arg in node.args])
             if uses[node] > 1:
                 self._shared.add(core_of(done[node]))
-        return [done[root] for root in roots]
+        return done
 
     def _rewrite(self, node: Node, args: list[Node]) -> Node:
         match node.op:

@@ -51,7 +51,7 @@ class IndexForm:
         self._in_use = 0
         shape = tree.squeezed_shape(x.shape)
         places = self._fresh(len(shape))
-        write = self._write_root if in_full else self._write
+        write = self._write_root if in_full and x.op != "given" else self._write
         entry = write(x, with_zeros(places, x.shape))
         return places, entry, self._ranges(places, shape)
 

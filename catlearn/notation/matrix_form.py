@@ -112,7 +112,7 @@ class MatrixForm:
             in_full: Write out `x` even if it has a name.
             is_sized: The reader knows the shape, so 𝟏 and 𝐈 need no lengths.
         """
-        if in_full and x in self._names:
+        if in_full and x in self._names and x.op != "given":
             written = self._write_root(x)
         else:
             written = self._write_term(x) if is_sized else self.write(x)
@@ -261,8 +261,8 @@ class MatrixForm:
                 scalars += [(base, power) for base, power in parts if not base.shape]
                 rest = join_factors([(base, power) for base, power in parts if base.shape])
             scalars.append((tree.number(factor), 1))
-            is_flat = rest.op == "chain" and not (self._as_written and len(shape) == 2)
-            is_flat = is_flat and not (self._as_written and flat and shape)
+            # As written, only a number such as xᵀAy goes without brackets.
+            is_flat = rest.op == "chain" and not (self._as_written and shape)
             flat += rest.args if is_flat else [rest]
         return join_factors([*scalars, (make("chain", None, tuple(flat), shape), 1)])
 

@@ -25,7 +25,7 @@ from catlearn.notation.names import (
     stand_in,
     symbols_in,
 )
-from catlearn.notation.render import Renderer
+from catlearn.notation.render import CASES, ENTRYWISE, Renderer
 from catlearn.notation.styles import HTML, LATEX, TEXT, Text
 from catlearn.notation.tree import Node, Shape
 
@@ -231,8 +231,9 @@ class Page:
         return Renderer(style, is_tight=is_tight, shown_as={**self._shown_as, **(values or {})})
 
     def spell_part(self, x: Node, *, bracketed: bool = False) -> Spelled:
-        """Return a formula that is ready to print, in each style."""
-        return Spelled(*(renderer.render(x, bracketed=bracketed) for renderer in self._renderers()))
+        """Return a formula in each style. If `bracketed`, it can stand as a term of a sum."""
+        level = ENTRYWISE if bracketed else CASES
+        return Spelled(*(renderer.render(x, level) for renderer in self._renderers()))
 
     def spell_condition(self, x: Node) -> Spelled:
         """Return a relation that is ready to print, as a statement in each style."""

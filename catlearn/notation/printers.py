@@ -8,23 +8,21 @@ from html import escape
 import sympy as sp
 
 from catlearn.notation.matrix_form import MatrixForm
-from catlearn.notation.render import Renderer
+from catlearn.notation.render import CASES, POWER, Renderer
 from catlearn.notation.scalars import from_sympy
-from catlearn.notation.styles import LATEX, TEXT, Text
-
-
-def _render(expr: sp.Basic, style: Text) -> str:
-    return Renderer(style).render(MatrixForm({}).write(from_sympy(expr)))
+from catlearn.notation.styles import LATEX, TEXT
+from catlearn.notation.tex import greek_letter
 
 
 def to_latex(expr: sp.Basic) -> str:
     """Return a scalar formula as LaTeX, in which users' names stay names."""
-    return _render(expr, LATEX)
+    return Renderer(LATEX).render(MatrixForm({}).write(from_sympy(expr)))
 
 
-def to_text(expr: sp.Basic) -> str:
-    """Return a scalar formula as text."""
-    return _render(expr, TEXT)
+def to_text(expr: sp.Basic, *, is_operand: bool = False) -> str:
+    """Return a scalar formula as text. If it `is_operand`, a sum or a product has brackets."""
+    node = MatrixForm({}).write(from_sympy(expr, namer=lambda name, _: greek_letter(name)))
+    return Renderer(TEXT).render(node, POWER if is_operand else CASES)
 
 
 def is_longer(expr: sp.Basic, nodes: int) -> bool:

@@ -45,9 +45,9 @@ class Renderer:
     ) -> None:
         self._style, self._is_tight, self._shown_as = style, is_tight, shown_as
 
-    def render(self, x: Node, *, bracketed: bool = False) -> str:
-        """Return `x` as a string. If `bracketed`, it can stand as a term of a sum."""
-        return self._at(x, ENTRYWISE if bracketed else CASES).text
+    def render(self, x: Node, level: int = CASES) -> str:
+        """Return `x` as a string, in brackets if it holds together less tightly than `level`."""
+        return self._at(x, level).text
 
     def condition(self, x: Node) -> str:
         """Return a relation as a statement, without the brackets that make it a number."""
@@ -238,8 +238,8 @@ class Renderer:
             return Piece(style.fraction(upper.text, lower.text), min(upper.level, PRODUCT))
         # A long product has its scalars as a fraction in front of it.
         is_by_scalar = not any(base.shape for base, _ in below)
-        long = [(b, e) for b, e in above if b.op in ("chain", "sum") or len(above) > 1]
-        after = [(b, e) for b, e in long if is_by_scalar and (b.shape or b.op == "sum")]
+        long = [(b, e) for b, e in above if len(above) > 1 or _is_tall(b)]
+        after = [(b, e) for b, e in long if is_by_scalar and (b.shape or b.op in ("sum", "add"))]
         upper = self._multiply(top, [each for each in above if each not in after])
         fraction = style.fraction(upper.text, self._multiply(bottom, below).text)
         if not after:
@@ -251,8 +251,9 @@ class Renderer:
         """Return a number, then the scalars, then the arrays, and last any sum."""
         if digits == "1" and len(factors) == 1:
             return self._power(*factors[0])
-        sums = [each for each in factors if each[0].op == "sum" and each[1] == 1][-1:]
-        others = [each for each in factors if each not in sums] if sums else factors
+        others = list(factors)
+        sums = [k for k, (base, power) in enumerate(factors) if base.op == "sum" and power == 1]
+        last = others.pop(sums[-1])[0] if sums else None
         scalars = sorted((each for each in others if not each[0].shape), key=_scalar_order)
         arrays = [each for each in others if each[0].shape]
         pieces = [self._bracket(self._power(*each), POWER) for each in scalars]
@@ -270,7 +271,10 @@ class Renderer:
             text = self._style.sign("⊙").join(part.text for part in parts)
             pieces.append(Piece(text, ENTRYWISE, parts[0].start))
             level = ENTRYWISE
-        pieces += [self._piece(base) for base, _ in sums * factors.count(sums[0])] if sums else []
+        if last is not None:
+            # Set large, a Σ without an index would seem to reach the next term too.
+            is_loose = self._style.has_fractions and bool(arrays)
+            pieces.append(self._at(last, ATOM if is_loose else SIGMA))
         joined = self._juxtapose(pieces)
         return joined._replace(level=min(joined.level, level)) if len(pieces) > 1 else joined
 
@@ -303,6 +307,13 @@ _NEED_NO_DOT = {
 
 def _is_square(x: Node) -> bool:
     return len(x.shape) == 2 and x.shape[0] == x.shape[1]
+
+
+def _is_tall(x: Node) -> bool:
+    """Return whether `x` is better set after a fraction than above its line."""
+    parts = tree.walk([x]) if x.op == "add" else []
+    has_fraction = any(part.op == "multiply" and min(part.label) < 0 for part in parts)
+    return x.op in ("chain", "sum") or has_fraction or any(part.op == "sum" for part in parts)
 
 
 def _scalar_order(factor: tuple[Node, Exponent]) -> tuple[bool, bool, bool]:

@@ -195,7 +195,8 @@ class Latex(Text):
         return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}"
 
     def words(self, words: str) -> str:
-        return rf"\text{{{tex.text(words)}}}"
+        before, after = " " * words.startswith(" "), " " * words.endswith(" ")
+        return rf"\text{{{before}{tex.text(words)}{after}}}"
 
 
 TEXT, HTML, LATEX = Text(), Html(), Latex()

@@ -106,8 +106,7 @@ def latex_name(name: str) -> str:
         return f"{{{inner}}}^{{-1}}" if "'" in inner or "^" in inner else f"{inner}^{{-1}}"
     match = _NAME.fullmatch(name)
     if match is None or not all(map(_is_typeset, name)):
-        letters = (_IN_MATHEMATICS.get(each) or _mathematical(each) for each in name)
-        return r"\mathrm{" + "".join(letters) + "}"
+        return latex_subscript(name)
     stem, hat, primes, digits, index, late_primes, entry = match.groups()
     stem = _GREEK.get(stem) or (_word(stem) if len(stem) > 1 else _mathematical(stem))
     lowered = ",".join(filter(None, (digits, index and _word(index), entry)))
@@ -129,6 +128,14 @@ def _word(word: str) -> str:
     """Return letters and digits in mathematics. A word of several letters is upright."""
     letters = "".join(map(_mathematical, word))
     return rf"\mathrm{{{letters}}}" if re.search(r"[^\W\d_]{2}", word) else letters
+
+
+def latex_subscript(words: str) -> str:
+    """Return any text in mathematics, with no subscripts of its own, so that it can be one."""
+    if words.isalnum():
+        return _word(words)
+    letters = (_IN_MATHEMATICS.get(each) or _mathematical(each) for each in words)
+    return r"\mathrm{" + "".join(letters) + "}"
 
 
 def greek_letter(name: str) -> str:

@@ -16,6 +16,7 @@ from catlearn.primitives.base import Primitive
 from catlearn.primitives.shuffle import Shuffle
 from catlearn.proof.report.names import Naming
 from tests.formulas.programs import random_program
+from tests.formulas.textbook import GRADIENTS, gradient_of
 from tests.primitives.test_primitives import EVERY, prepared
 from tests.support import array_programs
 from tests.support.reader import LEFT, Reader, read_formulas
@@ -92,6 +93,12 @@ NETWORKS = {
 @pytest.mark.parametrize("name", NETWORKS)
 def test_networks(name, notation):
     check(NETWORKS[name](), notation)
+
+
+@pytest.mark.parametrize("name", GRADIENTS)
+def test_textbook_gradients(name):
+    f = gradient_of(name)
+    check(f.at(**{str(dim): 2 + k for k, dim in enumerate(f.dims)}))
 
 
 def check_program(seed):

@@ -139,7 +139,7 @@ def test_cross_entropy_keeps_hidden_values_off_0_and_1():
     G, scale = L(0.1, losses.cross_entropy), traced(lambda p, a: p * a, R(), R())
     verdict = prove(G(scale >> scale), G(scale) >> G(scale))
     assert verdict
-    assert {"a*p_1 ≠ 0", "a*p_1 ≠ 1"} <= set(verdict.conditions)
+    assert {"p_1·a ≠ 0", "p_1·a ≠ 1"} <= set(verdict.conditions)
 
 
 def test_parameters_that_print_alike_stay_apart():

@@ -27,7 +27,7 @@ def verdicts():
 
 def test_a_proof_is_a_chain_of_equations_with_reasons(verdicts):
     proof = verdicts["proved"]
-    assert proof.steps[0].startswith("e_x(relu(z_1), f(relu(z_1), ")
+    assert proof.steps[0].startswith("e_x(relu(z_1), e_x⁻¹(relu(z_1), ")
     assert all(step.reason for step in proof.steps if step.latex)
     assert proof.definitions[0] == "z_1 = W_1·a + b_1"
     assert "whole wires" in proof.method
@@ -45,11 +45,12 @@ def test_html_is_well_formed_and_names_stay_text(verdicts):
     for verdict in verdicts.values():
         page = ElementTree.fromstring(verdict.to_html().replace(" open>", ">"))
         assert {e.tag for e in page.iter()} <= {
-            *("div", "b", "i", "table", "tr", "td", "sub", "sup", "details", "summary")
+            *("div", "b", "i", "table", "tr", "td", "sub", "sup", "details", "summary"),
+            *("img", "style"),
         }
         assert verdict.status in "".join(page.itertext())
     assert "<b>50%" not in verdicts["named"].to_html()
-    assert "<img" in verdicts["proved"]._repr_html_()
+    assert "<img" in verdicts["proved"].to_html()
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
@@ -83,4 +84,4 @@ def test_two_errors_are_told_apart():
     u, v = sp.symbols("u v", real=True)
     steeper = ErrorFunction(5 * (u - v) ** 2 / 2, u, v)
     verdict = prove(L(0.02, steeper)(nn.bias()), L(0.1)(nn.bias()))
-    assert {"e_x(x, y) = 5*x - 5*y", "e'_x(x, y) = x - y"} <= set(verdict.definitions)
+    assert {"e_x(x, v) = 5x − 5v", "e'_x(x, v) = x − v"} <= set(verdict.definitions)

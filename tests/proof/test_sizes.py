@@ -60,16 +60,17 @@ def test_a_claim_that_holds_only_for_short_axes_is_refuted():
 
 def test_a_proof_is_a_chain_in_matrix_notation():
     steps = verdict_on(CLAIMS["two linear layers are one"](*dims("n m k l")).true).steps
-    assert steps[-2:] == ("I = W_2·(W_1·a + b_1) + b_2", "= W_2·b_1 + (W_2·W_1)·a + b_2")
+    assert steps[0] == "I = W_2·(W_1·a + b_1) + b_2"
+    assert steps[-1] == "= (W_2·W_1)·a + (W_2·b_1 + b_2)"
     assert steps[-1].reason.startswith("distributivity, associativity")
 
 
 @pytest.mark.parametrize(
     ("f", "dom", "wanted"),
     [
-        (lambda x, B: x @ B @ x, R(n) @ R(n, n), "∇x = (B + Bᵀ)·x"),
-        (lambda X, a, b: a @ X @ b, R(n, m) @ R(n) @ R(m), "∇X = a·bᵀ"),
-        (lambda X, A, B: ops.trace(A @ X @ B), R(n, m) @ R(k, n) @ R(m, k), "∇X = Aᵀ·Bᵀ"),
+        (lambda x, B: x @ B @ x, R(n) @ R(n, n), "∇x = (B + Bᵀ)x"),
+        (lambda X, a, b: a @ X @ b, R(n, m) @ R(n) @ R(m), "∇X = abᵀ"),
+        (lambda X, A, B: ops.trace(A @ X @ B), R(n, m) @ R(k, n) @ R(m, k), "∇X = AᵀBᵀ"),
     ],
 )
 def test_gradients_print_as_in_the_cookbook(f, dom, wanted):
@@ -79,7 +80,7 @@ def test_gradients_print_as_in_the_cookbook(f, dom, wanted):
 def test_activations_and_changes_are_numbered_by_layer():
     net = nn.dense(n, m, "tanh") >> nn.dense(m, k, "tanh")
     lines = repr(L(0.1, losses.quadratic)(net).formulas()).splitlines()
-    assert {"z_1 = tanh(W_1·a + b_1)", "δ_1 = (1 - z_1**2) ⊙ (W_2ᵀ·δ_2)"} <= set(lines)
+    assert {"z_1 = tanh(W_1·a + b_1)", "δ_1 = (1 − z_1²) ⊙ (W_2ᵀ·δ_2)"} <= set(lines)
 
 
 def test_llama_attends_alike_with_either_routine():

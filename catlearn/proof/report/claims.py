@@ -11,7 +11,7 @@ from catlearn.build.source_names import input_names
 from catlearn.categories.para import Para
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.foliation import Foliation
-from catlearn.diagram.objects import Ty
+from catlearn.diagram.objects import Ty, Wire, wires_of
 from catlearn.diagram.terms import title_of
 from catlearn.diagram.wiring import Block, Wiring
 from catlearn.errors import shorten
@@ -19,12 +19,13 @@ from catlearn.formulas import Map, Names, source_names
 from catlearn.formulas.translation import Translator
 from catlearn.notation import tex, tree
 from catlearn.notation.names import Alphabet
-from catlearn.notation.page import Page
+from catlearn.notation.page import Page, Spelled, join, words
 from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.base import Primitive
 from catlearn.primitives.stated import StatedReverse
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.claim_reductions import boxes_of
+from catlearn.proof.report.lines import to_step
 from catlearn.proof.report.names import SIDES, Naming
 from catlearn.proof.report.verdict import ProofStep
 
@@ -45,7 +46,11 @@ def format_claim(claim: Statement, sides: tuple[str, str], sign: str) -> str:
     dims = sorted({str(dim) for side in (claim.lhs, claim.rhs) for dim in dims_of(side._wiring)})
     sizes = f", for all {', '.join(dims)}" if dims else ""
     alone = ", in values alone" if _ignores_a_reverse_map(claim) else ""
-    return f"{left} {sign} {right}{via}{sizes}{alone}"
+    rest = via + sizes + alone
+    if not isinstance(left, ProofStep) or not isinstance(right, ProofStep):
+        return f"{left} {sign} {right}{rest}"
+    typeset = f"${left.latex} {tex.sign(sign) or sign} {right.latex}${tex.text(rest)}"
+    return ProofStep(f"{left} {sign} {right}{rest}", latex=typeset)
 
 
 def _describe_sides(claim: Statement, *, is_relabelled: bool) -> Sequence[str]:
@@ -94,18 +99,20 @@ def _write_formulas(wirings: Sequence[Wiring], names: Names) -> list[str]:
     if page.count_definitions() > _MOST_DEFINITIONS or not left:
         return []
     shapes = [wire.shape for wire in wirings[0].target_types]
-    rows = [
-        [page.spell_part(each.right, bracketed=each.right.op == "cases").text for each in lines]
-        for lines in (
-            page.equations("I", pair, shape)
-            for pair, shape in zip(zip(left, right, strict=True), shapes, strict=True)
-        )
-    ]
-    first, second = (
-        row[0] if len(rows) == 1 else f"({', '.join(row)})" for row in zip(*rows, strict=True)
-    )
-    defined = " and ".join(page.spell(each).text for each in page.definitions())
-    return [first, f"{second}, where {defined}" if defined and first != second else second]
+    sides: list[list[Spelled]] = [[], []]
+    for pair, shape in zip(zip(left, right, strict=True), shapes, strict=True):
+        for side, line in zip(sides, page.equations("I", pair, shape), strict=True):
+            side.append(page.spell_part(line.right, bracketed=line.right.op == "cases"))
+    first, second = map(_as_tuple, sides)
+    for k, line in enumerate(page.definitions() if first != second else ()):
+        second = join(second, words(" and " if k else ", where "), page.spell(line))
+    return [to_step(first), to_step(second)]
+
+
+def _as_tuple(parts: Sequence[Spelled]) -> Spelled:
+    if len(parts) == 1:
+        return parts[0]
+    return Spelled(*(f"({', '.join(each)})" for each in zip(*parts, strict=True)))
 
 
 def _ignores_a_reverse_map(claim: Statement) -> bool:
@@ -123,7 +130,7 @@ class _Term(NamedTuple):
 
     @classmethod
     def id(cls, x: Ty = Ty()) -> _Term:  # noqa: B008
-        return cls(((str(x),),) if len(x) else ())
+        return cls((tuple(map(_name_of_wire, wires_of(x))),) if len(x) else ())
 
     @classmethod
     def swap(cls, left: Ty, right: Ty) -> _Term:
@@ -145,6 +152,12 @@ class _Term(NamedTuple):
             for row in self.rows
         )
         return "; ".join(written)
+
+
+def _name_of_wire(wire: Wire) -> str:
+    if wire.is_dual:
+        return f"{_name_of_wire(wire.dual)}*"
+    return wire.name if wire.kind == "abstract" and wire.flow == "both" else repr(wire)
 
 
 def format_term(wiring: Wiring) -> str:

@@ -28,6 +28,7 @@ from catlearn.proof.report.terms import TermReader, spread_together
 from catlearn.proof.report.verdict import ProofStep
 
 _LARGEST_SIMPLIFIED = 16  # nodes. A larger formula shares its names with the steps instead.
+_LARGEST_SPELLED_OUT = 4  # nodes, of a formula that is written out although it has a name
 # By the signs that left minus right may have.
 _RELATIONS = {
     frozenset({-1}): "<",
@@ -49,12 +50,13 @@ class ConditionWriter:
     def __init__(self, reader: TermReader, conditions: Sequence[Condition]) -> None:
         self._reader = reader
         self._conditions = {each: self._read(each) for each in conditions}
-        self.roots = [
+        sides = (
             side
             for need, guards in self._conditions.values()
             for left, _, right in need + guards
             for side in (left, right)
-        ]
+        )
+        self.roots = list(dict.fromkeys(sides))
 
     def _read(self, condition: Condition) -> tuple[list[Comparison], list[Comparison]]:
         """Return what a condition needs, and the guards of its branch, as arrays of one shape."""
@@ -105,7 +107,9 @@ def _write_condition(
         return [ProofStep("No branch that has no value is taken.", condition.reason)]
     if not need and not guards[0][1]:
         return []
-    sides = iter(page.expressions([x for left, _, right in need + guards for x in (left, right)]))
+    nodes = [x for left, _, right in need + guards for x in (left, right)]
+    are_short = [len(tree.walk([x])) <= _LARGEST_SPELLED_OUT for x in nodes]
+    sides = iter(page.expressions(nodes, in_full=are_short))
     parts = [
         _write_comparison(page, condition, next(sides), sign, next(sides))
         for _, sign, _ in need + guards

@@ -19,6 +19,7 @@ from catlearn.proof.report.verdict import ProofStep
 
 _LARGEST_SIDES = 300  # nodes, of sides whose difference is worked out
 _LONGEST_DIFFERENCE = 70  # characters
+_LARGEST_SHARED = 12  # nodes, of a part that both sides have and that is written out
 _MOST_DEFINITIONS = 6  # of the names at a place where the sides part
 
 
@@ -84,9 +85,10 @@ def explain_parting(
     sides = simplify(reader.sides(goal), reader.alphabet)
     if sides[0] is sides[1]:
         return None
-    parts = _first_unlike(*sides)
+    unlike = _first_unlike(*sides)
+    parts = _hide_shared(*unlike)
     page = reader.page(parts, as_written=False)
-    if parts == sides:
+    if unlike == sides:
         name = naming.output(goal.map, goal.position)
         lines = [page.spell(e) for e in page.equations(name, parts, goal.wire.shape, in_full=True)]
         reasons = [naming.place(0), naming.place(1)]
@@ -112,3 +114,16 @@ def _first_unlike(left: Node, right: Node) -> list[Node]:
             is_half = found[0].op == "total" and found[0].args[0] is left
             found = found if is_half else [left, right]
     return found
+
+
+def _hide_shared(left: Node, right: Node) -> list[Node]:
+    """Return the two trees with a name alone for each large part that they have in common."""
+    sizes: dict[Node, int] = {}
+    for node in tree.walk([left]):
+        sizes[node] = min(1 + sum(sizes[arg] for arg in node.args), _LARGEST_SHARED + 1)
+    hidden = {
+        node: tree.make("given", ("h", "a value that both sides share", node), (), node.shape)
+        for node in tree.walk([right])
+        if sizes.get(node, 0) > _LARGEST_SHARED and tree.core_of(node) is node and node.op != "map"
+    }
+    return tree.substitute([left, right], hidden)

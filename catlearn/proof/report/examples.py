@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from catlearn.data.arrays import Array, map_entries
 from catlearn.data.values import unwrap_single
 from catlearn.diagram.dims import Dim
 from catlearn.diagram.objects import Wire
-from catlearn.errors import shorten
+from catlearn.errors import pluralise, shorten
 from catlearn.primitives.shuffle import Shuffle
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.points import StandIn
@@ -22,6 +24,8 @@ from catlearn.proof.report.names import Naming
 from catlearn.proof.report.verdict import Counterexample
 
 _NOUNS = {"implement": "the output ", "update": "the update ", "request": "the request "}
+_FILLED = " in every entry"
+_MOST_SHOWN = 16  # entries of an array that is written as a list
 _MOST_EXACT = 400  # entries of an array that is converted to rationals
 
 
@@ -41,11 +45,7 @@ def build_counterexample(naming: Naming, found: Difference) -> Counterexample:
     clauses = []
     if choices := _format_choices(claim, functions):
         clauses.append(f"with {', '.join(choices)}")
-    values = list(
-        map(_format_source, names.sources[: wiring.n_sources], arrays, claim.source_types)
-    )
-    if len(values) > 12:
-        values = [*values[:8], "…", *values[-2:]]
+    values = _format_sources(names.sources[: wiring.n_sources], arrays, claim.source_types)
     values += [f"{symbol} = {value}" for symbol, value in constants.items()]
     if values:
         clauses.append(f"at {', '.join(values)}")
@@ -115,11 +115,34 @@ def _broadcast_to_wire(array: Array, wire: Wire) -> Any:
     return array[()] if array.shape == wire.shape else np.broadcast_to(array, wire.shape)
 
 
-def _format_source(name: str, array: Array, wire: Wire) -> str:
-    """Return "name = value" for one source."""
+def _format_sources(
+    names: Sequence[str], arrays: Sequence[Array], wires: Sequence[Wire]
+) -> list[str]:
+    """Return "name = value" for the sources. Neighbours that are filled alike share one clause."""
+    texts = map(_format_value, arrays, wires)
+    clauses = []
+    for text, group in groupby(zip(names, texts, strict=False), key=itemgetter(1)):
+        own = [name for name, _ in group]
+        if text.endswith(_FILLED) and len(own) > 3:
+            clauses.append(f"{own[0]} = … = {own[-1]} = {text}")
+        else:
+            clauses += [f"{name} = {text}" for name in own]
+    most = 12 if max(map(len, clauses), default=0) < 30 else 5
+    if len(clauses) > most:
+        more = pluralise(len(clauses) - most + 2, "more value")
+        clauses = [*clauses[: most - 3], f"({more})", clauses[-1]]
+    return clauses
+
+
+def _format_value(array: Array, wire: Wire) -> str:
+    """Return the value of one source. Of a large array, only its shape and its start are shown."""
     if wire.size > 2 and (array == array.flat[0]).all():
-        return f"{name} = {sp.Rational(array.flat[0])} in every entry"
-    return f"{name} = {_format_array(np.broadcast_to(array, wire.shape))}"
+        return f"{sp.Rational(array.flat[0])}{_FILLED}"
+    whole = np.broadcast_to(array, wire.shape)
+    if wire.size <= _MOST_SHOWN:
+        return _format_array(whole)
+    start = ", ".join(shorten(str(sp.Rational(entry)), 12) for entry in whole.flat[:2])
+    return f"[{start}, …] ({'×'.join(map(str, wire.shape))} entries)"
 
 
 def _format_array(array: Array) -> str:

@@ -16,7 +16,6 @@ from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.errors import pluralise
 from catlearn.notation import tree
-from catlearn.notation.algebra import simplify
 from catlearn.notation.names import Alphabet
 from catlearn.notation.page import Page, join
 from catlearn.notation.tree import Node
@@ -27,9 +26,9 @@ from catlearn.proof.kernel.certificate import Proof
 from catlearn.proof.kernel.claim import Direction
 from catlearn.proof.kernel.interpretation import Goal, Reading
 from catlearn.proof.kernel.inverses import error_formula
-from catlearn.proof.kernel.terms import Term, subterms
+from catlearn.proof.kernel.terms import subterms
 from catlearn.proof.report.conditions import ConditionWriter, write_assumptions
-from catlearn.proof.report.cuts import find_cuts
+from catlearn.proof.report.cuts import find_cuts, is_reordering
 from catlearn.proof.report.indexed import FormReader, NotWrittenError
 from catlearn.proof.report.lines import to_step
 from catlearn.proof.report.names import Naming
@@ -39,6 +38,7 @@ from catlearn.proof.report.verdict import ProofStep
 from catlearn.proof.search.certifier import Search
 
 _MOST_OUTPUTS = 2  # that are shown of each map
+_FEWEST_CUTS = 4  # places where the sides meet, up to which each side is written out by itself
 _MOST_CUTS = 12  # steps that are shown before the outputs
 _MOST_DEFINITIONS = 60
 _LONGEST_MIDDLE = 24  # symbols and operations
@@ -122,25 +122,20 @@ class _Explanation:
         changes = [
             term
             for term, first in cuts.items()
-            if term not in ends and merged.value(term).node is not merged.value(first).node
+            if term not in ends
+            and not is_reordering(merged.value(term).node, merged.value(first).node)
         ]
-        if len(changes) > 1:
+        if len(changes) > 1 and len(cuts) > _FEWEST_CUTS:
             self._reader = merged
         else:
             changes = [term for term in changes if term in self._undone]
         return [
             (
                 spread_together([self._reader.value(each) for each in (term, cuts[term])])[0],
-                self._laws_of_cut(term, cuts[term]),
+                RULE_NAMES[self._undone[term]] if term in self._undone else "algebra",
             )
             for term in changes
         ]
-
-    def _laws_of_cut(self, term: Term, first: Term) -> str:
-        if term in self._undone:
-            return RULE_NAMES[self._undone[term]]
-        laws = [*guess_laws(term, [first]), *guess_laws(first, [term])]
-        return ", ".join(dict.fromkeys(laws)) or "collecting like terms"
 
     def write(self) -> ProofText:
         cuts = self._cuts[:_MOST_CUTS]
@@ -176,18 +171,21 @@ class _Explanation:
     def _chain_of(self, goal: Goal) -> list[Node]:
         """Return the left side of a goal, any form that both sides take, and the right side."""
         left, right = self._reader.sides(goal)
-        if left is right or goal not in self._search.in_indices or self._naming.has_infinity:
+        found = {each[:2]: form for each, form in self._search.in_indices.items()}
+        has_form = goal[:2] in found and not self._naming.has_infinity
+        if left is right or self._reader.equals or not has_form:
             return [left, right]
-        forms, form = self._search.in_indices[goal]
+        forms, form = found[goal[:2]]
         reader = FormReader(
-            forms, lambda term: self._reader.value(term).node, self._reader.translator.scalar
+            forms, lambda term: self._reader.value(term).node, self._reader.alphabet
         )
         try:
             middle = reader.read(form, [a for a in axes(goal.wire.shape) if index(a).variables])
         except NotWrittenError:
             return [left, right]
-        (middle,) = simplify([middle], self._reader.alphabet)
-        is_short = sum(x.op != "view" for x in tree.walk([middle])) <= _LONGEST_MIDDLE
+        is_short = (
+            sum(x.op not in ("view", "total") for x in tree.walk([middle])) <= _LONGEST_MIDDLE
+        )
         return [left, middle, right] if is_short and middle.shape == left.shape else [left, right]
 
     def _explain_goal(self, page: Page, goal: Goal, formulas: list[Node]) -> list[ProofStep]:
@@ -195,9 +193,13 @@ class _Explanation:
         naming = self._naming
         name = naming.output(goal.map, goal.position)
         first, *rest = page.equations(name, formulas, goal.wire.shape, in_full=True)
+        if len(formulas) > 2 and first.left.op == "subscript":
+            # The middle line is not worth indices that the sides do not need.
+            ends = page.equations(name, formulas[::2], goal.wire.shape, in_full=True)
+            first, *rest = [first, *rest] if ends[0].left is first.left else ends
         start = page.spell(first, continues=True).text
         *middle, last = (page.spell(each, continues=True) for each in rest)
-        if start == last.text:
+        if start == last.text or (self._reader.equals and is_reordering(formulas[0], formulas[-1])):
             if goal.left is goal.right:
                 return [to_step(page.spell(first), "both sides, as computed")]
             laws = "by the steps above" if self._reader.equals else self._laws(goal, 0, 1)
@@ -267,7 +269,12 @@ def list_definitions(
             right = reader.translator.scalar(formula, variables)
             steps.append(_state(left, right, f"{error.name} error"))
     if any(naming.claim.errors[k]._is_arbitrary for k, _ in reader.errors):
-        steps.append(ProofStep("e_x is the error's derivative in its first argument."))
+        steps.append(
+            ProofStep(
+                "e_x is the error's derivative in its first argument, and e_x⁻¹ undoes it in the "
+                "second."
+            )
+        )
     if reader.translator.has_reverse:
         steps.append(
             ProofStep(

@@ -10,6 +10,8 @@ import sympy as sp
 
 from catlearn.diagram.dims import Dim, normalise_length
 from catlearn.notation import tree
+from catlearn.notation.algebra import simplify
+from catlearn.notation.scalars import Namer, from_sympy
 from catlearn.notation.tree import Node, Shape
 from catlearn.proof.kernel.arrays.forms import Factor, Form, Forms, Head
 from catlearn.proof.kernel.arrays.indices import Index, Symbol, length_of
@@ -29,13 +31,11 @@ class FormReader:
     Args:
         forms: The table that the form belongs to.
         read_source: Gives the node of a source.
-        read_length: Gives the node of a length.
+        namer: Gives the name of a dim.
     """
 
-    def __init__(
-        self, forms: Forms, read_source: Callable[[Term], Node], read_length: Callable[[Any], Node]
-    ) -> None:
-        self._heads, self._read_source, self._read_length = forms.heads, read_source, read_length
+    def __init__(self, forms: Forms, read_source: Callable[[Term], Node], namer: Namer) -> None:
+        self._heads, self._read_source, self._namer = forms.heads, read_source, namer
         self._factors = 0
 
     def read(self, form: Form, axes: Sequence[Symbol]) -> Node:
@@ -44,8 +44,10 @@ class FormReader:
         for summand, coefficient in form.items():
             every = [*axes, *summand.bound]
             body = tree.multiply(*(self._read_factor(each, every) for each in summand.factors))
-            summed = tree.total(tree.fill(body, _shape_of(every)), range(len(axes), len(every)))
-            terms.append(tree.scale(Fraction(coefficient), summed))
+            term = tree.fill(body, _shape_of(every))
+            for axis in reversed(range(len(axes), len(every))):  # each becomes a matrix product
+                term = tree.total(term, (axis,))
+            terms.append(tree.scale(Fraction(coefficient), *simplify([term], self._namer)))
         return tree.fill(tree.add(*terms), _shape_of(axes))
 
     def _read_factor(self, factor: Factor, axes: list[Symbol]) -> Node:
@@ -74,7 +76,7 @@ class FormReader:
             if head.label.op == "variable":
                 return self._read_source(head.label)
         elif head.kind == "size":
-            return self._read_length(Dim(head.label))
+            return from_sympy(Dim(head.label), namer=self._namer)
         elif head.kind in ("number", "named"):
             return bodies[0] if bodies else tree.number(head.label)
         elif head.kind in ("exp", "log"):
@@ -90,7 +92,7 @@ class FormReader:
                 return tree.view(tree.position(shape[axis]), (axis,), shape)
             if symbol.kind != "size":
                 raise NotWrittenError
-            return self._read_length(Dim(symbol.label))
+            return from_sympy(Dim(symbol.label), namer=self._namer)
 
         return tree.add(*(tree.scale(c, tree.multiply(*map(read, each))) for each, c in e.terms))
 

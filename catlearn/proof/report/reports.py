@@ -10,6 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from html import escape
+from itertools import groupby
 from typing import Any, Protocol
 
 from catlearn.errors import pluralise
@@ -19,7 +20,7 @@ _MOST_EQUATIONS = 12  # parts of a part, past which LaTeX gives each its line on
 _MOST_LINES = 14  # of a section, past which the rest is folded
 _MOST_BOXES = 60  # of a picture shown unasked
 _LONGEST_CONDITIONS = 70  # characters, that a headline spells out
-_WIDEST_REASON = 60  # characters that fit one line of a page
+_WIDEST_LINE = 72  # characters that fit one line of a page
 _DEEPEST_INDENT = 12  # columns, of a line that continues an equation
 _COLOURS = {"proved": "#1a7f37", "refuted": "#cf222e", "unknown": "#9a6700"}
 _MATHS = "font-family:'STIX Two Math','Cambria Math','Times New Roman',serif;font-size:1.12em"
@@ -246,10 +247,12 @@ def _picture(verdict: Reported) -> str:
 def format_latex(verdict: Reported) -> str:
     """Return the verdict as LaTeX."""
     status = tex.text(_capitalise(_status_text(verdict)))
-    return (
-        rf"\noindent\textbf{{{status}.}} {tex.text(_claim_text(verdict))}"
-        + f"\n\n{_tex_body(verdict)}\n"
-    )
+    claim = _claim_text(verdict)
+    if (typeset := getattr(verdict.claim, "latex", None)) is None:
+        claim = _tex_prose(claim)
+    else:
+        claim = typeset + _tex_prose("." + claim.removeprefix(verdict.claim))[1:]
+    return rf"\noindent\textbf{{{status}.}} {claim}" + f"\n\n{_tex_body(verdict)}\n"
 
 
 def _tex_part(whole: Reported, name: str, in_full: bool) -> str:
@@ -261,7 +264,7 @@ def _tex_part(whole: Reported, name: str, in_full: bool) -> str:
 
 def _tex_body(verdict: Reported) -> str:
     """Return the method, the parts and the sections. Sections with formulas are aligned."""
-    blocks = [f"Method: {tex.text(verdict.method)}."] if verdict.method else []
+    blocks = [rf"\noindent Method: {tex.text(verdict.method)}."] if verdict.method else []
     if verdict.parts:
         # Of cases that differ in their dimensions only, the equations of a failed one are enough.
         are_cases = len({part.claim.partition(",")[0] for part in verdict.parts.values()}) == 1
@@ -271,28 +274,36 @@ def _tex_body(verdict: Reported) -> str:
         )
         blocks.append("\n".join([r"\begin{itemize}", *items, r"\end{itemize}"]))
     for heading, section in _sections(verdict):
-        if all(getattr(line, "latex", None) is None for line in section):
-            sentences = (" ".join(filter(None, (line, _reason(line)))) for line in section)
-            blocks.append((f"{heading}: " if heading else "") + _tex_prose(" ".join(sentences)))
-        else:
-            rows = " \\\\\n".join(map(_tex_row, section))
-            blocks.append(f"{heading}\n\\begin{{align*}}\n{rows}\n\\end{{align*}}".lstrip())
+        title = rf"\noindent {heading}" if heading else ""
+        for are_formulas, run in groupby(
+            section, key=lambda line: bool(getattr(line, "latex", ""))
+        ):
+            if are_formulas:
+                blocks.append(f"{title}\n{_tex_formulas(list(run))}".lstrip())
+            else:
+                sentences = (" ".join(filter(None, (line, _reason(line)))) for line in run)
+                start = f"{title}: " if title else r"\noindent "
+                blocks.append(start + _tex_prose(" ".join(sentences)))
+            title = ""
     return "\n\n".join(blocks)
 
 
-def _tex_row(line: str) -> str:
-    """Return a line as a row of `align*`, with any reason on a row below it."""
-    formula = getattr(line, "latex", None)
-    if formula is None:
-        row = rf"&\text{{{tex.text(line)}}}"
-    else:
-        row = (r"&\qquad {}" if line.startswith("=") else "&") + tex.formula(formula)
-    # On a line of its own, a reason does not push a long formula off the page.
-    box = r"\text" if len(_reason(line)) < _WIDEST_REASON else r"\parbox[t]{0.7\linewidth}"
-    reason = rf" \\* &\qquad\qquad{box}{{\footnotesize({_tex_prose(_reason(line))})}}"
-    return row + reason if _reason(line) else row
+def _tex_formulas(lines: Sequence[Any]) -> str:
+    """Return lines as an `align*` block. Reasons go beside them if that fits, and else below."""
+    width = max(map(len, lines)) + 0.8 * max(len(_reason(line)) for line in lines)
+    rows = []
+    for line in lines:
+        row = (r"&\qquad {}" if line.startswith("=") else "&") + tex.formula(line.latex)
+        note = rf"{{\footnotesize({_tex_prose(_reason(line))})}}"
+        if _reason(line) and width <= _WIDEST_LINE:
+            row += rf" &&\text{note}"
+        elif _reason(line):
+            box = r"\text" if len(_reason(line)) < _WIDEST_LINE else r"\parbox[t]{0.7\linewidth}"
+            row += rf" \\* &\qquad\qquad{box}{note}"
+        rows.append(row)
+    return "\\begin{align*}\n" + " \\\\\n".join(rows) + "\n\\end{align*}"
 
 
 def _tex_prose(words: str) -> str:
     """Return words as LaTeX, with the x of e_x as a subscript."""
-    return re.sub(r"(?<=\w)\\_([a-zA-Z\d]+)", r"\\textsubscript{\1}", tex.text(words))
+    return re.sub(r"(?<=[\w\]])\\_([a-zA-Z\d]+)", r"\\textsubscript{\1}", tex.text(words))

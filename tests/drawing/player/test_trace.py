@@ -75,7 +75,7 @@ def test_a_comparison_of_comparisons_is_explained():
     net = nn.conv2d(R(1, 3, 3), 2, 2, "relu", padding="same") >> nn.max_pool(R(2, 3, 3), 2)
     learner = L(0.1)(net)
     trace = learner.trace(net.init(), np.ones(net.dom.shape), np.ones(net.cod.shape), depth=1)
-    assert "Piecewise" in trace.to_html()
+    assert "\\u2265" in trace.to_html() and "Piecewise" not in trace.to_html()
 
 
 def test_big_arrays_are_summarised():
