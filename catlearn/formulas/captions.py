@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from catlearn.diagram.boxes import Box
@@ -12,7 +13,7 @@ from catlearn.primitives.scalar.symbols import Slot, slot
 
 _X = slot(0)
 # How to find the constant in the box's formula, by the form of its name.
-_OPERANDS = {
+_OPERANDS: dict[str, Callable[[Any], Any]] = {
     r"\+ (.+)|(.+) \+": lambda y: y - _X,
     "× (.+)|(.+) ×": lambda y: y / _X,
     "− (.+)": lambda y: _X - y,

@@ -390,7 +390,7 @@ def _pattern_of(value: Array) -> Node | None:
         return tree.position(len(value))
     if value.ndim != 2:
         return None
-    rows, columns = np.indices(value.shape, sparse=True)
+    rows, columns = np.arange(value.shape[0])[:, None], np.arange(value.shape[1])
     tests = {"=": np.equal, "≥": np.greater_equal, "≤": np.less_equal}
     for sign, holds in (tests | {">": np.greater, "<": np.less}).items():
         if (value == holds(rows, columns)).all():

@@ -127,6 +127,10 @@ class _Simplifier:
             return x
         amounts = inner.label or (1,) * len(inner.args)
         key = inner.op, len(amounts), frozenset(zip(inner.args, amounts, strict=True))
+        if inner.op == "add" and key not in self._first_written:  # b − a is −(a − b)
+            opposite = inner.op, len(amounts), frozenset((tree.scale(-1, t), 1) for t in inner.args)
+            if opposite in self._first_written:
+                key, factor = opposite, -factor
         first = self._first_written.setdefault(key, inner)
         if first is inner:
             return x
@@ -251,7 +255,7 @@ class _Simplifier:
             return factored
         if len(terms) > 2:
             terms = self._over_one_divisor(terms)
-        sizes = {abs(coefficient) for coefficient in terms.values()}
+        sizes = {max(coefficient, -coefficient) for coefficient in terms.values()}
         content = min(sizes) if len(sizes) == 1 and len(terms) > 1 else 1
         if terms and max(terms.values()) < 0:
             content = -content

@@ -205,7 +205,7 @@ class MatrixForm:
                 self._write_group(arrays, (axis,), x.shape) if axis in axes else _ones(length)
                 for axis, length in enumerate(x.shape)
             ]
-            array = sides[0] if len(sides) == 1 else self._outer(*sides, x.shape)
+            array = sides[0] if len(sides) == 1 else self._outer(sides[0], sides[1], x.shape)
         return tree.scale(factor, join_factors([*scalars, (array, 1)]))
 
     def _write_sum(self, x: Node) -> Node:
@@ -240,7 +240,7 @@ class MatrixForm:
         vectors = [self._write_group(groups[a], a, shape) for a in ((0,), (1,)) if a in groups]
         matrices = groups.get((0, 1), [])
         if not matrices and len(vectors) == 2:
-            array = self._outer(*vectors, shape)
+            array = self._outer(vectors[0], vectors[1], shape)
         elif len(vectors) == 1 and [(tree.is_identity(b), e) for b, e in matrices] == [(True, 1)]:
             array = make("call", Call("diag"), (vectors[0],), shape)
         else:

@@ -17,7 +17,7 @@ from catlearn.notation.tree import ONE, Exponent, Node, unscale
 CASES, RELATION, SUM, ENTRYWISE, SIGMA, PRODUCT, POWER, ATOM = range(8)
 Factors = list[tuple[Node, Exponent]]
 
-_ENCLOSING = {"abs": "||", "floor": "⌊⌋", "ceil": "⌈⌉"}
+_ENCLOSING = {"abs": ("|", "|"), "floor": ("⌊", "⌋"), "ceil": ("⌈", "⌉")}
 _LETTER = re.compile(r"[^\W\d_]'*")
 
 
@@ -217,7 +217,7 @@ class Renderer:
         factor, factors = _absorb_minus(factor, factors)
         if factor == 1 and len(factors) == 1 and factors[0][1] == 1:
             return self._piece(factors[0][0])
-        piece = self._quotient(abs(factor), factors)
+        piece = self._quotient(max(factor, -factor), factors)
         if factor < 0:
             return Piece(self._style.minus() + self._bracket(piece, ENTRYWISE).text, SUM)
         return piece

@@ -263,7 +263,7 @@ def product(powers: Iterable[tuple[Node, Exponent]]) -> Node:
 def can_raise(base: Exponent, exponent: Exponent) -> bool:
     """Return whether this power of a number is a fraction of modest size."""
     bits = max(abs(base.numerator), base.denominator).bit_length()
-    is_small = abs(exponent) == 1 or bits * abs(exponent) <= _MOST_BITS
+    is_small = abs(exponent) == 1 or bits * abs(exponent.numerator) <= _MOST_BITS
     return exponent.denominator == 1 and is_small and (base != 0 or exponent >= 0)
 
 

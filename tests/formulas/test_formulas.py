@@ -99,7 +99,7 @@ def test_a_dense_layer_with_a_symbolic_step():
 def test_the_backward_pass_of_a_transformer_has_its_customary_names():
     text = nn.transformer_block(R(4, 6), 2, causal=True).reverse().formulas().to_text()
     assert text.count("softmax") == 1 and text.count("1e-5") == 2
-    assert {"μ_1", "σ_2", "x̂_2", "P", "∇P", "∇S"} <= set(re.findall(r"^[^\[ ]+", text, re.M))
+    assert {"μ_1", "σ_2", "x̂_2", "P", "∇P", "∇S"} <= set(re.findall(r"^[^\[\s]+", text, re.M))
     assert " if j ≥ k else −∞" in text
 
 

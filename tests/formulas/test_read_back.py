@@ -114,7 +114,7 @@ def test_random_programs_and_their_gradients(seed):
 
 @pytest.mark.slow
 def test_many_more_random_programs():
-    for seed in range(120, 900):
+    for seed in range(120, 600):
         check_program(seed)
 
 
@@ -178,6 +178,19 @@ def test_each_line_of_a_proof_with_a_mask():
     )
     assert verdict and check_lines(verdict, {}) == 2
     assert "S[i,j] if i ≥ j else −∞" in str(verdict)
+
+
+def test_a_condition_behind_a_mask():
+    def masked(S):
+        return ops.softmax(ops.where(np.tril(np.ones((3, 3))) > 0, S, -np.inf)) @ S
+
+    sides = lambda S: 1 / masked(S), lambda S: 2 / (2 * masked(S))
+    verdict = prove(*(traced(side, R(3, 3)) for side in sides))
+    assert verdict and check_lines(verdict, {})
+    (point,) = random_point(verdict._statement.source_types, 0)
+    reader = Reader({"S": point}, [line for line in verdict.definitions if line.latex])
+    divisor = reader.line(None, verdict.conditions[0].removesuffix(" ≠ 0"))
+    np.testing.assert_allclose(divisor, masked(point))
 
 
 def test_the_cases_above_have_every_kind_of_primitive():

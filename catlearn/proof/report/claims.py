@@ -30,6 +30,7 @@ from catlearn.proof.report.names import SIDES, Naming
 from catlearn.proof.report.verdict import ProofStep
 
 _MOST_BOXES = 80  # of a side that is written as a formula or a term
+_NAMELESS = "left side", "right side"
 _MOST_DEFINITIONS = 2
 _LONGEST_CLAIM = 200  # characters
 _LONGEST_TERM = 400  # characters, of a side of a step
@@ -56,20 +57,27 @@ def format_claim(claim: Statement, sides: tuple[str, str], sign: str) -> str:
 def _describe_sides(claim: Statement, *, is_relabelled: bool) -> Sequence[str]:
     wirings = claim.lhs._wiring, claim.rhs._wiring
     titles = list(map(title_of, wirings))
-    has_titles = not any(x in "".join(titles) for x in ("diagram of", "permutation", "…"))
+    has_titles = _are_rows(titles) and "…" not in "".join(titles)
     candidates = [titles] if has_titles else []
-    is_named = any(_is_named(step.box) for wiring in wirings for step in wiring.steps)
+    are_named = [_is_named(step.box) for wiring in wirings for step in wiring.steps]
     if not is_relabelled and claim.via is None and _have_formulas(wirings):
         formulas = _write_formulas(wirings, Naming(claim).names)
-        candidates.insert(len(candidates) if is_named else 0, formulas)
+        candidates.insert(len(candidates) if all(are_named) else 0, formulas)
     # A term in matmul, reshape and copy says less than the formulas in the steps below it.
-    is_bare = isinstance(claim.lhs, Para) and not is_named and not is_relabelled
+    is_bare = isinstance(claim.lhs, Para) and not any(are_named) and not is_relabelled
     if not is_bare and all(len(wiring.steps) <= _MOST_BOXES for wiring in wirings):
         candidates.append(list(map(format_term, wirings)))
     fitting = [each for each in candidates if each and len("".join(each)) <= _LONGEST_CLAIM]
-    if wirings[0] is wirings[1] and fitting:
+    if distinct := [each for each in fitting if each[0] != each[1]]:
+        return distinct[0]
+    if fitting and wirings[0].size <= _MOST_BOXES and claim.lhs == claim.rhs:
         return fitting[0]
-    return next((each for each in fitting if each[0] != each[1]), ("left side", "right side"))
+    return titles if len(set(titles)) == 2 and not is_bare and _are_rows(titles) else _NAMELESS
+
+
+def _are_rows(titles: Sequence[str]) -> bool:
+    """Return whether each title is a row of boxes, perhaps with its middle left out."""
+    return not any(x in title for x in ("diagram of", "permutation") for title in titles)
 
 
 def _is_named(box: Box) -> bool:
@@ -82,6 +90,7 @@ def _have_formulas(wirings: Sequence[Wiring]) -> bool:
         return False
     boxes = [step.box for wiring in wirings for step in wiring.flat.steps]
     is_plain = all(isinstance(box, Primitive) or box.kind == "copy" for box in boxes)
+    is_plain = is_plain and not any(box.is_random for box in boxes)
     return is_plain and len({(each.param_names, each.param_types) for each in wirings}) == 1
 
 
@@ -104,7 +113,9 @@ def _write_formulas(wirings: Sequence[Wiring], names: Names) -> list[str]:
         for side, line in zip(sides, page.equations("I", pair, shape), strict=True):
             side.append(page.spell_part(line.right, bracketed=line.right.op == "cases"))
     first, second = map(_as_tuple, sides)
-    for k, line in enumerate(page.definitions() if first != second else ()):
+    if first == second and page.count_definitions():
+        return []
+    for k, line in enumerate(page.definitions()):
         second = join(second, words(" and " if k else ", where "), page.spell(line))
     return [to_step(first), to_step(second)]
 
@@ -170,7 +181,7 @@ def format_term(wiring: Wiring) -> str:
     '(m ⊗ X); m'
     """
     title = title_of(wiring)
-    if not any(x in title for x in ("diagram of", "permutation", "…")):
+    if _are_rows([title]) and "…" not in title:
         return title
 
     def of_box(box: Box) -> _Term:
@@ -184,7 +195,7 @@ def format_term(wiring: Wiring) -> str:
 def _describe_change(before: Wiring, after: Wiring) -> Sequence[str]:
     """Return two diagrams as texts that tell them apart, if anything short does."""
     wirings = before, after
-    if _have_formulas(wirings) and not any(_is_named(s.box) for w in wirings for s in w.steps):
+    if _have_formulas(wirings) and not all(_is_named(s.box) for w in wirings for s in w.steps):
         names = source_names([Map("implement", "I", before)], input_names(before))
         formulas = _write_formulas(wirings, names)
         if len(set(formulas)) == 2:

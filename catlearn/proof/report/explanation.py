@@ -6,7 +6,7 @@ is named by a `Direction`, which is the map that is applied last.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import NamedTuple, final
 
@@ -186,7 +186,9 @@ class _Explanation:
         is_short = (
             sum(x.op not in ("view", "total") for x in tree.walk([middle])) <= _LONGEST_MIDDLE
         )
-        return [left, middle, right] if is_short and middle.shape == left.shape else [left, right]
+        is_clear = _functions_in([middle]) <= _functions_in([left, right])
+        fits = is_short and is_clear and middle.shape == left.shape
+        return [left, middle, right] if fits else [left, right]
 
     def _explain_goal(self, page: Page, goal: Goal, formulas: list[Node]) -> list[ProofStep]:
         """Return the chain of equations for one output, from its left side to its right."""
@@ -226,6 +228,10 @@ class _Explanation:
             for side in sides:
                 names += guess_laws(side, [other for other in both if other is not side])
         return ", ".join(dict.fromkeys(names)) or "collecting like terms"
+
+
+def _functions_in(roots: Sequence[Node]) -> set[str]:
+    return {x.label for x in tree.walk(roots) if x.op in ("function", "relation")}
 
 
 def _goals_by_map(reading: Reading) -> dict[int, list[Goal]]:

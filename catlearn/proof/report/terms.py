@@ -17,6 +17,7 @@ from catlearn.notation.names import Alphabet
 from catlearn.notation.page import Page
 from catlearn.notation.tree import Node, Shape
 from catlearn.primitives.formula import Formula, used_slots
+from catlearn.primitives.reductions import ReduceMax, Reduction
 from catlearn.primitives.scalar.symbols import Applied, slot
 from catlearn.proof.kernel.claim import Direction
 from catlearn.proof.kernel.interpretation import Goal, Reading
@@ -165,8 +166,19 @@ class TermReader:
     def _read_box(self, box: Box, k: int, parts: Sequence[Value]) -> Value:
         if self._reading.in_coordinates and any(w.shape for w in box.sources + box.targets):
             return Value(tree.function(self.alphabet(box.name, box), *(p.node for p in parts)), ())
+        if isinstance(box, Reduction) and len(parts) == 2:
+            parts = [self._mask(box, *parts)]
         args = [part.spread_to(w.shape) for part, w in zip(parts, box.sources, strict=True)]
         return Value(self.translator.apply(box, args)[k], box.targets[k].shape)
+
+    def _mask(self, box: Reduction, finite: Value, order: Value) -> Value:
+        """Return what a masked reduction works on: in each lane, the entries of highest order."""
+        shape = box.wire.shape
+        orders = order.spread_to(shape)
+        (top,) = self.translator.apply(ReduceMax(box.wire, box.axes), [orders])
+        is_highest = tree.relation("=", orders, broadcast(top, box.kept_shape, shape))
+        lowest = tree.scale(-1, tree.INFINITY)
+        return Value(tree.cases(is_highest, finite.spread_to(shape), lowest), shape)
 
     def _read_tensor(self, term: Term, parts: Sequence[Value]) -> Value:
         """Return a higher derivative of an arbitrary box, with the ports that it is taken by."""
