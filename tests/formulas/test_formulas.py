@@ -243,3 +243,11 @@ def test_captions_write_constants_as_formulas_do():
 
     labels = set(labels_of(Para.from_callable(scaled, R(n))))
     assert {"× 1e-5", "+ ≈1.41421", "÷ (2·n)", "× ε", "÷ √n"} <= labels
+
+
+def test_the_player_says_where_it_rounds():
+    def page(p):
+        return F(lin).trace((p,), 3.0, 1.0).to_html().encode().decode("unicode_escape")
+
+    assert "I = p·a = 2·3 = 6" in page(2.0)
+    assert "I = p·a ≈ 0.1235·3 ≈ 0.3704" in page(0.123456)

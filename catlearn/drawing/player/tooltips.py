@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +17,9 @@ from catlearn.drawing.player.shown import ShownBox, ShownDiagram
 from catlearn.errors import shorten
 from catlearn.formulas import Map, source_names
 from catlearn.formulas.equations import Equations
+from catlearn.notation import tree
+from catlearn.notation.names import symbols_in
+from catlearn.notation.page import Equation, Page
 from catlearn.notation.printers import is_longer
 from catlearn.notation.styles import TEXT
 from catlearn.primitives.autodiff import reverse_derivative
@@ -97,8 +99,8 @@ def explain_box(box: ShownBox, diagram: ShownDiagram, recording: Recording) -> W
         called = names._replace(targets=tuple(targets))
         if not maps:
             return []
-        shown = _show_values(dict(zip(called.sources, here + given, strict=True)))
-        return _format_working(Equations(maps, called, names_repeats=False), shown, got)
+        known = dict(zip(called.sources, here + given, strict=True))
+        return _format_working(Equations(maps, called, names_repeats=False), known, got)
 
     outputs = unique_names(["I"] * len(box.targets))
     moves = [f"U[{name}]" for name in names.params] + [f"r[{name}]" for name in names.inputs]
@@ -118,34 +120,59 @@ def explain_box(box: ShownBox, diagram: ShownDiagram, recording: Recording) -> W
 
 
 def _format_working(
-    equations: Equations, values: Mapping[str, str], answers: Sequence[Any]
+    equations: Equations, values: Mapping[str, Any], answers: Sequence[Any]
 ) -> list[str]:
     """Return a line such as ``I = p·a = 2·1 = 2`` for each result, then one for each definition."""
     page = equations.page
-    plain, filled = page.renderer(TEXT, {}), page.renderer(TEXT, values)
-    endings = [[summarise_value(answer, 40)] for answer in answers]
-    lines = []
-    for line, ending in zip_longest([*equations.results(), *page.definitions()], endings):
-        assert line is not None
-        if line.right.op == "given":
-            lines.append(page.spell(line).text)
-            continue
-        row = [plain.render(line.left), plain.render(line.right)]
-        if line.left.op == "subscript":  # one entry, which the whole array's value is not
-            lines.append(page.spell(line).text)
-            row = [plain.render(line.left.args[0])]
-        elif len(working := filled.render(line.right)) <= _WIDEST_WORKING:
-            row.append(working)
-        if len(row := [*row, *(ending or ())]) > 1:
-            lines.append(" = ".join(dict.fromkeys(row)).replace("= ≈", "≈ "))
+    small = {name: x for name, x in values.items() if x is not None and np.size(x) <= _MOST_ENTRIES}
+    lines = [
+        line
+        for equation, answer in zip(equations.results(), answers, strict=True)
+        for line in _work_out(page, equation, small, answer)
+    ]
+    lines += [line for each in page.definitions() for line in _work_out(page, each, small, None)]
     return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], "…"]
 
 
-def _show_values(values: Mapping[str, Any]) -> dict[str, str]:
-    """Return the text that stands for each name whose value is small."""
-    small = {name: x for name, x in values.items() if x is not None and np.size(x) <= _MOST_ENTRIES}
-    texts = {name: summarise_value(x).replace("≈", "") for name, x in small.items()}
-    return {
-        name: text if text.startswith("[") or text.replace(".", "").isalnum() else f"({text})"
-        for name, text in texts.items()
-    }
+def _work_out(page: Page, equation: Equation, values: Mapping[str, Any], answer: Any) -> list[str]:
+    """Return an equation with `values` put in, and then `answer` unless that is None."""
+    plain, ending = page.renderer(TEXT, {}), []
+    if answer is not None:
+        ending = [(_is_rounded(answer, 40), summarise_value(answer, 40))]
+    if equation.left.op == "subscript":  # one entry, which the whole array's value is not
+        whole = _join_equal(plain.render(equation.left.args[0]), ending)
+        return [page.spell(equation).text] + [whole] * len(ending)
+    if equation.right.op == "given":
+        return [page.spell(equation).text]
+    parts = [(False, plain.render(equation.right))]
+    used = symbols_in(tree.walk([equation.right])) & values.keys()
+    filled = page.renderer(TEXT, {name: _as_operand(values[name]) for name in used})
+    if len(working := filled.render(equation.right)) <= _WIDEST_WORKING:
+        parts.append((any(_is_rounded(values[name], 24) for name in used), working))
+    return [_join_equal(plain.render(equation.left), parts + ending)]
+
+
+def _join_equal(first: str, parts: Sequence[tuple[bool, str]]) -> str:
+    """Return a chain of different texts, with ≈ on each side of one that has rounded numbers."""
+    line, seen, was_rounded = first, {first}, False
+    for is_rounded, text in parts:
+        text = text.replace("≈", "") if is_rounded else text
+        if text not in seen:
+            line += f" {'≈' if is_rounded or was_rounded else '='} {text}"
+            was_rounded = is_rounded
+        seen.add(text)
+    return line
+
+
+def _is_rounded(value: Any, width: int) -> bool:
+    """Return whether `summarise_value` leaves out digits of a small value."""
+    if np.size(value) > _MOST_ENTRIES:
+        return False
+    digits = 3 if isinstance(value, np.ndarray) else 4
+    texts = ((x, _format_entry(x, digits, width)) for x in np.ravel(np.array(value, object)))
+    return any("≈" in text if isinstance(x, sp.Expr) else float(text) != x for x, text in texts)
+
+
+def _as_operand(value: Any) -> str:
+    text = summarise_value(value).replace("≈", "")
+    return text if text.startswith("[") or text.replace(".", "").isalnum() else f"({text})"
