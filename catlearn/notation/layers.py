@@ -45,7 +45,9 @@ class Layers(Generic[T]):
         backward = [value for value in reversed(values) if value in self._changes]
         names: dict[T, str] = {}
         for stem, some in zip(stems, (forward, backward), strict=True):
-            by_layer = [stem] if len(some) == 1 else self._by_layer(stem, some)
+            by_layer = self._by_layer(stem, some)
+            if len(some) == 1 and (by_layer is None or max(len(forward), len(backward)) == 1):
+                by_layer = [stem]
             in_order = (name for k in count(1) if (name := f"{stem}_{k}") not in taken)
             is_clear = by_layer is not None and not any(name in taken for name in by_layer)
             names.update(zip(some, by_layer if is_clear and by_layer else in_order, strict=False))

@@ -84,11 +84,14 @@ def _push_transpose(x: Node) -> Node:
 
 
 def _count_transposes(x: Node) -> int:
-    return sum(node.op == "transpose" for node in tree.walk([x]))
+    """Count those that take a sign of their own, which that of an inverse does not."""
+    parts = tree.walk([x])
+    return sum(part.op == "transpose" and part.args[0].label != Call("inv") for part in parts)
 
 
 def _shortest_transpose(x: Node) -> Node:
-    return min(_transpose(x), _push_transpose(x), key=_count_transposes)
+    choices = _transpose(x), _push_transpose(x)
+    return min(choices[::-1] if x.op == "chain" else choices, key=_count_transposes)
 
 
 @final

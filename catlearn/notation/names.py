@@ -21,6 +21,7 @@ RESERVED = frozenset(
 _WRAPPERS = ("view", "scale", "squeeze")
 _ALWAYS_NAMED = {"map": "F", "given": "c"}
 _LEAST_SAVING = 3  # symbols and operations, that naming a repeated part must spare the reader
+_SHORT_RESULT = 4
 _MOST_INLINE_ENTRIES = 4
 
 
@@ -75,7 +76,8 @@ def choose_parts(
         least_saving: How many of them the name of a repeated part must save.
     """
     parents = (node for node in order if _inner(node) is node)
-    uses = Counter(map(_inner, [*roots, *(arg for node in parents for arg in node.args)]))
+    uses = Counter(_inner(arg) for node in parents for arg in node.args)
+    results = Counter(map(_inner, roots))
     chosen: set[Node] = set()
     sizes: dict[Node, int] = {}
 
@@ -91,6 +93,8 @@ def choose_parts(
             chosen.add(max(parts, key=sizes.__getitem__))
         size = sizes[node] = size_of(node)
         is_table = node.op == "literal" and len(node.args) > _MOST_INLINE_ENTRIES
+        # A short result reads better written out again than as a reference to another line.
+        uses[node] += results[node] if size > _SHORT_RESULT or not uses[node] else 0
         is_repeated = (uses[node] - 1) * (size - 1) >= least_saving and size > 2
         is_repeated = is_repeated and not _is_pattern(node) and 1 not in node.shape
         if node.op == "named" or node.op in _ALWAYS_NAMED or is_table or is_repeated:

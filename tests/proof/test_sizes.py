@@ -60,7 +60,7 @@ def test_a_claim_that_holds_only_for_short_axes_is_refuted():
 
 def test_a_proof_is_a_chain_in_matrix_notation():
     steps = verdict_on(CLAIMS["two linear layers are one"](*dims("n m k l")).true).steps
-    assert steps[0] == "I = W_2·(W_1·a + b_1) + b_2"
+    assert steps[1] == "I = W_2·(W_1·a + b_1) + b_2"
     assert steps[-1] == "= (W_2·W_1)·a + (W_2·b_1 + b_2)"
     assert steps[-1].reason.startswith("distributivity, associativity")
 
