@@ -1,6 +1,7 @@
 """What is printed, read back by the manual's rules, has the morphism's values."""
 
 import random
+import re
 from functools import reduce
 from operator import matmul, rshift
 
@@ -161,6 +162,25 @@ def test_each_line_of_a_proof_about_arrays(seed):
     sides = (traced(lambda *xs, s=s: array_programs.value(s, ops, xs), dom) for s in (left, right))
     verdict = prove(*sides)
     assert verdict and check_lines(verdict, sizes, seed)
+
+
+def test_the_difference_that_a_refutation_prints():
+    dom, count = reduce(matmul, [R(2, 2)] * len(array_programs.SHAPES)), 0
+    for seed in range(25):
+        draw = random.Random(seed)
+        left = array_programs.program(draw, "nn", 2)
+        trees = left, array_programs.changed(draw, left, array_programs.mistakes)
+        sides = [traced(lambda *xs, s=s: array_programs.value(s, ops, xs), dom) for s in trees]
+        first = prove(*sides).steps[0]
+        if found := re.fullmatch(r"left(?:\[(i,j)\])? − right\S* = (.*)", first):
+            point = random_point(sides[0]._wiring.source_types, seed)
+            reader = Reader({f"a_{k + 1}": x for k, x in enumerate(point)})
+            expected = np.subtract(
+                *(array_programs.value(s, array_programs.NUMPY, point) for s in trees)
+            )
+            np.testing.assert_allclose(reader.line(*found.groups(), (2, 2)), expected, atol=1e-12)
+            count += 1
+    assert count >= 8
 
 
 @pytest.mark.parametrize("depth", [2, 4])

@@ -62,7 +62,8 @@ def test_a_proof_is_a_chain_in_matrix_notation():
     steps = verdict_on(CLAIMS["two linear layers are one"](*dims("n m k l")).true).steps
     assert steps[1] == "I = W_2·(W_1·a + b_1) + b_2"
     assert steps[-1] == "= (W_2·W_1)·a + (W_2·b_1 + b_2)"
-    assert steps[-1].reason.startswith("distributivity, associativity")
+    assert steps[-2].reason.startswith("distributivity")
+    assert steps[-1].reason.startswith("associativity")
 
 
 @pytest.mark.parametrize(
