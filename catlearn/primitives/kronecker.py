@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any, final
 
-import sympy as sp
-
 from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import source
 from catlearn.diagram.dims import normalise_length
@@ -15,8 +13,6 @@ from catlearn.diagram.objects import Shape, Wire, require_concrete
 from catlearn.errors import InputError
 from catlearn.primitives.base import Changes, Emitter, OneOutput
 from catlearn.primitives.numpy_api.operations import lift_all
-from catlearn.primitives.scalar.symbols import template_notation
-from catlearn.primitives.square_matrices import bracket
 from catlearn.primitives.tracer import Tracer
 
 
@@ -58,9 +54,6 @@ class Kronecker(OneOutput, kind="kronecker"):
         rows = args[0].shape[0]
         left, right = (x.reshape(rows, *s) for x, s in zip(args, self.spread_shapes(), strict=True))
         return [(left * right).reshape(rows, *self.targets[0].shape)]
-
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        return [template_notation("#0 ⊗ #1", r"#0 \otimes #1", *map(bracket, args))]
 
     def spread_shapes(self) -> tuple[Shape, Shape]:
         """Return shapes for the two sources in which their axes take turns, and so broadcast."""

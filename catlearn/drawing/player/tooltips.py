@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, final
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -15,8 +15,13 @@ from catlearn.diagram.wiring import Block, Parameter, Wiring, unique_names
 from catlearn.drawing.player.record import Recording
 from catlearn.drawing.player.shown import ShownBox, ShownDiagram
 from catlearn.errors import shorten
-from catlearn.formulas import Map, equations, source_names
-from catlearn.notation.printers import TextPrinter, is_longer, to_text
+from catlearn.formulas import Map, source_names
+from catlearn.formulas.equations import Equations
+from catlearn.notation import tree
+from catlearn.notation.names import symbols_in
+from catlearn.notation.page import Equation, Page
+from catlearn.notation.printers import is_longer
+from catlearn.notation.styles import TEXT
 from catlearn.primitives.autodiff import reverse_derivative
 
 _MOST_ENTRIES = 4
@@ -92,12 +97,10 @@ def explain_box(box: ShownBox, diagram: ShownDiagram, recording: Recording) -> W
     def lines(wiring: Wiring, labels: Sequence[str], targets: Any, given: Any, got: Any) -> Any:
         maps = [Map("", label, restrict(wiring, slice(k, k + 1))) for k, label in enumerate(labels)]
         called = names._replace(targets=tuple(targets))
-        printer = _ValuePrinter(dict(zip(called.sources, here + given, strict=True)))
-        return (
-            _format_working(*equations(maps, called, longest_repeat=20), printer, got)
-            if maps
-            else []
-        )
+        if not maps:
+            return []
+        known = dict(zip(called.sources, here + given, strict=True))
+        return _format_working(Equations(maps, called, names_repeats=False), known, got)
 
     outputs = unique_names(["I"] * len(box.targets))
     moves = [f"U[{name}]" for name in names.params] + [f"r[{name}]" for name in names.inputs]
@@ -117,40 +120,59 @@ def explain_box(box: ShownBox, diagram: ShownDiagram, recording: Recording) -> W
 
 
 def _format_working(
-    results: Any, definitions: Any, printer: TextPrinter, answers: Sequence[Any]
-) -> Any:
+    equations: Equations, values: Mapping[str, Any], answers: Sequence[Any]
+) -> list[str]:
     """Return a line such as ``I = p·a = 2·1 = 2`` for each result, then one for each definition."""
-
-    def with_numbers(value: sp.Expr) -> list[str]:
-        filled = printer.doprint(value)
-        return [filled] if len(filled) <= _WIDEST_WORKING else []
-
-    rows = [
-        [str(name), to_text(value), *with_numbers(value), *ending]
-        for (name, value), ending in [
-            *(
-                (result, [summarise_value(x, 40)])
-                for result, x in zip(results, answers, strict=True)
-            ),
-            *((definition, []) for definition in definitions),
-        ]
+    page = equations.page
+    small = {name: x for name, x in values.items() if x is not None and np.size(x) <= _MOST_ENTRIES}
+    lines = [
+        line
+        for equation, answer in zip(equations.results(), answers, strict=True)
+        for line in _work_out(page, equation, small, answer)
     ]
-    lines = [" = ".join(dict.fromkeys(row)).replace("= ≈", "≈ ") for row in rows]
+    lines += [line for each in page.definitions() for line in _work_out(page, each, small, None)]
     return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], "…"]
 
 
-@final
-class _ValuePrinter(TextPrinter):
-    """Prints a formula with small values in place of their symbols, and evaluates nothing."""
+def _work_out(page: Page, equation: Equation, values: Mapping[str, Any], answer: Any) -> list[str]:
+    """Return an equation with `values` put in, and then `answer` unless that is None."""
+    plain, ending = page.renderer(TEXT, {}), []
+    if answer is not None:
+        ending = [(_is_rounded(answer, 40), summarise_value(answer, 40))]
+    if equation.left.op == "subscript":  # one entry, which the whole array's value is not
+        whole = _join_equal(plain.render(equation.left.args[0]), ending)
+        return [page.spell(equation).text] + [whole] * len(ending)
+    if equation.right.op == "given":
+        return [page.spell(equation).text]
+    parts = [(False, plain.render(equation.right))]
+    used = symbols_in(tree.walk([equation.right])) & values.keys()
+    filled = page.renderer(TEXT, {name: _as_operand(values[name]) for name in used})
+    if len(working := filled.render(equation.right)) <= _WIDEST_WORKING:
+        parts.append((any(_is_rounded(values[name], 24) for name in used), working))
+    return [_join_equal(plain.render(equation.left), parts + ending)]
 
-    def __init__(self, values: Mapping[str, Any]) -> None:
-        super().__init__()
-        self._values = values
 
-    def _print_Symbol(self, symbol: sp.Symbol) -> str:
-        value = self._values.get(symbol.name)
-        if value is None or np.size(value) > _MOST_ENTRIES:
-            return symbol.name
-        shown = summarise_value(value).replace("≈", "")
-        is_plain = shown.startswith("[") or shown.replace(".", "").isalnum()
-        return shown if is_plain else f"({shown})"
+def _join_equal(first: str, parts: Sequence[tuple[bool, str]]) -> str:
+    """Return a chain of different texts, with ≈ on each side of one that has rounded numbers."""
+    line, seen, was_rounded = first, {first}, False
+    for is_rounded, text in parts:
+        text = text.replace("≈", "") if is_rounded else text
+        if text not in seen:
+            line += f" {'≈' if is_rounded or was_rounded else '='} {text}"
+            was_rounded = is_rounded
+        seen.add(text)
+    return line
+
+
+def _is_rounded(value: Any, width: int) -> bool:
+    """Return whether `summarise_value` leaves out digits of a small value."""
+    if np.size(value) > _MOST_ENTRIES:
+        return False
+    digits = 3 if isinstance(value, np.ndarray) else 4
+    texts = ((x, _format_entry(x, digits, width)) for x in np.ravel(np.array(value, object)))
+    return any("≈" in text if isinstance(x, sp.Expr) else float(text) != x for x, text in texts)
+
+
+def _as_operand(value: Any) -> str:
+    text = summarise_value(value).replace("≈", "")
+    return text if text.startswith("[") or text.replace(".", "").isalnum() else f"({text})"

@@ -39,6 +39,7 @@ from catlearn.errors import InputError, KindError, pluralise, short_repr
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import require
 from catlearn.proof.kernel.rewrites import ByRules, grounds_of, is_same, replay_rewrites
+from catlearn.proof.report.claims import chain_to_latex
 from catlearn.proof.rules.certificates import write_certificate
 from catlearn.proof.rules.regrouping import spell_out
 from catlearn.proof.rules.steps import RewriteStep, encode_steps, step_at
@@ -142,6 +143,14 @@ class Derivation(Chained):
         rule = Rule(name, self.start, self.end, relation=self.relation)
         rule._fixed = frozenset().union(*(step.rule._stated._fixed for step in self.steps))
         return rule
+
+    def to_latex(self) -> str:
+        """Return the chain of terms as an ``align*`` block, to paste between paragraphs.
+
+        It needs amsmath. For the chain of pictures, use `to_tikz`.
+        """
+        diagrams = [self.start, *(step.target for step in self.steps)]
+        return chain_to_latex(diagrams, [step.rule.name for step in self.steps])
 
     def to_lean(self, path: StrPath | None = None) -> str:
         """Export a Lean 4 proof, valid in any symmetric monoidal category in which the rules hold.

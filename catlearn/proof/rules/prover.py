@@ -19,7 +19,6 @@ from typing import Any, TypeVar, final
 from catlearn._deadline import OutOfTimeError, run_within
 from catlearn.categories.rules import Rule
 from catlearn.diagram.fusion.labelling import form_up_to_copies
-from catlearn.diagram.terms import title_of
 from catlearn.errors import InputError, LimitError, pluralise
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rejection import RejectedError
@@ -33,8 +32,9 @@ from catlearn.proof.kernel.rewrites import (
     replay_rewrites,
     statement_of,
 )
-from catlearn.proof.prover import Prover, Stage, first_verdict, format_claim
+from catlearn.proof.prover import Prover, Stage, first_verdict
 from catlearn.proof.report import advice, conditions, explanation
+from catlearn.proof.report.claims import describe_step, format_claim
 from catlearn.proof.report.names import Naming
 from catlearn.proof.report.verdict import ProofStep, Verdict
 from catlearn.proof.rules.bidirectional_search import MAX_DIAGRAMS, BidirectionalSearch, Reached
@@ -383,8 +383,7 @@ def _assumes_rules(lemma: Verdict) -> bool:
 
 
 def _describe_step(step: RewriteStep) -> ProofStep:
-    ends = (title_of(side._wiring.flat) for side in (step.rule.lhs, step.rule.rhs))
-    return ProofStep(" becomes ".join(ends), step.rule._title.replace("'", ""))
+    return describe_step(step.rule)
 
 
 def _join_chains(
