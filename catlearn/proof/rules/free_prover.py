@@ -27,8 +27,9 @@ from catlearn.diagram.unification import are_told_apart
 from catlearn.errors import LimitError, pluralise
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.rewrites import ByRules, grounds_of
-from catlearn.proof.prover import Stage, first_verdict, format_claim
+from catlearn.proof.prover import Stage, first_verdict
 from catlearn.proof.report import advice
+from catlearn.proof.report.claims import format_claim
 from catlearn.proof.report.names import SIDES
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.rules import models
