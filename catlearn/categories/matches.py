@@ -7,6 +7,7 @@ which is the diagram that the loop repeats. In `Free` it may also occur only mod
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
@@ -14,6 +15,7 @@ from typing import Any, final
 
 from catlearn.categories.rule_sets import expand_families, structure_of
 from catlearn.categories.rules import Rule, RuleFamily, read_rule
+from catlearn.diagram.boxes import Box
 from catlearn.diagram.fusion.dots import Structure, has_structure
 from catlearn.diagram.fusion.graph import FusedGraph, fuse, graph_of
 from catlearn.diagram.fusion.labelling import FusedForm
@@ -44,6 +46,7 @@ from catlearn.errors import (
 )
 
 MAX_MATCHES = 100_000
+MAX_UNFUSINGS = 2_000
 
 _MOST_LISTED = 6
 
@@ -225,23 +228,51 @@ def _iter_all(f: Diagram, rule: Rule) -> Iterator[Match]:
         return
     structure, modulo = structure_of(rule._modulo, [f, rule.lhs, rule.rhs], ordered=False)
 
-    def outcome(match: Match) -> tuple[frozenset[str], FusedForm]:
-        pairs = zip(_flat_paths(f._wiring), f._wiring.flat.steps, strict=True)
-        boxes = {
-            path
-            for path, step in pairs
-            if not (structure.dot_of(step.box) or isinstance(step.box, Cup | Cap))
-        }
-        return frozenset(boxes & set(match.paths)), FusedForm(
-            graph_of(match.result._wiring, structure)
+    yield from _iter_new_matches(f, rule, written, structure, modulo)
+
+
+def _iter_new_matches(
+    f: Diagram, rule: Rule, written: list[Match], structure: Structure, modulo: tuple[Rule, ...]
+) -> Iterator[Match]:
+    """Yield the matches modulo structure that differ from earlier ones, in boxes or in result."""
+
+    def is_box(box: Box) -> bool:
+        return not structure.dot_of(box) and not isinstance(box, Cup | Cap)
+
+    def form_of(match: Match) -> FusedForm:
+        return FusedForm(
+            match._graph
+            if isinstance(match, FusedMatch)
+            else graph_of(match.result._wiring, structure)
         )
 
-    seen = None
-    for match in iter_fused_matches(f, rule, structure, modulo):
-        seen = set(map(outcome, written)) if seen is None else seen
-        if (key := outcome(match)) not in seen:
-            seen.add(key)
-            yield match
+    boxes = {k for k, step in enumerate(f._wiring.flat.steps) if is_box(step.box)}
+    has_dots = not all(is_box(step.box) for step in rule.lhs._wiring.flat.steps)
+    # By the boxes that are matched: the matches that were yielded, and the forms of their results.
+    uncompared: defaultdict[frozenset[int], list[Match]] = defaultdict(list)
+    forms: defaultdict[frozenset[int], set[FusedForm]] = defaultdict(set)
+    for match in written:
+        uncompared[frozenset(boxes & {each.position for each in match._at.vertices})].append(match)
+    settled = set() if has_dots or pattern_of(rule.lhs._wiring).bare else set(uncompared)
+    for fused in iter_fused_matches(f, rule, structure, modulo):
+        place = frozenset(boxes & {node.origin for node in fused._cut.matched})
+        if place in settled:
+            continue
+        if place not in uncompared:  # so that a result is built only if it has a rival
+            uncompared[place].append(fused)
+            yield fused
+            continue
+        forms[place].update(map(form_of, uncompared[place]))
+        uncompared[place].clear()
+        if (form := form_of(fused)) not in forms[place]:
+            forms[place].add(form)
+            if len(forms[place]) > MAX_UNFUSINGS:
+                raise LimitError(
+                    f"The rule {rule._title} applies to the same boxes in more than "
+                    f"{MAX_UNFUSINGS:,} ways, since a dot has many legs to share out. Take one by "
+                    "its position, with at=, or by its result, with Derivation(f).by(rule, to=...)."
+                )
+            yield fused
 
 
 def iter_written_matches(f: Diagram, rule: Rule) -> Iterator[Match]:

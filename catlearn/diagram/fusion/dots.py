@@ -15,7 +15,7 @@ from catlearn.diagram.builder import Builder
 from catlearn.diagram.copies import family_of, resize_copy
 from catlearn.diagram.generators import Cap, Cup, Merge, Spider
 from catlearn.diagram.objects import Wire
-from catlearn.diagram.wiring import Wiring
+from catlearn.diagram.wiring import Wiring, memoised
 
 # The two sides of a node. A dual wire counts as its base wire, running the other way.
 IN, OUT = 0, 1
@@ -139,20 +139,21 @@ COPIES = Structure(is_free=False)
 FREE = Structure(is_free=True, is_compact=True)
 
 
-def has_structure(wirings: Sequence[Wiring]) -> bool:
+def has_structure(wirings: Iterable[Wiring]) -> bool:
     """Whether any of these diagrams of `Free` has a copy, a sum or a bend."""
-    boxes = (step.box for wiring in wirings for step in wiring.flat.steps)
-    return any(isinstance(box, Copy | Merge) for box in boxes) or has_bends(wirings)
+    return any(map(_structure_in, wirings))
 
 
 def has_bends(wirings: Iterable[Wiring]) -> bool:
     """Whether any of these diagrams has a cup, a cap, a spider or a dual wire."""
-    for wiring in wirings:
-        if any(type(step.box) is Spider for step in wiring.flat.steps):
-            return True
-        if any(wire.is_dual for wire in wiring.flat.types):
-            return True
-    return False
+    return any(Spider in _structure_in(wiring) for wiring in wirings)
+
+
+@memoised
+def _structure_in(wiring: Wiring) -> set[type[Box]]:
+    """Return which of `Copy`, `Merge` and `Spider` occur. A dual wire counts as a spider."""
+    kinds = {type(step.box) for step in wiring.flat.steps} & {Copy, Merge, Spider}
+    return kinds | {Spider} if any(wire.is_dual for wire in set(wiring.flat.types)) else kinds
 
 
 @lru_cache(maxsize=1024)

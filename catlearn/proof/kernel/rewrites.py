@@ -172,7 +172,7 @@ def _check_chain(
     if algebra is None:
         proof = None
         require(may_meet_in(claim, order), "the parameters may not be matched so")
-        _check_same(ends[0], reorder_parameters(ends[1], order), structure, bijection)
+        _check_same(ends[0], _reorder(ends[1], order), structure, bijection)
     else:
         proof = check(subject.between(*ends), algebra)
         order = proof.reading.order or ()
@@ -187,7 +187,7 @@ def _check_chain(
         assumed += each.assumed
         proofs += each.proofs
     if not claim.lhs._has_meaning:
-        aligned = claim.lhs._wiring, reorder_parameters(claim.rhs._wiring, order)
+        aligned = claim.lhs._wiring, _reorder(claim.rhs._wiring, order)
         return Grounds(aligned, None, assumed, [], None)
 
     where, sides = _domain_and_sides(claim, order, proof)
@@ -200,6 +200,11 @@ def _check_chain(
     statement = where.statement()
     conditions = None if domain in (None, _PENDING) else check(statement, domain)
     return Grounds(sides, statement, list(dict.fromkeys(assumed)), proofs, conditions)
+
+
+def _reorder(wiring: Wiring, order: Order) -> Wiring:
+    """Reorder the parameters. A wiring that does not change keeps what is memoised with it."""
+    return wiring if order == tuple(sorted(order)) else reorder_parameters(wiring, order)
 
 
 def _check_directions(subject: ByRules, left: Any, right: Any) -> None:
@@ -265,9 +270,7 @@ def _domain_and_sides(
     by_wire = wire_order(claim, order) if in_coordinates and claim.via is None else order
     if by_wire is None or claim.via is not None:
         return domain, None
-    is_moved = by_wire != tuple(sorted(by_wire))
-    right = reorder_parameters(claim.rhs._wiring, by_wire) if is_moved else claim.rhs._wiring
-    return domain, (claim.lhs._wiring, right)
+    return domain, (claim.lhs._wiring, _reorder(claim.rhs._wiring, by_wire))
 
 
 def may_meet_in(claim: Statement, order: Order) -> bool:
@@ -286,7 +289,7 @@ def replay_rewrites(
     subject: ByRules, wiring: Wiring, steps: Sequence[Any], structure: Structure | None = None
 ) -> Wiring:
     """Check each step in turn, starting from `wiring`, and return the diagram at the end."""
-    known = subject.boxes()
+    known = subject.boxes() if steps else []
     for number, is_reversed, boxes, outputs, *bijection in steps:
         _, rule = subject.rule_at(number)
         require(type(rule.lhs) is type(subject.claim.lhs), "a rule is of another category")

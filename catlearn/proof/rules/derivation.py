@@ -205,8 +205,11 @@ def _make_step(match: Match) -> RewriteStep:
 
 def _check_step(step: RewriteStep) -> None:
     """Have the kernel check one step, or raise `RejectedError`."""
-    order = tuple(range(step.source._wiring.n_params))
-    if not step.source._has_meaning:
+    wirings = [f._wiring for f in (step.source, step.target, step.rule.lhs, step.rule.rhs)]
+    if not step.source._has_meaning and (
+        step.modulo or step.rule._symbols or has_structure(wirings)
+    ):
+        order = tuple(range(step.source._wiring.n_params))
         claim = Statement(step.source, step.target, order, relation=step.rule.relation)
         grounds_of(*write_certificate(ByRules(claim, step.stated_rules), [step]))
         return

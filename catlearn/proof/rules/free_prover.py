@@ -23,7 +23,7 @@ from catlearn.diagram.builder import reorder_parameters
 from catlearn.diagram.fusion.dots import has_structure
 from catlearn.diagram.fusion.graph import Pins, graph_of
 from catlearn.diagram.fusion.labelling import FusedForm
-from catlearn.diagram.unification import are_told_apart
+from catlearn.diagram.unification import are_told_apart, args_of
 from catlearn.errors import LimitError, pluralise
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.rewrites import ByRules, grounds_of
@@ -227,7 +227,12 @@ class FreeProver:
     @cached_property
     def _may_refute(self) -> bool:
         """Whether no rule is missing, and boxes that look different are different."""
-        return self._is_closed and are_told_apart(self._subject.boxes())
+        boxes = self._subject.boxes()
+        if not self._is_closed or not any(map(args_of, boxes)):
+            return self._is_closed
+        with suppress(OutOfTimeError):  # since sympy may take any time
+            return run_within(min(self._time_share(0.1), 2), lambda: are_told_apart(boxes))
+        return False
 
     def _compare_parameters(self) -> Verdict | None:
         """Refute the claim if its parameters cannot be paired, since no rule changes them."""
