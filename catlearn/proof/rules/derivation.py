@@ -207,7 +207,7 @@ def _check_step(step: RewriteStep) -> None:
     """Have the kernel check one step, or raise `RejectedError`."""
     wirings = [f._wiring for f in (step.source, step.target, step.rule.lhs, step.rule.rhs)]
     if not step.source._has_meaning and (
-        step.modulo or step.rule._symbols or has_structure(wirings)
+        step.modulo or step.rule._stated._symbols or has_structure(wirings)
     ):
         order = tuple(range(step.source._wiring.n_params))
         claim = Statement(step.source, step.target, order, relation=step.rule.relation)
