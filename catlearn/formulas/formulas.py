@@ -141,7 +141,8 @@ class Formulas:
         names = source_names(maps, self._input_names) if any(self._input_names) else self._names
         if self._is_derivative:
             changes = tuple(f"∇{name}" for name in names.inputs)
-            maps[-1] = maps[-1]._replace(wiring=replace(maps[-1].wiring, output_names=changes))
+            wiring = replace(maps[-1].wiring, input_names=(), output_names=changes)
+            maps[-1] = maps[-1]._replace(wiring=wiring)
         return Equations(maps, names, self._notation)
 
     @cached_property

@@ -10,7 +10,7 @@ from catlearn.build.source_names import declared_names
 from catlearn.compile.exact import constants_of
 from catlearn.diagram.wiring import Wiring, unique_names
 from catlearn.notation.layers import Role
-from catlearn.notation.names import RESERVED
+from catlearn.notation.names import RESERVED, NameSet
 from catlearn.primitives.arbitrary import Arbitrary
 
 
@@ -62,8 +62,9 @@ def source_names(maps: Sequence[Map], given: Sequence[str] = ()) -> Names:
         given: A name or "" for each input, to be used before any other.
     """
     forward, widest = maps[0].wiring, maps[-1].wiring
-    taken = {symbol.name for each in maps for symbol in constants_of(each.wiring)}
-    taken |= box_names(maps)
+    constants = {symbol.name for each in maps for symbol in constants_of(each.wiring)}
+    boxes = box_names(maps)
+    taken = NameSet(constants | boxes)
     letters = {each.letter for each in maps}
 
     def claim(wanted: Sequence[str]) -> tuple[str, ...]:
@@ -91,7 +92,14 @@ def source_names(maps: Sequence[Map], given: Sequence[str] = ()) -> Names:
     stated = declared_names(widest)[forward.n_sources :]
     is_clear = all(stated) and len(set(stated)) == len(stated)
     targets = claim(stated if is_clear else [letter] * len(stated))
-    return Names(params, inputs, targets, frozenset(taken | letters))
+    return Names(params, inputs, targets, frozenset({*taken, *constants, *boxes, *letters}))
+
+
+def own_output_names(wiring: Wiring, names: Names) -> list[str]:
+    """Return the names that a diagram gives its outputs. A ∇x follows its x to any new name."""
+    inputs = zip(wiring.input_names, names.inputs, strict=False)
+    renamed = {f"∇{old}": f"∇{new}" for old, new in inputs}
+    return [renamed.get(name, name) for name in wiring.output_names]
 
 
 def output_names(each: Map, names: Names) -> tuple[str, ...]:
@@ -99,5 +107,5 @@ def output_names(each: Map, names: Names) -> tuple[str, ...]:
     if each.method == "update" and len(names.params) > 1:
         return tuple(f"U[{name}]" for name in names.params)
     plain = each.method if each.letter in box_names([each]) and each.method else each.letter
-    own = each.wiring.output_names or [""] * len(each.wiring.outputs)
+    own = own_output_names(each.wiring, names) or [""] * len(each.wiring.outputs)
     return unique_names([name if name and name not in names.taken else plain for name in own])

@@ -164,7 +164,7 @@ class Translator:
     def _noise(self, box: Any, args: Sequence[Node]) -> Node:
         if box.law == "mode":
             return tree.make("given", ("τ", "1 in training, and 0 otherwise", None), (), ())
-        text = _LAWS.get(box.law) or f"the mask of a dropout at the rate {box.rate}"
+        text = _LAWS.get(box.law) or _describe_mask(box.rate)
         shape = squeezed_shape(box.targets[0].shape)
         return tree.make("given", ("ξ", text, next(self._draws)), (), shape)
 
@@ -343,6 +343,12 @@ class Translator:
             args = *variables, *map(tree.reshape, outputs, shapes)
             self._cells[wiring] = tree.make("map", len(variables), args, ())
         return self._cells[wiring]
+
+
+def _describe_mask(rate: Any) -> str:
+    if rate == 1:
+        return "the mask of a dropout, which is 0 in training"
+    return f"the mask of a dropout: 0 with probability {rate}, and otherwise {1 / (1 - rate)}"
 
 
 def _calls(name: str, fields: Any, args: Sequence[Node], box: Box) -> list[Node]:

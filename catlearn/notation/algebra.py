@@ -193,7 +193,7 @@ class _Simplifier:
         )
 
     def _cancel(self, powers: Powers) -> Powers:
-        """Return the factors, with shared products opened if one of them divides by another."""
+        """Return the factors, with shared products opened if something then cancels or collects."""
         if all(unview(base)[0].op not in ("multiply", "onehot") for base in powers):
             return powers
         signs = {
@@ -204,7 +204,9 @@ class _Simplifier:
         opened = self._open_all(powers.items())
         picked = _cancel_picks(opened)
         does_cancel = any((leaf, not sign) in signs for leaf, sign in signs)
-        return picked if does_cancel or len(picked) < len(opened) else powers
+        n_leaves = sum(len(self._leaves_of(base)) for base in powers)
+        does_collect = len(opened) < n_leaves and len(opened) <= len(powers)
+        return picked if does_cancel or does_collect or len(picked) < len(opened) else powers
 
     def _multiply(self, pairs: Iterable[tuple[Node, Exponent]]) -> Node:
         factor, powers = self._flatten(pairs)

@@ -42,6 +42,9 @@ class IndexForm:
         write_whole: Callable[[Node], Node],
     ) -> None:
         self._names, self._taken, self._write_whole = names, taken, write_whole
+        # Typeset, the entry x[i] could not be told from an array that is called x_i.
+        parts = (name.partition("_") for name in taken)
+        self._subscripts = {index for stem, _, index in parts if index and stem in taken}
         self._in_use = 0  # how many indices are in scope
         self._sized: set[Node] = set()  # the indices that run along an axis of some array
         self._bounded: set[Node] = set()  # and those that may run along only part of one
@@ -58,6 +61,7 @@ class IndexForm:
     def _fresh(self, number: int) -> list[Node]:
         letters = chain("ijklmpqrstuv", (f"i_{k}" for k in count(1)))
         free = (letter for letter in letters if letter not in self._taken)
+        free = (letter for letter in free if letter not in self._subscripts)
         places = [tree.symbol(name) for name in islice(free, self._in_use, self._in_use + number)]
         self._in_use += number
         self._sized -= set(places)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, MutableSet, Sequence
+from functools import lru_cache
 from itertools import count
 from typing import final
 
 from catlearn.notation import tree
 from catlearn.notation.layers import Layers, Role
-from catlearn.notation.tex import greek_letter
+from catlearn.notation.tex import greek_letter, latex_name
 from catlearn.notation.tree import Node
 
 # What the notation itself uses, which therefore names nothing of a user's.
@@ -25,6 +26,39 @@ _SHORT_RESULT = 4
 _MOST_INLINE_ENTRIES = 4
 
 
+@lru_cache(maxsize=1 << 16)
+def _look(name: str) -> str:
+    """Return what a reader sees of a name once it is typeset."""
+    return latex_name(name).replace("{", "").replace("}", "").replace("varepsilon", "epsilon")
+
+
+@final
+class NameSet(MutableSet[str]):
+    """A set of names, in which those that are typeset alike count as one.
+
+    >>> "μ" in NameSet(["mu"]), "W1" in NameSet(["W_1"]), "w" in NameSet(["W"])
+    (True, True, False)
+    """
+
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self._by_look = {_look(name): name for name in names}
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and _look(name) in self._by_look
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_look.values())
+
+    def __len__(self) -> int:
+        return len(self._by_look)
+
+    def add(self, value: str) -> None:
+        self._by_look.setdefault(_look(value), value)
+
+    def discard(self, value: str) -> None:
+        self._by_look.pop(_look(value), None)
+
+
 @final
 class Alphabet:
     """Gives names to constants and functions. Different things get different names.
@@ -35,14 +69,13 @@ class Alphabet:
     """
 
     def __init__(self, taken: Iterable[str] = (), stems: str = "zδ") -> None:
-        self.taken, self.stems = set(taken), stems
+        self.taken, self.stems = NameSet(taken), stems
         self._given: dict[Hashable, str] = {}
 
     def __call__(self, name: str, key: Hashable) -> str:
         """Return the name of what `key` identifies: `name`, with primes if that is in use."""
         if key not in self._given:
-            if (letter := greek_letter(name)) not in self.taken:
-                name = letter
+            name = greek_letter(name)
             while name in self.taken or name in RESERVED:
                 name += "'"
             self.taken.add(name)
@@ -140,9 +173,9 @@ def name_parts(
         numbered = (name for k in count(1) if (name := f"{letter}_{k}") not in taken)
         is_alone = len(nodes) == 1 and letter not in taken
         names.update(zip(nodes, [letter] if is_alone else numbered, strict=False))
-        taken.update(names.values())
+        taken |= set(names.values())
     names |= layers.names(others, taken, alphabet.stems)
-    taken.update(names.values())
+    taken |= set(names.values())
     return names
 
 

@@ -140,7 +140,8 @@ class Renderer:
         if x.label == "power":
             base, exponent = self._at(args[0], ATOM), self._piece(args[1])
             raised = exponent if style.has_fractions else self._bracket(exponent, ATOM)
-            return Piece(style.power(base.text, raised.text, is_marked=_is_square(x)), POWER)
+            text = style.power(base.text, raised.text, is_marked=_is_square(x))
+            return Piece(text, POWER, "number" if base.start == "number" else "")
         name = self._shown_as.get(x.label, x.label) if x.label == "sigmoid" else x.label
         return self._apply(style.function(name), list(map(self.render, args)))
 
@@ -205,7 +206,9 @@ class Renderer:
                 is_tight = right.start != "number" and (left.end, right.start) != _LIKE_A_CALL
             else:
                 is_tight = self._is_tight and (left.end, right.start) in _NEED_NO_DOT
-                is_tight = is_tight and left.text != right.text
+                # 2e − 5 would be read as one number.
+                is_like_exponent = left.end == "number" and right.text[0] in "eE"
+                is_tight = is_tight and left.text != right.text and not is_like_exponent
             text += self._style.times(is_tight=is_tight) + right.text
         return Piece(text, min(PRODUCT, pieces[-1].level), pieces[0].start, pieces[-1].end)
 
@@ -245,7 +248,8 @@ class Renderer:
         if not after:
             return Piece(fraction, PRODUCT, "number")
         rest = self._bracket(self._multiply("1", after), ENTRYWISE)
-        return Piece(fraction + style.times(is_tight=True) + rest.text, min(rest.level, PRODUCT))
+        times = style.times(is_tight=rest.start != "number")
+        return Piece(fraction + times + rest.text, min(rest.level, PRODUCT))
 
     def _multiply(self, digits: str, factors: Factors) -> Piece:
         """Return a number, then the scalars, then the arrays, and last any sum."""

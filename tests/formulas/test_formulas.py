@@ -163,7 +163,7 @@ def test_a_name_has_one_meaning():
 
 def test_each_random_draw_has_a_name_of_its_own():
     text = str((nn.dropout(2, 0.5) >> nn.dropout(2, 0.5)).formulas())
-    assert "ξ_1 is the mask of a dropout at the rate 1/2" in text and "ξ_2 is" in text
+    assert "ξ_1 is the mask of a dropout: 0 with probability 1/2" in text and "ξ_2 is" in text
 
 
 def test_a_gradient_in_some_wires():

@@ -102,6 +102,34 @@ def test_textbook_gradients(name):
     check(f.at(**{str(dim): 2 + k for k, dim in enumerate(f.dims)}))
 
 
+def dominant(A):
+    """A matrix that is far from singular wherever the entries of A lie between 0 and 1."""
+    return A + 3 * np.eye(A.shape[-1])
+
+
+MATRIX_FUNCTIONS = {
+    "inv": lambda A, B: ops.inv(dominant(A)) @ B,
+    "inv of a transpose": lambda A, B: ops.inv(dominant(A).T) @ B,
+    "entries of inv": lambda A, B: ops.inv(dominant(A)) ** 2 / dominant(A) * B.sum(),
+    "inv of a product": lambda A, B: ops.inv(dominant(A) @ dominant(A.T)).T @ B,
+    "solve": lambda A, B: ops.solve(dominant(A), B),
+    "det": lambda A, B: ops.det(dominant(A)) * B,
+    "logdet": lambda A, B: ops.logdet(-dominant(A)) * B,
+    "kron": lambda A, B: ops.kron(A, B),
+    "kron in a sum": lambda A, B: ops.kron(B, A.T + 1) - 2 * ops.kron(-B, A) ** 2,
+    "kron transposed": lambda A, B: ops.kron(ops.kron(B, A).T, B),
+}
+
+
+@pytest.mark.parametrize("shapes", [(1, 1), (1, 1, 2), (2, 2), (3, 3, 1), (2, 2, 2), (3, 3, 2)])
+@pytest.mark.parametrize("name", MATRIX_FUNCTIONS)
+def test_inverses_determinants_and_kronecker_products(name, shapes):
+    size, *right = shapes
+    f = traced(MATRIX_FUNCTIONS[name], R(size, size) @ R(*right)).reverse()
+    for notation in NOTATIONS:
+        check(f, notation)
+
+
 def check_program(seed):
     f, loss = random_program(seed)
     for each in f, loss.gradient():

@@ -101,3 +101,32 @@ def test_a_derivation_in_latex():
     latex = Derivation(h >> h).by(Rule("twice & once", h >> h, h)).to_latex()
     assert latex.startswith(r"\begin{align*}") and latex.endswith(r"\end{align*}")
     assert r"\text{h\%; h\%}" in latex and r"twice \& once" in latex
+
+
+def test_long_sides_are_described_by_what_tells_them_apart():
+    def deep(activation):
+        return lambda x, W: reduce(lambda z, _: z + activation(z @ W), range(6), x)
+
+    verdict = verdict_on(deep(ops.tanh), deep(ops.sin), R(2, 2) ** 2)
+    assert verdict.claim == "a diagram of 25 boxes with tanh = a diagram of 25 boxes with sin"
+    f = nn.dense(1, 1, "tanh")
+    verdict = prove(L(0.5)(f), L(0.1)(f))
+    assert verdict.claim == "L(dense; tanh) with step 1/2 = L(dense; tanh) with step 0.1"
+
+
+def test_long_free_diagrams_are_described_too():
+    b, c = Free.box("b", X @ X, X @ X), Free.box("c", X @ X, X @ X)
+    sides = (reduce(rshift, [b @ X >> X @ each] * 30) for each in (b, c))
+    assert prove(*sides).claim == "a diagram of 60 boxes with b = a diagram of 60 boxes with c"
+
+
+def test_a_claim_has_no_swap_that_was_not_written():
+    cup, cap = Free.box("cup", Ty(), X @ X), Free.box("cap", X @ X, Ty())
+    assert prove(cup @ X >> X @ cap, Free.id(X)).claim == "(cup ⊗ X); (X ⊗ cap) = id"
+
+
+def test_a_hypothesis_is_an_equation_and_the_reason_for_its_step():
+    verdict = verdict_on(
+        lambda x, A: A.T @ x, lambda x, A: A @ x, R(n) @ R(n, n), given=lambda x, A: A == A.T
+    )
+    assert verdict.conditions == ("A = Aᵀ",) and "what is given" in verdict.steps[-1].reason

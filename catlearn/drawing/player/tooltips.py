@@ -32,21 +32,35 @@ _WIDEST_WORKING = 72
 def summarise_value(value: Any, width: int = 24) -> str:
     """Return a short text for a number, expression or array. `width` limits an exact entry.
 
+    A number or a short array that is rounded starts with ≈.
+
     >>> values = sp.Rational(17, 10), sp.tanh(sp.tanh(2)), np.array([0.12345, 2])
     >>> tuple(map(summarise_value, values))
-    ('17/10', '≈0.7461', '[0.123, 2]')
+    ('17/10', '≈0.7461', '≈[0.123, 2]')
     >>> summarise_value(np.linspace(-1, 1, 12).reshape(3, 4))
     '3×4: -1 … 1'
     """
     if not isinstance(value, np.ndarray):
         return _format_entry(value, 4, width)
     if value.size <= _MOST_ENTRIES:
-        return _format_nested(value.tolist(), width)
+        text = _format_nested(value.tolist(), width)
+        return "≈" + text.replace("≈", "") if "≈" in text else text
     shape = "×".join(map(str, value.shape)) if value.ndim > 1 else f"{value.size} values"
     if value.dtype == object and not all(entry.is_number for entry in value.flat):
         return shape
     numbers = value.astype(float)
-    return f"{shape}: {numbers.min():z.2g} … {numbers.max():z.2g}"
+    low, high = (_round(value.flat[k], 2) for k in (numbers.argmin(), numbers.argmax()))
+    return f"{shape}: {low} … {high}"
+
+
+def _round(number: Any, digits: int) -> str:
+    """Return a number to so many digits, with ≈ if it has more. A float means its decimal."""
+    text = f"{float(number):z.{digits}g}"
+    if isinstance(number, sp.Expr):
+        is_exact = number.is_Rational and "inf" not in text and sp.Rational(text) == number
+    else:
+        is_exact = text == "nan" or float(text) == number
+    return text if is_exact else f"≈{text}"
 
 
 def _format_nested(rows: Any, width: int) -> str:
@@ -57,11 +71,11 @@ def _format_nested(rows: Any, width: int) -> str:
 
 def _format_entry(value: Any, digits: int, width: int) -> str:
     if not isinstance(value, sp.Expr):
-        return str(value) if isinstance(value, int) else f"{value:z.{digits}g}"
+        return str(value) if isinstance(value, int) else _round(value, digits)
     if value.is_Rational and max(abs(value.p), value.q) < 10 ** (width // 2):
         return str(value)
     if value.is_number:
-        return f"≈{float(value):.{digits}g}"
+        return _round(value, digits)
     return "…" if is_longer(value, 4 * width) else shorten(str(value), width)
 
 
@@ -166,11 +180,7 @@ def _join_equal(first: str, parts: Sequence[tuple[bool, str]]) -> str:
 
 def _is_rounded(value: Any, width: int) -> bool:
     """Return whether `summarise_value` leaves out digits of a small value."""
-    if np.size(value) > _MOST_ENTRIES:
-        return False
-    digits = 3 if isinstance(value, np.ndarray) else 4
-    texts = ((x, _format_entry(x, digits, width)) for x in np.ravel(np.array(value, object)))
-    return any("≈" in text if isinstance(x, sp.Expr) else float(text) != x for x, text in texts)
+    return summarise_value(value, width).startswith("≈")
 
 
 def _as_operand(value: Any) -> str:

@@ -12,8 +12,8 @@ from catlearn.categories.para import Para
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.foliation import Foliation
 from catlearn.diagram.objects import Ty, Wire, wires_of
-from catlearn.diagram.terms import title_of
-from catlearn.diagram.wiring import Block, Wiring
+from catlearn.diagram.terms import Diagram, title_of
+from catlearn.diagram.wiring import Block, Nested, Wiring, trampoline
 from catlearn.errors import shorten
 from catlearn.formulas import Map, Names, source_names
 from catlearn.formulas.translation import Translator
@@ -25,12 +25,12 @@ from catlearn.primitives.base import Primitive
 from catlearn.primitives.stated import StatedReverse
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.claim_reductions import boxes_of
+from catlearn.proof.report.descriptions import describe_sides, is_row
 from catlearn.proof.report.lines import to_step
 from catlearn.proof.report.names import SIDES, Naming
 from catlearn.proof.report.verdict import ProofStep
 
 _MOST_BOXES = 80  # of a side that is written as a formula or a term
-_NAMELESS = "left side", "right side"
 _MOST_DEFINITIONS = 2
 _LONGEST_CLAIM = 200  # characters
 _LONGEST_TERM = 400  # characters, of a side of a step
@@ -40,7 +40,7 @@ def format_claim(claim: Statement, sides: tuple[str, str], sign: str) -> str:
     """Return the claim as one line, such as "f = g, for all n", with `sign` between the sides.
 
     The sides go by the names in `sides` if the user chose those, and otherwise by their titles,
-    formulas or terms. Only if all of those are long are they "left side" and "right side".
+    formulas or terms. If all of those are long, each is described in a few words.
     """
     left, right = sides if sides != SIDES else _describe_sides(claim, is_relabelled=sign == "≅")
     via = "" if claim.via is None else f", via {title_of(claim.via)}"
@@ -57,7 +57,7 @@ def format_claim(claim: Statement, sides: tuple[str, str], sign: str) -> str:
 def _describe_sides(claim: Statement, *, is_relabelled: bool) -> Sequence[str]:
     wirings = claim.lhs._wiring, claim.rhs._wiring
     titles = list(map(title_of, wirings))
-    has_titles = _are_rows(titles) and "…" not in "".join(titles)
+    has_titles = all(map(is_row, titles)) and "…" not in "".join(titles)
     candidates = [titles] if has_titles else []
     are_named = [_is_named(step.box) for wiring in wirings for step in wiring.steps]
     if not is_relabelled and claim.via is None and _have_formulas(wirings):
@@ -66,18 +66,16 @@ def _describe_sides(claim: Statement, *, is_relabelled: bool) -> Sequence[str]:
     # A term in matmul, reshape and copy says less than the formulas in the steps below it.
     is_bare = isinstance(claim.lhs, Para) and not any(are_named) and not is_relabelled
     if not is_bare and all(len(wiring.steps) <= _MOST_BOXES for wiring in wirings):
-        candidates.append(list(map(format_term, wirings)))
+        candidates.append([_format_diagram(claim.lhs), _format_diagram(claim.rhs)])
     fitting = [each for each in candidates if each and len("".join(each)) <= _LONGEST_CLAIM]
     if distinct := [each for each in fitting if each[0] != each[1]]:
         return distinct[0]
     if fitting and wirings[0].size <= _MOST_BOXES and claim.lhs == claim.rhs:
         return fitting[0]
-    return titles if len(set(titles)) == 2 and not is_bare and _are_rows(titles) else _NAMELESS
-
-
-def _are_rows(titles: Sequence[str]) -> bool:
-    """Return whether each title is a row of boxes, perhaps with its middle left out."""
-    return not any(x in title for x in ("diagram of", "permutation") for title in titles)
+    if len(set(titles)) == 2 and not is_bare and all(map(is_row, titles)):
+        return titles
+    forwards = [maps[0].wiring for maps in claim.maps] if claim.lhs._has_meaning else wirings
+    return describe_sides(wirings, forwards)
 
 
 def _is_named(box: Box) -> bool:
@@ -181,15 +179,36 @@ def format_term(wiring: Wiring) -> str:
     '(m ⊗ X); m'
     """
     title = title_of(wiring)
-    if _are_rows([title]) and "…" not in title:
+    if is_row(title) and "…" not in title:
         return title
+    return str(_term_of(wiring))
 
+
+def _format_diagram(diagram: Diagram) -> str:
+    """Return a diagram as it was written, if that has fewer swaps than its wiring's own term."""
+    term = format_term(diagram._wiring)
+    if "swap" not in term or diagram._n_params or diagram._size > _MOST_BOXES:
+        return term
+    written = str(trampoline(_as_written(diagram)))
+    return written if written and written.count("swap") < term.count("swap") else term
+
+
+def _as_written(diagram: Diagram) -> Nested[_Term]:
+    if not hasattr(diagram, "_first"):
+        return _term_of(diagram._wiring)
+    first = yield _as_written(diagram._first)
+    second = yield _as_written(diagram._second)
+    return first >> second if diagram._serial else first @ second
+
+
+def _term_of(wiring: Wiring) -> _Term:
     def of_box(box: Box) -> _Term:
         name = shorten(box.name, 36)
         is_compound = re.search("; | ⊗ ", re.sub(r"\(.*\)", "", name))
         return _Term(((f"({name})" if is_compound else name,),))
 
-    return str(Foliation(_Term, lambda x: x).image(wiring, of_box, lambda box: False))
+    term: _Term = Foliation(_Term, lambda x: x).image(wiring, of_box, lambda box: False)
+    return term
 
 
 def _describe_change(before: Wiring, after: Wiring) -> Sequence[str]:
@@ -218,7 +237,7 @@ def chain_to_latex(diagrams: Sequence[Any], reasons: Sequence[str], sign: str = 
     """Return a chain of equal diagrams as an ``align*`` block of terms, each with its reason."""
 
     def term(diagram: Any) -> str:
-        return rf"\text{{{tex.text(format_term(diagram._wiring))}}}"
+        return rf"\text{{{tex.text(_format_diagram(diagram))}}}"
 
     rows = [rf"&{term(diagrams[0])}"]
     for diagram, reason in zip(diagrams[1:], reasons, strict=True):

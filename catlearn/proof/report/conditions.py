@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import starmap
 from typing import Any, final
 
 import sympy as sp
@@ -74,7 +75,7 @@ class ConditionWriter:
             return [(subject, "∈ ℝ" if condition.range == REALS else "∈ ℤ", tree.ZERO)], premises
         if condition.reason.startswith(TYPE):
             return [(subject, "∈", tree.ZERO)], premises
-        return list(_inequalities(subject, condition.range)), premises
+        return list(starmap(_balance, _inequalities(subject, condition.range))), premises
 
     def _tidy(self, x: Node) -> Node:
         is_small = len(tree.walk([x])) <= _LARGEST_SIMPLIFIED
@@ -87,7 +88,7 @@ class ConditionWriter:
         if condition.range.holds(value):
             return [(tree.ZERO, "", tree.ZERO)]
         signs = [_RELATIONS[frozenset((-1, 0, 1)) - guard.signs] for guard in condition.guards]
-        return list(zip(compared[::2], signs, compared[1::2], strict=False))
+        return list(map(_balance, compared[::2], signs, compared[1::2]))
 
     def write(self, page: Page) -> list[ProofStep]:
         """Return a line for each part of each condition. The need of a branch is one line."""
@@ -96,6 +97,14 @@ class ConditionWriter:
             for condition, (need, guards) in self._conditions.items()
             for step in _write_condition(page, condition, need, guards)
         ]
+
+
+def _balance(left: Node, sign: str, right: Node) -> Comparison:
+    """Write a − b = 0 as a = b."""
+    terms = sorted(terms_of(left), key=lambda term: unscale(term)[0] < 0)
+    if sign == "=" and tree.is_zero(right) and [unscale(x)[0] < 0 for x in terms] == [False, True]:
+        return terms[0], sign, tree.scale(-1, terms[1])
+    return left, sign, right
 
 
 def _write_condition(

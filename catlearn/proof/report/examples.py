@@ -16,16 +16,18 @@ from catlearn.data.values import unwrap_single
 from catlearn.diagram.dims import Dim
 from catlearn.diagram.objects import Wire
 from catlearn.errors import pluralise, shorten
+from catlearn.notation.names import Alphabet
 from catlearn.primitives.shuffle import Shuffle
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.points import StandIn
-from catlearn.proof.refute.confirmation import Difference
+from catlearn.proof.refute.confirmation import Certain, Difference
 from catlearn.proof.report.names import Naming
 from catlearn.proof.report.verdict import Counterexample
 
 _NOUNS = {"implement": "the output ", "update": "the update ", "request": "the request "}
 _FILLED = " in every entry"
 _MOST_SHOWN = 16  # entries of an array that is written as a list
+_LONGEST_ARRAY = 80  # characters
 _MOST_EXACT = 400  # entries of an array that is converted to rationals
 
 
@@ -46,7 +48,8 @@ def build_counterexample(naming: Naming, found: Difference) -> Counterexample:
     if choices := _format_choices(claim, functions):
         clauses.append(f"with {', '.join(choices)}")
     values = _format_sources(names.sources[: wiring.n_sources], arrays, claim.source_types)
-    values += [f"{symbol} = {value}" for symbol, value in constants.items()]
+    alphabet = Alphabet(names.sources)
+    values += [f"{alphabet(x.name, x)} = {value}" for x, value in constants.items()]
     if values:
         clauses.append(f"at {', '.join(values)}")
     wire, *index = suspect.position
@@ -55,7 +58,7 @@ def build_counterexample(naming: Naming, found: Difference) -> Counterexample:
     if open_axes:
         subject = f"each entry of {subject}"
     left, right = found.values
-    text = ", ".join([*clauses, f"{subject} is {naming.both(left.text, right.text)}."])
+    text = ", ".join([*clauses, f"{subject} is {naming.both(*map(_mark_rounded, found.values))}."])
 
     n_params, n_inputs = len(names.params), len(names.inputs)
     return Counterexample(
@@ -71,6 +74,12 @@ def build_counterexample(naming: Naming, found: Difference) -> Counterexample:
         rhs=right.number,
         rhs_params=tuple(map(_broadcast_to_wire, found.right_params, claim.params[1])),
     )
+
+
+def _mark_rounded(value: Certain) -> str:
+    """Return the text of a value, with ≈ if it is a decimal that leaves out digits."""
+    is_rounded = value.number.is_Float and value.text[0] in "-0123456789"
+    return f"≈{value.text}" if is_rounded else value.text
 
 
 def _format_choices(claim: Statement, functions: Mapping[str, sp.Lambda]) -> list[str]:
@@ -141,7 +150,7 @@ def _format_value(array: Array, wire: Wire) -> str:
     whole = np.broadcast_to(array, wire.shape)
     if wire.size <= _MOST_SHOWN:
         return _format_array(whole)
-    start = ", ".join(shorten(str(sp.Rational(entry)), 12) for entry in whole.flat[:2])
+    start = ", ".join(map(_format_entry, whole.flat[:2]))
     return f"[{start}, …] ({'×'.join(map(str, wire.shape))} entries)"
 
 
@@ -151,4 +160,15 @@ def _format_array(array: Array) -> str:
     for axis, length in enumerate(corner.shape):
         most = 30 if axis == corner.ndim - 1 else 3 + 30 // max(corner.shape[-1], 1)
         corner = corner.take(range(min(length, most)), axis)
-    return shorten(str(map_entries(sp.Rational, corner).tolist()), 60)
+    text = str(map_entries(sp.Rational, corner).tolist())
+    if len(text) <= _LONGEST_ARRAY or ", " not in text:
+        return text
+    # The cut is after a whole entry, since the start of a number is another number.
+    start = text[: max(text.rfind(", ", 0, _LONGEST_ARRAY), text.find(", "))]
+    return f"{start}, …{']' * (start.count('[') - start.count(']'))}"
+
+
+def _format_entry(entry: Any) -> str:
+    """Return a number exactly if that is short, and otherwise rounded."""
+    number = sp.Rational(entry)
+    return str(number) if len(str(number)) <= 12 else f"≈{number.evalf(6)}"

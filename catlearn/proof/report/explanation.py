@@ -224,6 +224,8 @@ class _Explanation:
         names += kernel_rules_in(self._search.steps)
         if self._search.cases:
             names.append("cases")
+        if not names and self._naming.claim.given is not None:
+            return "algebra, with what is given"  # a law guessed from the terms would hide that
         if not names:
             for side in sides:
                 names += guess_laws(side, [other for other in both if other is not side])

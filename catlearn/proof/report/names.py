@@ -20,8 +20,8 @@ from catlearn.build.source_names import declared_names, input_names
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.wiring import unique_names
 from catlearn.formulas import Names, source_names
-from catlearn.formulas.maps import box_names
-from catlearn.notation.names import RESERVED
+from catlearn.formulas.maps import box_names, own_output_names
+from catlearn.notation.names import RESERVED, NameSet
 from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.linear import Constant
@@ -76,7 +76,7 @@ class Naming:
         for inputs in map(unique_names, self._candidate_input_names()):
             for targets in [own.targets, *lettered]:
                 chosen = Names(params, inputs, targets, own.taken | {*params, *inputs, *targets})
-                if len(set(chosen.sources) - reserved) == len(chosen.sources):
+                if len(NameSet(chosen.sources) - reserved) == len(chosen.sources):
                     return chosen
         return own
 
@@ -128,7 +128,7 @@ class Naming:
             boxes = (step.box for step in each.wiring.steps)
             is_taken = any(type(box) is Arbitrary and box.name == each.letter for box in boxes)
             plain = each.method if is_taken else each.letter
-            own = each.wiring.output_names or [""] * len(claim.output_types(k))
+            own = own_output_names(each.wiring, self.names) or [""] * len(claim.output_types(k))
             labels = unique_names([name or plain for name in own])
         return coordinate(labels[position[0]], tuple(position[1:]))
 
