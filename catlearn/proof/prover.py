@@ -226,7 +226,9 @@ class Prover:
         """Go on after plain algebra: on whole arrays if the claim is large, then in coordinates."""
         claim = self._claim
         count = count_operations(claim)
-        if on_wires is not None and count > _LARGE:
+        if on_wires is not None and (
+            count > _LARGE or (claim.relation == "<=" and on_wires.has_wide_wires)
+        ):
             if self._is_hint:
                 return _prove_by_identities(on_wires)
             verdict = self._decide_on_whole_arrays(on_wires)
