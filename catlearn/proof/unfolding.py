@@ -1,10 +1,9 @@
 """Deciding a claim with noise, batch statistics or loops, by unfolding it into a plain claim.
 
 Noise becomes extra inputs, which the two sides share. Loops whose cells are proved equal are merged
-into one loop. If that gives no proof, loops are replaced by closed forms, and failing that, those of
-fixed length are unrolled. The reductions
-themselves are the kernel's. This module chooses them, and records the choice in the certificate
-under "unfolded".
+into one loop. If that gives no proof, loops are replaced by closed forms, and failing that, those
+of fixed length are unrolled. The reductions themselves are the kernel's. This module chooses them,
+and records the choice in the certificate under "unfolded".
 """
 
 from __future__ import annotations
@@ -15,6 +14,7 @@ from itertools import islice, permutations, product
 from typing import Any, final
 
 from catlearn.build.train_mode import boxes_in
+from catlearn.primitives.indexing import Pad
 from catlearn.primitives.noise import Noise
 from catlearn.primitives.scan import Scan
 from catlearn.primitives.statistic import Statistic
@@ -159,14 +159,18 @@ class Unfolder:
 
 
 def _iter_solutions(claim: Statement) -> Iterator[Solved]:
-    """Yield the claim as it is, and then with closed forms for its loops in each useful spelling."""
+    """Yield the claim as it is, and then with closed forms for its loops, spelt in each way.
+
+    At a fixed length cumsum is traced as padded shifts, which a triangular mask is slow to match.
+    """
     yield Solved(claim, [], [])
-    solved = solve_loops(claim, by_cumsum=False)
-    if solved.records:
+    is_fixed = any(type(loop.steps) is int for loop in claim_reductions.loops_of(claim))
+    may_have_cumsum = is_fixed and claim_reductions.boxes_of(claim, Pad)
+    for by_cumsum in (True, False) if may_have_cumsum else (False,):
+        solved = solve_loops(claim, by_cumsum=by_cumsum)
+        if not solved.records:
+            break
         yield solved
-        # At a fixed length, cumsum is traced as shifts and sums that a mask is slow to match.
-        if any(type(loop.steps) is int for loop in claim_reductions.loops_of(claim)):
-            yield solve_loops(claim, by_cumsum=True)
 
 
 def _record_unfolding(proved: Verdict, steps: list[ProofStep], **unfolded: Any) -> Verdict:

@@ -22,6 +22,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Literal, NamedTuple, final
 
 from catlearn.categories.para import Para
@@ -219,7 +220,7 @@ class Induction:
         f = Para._from_wiring(entering[0])
         claim = Statement(f, f, tuple(range(entering[0].n_params)))
         goals, starts = WireReading(claim, claim.pairing).goals, {}
-        for order, finite in zip(goals, goals[1:], strict=False):
+        for order, finite in pairwise(goals):
             if order.position == finite.position:  # the two goals of a value that may be infinite
                 k = order.position[0] - self.loop.n_params
                 require(k in range(self.loop.n_state) and order.left.op == "number", "an infinity")

@@ -77,7 +77,7 @@ def differ(a: Any, b: Any) -> bool:
 def relative_gap(a: Range, b: Range) -> float:
     """Return the distance between two ranges as a share of 1 + |a| + |b|."""
     size = 1 + min(abs(a).low, 10**300) + min(abs(b).low, 10**300)
-    return float(min(abs(a - b).low / size, 1))
+    return float(min(abs(a - b).low, size) / size)
 
 
 def confirm(

@@ -34,7 +34,7 @@ from catlearn.proof.search.arrays.comparison import compare_terms
 from catlearn.proof.search.cases import THOROUGH, CaseAnalysis, Effort
 from catlearn.proof.search.fingerprints import Fingerprints
 from catlearn.proof.search.normal_forms import Arithmetic, Normaliser, facts_of
-from catlearn.proof.search.order.strategies import show_at_most
+from catlearn.proof.search.order.strategies import settle_comparisons, show_at_most
 from catlearn.proof.search.transcript import ImpossibleError, Transcript
 
 # Operations that a certificate spells out. For any other it points to a term of the claim.
@@ -81,6 +81,8 @@ class Search:
                 if reading.claim.relation == "<=":
                     self._try_order(goals)
                 self.open = self._try_arithmetic(arithmetic, goals)
+                if self.open and self._may_use_identities:
+                    settle_comparisons(reading, transcript, self._effort)
                 self.open = self._try_indices(arithmetic, roots, self.open)
                 if self.open and self._may_use_identities:
                     self.open = self._try_identities(roots, self.open)
@@ -123,7 +125,7 @@ class Search:
         if (
             reading.in_coordinates
             or not goals
-            or not any(term.wide for term in reading.graph.terms)
+            or not any(term.wide or term.op == "box" for term in reading.graph.terms)
         ):
             return goals
         pairs = [(rewriter.normal(goal.left), rewriter.normal(goal.right)) for goal in goals]

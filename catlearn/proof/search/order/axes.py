@@ -8,6 +8,7 @@ the first axes of its argument. Nothing is proved here: the kernel compares the 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from typing import Any, final
 
@@ -30,7 +31,7 @@ from catlearn.primitives.reductions import (
 from catlearn.proof.kernel.bounds import bounds
 from catlearn.proof.kernel.extended import as_term
 from catlearn.proof.kernel.order import apply_along, axes_of_shape, own_shape
-from catlearn.proof.kernel.ranges import POSITIVE
+from catlearn.proof.kernel.ranges import POSITIVE, Number
 from catlearn.proof.kernel.terms import Term, TermGraph, fill_memo, function, subterms
 from catlearn.proof.kernel.translation import Translation
 
@@ -78,9 +79,9 @@ class Speller:
         """Return the axes along which a term may vary."""
         return fill_memo(self._axes, term, self._own_axes)
 
-    def spell(self, term: Term, moves: Moves = {}) -> Term:
+    def spell(self, term: Term, moves: Moves | None = None) -> Term:
         """Return the term spelt out, with its axes moved. One that is not in `moves` stays."""
-        return trampoline(self._spell(term, {k: moves.get(k, k) for k in self.axes(term)}))
+        return trampoline(self._spell(term, {k: k for k in self.axes(term)} | dict(moves or {})))
 
     def transpose(self, term: Term, moves: Moves) -> Term:
         """Return a transpose that moves the term's axes. One that is not in `moves` stays."""
@@ -114,10 +115,10 @@ class Speller:
         if term.is_entrywise and term.args:
             args = []
             for arg in term.args:
-                args.append((yield self._spell(arg, moves)))  # noqa: PERF401
+                args.append((yield self._spell(arg, moves)))
             if term.op == "function" and term.label in ("exp", "log"):
                 return (exp if term.label == "exp" else log)(*args)
-            return term.with_args(args)
+            return power(args[0], term.label) if term.op == "power" else term.with_args(args)
         box = term.label.box if term.op == "box" and term not in self._closed else None
         if box is not None and len(term.args) == len(box.sources):
             if type(box) is Contract:
@@ -162,7 +163,7 @@ class Speller:
         if type(box) is LogSumExp:
             return log(total)
         here = yield self._spell(term.args[0], moves)
-        return exp(here) / total if type(box) is Softmax else here - log(total)
+        return exp(here) * power(total, -1) if type(box) is Softmax else here - log(total)
 
     def total(self, x: Term, lane: Axes) -> Term:
         """Sum x along one axis after another, taking out the factors that do not vary along it."""
@@ -181,22 +182,27 @@ class Speller:
         return x
 
 
-def exp(x: Term) -> Term:
-    """Return exp x, with the exp of a sum as a product, and that of a logarithm undone."""
+def exp(x: Term, times: Number = 1) -> Term:
+    """Return exp(times · x), with the exp of a sum as a product, and that of a logarithm undone."""
     factors = []
     for part in _flatten(x, "add"):
-        numbers = [each for each in _factors(part) if each.op == "number"]
+        c = times * math.prod(each.label for each in _factors(part) if each.op == "number")
         rest = x.graph.multiply(*(each for each in _factors(part) if each.op != "number"))
         if rest.op == "add":
-            base = exp(rest)
+            factors.append(exp(rest, c))
         elif rest.op == "function" and rest.label == "log":
-            base = rest.args[0]
+            factors.append(power(rest.args[0], c))
         else:
-            base = function("exp", rest)
-        for number in numbers:
-            base **= number.label
-        factors.append(base)
+            factors.append(power(function("exp", rest), c))
     return x.graph.multiply(*factors)
+
+
+def power(x: Term, exponent: Number) -> Term:
+    """Return a power of x. A negative whole power of a product is taken factor by factor."""
+    if exponent < 0 and exponent.denominator == 1 and x.op in ("multiply", "power"):
+        pairs = ((f.args[0], f.label) if f.op == "power" else (f, 1) for f in _factors(x))
+        return x.graph.multiply(*(base ** (k * exponent) for base, k in pairs))
+    return x if exponent == 1 else x**exponent
 
 
 def log(x: Term) -> Term:

@@ -10,13 +10,14 @@ from itertools import islice, permutations
 from typing import Any, NamedTuple
 
 from catlearn.primitives.reductions import ReduceMax, ReduceSum
+from catlearn.proof.kernel.algebra import Polynomial
 from catlearn.proof.kernel.context import Context
 from catlearn.proof.kernel.ranges import NONNEGATIVE
-from catlearn.proof.kernel.terms import Term, function
+from catlearn.proof.kernel.terms import Term, TermGraph, function
 from catlearn.proof.search.order.axes import Axes, Speller, is_pick, lane_of
 
 _MOST_PLACES = 6  # at which one fact about arrays is offered
-_MOST_EXPONENTS = 5  # between which tangents are drawn
+_MOST_EXPONENTS = 6  # between which tangents are drawn
 
 
 class Fact(NamedTuple):
@@ -65,14 +66,16 @@ def reduction_facts(
                 yield fact._replace(term=pick.with_args([fact.term, *pick.args[1:]]))
 
 
-def tangent_facts(atoms: Sequence[Term]) -> Iterator[Fact]:
+def tangent_facts(graph: TermGraph, goal: Polynomial) -> Iterator[Fact]:
     """Yield exp(a − b) ≥ 1 + a − b, for a and b among 0, the exponents and the logarithms."""
-    exponents = [t.args[0] for t in atoms if t.op == "function" and t.label == "exp"]
-    exponents += [t for t in atoms if t.op == "function" and t.label == "log"]
-    if exponents:
-        for a, b in permutations([exponents[0].graph.zero, *exponents[:_MOST_EXPONENTS]], 2):
-            gap = -b if a.op == "number" and not a.label else a - b
-            yield Fact(function("exp", gap) - 1 - gap, ("exp lies above its tangent", [gap]))
+    found: dict[Term, None] = {}
+    for monomial in goal:
+        powers = [(graph.terms[k], e) for k, e in monomial if graph.terms[k].op == "function"]
+        found[graph.add(*(t.args[0] * e for t, e in powers if t.label == "exp"))] = None
+        found |= dict.fromkeys(t for t, _ in powers if t.label == "log")
+    for a, b in permutations(islice({graph.zero: None} | found, _MOST_EXPONENTS), 2):
+        gap = -b if a is graph.zero else a - b
+        yield Fact(function("exp", gap) - 1 - gap, ("exp lies above its tangent", [gap]))
 
 
 def _at_axes(speller: Speller, fact: Fact, own: Axes, axes: Axes) -> Iterator[Fact]:

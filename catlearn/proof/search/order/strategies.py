@@ -60,6 +60,23 @@ def show_at_most(
     return list(dict.fromkeys(search.laws)) or ["the range of each operation"]
 
 
+def settle_comparisons(reading: Reading, transcript: Transcript, effort: Effort) -> None:
+    """Find the signs of comparisons with a maximum, such as that in max(x[0], max x)."""
+    for term in reading.graph.terms[: reading.size]:
+        if term.op == "switch" and any(map(_is_maximum, term.args[:2])):
+            for sign in (1, -1):
+                margin = gap(term) * sign
+                search = OrderSearch(reading, transcript, margin, effort._replace(cases=1))
+                if search.show(margin) and search.equate(gap(term), margin * sign):
+                    transcript.add_step("bound", margin)
+                    transcript.add_step("bound", margin * sign)
+                    break
+
+
+def _is_maximum(term: Term) -> bool:
+    return term.op == "box" and type(term.label.box) is ReduceMax
+
+
 @final
 class OrderSearch:
     """A search for a proof that `goal` is not negative. `laws` names what the proof uses.
@@ -175,7 +192,7 @@ class OrderSearch:
         Multiples of the `balanced` terms may be added too, and are left out of the result.
         """
         atoms = self._atoms(goal)
-        facts = [*self._facts(goal), *tangent_facts(atoms)]
+        facts = [*self._facts(goal), *tangent_facts(self._graph, goal)]
         facts += [fact for atom in atoms for fact in range_facts(self._context, atom)]
         facts += [Fact(term * sign, _BALANCED) for term in balanced for sign in (1, -1)]
         found = self._combiner.combine(goal, [(fact, self._expand(fact.term)) for fact in facts])
@@ -194,7 +211,7 @@ class OrderSearch:
         yield self._graph.add(*terms)
 
     def _by_branches(self, goal: Polynomial) -> Iterator[Term]:
-        """Show the goal for every branch of a switch that counts against it, as |x| does in −|x|."""
+        """Show the goal for each branch of a switch that counts against it, as |x| does in −|x|."""
         against = {m: c for m, c in goal.items() if c < 0}
         switch = next((atom for atom in self._atoms(against) if atom.op == "switch"), None)
         if switch is None:
@@ -216,7 +233,8 @@ class OrderSearch:
                 if not lane or power != 1 or not self._context.range(factor).inside(POSITIVE):
                     continue
                 limit = self._term({m: a for m, a in goal.items() if m != monomial}) / factor
-                moves = dict(zip(sorted(lane), positions_after(self._axes(goal), len(lane))))
+                places = positions_after(self._axes(goal), len(lane))
+                moves = dict(zip(sorted(lane), places, strict=True))
                 margin = limit - self._speller.spell(largest.args[0], moves)
                 if self.show(margin):
                     self.laws.append("a maximum is one of its entries")
@@ -234,7 +252,7 @@ class OrderSearch:
                 for term in self._evident_terms(self._graph.add(*opened), length, places):
                     self.laws.append("a sum is compared term by term")
                     for place in reversed(places):
-                        term = self._speller.reduce(ReduceSum, term, {place: length})  # noqa: PLW2901
+                        term = self._speller.reduce(ReduceSum, term, {place: length})
                     yield term
 
     def _evident_terms(self, term: Term, length: Length, places: range) -> Iterator[Term]:
@@ -256,7 +274,7 @@ class OrderSearch:
             yield from self._by_combination(polynomial, balanced)
 
     def _sums_in(self, monomial: Monomial, length: Length) -> list[Term]:
-        """Return the factors of a monomial that are sums of this length, repeated by their powers."""
+        """Return the sums of this length in a monomial. One that is squared comes twice."""
         powers = ((self._graph.terms[k], int(e)) for k, e in monomial if e >= 1)
         sums = (pair for pair in powers if list(lane_of(pair[0], ReduceSum).values()) == [length])
         return [total for total, count in sums for _ in range(min(count, 2))]
@@ -282,7 +300,7 @@ class OrderSearch:
         return self._speller.spell(total.args[0], dict.fromkeys(lane_of(total, ReduceSum), place))
 
     def _by_linearity(self, goal: Polynomial) -> Iterator[Term]:
-        """Split a sum such as Σ (x + y)² into a sum for each monomial, where that lets some cancel."""
+        """Split a sum such as Σ (x + y)² into one for each monomial, if some then cancel."""
         whole = self._term(goal)
         for total in self._atoms(goal):
             lane = lane_of(total, ReduceSum)
