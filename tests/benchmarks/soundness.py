@@ -3,7 +3,8 @@
 ``python -m tests.benchmarks.soundness 10000`` runs so many. Half are made as users make them, and
 judged by running the user's own function. Most of the rest are aimed at the kernel's edges, and
 judged by an oracle that shares nothing with catlearn. The truth of the others is known from how
-they were made.
+they were made. One claim in five is instead an inequality or about a loop's closed form, and is
+judged by NumPy.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from contextlib import suppress
 from functools import partial
 
 from catlearn import CatlearnError, prove
-from tests.support import claims, edge_claims, user_claims
+from tests.support import claims, edge_claims, order_claims, user_claims
 from tests.support.judge import Unconfirmed, fault, smaller
 
 COLUMNS = ("proved", "refuted", "unknown", "refused", "unconfirmed", "crash", "false verdict")
@@ -40,6 +41,10 @@ def edge_outcome(claim, timeout=30):
 
 def user_outcome(claim, timeout=30):
     return judged(claim, partial(claim.decide, timeout), user_claims.fault)
+
+
+def order_outcome(claim, timeout=30):
+    return judged(claim, partial(claim.decide, timeout), order_claims.fault)
 
 
 def judged(claim, decide, judge):
@@ -70,7 +75,13 @@ def minimised(claim, column, timeout):
     return claim
 
 
-def outcome(seed, timeout, only_users):
+def outcome(seed, timeout, only_users, only_order):
+    if only_order or (not only_users and seed % 5 == 4):
+        claim = order_claims.order_claim(seed if only_order else seed // 5)
+        kind, column, remark = order_outcome(claim, timeout)
+        return kind, column, f"{claim}: {remark}"
+    if not only_users:
+        seed -= seed // 5  # so that the other kinds have every seed
     seed, is_of_a_user = (seed, True) if only_users else divmod(seed, 2)
     if is_of_a_user:
         claim = user_claims.user_claim(seed)
@@ -96,11 +107,14 @@ def main():
     parser.add_argument("--timeout", type=float, default=0.5, help="seconds for each claim")
     parser.add_argument("--minutes", type=float, default=math.inf, help="after which to stop")
     parser.add_argument("--users", action="store_true", help="only claims made as users make them")
+    parser.add_argument("--order", action="store_true", help="only inequalities and induction")
     options = parser.parse_args()
     seeds, counts = range(options.first, options.first + options.count), Counter()
     end = time.monotonic() + 60 * options.minutes
     with ProcessPoolExecutor(options.processes) as pool:
-        decide = partial(outcome, timeout=options.timeout, only_users=options.users)
+        decide = partial(
+            outcome, timeout=options.timeout, only_users=options.users, only_order=options.order
+        )
         outcomes = pool.map(decide, seeds, chunksize=50)
         for seed, (kind, column, remark) in zip(seeds, outcomes, strict=True):
             counts.update([(kind, column), ("all", column)])
@@ -111,7 +125,8 @@ def main():
                 pool.shutdown(cancel_futures=True)
                 break
     print(f"| claims | {' | '.join(COLUMNS)} |\n|---|{'---:|' * len(COLUMNS)}")
-    kinds = [*user_claims.KINDS, *edge_claims.KINDS, "large arrays", *claims.KINDS, "all"]
+    kinds = [*user_claims.KINDS, *edge_claims.KINDS, "large arrays", *claims.KINDS]
+    kinds += [*order_claims.KINDS, "all"]
     for kind in (kind for kind in dict.fromkeys(kinds) if any(counts[kind, c] for c in COLUMNS)):
         print(f"| {kind} | {' | '.join(f'{counts[kind, column]:,}' for column in COLUMNS)} |")
     sys.exit(any(counts["all", column] for column in FAILURES))

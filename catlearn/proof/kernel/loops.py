@@ -308,13 +308,8 @@ class _ClosedForm:
         )
 
     def _solve_decay(self, recurrence: Recurrence, start: Tracer, increments: Tracer) -> _History:
-        rate = self._induction.on_one_row(lambda at: [self._induction.rate(recurrence, at)])
-        g = self._at_each_step(lambda at: self._induction.rate(recurrence, at))
-        if _reads_inputs(rate):
-            logs = self._accumulate(g, "sum")
-        else:  # the same at every step, so its running total is a multiple of it
-            times = arange(g, self._steps).reshape((self._steps, *[1] * start.ndim))
-            logs = _History(times * g, (times + 1) * g, g.sum(0))
+        rates = self._at_each_step(lambda at: self._induction.rate(recurrence, at))
+        logs = self._accumulate(rates, "sum")
         totals = self._accumulate(increments * (-logs.after).exp(), "sum")
         return _History(*(g.exp() * (start + x) for g, x in zip(logs, totals, strict=True)))
 
@@ -369,11 +364,6 @@ def _filled(like: Tracer, value: float) -> Tracer:
     filled = like.constant(value, whole=like.type.is_whole).broadcast_to(like.shape)
     require(filled.type == like.type, "an integer cannot be infinite")
     return filled
-
-
-def _reads_inputs(wiring: Wiring) -> bool:
-    flags = [k >= wiring.n_params for k in range(wiring.n_sources)]
-    return any(wiring.flat.run(flags, lambda box, args: [any(args)] * len(box.targets)))
 
 
 def _is_finite(reading: Reading) -> bool:
