@@ -36,6 +36,15 @@ def lesser(left: Wiring, right: Wiring, order: Sequence[int]) -> Wiring:
     return finish(builder, [where(a > b, b, a) for a, b in zip(lows, highs, strict=True)])
 
 
+def upper_side(left: Term, least: Term) -> Term:
+    """Return g, given the terms of f and of min(f, g). If they do not show g, return min(f, g)."""
+    if least.op != "switch" or left not in least.args[:2] or least is left:
+        return least
+    a, b = least.args[:2]
+    expected = (left, left, b) if left is a else (a, left, left)
+    return (b if left is a else a) if least.args[2:] == expected else least
+
+
 def apply_along(kind: AxisBox, x: Term, shape: Shape, axes: Sequence[int]) -> Term:
     """Return a sum, a maximum or a transpose of the array x, broadcast to this shape."""
     box = kind(Wire("real", shape), tuple(axes))

@@ -17,6 +17,7 @@ from catlearn.diagram.dims import Length
 from catlearn.primitives.reductions import ReduceMax, ReduceSum
 from catlearn.proof.kernel.algebra import Monomial, Polynomial, TooLargeError
 from catlearn.proof.kernel.interpretation import Goal, Reading
+from catlearn.proof.kernel.order import upper_side
 from catlearn.proof.kernel.ranges import NONNEGATIVE, POSITIVE, Number
 from catlearn.proof.kernel.rules import Lies
 from catlearn.proof.kernel.terms import Term, function, gap, subterms
@@ -45,17 +46,14 @@ def show_at_most(
 ) -> list[str] | None:
     """Show a goal f = min(f, g), and return the names of the laws used, or else None."""
     least = goal.right
-    if least.op != "switch" or goal.left not in least.args[:2]:
+    if (upper := upper_side(goal.left, least)) is least:
         return None
-    a, b = least.args[:2]
-    margin, sign = (b - a, -1) if goal.left is a else (a - b, 1)
+    margin, sign = upper - goal.left, -1 if goal.left is least.args[0] else 1
     search = OrderSearch(reading, transcript, margin, effort)
     if not search.show(margin) or not search.equate(gap(least), margin * sign):
         return None
+    transcript.add_step("bound", margin)
     transcript.add_step("bound", margin * sign)
-    signs = transcript.context.range(gap(least)).signs
-    if any(least.args[3 + each] is not goal.left for each in signs):
-        return None
     transcript.add_step("branch", least)
     return list(dict.fromkeys(search.laws)) or ["the range of each operation"]
 
