@@ -104,6 +104,8 @@ class Attempt:
         certificate = search.certificate(point)
         proof = check(self.reading.claim, certificate)
         means = ["index notation" if search.in_indices else "algebra"]
+        if search.laws_of_order:
+            means.append("order")
         if search.used_identities:
             means.append("identities")
         if search.cases:
@@ -212,6 +214,8 @@ class Attempt:
 
     def _explain_difference(self, found: Difference) -> differences.Lines:
         """Return left minus right if that is short, and otherwise where the two first differ."""
+        if self.reading.claim.relation == "<=":  # whose goals hold the lesser side, not the right
+            return differences.Lines((ProofStep("The first of those values is the greater."),))
         k, position = found.suspect.map, found.suspect.position
         whole = self._on_wires or self.reading
         tries = [

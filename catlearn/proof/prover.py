@@ -141,6 +141,7 @@ class Prover:
             verdict,
             claim=format_claim(self._claim, self._naming.sides, "≅" if verdict.relabelled else "="),
             sides=sides,
+            relation=self._claim.relation,
         )
 
     def _decide(self) -> Verdict | None:

@@ -40,6 +40,7 @@ def format_claim(claim: Statement, sides: tuple[str, str], sign: str) -> str:
     The sides go by the names in `sides` if the user chose those, and otherwise by their titles,
     formulas or terms. Only if all of those are long are they "left side" and "right side".
     """
+    sign = "≤" if claim.relation == "<=" else sign
     left, right = sides if sides != SIDES else _describe_sides(claim, is_relabelled=sign == "≅")
     via = "" if claim.via is None else f", via {title_of(claim.via)}"
     dims = sorted({str(dim) for side in (claim.lhs, claim.rhs) for dim in dims_of(side._wiring)})

@@ -27,6 +27,7 @@ from catlearn.proof.kernel.certificate import Proof
 from catlearn.proof.kernel.claim import Direction
 from catlearn.proof.kernel.interpretation import Goal, Reading
 from catlearn.proof.kernel.inverses import error_formula
+from catlearn.proof.kernel.order import upper_side
 from catlearn.proof.kernel.terms import Term, subterms
 from catlearn.proof.report.conditions import ConditionWriter, write_assumptions
 from catlearn.proof.report.cuts import find_cuts
@@ -113,7 +114,7 @@ class _Explanation:
         If there are several, the rest of the proof is written with those steps taken.
         """
         reading, search = self._proof.reading, self._search
-        if self._naming.has_infinity:
+        if self._naming.has_infinity or reading.claim.relation == "<=":
             return []
         cuts = find_cuts(self._reader, self._shown, search)
         merged = TermReader(self._naming, reading)
@@ -175,6 +176,8 @@ class _Explanation:
 
     def _chain_of(self, goal: Goal) -> list[Node]:
         """Return the left side of a goal, any form that both sides take, and the right side."""
+        if self._naming.claim.relation == "<=":
+            return list(self._reader.sides(goal._replace(right=upper_side(goal.left, goal.right))))
         left, right = self._reader.sides(goal)
         if left is right or goal not in self._search.in_indices or self._naming.has_infinity:
             return [left, right]
@@ -193,6 +196,10 @@ class _Explanation:
     def _explain_goal(self, page: Page, goal: Goal, formulas: list[Node]) -> list[ProofStep]:
         """Return the chain of equations for one output, from its left side to its right."""
         naming = self._naming
+        if naming.claim.relation == "<=":
+            low, high = map(page.spell_part, page.expressions(formulas, in_full=[True, True]))
+            used = self._search.laws_of_order.get(goal) or [self._laws(goal, 0, 1)]
+            return [to_step(join(low, "≤", high), ", ".join(used))]
         name = naming.output(goal.map, goal.position)
         first, *rest = page.equations(name, formulas, goal.wire.shape, in_full=True)
         start = page.spell(first, continues=True).text

@@ -225,7 +225,9 @@ def _html_table(lines: Sequence[str]) -> str:
 
 
 def sign_of(verdict: Reported) -> str:
-    """Return the sign that stands between the sides in a picture: =, ≅, ≠ or ≟."""
+    """Return the sign that stands between the sides in a picture, such as =, ≅, ≠ or ≟."""
+    if verdict.relation == "<=":
+        return {"proved": "≤", "refuted": "≰", "unknown": "≤?"}[verdict.status]
     if verdict.relabelled:
         return "≅"
     return {"proved": "=", "refuted": "≠", "unknown": "≟"}[verdict.status]

@@ -121,6 +121,7 @@ class Verdict:
         certificate: The proof as plain data, for the kernel to `check`.
         derivation: The `Derivation` that a proof by rules found, or None.
         advice: What to try next.
+        relation: "==", or "<=" if the claim is that the first of `sides` is at most the second.
     """
 
     status: Status
@@ -142,6 +143,7 @@ class Verdict:
     _is_theorem: bool = False  # whether it is the whole of Theorem III.2
     derivation: Any = None
     advice: tuple[ProofStep, ...] = ()
+    relation: str = "=="
 
     @classmethod
     def of_parts(cls, claim: str, parts: Mapping[str, Verdict]) -> Verdict:
