@@ -70,6 +70,8 @@ def check(yours: Any, expected: Any, *, pieces: Any = None, **options: Any) -> V
 
 def _check_morphism(yours: Any, expected: Any, pieces: Any, settings: dict[str, Any]) -> Verdict:
     """Mark an answer that is a morphism. `settings` are the keywords for `prove`."""
+    if settings.get("relation", "==") != "==":
+        raise InputError("check marks whether an answer equals the goal. For a bound, use prove.")
     allowed = None if pieces is None else allowance_of(pieces)
     if allowed is None and isinstance(yours, Diagram) and yours == expected:
         raise InputError("That is the goal itself. Build it in the way that the exercise asks for.")

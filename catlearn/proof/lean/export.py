@@ -82,6 +82,8 @@ def verdict_in_lean(verdict: Any) -> str:
     """Return a file that states all that a proved verdict claims, and assumes no more."""
     if verdict.status != "proved":
         raise InputError(f"Only a proved verdict goes to Lean, and this one is {verdict.status}.")
+    if any(part.relation != "==" for part in _leaves(verdict)):
+        raise InputError("Only equations go to Lean, and this verdict holds an inequality.")
     if verdict._is_theorem:
         # Its general statements cover the parts that are on abstract wires or about objects.
         parts = (part for part in _leaves(verdict) if part.sides is not None)

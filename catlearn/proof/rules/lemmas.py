@@ -65,6 +65,11 @@ def _iter_items(using: Any) -> Iterator[Rule | Verdict | Derivation]:
 def _lemma_to_rule(lemma: Verdict) -> Rule:
     """Return the rule that a proved verdict states, or raise if it cannot serve as one."""
     name = lemma.claim or "lemma"
+    if lemma.relation == "<=" and lemma.sides and lemma.sides[0]._has_meaning:
+        raise InputError(
+            f"{name!r} is an inequality, and a lemma about values must be an equation: a later "
+            "box, such as one that negates, need not keep the order. Prove the whole inequality."
+        )
     if not lemma:
         raise InputError(
             f"Only a proved verdict is a lemma, and {name!r} is {lemma.status}. To assume an "

@@ -128,6 +128,7 @@ class RuleProver:
             steps = tuple(map(ProofStep, dict.fromkeys(self._tried)))
             hints = advice.hints_for_rules(self._timeout, is_out_of_time=not self._is_complete)
             verdict = Verdict("unknown", steps=steps, advice=hints)
+        verdict = replace(verdict, relation=self._claim.relation)
         claim = format_claim(self._claim, self._sides, "≅" if verdict.relabelled else "=")
         return replace(
             verdict, claim=claim + self._assuming, sides=(self._claim.lhs, self._claim.rhs)
