@@ -45,6 +45,8 @@ _GROUPS = 2  # of constants, whose effects under a tolerance are measured apart
 _CONSTANTS = [Fraction(1, 4), Fraction(-1, 4), *map(Fraction, (3, 2, -3, -2, 0))]
 _FREE = "copy", "discard"  # the roles of boxes that cost nothing
 _KINDS = "real", "integer"  # of the wires that can be given random values
+# By seed, the value of most entries of an array, and that of the one that stands out.
+_SPIKES = {10: (0, 16), 11: (0, -16), 12: (1, 32), 13: (-1, 1), 14: (0, 1), 15: (-16, -1)}
 
 _Constants = dict[sp.Symbol, Fraction]
 _Place = tuple[int, ...]  # an output wire, and then an index within it
@@ -107,6 +109,8 @@ class ArrayRefuter:
         plans = [(seed, False) for seed in range(count)]
         if not has_one_order(claim):
             plans = [(seed, True) for seed in range(count)] + plans[:2]
+        if claim.relation == "<=":
+            plans += [(seed, False) for seed in list(_SPIKES)[:count]]
         try:
             for seed, is_uniform in plans:
                 if best is not None and best.for_every_order and best.gap >= CLEAR:
@@ -126,7 +130,8 @@ class ArrayRefuter:
         Odd seeds give positive arrays, for logarithms and roots. Later seeds vary the scale.
         """
         claim, draw = self._claim, np.random.default_rng(seed)
-        sources = [_draw_array(draw, wire, seed) for wire in claim.source_types]
+        draw_one = _draw_spike if seed in _SPIKES else _draw_array
+        sources = [draw_one(draw, wire, seed) for wire in claim.source_types]
         if is_uniform and (params := claim.params[0]):
             widest = max(wire.shape[-1] if len(wire.shape) > 1 else 1 for wire in params)
             level = 3 / 2 ** min(widest.bit_length() + seed % 3, 10)
@@ -180,6 +185,14 @@ def _draw_array(draw: np.random.Generator, wire: Wire, seed: int) -> Array:
     if seed % 2:
         halvings *= 2
     return values / 2.0 ** min(max(halvings + (2, 3, 0, 1, 5, -1)[seed], 0), 10)
+
+
+def _draw_spike(draw: np.random.Generator, wire: Wire, seed: int) -> Array:
+    """Return an array of equal entries but for one. A false bound often fails only at such."""
+    level, spike = _SPIKES[seed]
+    values = np.full(wire.shape, float(level))
+    values.flat[draw.integers(wire.size)] = spike
+    return values
 
 
 def _adjust_to_hypotheses(
