@@ -120,15 +120,17 @@ def _prove(
     """Return a recurrence with a reading and a certificate for each of its claims, or None."""
     readings, certificates = [], []
     try:
-        for claim in induction.claims_for(recurrence):
+        for step in induction.claims_for(recurrence):
+            claim, inner, *_ = solve_loops(step, by_cumsum=False)
             reading = WireReading(claim, claim.pairing)
             if _fails_at_a_sample(reading) or not induction.is_free_of_state(reading):
                 return None
             verdict = Attempt(reading, Naming(claim), []).prove(QUICK, identities=True)
-            if not verdict:
+            if not verdict or (inner and _has_conditions(reading)):
                 return None
+            unfolded = {"noise": [], "cells": [], "solved": inner, "unrolls": False}
             readings.append(reading)
-            certificates.append(verdict.certificate)
+            certificates.append(verdict.certificate | ({"unfolded": unfolded} if inner else {}))
     except (RejectedError, CatlearnError):
         return None
     return recurrence, readings, certificates

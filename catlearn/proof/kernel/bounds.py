@@ -12,18 +12,19 @@ from fractions import Fraction
 from functools import reduce
 from operator import add, mul, or_
 
-from catlearn.data.arrays import exact_number
+from catlearn.data.arrays import Array, exact_number
 from catlearn.diagram.dims import Dim, Length, is_fixed, normalise_length
 from catlearn.primitives.arange import Arange, Eye
 from catlearn.primitives.base import Primitive
 from catlearn.primitives.indexing import Scatter, Take
+from catlearn.primitives.layout import Reshape
 from catlearn.primitives.linear import Constant, Contract
 from catlearn.primitives.reductions import LogSoftmax, LogSumExp, ReduceMax, ReduceSum, Softmax
 from catlearn.primitives.shuffle import Shuffle
 from catlearn.primitives.windows import OverlapAdd, ReduceMaxFirst
 from catlearn.proof.kernel.functions import enclose, pi, power
-from catlearn.proof.kernel.ranges import REALS, ZERO, Range, between, exactly, with_signs
-from catlearn.proof.kernel.terms import Term, fill_memo
+from catlearn.proof.kernel.ranges import POSITIVE, REALS, ZERO, Range, between, exactly, with_signs
+from catlearn.proof.kernel.terms import Term, fill_memo, subterms
 
 _FROM_ONE = between(1, math.inf)  # a dim, or a length that has one
 
@@ -62,7 +63,8 @@ def _from_args(term: Term, args: Sequence[Range]) -> Range:
             branches = [_branch_bounds(term, args, sign) for sign in (args[0] - args[1]).signs]
             return reduce(or_, branches) if branches else REALS
         case "box" if len(args) == len(term.label.box.sources):
-            return array_bounds(term.label.box, args)
+            found = array_bounds(term.label.box, args)
+            return found & POSITIVE if _has_a_positive_term(term, args) else found
         case "box":  # a further argument is the order of a mask
             return _masked_bounds(term.label.box, args[0])
     return REALS
@@ -83,6 +85,53 @@ def _branch_bounds(switch: Term, args: Sequence[Range], sign: int) -> Range:
     return found
 
 
+def _has_a_positive_term(total: Term, args: Sequence[Range]) -> bool:
+    """Return True only for a sum of terms ≥ 0 in which each lane has a positive one.
+
+    So it is under a causal mask, which keeps the diagonal: that has an entry in every lane.
+    """
+    box = total.label.box
+    if type(box) is not ReduceSum or len(box.axes) != 1 or args[0].signs != (0, 1):
+        return False
+    shape = box.wire.shape
+    along = box.axes[0] - len(shape)
+    others = (k for k in range(-len(shape), 0) if k != along and shape[k] == shape[along])
+    is_long = shape[along] not in (0, 1)
+    return is_long and any(_on_diagonal(total.args[0], along, k).inside(POSITIVE) for k in others)
+
+
+def _on_diagonal(root: Term, first: int, second: int) -> Range:
+    """Return a range for the entries whose indices agree on two axes, counted from the end."""
+    known: dict[Term, Range] = {}
+    for term in subterms([root], lambda each: each.args if each.is_entrywise else ()):
+        box = term.label.box if term.op == "box" else None
+        if term.op == "switch" and set(map(_counted_axis, term.args[:2])) == {first, second}:
+            known[term] = known[term.args[3]]
+        elif term.is_entrywise:
+            known[term] = from_args(term, [known[arg] for arg in term.args])
+        elif type(box) is Constant and _is_square(box.value.shape, first, second):
+            known[term] = _constant_bounds(box.value.diagonal(0, first, second))
+        else:
+            known[term] = bounds(term)
+    return known[root]
+
+
+def _is_square(shape: Sequence[int], first: int, second: int) -> bool:
+    return len(shape) >= -min(first, second) and shape[first] == shape[second]
+
+
+def _counted_axis(term: Term) -> int | None:
+    """Return the axis, from the end, if a term only counts 0, 1, 2, … along one."""
+    shape = term.label.box.targets[0].shape if term.op == "box" else ()
+    while term.op == "box" and type(term.label.box) is Reshape:
+        if term.args[0].op != "box" or term.args[0].label.box.targets != term.label.box.sources:
+            return None  # it reshapes a broadcast
+        term = term.args[0]
+    long_axes = [k - len(shape) for k, n in enumerate(shape) if n != 1]
+    is_count = term.op == "box" and type(term.label.box) is Arange
+    return long_axes[0] if is_count and len(long_axes) == 1 else None
+
+
 def array_bounds(box: Primitive, args: Sequence[Range], sizes: Mapping[Dim, int] = {}) -> Range:
     """Return a range for every entry of every output of a box, given a range for each input.
 
@@ -93,7 +142,7 @@ def array_bounds(box: Primitive, args: Sequence[Range], sizes: Mapping[Dim, int]
         return reduce(or_, [*args, ZERO] if box.movement == "pads" else args)
     match box:
         case Constant():
-            return _constant_bounds(box)
+            return _constant_bounds(box.value)
         case Arange():
             return between(0, _count([box.wire.size], sizes).high - 1)
         case Eye():
@@ -118,8 +167,7 @@ def _count(lengths: Iterable[Length], sizes: Mapping[Dim, int]) -> Range:
     return exactly(total) if is_fixed(total) else _FROM_ONE
 
 
-def _constant_bounds(box: Constant) -> Range:
-    value = box.value
+def _constant_bounds(value: Array) -> Range:
     entries = value.flat if value.dtype == object else (value.min(), value.max())
     numbers = [exact_number(entry) for entry in entries]
     if not all(number.is_Rational for number in numbers):

@@ -108,7 +108,9 @@ def _solve_loop(claim: Statement, side: int, place: int, wires: Any, by_cumsum: 
         recurrence = Recurrence(state, kind, weight and tuple(map(int, weight)))
         steps = zip(induction.claims_for(recurrence), certificates, strict=True)
         proofs = [check(about, certificate) for about, certificate in steps]
-        for proof in proofs:
+        for proof, certificate in zip(proofs, certificates, strict=True):
+            # The conditions of an inner loop's closed form would not be those of the cell.
+            require("unfolded" not in certificate or is_unconditional(proof, claim), "inner loops")
             is_everywhere = all(each.reason != KINK for each in proof.conditions)
             require(is_everywhere and not proof.lemmas, "a step is not always as claimed")
             require(set(proof.reading.claim.margins) <= set(claim.margins), "some sizes are lost")

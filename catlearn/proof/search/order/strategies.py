@@ -324,6 +324,28 @@ class OrderSearch:
             if self.show(cleared):
                 yield cleared * self._rewriter.monomial_term(inverse)
 
+    def _by_common_factor(self, goal: Polynomial) -> Iterator[Term]:
+        """Take out the factors that every monomial has, if their product is not negative."""
+        shared = set.intersection(*map(set, goal)) if goal else set()
+        factor = tuple(
+            pair for pair in sorted(shared, reverse=True) if self._combiner.is_nonnegative((pair,))
+        )
+        rest = self._term({divide_monomials(m, factor): c for m, c in goal.items()})
+        if factor and self.show(rest):
+            yield rest * self._rewriter.monomial_term(factor)
+
+    def _by_exponents(self, goal: Polynomial) -> Iterator[Term]:
+        """Show exp a ≥ exp b from a ≥ b, by the tangent to exp at b."""
+        if len(goal) != 2 or sum(goal.values()) or any(t.label != "exp" for t in self._atoms(goal)):
+            return
+        low, high = sorted(goal, key=goal.__getitem__)
+        powers = divide_monomials(high, low)
+        rise = self._graph.add(*(self._graph.terms[k].args[0] * e for k, e in powers))
+        if self.show(rise):
+            self._conclude("exp lies above its tangent", rise)
+            above_tangent = function("exp", rise) - 1 - rise
+            yield (above_tangent + rise) * self._rewriter.monomial_term(low, goal[high])
+
     def _by_squaring(self, goal: Polynomial) -> Iterator[Term]:
         """Show a ≥ b from a² ≥ b², where a is the part of the goal that is evidently positive."""
         if all(e.denominator != 2 for monomial in goal for _, e in monomial):
@@ -384,6 +406,8 @@ def _substitute(root: Term, old: Term, new: Term) -> Term:
 _Strategy = Callable[[OrderSearch, Polynomial], Iterator[Term]]
 _STRATEGIES: tuple[_Strategy, ...] = (
     OrderSearch._by_combination,
+    OrderSearch._by_common_factor,
+    OrderSearch._by_exponents,
     OrderSearch._by_each_entry,
     OrderSearch._by_branches,
     OrderSearch._by_linearity,
