@@ -198,7 +198,7 @@ class _Explanation:
         naming = self._naming
         if naming.claim.relation == "<=":
             low, high = map(page.spell_part, page.expressions(formulas, in_full=[True, True]))
-            used = self._search.laws_of_order.get(goal) or [self._laws(goal, 0, 1)]
+            used = self._search.laws_of_order.get(goal.position) or [self._laws(goal, 0, 1)]
             return [to_step(join(low, "≤", high), ", ".join(used))]
         name = naming.output(goal.map, goal.position)
         first, *rest = page.equations(name, formulas, goal.wire.shape, in_full=True)
