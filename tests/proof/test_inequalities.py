@@ -137,6 +137,15 @@ def test_hypotheses_are_used_and_listed():
     assert at_most(lambda x: log(x), lambda x: x, R()).conditions == ("x > 0",)
 
 
+def test_a_divergence_between_distributions_is_not_negative():
+    def distributions(p, q):
+        return [p > 0, q > 0, p.sum() == 1, q.sum() == 1]
+
+    sides = lambda p, q: (p * log(q)).sum(), lambda p, q: (p * log(p)).sum()
+    assert at_most(*sides, R(n) ** 2, given=distributions)
+    assert at_most(*sides, R(n) ** 2).status == "refuted"
+
+
 def test_every_output_must_be_below():
     assert at_most(lambda x: (x, -abs(x)), lambda x: (abs(x), x), R())
     verdict = at_most(lambda x: (x, abs(x)), lambda x: (abs(x), x), R())
@@ -168,6 +177,8 @@ def test_noise_and_loops_are_unfolded():
 
 
 def test_it_prints_as_an_inequality():
+    squares = at_most(*TEXTBOOK["Cauchy–Schwarz"], R(n) ** 2)
+    assert "a square is not negative" in squares.steps[0].reason
     verdict = at_most(lambda x: 1 + x, lambda x: exp(x), R())
     assert " ≤ " in verdict.claim
     assert [" ≤ " in step and "min" not in step for step in verdict.steps] == [True]

@@ -61,7 +61,7 @@ class Search:
         self.used_identities = False
         self.cases = 0
         self.in_indices: dict[Goal, tuple[Forms, Form]] = {}  # the left side's form
-        self.laws_of_order: dict[Goal, list[str]] = {}
+        self.laws_of_order: dict[tuple[int, ...], list[str]] = {}  # by the output's position
 
     @property
     def steps(self) -> list[Step]:
@@ -104,7 +104,7 @@ class Search:
                 laws = show_at_most(self._reading, self._transcript, goal, self._effort)
                 if laws is None:
                     return
-                self.laws_of_order[goal] = laws
+                self.laws_of_order[goal.position] = laws
 
     def _try_arithmetic(self, arithmetic: Arithmetic, goals: list[Goal]) -> list[Goal]:
         """Return the goals that algebra and the inverse rules leave open."""

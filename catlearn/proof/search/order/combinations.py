@@ -27,7 +27,7 @@ from catlearn.proof.search.order.simplex import find_weights
 from catlearn.proof.search.rewriter import Rewriter
 
 _ROUNDS = 3  # in each, parts are added for the awkward monomials of the last round's parts
-_MOST_PARTS = 250
+_MOST_PARTS = 150  # that a round adds
 _MOST_MONOMIALS = 60
 _PRODUCTS = 100_000
 
@@ -68,11 +68,16 @@ class Combiner:
         parts = [*self._completed_squares(goal), *self._squares_of_pairs(goal)]
         seen: set[tuple[Monomial, bool]] = set()
         wanted = {(m, c > 0) for m, c in goal.items()}
+        polynomials = [polynomial for _, polynomial in facts]
+        equations = [pair for pair in facts if self._product({(): -1}, pair[1]) in polynomials]
         for _ in range(_ROUNDS):
-            awkward = sorted((m, up) for m, up in wanted - seen if not self._is_harmless(m, up))
-            seen |= wanted
-            new = [part for each in awkward for part in self._multiples(facts, *each)]
-            parts = _distinct([*parts, *new])[:_MOST_PARTS]
+            # The simplest monomials come first. Only an equation can make use of a harmless one.
+            fresh = sorted(wanted - seen, key=lambda each: (_complexity(each[0]), each))
+            most = len(parts) + _MOST_PARTS
+            parts += [part for each in fresh for part in self._multiples(equations, *each)]
+            awkward = [each for each in fresh if not self._is_harmless(*each)]
+            parts += [part for each in awkward for part in self._multiples(facts, *each)]
+            parts, seen = _distinct(parts)[:most], seen | wanted
             if (found := self._weigh(goal, parts)) is not None:
                 return found
             wanted = {(m, c < 0) for part in parts for m, c in part.polynomial.items()}
@@ -166,6 +171,10 @@ class Combiner:
     def _product(self, first: Polynomial, second: Polynomial) -> Polynomial:
         algebra = Algebra(self._rewriter.context.in_domain, _PRODUCTS)
         return self._rewriter.multiply_out(algebra.product(first, second), algebra)
+
+
+def _complexity(monomial: Monomial) -> Number:
+    return sum(abs(e) for _, e in monomial)
 
 
 def _distinct(parts: list[Part]) -> list[Part]:

@@ -59,9 +59,10 @@ def show_at_most(
 
 
 def settle_comparisons(reading: Reading, transcript: Transcript, effort: Effort) -> None:
-    """Find the signs of comparisons with a maximum, such as that in max(x[0], max x)."""
+    """Find which is chosen, where a max or a min has a maximum in it: max(x[0], max x), say."""
     for term in reading.graph.terms[: reading.size]:
-        if term.op == "switch" and any(map(_is_maximum, term.args[:2])):
+        chooses = term.op == "switch" and set(term.args[2:]) == set(term.args[:2])
+        if chooses and any(map(_is_maximum, term.args[:2])):
             for sign in (1, -1):
                 margin = gap(term) * sign
                 search = OrderSearch(reading, transcript, margin, effort._replace(cases=1))
