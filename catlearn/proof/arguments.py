@@ -58,7 +58,7 @@ def read_claim(
                 "given, via and constant_tolerance are about values, and boxes of Free have none. "
                 "State what you assume as rules, in using=."
             )
-        return Statement(lhs, rhs, relation=relation)
+        return Statement(lhs, rhs, relation="==" if relation == "==" else "<=")
     if relation == "<=":
         return _read_inequality(lhs, rhs, relabel, given, via, float(tolerance))
     pairing, pinned = _pair_parameters(lhs, rhs, relabel) if via is None else (None, ())

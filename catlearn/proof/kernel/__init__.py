@@ -9,6 +9,8 @@ replays the certificate's steps, and rejects any that does not follow. Read it i
     certificate                the check of a whole proof, which puts those together
 
     gate, claim                what is claimed, and what each kind of box allows
+    order                      an inequality as an equation, and the sums that its proof may add
+    loops                      closed forms of loops, by induction on their length
     tolerance                  which constants of a claim count as equal
     reductions                 how a claim loses its noise, statistics and loops
     interpretation, wires      morphisms as terms, by coordinate or by whole wire

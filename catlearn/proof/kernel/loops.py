@@ -39,7 +39,7 @@ from catlearn.primitives.tracer import Tracer, finish, inline, tracers
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.conditions import SHAPES, conditions_of
 from catlearn.proof.kernel.interpretation import Reading
-from catlearn.proof.kernel.rejection import require
+from catlearn.proof.kernel.rejection import RejectedError, require
 from catlearn.proof.kernel.terms import subterms
 from catlearn.proof.kernel.wires import WireReading
 
@@ -106,8 +106,8 @@ class Induction:
         self._claim, self._side, self._place = claim, side, place
         self._wiring = (claim.lhs, claim.rhs)[side]._wiring.flat
         loop = self._wiring.steps[place].box
-        assert type(loop) is Scan
-        require(place >= 0 and not loop.backwards, "the loop runs backwards")
+        if type(loop) is not Scan or loop.backwards or place < 0:
+            raise RejectedError("there is no forward loop at that place")
         self.loop = loop
         self.solved: dict[int, Recurrence] = {}
         self._infinite_starts = self._find_infinite_starts() if loop.n_state else {}
@@ -179,8 +179,8 @@ class Induction:
         changes[k] = _filled(state[k], 1)
         tape = Tape(state[k].builder, self.loop.cell, [*at.shared, *state, *at.rows])
         slope = tape.pull_back(changes)[len(at.shared) + k]
-        require(slope is not None, "the state is not used")
-        assert slope is not None
+        if slope is None:
+            raise RejectedError("the state is not used")
         return slope.log()
 
     def on_one_row(self, build: Callable[[_Sources], Sequence[Tracer]]) -> Wiring:
@@ -206,7 +206,8 @@ class Induction:
 
         left = self.on_one_row(lambda at: [self.step(recurrence, start(at))])
         right = self.on_one_row(lambda at: [predicted(start(at))])
-        return Statement(*map(Para._from_wiring, (left, right)), tuple(range(left.n_params)))
+        order = tuple(range(left.n_params))
+        return Statement(Para._from_wiring(left), Para._from_wiring(right), order)
 
     def _find_infinite_starts(self) -> dict[int, float]:
         """Return the wires of the state that start at ±∞. Any other source must be finite."""
@@ -299,13 +300,11 @@ class _ClosedForm:
         if weight is None:
             return _History(*totals)
         m, sign, axes = weight
-        exponents = (
-            _aligned(x, axes, total.ndim - start.ndim, total.ndim)
-            for x, total in zip(self._histories[m], totals, strict=True)
-        )
-        return _History(
-            *(total * (-sign * x).exp() for total, x in zip(totals, exponents, strict=True))
-        )
+        unweighted = []
+        for total, exponent in zip(totals, self._histories[m], strict=True):
+            aligned = _aligned(exponent, axes, total.ndim - start.ndim, total.ndim)
+            unweighted.append(total * (-sign * aligned).exp())
+        return _History(*unweighted)
 
     def _solve_decay(self, recurrence: Recurrence, start: Tracer, increments: Tracer) -> _History:
         rates = self._at_each_step(lambda at: self._induction.rate(recurrence, at))

@@ -34,7 +34,7 @@ from catlearn.proof.search.arrays.comparison import compare_terms
 from catlearn.proof.search.cases import THOROUGH, CaseAnalysis, Effort
 from catlearn.proof.search.fingerprints import Fingerprints
 from catlearn.proof.search.normal_forms import Arithmetic, Normaliser, facts_of
-from catlearn.proof.search.order.strategies import settle_comparisons, show_at_most
+from catlearn.proof.search.order.comparisons import settle_comparisons, show_at_most
 from catlearn.proof.search.transcript import ImpossibleError, Transcript
 
 # Operations that a certificate spells out. For any other it points to a term of the claim.

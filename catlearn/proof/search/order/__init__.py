@@ -6,5 +6,8 @@ Read it in this order:
     simplex        writing a vector as a combination of others, with no negative weight
     combinations   writing a polynomial as a sum of squares and of multiples of known facts
     facts          what is known to be at least 0, of maxima, sums, exp and log
-    strategies     the ways to reduce one inequality to simpler ones
+    goals          the search, which reduces one inequality to simpler ones
+    strategies     the ways to do so that work on one entry
+    reductions     the ways that take a sum or a maximum apart
+    comparisons    what the rest of the search calls, and the order of the strategies
 """

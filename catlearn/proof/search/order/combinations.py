@@ -136,7 +136,7 @@ class Combiner:
         for pivot in sorted(filter(self.is_nonnegative, goal), reverse=True):
             if rest.get(pivot, 0) <= 0:
                 continue
-            crosses = {
+            crosses: Polynomial = {
                 m: Fraction(c, 2) / rest[pivot]
                 for m, c in rest.items()
                 if m != pivot and goal.get(divide_monomials(raise_monomial(m, 2), pivot), 0) > 0
@@ -174,7 +174,7 @@ class Combiner:
 
 
 def _complexity(monomial: Monomial) -> Number:
-    return sum(abs(e) for _, e in monomial)
+    return sum((abs(Fraction(e)) for _, e in monomial), Fraction(0))
 
 
 def _distinct(parts: list[Part]) -> list[Part]:
