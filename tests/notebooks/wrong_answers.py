@@ -123,6 +123,10 @@ WRONG = {
         ("a * x + b * x.sum()", "a * x + b * x"),
         ("a * x + b * x.sum()", "a * x + x.sum()"),
     ],
+    (13, 4): [
+        ("ops.solve(X.T @ X, X.T @ y)", "X.T @ X @ X.T @ y"),
+        ("ops.solve(X.T @ X, X.T @ y)", "ops.solve(X.T @ X, X.T @ y) / 2"),
+    ],
     (14, 1): [
         ("ops.tanh(W @ (h + x))", "ops.tanh(W @ x + W @ h)"),
         ("ops.tanh(W @ (h + x))", "ops.tanh(W @ h) + x"),
@@ -130,5 +134,17 @@ WRONG = {
     (14, 2): [
         ('activation("relu"', 'activation("sigmoid"'),
         ('activation("relu"', 'activation("gelu"'),
+    ],
+    (15, 1): [
+        ("join @ X >> join >> split", "X @ join"),
+        ("join @ X >> join >> split", "Free.spider(X, 3, 2)"),
+    ],
+    (15, 2): [
+        ("(double >> double) @ X", "double @ double"),
+        ("copy >> (double >> double) @ X >> add", "times(5)"),
+    ],
+    (15, 3): [
+        ("[upright, upside_down, upright]", "[upright, upright, upside_down]"),
+        ("[upright, upside_down, upright]", "[swap]"),
     ],
 }
