@@ -365,7 +365,8 @@ def _describe_structure(steps: Sequence[RewriteStep]) -> ProofStep:
 
 def _with_claim(verdict: Verdict, claim: Statement, sides: tuple[str, str]) -> Verdict:
     sign = "≅" if verdict.relabelled and claim.relation == "==" else SIGNS[claim.relation]
-    return replace(verdict, claim=format_claim(claim, sides, sign), sides=(claim.lhs, claim.rhs))
+    verdict = replace(verdict, sides=(claim.lhs, claim.rhs), relation=claim.relation)
+    return replace(verdict, claim=format_claim(claim, sides, sign))
 
 
 def _refuted(method: str, example: Counterexample) -> Verdict:
