@@ -387,7 +387,12 @@ class Morphism(Diagram):
 
     @document_options
     def figure(
-        self, width: float | str, height: float | str | None = None, **options: Unpack[DrawOptions]
+        self,
+        width: float | str,
+        height: float | str | None = None,
+        *,
+        baseline: Morphism | None = None,
+        **options: Unpack[DrawOptions],
     ) -> Drawing:
         """Return a picture that fits a space on a page, with no text under 7 points.
 
@@ -397,12 +402,13 @@ class Morphism(Diagram):
         Args:
             width: The width in points, or as text such as "3.3in" or "84mm".
             height: The height, likewise. By default it is as high as it needs to be.
+            baseline: Another morphism to draw beside this one, with what differs marked.
             **options: The keywords below. Each takes over a choice that the figure would make.
 
         Raises:
             LimitError: It does not fit. The message gives a size that does.
         """
-        return self._picture()._figure(width, height, options)
+        return self._picture()._figure(width, height, options, baseline)
 
     def to_svg(self, **options: Unpack[DrawOptions]) -> str:
         """Return the picture as SVG. The `options` are those of `draw`."""

@@ -120,6 +120,10 @@ class DrawOptions(TypedDict, total=False):
     highlight: Annotated[
         Names | None, Option((), readers.read_patterns, "Patterns of boxes to mark.")
     ]
+    notes: Annotated[
+        Mapping[str, str],
+        Option({}, readers.read_texts, "For each pattern, a callout beside that box or frame."),
+    ]
     legend: Annotated[
         bool, Option(False, readers.read_flag, "Colour boxes by kind, and add a key.")
     ]

@@ -64,7 +64,8 @@ class Picture:
     def _style(self, options: Options, usual: Style | None = None) -> Style:
         """Check a user's keywords, and fill in the rest from `usual`."""
         style = read_style(options, usual)
-        if style.is_outlined or style.highlight or isinstance(style.depth, frozenset):
+        names_boxes = style.is_outlined or style.highlight or style.notes
+        if names_boxes or isinstance(style.depth, frozenset):
             check_patterns(self._wirings(), style)
         return style
 
@@ -92,7 +93,9 @@ class Picture:
             drawing.save(path)
         return drawing
 
-    def _figure(self, width: float | str, height: float | str | None, options: Options) -> Drawing:
+    def _figure(
+        self, width: float | str, height: float | str | None, options: Options, baseline: Any = None
+    ) -> Drawing:
         wide = read_length("width", width)
         high = math.inf if height is None else read_length("height", height)
         style = self._style(options, self._figure_style())

@@ -89,7 +89,7 @@ def check_patterns(wirings: Sequence[Wiring], style: Style) -> None:
     if not wirings:
         return
     grouped = [pattern for patterns in style.group.values() for pattern in patterns]
-    strict = [*style.hide, *grouped, *style.highlight, *style.beside]
+    strict = [*style.hide, *grouped, *style.highlight, *style.beside, *style.notes]
     strict = [each for each in strict if each != PLUMBING and each not in style.group]
     lenient = sorted(style.depth - set(style.group)) if isinstance(style.depth, frozenset) else []
     for pattern in (*strict, *lenient):

@@ -36,7 +36,8 @@ class Shown(Box):
     steps: Length = None  # of a loop
     notes: Sequence[str] = ()
     stubs: Sequence[str] = ()  # the letters of the rails that it reads; see `figures.view`
-    is_learned = is_stated = False
+    paths: tuple[str, ...] = ()  # of the boxes of that diagram that it stands for
+    is_learned = is_stated = is_marked = False
 
     def __init__(
         self,
@@ -107,6 +108,7 @@ class Node:
     fill: str | None = None  # the user's choice
     highlighted: bool = False
     loop: str = ""  # the text on its feedback wire
+    paths: tuple[str, ...] = ()  # of the boxes of the user's diagram that it stands for
 
     @property
     def incoming(self) -> list[Link]:

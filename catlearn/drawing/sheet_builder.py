@@ -211,9 +211,10 @@ class _SheetBuilder:
         if type(box) is Shown:
             node.address, node.family, node.shape = box.address, box.family, box.shape
             node.learned |= box.is_learned
+            node.paths = box.paths
             original, steps, notes = box.place or place, box.steps, box.notes
         else:
-            node.address = place.address
+            node.address, node.paths = place.address, (place.path,)
             plain = plain_box(box)
             original, steps, notes = place, plain.steps if type(plain) is Scan else None, ()
         self._set_label(node, original, notes)
@@ -221,6 +222,7 @@ class _SheetBuilder:
         # A frame is highlighted only if it is a match itself, and not for holding one.
         if not node.inside or is_named(original, style.highlight):
             node.highlighted = node.address in self.marked or box.name in style.highlight
+        node.highlighted |= type(box) is Shown and box.is_marked
         node.loop = "" if steps is None else f"×{steps}"
         if node.kind == "box":
             node.shape = look_up_option(style.shapes, original) or node.shape

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import json
 import re
 from collections.abc import Iterable, Iterator
 from html import escape
@@ -83,14 +84,17 @@ def _shape(shape: Shape) -> str:
     data += _flag_attribute("highlighted", shape.highlighted) + _flag_attribute(
         "stated", shape.stated
     )
+    if shape.paths:
+        data += f' data-paths="{escape(json.dumps(shape.paths))}"'
     return f'<g class="{shape.kind}"{data}>{body}{label}</g>'
 
 
 def _strand(strand: Strand) -> str:
     data = _address_attribute("wire", strand.wire) + _flag_attribute("backward", strand.backward)
     flag = _flag_attribute("parameter", strand.parameter)
+    kind = "leader" if strand.is_leader else "wire"
     path = (
-        f'<path class="wire" d="{_path(strand.path)}" fill="none" stroke="{strand.colour}" '
+        f'<path class="{kind}" d="{_path(strand.path)}" fill="none" stroke="{strand.colour}" '
         f'stroke-width="{length_text(strand.weight)}"{data}{flag}/>'
     )
     if strand.arrow:

@@ -82,6 +82,7 @@ class Shape(NamedTuple):
     heading: complex = 1  # where a triangle points
     scale: float = 1
     stated: bool = False  # whether it has a reverse map of its own, which an arrowhead marks
+    paths: tuple[str, ...] = ()  # of the boxes of the user's diagram that it stands for
 
     @property
     def is_round(self) -> bool:
@@ -121,6 +122,7 @@ class Strand(NamedTuple):
     weight: float = LINE
     arrow_gap: float | None = None  # from the arrow to the end; by default it is in the middle
     scale: float = 1
+    is_leader: bool = False  # whether it is no wire, but a line from a shape to a callout
 
     @property
     def arrowhead(self) -> list[complex]:

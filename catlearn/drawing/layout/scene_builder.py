@@ -252,4 +252,5 @@ class _SceneBuilder:
             highlighted=node.highlighted,
             heading=-1 if is_marked or len(node.outputs) > len(node.inputs) else 1,
             stated=is_marked,
+            paths=node.paths,
         )
