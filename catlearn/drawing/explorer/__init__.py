@@ -11,20 +11,21 @@ from html import escape
 from importlib.resources import files
 from typing import Any, final
 
+from catlearn.diagram.boxes import Box
 from catlearn.diagram.objects import format_wires
 from catlearn.diagram.terms import title_of
 from catlearn.diagram.wiring import Block, Wiring
+from catlearn.drawing.figures.counts import count_flops, count_parameters, format_count
 from catlearn.drawing.figures.fit import finish_scene
 from catlearn.drawing.figures.outline import Outlined
-from catlearn.drawing.figures.parts import Part, Tree, count_flops
-from catlearn.drawing.figures.repeats import key_without_values
-from catlearn.drawing.figures.view import format_count
+from catlearn.drawing.figures.parts import Part, Tree
 from catlearn.drawing.formats.svg import to_svg
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
 from catlearn.drawing.places import PLUMBING, inside_of, places_in, plain_box
 from catlearn.errors import LimitError
+from catlearn.primitives.linear import Constant
 
 MAX_PICTURES = 2_000
 
@@ -89,6 +90,7 @@ class _BlockPictures:
             group={},
             highlight=(),
             beside=(),
+            notes={},
         )
         self.entries: list[dict[str, Any]] = []
         self._numbers: dict[Hashable, int] = {}
@@ -103,7 +105,7 @@ class _BlockPictures:
                 wiring.source_types,
                 wiring.outputs,
                 *(
-                    (box.name, key_without_values(box) if number is None else number, sources)
+                    (box.name, _key_without_values(box) if number is None else number, sources)
                     for (box, sources, _), number in zip(wiring.steps, inner, strict=True)
                 ),
             )
@@ -142,6 +144,15 @@ class _BlockPictures:
             return {"steps": steps, "refusal": str(error)}
 
 
+def _key_without_values(box: Box) -> Hashable:
+    """Return a key that is equal for boxes that look alike, whatever values they store."""
+    is_vector = type(box) is Constant and box.value.ndim < 2  # a matrix may be a mask
+    is_stored = is_vector and box.name.isidentifier() and box.name != "constant"
+    if is_stored or (box.role == "weight" and not box.sources):
+        return box.name, box.targets
+    return box
+
+
 def _picture_data(scene: Scene) -> dict[str, Any]:
     """Return the SVG of `scene`, and the address of each shape in the order of the SVG."""
     shapes = sorted(scene.shapes, key=lambda shape: shape.kind != "frame")
@@ -155,7 +166,7 @@ def _tooltip_lines(tree: Tree, part: Part | None) -> list[str]:
     box = part.place.box
     facts = [box.class_name] if type(box) is Block and box.class_name else []
     facts.append(f"{format_wires(box.sources[box.n_params :])} → {format_wires(box.targets)}")
-    if count := tree.count_parameters(part):
+    if count := count_parameters(tree, part):
         facts.append(f"{count:,} parameters" if type(count) is int else f"{count} parameters")
     if flops := count_flops([leaf.box for leaf in part.leaves]):
         facts.append(format_count(flops, "FLOP"))

@@ -12,7 +12,6 @@ from typing import Any, final
 import numpy as np
 
 from catlearn.diagram.wiring import Nested, trampoline
-from catlearn.drawing.figures.captions import family_of
 from catlearn.errors import CatlearnError, FileError, InputError, LimitError, short_repr, shorten
 from catlearn.interop.onnx import exporters, specification, structure
 from catlearn.interop.onnx.inputs import Dimensions
@@ -116,7 +115,7 @@ class _GraphWalk:
             if self._visited > structure.MAX_NODES:
                 raise structure.too_many_nodes_error()
             kind = shorten(node.op_type) or "?"
-            own = BlockScope(kind, self._visited, optional=True, family=family_of(kind))
+            own = BlockScope(kind, self._visited, optional=True)
             # The nodes in a branch or a function carry the names of modules that are already open.
             entered = {scope.name for scope in context.path}
             opened = [BlockScope(name) for name in modules if name not in entered]
