@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import final
+from typing import Any, final
 
 import graphviz
 
@@ -11,7 +11,7 @@ from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.composition_law import law_sheet
 from catlearn.drawing.figures.fit import Candidate
-from catlearn.drawing.figures.outline import Outlined, list_candidates
+from catlearn.drawing.figures.outline import Outlined, list_candidates, list_comparisons
 from catlearn.drawing.formats.dot import add_sheet
 from catlearn.drawing.layout.arrangement import summary_scene
 from catlearn.drawing.layout.circuit import lay_out_circuit
@@ -22,7 +22,7 @@ from catlearn.drawing.options import Style
 from catlearn.drawing.picture import Options, Picture
 from catlearn.drawing.sheet import Sheet
 from catlearn.drawing.sheet_builder import sheet_of
-from catlearn.errors import InputError, LimitError, pluralise, shorten
+from catlearn.errors import InputError, KindError, LimitError, pluralise, short_repr, shorten
 
 _FEW_BOXES = 40
 _MOST_UNASKED = 30_000  # boxes, with every block open, of which a notebook makes a figure
@@ -79,6 +79,19 @@ class DiagramPicture(Picture):
             return super()._candidates(style, asked)
         return list(list_candidates(self._diagram._wiring, style, asked, self._diagram._is_two_way))
 
+    def _against(self, baseline: Any) -> Picture:
+        if not isinstance(baseline, Diagram):
+            raise KindError(
+                f"baseline is a morphism to compare this one with, not {short_repr(baseline)}. "
+                "from_torch gives a pair, of which the first is the morphism."
+            )
+        if baseline._is_two_way != self._diagram._is_two_way:
+            raise KindError(
+                f"A {type(self._diagram).__name__} cannot have a {type(baseline).__name__} as its "
+                "baseline. Compare two morphisms of one category."
+            )
+        return _ComparisonPicture(DiagramPicture(baseline), self)
+
     def _notebook_svg(self) -> str:
         # As it was written, an imported model is a few blocks, which say nothing of it.
         diagram = self._diagram
@@ -127,3 +140,26 @@ class DiagramPicture(Picture):
         if style.is_outlined:
             return Outlined.as_asked(wiring, style, self._diagram._is_two_way).sheet(style, budget)
         return sheet_of(wiring, style, budget)
+
+
+@final
+class _ComparisonPicture(Picture):
+    """A baseline and a diagram, before a figure has chosen how to show the two."""
+
+    def __init__(self, baseline: DiagramPicture, ours: DiagramPicture) -> None:
+        self._baseline, self._ours = baseline, ours
+
+    def _wirings(self) -> list[Wiring]:
+        return self._baseline._wirings() + self._ours._wirings()
+
+    def _figure_style(self) -> Style:
+        sides = self._ours, self._baseline
+        return next((x for x in sides if x._is_network()), self._ours)._figure_style()
+
+    def _candidates(self, style: Style, asked: Options) -> list[Candidate]:
+        for name in "opened", "beside", "wrap":
+            if getattr(style, name):
+                raise InputError(f"{name}= cannot be used with baseline=. Leave one of them out.")
+        old, new = self._wirings()
+        style = self._ours._for_category(style)
+        return list(list_comparisons(old, new, style, asked, self._ours._diagram._is_two_way))

@@ -12,12 +12,13 @@ import graphviz
 from catlearn._pickles import picklable
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.drawable import Drawable
+from catlearn.drawing.figures.fit import Candidate
 from catlearn.drawing.formats.dot import html_label
 from catlearn.drawing.layout.arrangement import join_scenes, summary_scene
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
-from catlearn.drawing.picture import Picture
+from catlearn.drawing.picture import Options, Picture
 from catlearn.errors import InputError, KindError, pluralise, short_repr
 
 
@@ -77,6 +78,25 @@ class Equation(Picture, Drawable):
 
     def _wirings(self) -> list[Wiring]:
         return [wiring for term in self._pictures for wiring in term._wirings()]
+
+    def _figure_style(self) -> Style:
+        styles = [term._figure_style() for term in self._pictures]
+        return next((style for style in styles if style.labels_by_kind), styles[0])
+
+    def _candidates(self, style: Style, asked: Options) -> list[Candidate]:
+        """Open the terms in step, each as its own figure would."""
+        if not style.is_outlined:
+            return super()._candidates(style, asked)
+        choices = [term._candidates(style, asked) for term in self._pictures]
+        choices = [sorted(each, key=lambda choice: choice.worth) for each in choices]
+        found = []
+        for step in range(max(map(len, choices))):
+            chosen = [each[min(step, len(each) - 1)] for each in choices]
+            subject = Equation(*(each.subject for each in chosen), symbol=self._symbols)
+            worth, size = sum(each.worth for each in chosen), sum(each.size for each in chosen)
+            longest = max(each.longest_path for each in chosen)
+            found.append(Candidate(subject, worth, chosen[0].upright, True, size, longest, True))
+        return found
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
         if style.tidy is None:

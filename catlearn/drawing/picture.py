@@ -10,11 +10,12 @@ from typing import Any, final
 
 import graphviz
 
-from catlearn._pickles import keep_former_names
+from catlearn._pickles import FormerRecord, keep_former_names
 from catlearn._system import StrPath, as_path, write_atomically
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.explorer import to_html, wrap_in_iframe
 from catlearn.drawing.figures.fit import Candidate, finish_scene, fit_figure
+from catlearn.drawing.figures.outline import list_candidates
 from catlearn.drawing.formats.dot import new_graph
 from catlearn.drawing.formats.drawio import to_drawio
 from catlearn.drawing.formats.svg import as_image, to_svg
@@ -25,7 +26,7 @@ from catlearn.drawing.matplotlib_lock import lock_matplotlib
 from catlearn.drawing.option_readers import read_length
 from catlearn.drawing.options import Style, read_style
 from catlearn.drawing.places import check_patterns
-from catlearn.errors import InputError, LimitError, MissingExtraError
+from catlearn.errors import InputError, KindError, LimitError, MissingExtraError
 
 FORMATS = (".svg", ".png", ".pdf", ".tex", ".dot", ".html", ".drawio")
 
@@ -98,8 +99,13 @@ class Picture:
     ) -> Drawing:
         wide = read_length("width", width)
         high = math.inf if height is None else read_length("height", height)
-        style = self._style(options, self._figure_style())
-        return Drawing(*fit_figure(self._candidates(style, options), style, options, wide, high))
+        subject = self if baseline is None else self._against(baseline)
+        style = subject._style(options, subject._figure_style())
+        return Drawing(*fit_figure(subject._candidates(style, options), style, options, wide, high))
+
+    def _against(self, baseline: Any) -> Picture:
+        """Return the picture of `baseline` beside this subject, with what differs marked."""
+        raise KindError("Only the figure of a morphism takes a baseline.")
 
     def _text(self, suffix: str, options: Options) -> str:
         return Drawing(self, self._style(options))._text(suffix)
@@ -167,8 +173,12 @@ class Drawing:
     def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
         _, slots = state
         subject = slots["_subject"]  # in an older pickle, the thing itself and not its picture
-        self._subject = subject._picture() if hasattr(subject, "_picture") else subject
         self._style, self._scene = slots["_style"], slots["_scene"]
+        if isinstance(subject, FormerRecord):  # an outline of a release, which is made anew
+            former = vars(subject)
+            wiring = former["view"].tree.wiring
+            subject = _redo_outline(wiring, self._style, former["two_way"], self._scene)
+        self._subject = subject._picture() if hasattr(subject, "_picture") else subject
 
     def _repr_svg_(self) -> str:
         return self._text(".svg")
@@ -195,6 +205,15 @@ class Page:
 
     def __repr__(self) -> str:
         return '<Page: a notebook shows it, and draw("name.html") writes it>'
+
+
+def _redo_outline(wiring: Wiring, style: Style, two_way: bool, scene: Scene | None) -> Any:
+    """Return the outline of `wiring` whose number of boxes is nearest to that in `scene`."""
+    count = (
+        sum(shape.kind != "frame" and bool(shape.label) for shape in scene.shapes) if scene else 0
+    )
+    choices = list_candidates(wiring, style, (), two_way)
+    return min(choices, key=lambda each: abs(each.size - count)).subject
 
 
 def _as_graph(subject: Picture, style: Style) -> graphviz.Digraph:

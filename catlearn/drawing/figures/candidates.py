@@ -7,10 +7,13 @@ that are drawn next to each other: as towers, like an encoder and a decoder, or 
 from __future__ import annotations
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import final
 
+from catlearn.drawing.figures import layers
 from catlearn.drawing.figures.parts import Part, Tree, is_called
+from catlearn.drawing.figures.regroup import can_open_layer
 from catlearn.drawing.figures.view import View
 from catlearn.errors import InputError
 
@@ -19,16 +22,21 @@ Sides = tuple[list[Part], list[Part]]
 _MOST_BOXES = 48
 _MOST_WITH_DETAIL = 24  # boxes, up to which even attention and the feed-forward are opened
 _MOST_VIEWS = 40
+_MOST_IN_INSET = 20
+_MOST_DETOURS = 8
 
 
-def iter_views(tree: Tree, wanted: Sequence[str] = ()) -> Iterator[tuple[View, bool]]:
+def iter_views(
+    tree: Tree, wanted: Sequence[str] = (), focus: Part | None = None
+) -> Iterator[tuple[View, bool]]:
     """Yield views with more and more parts open, each with whether it only adds detail.
 
     Blocks that hold blocks are opened first, all of a kind at once. Then one block of each other
     kind is opened, and last one layer of each kind, which counts as detail. A view may come twice.
-    If there are `wanted` patterns, the only view is the one that opens their matches.
+    If there are `wanted` patterns, the only view is the one that opens their matches. With a
+    `focus`, the views are of that part alone.
     """
-    opener = _Opener(tree)
+    opener = _Opener(tree, focus)
     if wanted:
         opener.open_matches(wanted)
         yield opener.view(), False
@@ -39,12 +47,14 @@ def iter_views(tree: Tree, wanted: Sequence[str] = ()) -> Iterator[tuple[View, b
         view = opener.view()
         yield view, is_detail
         boxes = list(view.boxes())
-        closed = [x for x in boxes if _can_open(x) and _kind_of(x) not in sampled]
-        if not closed or len(boxes) > _MOST_BOXES:
+        if len(boxes) > _MOST_BOXES:
             return
-        part = min(closed, key=lambda x: (x.is_layer, not _holds_blocks(x), -len(x.visible)))
+        closed = [x for x in boxes if can_open(x) and _kind_of(x) not in sampled]
+        if not closed:
+            return
+        part = min(closed, key=_opening_order)
         alike = [x for x in closed if _kind_of(x) == _kind_of(part)]
-        if _holds_blocks(part):
+        if holds_blocks(part):
             opener.open_all(alike, len(boxes))
             continue
         sampled.add(_kind_of(part))
@@ -57,19 +67,78 @@ def iter_views(tree: Tree, wanted: Sequence[str] = ()) -> Iterator[tuple[View, b
         opener.open_example(alike, len(boxes))
 
 
+def _opening_order(part: Part) -> tuple[object, ...]:
+    """Put containers first, then stages, so that some view is a column of closed stages."""
+    return part.is_layer, not holds_blocks(part), _is_stage(part), -len(part.leaves)
+
+
+def find_inset(view: View) -> tuple[Part, list[View]] | None:
+    """Return a closed stage of `view` and views of one of its blocks, if they would say more.
+
+    That is so where three or more boxes are of one design, or one box holds unequal blocks.
+    """
+    by_design = defaultdict(list)
+    for box in view.boxes():
+        if not box.is_layer and not box.is_group and (block := _typical_block(box)).place:
+            if block is not box and not _is_stage(box):
+                return None  # a container, which a later view opens
+            by_design[block.own_class or _kind_of(block)].append((box, block))
+    pairs = max(by_design.values(), key=lambda x: sum(len(box.leaves) for box, _ in x), default=[])
+    is_uneven = any(_is_stage(box) and len(box.children) > 2 for box, _ in pairs)
+    if len(pairs) < 3 and not is_uneven:
+        return None
+    box, block = max(pairs, key=lambda pair: (len(pair[1].twins), len(pair[0].leaves)))
+    views = [each for each, _ in iter_views(view.tree, focus=block)]
+    small = [each for each in views if each.n_boxes <= _MOST_IN_INSET]
+    return (box, list(dict.fromkeys([small[-1], small[0]]))) if small else None
+
+
+def _typical_block(part: Part) -> Part:
+    """Return the block that `part` repeats most often, or `part` if it is no stage."""
+    while _is_stage(part) or part.repeats > 1:
+        blocks = [child for child in part.children if not child.is_layer]
+        if not blocks:
+            break
+        part = max(reversed(blocks), key=lambda child: (child.repeats, len(child.leaves)))
+    return part
+
+
+def _is_stage(part: Part) -> bool:
+    """Whether `part` is mostly blocks of one class, and is not a whole trunk of several widths."""
+    if part.is_stage:
+        return True
+    if part.is_layer or not part.children:
+        return False
+    inner = [x for child in part.children for x in (child.children if child.is_stage else [child])]
+    blocks = [x for each in inner for x in (each.children if each.repeats > 1 else [each])]
+    blocks = [x for x in blocks if not x.is_layer]
+    counts = Counter(x.own_class for x in blocks)
+    if not blocks or len(counts) > 2 or any(_is_stage(x) for x in blocks):
+        return False
+    kind, _ = counts.most_common(1)[0]
+    alike = [x for x in blocks if x.own_class == kind]
+    results = {x.box and x.box.targets[:1] for x in alike}
+    has_ends = any(x.family in ("embedding", "linear") for x in part.children)
+    is_many = len(alike) > 1 or any(x.repeats > 1 for x in inner) or not part.own_class
+    return bool(kind) and len(results) == 1 and is_many and not has_ends
+
+
 @final
 class _Opener:
     """The parts that are open so far, and which of them have frames. Repeats start open."""
 
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
-        self._parents = {child: part for part in tree.root.walk() for child in part.children}
+    def __init__(self, tree: Tree, focus: Part | None) -> None:
+        self._tree, self._focus = tree, focus
+        top = focus or tree.root
+        self._parents = {child: part for part in top.walk() for child in part.children}
         self._opened: set[Part] = set()
         self._framed: set[Part] = set()
-        self._open_repeats_in(tree.root)
+        if focus:
+            self._open(focus, with_frame=True)
+        self._open_repeats_in(top)
 
     def view(self) -> View:
-        return View(self._tree, frozenset(self._opened), frozenset(self._framed))
+        return View(self._tree, frozenset(self._opened), frozenset(self._framed), self._focus)
 
     def open_matches(self, patterns: Sequence[str]) -> None:
         """Open the matches of `patterns` with frames, and the blocks around them without."""
@@ -90,6 +159,8 @@ class _Opener:
     def _needs_frame(self, part: Part, n_boxes: int, *, is_example: bool) -> bool:
         parent = self._parents[part]
         if parent.repeats > 1 and len(parent.children) == 1:  # the repeat's frame will do
+            return False
+        if part.is_stage:
             return False
         is_named_by_user = not part.class_name and not self._tree.wiring.output_names
         return part.is_layer or is_example or (is_named_by_user and n_boxes > 1)
@@ -117,7 +188,7 @@ def split_by_patterns(view: View, patterns: Sequence[str]) -> tuple[View, Sides]
     named = {first, second}
     around = {x for x in root.walk() if x not in named and not named.isdisjoint(x.walk())}
     view = View(view.tree, view.opened | (around - {root}), view.framed - around)
-    items, ancestors = view.items(root), _ancestors_of_items(view)
+    items, ancestors = view.items(), _ancestors_of_items(view)
     in_first, in_second = (set(items).intersection(block.walk()) for block in (first, second))
     for early, late in (in_first, in_second), (in_second, in_first):
         left = early.union(*(ancestors[item] for item in early))
@@ -141,30 +212,30 @@ def find_towers(view: View) -> Sides | None:
     Each tower needs three boxes or more and a quarter of all boxes. The first must join the second
     part of the way up, and not just at its end.
     """
-    items, ancestors, wiring = (
-        view.items(view.tree.root),
-        _ancestors_of_items(view),
-        view.tree.wiring,
-    )
+    wiring = view.tree.wiring
+    if wiring.n_inputs < 2 or view.n_boxes > 2 * _MOST_BOXES:
+        return None
+    items, ancestors = view.items(), _ancestors_of_items(view)
     inputs = set(range(wiring.n_params, wiring.n_sources))
     direct = {
         x: inputs.intersection(w for box in view.boxes([x]) for w in view.reads[box]) for x in items
     }
     reached = {x: direct[x].union(*(direct[y] for y in ancestors[x])) for x in items}
-    total = len(list(view.boxes()))
     for wire in sorted(inputs):
         sides = _split(items, {x for x in items if reached[x] == {wire}})
         counts = [len(list(view.boxes(side))) for side in sides]
         joined = [x for x in sides[1] if wire in reached[x]]
         joins_midway = bool(joined) and (joined[0] in view.opened or len(joined) > 3)
-        if joins_midway and min(counts) >= max(total / 4, 3) and len(inputs) > 1:
+        if joins_midway and min(counts) >= max(view.n_boxes / 4, 3):
             return sides
     return None
 
 
 def find_u_arms(view: View) -> Sides | None:
     """Return the halves of a chain that three or more nested wires join, as in a U-Net."""
-    items = view.items(view.tree.root)
+    if view.n_boxes > 2 * _MOST_BOXES:
+        return None
+    items = view.items()
     position = {box: k for k, item in enumerate(items) for box in view.boxes([item])}
     spans = {
         (position[view.makers[wire]], k)
@@ -182,7 +253,7 @@ def find_u_arms(view: View) -> Sides | None:
     cut = max(
         range(len(items)), key=lambda k: (count_nested(k), -abs(2 * k - len(items))), default=0
     )
-    return (items[:cut], items[cut:]) if count_nested(cut) >= 3 else None
+    return (items[:cut], items[cut:]) if 3 <= count_nested(cut) <= _MOST_DETOURS else None
 
 
 def _split(items: list[Part], left: set[Part]) -> Sides:
@@ -193,7 +264,7 @@ def _ancestors_of_items(view: View) -> dict[Part, set[Part]]:
     """Return, for each item, all the items that it depends on."""
     owners: dict[Part, Part] = {}
     ancestors: dict[Part, set[Part]] = {}
-    for item in view.items(view.tree.root):
+    for item in view.items():
         boxes = list(view.boxes([item]))
         makers = (view.makers[w] for box in boxes for w in view.reads[box] if w in view.makers)
         direct = {owners[maker] for maker in makers if maker in owners}
@@ -202,17 +273,12 @@ def _ancestors_of_items(view: View) -> dict[Part, set[Part]]:
     return ancestors
 
 
-def _can_open(part: Part) -> bool:
+def can_open(part: Part) -> bool:
     """Whether a figure may open `part` without being asked to."""
-    if part.is_layer:
-        has_layers = (
-            sum(x.family in ("linear", "recurrent") for x in part.walk() if x is not part) > 1
-        )
-        return has_layers and part.family in ("attention", "feed-forward", "recurrent")
-    return bool(part.children) and not part.is_group
+    return can_open_layer(part) if part.is_layer else bool(part.children) and not part.is_group
 
 
-def _holds_blocks(part: Part) -> bool:
+def holds_blocks(part: Part) -> bool:
     return not part.is_layer and any(not child.is_layer for child in part.children)
 
 
@@ -220,9 +286,6 @@ def _kind_of(part: Part) -> Hashable:
     """Return a key that is equal for parts of which it is enough to open one."""
     if part.is_layer:
         return part.family
-    attention = {x.label.partition("\n")[0] for x in part.children if x.family == "attention"}
-    return (
-        part.class_name or re.sub(r"\d+", "", part.name),
-        _holds_blocks(part),
-        frozenset(attention),
-    )
+    kinds = {x.layer.source for x in part.children if isinstance(x.layer, layers.Attention)}
+    name = "" if part.is_stage else part.class_name or re.sub(r"\d+", "", part.name)
+    return name, holds_blocks(part), _is_stage(part), frozenset(kinds)

@@ -1,77 +1,37 @@
-"""Joining neighbouring parts, either as a user's group or as a repeat that is drawn once.
+"""Finding repeats, each of which is then drawn once.
 
-A *unit* is one or more consecutive parts. A *run* is a sequence of units that are equal but for
-their weights, where each feeds only the next.
+A *unit* is one or more consecutive parts. A *run* is a sequence of units of one form, where each
+feeds only the next, and all read the same wires from the side.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
-from itertools import pairwise
+from collections.abc import Hashable
+from typing import NamedTuple, final
 
-from catlearn.diagram.boxes import Box
-from catlearn.diagram.order import sort_into_runs
-from catlearn.drawing.figures.parts import (
-    Leaf,
-    Part,
-    Tree,
-    boundary_of,
-    join_parts,
-    wires_entering,
-    wires_made_by,
-)
-from catlearn.errors import InputError
-from catlearn.primitives.linear import Constant
+from catlearn.drawing.figures.forms import Form, Forms
+from catlearn.drawing.figures.parts import Part, Tree, join_parts, wires_made_by
 
-_LONGEST_PERIOD = 12  # parts in one unit
+_LONGEST_PERIOD = 80  # parts in one unit
 
 
-def gather_children(parent: Part, members: Sequence[Part], name: str) -> Part | None:
-    """Replace `members`, which are children of `parent`, by one new part, and return that part.
-
-    If a wire leaves the members and comes back, change nothing and return None.
-    """
-    children = parent.children
-    wires = [boundary_of(part) for part in children]
-    chosen = set(members)
-    owners = [None if part in chosen else k for k, part in enumerate(children)]
-    runs = sort_into_runs(wires, owners)
-    if len(runs) != len(set(owners)):
-        return None
-    group = join_parts(name, members)
-    parent.children = [group if owners[run[0]] is None else children[run[0]] for run in runs]
-    return group
-
-
-def group_matches(tree: Tree, name: str, matches: set[Part]) -> None:
-    """Make a group called `name` in each block that has some of `matches` as its children."""
-    pending = [tree.root]
-    for parent in pending:
-        pending += [child for child in parent.children if child not in matches]
-        members = [child for child in parent.children if child in matches]
-        if not members:
-            continue
-        group = gather_children(parent, members, name)
-        if group is None:
-            raise InputError(
-                f"Cannot draw the group {name!r}: a wire leaves its parts and comes back. Put "
-                "what lies between them in the group too."
-            )
-        group.is_group = True
+class _Unit(NamedTuple):
+    part: Part
+    form: Form
+    made: dict[int, int]  # the position of each wire that its visible leaves make
 
 
 def fold_repeats(tree: Tree) -> None:
     """Replace each run by its first unit, which takes over the readers of the last unit."""
-    uses = Counter(wire for leaf in tree.root.visible for wire in leaf.reads)
-    uses.update(wire for wires in tree.results for wire in wires)
-    replacements: dict[int, int] = {}
+    folder = _Folder(tree)
     for parent in tree.root.walk():
-        replacements.update(_fold_children(tree, uses, parent))
+        if len(parent.children) > 1:
+            folder.fold_children(parent)
 
     def resolve(wire: int) -> int:
-        while wire in replacements:
-            wire = replacements[wire]
+        while wire in folder.replacements:
+            wire = folder.replacements[wire]
         return wire
 
     for leaf in tree.leaves:
@@ -79,95 +39,97 @@ def fold_repeats(tree: Tree) -> None:
     tree.results = [list(map(resolve, wires)) for wires in tree.results]
 
 
-def _fold_children(tree: Tree, uses: Counter[int], parent: Part) -> dict[int, int]:
-    """Fold the runs in `parent`. Return a map from each last unit's wires to the first unit's."""
-    parts = parent.children
-    if len(parts) < 2:
-        return {}
-    hashes = [hash(_structure_of(part.leaves)) for part in parts]
-    replacements: dict[int, int] = {}
-    folded, start = [], 0
-    while start < len(parts):
-        periods = range(1, _LONGEST_PERIOD + 1)
-        runs = (_find_run(tree, uses, parts, hashes, start, period) for period in periods)
-        run = max(runs, key=lambda run: sum(map(len, run)) if len(run) > 1 else 0)
-        if len(run) < 2:
-            folded.append(parts[start])
-            start += 1
-            continue
-        first, last = join_parts("", run[0]), join_parts("", run[-1])
-        replacements.update(
-            zip(wires_made_by(last.leaves), wires_made_by(first.leaves), strict=True)
-        )
+@final
+class _Folder:
+    """Folds runs. `replacements` maps the wires of each last unit to those of the first."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree, self._forms, self._uses = tree, Forms(tree), tree.count_reads()
+        self.replacements: dict[int, int] = {}
+
+    def fold_children(self, parent: Part) -> None:
+        parts = parent.children
+        looks = [self._forms.number(self._look_of(part)) for part in parts]
+        folded, start = [], 0
+        while start < len(parts):
+            run = self._longest_run(parts, looks, start)
+            folded.append(self._fold(run) if run else parts[start])
+            start += sum(len(unit.part.children) for unit in run) or 1
+        parent.children = folded
+
+    def _look_of(self, part: Part) -> Hashable:
+        """Return what must agree between the parts in the same place of two units."""
+        inner = ((len(x.children), x.layer, x.is_changed, x.holds_change) for x in part.walk())
+        return self._forms.of(part.leaves).number, part.is_group and part.name, *inner
+
+    def _longest_run(self, parts: list[Part], looks: list[int], start: int) -> list[_Unit]:
+        """Return the run from `parts[start]` that covers most parts, or an empty list."""
+        best: list[_Unit] = []
+        covered = 0
+        for period in range(1, min(_LONGEST_PERIOD, (len(parts) - start) // 2) + 1):
+            if looks[start + period] != looks[start]:
+                continue
+            stop, pattern = start + period, looks[start : start + period]
+            while looks[stop : stop + period] == pattern:
+                stop += period
+            if stop - start > max(covered, period):
+                run = self._linked([parts[k : k + period] for k in range(start, stop, period)])
+                if len(run) > 1 and len(run) * period > covered:
+                    best, covered = run, len(run) * period
+        return best
+
+    def _linked(self, candidates: list[list[Part]]) -> list[_Unit]:
+        """Return as many of `candidates`, from the first, as make a run."""
+        if all(part.leaves[0].box.role in ("sum", "discard") for part in candidates[0]):
+            return []
+        run, links = [self._unit_of(candidates[0])], []
+        for parts in candidates[1:]:
+            unit = self._unit_of(parts)
+            links.append(self._link(run[-1], unit))
+            if links[-1] is None or links[-1] != links[0]:
+                break
+            run.append(unit)
+        return run
+
+    def _unit_of(self, parts: list[Part]) -> _Unit:
+        part = join_parts("", parts)
+        made = {wire: k for k, wire in enumerate(wires_made_by(part.visible))}
+        return _Unit(part, self._forms.of(part.leaves), made)
+
+    def _link(self, earlier: _Unit, later: _Unit) -> Hashable | None:
+        """Return how `earlier` feeds `later`, or None if the two cannot be neighbours in a run."""
+        forms = self._forms
+        if earlier.form.number != later.form.number or self._is_read_elsewhere(earlier, later):
+            return None
+        carried = []
+        for port, (old, new) in enumerate(zip(earlier.form.inputs, later.form.inputs, strict=True)):
+            origins = forms.origins(new)
+            if not earlier.made.keys().isdisjoint(origins):
+                places = tuple(earlier.made.get(wire, ("side", wire)) for wire in origins)
+                carried.append((port, forms.recipe(new), places))
+            elif (origins, forms.recipe(new)) != (forms.origins(old), forms.recipe(old)):
+                return None
+        pairs = zip(earlier.form.weights, later.form.weights, strict=True)
+        return (tuple(carried), tuple(old == new for old, new in pairs)) if carried else None
+
+    def _is_read_elsewhere(self, earlier: _Unit, later: _Unit) -> bool:
+        """Whether anything but the two units reads a wire that `earlier` makes."""
+        left = {wire: self._uses[wire] for wire in earlier.made}
+        for leaf in earlier.part.visible + later.part.visible:
+            for wire in leaf.reads:
+                if wire in left:
+                    left[wire] -= 1
+        return any(left.values())
+
+    def _fold(self, run: list[_Unit]) -> Part:
+        first = run[0].part
+        self.replacements.update(zip(run[-1].made, run[0].made, strict=True))
+        # The readers that the first unit takes over must hold back the runs inside it too.
+        inner = Counter(wire for leaf in run[-1].part.visible for wire in leaf.reads)
+        for last_wire, first_wire in zip(run[-1].made, run[0].made, strict=True):
+            self._uses[first_wire] += self._uses[last_wire] - inner[last_wire]
+        known = [list(unit.part.walk()) for unit in run]
+        for part, *twins in zip(*known, strict=True):
+            part.twins += [each for twin in twins for each in (twin, *twin.twins)]
         first.repeats = len(run)
-        folded.append(first)
-        start += sum(map(len, run))
-    parent.children = folded
-    return replacements
-
-
-def _find_run(
-    tree: Tree, uses: Counter[int], parts: list[Part], hashes: list[int], start: int, period: int
-) -> list[list[Part]]:
-    """Return the longest run of units of `period` parts that begins at `parts[start]`.
-
-    `uses` counts the readers of each wire, and `hashes` has the hash of each part's structure.
-    Fewer than two units mean that there is no run.
-    """
-    stop, pattern = start + period, hashes[start : start + period]
-    while stop < len(parts) and hashes[stop : stop + period] == pattern:
-        stop += period
-    run = [parts[k : k + period] for k in range(start, stop, period)]
-    if len(run) < 2 or all(part.leaves[0].box.role in ("sum", "discard") for part in run[0]):
-        return []
-    units = [join_parts("", each) for each in run]
-    form, link = _structure_of(units[0].leaves), _connection_between(tree, uses, *units[:2])
-    for count, (earlier, later) in enumerate(pairwise(units), 1):
-        if (
-            link is None
-            or _structure_of(later.leaves) != form
-            or _connection_between(tree, uses, earlier, later) != link
-        ):
-            return run[:count]
-    return run
-
-
-def _connection_between(
-    tree: Tree, uses: Counter[int], earlier: Part, later: Part
-) -> list[int | None] | None:
-    """Return how `earlier` feeds `later`, or None if the two cannot be neighbours in a run.
-
-    The list has an entry for each input of `later`: its position among the wires that `earlier`
-    makes, or None if both units read it from outside.
-    """
-    own = {wire: k for k, wire in enumerate(wires_made_by(earlier.leaves))}
-    inputs = [
-        [wire for wire in wires_entering(part.visible) if wire in own or wire not in tree.fixed]
-        for part in (earlier, later)
-    ]
-    read = Counter(wire for leaf in earlier.visible + later.visible for wire in leaf.reads)
-    if len(inputs[0]) != len(inputs[1]) or any(uses[wire] != read[wire] for wire in own):
-        return None
-    is_chain = all(new in own or new == old for old, new in zip(*inputs, strict=True))
-    return list(map(own.get, inputs[1])) if is_chain and own.keys() & inputs[1] else None
-
-
-def _structure_of(leaves: Sequence[Leaf]) -> Hashable:
-    """Return a key that is equal for parts that differ only in their weights."""
-    numbers: dict[int, int] = {}
-    return tuple(
-        (
-            key_without_values(leaf.box),
-            *(numbers.setdefault(wire, len(numbers)) for wire in leaf.sources + leaf.targets),
-        )
-        for leaf in leaves
-    )
-
-
-def key_without_values(box: Box) -> Hashable:
-    """Return a key that is equal for boxes that differ only in the weights that they store."""
-    # A constant with a name of its own is a buffer or a frozen weight.
-    is_named = type(box) is Constant and box.name.isidentifier() and box.name != "constant"
-    if is_named or (box.role == "weight" and not box.sources):
-        return box.name, box.targets
-    return box
+        return first

@@ -3,60 +3,94 @@
 A *signal* is a wire that a figure is about. The others carry weights, constants, tokens and masks.
 *Plumbing* is a leaf that makes no signal, or only rearranges one.
 
-A hidden leaf's inputs are wired straight to the leaves that used its outputs, so each wire in the
-picture is a path in the diagram.
+A hidden leaf's inputs are wired straight to the leaves that used its outputs. So each wire in the
+picture is a path in the diagram, and no path is lost.
 """
 
 from __future__ import annotations
 
-from catlearn.diagram.boxes import Box
+import sympy as sp
+
 from catlearn.diagram.order import live_nodes
+from catlearn.drawing.figures.operations import box_before, is_cast, only_moves, sign_of
 from catlearn.drawing.figures.parts import Leaf, Part, Tree
-from catlearn.primitives.arange import Arange, Eye
-from catlearn.primitives.base import Primitive
+from catlearn.drawing.figures.recognise import read_dropout, read_resize
 from catlearn.primitives.formula import Formula
-from catlearn.primitives.indexing import Take
-from catlearn.primitives.integers import Truncate
-from catlearn.primitives.linear import Constant, Sum
-from catlearn.primitives.noise import Noise
-from catlearn.primitives.ranges import InRange
-from catlearn.primitives.scalar.symbols import slot
+from catlearn.primitives.layout import Reshape, Transpose
+from catlearn.primitives.linear import Constant, Contract
+
+
+def hide_plumbing(tree: Tree) -> None:
+    """Hide reshapes, casts, masks and positions, but no resizing and no mixing of tokens."""
+    signal = _find_signals(tree)
+    kept = {leaf for part in tree.root.walk() if read_resize(part) for leaf in part.leaves}
+    kept |= _find_mixing_transposes(tree)
+    for leaf in tree.leaves:
+        is_idle = leaf not in kept and (only_moves(tree, leaf) or _adds_zeros(tree, leaf))
+        leaf.is_hidden |= is_idle or signal.isdisjoint(leaf.targets)
 
 
 def _find_signals(tree: Tree) -> set[int]:
     """Return the wires that are signals.
 
-    Signals start at inputs other than integers, where data meets weights, and at boxes without
-    inputs that are not constants. They pass through every leaf that reads them.
+    Signals start at inputs other than integers, where data meets weights or becomes a wave, and at
+    boxes without inputs that are not constants. They pass through every leaf that reads them.
     """
     inputs = range(tree.wiring.n_params, tree.wiring.n_sources)
     found = {wire for wire in inputs if tree.types[wire].kind != "integer"}
     for leaf in tree.leaves:
+        if not tree.varying(leaf.targets):
+            continue
         meets_weights = any(tree.fixed.get(wire) for wire in leaf.sources)
-        is_lookup = meets_weights and not all(wire in tree.fixed for wire in leaf.sources)
-        is_source = not leaf.sources and not _is_constant(leaf.box)
-        if is_lookup or is_source or not found.isdisjoint(leaf.sources):
+        is_wave = type(leaf.box) is Formula and leaf.box.exprs[0].func in (sp.sin, sp.cos)
+        if meets_weights or is_wave or not leaf.sources or not found.isdisjoint(leaf.sources):
             found.update(leaf.targets)
     others = {wire for wires in tree.results for wire in wires} - found
     for leaf in reversed(tree.leaves):  # what leads to a result is no plumbing either
         if not others.isdisjoint(leaf.targets):
-            others.update(wire for wire in leaf.sources if wire not in tree.fixed)
+            others.update(tree.varying(leaf.sources))
     return found | others
 
 
-def hide_plumbing(tree: Tree) -> None:
-    """Hide reshapes, casts, masks and positions, but not the steps of a resizing layer."""
-    signal = _find_signals(tree)
-    resizes = (part for part in tree.root.walk() if getattr(part.box, "family", "") == "resize")
-    kept = {leaf for part in resizes for leaf in part.leaves}
+def _adds_zeros(tree: Tree, leaf: Leaf) -> bool:
+    """Whether `leaf` adds an array of zeros to one wire, as `index_add` on new zeros does."""
+    fixed = [wire for wire in leaf.sources if wire in tree.fixed]
+    if sign_of(leaf) != "+" or len(leaf.sources) != 2 or len(fixed) != 1 or tree.fixed[fixed[0]]:
+        return False
+    box = box_before(tree, fixed[0])
+    return type(box) is Constant and box.value.dtype != object and not box.value.any()
+
+
+def _find_mixing_transposes(tree: Tree) -> set[Leaf]:
+    """Return the transposes that let a linear layer mix tokens, and those that undo them."""
+    found: set[Leaf] = set()
+    waiting = None  # the type that the last such transpose was given
     for leaf in tree.leaves:
-        carried = [wire for wire in leaf.sources if wire in signal]
-        is_rearranged = (
-            len(carried) == 1 and leaf not in kept and _rearranges(leaf, carried[0], tree)
-        )
-        leaf.is_hidden |= is_rearranged or signal.isdisjoint(leaf.targets)
-        if carried:  # a mask joins a signal, whereas a token becomes one
-            leaf.reads = [wire for wire in leaf.sources if wire in signal or wire in tree.fixed]
+        box = leaf.box
+        if type(box) is not Transpose or not tree.varying(leaf.targets) or len(box.axes) < 2:
+            continue
+        swaps_last = box.axes[-2:] == (len(box.axes) - 1, len(box.axes) - 2)
+        if swaps_last and box.targets[0] == waiting:
+            found.add(leaf)
+            waiting = None
+        elif swaps_last and _turns_tokens_to_a_linear(tree, leaf):
+            found.add(leaf)
+            waiting = box.wire
+    return found
+
+
+def _turns_tokens_to_a_linear(tree: Tree, leaf: Leaf) -> bool:
+    if type(box_before(tree, leaf.sources[0], is_cast)) in (Reshape, Transpose):
+        return False  # it is one step of flattening an image, or of splitting heads
+    readers = tree.consumers[leaf.targets[0]]
+    products = [reader for reader in readers if type(reader.box) is Contract]
+    return any(tree.fixed.get(wire) for reader in products for wire in reader.sources)
+
+
+def hide_dropout(tree: Tree) -> None:
+    for part in tree.root.walk():
+        if read_dropout(tree, part):
+            hide(part)
 
 
 def hide_unused(tree: Tree) -> None:
@@ -74,7 +108,7 @@ def hide(part: Part) -> None:
 
 def bypass_hidden(tree: Tree) -> None:
     """Lead each wire past the hidden leaves, and drop the parts that have no others."""
-    origins: dict[int, list[int]] = {}
+    origins = tree.origins
 
     def resolve(wires: list[int]) -> list[int]:
         return [origin for wire in wires for origin in origins.get(wire, [wire])]
@@ -86,20 +120,3 @@ def bypass_hidden(tree: Tree) -> None:
     tree.results = list(map(resolve, tree.results))
     for part in tree.root.walk():
         part.children = [x for x in part.children if not all(y.is_hidden for y in x.leaves)]
-
-
-def _is_constant(box: Box) -> bool:
-    is_mask = type(box) is Noise and box.law == "keep"
-    return is_mask or isinstance(box, Constant | Arange | Eye | Sum) or box.role == "weight"
-
-
-def _rearranges(leaf: Leaf, signal: int, tree: Tree) -> bool:
-    """Whether `leaf` only moves, selects or casts the entries of the wire `signal`."""
-    box = leaf.box
-    if any(tree.fixed.get(wire) for wire in leaf.sources):
-        return False
-    if type(box) is Formula:
-        return box.exprs == (slot(0),)
-    is_selection = type(box) is Take and leaf.sources[0] == signal
-    moves = isinstance(box, Primitive) and box.movement != "none"
-    return moves or is_selection or isinstance(box, Truncate | InRange)

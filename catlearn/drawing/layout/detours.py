@@ -11,7 +11,6 @@ import numpy as np
 
 from catlearn.drawing.layout import curves
 from catlearn.drawing.layout.scene import Scene, Shape, Text
-from catlearn.errors import LimitError
 
 _PITCH = 3  # between the lines of the grid
 _LEAD = 9  # how far a wire runs straight out of a shape
@@ -26,15 +25,17 @@ _State = tuple[int, int, tuple[int, int]]  # a grid point and a heading; (0, 0) 
 
 def find_detour(
     scene: Scene, source: int, target: int, size: Callable[[Text], complex]
-) -> curves.Path:
+) -> curves.Path | None:
     """Return a path between the shapes at two indices, round all other shapes and texts.
 
-    The scene must run along x. `size` measures a text. Raises `LimitError` if there is no way.
+    The scene must run along x. `size` measures a text. Return None if there is no way.
     """
     starts, ends = list(_free_ports(scene, source)), list(_free_ports(scene, target))
+    if not starts or not ends:
+        return None
     grid = _Grid(scene, size, [point + way * _LEAD for point, way in starts + ends])
     corners = grid.path(scene, starts, ends, source, target)
-    return curves.simplify(curves.round_corners(corners, 6))
+    return curves.simplify(curves.round_corners(corners, 6)) if len(corners) > 1 else None
 
 
 def _free_ports(scene: Scene, index: int) -> Iterator[_Port]:
@@ -44,8 +45,9 @@ def _free_ports(scene: Scene, index: int) -> Iterator[_Port]:
     """
     shape = scene.shapes[index]
     # The segments of wires that end at this shape, each pointing away from it.
-    used = [strand.path[0] for strand in scene.strands if strand.source == index]
-    used += [strand.path[-1][::-1] for strand in scene.strands if strand.target == index]
+    strands = [strand for strand in scene.strands if strand.path]
+    used = [strand.path[0] for strand in strands if strand.source == index]
+    used += [strand.path[-1][::-1] for strand in strands if strand.target == index]
     for way in 1, -1, 1j, -1j:
         reach = abs((shape.extent * way).real) / 2
         point = shape.centre + way * reach
@@ -90,7 +92,7 @@ class _Grid:
     def path(
         self, scene: Scene, starts: list[_Port], ends: list[_Port], source: int, target: int
     ) -> list[complex]:
-        """Return the corners of the cheapest path from one of `starts` to one of `ends`."""
+        """Return the corners of the cheapest path from one of `starts` to one of `ends`, if any."""
         xs, ys, order = self._xs.tolist(), self._ys.tolist(), count()
         blocked, wires = self._blocked.tolist(), self._wires.tolist()
         goals = {self._cell(point + way * _LEAD): (point, way) for point, way in ends}
@@ -128,7 +130,7 @@ class _Grid:
                     total += 0 if move == heading else _BEND
                     left = min(abs(xs[m] - xs[a]) + abs(ys[n] - ys[b]) for a, b in goals)
                     heapq.heappush(queue, (total + left, next(order), total, (m, n, move), state))
-        raise LimitError("There is no room for a wire between the towers. Open fewer blocks.")
+        return []
 
     def _cell(self, point: complex) -> tuple[int, int]:
         """Return the indices of the grid point that is nearest to `point`."""

@@ -1,4 +1,4 @@
-"""Two scenes joined side by side: as towers that run the same way, or as the two arms of a U."""
+"""Two scenes side by side: as towers, as the two arms of a U, or level for a comparison."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from catlearn.drawing.layout.detours import find_detour
-from catlearn.drawing.layout.scene import Scene, Shape, Strand, collage
+from catlearn.drawing.layout.scene import LABEL_SIZE, Scene, Shape, Strand, Text, collage
 from catlearn.drawing.layout.scene_builder import arrow_gap
 from catlearn.drawing.layout.tiles import Tiler
 from catlearn.drawing.layout.transforms import insert_gap, mirror, orient
@@ -23,11 +23,12 @@ def join_towers(
     style: Style,
     *,
     is_u: bool,
-) -> Scene:
+) -> Scene | None:
     """Return one scene of the two, with wires between them, in the style's direction.
 
     Both scenes must run to the right. Each of `wires` is the address of a box in `first` and that
     of a box in `second`. With `is_u`, the second scene is turned round to run back, as in a U-Net.
+    Return None if some wire finds no way.
     """
     # A box that only prepares parameters is left out where those are hidden, and so are its wires.
     drawn = {shape.address for scene in (first, second) for shape in scene.shapes}
@@ -42,10 +43,46 @@ def join_towers(
     scene = replace(scene, extent=scene.extent + 10)  # a wire may leave the last box ahead
     places = {shape.address: k for k, shape in enumerate(scene.shapes)}
     for source, target in ((places[start], places[end]) for start, end in wires):
-        path, gap = find_detour(scene, source, target, tiler.size), arrow_gap(scene.shapes[target])
+        if (path := find_detour(scene, source, target, tiler.size)) is None:
+            return None
+        gap = arrow_gap(scene.shapes[target])
         strand = Strand(path, style.palette.ink, source, target, arrow=True, arrow_gap=gap)
         scene = replace(scene, strands=[*scene.strands, strand])
     return orient(scene, style.direction)
+
+
+def join_compared(
+    first: Scene,
+    second: Scene,
+    pairs: Sequence[tuple[Address, Address]],
+    headings: Sequence[str],
+    style: Style,
+) -> Scene:
+    """Return the two scenes under their `headings`, with the boxes of each of `pairs` level.
+
+    Both scenes must run to the right. The result runs in the style's direction.
+    """
+    boxes = [{x.address for x in each.shapes if x.kind != "frame"} for each in (first, second)]
+    pairs = [(one, other) for one, other in pairs if one in boxes[0] and other in boxes[1]]
+    first, second, shift, _ = _align_arms(first, second, pairs, Tiler(style, two_way=False))
+    starts = max(shift, 0), max(-shift, 0)
+    length = max(first.extent.real + starts[0], second.extent.real + starts[1])
+    panels, corner = [], 0j
+    for scene, start, heading in zip((first, second), starts, headings, strict=True):
+        padded = collage([(scene, complex(start))], None)
+        padded = replace(padded, extent=complex(length, scene.extent.imag))
+        panel = _add_heading(orient(padded, style.direction), heading)
+        panels.append((panel, corner))
+        corner += panel.extent.real + 8 if style.is_upright else (panel.extent.imag + 8) * 1j
+    return collage(panels, None)
+
+
+def _add_heading(scene: Scene, heading: str) -> Scene:
+    text = Text(heading, 0j, LABEL_SIZE, scene.theme.ink, "title")
+    width, height = max(scene.extent.real, text.extent.real + 4), text.extent.imag + 6
+    moved = collage([(scene, complex((width - scene.extent.real) / 2, height))], None)
+    texts = [*moved.texts, text._replace(centre=complex(width, height) / 2)]
+    return replace(moved, extent=complex(width, moved.extent.imag), texts=texts)
 
 
 def _align_arms(

@@ -1,6 +1,6 @@
 """Layers that a model wrote out by hand, found by their wiring: attention, RMS norm and rotation.
 
-An importer puts each such *idiom* in a block, so that a figure shows it as one box.
+An importer puts each such *idiom* in a block, so that a pattern can name it.
 """
 
 from __future__ import annotations
@@ -29,7 +29,6 @@ _X, _Y = slot(0), slot(1)
 class Idiom(NamedTuple):
     name: str
     family: Family
-    label: str
     members: set[Vertex]
 
 
@@ -38,11 +37,11 @@ def find_idioms(graph: Graph, inputs: set[int]) -> Iterator[Idiom]:
     finder, taken = _IdiomFinder(graph, inputs), set[Vertex]()
     for vertex in graph.vertices:
         if type(vertex.box) is Softmax:
-            found = Idiom("attention", "attention", "Attention", finder.match_attention(vertex))
+            found = Idiom("attention", "attention", finder.match_attention(vertex))
         elif _is_product(vertex.box):
-            found = Idiom("RMS norm", "norm", "RMSNorm", finder.match_rms_norm(vertex))
+            found = Idiom("RMS norm", "norm", finder.match_rms_norm(vertex))
         elif type(vertex.box) in (Sum, Concatenate):
-            found = Idiom("rotary", "position", "RoPE", finder.match_rotation(vertex))
+            found = Idiom("rotary", "position", finder.match_rotation(vertex))
         else:
             continue
         if found.members and taken.isdisjoint(found.members):

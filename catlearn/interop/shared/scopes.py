@@ -24,9 +24,9 @@ from catlearn.diagram.builder import Builder
 from catlearn.diagram.graph import Graph, Vertex, count_uses
 from catlearn.diagram.objects import Wire, Wires
 from catlearn.diagram.order import sort_into_runs
-from catlearn.diagram.wiring import Family, Nested, Parameter, Start, Wiring, trampoline
-from catlearn.drawing.figures.captions import caption_block
-from catlearn.drawing.figures.idioms import Idiom, find_idioms
+from catlearn.diagram.wiring import Block, Family, Nested, Parameter, Start, Wiring, trampoline
+from catlearn.drawing.figures.parts import FROZEN
+from catlearn.interop.shared.idioms import Idiom, find_idioms
 from catlearn.primitives.arbitrary import Arbitrary
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.tracer import Tracer, tracers, wires_in
@@ -38,9 +38,8 @@ class BlockScope(NamedTuple):
     name: str
     key: Hashable = None  # keeps apart scopes of one name, such as two calls of a module
     optional: bool = False  # no block if it would hold one box, or be alone in its parent
-    class_name: str = ""  # this and the rest are the block's captions
-    family: Family = ""
-    label: str = ""
+    class_name: str = ""
+    family: Family = ""  # of an idiom
 
 
 Path = tuple[BlockScope, ...]
@@ -58,6 +57,7 @@ class ScopedTrace:
         self.builder = Builder()
         self._parameters: dict[int, Parameter] = {}
         self._inputs: list[int] = []
+        self._frozen: dict[int, str] = {}  # the full name of the weight on each of these wires
         self._paths: dict[int, Path] = {}  # by the first step that each applies to
 
     def input(self, wire: Wire) -> Tracer:
@@ -73,6 +73,15 @@ class ScopedTrace:
 
     def apply(self, box: Box, sources: Sequence[Tracer] = ()) -> list[Tracer]:
         return tracers(self.builder, self.builder.apply(box, wires_in(self.builder, sources)))
+
+    def frozen(self, box: Box, name: str) -> Tracer:
+        """Return the value of a constant `box` that is the frozen weight called `name`.
+
+        It gets a block of its own, by which a figure counts it and tells it from a buffer.
+        """
+        (value,) = self.apply(box)
+        self._frozen[value.wire] = name
+        return value
 
     def opaque(
         self, name: str, tag: str, given: Sequence[Tracer], targets: Wires, *, random: bool = False
@@ -102,7 +111,7 @@ class ScopedTrace:
         `names` are those of the inputs and of the outputs.
         """
         graph, paths = self._graph(wires_in(self.builder, outputs))
-        nester = _Nester(graph, paths, self._parameters)
+        nester = _Nester(graph, paths, self._parameters, self._frozen)
         for idiom in find_idioms(graph, set(self._inputs)):
             nester.enclose(idiom)
         sources = [*self._parameters, *self._inputs]
@@ -135,25 +144,32 @@ class _Nester:
     """
 
     def __init__(
-        self, graph: Graph, paths: dict[Vertex, Path], parameters: dict[int, Parameter]
+        self,
+        graph: Graph,
+        paths: dict[Vertex, Path],
+        parameters: dict[int, Parameter],
+        frozen: dict[int, str],
     ) -> None:
         self._graph, self._paths, self._parameters = graph, paths, parameters
         self._constants: dict[int, Box] = {}
         for vertex in list(graph.vertices):
             box = vertex.box
             if type(box) is Constant or (box.role == "weight" and not vertex.sources):
+                if name := frozen.get(vertex.targets[0]):
+                    box = Block(box.name, Wiring.of_box(box), class_name=FROZEN, label=name)
                 self._constants[vertex.targets[0]] = box
                 graph.remove(vertex)
 
     def enclose(self, idiom: Idiom) -> None:
-        """Give the vertices of an idiom a scope, unless they are in one of its family already."""
+        """Give the vertices of an idiom a scope, unless they are one operation of its family."""
         paths = [self._paths[vertex] for vertex in idiom.members]
         levels = takewhile(lambda level: len(set(level)) == 1, zip(*paths, strict=False))
         common = tuple(level[0] for level in levels)
-        if common and common[-1].family == idiom.family and not common[-1].class_name:
+        is_operation = common and common[-1].key is not None and not common[-1].class_name
+        if is_operation and idiom.family in common[-1].name.lower():
             return
         key = min(vertex.position for vertex in idiom.members)
-        scope = BlockScope(idiom.name, key, family=idiom.family, label=idiom.label)
+        scope = BlockScope(idiom.name, key, family=idiom.family)
         for vertex in idiom.members:
             self._paths[vertex] = (*common, scope, *self._paths[vertex][len(common) :])
 
@@ -189,11 +205,11 @@ class _Nester:
         inside = yield self.wiring_of(run, depth + 1, ports, leaving)
 
         scope = self._scope(run[0], depth)
-        class_name, family = scope.class_name, scope.family
+        class_name = scope.class_name
         inner = {self._scope(vertex, depth + 1) for vertex in run}
         if len(inner) == 1 and (only := inner.pop()).optional and not class_name:
-            class_name, family = only.name, only.family  # the one operation says what the block is
-        block = caption_block(scope.name, inside, class_name, family, scope.label)
+            class_name = only.name  # the one operation says what the block is
+        block = Block(scope.name, inside, class_name=class_name, family=scope.family)
         return Vertex(block, ports, leaving, None)
 
     def _inputs_as_read(self, run: list[Vertex], results: list[int]) -> list[int]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from catlearn.drawing.figures.captions import family_of
 from catlearn.interop.shared.scopes import BlockScope
 from catlearn.interop.torch.operations import MOVES
 from catlearn.interop.torch.source import ROOT, operation_name, written_name
@@ -27,12 +26,7 @@ def assign_scopes(nodes: Sequence[Any]) -> dict[Any, list[BlockScope]]:
         modules = _submodule_scopes(node)
         if _origin_of(node) in computing:
             is_layer = any(word in written_name(node) for word in _LAYERS)
-            call = BlockScope(
-                written_name(node),
-                _origin_of(node),
-                not is_layer,
-                family=family_of(written_name(node)),
-            )
+            call = BlockScope(written_name(node), _origin_of(node), not is_layer)
             found[node] = [*modules, call]
             continue
         run = BlockScope("reshape", node.name, optional=True)
@@ -65,7 +59,7 @@ def _submodule_scopes(node: Any) -> list[BlockScope]:
             own = inner.removeprefix((outer if inner.startswith(outer + ".") else ROOT) + ".")
             class_name = kind.rpartition(".")[2]
             name = f"{own}: {class_name}" if own.isdigit() else own
-            path.append(BlockScope(name, call, False, class_name, family_of(class_name)))
+            path.append(BlockScope(name, call, False, class_name))
             outer = inner
     return path
 

@@ -3,6 +3,9 @@
 A node's value is *traced*, and so on a wire, if it depends on an input, a parameter or noise.
 PyTorch computes the other values, so masks, positions and the like reach the diagram as finished
 constants. To *lift* a value is to put it on a wire.
+
+Two more kinds of value are traced: an array made from a frozen weight, so that the diagram still
+holds that weight, and a large array on the meta device, so that it takes no memory.
 """
 
 from __future__ import annotations
@@ -17,6 +20,7 @@ import numpy as np
 import sympy as sp
 
 from catlearn.data.arrays import Array
+from catlearn.diagram.boxes import Box
 from catlearn.diagram.wiring import Start, Wiring
 from catlearn.errors import CatlearnError, InputError, LimitError
 from catlearn.interop.shared.entrywise import wrap_overflow
@@ -60,6 +64,8 @@ from catlearn.primitives.stated import (
 from catlearn.primitives.tracer import Tracer
 
 _CONTROL_FLOW = ("cond", "while_loop")
+_FILLS = ("full", "full_like")
+_LARGEST_ON_META = 2**16  # entries, in an array that PyTorch computes for a module without values
 # The nodes that the import adds itself.
 _MARKERS: dict[str, Callable[..., Tracer]] = {
     "stop": stop_gradient,
@@ -96,10 +102,15 @@ class _AtenWalk:
         self._trace, self._precisions = ScopedTrace(), Precisions()
         self._values: dict[Any, Any] = {}
         self._constant_names: dict[Any, str] = {}
+        self._frozen: dict[Any, str] = {}  # the full name of each frozen weight, by its placeholder
         given = [node.meta.get("val") for node in self._nodes if node.op == "placeholder"]
         self._given_types = {tensor.dtype for tensor in tensors_in(given)}
         self._symbolic = {n for n in self._nodes if not _has_fixed_shape(n.meta.get("val"))}
         self._scopes = assign_scopes(self._nodes)
+        # A test or a shape must be settled during the import, so PyTorch computes what it reads.
+        tests = [node for _, node in graph.assumptions]
+        tests += [node for node in self._symbolic if node.op == "call_function"]
+        self._tested = reachable(tests, forward_inputs)
 
     def run(self, *, mixes_rows: bool) -> Imported:
         graph = self._graph
@@ -165,10 +176,13 @@ class _AtenWalk:
             wires[id(tensor)] = self._trace.parameter(wire_of(tensor), name, start)
             self._precisions.given.add(_float_bits(tensor))
         self._state_wires = {wires[id(tensor)].wire for tensor in self._state.values()}
+        names = {id(x): name for name, x in module.named_parameters() if id(x) not in wires}
         for node, (name, tensor) in self._graph.stored.items():
             self._values[node] = wires.get(id(tensor), tensor)
+            if id(tensor) in names:
+                self._frozen[node] = names[id(tensor)]
             if id(tensor) not in wires and tensor.is_meta:
-                self._values[node] = self._declare_unknown(name or node.name, tensor)
+                self._values[node] = self._declare_unknown(node, name or node.name, tensor)
             if name:
                 self._constant_names[node] = name.rpartition(".")[2]
         for node in self._graph.inputs:
@@ -238,9 +252,14 @@ class _AtenWalk:
         x = self._trace.input(wire_of(tensor))
         return declare_type(x, str(tensor.dtype).removeprefix("torch."))
 
-    def _declare_unknown(self, name: str, tensor: Any) -> Tracer:
+    def _declare_unknown(self, node: Any, name: str, tensor: Any) -> Tracer:
         """Return an arbitrary constant for a buffer or a frozen parameter that has no values."""
         box = Arbitrary(name.rpartition(".")[2], (), (wire_of(tensor),), tag=name, role="weight")
+        return self._add_stored(node, box)
+
+    def _add_stored(self, node: Any, box: Box) -> Tracer:
+        if node in self._frozen:
+            return self._trace.frozen(box, self._frozen[node])
         return self._trace.apply(box)[0]
 
     def _compute(self, node: Any) -> Any:
@@ -258,7 +277,9 @@ class _AtenWalk:
             return self._values[node.args[0]][node.args[1]]
         if _is_random(node):
             _check_noise_is_supported(node)
-        elif name in SHAPE_ONLY or not any(map(self._varies, node.all_input_nodes)):
+        elif name in _FILLS and self._is_large_on_meta(node):
+            return self._trace_fill(node)
+        elif name in SHAPE_ONLY or not self._must_trace(node, name):
             value = self._run_in_pytorch(node)
             return value.zero_() if name.startswith("empty") else value
         if node in self._symbolic:
@@ -266,6 +287,26 @@ class _AtenWalk:
             self._run_in_pytorch(node)
         results = self._trace_operation(node, name)
         return results if isinstance(node.meta["val"], tuple | list) else results[0]
+
+    def _must_trace(self, node: Any, name: str) -> bool:
+        given = node.all_input_nodes
+        if any(map(self._varies, given)):
+            return True
+        if name not in RULES or node in self._tested:
+            return False
+        return self._is_large_on_meta(node) or any(each in self._frozen for each in given)
+
+    def _is_large_on_meta(self, node: Any) -> bool:
+        if node in self._tested:
+            return False
+        return any(x.is_meta and x.numel() > _LARGEST_ON_META for x in tensors_in(node.meta["val"]))
+
+    def _trace_fill(self, node: Any) -> Tracer:
+        """Return an array that is full of one number, as that number broadcast."""
+        like = node.meta["val"]
+        self._trace.enter(self._scopes[node])
+        number = pytorch().full((), node.args[1], dtype=like.dtype, device="cpu")
+        return self._add_constant(number).broadcast_to(wire_of(like).shape)
 
     def _varies(self, node: Any) -> bool:
         """Return whether a node's value is traced. A tensor without entries never counts."""
@@ -411,11 +452,13 @@ class _AtenWalk:
     def _lift(self, node: Any) -> Any:
         """Return a node's value, with a tensor that PyTorch computed put on a constant wire."""
         value = self._values[node]
-        is_tensor = isinstance(value, pytorch().Tensor)
-        return self._add_constant(value, self._constant_names.get(node)) if is_tensor else value
+        if not isinstance(value, pytorch().Tensor):
+            return value
+        box = Constant(array_of(value), wire_of(value), self._constant_names.get(node))
+        return self._add_stored(node, box)
 
-    def _add_constant(self, tensor: Any, name: str | None = None) -> Tracer:
-        return self._trace.apply(Constant(array_of(tensor), wire_of(tensor), name))[0]
+    def _add_constant(self, tensor: Any) -> Tracer:
+        return self._trace.apply(Constant(array_of(tensor), wire_of(tensor)))[0]
 
 
 def _conform_result(x: Tracer, tensor: Any, name: str, given: list[Any]) -> Tracer:

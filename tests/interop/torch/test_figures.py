@@ -6,7 +6,8 @@ from functools import cache
 
 import pytest
 
-from catlearn.drawing.figures.parts import Tree, count_flops
+from catlearn.drawing.figures.counts import count_flops, count_parameters
+from catlearn.drawing.figures.parts import Tree
 from catlearn.interop import from_torch
 from tests.drawing.test_figures import assert_fits, connections, labels
 from tests.interop.torch.comparing import Function, assert_close, torch
@@ -63,7 +64,7 @@ def test_counts_are_pytorchs():
         tree = Tree(from_torch(module, example, state=True)[0]._wiring)
         with FlopCounterMode(display=False) as counter:
             module(example)
-        assert tree.count_parameters(tree.root) == sum(x.numel() for x in module.parameters())
+        assert count_parameters(tree, tree.root) == sum(x.numel() for x in module.parameters())
         flops = count_flops([leaf.box for leaf in tree.leaves])
         assert flops == pytest.approx(counter.get_total_flops(), rel=1e-3)  # but for its positions
 

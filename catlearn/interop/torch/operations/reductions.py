@@ -189,4 +189,5 @@ def _histogram(call: Call, x: Tracer, bins: int = 100, low: float = 0, high: flo
     require(low < high, "a range from the data")
     x = x.flatten().as_real()[:, None]
     position = x.combine("minimum", x.combine("floor", (x - low) * bins / (high - low)), bins - 1)
-    return ((position == np.arange(bins)) * (x <= high)).sum(0)
+    counts = ((position == np.arange(bins)) * (x <= high)).sum(0)
+    return as_integer(counts) if call.is_whole else counts
