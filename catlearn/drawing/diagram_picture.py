@@ -10,7 +10,7 @@ import graphviz
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.composition_law import law_sheet
-from catlearn.drawing.figures.fit import Candidate
+from catlearn.drawing.figures.fit import LARGEST_FIGURE, Candidate
 from catlearn.drawing.figures.outline import Outlined, list_candidates, list_comparisons
 from catlearn.drawing.formats.dot import add_sheet
 from catlearn.drawing.layout.arrangement import summary_scene
@@ -109,6 +109,8 @@ class DiagramPicture(Picture):
         if diagram._size > _MOST_UNASKED or diagram._n_inputs + diagram._n_outputs > _FEW_BOXES:
             return None
         with suppress(LimitError):
+            if len({step.box.targets for step in diagram._wiring.steps}) > LARGEST_FIGURE:
+                return None  # steps of different types do not fold
             if diagram._wiring.size < _MOST_UNASKED and self._is_network():
                 return self._figure(NOTEBOOK_WIDTH, 900, {})._repr_svg_()
         return None

@@ -179,9 +179,9 @@ def read_experts(tree: Tree, leaves: Sequence[Leaf], steps: Sequence[Leaf]) -> E
     (count,) = stacks
     own, chosen = set(leaves), None
     for leaf in steps:
-        if type(leaf.box) is ArgSort and leaf.box.wire.kind == "real":
-            if leaf.box.wire.shape[-1] == count:
-                chosen = _count_kept(tree, leaf, own) or chosen
+        scores = leaf.box.wire if type(leaf.box) is ArgSort else None
+        if scores and scores.kind == "real" and scores.shape[-1] == count:
+            chosen = _count_kept(tree, leaf, own) or chosen
     if chosen is None:
         return None
     dense = [x for x in steps if type(x.box) is Contract and not _count_stacked(tree, x)]

@@ -79,14 +79,16 @@ def find_inset(view: View) -> tuple[Part, list[View]] | None:
     """
     by_design = defaultdict(list)
     for box in view.boxes():
-        if not box.is_layer and not box.is_group and (block := _typical_block(box)).place:
-            if block is not box and not _is_stage(box):
-                return None  # a container, which a later view opens
+        if box.is_layer or box.is_group or view.repeats_around[box]:
+            continue
+        if (block := _typical_block(box)).place:
             by_design[block.own_class or _kind_of(block)].append((box, block))
     pairs = max(by_design.values(), key=lambda x: sum(len(box.leaves) for box, _ in x), default=[])
-    is_uneven = any(_is_stage(box) and len(box.children) > 2 for box, _ in pairs)
+    is_uneven = any(box.is_stage and len(box.children) > 2 for box, _ in pairs)
     if len(pairs) < 3 and not is_uneven:
         return None
+    if any(_is_stage(x) for _, block in pairs for x in block.children):
+        return None  # these hold stages, which a later view shows
     box, block = max(pairs, key=lambda pair: (len(pair[1].twins), len(pair[0].leaves)))
     views = [each for each, _ in iter_views(view.tree, focus=block)]
     small = [each for each in views if each.n_boxes <= _MOST_IN_INSET]

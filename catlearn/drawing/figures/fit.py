@@ -27,7 +27,7 @@ _MOST_WRAPPED_WORTH = 18.0
 _BOX_LENGTH = 21  # the least that one box and its wire take
 # In boxes: the largest picture that is tried in a limited space, and the most that are laid out
 # before only small pictures are. These keep a refusal quick.
-_LARGEST, _MOST_EFFORT, _SMALL = 300, 700, 16
+LARGEST_FIGURE, _MOST_EFFORT, _SMALL = 300, 700, 16
 
 
 Subject = Any  # a `Picture` or an `Outlined`
@@ -115,7 +115,7 @@ def fit_figure(
             length = room if tried.is_upright else width
             is_spared = candidate is smallest and not sizes_needed and room == height
             is_costly = effort > _MOST_EFFORT and candidate.size > _SMALL
-            if length < math.inf and candidate.size > _LARGEST:
+            if length < math.inf and candidate.size > LARGEST_FIGURE:
                 continue
             if not is_spared and (
                 is_costly or _is_too_long(candidate, tried, length / least_scale)

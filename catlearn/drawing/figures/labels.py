@@ -12,6 +12,8 @@ from catlearn.drawing.figures import layers
 from catlearn.drawing.figures.layers import Layer, steps_of
 from catlearn.drawing.figures.parts import Part, layers_in
 
+_LONGEST_NAME = 16  # letters on one line of a narrow label
+
 
 class Label(NamedTuple):
     """A `title`, the `sizes` that follow it on its line, and further `lines`."""
@@ -25,8 +27,8 @@ class Label(NamedTuple):
         """Return the text. A `narrow` label has its sizes on a line of their own, if it is long."""
         sizes = ", ".join(map(str, self.sizes))
         head = f"{self.title}, {sizes}" if sizes else self.title
-        if narrow and sizes and len(head) > 12:
-            head = f"{self.title}\n{sizes}"
+        if narrow and len(head) > 12:
+            head = "\n".join(filter(None, (break_name(self.title), sizes)))
         return "\n".join(filter(None, (self.above, head, *self.lines)))
 
 
@@ -183,8 +185,25 @@ def _is_image_of(part: Part, shape: Shape) -> bool:
     first = steps_of(part.layer)[0]
     if not isinstance(first, layers.Convolution | layers.Pool) or not first.extent:
         return False
-    made = part.leaves[-1].box.targets[0].shape
+    made = part.visible[-1].box.targets[0].shape
+    if isinstance(first, layers.Convolution):
+        made = part.leaves[-1].box.targets[0].shape
+        if made[1:2] != (first.width,):  # the channels have been moved
+            return False
     return len(shape) == len(first.extent) + 2 and made[2:] == shape[2:]
+
+
+def break_name(name: str) -> str:
+    r"""Return a long name of a class on two lines, broken before the capital nearest its middle.
+
+    >>> break_name("SwinTransformerBlock"), break_name("BasicBlock")
+    ('SwinTransformer\nBlock', 'BasicBlock')
+    """
+    starts = [found.start() for found in re.finditer(r"(?<=[a-z\d])[A-Z]", name)]
+    if len(name) <= _LONGEST_NAME or not name.isalnum() or not starts:
+        return name
+    cut = min(starts, key=lambda start: abs(2 * start - len(name)))
+    return f"{name[:cut]}\n{name[cut:]}"
 
 
 def display_name(name: str) -> str:

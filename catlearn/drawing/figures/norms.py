@@ -85,6 +85,7 @@ def _centred_norm(part: Part, total: ReduceSum, given: Shape) -> Norm:
     rank = len(shape)
     is_per_sample = rank > 2 and axes == tuple(range(2, rank))
     is_per_channel = rank > 1 and axes == (0, *range(2, rank))
+    is_over_channels = axes == (1,) and (rank > 3 or "layer" in names)
     kind: NormKind = ""
     if "instance" in names and (is_per_sample or (is_per_channel and shape[0] == 1)):
         kind = "Instance"
@@ -94,9 +95,7 @@ def _centred_norm(part: Part, total: ReduceSum, given: Shape) -> Norm:
         return Norm("Group", shape[1])
     elif is_per_sample and len(axes) > 1 and "layer" not in names:
         kind = "Instance"
-    elif axes == tuple(range(rank - len(axes), rank)) or (axes == (1,) and rank > 3):
-        kind = "Layer"
-    elif axes == (1,) and "layer" in names:
+    elif axes == tuple(range(rank - len(axes), rank)) or is_over_channels:
         kind = "Layer"
     return Norm(kind)
 

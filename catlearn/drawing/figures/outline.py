@@ -26,7 +26,7 @@ from catlearn.drawing.places import Address
 from catlearn.drawing.sheet import Sheet
 from catlearn.drawing.sheet_builder import sheet_of
 
-_INSET_WORTH = 1.6  # of each box, in a short column with one block opened beside it
+_STAGE_WORTH = 6  # in boxes: what a column with an inset gains for each block in it, up to four
 _HEADINGS = "Baseline", "Ours"
 
 
@@ -135,6 +135,7 @@ def list_candidates(
         views = [(view_to_depth(tree, style), False)]
     else:
         views = list(dict.fromkeys(candidates.iter_views(tree, _wanted(style))))
+    wants_inset = "depth" not in asked
     for view, is_detail in views:
         size, plain = view.n_boxes, Outlined(view, two_way)
         usual = Candidate(plain, size, upright, not is_detail, size, view.longest_path)
@@ -149,20 +150,19 @@ def list_candidates(
             if is_detail:
                 continue
             yield apart._replace(subject=Outlined(view, two_way, sides))
-        elif "depth" not in asked and (found := candidates.find_inset(view)):
+        elif wants_inset and (found := candidates.find_inset(view)):
+            wants_inset = False  # later views have their stages open
             yield from _with_insets(usual, *found)
         yield usual
 
 
 def _with_insets(plain: Candidate, box: Part, insets: list[View]) -> Iterator[Candidate]:
     view = plain.subject.view
-    if any(frame.repeats > 1 for frame in view.repeats_around[box]):
-        return  # the column is no longer one of closed stages
+    gain = _STAGE_WORTH * min(sum(not part.is_layer for part in view.boxes()), 4)
     for inset in insets:
         size = view.n_boxes + inset.n_boxes
         subject = Outlined(view, plain.subject.two_way, inset=(box, inset))
-        worth = _INSET_WORTH * (min(view.n_boxes, 14) + inset.n_boxes) - view.n_boxes / 100
-        yield plain._replace(subject=subject, worth=worth, wraps=False, size=size)
+        yield plain._replace(subject=subject, worth=size + gain, wraps=False, size=size)
 
 
 def list_comparisons(

@@ -105,7 +105,7 @@ def probe(tree: Tree, leaves: Sequence[Leaf], *, weight: float = 1) -> Array | N
             if results is None:
                 return None
             values.update(zip(leaf.targets, results, strict=True))
-    return results[0] if results and np.isfinite(results[0]).all() else None
+    return results[0] if results and (abs(results[0]) < 1e100).all() else None
 
 
 def _number_on(tree: Tree, wire: int, weight: float) -> float:

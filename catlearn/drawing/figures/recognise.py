@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import sympy as sp
 
 from catlearn.diagram.dims import Length, is_less
@@ -198,9 +199,8 @@ def _read_pool(tree: Tree, steps: Sequence[Leaf]) -> Layer | None:
         if box.axes != tuple(range(rank - 2 * n_axes, rank - n_axes)):
             return None
         return layers.Pool("Avg" if is_mean else "Max", window.extent, window.stride)
-    if rank > 2 and len(box.axes) > 1 and box.axes == tuple(range(rank - len(box.axes), rank)):
-        if len(box.axes) < rank:
-            return layers.Pool("Avg" if is_mean else "Max")
+    if 1 < len(box.axes) < rank and box.axes == tuple(range(rank - len(box.axes), rank)):
+        return layers.Pool("Avg" if is_mean else "Max")
     return layers.Operation("Mean" if is_mean else "Max")
 
 
@@ -244,7 +244,7 @@ def _read_activation(tree: Tree, part: Part) -> Layer | None:
     is_known = not any(tree.fixed[wire] or long_axes(tree, wire) for wire in operands)
     if is_known and (name := name_activation(values)):
         return layers.Activation(name)
-    is_curved = values.std() > 0 and slope_between(POINTS, values) is None
+    is_curved = np.ptp(values) > 0 and slope_between(POINTS, values) is None
     is_per_channel = all(len(long_axes(tree, wire)) < 2 for wire in operands)
     is_module = part.own_class and all(x.is_layer and not x.own_class for x in part.children)
     return layers.Activation(part.own_class) if is_module and is_curved and is_per_channel else None

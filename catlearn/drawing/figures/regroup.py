@@ -10,7 +10,8 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise, takewhile
+from typing import NamedTuple
 
 from catlearn.diagram.order import producer_positions, sort_into_runs
 from catlearn.drawing.figures import layers, recognise
@@ -30,7 +31,7 @@ from catlearn.errors import InputError
 _LARGEST_WRAPPER = 4  # children, up to which a block that is alone of its class is dissolved
 _LARGEST_REGION = 12
 _SMALLEST_TANGLE = 6  # loose operations
-_MOST_UNCHAINED = 6  # children, past which convolutions are joined with their norms
+_MOST_UNCHAINED = 6  # parts of a whole net, past which convolutions are joined with their norms
 
 
 def group_matches(tree: Tree, name: str, matches: set[Part]) -> None:
@@ -85,13 +86,17 @@ def tidy(tree: Tree, kept: Sequence[str]) -> None:
     A part that one of the patterns in `kept` matches is neither dissolved nor joined to others.
     """
     uses = tree.count_reads()
+    class_counts = Counter(part.class_name for part in tree.root.walk())
     for part in reversed(list(tree.root.walk())):
         if not part.children or (part.layer and not can_open_layer(part)):
             continue
-        _dissolve_wrappers(part, kept)
-        for fits, read in _READERS:
-            if read is not _read_chain or len(part.children) > _MOST_UNCHAINED:
-                _gather_regions(tree, uses, part, kept, fits, read)
+        _dissolve_wrappers(part, class_counts, kept)
+        _gather_regions(tree, uses, part, kept, _PLAIN_LAYER)
+        # Beside attention, two linear layers are a feed-forward. Elsewhere they are just an MLP.
+        if not part.is_layer and any(child.family == "attention" for child in part.children):
+            _gather_regions(tree, uses, part, kept, _FEED_FORWARD)
+        if part is not tree.root or len(part.children) > _MOST_UNCHAINED:
+            _gather_regions(tree, uses, part, kept, _CHAIN)
         _gather_tangles(tree, part, kept)
 
 
@@ -103,8 +108,7 @@ def can_open_layer(part: Part) -> bool:
     return sum(x.family in ("linear", "conv", "recurrent") for x in inner) > 1
 
 
-def _dissolve_wrappers(parent: Part, kept: Sequence[str]) -> None:
-    class_counts = Counter(child.class_name for child in parent.children)
+def _dissolve_wrappers(parent: Part, class_counts: Counter[str], kept: Sequence[str]) -> None:
     children = []
     for child in parent.children:
         if _is_trivial_wrapper(child, class_counts) and not is_called(child, kept):
@@ -115,18 +119,23 @@ def _dissolve_wrappers(parent: Part, kept: Sequence[str]) -> None:
 
 
 def _is_trivial_wrapper(part: Part, class_counts: Counter[str]) -> bool:
-    """Whether `part` is not worth a box. `class_counts` counts it and its neighbours."""
+    """Whether `part` is not worth a box. `class_counts` counts the parts of the whole tree."""
     if part.is_layer or part.is_group:
         return False
     if len(part.children) == 1:
         return True
     is_one_off = class_counts[part.class_name] == 1 or not part.own_class
     is_small = len(part.children) <= _LARGEST_WRAPPER and all(x.is_layer for x in part.children)
-    return is_one_off and is_small
+    has_branches = part.own_class and part.children[-1].layer == layers.CONCAT
+    return is_one_off and is_small and not has_branches
 
 
-# Each reader has a test of the parts that a region may have.
-_Reader = Callable[[Tree, Part, Part], Layer | None]
+class _Pattern(NamedTuple):
+    """A kind of layer to look for among neighbours."""
+
+    fits: Callable[[Part], bool]  # whether it may hold a part
+    most_weighted: int  # how many linear layers or convolutions it may hold
+    read: Callable[[Tree, Part], Layer | None]
 
 
 def _is_loose_step(part: Part) -> bool:
@@ -134,60 +143,41 @@ def _is_loose_step(part: Part) -> bool:
     return part.is_layer and not part.class_name and is_plain
 
 
-def _read_plain(tree: Tree, parent: Part, group: Part) -> Layer | None:
-    return recognise.read_plain_layer(tree, group)
-
-
 def _is_in_feed_forward(part: Part) -> bool:
     return part.family in ("linear", "activation") or part.layer == layers.Arithmetic("×")
 
 
-def _read_feed_forward(tree: Tree, parent: Part, group: Part) -> Layer | None:
-    """Read a feed-forward, in a block that also holds attention. Elsewhere it is just an MLP."""
-    if parent.is_layer or not any(child.family == "attention" for child in parent.children):
-        return None
-    return recognise.read_feed_forward(tree, group, group.children)
+def _read_convolution_chain(tree: Tree, group: Part) -> Layer | None:
+    is_convolution = group.children[0].family == "conv"
+    return recognise.read_chain(tree, group.children) if is_convolution else None
 
 
-def _is_in_chain(part: Part) -> bool:
-    return part.family in ("conv", "norm", "activation")
-
-
-def _read_chain(tree: Tree, parent: Part, group: Part) -> Layer | None:
-    chain = recognise.read_chain(tree, group.children)
-    is_one = isinstance(chain, layers.Chain) and chain.count == 1
-    return chain if is_one and group.children[0].family == "conv" else None
-
-
-_READERS: list[tuple[Callable[[Part], bool], _Reader]] = [
-    (_is_loose_step, _read_plain),
-    (_is_in_feed_forward, _read_feed_forward),
-    (_is_in_chain, _read_chain),
-]
+_PLAIN_LAYER = _Pattern(_is_loose_step, 1, recognise.read_plain_layer)
+_FEED_FORWARD = _Pattern(
+    _is_in_feed_forward, 3, lambda tree, x: recognise.read_feed_forward(tree, x, x.children)
+)
+_CHAIN = _Pattern(lambda x: x.family in ("conv", "norm", "activation"), 1, _read_convolution_chain)
 
 
 def _gather_regions(
-    tree: Tree,
-    uses: Counter[int],
-    parent: Part,
-    kept: Sequence[str],
-    fits: Callable[[Part], bool],
-    read: _Reader,
+    tree: Tree, uses: Counter[int], parent: Part, kept: Sequence[str], pattern: _Pattern
 ) -> None:
-    """Make one layer of each largest region of `parent` that `read` recognises."""
-    free = {child for child in parent.children if fits(child) and not is_called(child, kept)}
+    """Make one layer of each largest region of `parent` that `pattern` recognises."""
+    free = {x for x in parent.children if pattern.fits(x) and not is_called(x, kept)}
     order = {child: k for k, child in enumerate(parent.children)}
     makers = {wire: child for child in free for wire in wires_made_by(child.visible)}
+
+    def is_possible(members: list[Part]) -> bool:
+        n_weighted = sum(part.family in ("linear", "conv") for part in members)
+        return n_weighted <= pattern.most_weighted and free.issuperset(members)
+
     groups = []
-    for last in reversed(parent.children):
-        if last not in free:
-            continue
-        for members in reversed(list(_iter_regions(tree, uses, last, makers, order))):
-            if not free.issuperset(members):
-                continue
-            group = _join(tree, last.name, members)
-            if layer := read(tree, parent, group):
-                group.layer, group.is_layer, group.name = layer, True, group.children[0].name
+    for last in filter(free.__contains__, reversed(parent.children)):
+        regions = takewhile(is_possible, _iter_regions(tree, uses, last, makers, order))
+        for members in reversed(list(regions)):
+            group = _join(tree, members[0].name, members)
+            if layer := pattern.read(tree, group):
+                group.layer, group.is_layer = layer, True
                 groups.append(group)
                 free -= set(members)
                 break
@@ -201,7 +191,7 @@ def _iter_regions(
     members, inputs = [last], set(tree.data_inputs(last))
     reads = Counter(wire for leaf in last.visible for wire in leaf.reads)
     inner: list[int] = []
-    while len(members) < _LARGEST_REGION and (known := inputs & makers.keys()):
+    while len(members) < _LARGEST_REGION and (known := [w for w in inputs if w in makers]):
         part = max((makers[wire] for wire in known), key=order.__getitem__)
         members.append(part)
         reads.update(wire for leaf in part.visible for wire in leaf.reads)
@@ -303,6 +293,5 @@ def _stage_key(part: Part) -> tuple[object, ...] | None:
 
 def _is_serial(row: Sequence[Part]) -> bool:
     """Whether each part of `row` reads the one before it."""
-    ends = list(map(boundary_of, row))
-    pairs = zip(ends, ends[1:], strict=False)
+    pairs = pairwise(map(boundary_of, row))
     return all(set(earlier.targets) & set(later.sources) for earlier, later in pairs)

@@ -13,17 +13,18 @@ from catlearn.diagram.dims import is_fixed
 from catlearn.diagram.objects import Wire
 from catlearn.drawing.figures import layers
 from catlearn.drawing.figures.counts import format_counts, format_weights, total_size, weights_of
-from catlearn.drawing.figures.labels import display_name, label_of, title_of
-from catlearn.drawing.figures.operations import ancestors, box_before, long_axes
+from catlearn.drawing.figures.labels import break_name, display_name, label_of, title_of
+from catlearn.drawing.figures.operations import ancestors, box_before, long_axes, wire_before
 from catlearn.drawing.figures.parts import Leaf, Part, Weight, is_called
 from catlearn.drawing.figures.view import View
 from catlearn.drawing.options import Style
 from catlearn.drawing.sheet import Shown, has_stated_reverse, is_opaque
 from catlearn.primitives.formula import Formula
+from catlearn.primitives.indexing import Take
 from catlearn.primitives.linear import Constant
 from catlearn.primitives.scan import Scan
 
-_LONGEST_PATH = 24  # letters, in the title of a block that is opened beside a column
+_LONGEST_PATH = 18  # letters, in the title of a block that is opened beside a column
 
 
 @final
@@ -78,7 +79,7 @@ class BoxMaker:
             path = part.place.path
             while len(path) > _LONGEST_PATH and "." in path:
                 path = path.partition(".")[2]
-            return f"{title}\n{path}"
+            return f"{break_name(title) if self._style.narrow else title}\n{path}"
         return title
 
     def _counted_weights(self, part: Part) -> set[Weight]:
@@ -159,9 +160,10 @@ class BoxMaker:
             return []
         tree, tables = self._tree, []
         for wire in next(leaf for leaf in part.leaves if not leaf.is_hidden).sources:
-            if wire in tree.fixed and wire not in self._view.makers:
-                if len(long_axes(tree, wire)) > 1 or (is_concat and tree.fixed[wire]):
-                    tables.append((self._table_label(wire), wire))
+            if wire not in tree.fixed or wire in self._view.makers:
+                continue
+            if len(long_axes(tree, wire)) > 1 or (is_concat and tree.fixed[wire]):
+                tables.append((self._table_label(wire), wire))
         return tables
 
     def make_table(self, label: str, wire: int) -> Shown:
@@ -173,7 +175,9 @@ class BoxMaker:
 
     def _table_label(self, wire: int) -> str:
         tree = self._tree
-        if weights := tree.fixed[wire]:
+        if len(tree.fixed[wire]) == 1 and self._is_looked_up_by_position(wire):
+            name = "position embedding"
+        elif weights := tree.fixed[wire]:
             name = min(weight.name for weight in weights).removesuffix(".weight")
         elif self._is_sinusoidal(wire):
             name = "positional encoding"
@@ -181,6 +185,15 @@ class BoxMaker:
             roots = (x.box.name for x in ancestors(tree, [wire], lambda _: True) if not x.sources)
             name = next((each for each in roots if each.isidentifier()), "constant")
         return display_name(name).replace(" ", "\n", 1)
+
+    def _is_looked_up_by_position(self, wire: int) -> bool:
+        """Whether `wire` holds consecutive rows of a table."""
+        leaf = self._tree.producers.get(wire_before(self._tree, wire))
+        if not leaf or type(leaf.box) is not Take or len(leaf.sources) != 2:
+            return False
+        index = box_before(self._tree, leaf.sources[1])
+        is_row = type(index) is Constant and index.value.ndim > 0 and index.value.shape[-1] > 1
+        return type(index) is Constant and is_row and bool((np.diff(index.value) == 1).all())
 
     def _is_sinusoidal(self, wire: int) -> bool:
         """Whether a constant table is made of sines and cosines, whose angles start from 0."""

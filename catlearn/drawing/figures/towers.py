@@ -56,10 +56,11 @@ class _TowerBuilder:
         wiring, view = self._tree.wiring, self._view
         self._own = set(view.boxes(items))
         for wire, maker in view.makers.items():
-            is_repeated = maker in self._own and view.repeats_around[maker]
-            if is_repeated and wire not in self._rails and self._merged.get(wire, wire) == wire:
-                if not self._own.issuperset(filter(None, view.readers[wire])):
-                    self._exits[wire] = (*maker.address, -2 - wire)
+            if maker not in self._own or wire in self._rails or not view.repeats_around[maker]:
+                continue
+            is_detour = not self._own.issuperset(filter(None, view.readers[wire]))
+            if is_detour and self._merged.get(wire, wire) == wire:
+                self._exits[wire] = (*maker.address, -2 - wire)
         results = self._named_results(is_last)
         outputs = [wire for wire, _ in results]
         sources = self._sources(items, outputs, is_last)
@@ -213,12 +214,14 @@ class _TowerBuilder:
 
 
 def _merge_parallel_wires(view: View) -> dict[int, int]:
-    """Map each wire out of a closed block to the first wire that has the same ends."""
+    """Map each wire out of a closed block, or into an inset, to the first with the same ends."""
     merged = {}
     first_between: dict[object, int] = {}
-    for wire, part in view.makers.items():
-        if part.children and None not in view.readers[wire] and wire not in view.rails:
-            merged[wire] = first_between.setdefault((part, *view.readers[wire]), wire)
+    for wire, readers in sorted(view.readers.items()):
+        maker = view.makers.get(wire)
+        is_bundled = maker.children if maker else view.focus and wire not in view.tree.fixed
+        if is_bundled and readers and None not in readers and wire not in view.rails:
+            merged[wire] = first_between.setdefault((maker, *readers), wire)
     return merged
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from catlearn.drawing.layout import curves
 from catlearn.drawing.layout.scene import SMALL_SIZE, Scene, Shape, Strand, Text, collage
@@ -16,7 +17,7 @@ _LETTERS = 20  # in a line of a note
 
 
 def add_inset(scene: Scene, address: Address, inset: Scene, style: Style) -> Scene:
-    """Return `scene` with `inset` beside it, as nearly level as can be with the box at `address`."""
+    """Return `scene` with `inset` beside it, level if it can be with the box at `address`."""
     along, across = _axes(style)
     box = next(shape for shape in scene.shapes if shape.address == address)
     level, length = _part(box.centre, along), _part(inset.extent, along)
@@ -78,9 +79,7 @@ def _leader(scene: Scene, shape: Shape, edge: float, end: complex, style: Style)
     if level != own:
         corners += [start + 2 * across, start + 2 * across + along * (level - own)]
     corners += [along * level + across * max(edge, _part(corners[-1], across) + 1), end]
-    path = [
-        piece for a, b in zip(corners, corners[1:], strict=False) for piece in curves.line(a, b)
-    ]
+    path = [piece for a, b in pairwise(corners) for piece in curves.line(a, b)]
     return Strand(path, scene.theme.faint, weight=0.5, is_leader=True)
 
 
