@@ -61,7 +61,8 @@ def sheet_of(
     budget.spend("wires", wiring.n_inputs + len(wiring.outputs))
     patterns = style.depth if isinstance(style.depth, frozenset) and not whole else frozenset()
     marked = addresses_leading_to(whole or wiring, frozenset(style.highlight))
-    builder = _SheetBuilder(style, budget, notes, addresses_leading_to(wiring, patterns), marked)
+    wanted = addresses_leading_to(wiring, patterns)
+    builder = _SheetBuilder(style, budget, notes, wanted, marked, whole is not None)
     sheet = Sheet([], [], [])
     ends: list[_End] = [
         builder.make_stub((k,), name, wiring.types[k]) for k, name in enumerate(wiring.param_names)
@@ -87,6 +88,7 @@ class _SheetBuilder:
     notes: Notes | None
     wanted: set[Address]  # the blocks that the patterns in `depth` open
     marked: set[Address]  # the boxes that `highlight` matches, and the blocks around them
+    is_outline: bool
 
     def fill(
         self,
@@ -214,7 +216,8 @@ class _SheetBuilder:
             node.paths = box.paths
             original, steps, notes = box.place or place, box.steps, box.notes
         else:
-            node.address, node.paths = place.address, (place.path,)
+            node.address = place.address
+            node.paths = () if self.is_outline else (place.path,)  # an outline's dots are its own
             plain = plain_box(box)
             original, steps, notes = place, plain.steps if type(plain) is Scan else None, ()
         self._set_label(node, original, notes)
