@@ -99,7 +99,7 @@ class Equation(Picture, Drawable):
         return found
 
     def _scene(self, style: Style, budget: Budget) -> Scene:
-        if style.tidy is None:
+        if style.tidy is None and not (style.compact and style.labels_by_kind):
             trial = deepcopy(budget)
             if self._is_better_untidied([term._scene(style, trial) for term in self._pictures]):
                 style = style.replace(tidy=False)

@@ -232,6 +232,8 @@ def _check_inset(truth, drawn, inset):
 
 def _check_repeats(truth, frames, boxes, wires):
     """A repeat has as many equal copies as it says, and wires leave it at its end."""
+    first_steps = [points[1] - points[0] for points in wires]
+    is_upright = 2 * sum(abs(z.imag) > abs(z.real) for z in first_steps) > len(wires)
     for frame in frames:
         count = int(frame.text.partition("×")[0])
         for box in filter(frame.holds, boxes):
@@ -244,12 +246,11 @@ def _check_repeats(truth, frames, boxes, wires):
                 yield f"the copies of {box} differ"
         for points in wires:
             if not frame.distance(points[0]) and frame.distance(points[-1]):
-                first, *_ = (b - a for a, b in zip(points, points[1:], strict=False) if a != b)
                 out = next(z for z in points if frame.distance(z))
-                is_ahead = frame.low.real <= out.real <= frame.high.real
-                is_level = frame.low.imag <= out.imag <= frame.high.imag
-                if first and not (is_ahead or is_level):
-                    yield f"a wire leaves {frame} at a corner"
+                is_beside = not frame.low.real <= out.real <= frame.high.real
+                is_past = not frame.low.imag <= out.imag <= frame.high.imag
+                if not (is_past if is_upright else is_beside):
+                    yield f"a wire leaves {frame} from its side"
 
 
 def _form_of(truth, path):
@@ -297,9 +298,10 @@ def _check_label(box, module, shapes):
     width = re.search(
         r"(?:Linear|Embedding|[Cc]onvT? [\d×]+|^[A-Z]\w+)(?:, |\n)(\d+)(?!\d|\.| \w)", box.text
     )
-    if width and not re.match("Feed|Gated|GroupNorm|Bi|LSTM|GRU|RNN", box.text):
-        if not any(int(width[1]) in shape[1:2] + shape[-1:] for shape in shapes):
-            yield f"{box} gives {shapes}"
+    is_inner_width = re.match("Feed|Gated|GroupNorm|Bi|LSTM|GRU|RNN", box.text)
+    widths = {n for shape in shapes for n in shape[1:2] + shape[-1:]}
+    if width and not is_inner_width and int(width[1]) not in widths:
+        yield f"{box} gives {shapes}"
     last = box.text.rpartition("\n")[2]
     if count := re.fullmatch(r"([\d.]+)(?: ([kMBT]))?(?: params)?(?:, .*frozen)?", last):
         shown = float(count[1]) * _PREFIXES[count[2] or ""]
@@ -310,7 +312,7 @@ def _check_label(box, module, shapes):
 
 
 def _run_hooks(module, example):
-    """The shapes that each submodule gives, by its name. Values are not needed, so none are made."""
+    """The shapes that each submodule gives, by its name. On the meta device it runs on fakes."""
     import torch
     from torch._subclasses.fake_tensor import FakeTensorMode
     from torch.utils._pytree import tree_leaves, tree_map_only

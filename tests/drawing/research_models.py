@@ -205,6 +205,7 @@ MODELS = {
     "graph": (GraphNet, (torch.ones(5, D), EDGES, torch.zeros(5, dtype=torch.long))),
     "einops": (EinopsMixer, (IMAGE,)),
     "resampler": (Resampler, (torch.ones(1, 5, 8),)),
+    "mixture": (Mixture, (torch.ones(1, 5, D),)),
     "looped": (Looped, (tokens(),)),
 }
 _STEPS = [

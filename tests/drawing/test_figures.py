@@ -225,3 +225,28 @@ def test_what_svg_sets_as_mathematics_latex_sets_too(kind, tmp_path):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "a.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-300:]
+
+
+def test_towers_fall_back_on_one_column(monkeypatch):
+    f = box("e").named("encoder") @ X >> box("h", X @ X).named("decoder")
+    monkeypatch.setattr("catlearn.drawing.layout.towers.find_detour", lambda *_: None)
+    scene = f.figure("3.3in", beside=("encoder", "decoder"), depth=1)._laid_out()
+    assert connections(scene) == {("e", "h")} and faults(scene) == []
+
+
+def test_a_wire_leaves_a_repeat_through_its_frame():
+    layer = nn.dense(2, 2, "tanh").named("layer")
+    join = Para.from_callable(lambda a, b: a * b, R(2) @ R(2)).named("decoder")
+    f = (layer >> layer >> layer).named("encoder") @ R(2) >> join
+    scene = scene_of(f, beside=("encoder", "decoder"), depth=1, fold=True)
+    (detour,) = (s for s in scene.strands if s.wire is None)
+    (frame,) = (x for x in scene.shapes if x.label and x.label.text == "3×")
+    assert scene.shapes[detour.source].centre.real > frame.corner.real + frame.extent.real
+
+
+def test_a_long_chain_is_refused_without_a_layout(monkeypatch):
+    f = reduce(rshift, (nn.dense(k, k + 1, "relu") for k in range(1, 400)))
+    monkeypatch.setattr("catlearn.drawing.figures.fit.finish_scene", None)
+    with pytest.raises(CatlearnError, match="too many for that space"):
+        f.figure("3.3in", "9in")
+    assert "Too large" in f._repr_svg_()

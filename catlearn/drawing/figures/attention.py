@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from catlearn.diagram.dims import Length, is_fixed
+from catlearn.diagram.dims import Length, is_fixed, is_less
 from catlearn.diagram.objects import Shape
 from catlearn.drawing.figures.layers import Attention, Experts
 from catlearn.drawing.figures.masks import read_mask
@@ -145,7 +145,7 @@ def _find_source(tree: Tree, leaves: Sequence[Leaf], core: Core) -> Literal["sel
 
     def sources(wire: int, *, anywhere: bool) -> set[int]:
         def passes(leaf: Leaf) -> bool:
-            is_own = anywhere or leaf in own or keeps_entries(leaf.box)
+            is_own = anywhere or leaf in own or only_moves(tree, leaf)
             return is_own and bool(tree.varying(leaf.targets))
 
         earlier = ancestors(tree, [wire], passes)
@@ -156,11 +156,12 @@ def _find_source(tree: Tree, leaves: Sequence[Leaf], core: Core) -> Literal["sel
     queries, keys, values = (sources(wire, anywhere=False) for wire in ends)
     if not queries:
         return None
+    n_queries, n_keys = (1, 1, *core.softmax.box.sources[0].shape)[-2:]
     if values <= queries or keys == queries:
-        return "self"
+        # Fewer queries than keys may be a class token, or one part of a wire that reads another.
+        return None if is_less(n_queries, n_keys) else "self"
     if not queries.isdisjoint(values):
         return None
-    n_queries, n_keys = (None, None, *core.softmax.box.sources[0].shape)[-2:]
     if n_queries != n_keys:
         return "cross"
     # Two wires of one length may be two norms of the same tokens, unless other inputs reach them.

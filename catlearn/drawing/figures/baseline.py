@@ -114,8 +114,14 @@ def iter_paired_views(old: Tree, new: Tree) -> Iterator[tuple[View, View]]:
             return part.holds_change and not (part.is_layer and part.is_changed)
         return any(x.is_changed or x.holds_change for x in part.children) and not part.is_layer
 
+    changed = {x.own_class for tree in (old, new) for x in tree.root.walk() if x.holds_change}
+
+    def is_unseen(part: Part) -> bool:
+        """Whether `part` is a block of a class that no difference opens."""
+        return not part.is_layer and not (part.own_class and part.own_class in changed)
+
     rules: list[Callable[[Part, int], bool]] = [
-        lambda part, _: leads_to_change(part) or not part.is_layer,
+        lambda part, _: leads_to_change(part) or is_unseen(part),
         lambda part, _: leads_to_change(part) or holds_blocks(part),
         lambda part, _: not part.is_layer and (leads_to_change(part) or holds_blocks(part)),
     ]

@@ -288,6 +288,8 @@ def _kind_of(part: Part) -> Hashable:
     """Return a key that is equal for parts of which it is enough to open one."""
     if part.is_layer:
         return part.family
-    kinds = {x.layer.source for x in part.children if isinstance(x.layer, layers.Attention)}
+    inner = [x.layer for x in part.children]
+    kinds = {(x.source, x.mask) for x in inner if isinstance(x, layers.Attention)}
+    has_experts = any(isinstance(x, layers.Experts) for x in inner)
     name = "" if part.is_stage else part.class_name or re.sub(r"\d+", "", part.name)
-    return name, holds_blocks(part), _is_stage(part), frozenset(kinds)
+    return name, holds_blocks(part), _is_stage(part), frozenset(kinds), has_experts

@@ -140,7 +140,7 @@ class _Pattern(NamedTuple):
 
 def _is_loose_step(part: Part) -> bool:
     is_plain = part.family in ("", "block", "linear", "conv", "norm", "activation", "pool")
-    return part.is_layer and not part.class_name and is_plain
+    return part.is_layer and not part.class_name and is_plain and part.layer != layers.TRANSPOSE
 
 
 def _is_in_feed_forward(part: Part) -> bool:

@@ -124,7 +124,9 @@ class BoxMaker:
             and not (self._style.params and tree.fixed[wire])
         ]
         if not hidden:
-            box.role = "sum" if sign == "+" else "box"
+            # The layout may reorder the wires into a sum, as it may those into a product.
+            is_unordered = sign in "+×" and tree.varying(leaf.sources) == leaf.sources
+            box.role = "sum" if is_unordered or sign == "+" else "box"
             box.label, box.shape = sign, "circle"
             return
         operand = ", ".join(map(self._name_operand, hidden))

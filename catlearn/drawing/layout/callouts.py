@@ -80,7 +80,7 @@ def _leader(scene: Scene, shape: Shape, edge: float, end: complex, style: Style)
         corners += [start + 2 * across, start + 2 * across + along * (level - own)]
     corners += [along * level + across * max(edge, _part(corners[-1], across) + 1), end]
     path = [piece for a, b in pairwise(corners) for piece in curves.line(a, b)]
-    return Strand(path, scene.theme.faint, weight=0.5, is_leader=True)
+    return Strand(path, scene.theme.faint, scene.shapes.index(shape), weight=0.5, is_leader=True)
 
 
 def _axes(style: Style) -> tuple[complex, complex]:
