@@ -31,6 +31,8 @@ from catlearn import (
     train,
 )
 from catlearn._system import write_atomically
+from catlearn.drawing.formats.html import as_page
+from catlearn.drawing.formats.svg import as_image
 from catlearn.notation.printers import to_html
 
 STEP = sp.Rational(1, 10)
@@ -152,27 +154,25 @@ def _format_page(findings: Findings) -> str:
     """Return the findings as an HTML page that opens offline."""
     functor, trained_on = findings.functor, findings.trained_on
     formulas = "<br>".join(map(to_html, str(functor(findings.net).formulas()).splitlines()))
-    return f"""<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>catlearn: one diagram that draws, proves and trains</title>
-<style>{_STYLE}</style>
-</head>
-<body>
+    pictures = {
+        "GPT-2": findings.gpt2.figure("9in", "3in", show=["params"])._repr_svg_(),
+        "The two sides": Equation(*findings.equivariance.sides or ()).to_svg(params=False),
+        "The network": findings.net.to_svg(depth=1, types=True),
+        "The loss at each epoch": findings.run.losses.to_svg(),
+    }
+    gpt2, sides, network, curve = (as_image(svg, alt) for alt, svg in pictures.items())
+    body = f"""
 <h1>One diagram that draws, proves and trains</h1>
 
 <h2>A real model</h2>
 <p>GPT-2 at its published size. catlearn was given the room on the page, and chose what to fold,
 open and leave out.</p>
-<figure>{findings.gpt2.figure("9in", "3in", show=["params"])._repr_svg_()}</figure>
+<figure>{gpt2}</figure>
 
 <h2>A proof for every size</h2>
 <p>Without a mask or positions, a transformer block does not care about the order of its tokens.
 This holds for any number n of them, any width d, any weights and any permutation σ.</p>
-<figure>{Equation(*findings.equivariance.sides or ()).to_svg(params=False)}</figure>
+<figure>{sides}</figure>
 {findings.equivariance._repr_html_()}
 
 <h2>A proof in pictures</h2>
@@ -183,7 +183,7 @@ shaded part is the one that changes next.</p>
 <h2>A network to train</h2>
 <p>Four measurements of a flower come in on the left, and a score for each of three species leaves
 on the right. The parameters come down from above.</p>
-<figure>{findings.net.to_svg(depth=1, types=True)}</figure>
+<figure>{network}</figure>
 
 <h2>Its learner</h2>
 <p>The functor L, with step {functor.step} and {functor.error.name} error, makes a
@@ -204,13 +204,12 @@ itself, and takes the next layer's request as its target.</p>
 <h2>Training</h2>
 <p>The learner trained on {trained_on} flowers. Of the others, every third row of the table,
 it names <b>{_format_score(findings)}</b>.</p>
-<figure>{findings.run.losses.to_svg()}</figure>
+<figure>{curve}</figure>
 
 <footer>The theorem is III.2 of Fong, Spivak and Tuyéras, <i>Backprop as Functor</i>. Edgar Anderson
 measured and named the flowers, and R. A. Fisher published the table in 1936.</footer>
-</body>
-</html>
 """
+    return as_page("catlearn: one diagram that draws, proves and trains", body, _STYLE)
 
 
 def _format_score(findings: Findings) -> str:
@@ -218,12 +217,12 @@ def _format_score(findings: Findings) -> str:
 
 
 _STYLE = """
-body { font: 16px/1.55 system-ui, sans-serif; color: #1f2430; background: #fff;
+body { font: 16px/1.55 system-ui, sans-serif; overflow-wrap: break-word;
        max-width: 58em; margin: 2.5em auto; padding: 0 1.2em }
 h2 { margin-top: 2em; font-size: 1.25em }
-figure { margin: 1.2em 0; overflow-x: auto; text-align: center }
-svg { max-width: 100%; height: auto }
+h1 { line-height: 1.2 }
+figure { margin: 1.2em 0; text-align: center }
 .formulas { font: 1.12em/1.7 'STIX Two Math', 'Cambria Math', 'Times New Roman', serif;
             margin-left: 1em }
-footer { margin-top: 3em; color: #5c6470; font-size: .9em }
+footer { margin-top: 3em; opacity: .75; font-size: .9em }
 """

@@ -19,21 +19,39 @@ for (const root of document.querySelectorAll(".catlearn-trace")) {
   root.replaceChildren(source, ...root.querySelectorAll("style"));
   root.tabIndex = 0;
   root.style.cssText = `position:relative;display:inline-block;box-sizing:border-box;padding:10px;
-    min-width:min(100%,36em);max-width:100%;border-radius:6px;
+    min-width:min(100%,36em);max-width:100%;border-radius:6px;overflow-wrap:anywhere;
     background:${theme.paper};color:${theme.ink}`;
   const controls = add(root, "div", "controls", "display:flex;flex-wrap:wrap;gap:5px");
   const caption = add(root, "div", "caption", "font-weight:600;margin-top:8px");
   const screen = add(root, "div", "screen", "overflow-x:auto;margin:8px 0");
-  const working = add(root, "div", "working", `${mathematics}min-height:4.4em`);
+  const legend = add(root, "div", "key", "display:flex;flex-wrap:wrap;gap:2px 16px;font-size:13px");
+  const working = add(root, "div", "working", `${mathematics}min-height:4.4em;margin-top:8px`);
   const tip = add(root, "div", "tip", `${mathematics}display:none;position:absolute;z-index:9;
     padding:5px 9px;pointer-events:none;background:${theme.frame};border-radius:4px;
     border:1px solid ${theme.faint}`);
   caption.setAttribute("aria-live", "polite");
 
+  // The key to the colours. It returns the element that holds the words.
+  const explain = (words, css) => {
+    const entry = add(legend, "span", "", "display:flex;align-items:center;gap:6px");
+    add(entry, "span", "swatch", `width:20px;flex:none;${css}`);
+    return Object.assign(add(entry, "span", "", ""), { textContent: words });
+  };
+  const line = (colour, width) => `border-top:${width}px solid ${colour}`;
+  explain("value, going forward", line(theme.ink, 2));
+  if (pictures[0].includes("data-parameter")) explain("parameter", line(theme.parameter, 2));
+  const backwardWords = explain("", line(theme.backward, 2));
+  explain("thick: happening now", line(theme.faint, 4));
+  for (const [words, fill] of [["box that learns", theme.learned], ["box without parameters", theme.box]]) {
+    const css = `height:11px;background:${fill};border:1px solid ${theme.ink};border-radius:3px`;
+    if (new RegExp(`class="box"[^>]*><[^>]*fill="${fill}"`).test(pictures[0])) explain(words, css);
+  }
+
+  const buttonHeight = matchMedia("(pointer: coarse)").matches ? "40px" : "0";
   const button = (name, hint, action) => {
     const element = add(controls, "button", name.toLowerCase(), `font:inherit;padding:2px 10px;
       cursor:pointer;color:inherit;background:${theme.frame};border:1px solid ${theme.faint};
-      border-radius:4px`);
+      border-radius:4px;min-height:${buttonHeight}`);
     element.textContent = name;
     element.title = hint;
     element.addEventListener("click", (event) => {
@@ -75,6 +93,13 @@ for (const root of document.querySelectorAll(".catlearn-trace")) {
   const carries = (moment, { dataset }) =>
     moment.wires.includes(dataset.wire) && moment.backward === ("backward" in dataset);
 
+  // On a narrow screen the picture scrolls, and keeps what is happening in sight.
+  const follow = (element) => {
+    if (!element) return;
+    const own = element.getBoundingClientRect(), room = screen.getBoundingClientRect();
+    screen.scrollLeft += (own.left + own.right - room.left - room.right) / 2;
+  };
+
   const show = () => {
     const now = moments[frame], past = moments.slice(0, frame + 1), box = boxes[now.step];
     screen.innerHTML = pictures[Number(gradients)];
@@ -88,6 +113,9 @@ for (const root of document.querySelectorAll(".catlearn-trace")) {
     const shape = screen.querySelector(`[data-step="${now.step}"] > :first-child`);
     shape?.setAttribute("stroke", now.backward ? theme.backward : theme.parameter);
     shape?.setAttribute("stroke-width", theme.weight);
+    follow(shape ?? [...screen.querySelectorAll(".note")].findLast((note) => carries(now, note)));
+    tip.style.display = "none";
+    backwardWords.textContent = `${gradients ? "gradient" : "request"}, coming back`;
     caption.textContent = `${frame + 1} of ${last + 1}. ${now.caption}`;
     working.innerHTML = box ? (now.backward ? back(box) : box.forward).join("<br>") : "";
     playButton.textContent = timer ? "Pause" : "Play";
@@ -95,7 +123,7 @@ for (const root of document.querySelectorAll(".catlearn-trace")) {
   };
 
   screen.addEventListener("mouseleave", () => { tip.style.display = "none"; });
-  screen.addEventListener("mouseover", (event) => {
+  const showTip = (event) => {
     const shape = event.target.closest("[data-step]"), box = boxes[shape?.dataset.step];
     tip.style.display = box ? "block" : "none";
     if (!box) return;
@@ -105,6 +133,10 @@ for (const root of document.querySelectorAll(".catlearn-trace")) {
     const left = Math.min(under.left - within.left, within.width - tip.offsetWidth - 1);
     tip.style.left = `${Math.max(0, left)}px`;
     tip.style.top = `${under.bottom - within.top + 18}px`;
-  });
+  };
+  screen.addEventListener("mouseover", showTip);
+  screen.addEventListener("click", showTip); // a finger does not hover
   show();
+  // On a page of its own, the keys work without a click first.
+  if (root.matches("body > :only-child")) root.focus({ preventScroll: true });
 }

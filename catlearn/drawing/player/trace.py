@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any, final
@@ -10,6 +9,7 @@ from typing import Any, final
 from catlearn._system import StrPath, as_path, write_atomically
 from catlearn.data.arrays import Array
 from catlearn.diagram.wiring import Wiring
+from catlearn.drawing.formats.html import as_json_element, as_page
 from catlearn.drawing.formats.svg import as_image, format_address, to_svg
 from catlearn.drawing.limits import NOTEBOOK_WIDTH
 from catlearn.drawing.options import read_style
@@ -20,6 +20,8 @@ from catlearn.drawing.player.table import Table, table_of
 from catlearn.drawing.player.tooltips import explain_box
 from catlearn.errors import InputError, pluralise
 from catlearn.notation import printers
+
+_PAGE_STYLE = "body { font-family: system-ui, sans-serif }"
 
 
 @final
@@ -88,12 +90,10 @@ class Trace:
             "boxes": {format_address(box.step): self._tooltip(box) for box in self._diagram.boxes},
             "theme": theme._asdict() | {"weight": ACTIVE_WEIGHT},
         }
-        # With no "<" in it, nothing in a user's names can end the script element.
-        payload = json.dumps(data).replace("<", "\\u003c")
         player = files(__package__).joinpath("player.js").read_text(encoding="utf-8")
         return (
             f'<div class="catlearn-trace">{as_image(pictures[0], "One learning step")}'
-            f'<script type="application/json">{payload}</script><script>{player}</script></div>'
+            f"{as_json_element(data)}<script>{player}</script></div>"
         )
 
     def _tooltip(self, box: ShownBox) -> dict[str, list[str]]:
@@ -115,12 +115,7 @@ class Trace:
                 f"A trace is saved as .html, unlike {str(path)!r}. For a picture, write "
                 'trace.frames()[-1].draw("step.svg").'
             )
-        write_atomically(
-            path,
-            '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
-            '<link rel="icon" href="data:,"><title>One learning step</title></head>\n'
-            f'<body style="font-family:system-ui,sans-serif">{self.to_html()}</body></html>\n',
-        )
+        write_atomically(path, as_page("One learning step", self.to_html(), _PAGE_STYLE))
 
     _repr_html_ = to_html
 
