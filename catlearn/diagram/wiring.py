@@ -80,6 +80,7 @@ class Wiring:
     # What the user's function called the inputs: a name or "" for each, or none at all.
     input_names: tuple[str, ...] = ()
     output_names: tuple[str, ...] = ()  # likewise, of an imported network
+    class_name: str = ""  # of the module that it was imported from: a caption, which no file keeps
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False)  # see `memoised`
 
     @staticmethod
@@ -223,7 +224,8 @@ class Wiring:
 
     def __reduce__(self) -> tuple[Any, ...]:
         boundary = self.types, self.parameters, self.n_inputs
-        return Wiring, (*boundary, self.steps, self.outputs, self.input_names, self.output_names)
+        names = self.input_names, self.output_names, self.class_name
+        return Wiring, (*boundary, self.steps, self.outputs, *names)
 
 
 # What sort of layer a block is. Plumbing only moves entries about, or makes a mask.

@@ -14,6 +14,7 @@ import inspect
 import operator
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from typing import Any, final
 
 import numpy as np
@@ -124,7 +125,10 @@ class _AtenWalk:
             outputs[0] = self._update_state(self._state_not_updated(outputs), outputs[0])
         if mixes_rows:
             outputs = [OneRow(output.type)(output) for output in outputs]
-        return Imported(self._trace.finish(outputs, graph.names), p, self._precisions)
+        wiring = self._trace.finish(outputs, graph.names)
+        return Imported(
+            replace(wiring, class_name=type(self._module).__name__), p, self._precisions
+        )
 
     def _check_assumptions(self) -> None:
         assumptions = self._graph.assumptions
