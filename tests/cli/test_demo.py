@@ -8,6 +8,7 @@ import pytest
 
 import catlearn
 from catlearn.cli import main
+from tests.support.pages import DARK_PHONE, assert_readable_on_a_dark_phone, served_page
 
 
 def python(*arguments, cwd=None):
@@ -17,15 +18,29 @@ def python(*arguments, cwd=None):
     return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
 
 
-def test_the_demo(tmp_path):
-    done = python("-m", "catlearn", "demo", cwd=tmp_path)
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    return python("-m", "catlearn", "demo", cwd=folder), folder / "catlearn-demo.html"
+
+
+def test_the_demo(demo):
+    done, path = demo
     assert done.returncode == 0, done.stderr
     assert re.search(r"for all d, n: proved\nPictures .* 3 steps: proved", done.stdout)
     assert re.search(r"Theorem .*: proved\nMistake .*: refuted", done.stdout)
     assert int(re.search(r"\((\d+)%\)", done.stdout)[1]) >= 95
-    page = (tmp_path / "catlearn-demo.html").read_text(encoding="utf-8")
+    page = path.read_text(encoding="ascii")
     assert page.count("<svg") + page.count("<img") == 7 and "<script" not in page
     assert not re.search(r"""(src|href)=["'](?!data:|#)|url\((?!["']?(data:|#))|@import""", page)
+
+
+def test_the_page_on_a_dark_phone(browser, demo):
+    with served_page(browser, demo[1], **DARK_PHONE) as page:
+        assert "any permutation σ" in page.inner_text("body")
+        is_unshrunk = "all => all.every(image => image.width >= image.naturalWidth - 1)"
+        assert page.locator("img").evaluate_all(is_unshrunk)
+        assert_readable_on_a_dark_phone(page)
 
 
 def test_a_page_that_cannot_be_written(tmp_path, capsys):

@@ -18,14 +18,14 @@ from catlearn.drawing.options import Style
 from catlearn.drawing.theme import THEMES
 
 _FEW_BOXES = 40
-_POLICY = """<meta http-equiv="Content-Security-Policy"
- content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:">"""
+_POLICY = """<meta http-equiv="Content-Security-Policy" content="default-src 'none';
+ style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:">"""
 _BODY = """
 <header>
 <button id="back" aria-label="Back" title="Back (Esc)">←</button>
 <nav id="trail" aria-label="Blocks around this one"></nav>
 <div id="finder">
-<input id="search" type="search" placeholder="Search by name" aria-label="Search by name"
+<input id="search" type="search" placeholder="Search" aria-label="Search by name"
  title="Search (/)" autocomplete="off" autocapitalize="off" spellcheck="false">
 <div id="found" hidden><p id="summary" role="status"></p><ul id="hits"></ul></div>
 </div>
@@ -65,7 +65,9 @@ def wrap_in_iframe(page: str) -> str:
 
 
 def _name_of(wiring: Wiring) -> str:
-    title = title_of(wiring)
+    if wiring.class_name:
+        return wiring.class_name
+    title = wiring.steps[0].box.caption if len(wiring.steps) == 1 else title_of(wiring)
     return "Diagram" if title.startswith("diagram of") else title
 
 

@@ -20,7 +20,7 @@ from catlearn.drawing.formats.svg import to_svg
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.limits import Budget
 from catlearn.drawing.options import Style
-from catlearn.drawing.places import PLUMBING, inside_of, plain_box
+from catlearn.drawing.places import PLUMBING, inside_of, places_in, plain_box
 from catlearn.errors import LimitError, pluralise
 from catlearn.primitives.linear import Constant
 
@@ -124,16 +124,15 @@ class Contents:
 
     def _add_block(self, tree: Tree, parent: Part, inside: Wiring) -> Nested[int]:
         """Number the block `parent`, whose wiring is `inside`, and all the blocks within it."""
-        prefix = f"{parent.place.path}." if parent.place else ""
-        steps = []
-        for part in parent.children:
-            assert part.place is not None  # nothing has been grouped
-            number = None
-            if opened := inside_of(part.place.box):
-                own = tree if part.children else Tree(opened[1])  # a tree keeps loops closed
+        parts, steps = {part.address[-1]: part for part in parent.children}, []
+        for position, place in enumerate(places_in(inside, None)):
+            box, number = place.box, None
+            part = parts.get(position) or Part(box.name, place, [])  # a tree omits mere wiring
+            if opened := inside_of(box):
+                own = tree if part.children else Tree(opened[1])  # it also keeps loops closed
                 number = yield self._add_block(own, part if own is tree else own.root, opened[1])
-            name = part.place.path.removeprefix(prefix)
-            steps.append(_Step(name, part.class_name, _facts_of(tree, part), number))
+            if opened or part.leaves:
+                steps.append(_Step(place.path, part.class_name, _facts_of(box, tree, part), number))
         block = _Block(self._picture_numbers[id(inside)], tuple(steps))
         return self._blocks.setdefault(block, len(self._blocks))
 
@@ -146,15 +145,14 @@ def picture_data(scene: Scene) -> dict[str, Any]:
             "label": " ".join(shape.label.text.split()) if shape.label else "",
             "isGroup": bool(shape.address and shape.address[-1] < 0),
         }
-        for shape in sorted(scene.shapes, key=lambda shape: shape.kind != "frame")
+        for shape in sorted(scene.with_marks().shapes, key=lambda shape: shape.kind != "frame")
     ]
     return {"svg": to_svg(scene), "shapes": shapes}
 
 
-def _facts_of(tree: Tree, part: Part) -> tuple[str, ...]:
+def _facts_of(box: Box, tree: Tree, part: Part) -> tuple[str, ...]:
     """Return the type of `part`, and its counts of parameters and FLOPs unless they are zero."""
-    assert part.place is not None
-    box, flops = part.place.box, count_flops([leaf.box for leaf in part.leaves])
+    flops = count_flops([leaf.box for leaf in part.leaves])
     facts = (
         f"{format_wires(box.sources[box.n_params :])} → {format_wires(box.targets)}",
         _format_parameters(tree, part),

@@ -47,8 +47,11 @@ function make(tag, text, onclick = null) {
   return Object.assign(document.createElement(tag), { textContent: text, onclick });
 }
 
+// Shows a place, in the view that is `remembered` for it or else the one in which it was left.
 function show(next, remembered) {
   const left = place.inside, picture = pictureOf(next.inside);
+  views.set(left, view);
+  if (!next.sought) remembered ??= views.get(next.inside);
   place = next;
   found.hidden = true;
   showTrail();
@@ -145,6 +148,7 @@ function save() {
 // The view: the point of the picture that is in the middle, and the zoom
 
 let view = null;
+const views = new Map(); // the last view of each picture that was left
 
 function look(next) {
   if (!svg) return;
@@ -250,7 +254,6 @@ const ownJournal = {
   back() { show(...this.earlier.pop()); },
 };
 const journal = location.protocol === "about:" ? ownJournal : browserJournal;
-const views = new Map(); // the last view of each picture that was left
 let timer;
 
 function remember() {
@@ -266,9 +269,8 @@ function rememberSoon() {
 
 function go(next) {
   remember();
-  views.set(place.inside, view);
   if (hashOf(next) !== hashOf(place)) journal.add(next);
-  show(next, next.sought ? null : views.get(next.inside));
+  show(next);
 }
 
 // Where a link led straight here, there is nothing to go back to, so the way is outwards.
@@ -278,7 +280,7 @@ function back() {
   const outer = place.sought ? place.inside : place.inside?.parent;
   const next = outer ? placeInside(outer) : { inside: null };
   if (journal === browserJournal) history.replaceState(null, "", hashOf(next));
-  show(next, views.get(next.inside));
+  show(next);
 }
 
 function followAddress() {
@@ -387,6 +389,7 @@ function obey(event, actions) {
 
 const [larger, smaller] = [() => magnify(1.4), () => magnify(1 / 1.4)];
 
+search.disabled = root.block === null; // an equation, say, has no paths
 search.oninput = search.onclick = find;
 byId("finder").onkeydown = (event) => {
   event.stopPropagation(); // what is typed here is no command

@@ -24,7 +24,8 @@ for (const root of document.querySelectorAll(".catlearn-trace")) {
   const controls = add(root, "div", "controls", "display:flex;flex-wrap:wrap;gap:5px");
   const caption = add(root, "div", "caption", "font-weight:600;margin-top:8px");
   const screen = add(root, "div", "screen", "overflow-x:auto;margin:8px 0");
-  const legend = add(root, "div", "key", "display:flex;flex-wrap:wrap;gap:2px 16px;font-size:13px");
+  const legend = add(root, "div", "key", `display:flex;flex-wrap:wrap;gap:2px 16px;font-size:13px;
+    width:0;min-width:100%`); // it takes the player's width, and adds nothing to it
   const working = add(root, "div", "working", `${mathematics}min-height:4.4em;margin-top:8px`);
   const tip = add(root, "div", "tip", `${mathematics}display:none;position:absolute;z-index:9;
     padding:5px 9px;pointer-events:none;background:${theme.frame};border-radius:4px;

@@ -4,6 +4,7 @@ import pytest
 import sympy as sp
 
 from catlearn import Para
+from tests.support.pages import DARK_PHONE, assert_readable_on_a_dark_phone, served_page
 from tests.support.random_diagrams import F
 
 p, a = sp.symbols("p a", real=True)
@@ -109,3 +110,39 @@ def test_without_scripts_it_is_a_picture(open_page):
     _, player = open_page([F(lin).trace((2,), 1, 5)], java_script_enabled=False)
     assert player.locator("img").bounding_box()["width"] > 100
     assert player.locator("button").count() == 0
+
+
+def test_the_saved_player_on_a_dark_phone(browser, tmp_path):
+    chain = lin.named("σ") >> lin >> lin >> lin >> lin >> lin
+    F(chain).trace((1,) * 6, 1, 5).save(tmp_path / "step.html")
+    with served_page(browser, tmp_path / "step.html", **DARK_PHONE) as page:
+        page.keyboard.press("ArrowRight")  # with no click before it
+        assert page.inner_text(".caption").endswith("Forward through σ")
+        for _ in range(5):
+            page.tap(".next")
+        active = page.locator(".box").last.bounding_box()
+        assert 0 < active["x"] < 375 - active["width"]
+        page.locator(".box").last.tap()
+        assert page.is_visible(".tip")
+        assert_readable_on_a_dark_phone(page)
+
+
+def test_the_key_has_the_colours_of_the_picture(open_page):
+    page, player = open_page([F(lin).trace((2,), 1, 5)])
+    player.locator(".end").click()
+
+    def colour(selector, part):
+        return player.locator(selector).first.evaluate(f"x => getComputedStyle(x).{part}")
+
+    for words, wire in [
+        ("value", ".wire:not([data-backward], [data-parameter])"),
+        ("parameter", ".wire[data-parameter]:not([data-backward])"),
+        ("request", ".wire[data-backward]"),
+    ]:
+        swatch = f".key > :has-text('{words}') .swatch"
+        assert colour(swatch, "borderTopColor") == colour(wire, "stroke")
+    swatch = ".key > :has-text('learns') .swatch"
+    assert colour(swatch, "backgroundColor") == colour(".box rect", "fill")
+    page.keyboard.press("g")
+    key = player.locator(".key").inner_text()
+    assert "gradient" in key and "request" not in key and "without" not in key
