@@ -11,7 +11,7 @@ from typing import Any, final
 import graphviz
 
 from catlearn._pickles import FormerRecord, keep_former_names
-from catlearn._system import StrPath, as_path, write_atomically
+from catlearn._system import StrPath, as_path, pause_gc, write_atomically
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.explorer import to_html, wrap_in_iframe
 from catlearn.drawing.figures.fit import Candidate, finish_scene, fit_figure
@@ -101,7 +101,9 @@ class Picture:
         high = math.inf if height is None else read_length("height", height)
         subject = self if baseline is None else self._against(baseline)
         style = subject._style(options, subject._figure_style())
-        return Drawing(*fit_figure(subject._candidates(style, options), style, options, wide, high))
+        with pause_gc():
+            candidates = subject._candidates(style, options)
+            return Drawing(*fit_figure(candidates, style, options, wide, high))
 
     def _against(self, baseline: Any) -> Picture:
         """Return the picture of `baseline` beside this subject, with what differs marked."""

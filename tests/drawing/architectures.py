@@ -89,6 +89,35 @@ ARCHITECTURES = [
         "torch.zeros(1, 4, dtype=torch.long)",
     ),
     (
+        "Ours against theirs",
+        "With `baseline=`, two nets are opened alike, and what differs is marked.",
+        """
+        import torch
+        from transformers import MistralConfig, MistralForCausalLM
+
+        from catlearn.interop import from_torch
+
+        def mistral(**settings):
+            with torch.device("meta"):
+                model = MistralForCausalLM(MistralConfig(use_cache=False, **settings))
+            return from_torch(model, torch.zeros(1, 64, dtype=torch.long))[0]
+
+        theirs = mistral(num_hidden_layers=4, sliding_window=None)
+        ours = mistral(num_hidden_layers=4, sliding_window=16, tie_word_embeddings=True)
+        notes = {"self_attn": "Each token sees 16"}
+        ours.figure("6.9in", "9in", baseline=theirs, notes=notes).save("baseline.svg")
+        """,
+        ("torch", "transformers"),
+    ),
+    from_transformers(
+        "ResNet-50",
+        "Stages of one design are a short column, with one block opened beside it.",
+        "stages",
+        ("ResNet", "ForImageClassification"),
+        "num_labels=1000",
+        "torch.zeros(2, 3, 224, 224)",
+    ),
+    (
         "U-Net",
         "A chain with nested skip connections is bent into a U.",
         """

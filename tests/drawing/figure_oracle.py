@@ -44,6 +44,8 @@ class Mark:
 def read_svg(svg):
     """The shapes, the loose texts, and the points of each wire."""
     shapes, texts, wires = [], [], []
+    # A parser would turn the line breaks in an attribute into spaces.
+    svg = re.sub(r'aria-label="[^"]*"', lambda found: found[0].replace("\n", "&#10;"), svg)
     for element in ET.fromstring(svg):
         tag, kind = element.tag.rpartition("}")[2], element.get("class")
         if tag == "g":

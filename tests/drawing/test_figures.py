@@ -250,3 +250,9 @@ def test_a_long_chain_is_refused_without_a_layout(monkeypatch):
     with pytest.raises(CatlearnError, match="too many for that space"):
         f.figure("3.3in", "9in")
     assert "Too large" in f._repr_svg_()
+
+
+def test_a_norm_of_any_width_is_recognised():
+    n, d = dims("n d")
+    f = nn.layer_norm(R(n, d)) >> nn.dense(R(n, d), 4)
+    assert labels(f.figure("3.3in")._laid_out()) == ["LayerNorm", "Linear, 4"]

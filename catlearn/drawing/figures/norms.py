@@ -8,7 +8,6 @@ from collections.abc import Sequence
 import numpy as np
 import sympy as sp
 
-from catlearn.diagram.dims import is_fixed
 from catlearn.diagram.objects import Shape
 from catlearn.drawing.figures.layers import Norm, NormKind
 from catlearn.drawing.figures.operations import ancestors, entries_of, long_axes, sign_of
@@ -40,8 +39,6 @@ def read_norm(tree: Tree, part: Part, steps: Sequence[Leaf]) -> Norm | None:
     operands = [wire for leaf in steps for wire in leaf.sources if wire in tree.fixed]
     if any(len(long_axes(tree, wire)) > len(sums[0].axes) for wire in operands):
         return None  # a table, such as one of positions, is no bias
-    if not is_fixed(sums[0].wire.size) and math.isnan(reduced_count(sums[0])):
-        return None
     if (values := probe(tree, part.leaves)) is None:
         return None
     if slope_between(_STANDARDISED, values):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.objects import Shape
 from catlearn.drawing.figures.layers import Sign
-from catlearn.drawing.figures.parts import Leaf, Tree
+from catlearn.drawing.figures.parts import Leaf, Part, Tree
 from catlearn.primitives.base import Primitive
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.indexing import Take
@@ -27,6 +27,12 @@ def sign_of(leaf: Leaf) -> Sign | None:
     if type(leaf.box) is Sum and len(leaf.sources) > 1:
         return "+"
     return _SIGNS.get(leaf.box.exprs) if type(leaf.box) is Formula else None
+
+
+def sign_leaf(part: Part) -> Leaf:
+    """Return the leaf that does the arithmetic of `part`, or else its first visible one."""
+    visible = part.visible
+    return next((leaf for leaf in reversed(visible) if sign_of(leaf)), visible[0])
 
 
 def is_cast(box: Box) -> bool:

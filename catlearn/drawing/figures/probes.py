@@ -14,7 +14,7 @@ import sympy as sp
 
 from catlearn.compile.evaluate import evaluate
 from catlearn.data.arrays import Array
-from catlearn.diagram.dims import is_fixed
+from catlearn.diagram.dims import Dim
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.figures.operations import keeps_entries, wire_before
@@ -25,6 +25,7 @@ from catlearn.primitives.linear import Constant, Sum
 from catlearn.primitives.reductions import ReduceSum
 from catlearn.primitives.scalar.catalogue import numeric_erf, numeric_sigmoid
 
+_ANY_LENGTH = 8  # which stands for each dim
 # Each row stands for the entries that a norm takes together. Their means and spreads differ.
 POINTS = np.array(
     [
@@ -83,6 +84,7 @@ def apply_formula(box: Formula, args: Sequence[Array]) -> list[Array] | None:
 
 @lru_cache(maxsize=2048)
 def _on_vectors(exprs: tuple[sp.Expr, ...], count: int, length: int) -> Wiring:
+    exprs = tuple(map(_without_dims, exprs))
     return Wiring.of_box(Formula("probe", exprs, (Wire("real", (length,)),) * count))
 
 
@@ -132,9 +134,12 @@ def _apply(leaf: Leaf, args: list[Array]) -> list[Array] | None:
 
 
 def reduced_count(box: ReduceSum) -> float:
-    """Return how many entries each sum has, or nan if that depends on a dim."""
-    lengths = [box.wire.shape[axis] for axis in box.axes]
-    return math.prod(lengths) if all(map(is_fixed, lengths)) else math.nan
+    """Return how many entries each sum has."""
+    return float(_without_dims(sp.Mul(*(box.wire.shape[axis] for axis in box.axes))))
+
+
+def _without_dims(expr: sp.Expr) -> sp.Expr:
+    return expr.xreplace(dict.fromkeys(expr.atoms(Dim), sp.Integer(_ANY_LENGTH)))
 
 
 def name_activation(values: Array) -> str | None:

@@ -27,6 +27,7 @@ from catlearn.drawing.figures.operations import (
     is_cast,
     iter_ahead,
     long_axes,
+    sign_leaf,
     sign_of,
 )
 from catlearn.drawing.figures.parts import Leaf, Part, Tree, layers_in, wires_made_by
@@ -84,7 +85,8 @@ def recognise(tree: Tree, part: Part) -> Layer | None:
         return whole
     steps = computing(tree, part.leaves)
     if len(inner) == 1 and inner[0].layer and steps == computing(tree, inner[0].leaves):
-        is_wrapper = inner[0].family or not part.own_class
+        # A name that a user chose says more than a bare operation does.
+        is_wrapper = inner[0].family or (tree.wiring.output_names and not part.own_class)
         return inner[0].layer if is_wrapper and not inner[0].is_group else None
     return read_plain_layer(tree, part) or _read_compound(tree, part, inner, steps)
 
@@ -388,7 +390,7 @@ def read_feed_forward(tree: Tree, part: Part, inner: list[Part]) -> Layer | None
         return None
     if any((inputs[0] in tree.data_inputs(x)) != (x in linears) for x in inner):
         return None
-    gate = next((x.leaves[0] for x in early if x.layer == layers.Arithmetic("×")), None)
+    gate = next((sign_leaf(x) for x in early if x.layer == layers.Arithmetic("×")), None)
     if (gate and len(tree.varying(gate.sources)) != 2) or "max" in activations[0].name:
         return None
     return layers.FeedForward(activations[0].name, last.layer.fan_in, is_gated=bool(gate))
@@ -404,7 +406,7 @@ def _read_squeeze_excite(tree: Tree, part: Part, inner: list[Part]) -> Layer | N
         return None
     are_activations = all(isinstance(kinds[k], layers.Activation) for k in (2, 4))
     inputs = tree.data_inputs(part)
-    scales_input = len(inputs) == 1 and inputs[0] in inner[-1].leaves[0].reads
+    scales_input = len(inputs) == 1 and inputs[0] in sign_leaf(inner[-1]).reads
     is_known = are_activations and type(excite) is type(squeeze) and scales_input
     return layers.SqueezeExcite(squeeze.width) if is_known and _is_row(tree, inner[:-1]) else None
 

@@ -14,7 +14,13 @@ from catlearn.diagram.objects import Wire
 from catlearn.drawing.figures import layers
 from catlearn.drawing.figures.counts import format_counts, format_weights, total_size, weights_of
 from catlearn.drawing.figures.labels import break_name, display_name, label_of, title_of
-from catlearn.drawing.figures.operations import ancestors, box_before, long_axes, wire_before
+from catlearn.drawing.figures.operations import (
+    ancestors,
+    box_before,
+    long_axes,
+    sign_leaf,
+    wire_before,
+)
 from catlearn.drawing.figures.parts import Leaf, Part, Weight, is_called
 from catlearn.drawing.figures.view import View
 from catlearn.drawing.options import Style
@@ -113,7 +119,7 @@ class BoxMaker:
 
     def _show_as_sign(self, box: Shown, sign: str, part: Part) -> None:
         """Make `box` a circle with `sign` in it, or else a box that names its hidden operand."""
-        tree, leaf = self._tree, next(x for x in part.leaves if not x.is_hidden)
+        tree, leaf = self._tree, sign_leaf(part)
         shown = {wire for _, wire in self.tables_of(part)} | self._view.makers.keys()
         hidden = [
             wire
@@ -161,7 +167,7 @@ class BoxMaker:
         if not is_concat and part.layer != layers.Arithmetic("+"):
             return []
         tree, tables = self._tree, []
-        for wire in next(leaf for leaf in part.leaves if not leaf.is_hidden).sources:
+        for wire in sign_leaf(part).sources:
             if wire not in tree.fixed or wire in self._view.makers:
                 continue
             if len(long_axes(tree, wire)) > 1 or (is_concat and tree.fixed[wire]):

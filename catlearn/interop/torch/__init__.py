@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from catlearn._system import pause_gc
 from catlearn.categories.para import Para
 from catlearn.errors import KindError, short_repr
 from catlearn.interop.torch.capture import capture
@@ -48,7 +49,9 @@ def from_torch(module: Any, example: Any, *, state: bool | None = None) -> tuple
         raise KindError(f"state is None, True or False, not {short_repr(state)}.")
     if state is not False:
         check_momenta(module, asked=bool(state))
-    graph = capture(module, example, keep=RULES, has_state=state is not False)
-    moved = state_of(module, graph, state)
-    mixes = mixes_rows(module, example, graph)
-    return translate(module, graph, moved, mixes_rows=mixes).warn_and_unpack()
+    with pause_gc():
+        graph = capture(module, example, keep=RULES, has_state=state is not False)
+        moved = state_of(module, graph, state)
+        mixes = mixes_rows(module, example, graph)
+        imported = translate(module, graph, moved, mixes_rows=mixes)
+    return imported.warn_and_unpack()

@@ -5,18 +5,19 @@ import re
 import tracemalloc
 import warnings
 from functools import cache
+from importlib import import_module
 
 import numpy as np
 import pytest
 
 from catlearn import CatlearnError, Equation
 from catlearn.interop import from_torch
-from tests.drawing import research_models as models
-from tests.drawing import survey
 from tests.drawing.figure_oracle import find_faults, read_svg
 from tests.drawing.test_figures import assert_fits
 from tests.interop.torch.comparing import torch
 
+models = import_module("tests.drawing.research_models")  # these two need PyTorch
+survey = import_module("tests.drawing.survey")
 nn, F = torch.nn, torch.nn.functional
 COLUMN = "3.3in", "9in"
 IMAGE = torch.ones(1, 8, 12, 12)
@@ -276,6 +277,7 @@ def test_a_large_mask_on_the_meta_device_is_read_and_never_built():
     assert "Masked\nself-attention\nwindow 100" in found and peak < 4096**2 * 2
 
 
+@pytest.mark.slow
 def test_experts_are_not_opaque_on_the_meta_device():
     transformers = pytest.importorskip("transformers")
     config = transformers.MixtralConfig(num_hidden_layers=1, use_cache=False)
