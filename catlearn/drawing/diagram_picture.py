@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any, final
 
 import graphviz
 
+from catlearn.diagram.generators import Cap, Cup
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.composition_law import law_sheet
@@ -22,6 +25,7 @@ from catlearn.drawing.options import Style
 from catlearn.drawing.picture import Options, Picture
 from catlearn.drawing.sheet import Sheet
 from catlearn.drawing.sheet_builder import sheet_of
+from catlearn.drawing.swaps import have_same_swaps, restore_addresses, seal_swaps
 from catlearn.errors import InputError, KindError, LimitError, pluralise, short_repr, shorten
 
 _FEW_BOXES = 40
@@ -61,10 +65,20 @@ class DiagramPicture(Picture):
     def _wirings(self) -> list[Wiring]:
         return [self._diagram._wiring]
 
+    def _free_wirings(self) -> list[Wiring]:
+        return self._wirings() if not self._diagram._has_meaning and self._is_small() else []
+
+    def _is_small(self) -> bool:
+        """Whether the diagram is small enough to look through before its size has been checked."""
+        diagram = self._diagram
+        written = diagram._size + diagram._n_inputs + diagram._n_outputs + diagram._n_params
+        return written < _MOST_UNASKED and diagram._wiring.size < _MOST_UNASKED
+
     def _figure_style(self) -> Style:
         """A network is outlined by kind of layer. Any other diagram is shown as it was written."""
         if not self._is_network():
-            return Style(compact=True, fold=self._diagram._wiring.size > _FEW_BOXES)
+            is_long = self._diagram._wiring.size > _FEW_BOXES
+            return self._for_category(Style(compact=True, fold=is_long))
         return Style(
             compact=True,
             fold=True,
@@ -141,7 +155,30 @@ class DiagramPicture(Picture):
             return law_sheet(wiring, self._diagram._is_learner, style, budget)
         if style.is_outlined:
             return Outlined.as_asked(wiring, style, self._diagram._is_two_way).sheet(style, budget)
-        return sheet_of(wiring, style, budget)
+        # Where wires bend, a crossing is often the point, as in the trace of a swap.
+        if not (_has_bends(wiring) if style.swaps is None else style.swaps):
+            return sheet_of(wiring, style, budget)
+        sealed = seal_swaps(self._diagram)
+        sheet = sheet_of(sealed, style, budget)
+        restore_addresses(sheet, sealed)
+        return sheet
+
+
+def _has_bends(wiring: Wiring) -> bool:
+    return any(type(step.box) in (Cup, Cap) for step in wiring.steps)
+
+
+def differ_only_in_swaps(terms: Sequence[Picture]) -> bool:
+    """Whether two neighbouring `terms` are one diagram, written with swaps in different places."""
+    diagrams = [
+        term._diagram if type(term) is DiagramPicture and term._is_small() else None
+        for term in terms
+    ]
+    return any(
+        not have_same_swaps(f, g) and f.isomorphic(g)
+        for f, g in pairwise(diagrams)
+        if f is not None and g is not None
+    )
 
 
 @final
