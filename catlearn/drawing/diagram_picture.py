@@ -21,8 +21,9 @@ from catlearn.drawing.layout.circuit import lay_out_circuit
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.layout.scene_builder import lay_out_sheet
 from catlearn.drawing.limits import NOTEBOOK_WIDTH, Budget
-from catlearn.drawing.options import Style
+from catlearn.drawing.options import Style, read_style
 from catlearn.drawing.picture import Options, Picture
+from catlearn.drawing.places import check_patterns
 from catlearn.drawing.sheet import Sheet
 from catlearn.drawing.sheet_builder import sheet_of
 from catlearn.drawing.swaps import have_same_swaps, restore_addresses, seal_swaps
@@ -93,7 +94,7 @@ class DiagramPicture(Picture):
             return super()._candidates(style, asked)
         return list(list_candidates(self._diagram._wiring, style, asked, self._diagram._is_two_way))
 
-    def _against(self, baseline: Any) -> Picture:
+    def _comparisons(self, baseline: Any, options: Options) -> tuple[Style, list[Candidate]]:
         if not isinstance(baseline, Diagram):
             raise KindError(
                 f"baseline is a morphism to compare this one with, not {short_repr(baseline)}. "
@@ -104,7 +105,14 @@ class DiagramPicture(Picture):
                 f"A {type(self._diagram).__name__} cannot have a {type(baseline).__name__} as its "
                 "baseline. Compare two morphisms of one category."
             )
-        return _ComparisonPicture(DiagramPicture(baseline), self)
+        usual = (self if self._is_network() else DiagramPicture(baseline))._figure_style()
+        style = self._for_category(read_style(options, usual))
+        for name in "opened", "beside", "wrap":
+            if getattr(style, name):
+                raise InputError(f"{name}= cannot be used with baseline=. Leave one of them out.")
+        old, new = baseline._wiring, self._diagram._wiring
+        check_patterns([new, old], style)
+        return style, list(list_comparisons(old, new, style, options, baseline._is_two_way))
 
     def _notebook_svg(self) -> str:
         # As it was written, an imported model is a few blocks, which say nothing of it.
@@ -179,26 +187,3 @@ def differ_only_in_swaps(terms: Sequence[Picture]) -> bool:
         for f, g in pairwise(diagrams)
         if f is not None and g is not None
     )
-
-
-@final
-class _ComparisonPicture(Picture):
-    """A baseline and a diagram, before a figure has chosen how to show the two."""
-
-    def __init__(self, baseline: DiagramPicture, ours: DiagramPicture) -> None:
-        self._baseline, self._ours = baseline, ours
-
-    def _wirings(self) -> list[Wiring]:
-        return self._baseline._wirings() + self._ours._wirings()
-
-    def _figure_style(self) -> Style:
-        sides = self._ours, self._baseline
-        return next((x for x in sides if x._is_network()), self._ours)._figure_style()
-
-    def _candidates(self, style: Style, asked: Options) -> list[Candidate]:
-        for name in "opened", "beside", "wrap":
-            if getattr(style, name):
-                raise InputError(f"{name}= cannot be used with baseline=. Leave one of them out.")
-        old, new = self._wirings()
-        style = self._ours._for_category(style)
-        return list(list_comparisons(old, new, style, asked, self._ours._diagram._is_two_way))

@@ -104,14 +104,16 @@ class Picture:
     ) -> Drawing:
         wide = read_length("width", width)
         high = math.inf if height is None else read_length("height", height)
-        subject = self if baseline is None else self._against(baseline)
-        style = subject._style(options, subject._figure_style())
         with pause_gc():
-            candidates = subject._candidates(style, options)
+            if baseline is None:
+                style = self._style(options, self._figure_style())
+                candidates = self._candidates(style, options)
+            else:
+                style, candidates = self._comparisons(baseline, options)
             return Drawing(*fit_figure(candidates, style, options, wide, high))
 
-    def _against(self, baseline: Any) -> Picture:
-        """Return the picture of `baseline` beside this subject, with what differs marked."""
+    def _comparisons(self, baseline: Any, options: Options) -> tuple[Style, list[Candidate]]:
+        """Return the style and the versions of a figure of `baseline` beside this subject."""
         raise KindError("Only the figure of a morphism takes a baseline.")
 
     def _text(self, suffix: str, options: Options) -> str:

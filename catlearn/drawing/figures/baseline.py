@@ -10,6 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from difflib import SequenceMatcher
+from functools import partial
 from typing import final
 
 from catlearn.drawing.figures.candidates import can_open, holds_blocks
@@ -52,14 +53,16 @@ def mark_differences(old: Tree, new: Tree) -> list[tuple[Part, Part]]:
 
 def _pair_children(first: Part, second: Part) -> Iterator[tuple[Part, Part]]:
     """Pair the children of two parts in order: by name, and those that are left by position."""
-    names = [list(map(_name_of, part.children)) for part in (first, second)]
-    for _, i, i_end, j, j_end in SequenceMatcher(None, *names, autojunk=False).get_opcodes():
+    old_names, new_names = (list(map(_name_of, part.children)) for part in (first, second))
+    by_name = SequenceMatcher(None, old_names, new_names, autojunk=False)
+    for _, i, i_end, j, j_end in by_name.get_opcodes():
         olds, news = first.children[i:i_end], second.children[j:j_end]
         if len(olds) == len(news):
             yield from zip(olds, news, strict=True)
             continue
-        families = [[part.family for part in side] for side in (olds, news)]
-        for a, b, size in SequenceMatcher(None, *families, autojunk=False).get_matching_blocks():
+        old_kinds, new_kinds = ([part.family for part in side] for side in (olds, news))
+        by_kind = SequenceMatcher(None, old_kinds, new_kinds, autojunk=False)
+        for a, b, size in by_kind.get_matching_blocks():
             yield from zip(olds[a : a + size], news[b : b + size], strict=True)
 
 
@@ -120,13 +123,15 @@ def iter_paired_views(old: Tree, new: Tree) -> Iterator[tuple[View, View]]:
         """Whether `part` is a block of a class that no difference opens."""
         return not part.is_layer and not (part.own_class and part.own_class in changed)
 
+    def is_shallow_change(most: int, part: Part, level: int) -> bool:
+        return level < most and leads_to_change(part)
+
     rules: list[Callable[[Part, int], bool]] = [
         lambda part, _: leads_to_change(part) or is_unseen(part),
         lambda part, _: leads_to_change(part) or holds_blocks(part),
         lambda part, _: not part.is_layer and (leads_to_change(part) or holds_blocks(part)),
     ]
-    for most in reversed(range(_MOST_LEVELS + 1)):
-        rules.append(lambda part, level, most=most: level < most and leads_to_change(part))
+    rules += [partial(is_shallow_change, most) for most in reversed(range(_MOST_LEVELS + 1))]
     for rule in rules:
         yield _open_where(old, rule), _open_where(new, rule)
 

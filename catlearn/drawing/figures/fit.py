@@ -105,7 +105,7 @@ def fit_figure(
         LimitError: Nothing fits. The message gives a size that would do, if there is one.
     """
     failure, effort = None, 0
-    sizes_needed = []
+    sizes_needed: list[complex] = []
     least_scale = style.scale if "scale" in asked else SMALLEST_TEXT / SMALL_SIZE
     heights = [_PAGE_HEIGHT, height] if height == math.inf else [height]
     smallest = min(candidates, key=lambda each: each.size)

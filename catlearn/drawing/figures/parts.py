@@ -232,7 +232,7 @@ class Tree:
             if type(part.box) is Block and part.class_name == FROZEN and part.box.label:
                 for wire in part.leaves[0].targets:
                     weights[wire] = Weight(part.box.label, self._size(wire), is_frozen=True)
-        pieces = defaultdict(list)
+        pieces: defaultdict[Weight, list[tuple[int, Hashable]]] = defaultdict(list)
         for whole, weight in weights.items():
             for leaf in self.consumers[whole]:
                 if type(leaf.box) in (Slice, Split):

@@ -231,8 +231,9 @@ def _read_loops(steps: Sequence[Leaf]) -> Layer | None:
         return layers.Recurrent(loops[0].name, width, n_reversed, "both")
     if 0 < n_reversed < len(loops):
         return None
-    direction = "reversed" if n_reversed else "forward"
-    return layers.Recurrent(loops[0].name, width, len(loops), direction)
+    return layers.Recurrent(
+        loops[0].name, width, len(loops), "reversed" if n_reversed else "forward"
+    )
 
 
 def _read_activation(tree: Tree, part: Part) -> Layer | None:

@@ -146,11 +146,11 @@ class BoxMaker:
         names = sorted({weight.name.rpartition(".")[2] for weight in tree.fixed[wire]})
         source = box_before(tree, wire)
         if not names:
-            is_stored = source and not source.sources and source.name.isidentifier()
-            is_number = type(source) is Constant and source.value.size == 1
-            if is_number and source.value.dtype != object and not is_stored:
-                return f"{source.value.item():.3g}"
-            return source.name if source and (is_stored or is_number) else "constant"
+            if source and not source.sources and source.name.isidentifier():
+                return source.name
+            if type(source) is not Constant or source.value.size != 1:
+                return "constant"
+            return source.name if source.value.dtype == object else f"{source.value.item():.3g}"
         steps = ancestors(tree, [wire], lambda _: True)
         is_computed = any(type(x.box) is Formula or len(x.sources) > 1 for x in steps)
         listed = ", ".join(names[:2]) + (", …" if names[2:] else "")
