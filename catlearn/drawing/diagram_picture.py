@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any, final
 
 import graphviz
 
+from catlearn.diagram.generators import Cap, Cup
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.composition_law import law_sheet
@@ -18,10 +21,12 @@ from catlearn.drawing.layout.circuit import lay_out_circuit
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.layout.scene_builder import lay_out_sheet
 from catlearn.drawing.limits import NOTEBOOK_WIDTH, Budget
-from catlearn.drawing.options import Style
+from catlearn.drawing.options import Style, read_style
 from catlearn.drawing.picture import Options, Picture
+from catlearn.drawing.places import check_patterns
 from catlearn.drawing.sheet import Sheet
 from catlearn.drawing.sheet_builder import sheet_of
+from catlearn.drawing.swaps import have_same_swaps, restore_addresses, seal_swaps
 from catlearn.errors import InputError, KindError, LimitError, pluralise, short_repr, shorten
 
 _FEW_BOXES = 40
@@ -61,10 +66,20 @@ class DiagramPicture(Picture):
     def _wirings(self) -> list[Wiring]:
         return [self._diagram._wiring]
 
+    def _free_wirings(self) -> list[Wiring]:
+        return self._wirings() if not self._diagram._has_meaning and self._is_small() else []
+
+    def _is_small(self) -> bool:
+        """Whether the diagram is small enough to look through before its size has been checked."""
+        diagram = self._diagram
+        written = diagram._size + diagram._n_inputs + diagram._n_outputs + diagram._n_params
+        return written < _MOST_UNASKED and diagram._wiring.size < _MOST_UNASKED
+
     def _figure_style(self) -> Style:
         """A network is outlined by kind of layer. Any other diagram is shown as it was written."""
         if not self._is_network():
-            return Style(compact=True, fold=self._diagram._wiring.size > _FEW_BOXES)
+            is_long = self._diagram._wiring.size > _FEW_BOXES
+            return self._for_category(Style(compact=True, fold=is_long))
         return Style(
             compact=True,
             fold=True,
@@ -79,7 +94,7 @@ class DiagramPicture(Picture):
             return super()._candidates(style, asked)
         return list(list_candidates(self._diagram._wiring, style, asked, self._diagram._is_two_way))
 
-    def _against(self, baseline: Any) -> Picture:
+    def _comparisons(self, baseline: Any, options: Options) -> tuple[Style, list[Candidate]]:
         if not isinstance(baseline, Diagram):
             raise KindError(
                 f"baseline is a morphism to compare this one with, not {short_repr(baseline)}. "
@@ -90,7 +105,14 @@ class DiagramPicture(Picture):
                 f"A {type(self._diagram).__name__} cannot have a {type(baseline).__name__} as its "
                 "baseline. Compare two morphisms of one category."
             )
-        return _ComparisonPicture(DiagramPicture(baseline), self)
+        usual = (self if self._is_network() else DiagramPicture(baseline))._figure_style()
+        style = self._for_category(read_style(options, usual))
+        for name in "opened", "beside", "wrap":
+            if getattr(style, name):
+                raise InputError(f"{name}= cannot be used with baseline=. Leave one of them out.")
+        old, new = baseline._wiring, self._diagram._wiring
+        check_patterns([new, old], style)
+        return style, list(list_comparisons(old, new, style, options, baseline._is_two_way))
 
     def _notebook_svg(self) -> str:
         # As it was written, an imported model is a few blocks, which say nothing of it.
@@ -141,27 +163,27 @@ class DiagramPicture(Picture):
             return law_sheet(wiring, self._diagram._is_learner, style, budget)
         if style.is_outlined:
             return Outlined.as_asked(wiring, style, self._diagram._is_two_way).sheet(style, budget)
-        return sheet_of(wiring, style, budget)
+        # Where wires bend, a crossing is often the point, as in the trace of a swap.
+        if not (_has_bends(wiring) if style.swaps is None else style.swaps):
+            return sheet_of(wiring, style, budget)
+        sealed = seal_swaps(self._diagram)
+        sheet = sheet_of(sealed, style, budget)
+        restore_addresses(sheet, sealed)
+        return sheet
 
 
-@final
-class _ComparisonPicture(Picture):
-    """A baseline and a diagram, before a figure has chosen how to show the two."""
+def _has_bends(wiring: Wiring) -> bool:
+    return any(type(step.box) in (Cup, Cap) for step in wiring.steps)
 
-    def __init__(self, baseline: DiagramPicture, ours: DiagramPicture) -> None:
-        self._baseline, self._ours = baseline, ours
 
-    def _wirings(self) -> list[Wiring]:
-        return self._baseline._wirings() + self._ours._wirings()
-
-    def _figure_style(self) -> Style:
-        sides = self._ours, self._baseline
-        return next((x for x in sides if x._is_network()), self._ours)._figure_style()
-
-    def _candidates(self, style: Style, asked: Options) -> list[Candidate]:
-        for name in "opened", "beside", "wrap":
-            if getattr(style, name):
-                raise InputError(f"{name}= cannot be used with baseline=. Leave one of them out.")
-        old, new = self._wirings()
-        style = self._ours._for_category(style)
-        return list(list_comparisons(old, new, style, asked, self._ours._diagram._is_two_way))
+def differ_only_in_swaps(terms: Sequence[Picture]) -> bool:
+    """Whether two neighbouring `terms` are one diagram, written with swaps in different places."""
+    diagrams = [
+        term._diagram if type(term) is DiagramPicture and term._is_small() else None
+        for term in terms
+    ]
+    return any(
+        not have_same_swaps(f, g) and f.isomorphic(g)
+        for f, g in pairwise(diagrams)
+        if f is not None and g is not None
+    )

@@ -11,7 +11,7 @@ from typing import Any, final
 import graphviz
 
 from catlearn._pickles import FormerRecord, keep_former_names
-from catlearn._system import StrPath, as_path, write_atomically
+from catlearn._system import StrPath, as_path, pause_gc, write_atomically
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.explorer import to_html, wrap_in_iframe
 from catlearn.drawing.figures.fit import Candidate, finish_scene, fit_figure
@@ -22,6 +22,7 @@ from catlearn.drawing.formats.svg import as_image, to_svg
 from catlearn.drawing.formats.tikz import to_tikz
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.limits import NOTEBOOK_WIDTH, Budget
+from catlearn.drawing.looks import with_conventions
 from catlearn.drawing.matplotlib_lock import lock_matplotlib
 from catlearn.drawing.option_readers import read_length
 from catlearn.drawing.options import Style, read_style
@@ -54,6 +55,10 @@ class Picture:
         """Return the diagrams in which the options' patterns are looked up."""
         return []
 
+    def _free_wirings(self) -> list[Wiring]:
+        """Return its diagrams of `Free`, but for any that is far too large to draw."""
+        return []
+
     def _figure_style(self) -> Style:
         """Return what a figure takes for the options that the user leaves open."""
         return Style(compact=True)
@@ -68,7 +73,7 @@ class Picture:
         names_boxes = style.is_outlined or style.highlight or style.notes
         if names_boxes or isinstance(style.depth, frozenset):
             check_patterns(self._wirings(), style)
-        return style
+        return with_conventions(style, self._free_wirings())
 
     def _notebook_svg(self) -> str:
         """Return what a notebook shows unasked, which is never refused for its size."""
@@ -99,12 +104,16 @@ class Picture:
     ) -> Drawing:
         wide = read_length("width", width)
         high = math.inf if height is None else read_length("height", height)
-        subject = self if baseline is None else self._against(baseline)
-        style = subject._style(options, subject._figure_style())
-        return Drawing(*fit_figure(subject._candidates(style, options), style, options, wide, high))
+        with pause_gc():
+            if baseline is None:
+                style = self._style(options, self._figure_style())
+                candidates = self._candidates(style, options)
+            else:
+                style, candidates = self._comparisons(baseline, options)
+            return Drawing(*fit_figure(candidates, style, options, wide, high))
 
-    def _against(self, baseline: Any) -> Picture:
-        """Return the picture of `baseline` beside this subject, with what differs marked."""
+    def _comparisons(self, baseline: Any, options: Options) -> tuple[Style, list[Candidate]]:
+        """Return the style and the versions of a figure of `baseline` beside this subject."""
         raise KindError("Only the figure of a morphism takes a baseline.")
 
     def _text(self, suffix: str, options: Options) -> str:
