@@ -250,7 +250,11 @@ def test_names_stay_text_on_a_dark_phone(browser, tmp_path):
 
 def test_learners_loops_and_bare_wires_open(browser, tmp_path):
     wires = Para.id(R(2)).named("nothing")
-    for diagram, clicks in (L(0.1)(net(2)), 3), (nn.unroll(nn.rnn_cell(3, 2), 5), 2), (wires, 1):
+    for diagram, clicks in (
+        (L(0.1)(net(2)), 3),
+        (nn.rnn_cell(2, 2).scan(5, state=R(2)), 2),
+        (wires, 1),
+    ):
         diagram.draw(tmp_path / "net.html")
         with served_page(browser, tmp_path / "net.html") as page:
             for count in range(1, clicks + 1):
