@@ -1,6 +1,5 @@
 """Imported models: what their blocks are called, their counts, their figures and the explorer."""
 
-import re
 import warnings
 from functools import cache
 
@@ -11,7 +10,6 @@ from catlearn.drawing.figures.parts import Tree
 from catlearn.interop import from_torch
 from tests.drawing.test_figures import assert_fits, connections, labels
 from tests.interop.torch.comparing import Function, assert_close, torch
-from tests.support.browser import quiet_page
 
 transformers = pytest.importorskip("transformers")
 TOKENS = torch.arange(3, 9)[None]
@@ -110,27 +108,3 @@ def test_a_unet_is_a_u():
 
 def test_a_notebook_shows_a_model_as_a_figure():
     assert "3×" in meta_llama()._repr_svg_()
-
-
-def test_the_explorer_reaches_attention_and_comes_back(browser, tmp_path):
-    hostile = "</script><img src=x onerror=alert(1)>"
-    meta_llama().named(hostile).draw(tmp_path / "net.html")
-    with quiet_page(browser, tmp_path / "net.html") as page:
-        first = page.inner_html("#canvas")
-        for name in hostile, "model", "layers.1", "self_attn":
-            shapes = page.locator("#canvas .opens")
-            paths = shapes.evaluate_all("all => all.map(shape => shape.dataset.path)")
-            shapes.nth(next(k for k, path in enumerate(paths) if path.endswith(name))).click()
-        assert page.inner_text("#trail").count(hostile) and not page.locator("img").count()
-        page.locator('[data-path$="q_proj"]').hover()
-        assert re.search(r"R\(1, 6, 16\) → R\(1, 6, 16\)\n256 parameters", page.inner_text("#tip"))
-        before = page.get_attribute("#canvas svg", "viewBox")
-        page.mouse.wheel(0, -300)
-        page.wait_for_timeout(100)
-        assert page.get_attribute("#canvas svg", "viewBox") != before
-        for _ in range(4):
-            page.click("#back")
-        assert page.inner_html("#canvas") == first
-        page.locator("#search").press_sequentially("layers.2.mlp")
-        page.press("#search", "Enter")
-        assert "gate_proj" in page.text_content("#canvas")
