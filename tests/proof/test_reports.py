@@ -44,7 +44,7 @@ def test_the_proof_of_a_deep_network_is_short():
 def test_html_is_well_formed_and_names_stay_text(verdicts):
     for verdict in verdicts.values():
         page = ElementTree.fromstring(verdict.to_html().replace(" open>", ">"))
-        assert {e.tag for e in page.iter()} <= {
+        assert {e.tag for e in page.find("div").iter()} <= {
             *("div", "b", "i", "table", "tr", "td", "sub", "sup", "details", "summary")
         }
         assert verdict.status in "".join(page.itertext())

@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 from html import escape
 
-VIEWPORT = '<meta name="viewport" content="width=device-width, initial-scale=1">'
-# Whatever is on white paper has the class catlearn-light. Darkened, its paper is #111.
-_DARK_STYLE = """
+_VIEWPORT = '<meta name="viewport" content="width=device-width, initial-scale=1"/>'
+# Whatever is on white paper has the class catlearn-light. Darkened, its paper is #111. On a phone,
+# the reason for a step of a proof goes under it.
+_STYLE = """
 :root { color-scheme: light dark }
 @media screen and (prefers-color-scheme: dark) {
   :root { background: #111 }
-  .catlearn-light { filter: invert(.933) hue-rotate(180deg) }
+  :root .catlearn-light { filter: invert(.933) hue-rotate(180deg) }
 }
+@media (max-width: 600px) { .catlearn-verdict td { display: block } }
 """
 
 
@@ -21,17 +23,27 @@ def as_page(title: str, body: str, style: str, head: str = "") -> str:
 
     Scripts and styles must be ASCII already, since a browser reads no references in them.
     """
-    return as_ascii(
-        f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">{VIEWPORT}{head}\n'
+    return _as_ascii(
+        f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">{_VIEWPORT}{head}\n'
         f'<link rel="icon" href="data:,"><title>{escape(title)}</title>\n'
-        f"<style>{_DARK_STYLE}{style}</style></head>\n<body>{body}</body></html>\n"
+        f"<style>{_STYLE}{style}</style></head>\n<body>{body}</body></html>\n"
     )
 
 
-def as_ascii(html: str) -> str:
+def as_fragment(content: str, class_name: str) -> str:
+    """Return an element that may be put into any page, or be saved as a page of its own.
+
+    It follows the reader's dark setting only where the page holds nothing but such elements.
+    """
+    alone = f":root:not(:has(body > :not(.{class_name})))"
+    style = _STYLE.replace(":root", alone)
+    return _as_ascii(f'<div class="{class_name}">{_VIEWPORT}<style>{style}</style>{content}</div>')
+
+
+def _as_ascii(html: str) -> str:
     """Return `html` with a reference in place of each character that is not ASCII.
 
-    >>> as_ascii("<i>σ</i>")
+    >>> _as_ascii("<i>σ</i>")
     '<i>&#963;</i>'
     """
     return html.encode("ascii", "xmlcharrefreplace").decode()

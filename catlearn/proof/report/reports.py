@@ -165,7 +165,7 @@ def format_html(verdict: Reported, *, picture: bool = False) -> str:
     """Return the verdict as HTML. With `picture`, the sides are drawn too if they are small."""
     shown = _picture(verdict) if picture else ""
     inside = _html_headline(verdict, "", _claim_text(verdict)) + shown + _html_body(verdict)
-    return f'<div class="catlearn-verdict">{inside}</div>'
+    return f'<div class="catlearn-verdict" style="overflow-wrap:break-word">{inside}</div>'
 
 
 def _html_headline(verdict: Reported, name: str, claim: str) -> str:
@@ -220,7 +220,7 @@ def _html_table(lines: Sequence[str]) -> str:
     style = (
         "margin:.3em 0 .3em 1em;border:0;border-collapse:collapse;font-size:1em;table-layout:auto"
     )
-    return f'<table style="{style}">{"".join(rows)}</table>'
+    return f'<div style="overflow-x:auto"><table style="{style}">{"".join(rows)}</table></div>'
 
 
 def sign_of(verdict: Reported) -> str:

@@ -9,6 +9,7 @@ from typing import Any, Literal, final
 from catlearn._pickles import keep_former_names, picklable
 from catlearn._system import StrPath, write_atomically
 from catlearn.categories.morphism import Morphism
+from catlearn.drawing.formats.html import as_fragment
 from catlearn.errors import MissingKeyError, short_repr
 from catlearn.proof.kernel.certificate import check
 from catlearn.proof.kernel.claim import Statement
@@ -237,8 +238,11 @@ class Verdict:
         return reports.format_latex(self)
 
     def to_html(self) -> str:
-        """Return the verdict as a fragment of HTML that needs no script, font or network."""
-        return reports.format_html(self)
+        """Return the verdict as a fragment of HTML that needs no script, font or network.
+
+        Saved as a file by itself, it fits a phone and follows the reader's dark setting.
+        """
+        return as_fragment(reports.format_html(self), "catlearn-page")
 
     def to_lean(self, path: StrPath | None = None) -> str:
         """Export the proved equations as a Lean 4 file, which checks them again without Mathlib.
