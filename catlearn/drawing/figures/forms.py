@@ -1,8 +1,8 @@
 """Forms: numbers that are equal for two parts just if they are one function of their weights.
 
 Weights are parameters, frozen or not, and the stored statistics of norms. Any other constant counts
-by its value. One without values, as on the meta device, counts as a weight, unless it is shared
-between layers or may be a mask.
+by its value. One without values, as on the meta device, counts as a weight, unless it is an
+array that is used twice, or may be a mask.
 """
 
 from __future__ import annotations
@@ -87,7 +87,8 @@ class Forms:
         if leaf.sources:
             return box
         is_statistic = type(box) is Constant and leaf in self._in_norms and box.value.size > 1
-        is_unknown = box.role == "weight" and self._uses[box] == 1 and not self._may_be_mask(leaf)
+        is_own = self._uses[box] == 1 or not any(wire.shape for wire in box.targets)
+        is_unknown = box.role == "weight" and is_own and not self._may_be_mask(leaf)
         is_frozen = not self._tree.stored.keys().isdisjoint(leaf.targets)
         return ("stored", box.targets) if is_statistic or is_unknown or is_frozen else box
 

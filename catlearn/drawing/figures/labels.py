@@ -142,7 +142,8 @@ def _label_block(part: Part) -> Label:
     """Return the class or the name of a block, with its channels, and the blocks that it holds."""
     kind, count = count_blocks(part)
     title = part.own_class or (kind if count > 1 else "") or display_name(part.name)
-    lines = (f"{count} blocks",) if count > 1 else ()
+    # Under the class of its blocks a count says how many there are. Under its own, what it holds.
+    lines = (f"holds {count} blocks" if part.own_class else f"{count} blocks",) if count > 1 else ()
     return Label(title.lstrip("_") or title, _image_sizes(part), lines)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -77,7 +78,8 @@ def _centred_norm(part: Part, total: ReduceSum, given: Shape) -> Norm:
 
     At some shapes two kinds are one function. Then the name of the operation chooses between them.
     """
-    names = " ".join(f"{inner.name} {inner.class_name}" for inner in part.walk()).lower()
+    words = " ".join(f"{inner.name} {inner.class_name}" for inner in part.walk()).lower()
+    names = re.findall("(instance|group|layer)[_ ]?norm", words)
     shape, axes = total.wire.shape, total.axes
     rank = len(shape)
     is_per_sample = rank > 2 and axes == tuple(range(2, rank))
@@ -88,7 +90,7 @@ def _centred_norm(part: Part, total: ReduceSum, given: Shape) -> Norm:
         kind = "Instance"
     elif is_per_channel:
         kind = "Batch"
-    elif is_per_sample and ("group" in names or (rank != len(given) and "layer" not in names)):
+    elif is_per_sample and "layer" not in names and ("group" in names or rank != len(given)):
         return Norm("Group", shape[1])
     elif is_per_sample and len(axes) > 1 and "layer" not in names:
         kind = "Instance"

@@ -85,6 +85,8 @@ def recognise(tree: Tree, part: Part) -> Layer | None:
         return whole
     steps = computing(tree, part.leaves)
     if len(inner) == 1 and inner[0].layer and steps == computing(tree, inner[0].leaves):
+        if isinstance(inner[0].layer, layers.Norm):  # whose kind the names further out may settle
+            return read_plain_layer(tree, part) or inner[0].layer
         # A name that a user chose says more than a bare operation does.
         is_wrapper = inner[0].family or (tree.wiring.output_names and not part.own_class)
         return inner[0].layer if is_wrapper and not inner[0].is_group else None
@@ -249,7 +251,7 @@ def _read_activation(tree: Tree, part: Part) -> Layer | None:
         return layers.Activation(name)
     is_curved = np.ptp(values) > 0 and slope_between(POINTS, values) is None
     is_per_channel = all(len(long_axes(tree, wire)) < 2 for wire in operands)
-    is_module = part.own_class and all(x.is_layer and not x.own_class for x in part.children)
+    is_module = part.own_class and all(x.is_layer for x in part.children)
     return layers.Activation(part.own_class) if is_module and is_curved and is_per_channel else None
 
 
