@@ -111,6 +111,7 @@ class _AtenWalk:
         tests = [node for _, node in graph.assumptions]
         tests += [node for node in self._symbolic if node.op == "call_function"]
         self._tested = reachable(tests, forward_inputs)
+        self._traceable = _find_traceable(graph)
 
     def run(self, *, mixes_rows: bool) -> Imported:
         graph = self._graph
@@ -294,7 +295,8 @@ class _AtenWalk:
             return True
         if name not in RULES or node in self._tested:
             return False
-        return self._is_large_on_meta(node) or any(each in self._frozen for each in given)
+        reads_frozen = any(each in self._frozen for each in given)
+        return self._is_large_on_meta(node) or (reads_frozen and node in self._traceable)
 
     def _is_large_on_meta(self, node: Any) -> bool:
         if node in self._tested:
@@ -459,6 +461,25 @@ class _AtenWalk:
 
     def _add_constant(self, tensor: Any) -> Tracer:
         return self._trace.apply(Constant(array_of(tensor), wire_of(tensor)))[0]
+
+
+def _find_traceable(graph: Graph) -> set[Any]:
+    """Return the nodes whose tracing makes no box opaque that would otherwise have a value.
+
+    Those are the nodes that an input reaches, and those with a rule that only such nodes read.
+    """
+    found = set(graph.inputs)
+    operations = [node for node in graph.nodes if node.op == "call_function"]
+    for node in operations:
+        is_reached = not found.isdisjoint(node.all_input_nodes)
+        if is_reached and operation_name(node.target) not in SHAPE_ONLY:
+            found.add(node)
+    for node in reversed(operations):
+        has_rule = operation_name(node.target) in RULES or node.target is operator.getitem
+        is_plain = all(_float_bits(x) >= 32 for x in tensors_in(node.meta.get("val")))
+        if has_rule and is_plain and found.issuperset(node.users):
+            found.add(node)
+    return found
 
 
 def _conform_result(x: Tracer, tensor: Any, name: str, given: list[Any]) -> Tracer:

@@ -288,3 +288,9 @@ def test_experts_are_not_opaque_on_the_meta_device():
     found = " ".join(texts(figure))
     assert "top 2 of 8" in found and "32 heads, 8 key-value" in found
     assert "data-opaque" not in figure._repr_svg_()
+
+
+def test_what_only_pytorch_can_compute_from_a_frozen_weight_keeps_its_value():
+    module = Written(lambda x, w: x @ torch.linalg.matrix_exp(w.T), (3, 3)).requires_grad_(False)
+    net, p = from_torch(module, x := torch.rand(1, 3))
+    assert np.allclose(net.implement(p, x.numpy()), module(x), rtol=1e-4)
