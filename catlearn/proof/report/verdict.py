@@ -37,6 +37,7 @@ class ProofStep(str):
 
     reason: str
     latex: str | None
+    html: str | None = None  # the line in HTML, if it was made from a formula
 
     def __new__(cls, text: str, reason: str = "", latex: str | None = None) -> ProofStep:
         step = super().__new__(cls, text)
@@ -240,7 +241,8 @@ class Verdict:
     def to_html(self) -> str:
         """Return the verdict as a fragment of HTML that needs no script, font or network.
 
-        Saved as a file by itself, it fits a phone and follows the reader's dark setting.
+        Sides of up to 60 boxes are drawn too. Saved as a file by itself, it fits a phone and
+        follows the reader's dark setting.
         """
         return as_fragment(reports.format_html(self), "catlearn-page")
 
@@ -268,7 +270,7 @@ class Verdict:
         return reports.format_text(self)
 
     def _repr_html_(self) -> str:
-        return reports.format_html(self, picture=True)
+        return reports.format_html(self)
 
 
 keep_former_names(__name__)
