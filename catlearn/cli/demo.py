@@ -33,7 +33,6 @@ from catlearn import (
 from catlearn._system import write_atomically
 from catlearn.drawing.formats.html import as_page
 from catlearn.drawing.formats.svg import as_image
-from catlearn.notation.printers import to_html
 
 STEP = sp.Rational(1, 10)
 EPOCHS = 100
@@ -153,7 +152,6 @@ def _format_summary(findings: Findings) -> str:
 def _format_page(findings: Findings) -> str:
     """Return the findings as an HTML page that opens offline."""
     functor, trained_on = findings.functor, findings.trained_on
-    formulas = "<br>".join(map(to_html, str(functor(findings.net).formulas()).splitlines()))
     pictures = {
         "GPT-2": findings.gpt2.figure("9in", "3in", show=["params"])._repr_svg_(),
         "The two sides": Equation(*findings.equivariance.sides or ()).to_svg(params=False),
@@ -189,7 +187,7 @@ on the right. The parameters come down from above.</p>
 <p>The functor L, with step {functor.step} and {functor.error.name} error, makes a
 learner of it. I is its output at the input a. Given a target y, U updates each parameter, and r
 requests a better input.</p>
-<p class="formulas">{formulas}</p>
+{functor(findings.net).formulas().to_html()}
 
 <h2>Backpropagation is a functor</h2>
 <p>The left side differentiates the error of the whole network. On the right each layer learns by
@@ -222,7 +220,7 @@ body { font: 16px/1.55 system-ui, sans-serif; overflow-wrap: break-word;
 h2 { margin-top: 2em; font-size: 1.25em }
 h1 { line-height: 1.2 }
 figure { margin: 1.2em 0; text-align: center }
-.formulas { font: 1.12em/1.7 'STIX Two Math', 'Cambria Math', 'Times New Roman', serif;
-            margin-left: 1em }
+.catlearn-formulas { font: 1.12em/1.7 'STIX Two Math', 'Cambria Math', 'Times New Roman', serif;
+                     margin-left: 1em }
 footer { margin-top: 3em; opacity: .75; font-size: .9em }
 """

@@ -32,6 +32,7 @@ def test_the_demo(demo):
     assert int(re.search(r"\((\d+)%\)", done.stdout)[1]) >= 95
     page = path.read_text(encoding="ascii")
     assert page.count("<svg") + page.count("<img") == 7 and "<script" not in page
+    assert not re.search("<sub>[^<]*&#178;", page)  # a square is no part of an index
     assert not re.search(r"""(src|href)=["'](?!data:|#)|url\((?!["']?(data:|#))|@import""", page)
 
 
