@@ -80,12 +80,13 @@ def _shape(shape: Shape) -> str:
             f'rx="{length_text(shape.radius)}" {paint}/>'
         )
     label = _text(shape.label) if shape.label else ""
-    data = _address_attribute("step", shape.step) + _flag_attribute("opaque", shape.opaque)
+    data = _address_attribute("step", shape.step)
+    if shape.paths:
+        data += f' data-paths="{escape(json.dumps(shape.paths))}"'
+    data += _flag_attribute("opaque", shape.opaque)
     data += _flag_attribute("highlighted", shape.highlighted) + _flag_attribute(
         "stated", shape.stated
     )
-    if shape.paths:
-        data += f' data-paths="{escape(json.dumps(shape.paths))}"'
     return f'<g class="{shape.kind}"{data}>{body}{label}</g>'
 
 
