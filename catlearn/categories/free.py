@@ -11,8 +11,8 @@ Every wire also has *structure*: copies and sums, spiders, and a dual with a cup
 compares pictures, and so tells a snake from a straight wire. `prove` and rewriting do not.
 
 >>> snake = X @ Free.cup(X) >> Free.cap(X) @ X
->>> snake == Free.id(X)
-False
+>>> snake == Free.id(X), snake.normal_form() == Free.id(X)
+(False, True)
 """
 
 from __future__ import annotations
@@ -28,6 +28,8 @@ from catlearn.build.reparam import reparametrise, tie_parameters
 from catlearn.categories.morphism import Morphism
 from catlearn.diagram.boxes import Copy, Role
 from catlearn.diagram.constructions import dagger, nested_cups, wire_by_wire
+from catlearn.diagram.fusion.dots import FREE
+from catlearn.diagram.fusion.normal_form import normalise
 from catlearn.diagram.generators import Generator, Merge, Outline, Spider, generator_of
 from catlearn.diagram.objects import UNIT, Ty, Wires
 from catlearn.diagram.wiring import Parameter, Wiring
@@ -87,7 +89,7 @@ class Free(Morphism, category="free"):
             args: Numbers or sympy expressions, such as a scalar or a phase. In a rule, a symbol
                 among them matches any value.
             shape: "triangle" or "circle"; or "over" or "under", to draw a box on two wires as the
-                crossing of a braid.
+                crossing of a braid. Those two are different boxes.
             color: The colour to fill it with.
             dot: "black" or "white", to draw it as a dot of that colour.
 
@@ -129,9 +131,7 @@ class Free(Morphism, category="free"):
         """
         box = self._wiring.only_box
         if box is None:
-            raise MissingAttributeError(
-                "Only a single box has args, and this is a diagram. Take a box from f.boxes."
-            )
+            raise AttributeError("args")  # which `__getattr__` words
         generator = generator_of(box)
         return generator.args if generator else ()
 
@@ -235,6 +235,17 @@ class Free(Morphism, category="free"):
             )
         return self._from_wiring(dagger(self._wiring))
 
+    def normal_form(self) -> Free:
+        """Return the diagram with its dots fused, its snakes pulled straight and its blocks open.
+
+        Two diagrams are equal by the structure exactly when their normal forms are ``==``.
+
+        >>> X = Ty("X")
+        >>> (Free.spider(X, 2, 3) >> Free.spider(X, 3, 1)).normal_form() == Free.spider(X, 2, 1)
+        True
+        """
+        return self._from_wiring(normalise(self._wiring, FREE))
+
     def tie(self, *params: int | str) -> Free:
         """Return this morphism with several parameter wires fed by one, through `copy`.
 
@@ -262,6 +273,10 @@ class Free(Morphism, category="free"):
             raise KindError(f"reparam takes a Free morphism Q -> P, not {short_repr(g)}.")
         return self._from_wiring(reparametrise(self._wiring, g._wiring))
 
+    @classmethod
+    def _of_structure(cls, plain: Wiring) -> NoReturn:
+        raise MissingAttributeError("Free has no split or concatenate. Make a box of that type.")
+
     def _maps(self) -> NoReturn:
         raise MissingAttributeError(
             "A Free diagram has no values or formulas. Give it a meaning first, with "
@@ -270,14 +285,14 @@ class Free(Morphism, category="free"):
 
 
 def _read_args(args: object) -> tuple[sp.Expr, ...]:
-    """Return a box's arguments as sympy values. Text is refused, since sympy would run it."""
+    """Return a box's arguments. Text is refused, since sympy would run it."""
     usage = "args is a list of numbers or sympy expressions, as in args=[2]"
     if not isinstance(args, tuple | list):
         raise KindError(f"{usage}, not {short_repr(args)}.")
     for value in args:
         if isinstance(value, bool) or not isinstance(value, numbers.Number | sp.Expr):
             raise KindError(f"{usage}, and {short_repr(value)} is neither.")
-    return tuple(sp.sympify(value, strict=True) for value in args)
+    return tuple(args)
 
 
 def _read_dot(dot: object, sources: Wires, targets: Wires, *, has_shape: bool) -> Role:

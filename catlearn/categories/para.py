@@ -14,7 +14,7 @@ a*p**2
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, final
 
 from catlearn.build import structure
@@ -22,7 +22,10 @@ from catlearn.build.from_callable import call_in_trace, trace
 from catlearn.build.from_networkx import wiring_of_plain_graph
 from catlearn.build.from_sympy import Declarations, Symbols
 from catlearn.build.reparam import reparametrise, tie_parameters
+from catlearn.build.source_names import find_wires, wire_names
+from catlearn.build.tensor_network import tensor_network
 from catlearn.build.train_mode import build_loop
+from catlearn.categories.free import Free
 from catlearn.categories.lens import Lens, Reverse, check_is_lens
 from catlearn.categories.morphism import Morphism, read_point
 from catlearn.compile.evaluate import evaluate
@@ -260,25 +263,53 @@ class Para(Morphism, category="para"):
         """
         return Lens._from_wiring(Wiring.of_box(Reverse(self._wiring)))
 
-    def gradient(self) -> Para:
+    def gradient(self, of: int | str | Sequence[int | str] | None = None) -> Para:
         """Return the gradient of this morphism, whose output must be one scalar.
 
+        Args:
+            of: The wire to differentiate in, or a list of them, by name or by position in
+                ``params @ dom``. By default it is all of them.
+
         Returns:
-            A morphism ``params @ dom -> params @ dom`` without parameters.
+            A morphism without parameters, from ``params @ dom`` to the wires in `of`.
 
         Raises:
-            InputError: The output is not ``R()``.
+            InputError: The output is not ``R()``, or a name is unknown.
+            PositionError: A position is out of range.
 
         >>> scale = Para.from_callable(lambda p, a: p * a, R(), params=R())
         >>> scale.gradient().implement((), (2, 3))
         (3, 2)
+        >>> scale.gradient(of="p").implement((), (2, 3))
+        3
         """
         if self.cod != R():
             raise InputError(
                 f"A gradient is of one scalar output, and this morphism gives {self.cod}. Add the "
                 "outputs up first, or use f.reverse()."
             )
-        return self._from_wiring(gradient(self._wiring))
+        names = wire_names(self._wiring)
+        return self._from_wiring(gradient(self._wiring, names, find_wires(names, of)))
+
+    def tensor_network(self) -> Free:
+        """Return this product of arrays as a diagram of `Free`, with a wire for each axis.
+
+        Each use of a parameter or an input is a box of that name. A vector is a state, and an array
+        of more axes has its first axis as the box's input. An axis of length n is the wire
+        ``R(n)``, and a constant factor is the box ``scalar``, with its value in `args`.
+
+        Returns:
+            A morphism from ``Ty()`` to the axes of the output. Several outputs lie side by side.
+
+        Raises:
+            InputError: An output is not one product of arrays, summed over some indices.
+            LimitError: The network would have over 20,000 boxes.
+
+        >>> product = Para.from_callable(lambda W, a: a @ W, R(2), params=R(2, 3))
+        >>> product.tensor_network()
+        <Free a; W: Ty() -> R(3)>
+        """
+        return Free._from_wiring(tensor_network(self._wiring))
 
     def _maps(self) -> list[Map]:
         return [Map("implement", "I", self._wiring)]

@@ -12,8 +12,10 @@ A certificate is a dict of plain data:
     backward   steps for the other maps
     bits       for each output over Z₂, hints for algebra modulo 2
     witness    a point that meets the conditions, if there are any; with dims, at some sizes
-    unfolded   only with noise, statistics or loops: how the right side's draws are matched, loops
-               shown equal, each [kept, replaced, order, certificate], and whether the rest unroll
+    unfolded   only with noise, statistics or loops: how the right side's draws are matched;
+               whether loops are turned forwards; loops shown equal, each [kept, replaced, order,
+               certificate]; loops solved, each [side, place, recurrences with their certificates,
+               whether by cumsum]; and whether the rest unroll
 
 `context` defines the steps. In a step, an int is the number of a term. The witness is needed
 because conditions that no point meets would prove anything.
@@ -24,6 +26,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any, NamedTuple
 
 from catlearn.errors import CatlearnError
@@ -33,14 +36,17 @@ from catlearn.proof.kernel.arrays.entries import Shapes
 from catlearn.proof.kernel.claim import Direction, Statement
 from catlearn.proof.kernel.conditions import DECLARED, KINK, SHAPES, Condition, conditions_of
 from catlearn.proof.kernel.context import MOST_PRODUCTS, Context, Setting, equal_by
+from catlearn.proof.kernel.diagonal_points import DiagonalEvaluation
 from catlearn.proof.kernel.functions import FUNCTIONS
 from catlearn.proof.kernel.interpretation import CoordinateReading, Goal, Reading
 from catlearn.proof.kernel.inverses import has_formula, inverse_rule
+from catlearn.proof.kernel.loops import Induction, Recurrence
+from catlearn.proof.kernel.order import AXIS_BOXES, apply_along, broadcasts_to, lengths_by_name
 from catlearn.proof.kernel.points import Evaluation, Point, admits
 from catlearn.proof.kernel.ranges import NONZERO
 from catlearn.proof.kernel.rejection import RejectedError, require
 from catlearn.proof.kernel.rules import Lies
-from catlearn.proof.kernel.terms import Term, TermGraph, subterms
+from catlearn.proof.kernel.terms import Term, subterms
 from catlearn.proof.kernel.wires import WireReading
 
 READINGS: dict[str, type[Reading]] = {"wires": WireReading, "coordinates": CoordinateReading}
@@ -76,19 +82,40 @@ def check(claim: Statement, certificate: Any) -> Proof:
         raise RejectedError(f"the certificate is malformed: {failure}") from failure
 
 
-def _reduce_claim(claim: Statement, /, noise: Any, cells: Any, unrolls: Any) -> Statement:
-    """Return a claim without noise that implies this one. See `reductions` for each step.
+def _reduce_claim(
+    claim: Statement, /, noise: Any, cells: Any, unrolls: Any, turns: Any = False, solved: Any = ()
+) -> Statement:
+    """Return a claim without noise that implies this one. See `claim_reductions` for each step.
 
     The arguments are the items of the certificate's "unfolded".
     """
     claim = claim_reductions.expose_claim_noise(claim, noise)
+    if turns:
+        claim = claim_reductions.turn_loops_forwards(claim)
     loops = claim_reductions.loops_of(claim)
     for kept, replaced, order, certificate in cells:
         pair = loops[kept], loops[replaced], tuple(order)
         about = claim_reductions.about_cells(claim, *pair)
         claim = claim_reductions.with_loop(claim, *pair)
         require(is_unconditional(check(about, certificate), claim), "cells are not always equal")
+    for record in solved:
+        claim = _solve_loop(claim, *record)
     return claim_reductions.unroll_claim(claim) if unrolls else claim
+
+
+def _solve_loop(claim: Statement, side: int, place: int, wires: Any, by_cumsum: bool) -> Statement:
+    """Check the recurrence of each wire of a loop's state, and put in the loop's closed form."""
+    induction = Induction(claim, side, place)
+    for state, kind, weight, certificates in wires:
+        recurrence = Recurrence(state, kind, weight and tuple(map(int, weight)))
+        steps = zip(induction.claims_for(recurrence), certificates, strict=True)
+        proofs = [check(about, certificate) for about, certificate in steps]
+        for proof in proofs:
+            is_everywhere = all(each.reason != KINK for each in proof.conditions)
+            require(is_everywhere and not proof.lemmas, "a step is not always as claimed")
+            require(set(proof.reading.claim.margins) <= set(claim.margins), "some sizes are lost")
+        induction.accept(recurrence, [proof.reading for proof in proofs])
+    return induction.closed_form(by_cumsum=bool(by_cumsum))
 
 
 def is_unconditional(proof: Proof, outer: Statement) -> bool:
@@ -105,7 +132,7 @@ def _check(claim: Statement, /, **certificate: Any) -> Proof:
     reading = _read_claim(claim, certificate)
     terms = list(reading.graph.terms)
     for op, label, *args in certificate["terms"]:
-        terms.append(_build_term(reading.graph, op, _decode(label, terms), _decode(args, terms)))
+        terms.append(_build_term(reading, op, _decode(label, terms), _decode(args, terms)))
 
     context = initial_context(reading)
     lemmas = [
@@ -212,18 +239,28 @@ def add_lemma(setting: Setting, reading: Reading, k: int, direction: Any, steps:
 
 
 def satisfies_conditions(
-    point: Point, seed: int, reading: Reading, conditions: list[Condition]
+    point: Point,
+    seed: int,
+    reading: Reading,
+    conditions: list[Condition],
+    *,
+    is_diagonal: bool = False,
 ) -> bool:
     """Return whether the conditions hold at a point, and the derived ones on both sides of it too.
 
     So derived conditions that pin a real variable to a point, as a² ≤ 0 does, are never met.
-    `seed` chooses the polynomials that stand in for arbitrary functions.
+    `seed` chooses the polynomials that stand in for arbitrary functions. With `is_diagonal`, each
+    matrix is 0 off its diagonal.
     """
-    at = Evaluation(point, seed)
+    evaluate = (
+        partial(DiagonalEvaluation, reading.claim.source_types) if is_diagonal else Evaluation
+    )
+    at = evaluate(point, seed)
     if not _conditions_hold(at, reading, conditions):
         return False
     derived = [each for each in conditions if each.is_derived]
-    if any(_may_need_equal_entries(at, each) for each in derived):
+    parts = at.parts if isinstance(at, DiagonalEvaluation) else [at]
+    if any(_may_need_equal_entries(part, each) for part in parts for each in derived):
         return False
     movable = _movable_terms(conditions, derived)
     # Tiny steps, of unrelated lengths so that an equation between two variables is broken too.
@@ -236,7 +273,7 @@ def satisfies_conditions(
         return True
     for sign in (1, -1):
         moved = {**point, **{v: point[v] + sign * step for v, step in steps.items()}}
-        if not _conditions_hold(Evaluation(moved, seed), reading, derived):
+        if not _conditions_hold(evaluate(moved, seed), reading, derived):
             return False
     return True
 
@@ -252,7 +289,9 @@ def _movable_terms(conditions: list[Condition], derived: list[Condition]) -> set
     return set(subterms(mentioned)).difference(subterms(declared))
 
 
-def _conditions_hold(at: Evaluation, reading: Reading, conditions: list[Condition]) -> bool:
+def _conditions_hold(
+    at: Evaluation | DiagonalEvaluation, reading: Reading, conditions: list[Condition]
+) -> bool:
     """Return whether the conditions hold at a point.
 
     One that belongs to a branch may fail, provided that both sides have values all the same.
@@ -287,7 +326,9 @@ def _is_witness(
         conditions = conditions_of(reading.roots(), reading.given)
     point = dict(zip(variables_of(reading), map(parse_fraction, witness["point"]), strict=True))
     require(all(admits(dim.label, point[dim]) for dim in reading.dims), "no such sizes")
-    return satisfies_conditions(point, int(witness["seed"]), reading, conditions)
+    is_diagonal = witness["reading"] == "diagonals" and not reading.in_coordinates
+    seed = int(witness["seed"])
+    return satisfies_conditions(point, seed, reading, conditions, is_diagonal=is_diagonal)
 
 
 def in_coordinates(reading: Reading, sizes: Sequence[int]) -> Reading:
@@ -337,12 +378,14 @@ def parse_fraction(text: str) -> Fraction:
     return Fraction(int(top, 16), int(bottom, 16))
 
 
-def _build_term(graph: TermGraph, op: str, label: Any, args: list[Any]) -> Term:
+def _build_term(reading: Reading, op: str, label: Any, args: list[Any]) -> Term:
     """Build one of the certificate's further terms.
 
     Plain data cannot name a box or a tensor. The operation "like" takes an earlier term as its
-    label, and applies that term's operation to new arguments.
+    label, and applies that term's operation to new arguments. The label of "along" names a sum, a
+    maximum or a transpose, and then the lengths of its argument's axes and those that it works on.
     """
+    graph = reading.graph
     require(all(isinstance(arg, Term) for arg in args), "an argument is not a term")
     match op, len(args):
         case "like", count if count == len(label.args):
@@ -361,6 +404,12 @@ def _build_term(graph: TermGraph, op: str, label: Any, args: list[Any]) -> Term:
             return graph.multiply(*args)
         case "switch", 5:
             return graph.switch(*args)
+        case "along", 1:
+            name, shape, axes = label
+            lengths = lengths_by_name(reading.claim.wirings)
+            shape = tuple(lengths[each] for each in shape)
+            require(broadcasts_to(args[0], shape, reading.claim.source_types), "other axes")
+            return apply_along(AXIS_BOXES[name], args[0], shape, list(map(int, axes)))
     raise RejectedError(f"there is no such term as {op}")
 
 
