@@ -314,9 +314,8 @@ def _check_label(box, module, shapes):
 
 
 def _run_hooks(module, example):
-    """The shapes that each submodule gives, by its name. On the meta device it runs on fakes."""
+    """The shapes that each submodule gives, by its name. On the meta device an export runs it."""
     import torch
-    from torch._subclasses.fake_tensor import FakeTensorMode
     from torch.utils._pytree import tree_leaves, tree_map_only
 
     shapes, handles = defaultdict(set), []
@@ -331,8 +330,7 @@ def _run_hooks(module, example):
     try:
         if any(x.is_meta for x in module.parameters()):
             args = tree_map_only(torch.Tensor, lambda x: x.to("meta"), args)
-            with FakeTensorMode(allow_non_fake_inputs=True) as mode:
-                module(*tree_map_only(torch.Tensor, mode.from_tensor, args))
+            torch.export.export(module, args, strict=False)
         else:
             module(*args)
     finally:
