@@ -64,7 +64,8 @@ def sheet_of(
     budget.spend("wires", wiring.n_inputs + len(wiring.outputs))
     patterns = style.depth if isinstance(style.depth, frozenset) and not whole else frozenset()
     marked = addresses_leading_to(whole or wiring, frozenset(style.highlight))
-    builder = _SheetBuilder(style, budget, notes, addresses_leading_to(wiring, patterns), marked)
+    wanted = addresses_leading_to(wiring, patterns)
+    builder = _SheetBuilder(style, budget, notes, wanted, marked, whole is not None)
     sheet = Sheet([], [], [])
     ends: list[_End] = [
         builder.make_stub((k,), name, wiring.types[k]) for k, name in enumerate(wiring.param_names)
@@ -90,6 +91,7 @@ class _SheetBuilder:
     notes: Notes | None
     wanted: set[Address]  # the blocks that the patterns in `depth` open
     marked: set[Address]  # the boxes that `highlight` matches, and the blocks around them
+    is_outline: bool
 
     def fill(
         self,
@@ -216,9 +218,11 @@ class _SheetBuilder:
         if type(box) is Shown:
             node.address, node.family, node.shape = box.address, box.family, box.shape
             node.learned |= box.is_learned
+            node.paths = box.paths
             original, steps, notes = box.place or place, box.steps, box.notes
         else:
             node.address = place.address
+            node.paths = () if self.is_outline else (place.path,)  # an outline's dots are its own
             plain = plain_box(box)
             original, steps, notes = place, plain.steps if type(plain) is Scan else None, ()
         self._set_label(node, original, notes)
@@ -226,6 +230,7 @@ class _SheetBuilder:
         # A frame is highlighted only if it is a match itself, and not for holding one.
         if not node.inside or is_named(original, style.highlight):
             node.highlighted = node.address in self.marked or box.name in style.highlight
+        node.highlighted |= type(box) is Shown and box.is_marked
         node.loop = "" if steps is None else f"×{steps}"
         if not _is_drawn_as_itself(box, original) or not self._apply_look(node, original, notes):
             self._apply_shape(node, original)

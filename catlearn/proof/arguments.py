@@ -59,7 +59,9 @@ def read_claim(
                 "State what you assume as rules, in using=."
             )
         pairing, pinned = _pair_parameters(lhs, rhs, relabel)
-        return Statement(lhs, rhs, pairing, pinned=pinned, relation=relation)
+        return Statement(
+            lhs, rhs, pairing, pinned=pinned, relation="==" if relation == "==" else "<="
+        )
     if relation == "<=":
         return _read_inequality(lhs, rhs, relabel, given, via, float(tolerance))
     pairing, pinned = _pair_parameters(lhs, rhs, relabel) if via is None else (None, ())

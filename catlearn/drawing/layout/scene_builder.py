@@ -294,4 +294,5 @@ class _SceneBuilder:
             heading=-1 if is_marked else heading_of(node),
             polygon=_notch(tile.extent, node.mirrored) if node.shape == "notched" else tile.polygon,
             stated=is_marked,
+            paths=node.paths,
         )

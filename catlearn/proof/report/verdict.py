@@ -9,6 +9,7 @@ from typing import Any, Literal, final
 from catlearn._pickles import keep_former_names, picklable
 from catlearn._system import StrPath, write_atomically
 from catlearn.categories.morphism import Morphism
+from catlearn.drawing.formats.html import as_fragment
 from catlearn.errors import MissingKeyError, short_repr
 from catlearn.proof.kernel.certificate import check
 from catlearn.proof.kernel.claim import Statement
@@ -121,6 +122,7 @@ class Verdict:
         certificate: The proof as plain data, for the kernel to `check`.
         derivation: The `Derivation` that a proof by rules found, or None.
         advice: What to try next.
+        relation: "==", or "<=" if the claim is that the first of `sides` is at most the second.
     """
 
     status: Status
@@ -142,6 +144,7 @@ class Verdict:
     _is_theorem: bool = False  # whether it is the whole of Theorem III.2
     derivation: Any = None
     advice: tuple[ProofStep, ...] = ()
+    relation: str = "=="
 
     @classmethod
     def of_parts(cls, claim: str, parts: Mapping[str, Verdict]) -> Verdict:
@@ -240,9 +243,10 @@ class Verdict:
     def to_html(self) -> str:
         """Return the verdict as a fragment of HTML that needs no script, font or network.
 
-        Sides of up to 60 boxes are drawn too.
+        Sides of up to 60 boxes are drawn too. Saved as a file by itself, it fits a phone and
+        follows the reader's dark setting.
         """
-        return reports.format_html(self)
+        return as_fragment(reports.format_html(self), "catlearn-page")
 
     def to_lean(self, path: StrPath | None = None) -> str:
         """Export the proved equations as a Lean 4 file, which checks them again without Mathlib.
