@@ -14,10 +14,9 @@ from catlearn.diagram.dims import normalise_length
 from catlearn.diagram.objects import Shape, Wire, require_concrete
 from catlearn.errors import InputError
 from catlearn.primitives.base import Changes, Emitter, OneOutput
-from catlearn.primitives.numpy_api.operations import lift_all
 from catlearn.primitives.scalar.symbols import template_notation
 from catlearn.primitives.square_matrices import bracket
-from catlearn.primitives.tracer import Tracer
+from catlearn.primitives.tracer import Tracer, first_tracer
 
 
 @final
@@ -86,7 +85,9 @@ def kron(a: Any, b: Any) -> Tracer:
     >>> ops.kron([[1, 2]], [[1], [10]]).tolist()
     [[1, 2], [10, 20]]
     """
-    a, b = lift_all(a, b)
+    anchor = first_tracer([a, b])
+    assert anchor is not None
+    a, b = (anchor.constant(x, whole=anchor.type.kind == "integer") for x in (a, b))
     if not a.ndim or not b.ndim:
         return a * b
     if a.type.kind != b.type.kind:

@@ -20,9 +20,8 @@ from catlearn.errors import InputError, LimitError, read_whole_number
 from catlearn.notation.matrices import Product
 from catlearn.primitives.arange import Eye
 from catlearn.primitives.base import Changes, Emitter, OneOutput
-from catlearn.primitives.numpy_api.operations import lift_all, swapaxes
 from catlearn.primitives.scalar.symbols import call, enclosed_notation
-from catlearn.primitives.tracer import Tracer
+from catlearn.primitives.tracer import Tracer, first_tracer
 
 MOST_SYMBOLIC_ROWS = 6  # a determinant of n rows of symbols has n! terms
 _SAFETY = 4  # roundings of each entry, which must not be able to make the matrix singular
@@ -216,7 +215,9 @@ def solve(a: Any, b: Any) -> Tracer:
     >>> ops.solve([[2, 1], [0, 1]], [3, 1]).tolist()
     [1, 1]
     """
-    a, b = (x.as_real() for x in lift_all(a, b))
+    anchor = first_tracer([a, b])
+    assert anchor is not None
+    a, b = (anchor.constant(x).as_real() for x in (a, b))
     _check_square(a.type, "solve")
     if b.ndim == 1 and a.ndim > 2:
         return solve(a, b[:, None])[..., 0]
@@ -354,7 +355,7 @@ def _check_square(wire: Wire, name: str) -> None:
 
 
 def _transpose(x: Tracer) -> Tracer:
-    return swapaxes(x, -1, -2)
+    return x.transpose(*range(x.ndim - 2), x.ndim - 1, x.ndim - 2)
 
 
 def _scale_transposed_inverse(factor: Tracer, a: Tracer) -> Tracer:

@@ -104,7 +104,7 @@ class DiagonalEvaluation:
             case Eye():  # one of 1 × 1 has no 0
                 return Banded(exactly(1), exactly(int(self._length(box.wire.size) == 1)))
             case Constant() if box.value.ndim == 2 and min(box.value.shape) > 1:
-                on_diagonal = np.eye(*box.value.shape, dtype=bool)
+                on_diagonal = np.eye(*box.value.shape, dtype=np.bool_)
                 return Banded(*(_span(box.value[where]) for where in (on_diagonal, ~on_diagonal)))
             case Transpose() if set(box.axes[-2:]) == {len(box.axes) - 2, len(box.axes) - 1}:
                 return args[0]

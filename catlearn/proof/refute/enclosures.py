@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import partial, reduce
-from operator import add, mul
+from operator import add, methodcaller, mul
 from typing import Any, final
 
 import numpy as np
@@ -191,7 +191,7 @@ def _enclose_array_operation(box: Primitive, args: list[Intervals]) -> list[Inte
             return [enclose_matrix_function(box, *args)]
         case Kronecker():
             pairs = zip(args, box.spread_shapes(), strict=True)
-            first, second = (arg.map_ends(lambda a, s=shape: a.reshape(s)) for arg, shape in pairs)
+            first, second = (arg.map_ends(methodcaller("reshape", shape)) for arg, shape in pairs)
             return [(first * second).map_ends(lambda array: array.reshape(box.targets[0].shape))]
         case Take() | Scatter():
             return [_take_or_scatter(box, x, args[1:])]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from functools import partial
 
 from catlearn.proof.kernel.arrays.equations import record_equation
@@ -17,9 +18,10 @@ def circular(forms: Forms, name: str, angle: Form) -> Form:
     cos: Form = {UNIT: 1}
     sin: Form = {}
     for summand, c in normalise(forms, angle).items():
-        is_multiple = summand.factors and c.denominator == 1 and abs(c) <= _LARGEST_MULTIPLE
-        times = int(abs(c)) if is_multiple else 1
-        next_cos, next_sin = _of_one_summand(forms, {summand: 1 if is_multiple else abs(c)})
+        size = abs(Fraction(c))
+        is_multiple = summand.factors and size.denominator == 1 and size <= _LARGEST_MULTIPLE
+        times = int(size) if is_multiple else 1
+        next_cos, next_sin = _of_one_summand(forms, {summand: 1 if is_multiple else size})
         next_sin = scale(next_sin, 1 if c > 0 else -1)
         for _ in range(times):
             cos, sin = (

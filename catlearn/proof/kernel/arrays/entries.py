@@ -239,7 +239,7 @@ class Entries:
             compared = [self(x), self(top)]
             if normalise(forms, subtract(compared[1], maximum(forms, compared[0], [v]))):
                 continue
-            marks = self._switch(*compared, {}, {UNIT: 1}, {UNIT: 1})
+            marks = self._switch(self(x), self(top), {}, {UNIT: 1}, {UNIT: 1})
             for weight in map(self, product.args):
                 e = boxes.as_index(forms, forms.product(weight))
                 if e is None or not forms.sizes.nonnegative(e):

@@ -201,7 +201,8 @@ class MatrixForms:
             powers = _whole_power(forms, factor, n), self._determinant(scaled[1], n)
         else:
             return None
-        return None if powers[0] is None or powers[1] is None else forms.product(*powers)
+        left, right = powers
+        return None if left is None or right is None else forms.product(left, right)
 
 
 def _matrix_factors(term: Term, n: Index) -> list[tuple[Term, int]]:

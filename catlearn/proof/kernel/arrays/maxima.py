@@ -112,6 +112,10 @@ def _without(form: Form, summand: Summand) -> Form:
     return {s: c for s, c in form.items() if s != summand}
 
 
+def _least_coefficient(form: Form) -> Fraction:
+    return min(abs(Fraction(c)) for c in form.values())
+
+
 def _reorder(forms: Forms, form: Form, inner: list[Symbol], order: list[int]) -> Form:
     """Maxima can be taken in any order, and one over an index that is not used does nothing."""
     kept = [inner[k] for k in order]
@@ -176,7 +180,7 @@ def _take_out_scale(forms: Forms, form: Form, inner: list[Symbol]) -> Form | Non
     outside = [
         f for f in factors if f.power and not f.odd and variables_in(f.args).isdisjoint(inner)
     ]
-    size = min(abs(each) for each in form.values())
+    size = _least_coefficient(form)
     if not outside and size == 1:
         return None
     rest = forms.of_factors([f for f in factors if f not in outside], Fraction(c) / size)
@@ -247,7 +251,7 @@ def _same_order(forms: Forms, x: Form, v: Symbol) -> Form:
     """
     while x := {s: c for s, c in normalise(forms, x).items() if v in free_in({s: c})}:
         forms.spend(1)
-        x = scale(x, 1 / Fraction(min(map(abs, x.values()))))
+        x = scale(x, 1 / _least_coefficient(x))
         (summand, sign), *others = x.items()
         if others or summand.lengths:
             break
