@@ -11,7 +11,7 @@ import graphviz
 
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Wiring
-from catlearn.drawing.diagram_picture import DiagramPicture
+from catlearn.drawing.diagram_picture import DiagramPicture, differ_only_in_swaps
 from catlearn.drawing.equation import Equation
 from catlearn.drawing.layout.arrangement import summary_scene
 from catlearn.drawing.layout.scene import SMALL_SIZE, Scene, Text, collage
@@ -39,6 +39,9 @@ class ChainPicture(Picture):
     def _style(self, options: Options, usual: Style | None = None) -> Style:
         return super()._style({"wrap": NOTEBOOK_WIDTH, **options}, usual)
 
+    def _free_wirings(self) -> list[Wiring]:
+        return [wiring for term in self._terms for wiring in term._free_wirings()]
+
     def _wirings(self) -> list[Wiring]:
         return [wiring for term in self._terms for wiring in term._wirings()]
 
@@ -63,6 +66,8 @@ class ChainPicture(Picture):
         wirings, tidy, depth = self._wirings(), style.tidy, style.depth
         if tidy is None:  # where there are only dots, how they branch is the point
             tidy = any(step.box.role == "box" for each in wirings for step in each.flat.steps)
+        if style.swaps is None and differ_only_in_swaps(self._terms):
+            style = style.replace(swaps=True)
         if isinstance(depth, int):
             depth = frozenset().union(*(self._blocks_within(each, depth) for each in wirings))
         tint = style.colors.get("match", _TINTS[style.theme])
