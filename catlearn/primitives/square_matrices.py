@@ -20,6 +20,7 @@ from catlearn.errors import InputError, LimitError, read_whole_number
 from catlearn.notation.matrices import Product
 from catlearn.primitives.arange import Eye
 from catlearn.primitives.base import Changes, Emitter, OneOutput
+from catlearn.primitives.linear import contract
 from catlearn.primitives.scalar.symbols import call, enclosed_notation
 from catlearn.primitives.tracer import Tracer, first_tracer
 
@@ -102,7 +103,7 @@ class Solve(MatrixFunction, kind="solve"):
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         back = solve(_transpose(args[0]), change)
         if result.ndim == 1:
-            return [-(back[:, None] * result), back]
+            return [-contract("i", "j", "ij", back, result), back]
         return [-(back @ _transpose(result)), back]
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:

@@ -300,6 +300,12 @@ WITH_EQUATIONS = _rules("""
     det(S @ U) = det(U)
     det(S @ U) ** 2 = det(U) ** 2
 """)
+
+
+def _onto_first_axis(M):
+    return np.outer(np.eye(len(M))[0], [1, *M[0, 1:]])
+
+
 # A hypothesis, and a function that makes a matrix meet it.
 EQUATIONS = [
     ("S == S.T", lambda M: M + M.T),
@@ -307,7 +313,7 @@ EQUATIONS = [
     ("S @ S.T == I", lambda M: np.linalg.qr(M)[0]),
     ("S.T @ S == 4 * I", lambda M: 2 * np.linalg.qr(M)[0]),
     ("S * S == S", lambda M: 1.0 * (M > 0)),
-    ("S @ S == S", lambda M: np.outer(np.eye(len(M))[0], [1, *M[0, 1:]])),
+    ("S @ S == S", lambda M: np.eye(len(M)) - (M[0, 0] > 0) * _onto_first_axis(M)),
 ]
 MAXIMA = _rules("""
     U.T.max() = U.max()
