@@ -10,21 +10,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from catlearn.primitives.indexing import Pad, Scatter, Slice, Take
+from catlearn.primitives.kronecker import Kronecker
 from catlearn.primitives.layout import Concatenate, Reshape, Split, Transpose
 from catlearn.primitives.linear import Contract
-from catlearn.primitives.reductions import LogSoftmax, LogSumExp, ReduceSum, Softmax
+from catlearn.primitives.reductions import LogSoftmax, LogSumExp, ReduceMax, ReduceSum, Softmax
 from catlearn.primitives.roll import Roll
 from catlearn.primitives.shuffle import Shuffle
-from catlearn.primitives.windows import OverlapAdd, Windows
+from catlearn.primitives.square_matrices import MatrixFunction
+from catlearn.primitives.windows import OverlapAdd, ReduceMaxFirst, Windows
 from catlearn.proof.kernel.terms import Term, subterms
 
 _MOST_LAWS = 3  # in the reason for one step
 # Laws are reported in the order of these two tables, the most telling first.
 _LAWS_OF_BOXES: dict[str, tuple[type, ...]] = {
+    "the laws of inverses and determinants": (MatrixFunction,),
+    "the laws of maxima": (ReduceMax, ReduceMaxFirst),
     "a sum may be taken in any order": (Shuffle, Roll),
     "the definition of softmax": (Softmax, LogSoftmax, LogSumExp),
     "convolution as a sum": (Windows, OverlapAdd),
-    "block by block": (Concatenate, Split, Slice, Pad),
+    "block by block": (Concatenate, Split, Slice, Pad, Kronecker),
     "a sum over one entry is that entry": (Take, Scatter),
 }
 _LAWS_OF_TERMS = (
