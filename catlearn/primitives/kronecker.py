@@ -6,16 +6,12 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any, final
 
-import sympy as sp
-
 from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import source
 from catlearn.diagram.dims import normalise_length
 from catlearn.diagram.objects import Shape, Wire, require_concrete
 from catlearn.errors import InputError
 from catlearn.primitives.base import Changes, Emitter, OneOutput
-from catlearn.primitives.scalar.symbols import template_notation
-from catlearn.primitives.square_matrices import bracket
 from catlearn.primitives.tracer import Tracer, first_tracer
 
 
@@ -57,9 +53,6 @@ class Kronecker(OneOutput, kind="kronecker"):
         rows = args[0].shape[0]
         left, right = (x.reshape(rows, *s) for x, s in zip(args, self.spread_shapes(), strict=True))
         return [(left * right).reshape(rows, *self.targets[0].shape)]
-
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        return [template_notation("#0 ⊗ #1", r"#0 \otimes #1", *map(bracket, args))]
 
     def spread_shapes(self) -> tuple[Shape, Shape]:
         """Return shapes for the two sources in which their axes take turns, and so broadcast."""

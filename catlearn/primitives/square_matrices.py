@@ -17,11 +17,9 @@ from catlearn.diagram.boxes import source
 from catlearn.diagram.dims import broadcast_shapes
 from catlearn.diagram.objects import Shape, Wire, require_concrete
 from catlearn.errors import InputError, LimitError, read_whole_number
-from catlearn.notation.matrices import Product
 from catlearn.primitives.arange import Eye
 from catlearn.primitives.base import Changes, Emitter, OneOutput
 from catlearn.primitives.linear import contract
-from catlearn.primitives.scalar.symbols import call, enclosed_notation
 from catlearn.primitives.tracer import Tracer, first_tracer
 
 MOST_SYMBOLIC_ROWS = 6  # a determinant of n rows of symbols has n! terms
@@ -68,9 +66,6 @@ class Inverse(MatrixFunction, kind="inverse"):
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [-(_transpose(result) @ change @ _transpose(result))]
 
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        return [inverse_notation(*args)]
-
 
 @final
 class Solve(MatrixFunction, kind="solve"):
@@ -115,9 +110,6 @@ class Solve(MatrixFunction, kind="solve"):
         moved = right.transpose(*range(1, right.ndim), 0)
         found = solve(matrix, moved.reshape(*self.wire.shape[:-1], -1)).reshape(moved.shape)
         return [found.transpose(right.ndim - 1, *range(right.ndim - 1))]
-
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        return [Product(inverse_notation(args[0]), args[1])]
 
 
 @final
@@ -167,9 +159,6 @@ class DeterminantSign(MatrixFunction, kind="determinant sign"):
 
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         return [None]
-
-    def notation(self, *args: sp.Expr) -> Sequence[sp.Expr]:
-        return [call("sign", call("det", *args))]
 
 
 class SignAndLog(NamedTuple):
@@ -286,16 +275,6 @@ def matrix_power(a: Tracer, n: int) -> Tracer:
         if digit == "1":
             result = result @ base
     return result
-
-
-def inverse_notation(matrix: sp.Expr) -> sp.Expr:
-    """Return the formula A⁻¹, for display."""
-    return enclosed_notation("#0⁻¹", "{#0}^{-1}", bracket(matrix))
-
-
-def bracket(matrix: sp.Expr) -> sp.Expr:
-    """Return a formula in brackets, unless it is just a name."""
-    return matrix if matrix.is_Atom else enclosed_notation("(#0)", r"\left(#0\right)", matrix)
 
 
 def numeric_inverse(a: Array) -> Array:

@@ -1,7 +1,5 @@
 """Inverses and determinants at their edges. `test_primitives` has their ordinary values."""
 
-import re
-
 import numpy as np
 import pytest
 import sympy as sp
@@ -110,8 +108,3 @@ def test_training_through_a_linear_system(backend):
     np.testing.assert_allclose(run.params[0], wanted, atol=1e-3)
     with pytest.raises(CatlearnError, match="singular"):
         train(learner, xs, ys, params=(np.ones((2, 2)),), epochs=1, **options)
-
-
-def test_formulas_bracket_what_is_inverted():
-    f = Para.from_callable(lambda X, y: ops.solve(X.T @ X, X.T @ y), R(3, 2) @ R(3))
-    assert re.search(r"\(\w+ᵀ·?\w+\)⁻¹", str(f.formulas()))
