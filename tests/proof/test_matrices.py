@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 from fractions import Fraction
@@ -98,7 +99,8 @@ def test_invertibility_is_a_listed_condition(size):
     verdict = decide(
         [(size, size)], lambda A: trace(inv(A) @ A), lambda A: trace(eye(size) + 0 * A)
     )
-    assert [str(each).replace("(A)", " A") for each in verdict.conditions] == ["det A ≠ 0"]
+    (condition,) = verdict.conditions
+    assert re.fullmatch(r"det\w*\(A\) ≠ 0", condition)
     assert (
         decide([(size, size)] * 2, lambda A, B: det(A @ B), lambda A, B: det(B @ A)).conditions
         == ()
