@@ -26,11 +26,12 @@ def imported(function, *example):
 
 @pytest.mark.filterwarnings("ignore:catlearn lacks")
 def test_an_opaque_operation_is_never_replaced_by_an_example():
-    plain, turned = (imported(f, np.eye(2)) for f in (lambda x: x.det(), lambda x: x.T.det()))
+    sides = lambda x: x.matrix_exp().sum(), lambda x: x.T.matrix_exp().sum()
+    plain, turned = (imported(f, np.eye(2)) for f in sides)
     verdict = prove(plain, turned)
     assert final_status(verdict) == "unknown"
     assert "no values for" in str(verdict) and "using=" in str(verdict)
-    assert prove(plain, imported(lambda x: x.T.T.det(), np.eye(2)))
+    assert prove(plain, imported(lambda x: x.T.T.matrix_exp().sum(), np.eye(2)))
 
 
 def test_a_box_that_stands_for_any_function_is_still_refuted():
