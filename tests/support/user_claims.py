@@ -107,6 +107,8 @@ def _value(side):
 
 
 def _gap(left, right):
+    if left.shape != right.shape:
+        return np.inf
     return np.max(abs(left - right) / (1 + np.minimum(abs(left), abs(right))), initial=0)
 
 
