@@ -19,8 +19,8 @@ from catlearn.diagram.objects import Shape, Wire, require_concrete
 from catlearn.errors import InputError, LimitError, read_whole_number
 from catlearn.primitives.arange import Eye
 from catlearn.primitives.base import Changes, Emitter, OneOutput
-from catlearn.primitives.numpy_api.operations import lift_all, swapaxes
-from catlearn.primitives.tracer import Tracer
+from catlearn.primitives.linear import contract
+from catlearn.primitives.tracer import Tracer, first_tracer
 
 MOST_SYMBOLIC_ROWS = 6  # a determinant of n rows of symbols has n! terms
 _SAFETY = 4  # roundings of each entry, which must not be able to make the matrix singular
@@ -98,7 +98,7 @@ class Solve(MatrixFunction, kind="solve"):
     def pull(self, change: Tracer, result: Tracer, *args: Tracer) -> Changes:
         back = solve(_transpose(args[0]), change)
         if result.ndim == 1:
-            return [-(back[:, None] * result), back]
+            return [-contract("i", "j", "ij", back, result), back]
         return [-(back @ _transpose(result)), back]
 
     def batched(self, args: Sequence[Tracer], mapped: Sequence[bool]) -> list[Tracer]:
@@ -205,7 +205,9 @@ def solve(a: Any, b: Any) -> Tracer:
     >>> ops.solve([[2, 1], [0, 1]], [3, 1]).tolist()
     [1, 1]
     """
-    a, b = (x.as_real() for x in lift_all(a, b))
+    anchor = first_tracer([a, b])
+    assert anchor is not None
+    a, b = (anchor.constant(x).as_real() for x in (a, b))
     _check_square(a.type, "solve")
     if b.ndim == 1 and a.ndim > 2:
         return solve(a, b[:, None])[..., 0]
@@ -333,7 +335,7 @@ def _check_square(wire: Wire, name: str) -> None:
 
 
 def _transpose(x: Tracer) -> Tracer:
-    return swapaxes(x, -1, -2)
+    return x.transpose(*range(x.ndim - 2), x.ndim - 1, x.ndim - 2)
 
 
 def _scale_transposed_inverse(factor: Tracer, a: Tracer) -> Tracer:
