@@ -130,3 +130,22 @@ def test_a_hypothesis_is_an_equation_and_the_reason_for_its_step():
         lambda x, A: A.T @ x, lambda x, A: A @ x, R(n) @ R(n, n), given=lambda x, A: A == A.T
     )
     assert verdict.conditions == ("A = Aᵀ",) and "what is given" in verdict.steps[-1].reason
+
+
+def test_a_gradient_that_is_its_own_formula_goes_by_its_name():
+    gradient = Para.from_callable(lambda X: ops.logdet(X), R(n, n)).gradient()
+    verdict = prove(gradient, Para.from_callable(lambda X: ops.inv(X).T, R(n, n)))
+    assert verdict.claim == "∇X = X⁻ᵀ, for all n"
+
+
+def test_an_inequality_that_is_left_open_is_printed_as_one():
+    verdict = verdict_on(
+        lambda x: ops.sin(x) * ops.cos(3 * x), lambda x: 0.9 + 0 * x, R(), relation="<="
+    )
+    assert verdict.status == "unknown" and verdict.residual == "sin(x)·cos(3x) ≤ 0.9"
+    assert "Left to show\n" in str(verdict)
+
+
+def test_cases_beside_an_inequality_are_in_brackets():
+    verdict = verdict_on(lambda x: ops.where(x > 0, x, 2 * x), lambda x: abs(x), R(), relation="<=")
+    assert verdict.steps == ("(x if x > 0 else 2x) ≤ |x|",)

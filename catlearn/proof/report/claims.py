@@ -61,8 +61,10 @@ def _describe_sides(claim: Statement, *, is_relabelled: bool) -> Sequence[str]:
     has_titles = all(map(is_row, titles)) and "…" not in "".join(titles)
     candidates = [titles] if has_titles else []
     are_named = [_is_named(step.box) for wiring in wirings for step in wiring.steps]
-    if not is_relabelled and claim.via is None and _have_formulas(wirings):
+    is_plain = claim.lhs._has_meaning and not is_relabelled and claim.via is None
+    if is_plain and _have_formulas(wirings):
         formulas = _write_formulas(wirings, Naming(claim).names)
+        formulas = _name_gradient(wirings[0], formulas)
         candidates.insert(len(candidates) if all(are_named) else 0, formulas)
     # A term in matmul, reshape and copy says less than the formulas in the steps below it.
     is_bare = isinstance(claim.lhs, Para) and not any(are_named) and not is_relabelled
@@ -77,6 +79,14 @@ def _describe_sides(claim: Statement, *, is_relabelled: bool) -> Sequence[str]:
         return titles
     forwards = [maps[0].wiring for maps in claim.maps] if claim.lhs._has_meaning else wirings
     return describe_sides(wirings, forwards)
+
+
+def _name_gradient(left: Wiring, formulas: list[str]) -> list[str]:
+    """Return ∇x as the left side, if that is a gradient and its formula is the right side's too."""
+    if len(left.output_names) != 1 or len(set(formulas)) != 1:
+        return formulas
+    (name,) = left.output_names
+    return [ProofStep(name, latex=tex.latex_name(name)), formulas[1]]
 
 
 def _is_named(box: Box) -> bool:

@@ -34,19 +34,21 @@ def describe_sides(wirings: Sequence[Wiring], forwards: Sequence[Wiring]) -> lis
         wirings, outlines, features, features[::-1], strict=True
     ):
         only = [each for each in own if each not in other]
-        if not is_row(title_of(wiring)):
+        if not is_row(title_of(wiring)) and not wiring.output_names:
             only = only or own
         described.append(f"{outline} with {_list(only)}" if only else outline)
     first, second = described
     if first != second:
         return described
-    return [first, "another such diagram" if first.startswith("a ") else f"another {second}"]
+    return [first, f"another {second}" if is_row(title_of(wirings[1])) else "another such diagram"]
 
 
 def _outline(wiring: Wiring) -> str:
     title = title_of(wiring)
     if is_row(title):
         return title
+    if wiring.output_names:
+        return f"the gradient {shorten(', '.join(wiring.output_names), 24)}"
     if not wiring.steps:
         return "a permutation"
     if isinstance(box := wiring.only_box, GradientLearner):

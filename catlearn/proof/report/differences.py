@@ -11,6 +11,7 @@ from catlearn.notation.names import Alphabet
 from catlearn.notation.page import Page, join, words
 from catlearn.notation.tree import Node
 from catlearn.proof.kernel.interpretation import Goal, Reading
+from catlearn.proof.kernel.order import upper_side
 from catlearn.proof.report.explanation import list_definitions
 from catlearn.proof.report.lines import to_step
 from catlearn.proof.report.names import Naming
@@ -31,7 +32,13 @@ class Lines(NamedTuple):
 
 
 def explain_residual(naming: Naming, reading: Reading, goal: Goal) -> Lines | None:
-    """Return a goal's left side minus its right as one line, or None if the sides print alike."""
+    """Return a goal's left side minus its right as one line, or None if the sides print alike.
+
+    For a claim with ≤, the line is the inequality itself.
+    """
+    is_inequality = naming.claim.relation == "<="
+    if is_inequality:
+        goal = goal._replace(right=upper_side(goal.left, goal.right))
     reader = TermReader(naming, reading)
     sides = reader.sides(goal)
     page = reader.page(sides)
@@ -39,8 +46,10 @@ def explain_residual(naming: Naming, reading: Reading, goal: Goal) -> Lines | No
     if page.spell_part(left) == page.spell_part(right):
         return None
     name = naming.output(goal.map, goal.position)
-    line = join(page.spell_part(left, bracketed=True), "−", page.spell_part(right, bracketed=True))
-    step = to_step(line, f"{name} {naming.place(0)} minus {name} {naming.place(1)}")
+    first, second = (page.spell_part(side, bracketed=True) for side in (left, right))
+    sign, word = ("≤", "is at most") if is_inequality else ("−", "minus")
+    reason = f"{name} {naming.place(0)} {word} {name} {naming.place(1)}"
+    step = to_step(join(first, sign, second), reason)
     return Lines((step,), list_definitions(naming, reader, page))
 
 

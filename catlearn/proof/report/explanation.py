@@ -197,7 +197,8 @@ class _Explanation:
         """Return the chain of equations for one output, from its left side to its right."""
         naming = self._naming
         if naming.claim.relation == "<=":
-            low, high = map(page.spell_part, page.expressions(formulas, in_full=[True, True]))
+            sides = page.expressions(formulas, in_full=True)
+            low, high = (page.spell_part(x, bracketed=x.op == "cases") for x in sides)
             used = self._search.laws_of_order.get(goal.position) or [self._laws(goal, 0, 1)]
             return [to_step(join(low, "≤", high), ", ".join(used))]
         name = naming.output(goal.map, goal.position)

@@ -44,7 +44,8 @@ def _sections(verdict: Reported) -> list[tuple[str, Sequence[str]]]:
             sections.append(("", [str(verdict.counterexample)]))
         sections.append(("Tried" if is_unknown else "", verdict.steps))
         if verdict.residual:
-            sections.append(("Left to show zero", [verdict.residual]))
+            heading = "Left to show" if verdict.relation == "<=" else "Left to show zero"
+            sections.append((heading, [verdict.residual]))
     sections += [
         ("Lemmas", verdict.lemmas),
         ("Provided that", verdict.conditions),
