@@ -149,3 +149,9 @@ def test_an_inequality_that_is_left_open_is_printed_as_one():
 def test_cases_beside_an_inequality_are_in_brackets():
     verdict = verdict_on(lambda x: ops.where(x > 0, x, 2 * x), lambda x: abs(x), R(), relation="<=")
     assert verdict.steps == ("(x if x > 0 else 2x) ≤ |x|",)
+
+
+def test_rewriting_steps_do_not_run_together_in_latex():
+    h = Free.box("h", X, X)
+    latex = prove(h >> h >> h, h, using=[Rule("twice", h >> h, h)]).to_latex()
+    assert latex.splitlines().count(r"\noindent h; h becomes h\quad{\footnotesize(twice)}") == 2

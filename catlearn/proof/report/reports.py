@@ -284,11 +284,20 @@ def _tex_body(verdict: Reported) -> str:
             if are_formulas:
                 blocks.append(f"{title}\n{_tex_formulas(list(run))}".lstrip())
             else:
-                sentences = (" ".join(filter(None, (line, _reason(line)))) for line in run)
                 start = f"{title}: " if title else r"\noindent "
-                blocks.append(start + _tex_prose(" ".join(sentences)))
+                blocks.append(start + _tex_sentences(list(run)))
             title = ""
     return "\n\n".join(blocks)
+
+
+def _tex_sentences(lines: Sequence[str]) -> str:
+    """Return lines that are not formulas as one paragraph, or one each if they have reasons."""
+    if not any(map(_reason, lines)):
+        return _tex_prose(" ".join(lines))
+    notes = (rf"\quad{{\footnotesize({_tex_prose(_reason(line))})}}" for line in lines)
+    pairs = zip(lines, notes, strict=True)
+    rows = (_tex_prose(line) + (note if _reason(line) else "") for line, note in pairs)
+    return "\n\n\\noindent ".join(rows)
 
 
 def _tex_formulas(lines: Sequence[Any]) -> str:
