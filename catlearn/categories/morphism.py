@@ -350,7 +350,8 @@ class Morphism(Diagram):
         Every node has a `name` and a `kind`. A "parameter", "input" or "output" has its `index`
         and its `type`, and one port. A "box", "copy", "discard", "sum" or "zero" has `dom` and
         `cod`, with a wire for each port, `n_params` for how many of `dom` are parameter ports,
-        and `box`, its definition. An edge has a `source_port`, a `target_port` and a `type`.
+        and `box`, its definition. An edge has a `source_port`, a `target_port` and a `type`. A
+        parameter's `start` says how `init` draws it, and the graph's `category` is the class's name.
 
         >>> from catlearn import Para, R
         >>> graph = Para.copy(R(3)).to_networkx()
