@@ -59,6 +59,25 @@ def expand_families(given: Sequence[Rule | RuleFamily], diagrams: Sequence[Diagr
     return Expansion(rules, not has_new_wires and not (has_new_boxes and kinds != {"wire"}))
 
 
+def complete_rules(
+    rules: Sequence[Rule], families: Sequence[RuleFamily], diagrams: Sequence[Diagram]
+) -> Expansion:
+    """Return `rules`, and after them the rules of `families` and the mirror images of both.
+
+    Raises:
+        CompositionError: A rule is of another category than the diagrams.
+    """
+    if not diagrams[0]._has_duals:
+        return expand_families([*rules, *families], diagrams)
+    single = expand_families(rules, diagrams).rules
+    single += mirror_rules(single, diagrams)
+    if not families:
+        return Expansion(single, is_closed=True)
+    asked, is_closed = expand_families([*single, *families], diagrams)
+    every = asked + mirror_rules(asked, diagrams)
+    return Expansion(every, is_closed and _boxes_in(diagrams, every) == _boxes_in(diagrams, asked))
+
+
 def _with_inputs_only(box: Box) -> Wiring:
     wiring = Wiring.of_box(box)
     return Wiring(wiring.types, (), len(box.sources), wiring.steps, wiring.outputs)
@@ -81,6 +100,8 @@ def _boxes_in(diagrams: Sequence[Diagram], rules: Sequence[Rule]) -> list[Box]:
     for box in boxes:
         if type(box) is Merge:
             found.update({Merge(box.wire, 2): None, Merge(box.wire, 0): None})
+        elif type(box) is Dagger:  # of which a rule for the original speaks too, in the mirror
+            found.update({box: None, box.original: None})
         elif not isinstance(box, STRUCTURE):
             found[box] = None
     return list(found)

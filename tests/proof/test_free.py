@@ -231,6 +231,20 @@ def test_a_rule_holds_of_daggers_too():
     assert prove(g.dagger() >> f.dagger(), h.dagger(), using=Rule("r", f >> g, h)).check()
 
 
+def test_a_family_holds_of_daggers_too():
+    def idempotent(only):
+        return Rule.for_each_box("once", lambda box: (box >> box, box) if box == only else None)
+
+    claim = f.dagger() >> f.dagger(), f.dagger()
+    assert prove(*claim, using=idempotent(f)).check()
+    assert prove(*claim, using=[Rule("same", f, g), idempotent(g.dagger())]).check()
+    assert status(*claim, using=idempotent(g)) == "refuted"
+    # Here g† first occurs in the mirror image of a family's rule, and has a rule of its own.
+    same = Rule.for_each_box("same", lambda box: (f, g) if box == f else None)
+    known = Rule("known", g >> h, h >> g)
+    assert status(*claim, using=[same, known, idempotent(g.dagger())]) == "proved"
+
+
 def test_an_inequality_goes_one_way(short_searches):
     less = Rule("less", f, g, relation="<=")
     verdict = prove(f >> h >> f, g >> h >> g, using=less, relation="<=")

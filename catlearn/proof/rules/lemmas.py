@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from catlearn.categories.rule_sets import check_theories_are_apart, expand_families, mirror_rules
+from catlearn.categories.rule_sets import check_theories_are_apart, complete_rules
 from catlearn.categories.rules import Rule, RuleFamily, flatten
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.generators import generator_of
@@ -51,11 +51,10 @@ def read_using(claim: Statement, using: Any, timeout: float) -> Task:
             lemmas[len(rules)] = lemma
             rules.append(_lemma_to_rule(lemma))
     sides = [claim.lhs, claim.rhs]
-    every, is_closed = expand_families([*rules, *families], sides)
+    every, is_closed = complete_rules(rules, families, sides)
     check_theories_are_apart(every)
     if not claim.lhs._has_meaning:
         _check_colors([*sides, *(side for rule in every for side in (rule.lhs, rule.rhs))])
-        every += mirror_rules(every, sides)
     subjects = tuple(lemmas[k]._statement if k in lemmas else None for k in range(len(rules)))
     return Task(ByRules(claim, tuple(every), subjects if lemmas else ()), lemmas, is_closed)
 
