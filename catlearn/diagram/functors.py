@@ -14,7 +14,7 @@ own goes to the target's. The public class is `catlearn.Functor`.
 
 from __future__ import annotations
 
-import math
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial, reduce
 from operator import matmul
@@ -101,12 +101,13 @@ class Images(NamedTuple):
         wiring: Wiring,
         source: type[Diagram],
         has_default: Callable[[Box], bool],
-        most_legs: float = math.inf,
+        legs: range = range(sys.maxsize),
     ) -> Wiring:
         """Return a wiring of `Free` with some dots expanded, so that each has an image.
 
         Those are the dots whose family has images for other dots only. Where a function gives the
-        images, they are also the spiders on dual wires and the dots of over `most_legs` legs.
+        images, they are also the spiders on dual wires and the dots whose number of legs is
+        outside `legs`.
         """
 
         @cache
@@ -120,7 +121,7 @@ class Images(NamedTuple):
             elif not (is_asked := box.name in self.boxes):
                 return self.lists_family_of(box)
             is_transposed = type(box) is Spider and box.wire.is_dual
-            return is_asked and (is_transposed or len(box.sources + box.targets) > most_legs)
+            return is_asked and (is_transposed or len(box.sources + box.targets) not in legs)
 
         boxes = (step.box for part in wiring.nested() for step in part.steps)
         if not source._has_duals or not any(map(should_expand, boxes)):

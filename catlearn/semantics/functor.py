@@ -20,7 +20,9 @@ from catlearn.semantics.base import BaseMatrix, length_of
 from catlearn.semantics.entries import conjugate, read_entries, to_bools
 from catlearn.semantics.tensor import Tensor
 
-_MOST_LEGS = 4  # of a dot whose image is asked for whole, and not made from smaller dots
+# Of a dot whose image is asked for whole, and not made from other dots. One with no legs would not
+# tell the user's function which wire it is on.
+_LEGS = range(1, 5)
 _SPIDER_HINT = (
     " Only a black spider is a delta. For another colour, give a function such as "
     '"{name}": lambda s: Tensor.spider(2, len(s.dom), len(s.cod), basis=[[1, 1], [1, -1]]).'
@@ -39,7 +41,7 @@ class MatrixFunctor:
         if isinstance(f, Ty):
             return self._category._join(map(self._dimension, wires_of(f)))
         images, source = self._images, type(f)
-        wiring = images.unfold(f._wiring, source, self._category._has_structure, _MOST_LEGS)
+        wiring = images.unfold(f._wiring, source, self._category._has_structure, _LEGS)
         arrays: dict[Box, Array] = {}
 
         @cache

@@ -211,3 +211,15 @@ def image(boxes, diagram, into=Tensor, objects=SIZES):
 def test_refusals(call, message):
     with pytest.raises(CatlearnError, match=message):
         call()
+
+
+def test_a_spider_with_no_legs_is_the_dimension_of_its_own_wire():
+    x, y = Ty("X", "Y")
+
+    def red(spider):
+        size = 2 if (spider.dom @ spider.cod)[:1] == x else 3
+        return Tensor.spider(size, len(spider.dom), len(spider.cod))
+
+    functor = Functor({x: 2, y: 3}, {"red spider": red}, into=Tensor)
+    sizes = [functor(Free.spider(wire, 0, 0, "red")).array.item() for wire in (x, y, x.dual)]
+    assert sizes == [2, 3, 2]
