@@ -114,7 +114,8 @@ class Functor:
     def respects(self, rules: Any, **options: Any) -> Any:
         """Return a verdict on whether both sides of each rule go to equal morphisms.
 
-        In a class of your own, equality is that class's ``==``.
+        In a class of your own, equality is that class's ``==``. A family of rules is checked at
+        each box or wire that the functor lists, and a rule with symbols also at a few numbers.
 
         Args:
             rules: A rule, a theory, or a list or dict of those.
@@ -125,10 +126,15 @@ class Functor:
 
         Raises:
             KindError: `rules` holds something that is not a rule.
+            InputError: There is a family, and the boxes are given by name or by a function.
         """
         from catlearn.proof.entry_point import respects  # the prover is slow to import
 
-        return respects(self, rules, **options)
+        return respects(self, self._tables(), rules, **options)
+
+    def _tables(self) -> Images | None:
+        """Return the tables in which the boxes and wires of an argument are looked up, if any."""
+        return Images(self._objects, self._boxes)
 
     def __repr__(self) -> str:
         return f"<Functor into {self._into.__name__}>" if self._into else "<Functor>"
@@ -147,6 +153,9 @@ class Composite(Functor):
     def __call__(self, f: Any) -> Any:
         """Return the image of the object or morphism `f` under both functors in turn."""
         return self._second(self._first(f))
+
+    def _tables(self) -> Images | None:
+        return self._first._tables()
 
     def __repr__(self) -> str:
         return f"{self._first!r} >> {self._second!r}"
@@ -234,6 +243,9 @@ class L(Functor):
         return Learn._from_wiring(
             layerwise_descent_of(_wiring_of_para(f), self.step, self.error, depth)
         )
+
+    def _tables(self) -> None:
+        return None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, L) and (self.step, self.error) == (other.step, other.error)

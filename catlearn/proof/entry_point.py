@@ -7,13 +7,17 @@ it hands the claim to `RuleProver`, and if the boxes have no values, as in `Free
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
+from catlearn.categories.instances import iter_named_rules, iter_samples
 from catlearn.categories.para import Para
-from catlearn.categories.rules import RuleFamily, read_rules
+from catlearn.categories.rules import Rule, read_rules
+from catlearn.diagram.functors import Images
 from catlearn.diagram.terms import Diagram
-from catlearn.errors import InputError, short_repr
+from catlearn.errors import CatlearnError, InputError, short_repr
 from catlearn.proof.arguments import read_claim, read_side_names, read_timeout
 from catlearn.proof.prover import Prover
 from catlearn.proof.report.names import SIDES
@@ -86,36 +90,60 @@ def prove(
     return Prover(claim, sides).advised_verdict(limit)
 
 
-def respects(functor: Callable[[Any], Any], rules: Any, **options: Any) -> Verdict:
+def respects(
+    functor: Callable[[Any], Any], images: Images | None, rules: Any, /, **options: Any
+) -> Verdict:
     """Return a verdict on whether `functor` sends both sides of each rule to equal morphisms.
 
-    The verdict has a part for each rule. `options` go to `prove`, with `relabel=False` by default.
+    The verdict has a part for each rule. `images` are the functor's tables, if it has any.
+    `options` go to `prove`, with `relabel=False` by default.
     """
     parts: dict[str, Verdict] = {}
     options.setdefault("relabel", False)
-    for rule in read_rules(rules, "respects"):
-        if isinstance(rule, RuleFamily):
-            raise InputError(
-                f"The family {rule.name!r} has a rule for every box or wire, and respects takes "
-                "single rules. Pass family.at(box) for each box or wire that the functor maps."
-            )
-        lhs, rhs = functor(rule.lhs), functor(rule.rhs)
-        is_diagram = isinstance(lhs, Diagram)
-        name = rule.name
+    judge = partial(_compare_sides, functor, options)
+    for name, rule in iter_named_rules(read_rules(rules, "respects"), images):
+        verdict = _judge_for_all_values(judge, rule, images) if rule._variables else judge(rule)
         while name in parts:
             name += "'"
-        if is_diagram:
-            verdict = prove(lhs, rhs, relation=rule.relation, **options)
-        elif isinstance(lhs, BaseMatrix):
-            verdict = compare_images(lhs, rhs, rule.relation)
-        elif rule.relation == "==":
-            verdict = _compare_with_eq(lhs, rhs)
-        else:
-            raise InputError(
-                f"The rule {name!r} is an inequality. Compare its two images yourself."
-            )
         parts[name] = replace(verdict, claim=name)
     return Verdict.of_parts(f"{functor!r} respects the rules", parts)
+
+
+def _compare_sides(functor: Callable[[Any], Any], options: dict[str, Any], rule: Rule) -> Verdict:
+    lhs, rhs = functor(rule.lhs), functor(rule.rhs)
+    if isinstance(lhs, Diagram):
+        return prove(lhs, rhs, relation=rule.relation, **options)
+    if isinstance(lhs, BaseMatrix):
+        return compare_images(lhs, rhs, rule.relation)
+    if rule.relation != "==":
+        raise InputError(
+            f"The rule {rule.name!r} is an inequality. Compare its two images yourself."
+        )
+    return _compare_with_eq(lhs, rhs)
+
+
+def _judge_for_all_values(
+    judge: Callable[[Rule], Verdict], rule: Rule, images: Images | None
+) -> Verdict:
+    """Judge a rule at its symbols, and at a few values, which a functor is free to treat apart."""
+    try:
+        verdict = judge(rule)
+    except TypeError as error:  # how sympy and NumPy refuse to take a symbol for a number
+        if isinstance(error, CatlearnError):
+            raise
+        reason = "The functor gives no image for a symbol. Write its entries with sympy."
+        verdict = Verdict("unknown", steps=(ProofStep(reason, str(error)),))
+    if verdict.status == "refuted":
+        return verdict
+    for values, instance in iter_samples(rule, images):
+        with suppress(CatlearnError, ArithmeticError):  # a box need not have an image at each value
+            found = judge(instance)
+            if found.status == "refuted":
+                return replace(found, method=f"{found.method}, at {values}")
+    if not verdict:
+        return verdict
+    uniform = ProofStep("the functor treats every value as it treats a symbol", "tried at a few")
+    return replace(verdict, conditions=(*verdict.conditions, uniform))
 
 
 def _compare_with_eq(lhs: Any, rhs: Any) -> Verdict:

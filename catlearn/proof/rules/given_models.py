@@ -12,6 +12,7 @@ import numpy as np
 import sympy as sp
 
 from catlearn.categories.free import Free
+from catlearn.categories.instances import morphism_of
 from catlearn.categories.rules import Rule
 from catlearn.data.arrays import Array
 from catlearn.diagram.boxes import Box
@@ -19,7 +20,7 @@ from catlearn.diagram.generators import STRUCTURE, Dagger, Generator, generator_
 from catlearn.diagram.objects import Wire, ty_of
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.unification import args_of
-from catlearn.diagram.wiring import Parameter, Wiring
+from catlearn.diagram.wiring import Wiring
 from catlearn.errors import CatlearnError
 from catlearn.proof.rules.matrix_models import Evaluator, is_nonnegative
 from catlearn.proof.rules.model_problem import Law, Model, Problem, laws_of
@@ -103,11 +104,6 @@ def _read_arrays(
     return dict(zip(kept, unified, strict=False)), laws, unified[-1].dtype == bool
 
 
-def morphism_of(box: Box) -> Free:
-    """Return the morphism of one box."""
-    return Free._from_wiring(Wiring.of_box(box, [Parameter("p")] * box.n_params))
-
-
 def _generators_with_variables(problem: Problem) -> set[Box]:
     """Return the boxes, without their arguments, of which some rule speaks for all values."""
     boxes = (box for rule in problem.rules for box in rule.boxes)
@@ -150,8 +146,9 @@ def _check_by_respects(functor: Any, problem: Problem, title: str) -> Model:
         )
 
     def judge(lhs: Wiring, rhs: Wiring, **options: Any) -> Any:
-        verdict = functor.respects([Rule("rule", *map(Free._from_wiring, (lhs, rhs)))], **options)
-        return verdict["rule"]
+        rule = Rule("rule", *map(Free._from_wiring, (lhs, rhs)))
+        rule._fixed = rule._symbols  # those of the claim, each of which is one unknown value
+        return functor.respects([rule], **options)["rule"]
 
     first = problem.claims[0]
     is_diagram = isinstance(functor(Free._from_wiring(first.lhs)), Diagram)

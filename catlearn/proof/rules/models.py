@@ -10,13 +10,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from catlearn.categories.instances import morphism_of
 from catlearn.diagram.generators import generator_of
 from catlearn.errors import InputError, KindError, short_repr
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.rewrites import ByRules
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.rules.candidates import GROUP
-from catlearn.proof.rules.given_models import NoModelError, check_model, morphism_of
+from catlearn.proof.rules.given_models import NoModelError, check_model
 from catlearn.proof.rules.matrix_models import find_matrix_model
 from catlearn.proof.rules.model_problem import Model, problem_of
 from catlearn.proof.rules.set_models import find_counting_model, find_finite_model
