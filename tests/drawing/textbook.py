@@ -22,6 +22,15 @@ TEXTBOOK = [
         """,
     ),
     (
+        "A network with a hole",
+        "The trace of ABC is a ring. Its gradient in A is the same ring with A taken out.",
+        """
+        trace = Para.from_callable(lambda A, B, C: ops.trace(A @ B @ C), R(3, 3) ** 3)
+        ring, hole = trace.tensor_network(), trace.gradient(of="A").tensor_network()
+        Equation(ring, hole, symbol="↦").draw("hole.svg")
+        """,
+    ),
+    (
         "Daggers",
         "A dagger is the mirror image. The composite of two unitaries is undone by its dagger.",
         """
