@@ -274,7 +274,7 @@ def _concrete(base):
 def test_the_format_has_a_name_for_everything_in_the_library():
     assert _concrete(Box) == {*KINDS.values(), Layer, Shown}  # which L and pictures use on the way
     assert _concrete(Morphism) == set(CATEGORIES.values())
-    assert Wire._fields == ("kind", "shape", "name", "flow")
+    assert Wire._fields == ("kind", "shape", "name", "flow", "is_dual")
     assert set(typing.get_args(typing.get_type_hints(Wire)["kind"])) == set(fields.WIRE_KINDS)
 
 

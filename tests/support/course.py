@@ -147,6 +147,16 @@ def zx_calculus():
         Rule("scalar", green(0, 1) >> red(1, 0), Free.id(Ty())),
     ]
     yield "Hopf law", Claim(hopf.lhs, hopf.rhs, ID, rules)
+    # Where the two colours' cups differ, the antipode is a snake made of both.
+    rules = [
+        bialgebra,
+        Rule("discard red", green(1, 2) >> X @ red(1, 0), red(1, 0) >> red(0, 1)),
+        Rule("add green", green(0, 1) @ X >> red(2, 1), green(1, 0) >> green(0, 1)),
+        Rule("scalar", green(0, 1) >> red(1, 0), Free.id(Ty())),
+    ]
+    antipode = X @ green(0, 2) >> red(2, 0) @ X
+    with_antipode = green(1, 2) >> antipode @ X >> red(2, 1)
+    yield "Hopf law, with an antipode", Claim(with_antipode, hopf.rhs, ID, rules)
 
 
 def markov_categories():
