@@ -61,7 +61,8 @@ def _describe_sides(claim: Statement, *, is_relabelled: bool) -> Sequence[str]:
     has_titles = _are_rows(titles) and "…" not in "".join(titles)
     candidates = [titles] if has_titles else []
     are_named = [_is_named(step.box) for wiring in wirings for step in wiring.steps]
-    if not is_relabelled and claim.via is None and _have_formulas(wirings):
+    is_direct = not is_relabelled and claim.via is None
+    if claim.lhs._has_meaning and is_direct and _have_formulas(wirings):
         formulas = _write_formulas(wirings, Naming(claim).names)
         candidates.insert(len(candidates) if all(are_named) else 0, formulas)
     # A term in matmul, reshape and copy says less than the formulas in the steps below it.
