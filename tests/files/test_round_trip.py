@@ -21,6 +21,8 @@ from catlearn import CatlearnError, ErrorFunction, L, Learn, Lens, Para, R, Z, l
 from catlearn.build.layers import Layer
 from catlearn.categories.morphism import Morphism
 from catlearn.diagram.boxes import KINDS, Box
+from catlearn.diagram.fusion.dots import Dot
+from catlearn.diagram.fusion.graph import Boundary, ParameterPort, Strand
 from catlearn.diagram.objects import Wire
 from catlearn.diagram.terms import CATEGORIES
 from catlearn.diagram.wiring import Block
@@ -272,7 +274,8 @@ def _concrete(base):
 
 
 def test_the_format_has_a_name_for_everything_in_the_library():
-    assert _concrete(Box) == {*KINDS.values(), Layer, Shown}  # which L and pictures use on the way
+    passing = {Layer, Shown, Boundary, Dot, ParameterPort, Strand}  # of L, pictures, fused graphs
+    assert _concrete(Box) == {*KINDS.values(), *passing}
     assert _concrete(Morphism) == set(CATEGORIES.values())
     assert Wire._fields == ("kind", "shape", "name", "flow", "is_dual")
     assert set(typing.get_args(typing.get_type_hints(Wire)["kind"])) == set(fields.WIRE_KINDS)
