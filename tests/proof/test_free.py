@@ -231,6 +231,16 @@ def test_a_rule_holds_of_daggers_too():
     assert prove(g.dagger() >> f.dagger(), h.dagger(), using=Rule("r", f >> g, h)).check()
 
 
+def test_an_unknown_verdict_names_the_rules_that_it_could_not_use():
+    stuck = prove(k(4), f, using=Rule("square", k(a * a), f))
+    assert stuck.status == "unknown" and "'square' matches nothing" in stuck.advice[0]
+    rule = Rule("deterministic", f >> COPY, COPY >> f @ f)
+    mirrored = rule.lhs.dagger(), rule.rhs.dagger()
+    stuck = prove(*mirrored, using=[rule, MULTIPLY])
+    assert "in the mirror" in stuck.advice[0] and "matches nothing" not in str(stuck)
+    assert prove(*mirrored, using=Rule("mirrored", *mirrored))
+
+
 def test_a_family_holds_of_daggers_too():
     def idempotent(only):
         return Rule.for_each_box("once", lambda box: (box >> box, box) if box == only else None)

@@ -9,21 +9,24 @@ from __future__ import annotations
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any, TypeVar, final
 
 from catlearn._deadline import OutOfTimeError, run_within
 from catlearn._system import pause_gc
 from catlearn.categories.rule_sets import distinct_rules, structure_of
 from catlearn.categories.rules import SIGNS, Rule
+from catlearn.diagram.boxes import Copy
 from catlearn.diagram.builder import reorder_parameters
 from catlearn.diagram.fusion.dots import has_structure
 from catlearn.diagram.fusion.graph import Pins, graph_of
 from catlearn.diagram.fusion.labelling import FusedForm
-from catlearn.diagram.unification import are_told_apart, args_of
+from catlearn.diagram.generators import Dagger, Merge
+from catlearn.diagram.unification import are_told_apart, args_of, unify
 from catlearn.errors import LimitError, pluralise
 from catlearn.proof.kernel.claim import Order, Statement
 from catlearn.proof.kernel.rewrites import ByRules, grounds_of
@@ -94,14 +97,31 @@ class FreeProver:
             seen = sum(len(side) for search in self._searches.values() for side in search.seen)
             tried = f"Rewrote both sides into {pluralise(seen, 'diagram')}, and they did not meet."
             hints = advice.hints_for_rules(self._timeout, is_out_of_time=not self._is_complete)
-            if len(self._rules) < len(self._subject.rules):
-                hints = (ProofStep('Inequalities are used only with relation="<=".'), *hints)
+            hints = (*map(ProofStep, dict.fromkeys(self._iter_unused())), *hints)
             verdict = Verdict(
                 "unknown",
                 steps=tuple(map(ProofStep, dict.fromkeys([tried, *self._tried]))),
                 advice=hints,
             )
         return _with_claim(verdict, self._claim, self._sides)
+
+    def _iter_unused(self) -> Iterator[str]:
+        """Yield a sentence for each use of the rules that a reader may expect, and is not made."""
+        if len(self._rules) < len(self._subject.rules):
+            yield 'Inequalities are used only with relation="<=".'
+        has_daggers = any(type(box) is Dagger for box in self._subject.boxes())
+        for rule in self._rules:
+            sides = [[step.box for step in f._wiring.flat.steps] for f in (rule.lhs, rule.rhs)]
+            if all(unify(zip(side, side, strict=True), rule._variables) is None for side in sides):
+                yield (
+                    f"The rule {rule.name!r} matches nothing, since a symbol is found only from an "
+                    "argument that is linear in it. State it for the values that you need."
+                )
+            if has_daggers and any(isinstance(box, Copy | Merge) for box in chain(*sides)):
+                yield (
+                    "A rule with copies or sums is not used in the mirror. If it holds there, add "
+                    "Rule(name, rule.lhs.dagger(), rule.rhs.dagger())."
+                )
 
     def _list_stages(self) -> list[Stage]:
         is_in_order = self._order == tuple(range(self._claim.lhs._wiring.n_params))
