@@ -351,7 +351,7 @@ class Morphism(Diagram):
         and its `type`, and one port. A "box", "copy", "discard", "sum" or "zero" has `dom` and
         `cod`, with a wire for each port, `n_params` for how many of `dom` are parameter ports,
         and `box`, its definition. An edge has a `source_port`, a `target_port` and a `type`. A
-        parameter's `start` says how `init` draws it, and the graph's `category` is the class's name.
+        parameter's `start` says how `init` draws it, and the graph's `category` names the class.
 
         >>> from catlearn import Para, R
         >>> graph = Para.copy(R(3)).to_networkx()
