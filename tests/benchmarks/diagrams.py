@@ -10,7 +10,7 @@ from functools import reduce
 
 from catlearn import Para, Ty
 
-PEER_BUDGET = 30  # seconds
+PEER_BUDGET = 5  # seconds
 FOLDS = {">>": operator.rshift, "@": operator.matmul}
 
 
@@ -75,35 +75,31 @@ def import_time(statement):
 
 
 def main():
-    print("| Left fold, flattened | 10,000 boxes | 100,000 boxes | Time | Memory | Target |")
-    print("|---|---|---|---|---|---|")
+    print("| Left fold, flattened | 10,000 boxes | 100,000 boxes | Time | Memory |")
+    print("|---|---|---|---|---|")
     for name, join in FOLDS.items():
         small, large = our_fold(join, 10_000), our_fold(join, 100_000)
         quick, slow = best(small, 15), best(large, 7)
         growth = f"{slow / quick:.1f}× | {peak_memory(large) / peak_memory(small):.1f}×"
-        print(f"| `{name}` | {quick * 1e3:.0f} ms | {slow * 1e3:.0f} ms | {growth} | at most 13× |")
+        print(f"| `{name}` | {quick * 1e3:.0f} ms | {slow * 1e3:.0f} ms | {growth} |")
 
     # Only now, or each full garbage collection above would scan DisCoPy's modules too.
     from discopy import symmetric
 
-    def row(work, ours, theirs, target):
+    def row(work, ours, theirs):
         times = f"{ours * 1e3:,.1f} ms | {theirs * 1e3:,.0f} ms"
-        print(f"| {work} | {times} | {theirs / ours:,.1f}× | {target} |", flush=True)
+        print(f"| {work} | {times} | {theirs / ours:,.0f} |", flush=True)
 
-    print("\n| Work | catlearn | DisCoPy | Faster by | Target |\n|---|---|---|---|---|")
+    print("\n| Work | catlearn | DisCoPy | Times as fast |\n|---|---|---|---|")
     for name, join in FOLDS.items():
         count, theirs = largest_peer_fold(symmetric, join)
-        row(f"Left fold of {count:,} `{name}`", best(our_fold(join, count), 7), theirs, "300×")
+        row(f"Left fold of {count:,} `{name}`", best(our_fold(join, count), 7), theirs)
     ours = equality_time(Para.box, Ty, operator.eq, 7)
     theirs = equality_time(
         symmetric.Box, symmetric.Ty, lambda f, g: f.to_hypergraph() == g.to_hypergraph(), 1
     )
-    row("Equality up to interchange, 50 boxes", ours, theirs, "100×")
-    theirs = import_time("import discopy")
-    row("`import catlearn`", import_time("import catlearn"), theirs, "1×")
-    row(
-        "`from catlearn import L, Para, nn`",
-        import_time("from catlearn import L, Para, nn"),
-        theirs,
-        "",
-    )
+    row("Equality up to interchange, 50 boxes", ours, theirs)
+
+    print("\n| Statement | Time |\n|---|---|")
+    for statement in "import catlearn", "from catlearn import L, Para, nn", "import discopy":
+        print(f"| `{statement}` | {import_time(statement) * 1e3:,.0f} ms |")

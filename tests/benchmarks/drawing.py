@@ -38,7 +38,7 @@ def seconds(work, repeats):
 
 def main():
     matplotlib.use("svg")
-    print("| Work | catlearn | Peer | Ratio | Target |\n|---|---|---|---|---|")
+    print("| Work | catlearn | Peer | Ratio |\n|---|---|---|---|")
     ours, theirs = bricks(Para.box, Ty, 200), bricks(symmetric.Box, symmetric.Ty, 200)
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "bricks.svg"))
@@ -46,7 +46,7 @@ def main():
         peer = seconds(lambda: theirs.draw(path=path, show=False), 1)
     print(
         f"| SVG of 200 two-wire boxes on five wires | {mine:.3f} s | DisCoPy {peer:.1f} s "
-        f"| {peer / mine:.0f}× faster | 50× faster |"
+        f"| {peer / mine:.0f}× as fast |"
     )
     large = bricks(Para.box, Ty, 1000)
     source = large.to_dot()
@@ -54,5 +54,5 @@ def main():
     peer = seconds(lambda: pygraphviz.AGraph(string=source).layout(prog="dot"), 3)
     print(
         f"| SVG of 1,000 such boxes | {mine:.2f} s | dot on `to_dot()` {peer:.2f} s "
-        f"| {mine / peer:.2f}× the time | at most 2× |"
+        f"| {mine / peer:.2f}× the time |"
     )

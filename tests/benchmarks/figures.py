@@ -26,5 +26,5 @@ def main():
     theirs = seconds(lambda: torch.export.export(model, (TOKENS,), strict=False))
     ours = seconds(lambda: figure(model))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    row = [f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}", f"{peak:.2f}"]
-    table(["To a figure, s", "torch.export alone, s", "Ratio", "Peak memory, GiB"], [row])
+    row = [f"{ours:.1f} s", f"{theirs:.1f} s", f"{ours / theirs:.1f}", f"{peak:.2f} GiB"]
+    table(["To a figure", "`torch.export` alone", "Ratio", "Peak memory"], [row])

@@ -55,8 +55,8 @@ def main():
     os.sched_setaffinity(0, [0])  # XLA has no setting for one thread
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    header = ["LSTM", "JAX back end, ms a step", "NumPy back end", "PyTorch", "JAX / PyTorch"]
+    header = ["LSTM", "JAX back end, ms", "NumPy back end, ms", "PyTorch, ms", "JAX / PyTorch"]
     table([*header, "Weights differ by"], [race(torch.float32), race(torch.float64)])
     lengths = 3, 300, 30_000
-    rows = [[name, *(first_step(n, name) for n in lengths)] for name in ("numpy", "jax")]
-    table(["Seconds to the first step", *(f"length {n:,}" for n in lengths)], rows)
+    rows = [[name, *(first_step(n, name.lower()) for n in lengths)] for name in ("NumPy", "JAX")]
+    table(["Seconds to the first step", *(f"Length {n:,}" for n in lengths)], rows)

@@ -27,8 +27,8 @@ def main() -> None:
             progress=False,
         )
 
-    print("| Iris, 4-8-3 | `Model.learn` | `train` | Ratio | Target | Accuracy |")
-    print("|---|---|---|---|---|---|")
+    print("| Iris, 4-8-3 | `Model.learn` | `train` | Ratio | Accuracy |")
+    print("|---|---|---|---|---|")
     for epochs, size in [(200, 1), (200, 16), (2000, 16), (2000, 150)]:
         best = dict.fromkeys((through_model, through_train), float("inf"))
         for _ in range(5):
@@ -40,5 +40,5 @@ def main() -> None:
         right = Classifier.predict(xs, through_model(epochs, size)).argmax(1) == labels
         print(
             f"| {epochs:,} epochs, batches of {size} | {ours:.3f} s | {peer:.3f} s "
-            f"| {ours / peer:.2f} | ≤ 1.2 | {right.mean():.1%} |"
+            f"| {ours / peer:.2f} | {right.mean():.1%} |"
         )

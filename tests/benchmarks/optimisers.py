@@ -46,8 +46,7 @@ def compare(name, xs, ys):
     again, peer_time = (min(timed(work) for _ in range(3)) for work in (ours, theirs))
     each = 1e6 / (EPOCHS * ROWS // BATCH)
     print(
-        f"| {name} | {again * each:.0f} µs | {peer_time * each:.0f} µs | "
-        f"{peer_time / again:.1f} times |"
+        f"| {name} | {again * each:.0f} µs | {peer_time * each:.0f} µs | {peer_time / again:.1f} |"
     )
 
 
@@ -55,8 +54,7 @@ def main() -> None:
     torch.set_num_threads(1)
     random = np.random.default_rng(0)
     xs, ys = random.normal(size=(ROWS, 64)), random.integers(10, size=ROWS)
-    print(f"A step of 64-32-10 with softmax cross entropy, batches of {BATCH}, float64.\n")
-    print("| Optimiser | catlearn | PyTorch | Speed |")
+    print("| Optimiser | catlearn | PyTorch | Times as fast |")
     print("|---|---|---|---|")
     for name in PEERS:
         compare(name, xs, ys)

@@ -2,7 +2,7 @@
 
 import operator
 import time
-from functools import reduce
+from functools import partial, reduce
 from itertools import pairwise
 
 import sympy as sp
@@ -11,18 +11,15 @@ from sympy.core.cache import clear_cache
 from catlearn import L, losses, nn, prove
 
 STEP = sp.Rational(1, 10)
-NETWORKS = [
-    ("4-8-3", [4, 8, 3], 50),
-    ("64-32-10", [64, 32, 10], 1),
-    ("100 layers of width 8", [8] * 101, 1),
-]
+NETWORKS = {"4-8-3": [4, 8, 3], "64-32-10": [64, 32, 10], "100 layers of width 8": [8] * 101}
+PEER_WIDTHS = NETWORKS["4-8-3"]
 
 
 def seconds(work):
     clear_cache()
     start = time.process_time()
-    result = work()
-    return time.process_time() - start, result
+    work()
+    return time.process_time() - start
 
 
 def ours(widths):
@@ -32,10 +29,9 @@ def ours(widths):
     verdict = prove(F(reduce(operator.rshift, layers)), reduce(operator.rshift, map(F, layers)))
     if not verdict:
         raise AssertionError(verdict)
-    return verdict
 
 
-def baseline(m=4, h=8, n=3):
+def baseline(m, h, n):
     def symbols(name, count):
         return sp.symbols(f"{name}:{count}", real=True)
 
@@ -64,10 +60,9 @@ def baseline(m=4, h=8, n=3):
 
 def main():
     ours([1, 1, 1])  # imports
-    peer, _ = seconds(baseline)
-    print("| network | prove | sympy on 4-8-3 | times faster | target | method |")
-    print("|---|---:|---:|---:|---:|---|")
-    for name, widths, target in NETWORKS:
-        runs = [seconds(lambda widths=widths: ours(widths)) for _ in range(3)]
-        best, method = min(time for time, _ in runs), runs[0][1].method
-        print(f"| {name} | {best:.3f} s | {peer:.1f} s | {peer / best:.0f} | {target} | {method} |")
+    peer = seconds(partial(baseline, *PEER_WIDTHS))
+    print("| Network | `prove` | sympy | Times as fast |\n|---|---:|---:|---:|")
+    for name, widths in NETWORKS.items():
+        best = min(seconds(partial(ours, widths)) for _ in range(3))
+        beside = f"{peer:.1f} s | {peer / best:.0f}" if widths == PEER_WIDTHS else "|"
+        print(f"| {name} | {best:.3f} s | {beside} |")

@@ -41,8 +41,8 @@ def in_chyp(boxes):
 def main():
     ours(10)
     peer = in_chyp(1_000) if find_spec("chyp") else None
-    print("| boxes | catlearn | chyp | times faster |\n|---:|---:|---:|---:|")
+    print("| Boxes | catlearn | chyp | Times as fast |\n|---:|---:|---:|---:|")
     for boxes in (1_000, 10_000, 100_000):
         seconds = ours(boxes)
-        beside = f"{peer:.1f} s | {peer / seconds:.0f}" if peer and boxes == 1_000 else " | "
-        print(f"| {boxes:,} | {seconds:.3f} s | {beside} |")
+        beside = f"{peer:.1f} s | {peer / seconds:.0f}" if peer and boxes == 1_000 else "|"
+        print(f"| {boxes:,} | {seconds:.2g} s | {beside} |")

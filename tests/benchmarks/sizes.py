@@ -21,6 +21,8 @@ from tests.support.array_programs import outcome
 from tests.support.cookbook import IDENTITIES, cookbook_in_sympy, in_catlearn
 from tests.support.matrix_claims import CLAIMS, REAL_SIZES
 
+OUTCOMES = {"proved": "proved", "refuted": "a false twin refuted"}
+
 
 def in_sympy():
     """The same 25, each as a function that gives the two sides."""
@@ -82,49 +84,58 @@ def ours_shows(make):
 
 
 def published():
-    print("| | proved, of 25 | seconds for all |\n|---|---:|---:|")
+    title = f"{len(PUBLISHED)} published identities of matrix algebra and calculus"
+    print(f"| {title} | Proved | Seconds for all |\n|---|---:|---:|")
     ours_shows(next(iter(PUBLISHED.values())))  # imports
     for name, shows, claims in (
         ("catlearn", ours_shows, PUBLISHED.values()),
-        ("sympy", sympy_shows, in_sympy()),
+        ("sympy's matrix expressions", sympy_shows, in_sympy()),
     ):
         start = time.process_time()
         print(f"| {name} | {sum(map(shows, claims))} | {time.process_time() - start:.2f} |")
 
 
 def cookbook():
-    print(
-        f"\n| | proved, of {len(IDENTITIES)} in the Cookbook | seconds for all |\n|---|---:|---:|"
-    )
+    title = f"{len(IDENTITIES)} derivatives of the Matrix Cookbook that sympy's tests name"
+    print(f"\n| {title} | Proved | Seconds for all |\n|---|---:|---:|")
     for name, shows in (
         ("catlearn", lambda number: bool(prove(*in_catlearn(number).true[:2]))),
-        ("sympy", lambda number: sympy_shows(partial(cookbook_in_sympy, number))),
+        (
+            "sympy's matrix expressions",
+            lambda number: sympy_shows(partial(cookbook_in_sympy, number)),
+        ),
     ):
         start = time.process_time()
         print(f"| {name} | {sum(map(shows, IDENTITIES))} | {time.process_time() - start:.2f} |")
 
 
 def matrices():
-    print("\n| claims about matrices, maxima and padding | decided | median seconds | most |")
-    print("|---|---:|---:|---:|")
-    for where, sizes in (("with dims", dims("n m k l")), ("at real sizes", REAL_SIZES)):
+    title = f"{len(CLAIMS)} claims about matrices, maxima, padding and tables"
+    print(f"\n| {title} | Decided | Median seconds | Most |\n|---|---:|---:|---:|")
+    for sizes, places in (
+        (dims("n m k l"), ("with dims", "with dims")),
+        (REAL_SIZES, ("at lengths up to 448", "at those lengths")),
+    ):
         claims = [make(*sizes) for make in CLAIMS.values()]
-        for k, status in enumerate(("proved", "refuted")):
+        for k, (status, label) in enumerate(OUTCOMES.items()):
             count, seconds = 0, []
             for lhs, rhs, options in (claim[k] for claim in claims):
                 start = time.process_time()
                 count += prove(lhs, rhs, **options).status == status
                 seconds.append(time.process_time() - start)
             times = f"{statistics.median(seconds):.2f} | {max(seconds):.2f}"
-            print(f"| {status} {where} | {count} of {len(claims)} | {times} |")
+            print(f"| {label}, {places[k]} | {count} | {times} |")
 
 
 def llama():
     from tests.support.llama import attention_pair
 
     eager, fused, swapped = attention_pair(1024, 16)
-    print("\n| Llama layer of width 1,024 | verdict | seconds |\n|---|---|---:|")
-    for name, other in (("eager against SDPA", fused), ("query and key swapped", swapped)):
+    print("\n| An imported Llama layer of width 1,024 | Verdict | Seconds |\n|---|---|---:|")
+    for name, other in (
+        ("eager attention against SDPA", fused),
+        ("the same with query and key swapped", swapped),
+    ):
         start = time.process_time()
         verdict = prove(eager, other, relabel="names", constant_tolerance=1e-6)
         print(f"| {name} | {verdict.status} | {time.process_time() - start:.1f} |")

@@ -2,7 +2,7 @@
 
 import operator
 import time
-from functools import reduce
+from functools import partial, reduce
 from importlib.util import find_spec
 
 from catlearn import Free, Ty, prove
@@ -14,15 +14,9 @@ def ladders(rungs, x, spider, box):
     return reduce(operator.rshift, steps), reduce(operator.rshift, steps[::-1])
 
 
-def ours(rungs, colors=("black",)):
-    x, count = Ty("X"), iter(range(10**9))
-
-    def spider(m, n):
-        return Free.spider(x, m, n, colors[next(count) // 2 % len(colors)])
-
-    left, right = ladders(rungs, x, spider, lambda name: Free.box(name, x, x))
-    if len(colors) > 1:  # whose rungs do not commute, so bend the same ladder instead
-        right = left.transpose().transpose()
+def ours(rungs):
+    x = Ty("X")
+    left, right = ladders(rungs, x, partial(Free.spider, x), lambda name: Free.box(name, x, x))
     start = time.process_time()
     assert prove(left, right, timeout=600)
     return time.process_time() - start
@@ -41,10 +35,8 @@ def in_discopy(rungs):
 def main():
     ours(3)
     peer = in_discopy(60) if find_spec("discopy") else None
-    print(
-        "| rungs | one colour | two colours | DisCoPy | times as fast |\n|---:|---:|---:|---:|---:|"
-    )
+    print("| Rungs | catlearn | DisCoPy | Times as fast |\n|---:|---:|---:|---:|")
     for rungs in (60, 1_000, 10_000):
         seconds = ours(rungs)
-        beside = f"{peer:.1f} s | {peer / seconds:.0f}" if peer and rungs == 60 else " | "
-        print(f"| {rungs:,} | {seconds:.3f} s | {ours(rungs, ('black', 'red')):.3f} s | {beside} |")
+        beside = f"{peer:.1f} s | {peer / seconds:.0f}" if peer and rungs == 60 else "|"
+        print(f"| {rungs:,} | {seconds:.2g} s | {beside} |")

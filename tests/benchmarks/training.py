@@ -25,7 +25,6 @@ class Workload(NamedTuple):
     batch_size: int
     step: float
     epochs: int
-    target: float
 
     @property
     def name(self):
@@ -55,12 +54,12 @@ def workloads():
     points, pictures = random.uniform(-1, 1, (2000, 2)), random.uniform(0, 1, (3200, 784))
     one_hot = np.eye(10)
     return [
-        Workload((2, 4, 1), points, points[:, :1] * points[:, 1:], 1, 0.05, 100, 150),
-        Workload((64, 32, 10), digits.data / 16, one_hot[digits.target], 1, 0.01, 20, 12),
+        Workload((2, 4, 1), points, points[:, :1] * points[:, 1:], 1, 0.05, 100),
+        Workload((64, 32, 10), digits.data / 16, one_hot[digits.target], 1, 0.01, 20),
         Workload(
-            (64, 32, 10), digits.data[:1792] / 16, one_hot[digits.target[:1792]], 32, 0.001, 100, 1
+            (64, 32, 10), digits.data[:1792] / 16, one_hot[digits.target[:1792]], 32, 0.001, 100
         ),
-        Workload((784, 256, 10), pictures, one_hot[random.integers(0, 10, 3200)], 64, 1e-4, 4, 1),
+        Workload((784, 256, 10), pictures, one_hot[random.integers(0, 10, 3200)], 64, 1e-4, 4),
     ]
 
 
@@ -77,7 +76,8 @@ def best_times(calls):
 
 
 def table(header, rows):
-    for row in [header, ["---"] * len(header), *rows]:
+    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
+    for row in rows:
         print("| " + " | ".join(row) + " |")
     print(flush=True)
 
@@ -114,25 +114,16 @@ def speed(works):
                 work.name,
                 *(f"{t[name]:,.2f}" for name in ("ours", "torch")),
                 f"{t['torch'] / t['ours']:.2f}",
-                f"≥ {work.target}",
                 f"{t['torch'] / t['hand']:.2f}",
                 f"{1e3 * compiling:.0f}",
                 f"{gap:.0e}",
             ]
         )
         ratio = f"{t['jax'] / t['scan']:.2f}"
-        jax.append(
-            [
-                work.name,
-                f"{t['jax']:,.2f}",
-                f"{t['scan']:,.2f}",
-                ratio,
-                "≤ 1.1" if work.batch_size == 32 else "≤ 1.2",
-            ]
-        )
-    header = ["Workload", "µs a step", "PyTorch", "Times as fast", "Target", "Hand-written code"]
+        jax.append([work.name, f"{t['jax']:,.2f}", f"{t['scan']:,.2f}", ratio])
+    header = ["Workload", "µs a step", "PyTorch", "Times as fast", "Hand-written code"]
     table([*header, "Compile, ms", "Weights differ by"], default)
-    table(["Workload", "JAX back end, µs a step", "Hand-written scan", "Time ratio", "Target"], jax)
+    table(["Workload", "JAX back end, µs a step", "Hand-written scan", "Time ratio"], jax)
 
 
 def first_call(work):
@@ -143,8 +134,8 @@ def first_call(work):
     params, epochs = work.learner().init(), 10_000 // len(work.xs)
     ours = seconds(lambda: work.ours(work.learner(), params, epochs))
     theirs = seconds(lambda: work.theirs(by_hand.with_scan, params, epochs))
-    row = [f"{1e3 * ours:.0f}", f"{1e3 * theirs:.0f}", f"{theirs / ours:.1f}", "> 1"]
-    header = ["First call", "ms", "Hand-written scan", "Times as fast", "Target"]
+    row = [f"{1e3 * ours:.0f}", f"{1e3 * theirs:.0f}", f"{theirs / ours:.1f}"]
+    header = ["First call", "ms", "Hand-written scan", "Times as fast"]
     table(header, [["2-4-1, 10,000 steps, compilation included", *row]])
 
 
@@ -166,8 +157,8 @@ def compile_time():
         ("dense layers of width 8", nn.dense(8, 8, "tanh"), L(0.1)),
     ]:
         times = [min(compile_chain(layer, n, functor) for _ in range(2)) for n in (1000, 10_000)]
-        rows.append([name, *(f"{t:.2f}" for t in times), f"{times[1] / times[0]:.1f}", "about 10"])
-    table(["Compiling", "1,000 boxes, s", "10,000 boxes, s", "Ratio", "Target"], rows)
+        rows.append([name, *(f"{t:.2f}" for t in times), f"{times[1] / times[0]:.1f}"])
+    table(["Compiling", "1,000 boxes, s", "10,000 boxes, s", "Ratio"], rows)
 
 
 def growth(tiny, digits):
@@ -190,11 +181,11 @@ def growth(tiny, digits):
     passes(0)
     memory = [peak(partial(passes, epochs)) for epochs in (10, 100)]
     rows = [
-        ["2-4-1: seconds, from 100,000 rows", *times, times[1] / times[0], "about 10"],
-        ["64-32-10: peak MiB, from 17,970 steps", *memory, memory[1] / memory[0], "about 1"],
+        ["2-4-1: seconds, from 100,000 rows", *times, times[1] / times[0]],
+        ["64-32-10: peak MiB, from 17,970 steps", *memory, memory[1] / memory[0]],
     ]
     texts = [[cell if isinstance(cell, str) else f"{cell:.2f}" for cell in row] for row in rows]
-    table(["Growth", "Base", "Ten times as many", "Ratio", "Target"], texts)
+    table(["Growth", "Base", "Ten times as many", "Ratio"], texts)
 
 
 def main() -> None:
