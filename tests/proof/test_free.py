@@ -358,3 +358,8 @@ def test_lean_checks_a_step_modulo_a_theory_once_it_is_spelt_out(tmp_path):
     hidden = d >> X @ d >> s @ f @ X >> X @ m >> m
     source = Derivation(hidden).by(theory.rules["left antipode"]).to_lean()
     assert "associativity" in source and not complaints(source, tmp_path)
+
+
+def test_a_claim_shows_the_arguments_of_its_boxes():
+    verdict = prove(COPY >> k(2) @ k(3) >> Free.sum(X), k(5))
+    assert verdict.claim == "copy; (k(2) ⊗ k(3)); sum = k(5)"

@@ -187,7 +187,7 @@ def format_term(wiring: Wiring) -> str:
         return title
 
     def of_box(box: Box) -> _Term:
-        name = shorten(box.name, 36)
+        name = shorten(box.caption, 36)
         is_compound = re.search("; | ⊗ ", re.sub(r"\(.*\)", "", name))
         return _Term(((f"({name})" if is_compound else name,),))
 
