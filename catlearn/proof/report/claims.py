@@ -61,8 +61,8 @@ def _describe_sides(claim: Statement, *, is_relabelled: bool) -> Sequence[str]:
     has_titles = all(map(is_row, titles)) and "…" not in "".join(titles)
     candidates = [titles] if has_titles else []
     are_named = [_is_named(step.box) for wiring in wirings for step in wiring.steps]
-    is_plain = claim.lhs._has_meaning and not is_relabelled and claim.via is None
-    if is_plain and _have_formulas(wirings):
+    is_direct = not is_relabelled and claim.via is None
+    if claim.lhs._has_meaning and is_direct and _have_formulas(wirings):
         formulas = _write_formulas(wirings, Naming(claim).names)
         formulas = _name_gradient(wirings[0], formulas)
         candidates.insert(len(candidates) if all(are_named) else 0, formulas)
@@ -214,7 +214,7 @@ def _as_written(diagram: Diagram) -> Nested[_Term]:
 
 def _term_of(wiring: Wiring) -> _Term:
     def of_box(box: Box) -> _Term:
-        name = shorten(box.name, 36)
+        name = shorten(box.caption, 36)
         is_compound = re.search("; | ⊗ ", re.sub(r"\(.*\)", "", name))
         return _Term(((f"({name})" if is_compound else name,),))
 
