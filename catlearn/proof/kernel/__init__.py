@@ -13,6 +13,7 @@ replays the certificate's steps, and rejects any that does not follow. Read it i
     loops                      closed forms of loops, by induction on their length
     tolerance                  which constants of a claim count as equal
     reductions                 how a claim loses its noise, statistics and loops
+    overlay                    how a large claim is cut into lemmas
     interpretation, wires      morphisms as terms, by coordinate or by whole wire
     translation, extended      sympy's expressions as terms, and values that may be infinite
     cofactors                  inverses and determinants of matrices, entry by entry

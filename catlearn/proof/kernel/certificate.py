@@ -16,6 +16,9 @@ A certificate is a dict of plain data:
                whether loops are turned forwards; loops shown equal, each [kept, replaced, order,
                certificate]; loops solved, each [side, place, recurrences with their certificates,
                whether by cumsum]; and whether the rest unroll
+    cut        only for a large claim: the "order" of its parameters, "lemmas", each [whether it has
+               the tolerance, whether floats may be exact, certificate], and "cuts", each [number of
+               its lemma or -1 for near constants, fields of a `Cut`]. The rest proves what is left
 
 `context` defines the steps. In a step, an int is the number of a term. The witness is needed
 because conditions that no point meets would prove anything.
@@ -25,6 +28,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple
@@ -42,6 +46,7 @@ from catlearn.proof.kernel.interpretation import CoordinateReading, Goal, Readin
 from catlearn.proof.kernel.inverses import has_formula, inverse_rule
 from catlearn.proof.kernel.loops import Induction, Recurrence
 from catlearn.proof.kernel.order import AXIS_BOXES, apply_along, broadcasts_to, lengths_by_name
+from catlearn.proof.kernel.overlay import Cut, Overlay
 from catlearn.proof.kernel.points import Evaluation, Point, admits
 from catlearn.proof.kernel.ranges import NONZERO
 from catlearn.proof.kernel.rejection import RejectedError, require
@@ -128,7 +133,46 @@ def is_unconditional(proof: Proof, outer: Statement) -> bool:
     return is_about_shapes and set(proof.reading.claim.margins) <= set(outer.margins)
 
 
+def _cut_claim(claim: Statement, /, order: Any, lemmas: Any, cuts: Any) -> Statement:
+    """Check each cut's lemma, once however often it repeats, and return the claim that is left."""
+    overlay = Overlay(claim, tuple(order))
+    waiting = {}
+    for number, wire, partner, *lists in cuts:
+        waiting[wire] = number, Cut(wire, partner, *(tuple(map(int, each)) for each in lists))
+    has_conditions: dict[Any, bool] = {}
+
+    def visit(_: int, wire: int) -> None:
+        if wire not in waiting:
+            return
+        number, cut = waiting.pop(wire)
+        require(0 <= cut.partner < len(overlay.types), "there is no such partner")
+        if number == -1:
+            require(overlay.are_near_constants(cut), "two constants are not near")
+            overlay.cut(cut, has_conditions=False)
+            return
+        if (pattern := overlay.pattern(cut)) not in has_conditions:
+            has_conditions[pattern] = check_cut(overlay, cut, lemmas[number])
+        overlay.cut(cut, has_conditions=has_conditions[pattern])
+
+    overlay.add_right_side(visit)
+    require(not waiting, "a cut is of no wire of the right side")
+    return overlay.remaining_claim()
+
+
+def check_cut(overlay: Overlay, cut: Cut, lemma: Sequence[Any]) -> bool:
+    """Check the lemma of a cut, and return whether it has conditions."""
+    is_tolerant, exact_constants, certificate = lemma
+    tolerance = overlay.claim.tolerance if is_tolerant else 0
+    about = replace(overlay.lemma(cut), tolerance=tolerance, exact_constants=bool(exact_constants))
+    proof = check(about, certificate)
+    require(not any(each.is_assumed for each in proof.lemmas), "a lemma assumes a rule")
+    require(all(each.reason != KINK for each in proof.conditions), "a lemma leaves out a kink")
+    return bool(proof.conditions)
+
+
 def _check(claim: Statement, /, **certificate: Any) -> Proof:
+    if "cut" in certificate:
+        claim = _cut_claim(claim, **certificate["cut"])
     if "unfolded" in certificate:
         claim = _reduce_claim(claim, **certificate["unfolded"])
     reading = _read_claim(claim, certificate)
