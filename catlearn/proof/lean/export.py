@@ -159,6 +159,8 @@ def _unfold_claim(verdict: Any) -> tuple[Statement, Any]:
         if not _is_without_rules(verdict):
             raise _cannot_export_here(verdict, "is proved by rules")
         claim, certificate = claim.claim, certificate["algebra"] or certificate
+    if cut := certificate.get("cut"):  # the rest is about a claim with the left side's parameters
+        certificate = {**certificate, "order": cut["order"], "reading": "wires"}
     if how := certificate.get("unfolded"):
         claim = unroll_claim(expose_claim_noise(claim, how["noise"]))
     if "random" in claim.census:

@@ -123,6 +123,8 @@ class Verdict:
         derivation: The `Derivation` that a proof by rules found, or None.
         advice: What to try next.
         relation: "==", or "<=" if the claim is that the first of `sides` is at most the second.
+        where: If a claim about diagrams with blocks is refuted, the path on each side of the
+            smallest block in which they first part. Otherwise None.
     """
 
     status: Status
@@ -145,6 +147,7 @@ class Verdict:
     derivation: Any = None
     advice: tuple[ProofStep, ...] = ()
     relation: str = "=="
+    where: tuple[str, str] | None = None
 
     @classmethod
     def of_parts(cls, claim: str, parts: Mapping[str, Verdict]) -> Verdict:
