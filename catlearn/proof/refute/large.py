@@ -120,7 +120,8 @@ class ArrayRefuter:
                 may_improve = best is None or is_uniform or has_one_order(claim)
                 if may_improve and (point := self._draw_point(seed, is_uniform)):
                     self.tried += 1
-                    candidates = filter(None, (best, self._confirm(*point)))
+                    found = confirm_at(claim, self._order, *point, self._has_kinks)
+                    candidates = filter(None, (best, found))
                     best = max(candidates, key=_merit, default=None)
         except NoEnclosureError:
             return None
@@ -153,22 +154,28 @@ class ArrayRefuter:
             sources = _adjust_to_hypotheses(claim.given, sources, constants)
         return sources, constants
 
-    def _confirm(self, sources: list[Array], constants: _Constants) -> Difference | None:
-        """Return the difference at a point, unless the claim's tolerance could account for it."""
-        claim, order = self._claim, self._order
-        found = _replay(claim, order, sources, constants, self._has_kinks)
-        if found is None or not claim.tolerance:
-            return found
-        if claim.equal_constants:
-            found = _replay(replace(claim, tolerance=0), order, sources, constants, self._has_kinks)
-        if found is None:
-            return None
-        only = found.suspect.map, found.suspect.position
 
-        def replay(moved: Statement) -> Difference | None:
-            return _replay(moved, order, sources, constants, has_kinks=False, only=only)
+def confirm_at(
+    claim: Statement,
+    order: Order,
+    sources: list[Array],
+    constants: _Constants | None = None,
+    has_kinks: bool = False,
+) -> Difference | None:
+    """Return the difference at a point, unless the claim's tolerance could account for it."""
+    arrays, symbols = [np.asarray(x, float) for x in sources], constants or {}
+    exact = replace(claim, tolerance=0) if claim.tolerance else claim
+    found = _replay(exact, order, arrays, symbols, has_kinks)
+    if found is None or not claim.tolerance:
+        return found
+    if claim.equal_constants and _replay(claim, order, arrays, symbols, has_kinks) is None:
+        return None
+    only = found.suspect.map, found.suspect.position
 
-        return None if is_within_tolerance(claim, found, replay, _GROUPS) else found
+    def replay(moved: Statement) -> Difference | None:
+        return _replay(moved, order, arrays, symbols, has_kinks=False, only=only)
+
+    return None if is_within_tolerance(claim, found, replay, _GROUPS) else found
 
 
 def _merit(found: Difference) -> tuple[bool, float]:
