@@ -15,7 +15,7 @@ from catlearn.categories.rules import RuleFamily, read_rules
 from catlearn.diagram.terms import Diagram
 from catlearn.errors import InputError, short_repr
 from catlearn.proof.arguments import read_claim, read_side_names, read_timeout
-from catlearn.proof.prover import Prover
+from catlearn.proof.blocks.route import decide_claim
 from catlearn.proof.report.names import SIDES
 from catlearn.proof.report.verdict import Counterexample, ProofStep, Verdict
 from catlearn.proof.rules.free_prover import FreeProver
@@ -83,7 +83,7 @@ def prove(
         return FreeProver(subject, lemmas, sides, limit, functors, is_closed=is_closed).verdict()
     if subject.rules:
         return RuleProver(subject, lemmas, sides, limit).verdict()
-    return Prover(claim, sides).advised_verdict(limit)
+    return decide_claim(claim, sides, limit)
 
 
 def respects(functor: Callable[[Any], Any], rules: Any, **options: Any) -> Verdict:
