@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from catlearn.build.dim_guard import forbid_branches_on_dims
@@ -16,23 +19,39 @@ from catlearn.diagram.builder import Builder
 from catlearn.diagram.dims import is_fixed
 from catlearn.diagram.objects import Wires, format_wires
 from catlearn.diagram.wiring import Parameter, Wiring
-from catlearn.errors import CatlearnError, CompositionError, KindError, pluralise, short_repr
+from catlearn.errors import (
+    CatlearnError,
+    CompositionError,
+    KindError,
+    MissingAttributeError,
+    pluralise,
+    short_repr,
+    shorten,
+)
 from catlearn.primitives.constants import lift
 from catlearn.primitives.tracer import USE_OPS, Tracer, finish, first_tracer, inline, tracers
 
 # Needed only by a morphism that is called with no traced argument, such as a bias.
 _current: ContextVar[Builder | None] = ContextVar("trace in progress", default=None)
 
+_USE_FROM_TORCH = (
+    "from_callable traces NumPy and catlearn.ops. For PyTorch code write "
+    "net, p = catlearn.interop.from_torch(function, example), where the example may be an object "
+    "such as R(n, 8)."
+)
+
 
 def trace(function: Callable[..., Any], params: Wires, dom: Wires) -> Wiring:
     """Return the diagram of ``function(*params, *inputs)``. A tuple or list is several outputs."""
+    if any(kind.__module__ == "torch.nn.modules.module" for kind in type(function).__mro__):
+        raise KindError(f"{type(function).__name__} is a PyTorch module. {_USE_FROM_TORCH}")
     names = _argument_names(function, len(params), len(dom))
     builder = Builder()
     wires = [*map(builder.parameter, params, map(Parameter, names)), *builder.inputs(dom)]
     token = _current.set(builder)
     has_dims = not all(is_fixed(length) for wire in params + dom for length in wire.shape)
     try:
-        with forbid_branches_on_dims() if has_dims else nullcontext():
+        with forbid_branches_on_dims() if has_dims else nullcontext(), _pointing_to_from_torch():
             result = function(*tracers(builder, wires))
     except sp.SympifyError as error:
         if error.expr != USE_OPS:
@@ -56,6 +75,34 @@ def trace(function: Callable[..., Any], params: Wires, dom: Wires) -> Wiring:
     if str(module).startswith("catlearn."):
         return wiring
     return replace(wiring, input_names=tuple(names[len(params) :]))
+
+
+@contextmanager
+def _pointing_to_from_torch() -> Iterator[None]:
+    """Explain a failure that comes of giving a traced wire to PyTorch."""
+    try:
+        yield
+    except (TypeError, AttributeError, RuntimeError, ValueError) as error:
+        if not _is_from_pytorch(error):
+            raise
+        cause = shorten(str(error).partition("\n")[0], 160).rstrip(".")
+        kind = MissingAttributeError if isinstance(error, AttributeError) else KindError
+        raise kind(f"This looks like PyTorch code: {cause}. {_USE_FROM_TORCH}") from error
+
+
+def _is_from_pytorch(error: Exception) -> bool:
+    if (torch := sys.modules.get("torch")) is None:
+        return False
+    if isinstance(error, AttributeError) and isinstance(error.obj, Tracer):
+        name = error.name or ""
+        return hasattr(torch.Tensor, name) and not hasattr(np.ndarray, name)
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if any(str(frame.f_globals.get("__name__")).startswith("torch.") for frame in frames):
+        return True
+    # A function in C leaves no frame, but its message names what it was given.
+    return "Tracer" in str(error) and (
+        "Tensor" in str(error) or "torch" in frames[-1].f_code.co_names
+    )
 
 
 def current_builder() -> Builder | None:
