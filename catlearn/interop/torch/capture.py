@@ -18,6 +18,7 @@ from catlearn.interop.torch.arguments import (
 from catlearn.interop.torch.branches import Assumption, Branches
 from catlearn.interop.torch.gradients import GradientWatch
 from catlearn.interop.torch.graph import Graph, read_program
+from catlearn.interop.torch.lengths import current_lengths
 from catlearn.interop.torch.modes import in_eval_mode, merge_modes, recording_mode_reads
 from catlearn.interop.torch.side_effects import (
     check_no_attribute_is_state,
@@ -96,6 +97,8 @@ class _Exporter:
         graph = read_program(
             self._module, program.run_decompositions(decompositions), assumptions, names
         )
+        if lengths := current_lengths():
+            lengths.bind([node.meta["val"] for node in graph.inputs])
         graph.next_values |= {
             x: x for x, (name, _) in graph.stored.items() if name in self._unmoved_statistics
         }
@@ -199,7 +202,9 @@ class _Exporter:
             for x in self._inputs
         )
         with restoring(self._module):
-            program = torch.export.export(wrapper, inputs, strict=False)
+            lengths = current_lengths()
+            dynamic = lengths.dynamic_shapes() if lengths else None
+            program = torch.export.export(wrapper, inputs, dynamic_shapes=dynamic, strict=False)
         if self._has_state:
             check_no_attribute_is_state(program, assigned_attributes)
         return _Exported(program, assumptions, names)

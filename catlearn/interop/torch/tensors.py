@@ -12,6 +12,7 @@ from catlearn._system import import_extra
 from catlearn.data.arrays import Array
 from catlearn.diagram.objects import Wire
 from catlearn.errors import KindError, short_repr
+from catlearn.interop.torch.lengths import shape_of
 
 
 def pytorch() -> ModuleType:
@@ -36,7 +37,7 @@ def check_module(module: object) -> None:
 
 def wire_of(tensor: Any) -> Wire:
     """Return a tensor's wire. Booleans are integers, and a complex number is a pair of reals."""
-    shape = tuple(map(int, tensor.shape))
+    shape = shape_of(tensor)
     if tensor.is_complex():
         return Wire("real", (*shape, 2))
     return Wire("real" if tensor.is_floating_point() else "integer", shape)

@@ -38,8 +38,15 @@ from catlearn.interop.torch.graph import (
     place_state_updates,
     stop_gradients_at,
 )
+from catlearn.interop.torch.lengths import current_lengths
 from catlearn.interop.torch.markers import StatedArguments, if_training
 from catlearn.interop.torch.operations import MOVES, RULES, Call
+from catlearn.interop.torch.operations.complex_numbers import Complex, apply_complex
+from catlearn.interop.torch.operations.sized import (
+    depends_on_dims,
+    make_sized,
+    refuse_opaque_with_dims,
+)
 from catlearn.interop.torch.source import (
     ADVICE_ON_DATA,
     describe_place,
@@ -124,6 +131,8 @@ class _AtenWalk:
         outputs = [cast_to(wire_of(node.meta["val"]), self._lift(node)) for node in graph.outputs]
         if self._next_values:
             outputs[0] = self._update_state(self._state_not_updated(outputs), outputs[0])
+        if lengths := current_lengths():
+            outputs[0] = lengths.state_assumptions(outputs[0])
         if mixes_rows:
             outputs = [OneRow(output.type)(output) for output in outputs]
         wiring = self._trace.finish(outputs, graph.names)
@@ -280,11 +289,13 @@ class _AtenWalk:
         if node.target is operator.getitem:
             node.meta["val"] = node.args[0].meta["val"][node.args[1]]
             return self._values[node.args[0]][node.args[1]]
+        if (sized := make_sized(node, self._values, self._trace, self._scopes[node])) is not None:
+            return sized
         if _is_random(node):
             _check_noise_is_supported(node)
         elif name in _FILLS and self._is_large_on_meta(node):
             return self._trace_fill(node)
-        elif name in SHAPE_ONLY or not self._must_trace(node, name):
+        elif name in SHAPE_ONLY or not (depends_on_dims(node) or self._must_trace(node, name)):
             value = self._run_in_pytorch(node)
             return value.zero_() if name.startswith("empty") else value
         if node in self._symbolic:
@@ -316,7 +327,7 @@ class _AtenWalk:
 
     def _varies(self, node: Any) -> bool:
         """Return whether a node's value is traced. A tensor without entries never counts."""
-        return isinstance(self._values[node], Tracer) and self._values[node].size > 0
+        return isinstance(self._values[node], Tracer) and self._values[node].size != 0
 
     def _run_in_pytorch(self, node: Any) -> Any:
         """Run the operation in PyTorch, with zeros for what is traced. This settles its shape."""
@@ -381,6 +392,8 @@ class _AtenWalk:
         """Return the first so many results of a node, or raise `UnsupportedError`."""
         expected = tensors_in(node.meta["val"])
         given = tensors_in([each.meta.get("val") for each in lifted])
+        if any(tensor.is_complex() for tensor in given + expected):
+            return [self._apply_complex(node, name, lifted)]
         require(name in RULES, "a rule")
         self._require_supported_types(name, given, expected)
         self._precisions.note(max(map(_float_bits, given), default=0), _float_bits(expected[0]))
@@ -398,10 +411,19 @@ class _AtenWalk:
         pairs = zip(results, expected, strict=False)
         return [_conform_result(x, tensor, name, given) for x, tensor in pairs]
 
+    def _apply_complex(self, node: Any, name: str, lifted: dict[Any, Any]) -> Tracer:
+        def argument(given: Any) -> Any:
+            is_complex = any(x.is_complex() for x in tensors_in(given.meta.get("val")))
+            return Complex(lifted[given]) if is_complex else lifted[given]
+
+        call = self._describe_call(node, lifted)
+        result = apply_complex(call, name, *_map_arguments(node, argument))
+        require(result.shape == call.shape, "complex numbers")
+        return result.as_real()
+
     def _require_supported_types(self, name: str, given: list[Any], expected: list[Any]) -> None:
         """Decline an operation whose arguments or results have a type that no wire follows."""
         types = {tensor.dtype for tensor in given + expected}
-        require(not any(each.is_complex for each in types), "complex numbers")
         require(name in MOVES or pytorch().uint64 not in types, "uint64")
         # A wire does not round. A module that works in half precision throughout is just widened.
         is_coarse = 0 < _float_bits(expected[0]) < 32
@@ -426,7 +448,7 @@ class _AtenWalk:
 
         return Call(
             origin=written_name(node),
-            shape=tuple(first.shape),
+            shape=wire_of(first).shape,
             is_whole=not first.is_floating_point(),
             is_boolean=first.dtype == torch.bool,
             is_double=first.dtype == torch.float64,
@@ -441,6 +463,7 @@ class _AtenWalk:
 
     def _apply_opaque(self, node: Any, name: str, lifted: dict[Any, Any]) -> list[Tracer]:
         """Add an opaque box. It equals another only if operation, options and types all agree."""
+        refuse_opaque_with_dims(node)
         sources: list[Tracer] = []
 
         def described(given: Any) -> Any:
@@ -491,7 +514,7 @@ def _conform_result(x: Tracer, tensor: Any, name: str, given: list[Any]) -> Trac
 
     `name` is the operation, and `given` are its tensor arguments.
     """
-    if x.shape != tuple(tensor.shape):
+    if x.shape != wire_of(tensor).shape:
         raise InputError(f"Its result is {x.type} here, and {wire_of(tensor)} in PyTorch.")
     if _is_integer(tensor) and not any(map(_float_bits, given)):
         require(x.type.kind == "integer", "integers")  # on reals they would lose digits
@@ -531,7 +554,8 @@ def _is_random(node: Any) -> bool:
 
 def _has_fixed_shape(value: Any) -> bool:
     tensors = tensors_in(value)
-    return bool(tensors) and all(isinstance(n, int) for tensor in tensors for n in tensor.shape)
+    is_known = lengths.knows if (lengths := current_lengths()) else lambda n: isinstance(n, int)
+    return bool(tensors) and all(is_known(n) for tensor in tensors for n in tensor.shape)
 
 
 def _float_bits(tensor: Any) -> int:

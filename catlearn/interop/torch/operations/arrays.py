@@ -39,7 +39,8 @@ def _permute(call: Call, x: Tracer, dims: Sequence[int]) -> Tracer:
 def _slice(
     call: Call, x: Tracer, dim: int = 0, start: Any = None, end: Any = None, step: int = 1
 ) -> Tracer:
-    return index_along(x, dim, slice(start, end, step))
+    is_open = isinstance(end, int) and end >= 2**62  # how ATen writes x[start:]
+    return index_along(x, dim, slice(start, None if is_open else end, step))
 
 
 @rule("select.int", moves=True)
