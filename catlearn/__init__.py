@@ -30,6 +30,7 @@ if _typing.TYPE_CHECKING:
     from catlearn.categories.para import Para
     from catlearn.categories.para_lens import ParaLens
     from catlearn.categories.rules import Rule
+    from catlearn.comparison import Comparison, compare
     from catlearn.diagram.dims import dims
     from catlearn.diagram.objects import Z2, R, Ty, Z
     from catlearn.drawing.equation import Equation
@@ -58,13 +59,13 @@ __version__ = "0.3.0"
 _pickles.register_former_modules()
 
 __all__ = [
-    "Z2", "CatlearnError", "CompositionError", "Derivation", "DivergenceError", "Equation",
-    "ErrorFunction", "FileError", "Free", "Functor", "HypothesisError", "InputError",
+    "Z2", "CatlearnError", "Comparison", "CompositionError", "Derivation", "DivergenceError",
+    "Equation", "ErrorFunction", "FileError", "Free", "Functor", "HypothesisError", "InputError",
     "InterruptedWarning", "KindError", "L", "Learn", "Lens", "LimitError", "MissingAttributeError",
     "MissingExtraError", "MissingKeyError", "Para", "ParaLens", "PositionError", "R", "Rule", "Run",
-    "Ty", "Verdict", "Z", "datasets", "dims", "interop", "laws", "lenses", "load", "losses",
-    "model", "nn", "ops", "optim", "prove", "save", "semantics", "teaching", "theories", "train",
-    "verify_theorem",
+    "Ty", "Verdict", "Z", "compare", "datasets", "dims", "interop", "laws", "lenses", "load",
+    "losses", "model", "nn", "ops", "optim", "prove", "save", "semantics", "teaching", "theories",
+    "train", "verify_theorem",
 ]  # fmt: skip
 
 # A public name that is not listed here is a module.
@@ -77,6 +78,7 @@ _HOMES = {
     "categories.lens": ("Lens",),
     "categories.para": ("Para",),
     "categories.para_lens": ("ParaLens",),
+    "comparison": ("Comparison", "compare"),
     "diagram.dims": ("dims",),
     "diagram.objects": ("R", "Ty", "Z", "Z2"),
     "errors": (

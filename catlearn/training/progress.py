@@ -26,7 +26,7 @@ class Progress:
     def __init__(self, steps: int, wanted: bool | None) -> None:
         self._steps, self._done = steps, 0
         self._bar: Any = None
-        self._due = time.monotonic() + _delay(wanted)
+        self._due = time.monotonic() + bar_delay(wanted)
 
     def __enter__(self) -> Self:
         return self
@@ -44,13 +44,13 @@ class Progress:
         if position.epochs:
             note = f"epoch {position.epochs:,}, {Losses(position.losses[-1:])._describe_trend()}"
         if self._bar is None:
-            self._bar = _open_bar(total=self._steps, initial=self._done, postfix=note)
+            self._bar = open_bar("training", total=self._steps, initial=self._done, postfix=note)
         else:
             self._bar.set_postfix_str(note, refresh=False)
             self._bar.update(steps)
 
 
-def _delay(wanted: bool | None) -> float:
+def bar_delay(wanted: bool | None) -> float:
     """Return the seconds to wait before the bar shows."""
     if wanted:
         return 0
@@ -59,9 +59,9 @@ def _delay(wanted: bool | None) -> float:
     return math.inf
 
 
-def _open_bar(**options: Any) -> Any:
+def open_bar(label: str, **options: Any) -> Any:
     """Return a tqdm bar: a widget in a notebook that has them, and otherwise text."""
-    options.update(desc="training", miniters=1, unit=" steps", unit_scale=True)
+    options.update(desc=label, miniters=1, unit=" steps", unit_scale=True)
     if _in_notebook() and importlib.util.find_spec("ipywidgets"):
         from tqdm.notebook import tqdm_notebook
 
