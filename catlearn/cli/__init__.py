@@ -26,9 +26,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         argv: The words after ``catlearn``, by default those of the command line.
 
     Returns:
-        0 for success; 1 if a claim is refuted or the demo goes wrong; 2 if the input is refused,
-        with the reason on standard error; 3 if a claim is unknown; 130 after Ctrl-C; and 141 if
-        the reader of the output has gone.
+        0 for success; 1 if a claim is refuted, two models differ or the demo goes wrong; 2 if the
+        input is refused, with the reason on standard error, or a comparison is unknown; 3 if a
+        claim is unknown; 130 after Ctrl-C; and 141 if the reader of the output has gone.
 
     Raises:
         SystemExit: For ``--help``, ``--version``, or options that cannot be parsed.
@@ -60,6 +60,8 @@ def _run_command(args: argparse.Namespace) -> int:
         from catlearn.cli.demo import run
     elif args.command == "verify":
         from catlearn.cli.verify import run
+    elif args.command == "compare":
+        from catlearn.cli.compare import run
     else:
         from catlearn.cli.draw import run
     return run(args)

@@ -6,6 +6,7 @@ import argparse
 from collections.abc import Sequence
 
 from catlearn import __version__
+from catlearn.errors import InputError
 
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
@@ -18,6 +19,14 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     for name, (summary, add_arguments) in _COMMANDS.items():
         add_arguments(commands.add_parser(name, help=summary, description=summary))
     return parser.parse_args(_attach_formulas(argv))
+
+
+def parse_dim(given: str) -> tuple[str, int]:
+    """Return the name and the length in an option such as ``batch=8``."""
+    name, _, length = given.rpartition("=")
+    if not (name and length.isdecimal() and len(length) < 16):
+        raise InputError(f"--dim takes a name and a length, as in --dim batch=8, not {given!r}.")
+    return name, int(length)
 
 
 def _attach_formulas(argv: Sequence[str]) -> list[str]:
@@ -84,6 +93,33 @@ def _add_draw_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_compare_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exit status: 0 proved or close, 1 different, 2 unknown or input refused."
+    parser.add_argument("reference", metavar="REFERENCE", help="a .onnx model")
+    parser.add_argument(
+        "candidate", metavar="CANDIDATE", help="the .onnx model to check against it"
+    )
+    parser.add_argument(
+        "--dim",
+        metavar="NAME=N",
+        action="append",
+        default=[],
+        help="the length of a symbolic dimension, by default a small one; may be repeated",
+    )
+    parser.add_argument(
+        "--rtol", type=float, default=1e-5, help="the relative tolerance (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--timeout", type=float, default=60, metavar="SECONDS", help="(default: %(default)s)"
+    )
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", help="draw both models, with the place where they part"
+    )
+    parser.add_argument(
+        "--inputs", metavar="NPZ", help="if they differ, write the inputs that show it, for NumPy"
+    )
+
+
 _COMMANDS = {
     "demo": (
         "draw a network, prove the theorem for it and train it; write a page about it",
@@ -94,4 +130,8 @@ _COMMANDS = {
         _add_verify_arguments,
     ),
     "draw": ("draw an ONNX model or a saved diagram", _add_draw_arguments),
+    "compare": (
+        "say whether two ONNX models are the same, and if not, where they part",
+        _add_compare_arguments,
+    ),
 }

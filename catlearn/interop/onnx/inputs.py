@@ -32,7 +32,7 @@ class Dimensions:
 
     def read_inputs(self, infos: Sequence[Any]) -> list[OnnxValue]:
         """Return the model's inputs. This fixes every symbolic dimension in their shapes."""
-        declared = {info.name: _declared_axes(info.type) for info in infos}
+        declared = {info.name: declared_axes(info.type) for info in infos}
         names = [n for axes in declared.values() for n in axes or () if isinstance(n, str)]
         if unused := [*(self._lengths.keys() - names), *(self._shapes.keys() - declared)]:
             raise InputError(
@@ -51,7 +51,7 @@ class Dimensions:
         """
         dtype, axes = (
             ELEMENT_TYPES.get(type_proto.tensor_type.elem_type),
-            _declared_axes(type_proto),
+            declared_axes(type_proto),
         )
         lengths = [self._lengths.get(n) if isinstance(n, str) else n for n in axes or ()]
         fixed = [n for n in lengths if n is not None]
@@ -107,7 +107,7 @@ class Dimensions:
         return OnnxValue(dtype, check_shape(shape, what))
 
 
-def _declared_axes(type_proto: Any) -> Declared | None:
+def declared_axes(type_proto: Any) -> Declared | None:
     """Return the axes that a type declares, or None if it declares no shape."""
     if not type_proto.tensor_type.HasField("shape"):
         return None
