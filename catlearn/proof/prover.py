@@ -91,10 +91,14 @@ class Prover:
         self._tried: list[str] = []
         self._furthest: Attempt | None = None  # whose residual an unknown verdict shows
         self._refutation: Verdict | None = None  # found already, while a clearer one is sought
-        self._is_out_of_time = False
+        self._is_out_of_time, self._spent = False, 0.0
 
-    def advised_verdict(self, timeout: float) -> Verdict:
-        """Return the verdict. A refuted one also names any keyword that would prove the claim."""
+    def advised_verdict(self, timeout: float, spent: float = 0) -> Verdict:
+        """Return the verdict. A refuted one also names any keyword that would prove the claim.
+
+        Of `timeout`, the caller has `spent` so many seconds already.
+        """
+        self._spent, timeout = spent, max(timeout - spent, 0.01)
         end = time.monotonic() + timeout
         verdict = self.verdict(timeout)
         if verdict.status != "refuted":
@@ -115,7 +119,7 @@ class Prover:
         try:
             return run_within(timeout, self._decide)
         except OutOfTimeError:
-            self._tried.append(f"Stopped at the time limit of {timeout:g} s.")
+            self._tried.append(f"Stopped at the time limit of {timeout + self._spent:g} s.")
             self._is_out_of_time = True
         except RecursionError:
             self._tried.append("Stopped at a formula that is nested too deeply to work with.")
@@ -407,7 +411,7 @@ class Prover:
         `limit` is the time limit that the search had, and `timeout` the time left for this report.
         """
         verdict, end = Verdict("unknown"), time.monotonic() + timeout
-        hints = advice.general_hints(limit if self._is_out_of_time else None)
+        hints = advice.general_hints(limit + self._spent if self._is_out_of_time else None)
         particular = partial(advice.hints_for_claim, self._claim, is_vacuous=VACUOUS in self._tried)
         with suppress(Exception):  # a report is worth having even with no residual
             hints = run_within(timeout / 2, particular) + hints
