@@ -184,6 +184,8 @@ class _Comparer:
         for point in points:
             if self._difference is not None and self._difference.is_plain:
                 return
+            if time.monotonic() > self._end:
+                raise OutOfTimeError
             self._stages.advance()
             found = self._judge.difference_at(point, counts_overflow=counts_overflow)
             if found and found.clarity > (self._difference.clarity if self._difference else 0):
@@ -294,6 +296,11 @@ class _Comparer:
         for k, role in enumerate(SIDES):
             if pair and pair.pairing and (names := pair.pairing.unpaired(k)):
                 notes.append(f"Only the {role} has these weights: {format_paths(names, 4)}.")
+            if pair and pair.pairing and (names := pair.pairing.fixed(k)):
+                notes.append(
+                    f"These weights of the {role} are constants on the other side, and count only "
+                    f"at their present values: {format_paths(names, 4)}."
+                )
         if self._judge and self._status != "different":
             notes += self._judge.notes.values()
         if not self._is_finished:

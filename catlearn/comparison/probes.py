@@ -173,7 +173,11 @@ class Probes:
             for label in dict.fromkeys([*self._constants(whole=True), *_USUAL_LABELS, *ends]):
                 if low <= label <= high:
                     words = f"{int(label)} in {self._name(k)}"
-                    yield self._change_one(k, words, self._mixing([int(label)], 0.4))
+                    for share in (0, 0.4):  # one entry alone upsets any balance
+                        yield self._change_one(k, words, self._mixing([int(label)], share))
+                    yield self._change_one(
+                        k, f"a row of {words}", partial(self._pad_row, fill=label)
+                    )
 
     def _constants(self, *, whole: bool) -> list[float]:
         """Return numbers from the diagrams, and first those that only one side has."""
@@ -204,9 +208,9 @@ class Probes:
         return x
 
     @staticmethod
-    def _pad_row(x: Array) -> Array:
+    def _pad_row(x: Array, fill: float = 0) -> Array:
         x = np.array(x)
-        x[slice(-1, None) if x.ndim else ()] = 0
+        x[slice(-1, None) if x.ndim else ()] = fill
         return x
 
     def _name(self, k: int) -> str:

@@ -119,7 +119,9 @@ class Comparison:
             )
         if self.status == "unknown":
             return "Unknown: no difference was found, and no proof."
-        mine, theirs = map(_name_of, self.where or ("", ""))
+        if self.where is None or not any(self.where):
+            return "Different: the two differ, and no smaller block than the whole was found."
+        mine, theirs = map(_name_of, self.where)
         return (
             f"Different: they first part in {mine} of the reference, and {theirs} of the candidate."
         )

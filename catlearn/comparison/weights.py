@@ -101,6 +101,10 @@ class Pairing:
         """Return the names of a side's weights that the other side lacks."""
         return [w.name for w in self.weights[side] if w.use and len(w.use.root.sides) < 2]
 
+    def fixed(self, side: int) -> list[str]:
+        """Return the names of a side's weights that are constants on the other side."""
+        return [weight.name for weight in self.weights[side] if weight.constant is not None]
+
     @property
     def is_complete(self) -> bool:
         return all(len(root.sides) == 2 for root in self.roots)
@@ -190,18 +194,24 @@ class Pairing:
         }
 
     def _pair_with_constants(self) -> None:
-        """Fix each weight that the other side holds as a constant, such as a running mean."""
+        """Fix each weight that only the other side holds as a constant, such as a running mean.
+
+        A flat weight equals many a constant by chance, so its partner must be a stored tensor.
+        """
+        boxes = [dict.fromkeys(step.box for step in net.steps) for net in self._nets]
         for side in range(2):
             tables = defaultdict(list)
-            for box in dict.fromkeys(step.box for step in self._nets[1 - side].steps):
-                if type(box) is Constant and box.value.dtype != object:
-                    tables[box.value.size].append(box.value)
+            for box in boxes[1 - side]:
+                if type(box) is Constant and box.value.dtype != object and box not in boxes[side]:
+                    tables[box.value.size].append(box)
             for weight in self._free(side):
                 assert weight.value is not None
-                if any(
-                    find_layout(x, weight.value, 0) is not None for x in tables[weight.wire.size]
-                ):
-                    weight.constant = Constant(weight.value, weight.wire, weight.name)
+                for box in tables[weight.wire.size]:
+                    is_stored = box.name.isidentifier() and box.name != "constant"
+                    is_equal = find_layout(box.value, weight.value, 0) is not None
+                    if is_equal and (is_stored or not weight.is_flat):
+                        weight.constant = Constant(weight.value, weight.wire, weight.name)
+                        break
 
 
 def _list_weights(side: int, net: Netlist, values: Sequence[Array] | None) -> list[Weight]:

@@ -50,13 +50,13 @@ _USE_COMPARE = ProofStep(
 
 def decide_claim(claim: Statement, sides: tuple[str, str], timeout: float) -> Verdict:
     """Return the verdict on a claim about values. A refutation says where the sides part."""
-    end, verdict = time.monotonic() + timeout, None
+    end, spent, verdict = time.monotonic() + timeout, 0.0, None
     if _is_large(claim):
         with suppress(OutOfTimeError, RejectedError, NoEnclosureError, CatlearnError), pause_gc():
             verdict = run_within(timeout * 0.6, lambda: _decide_by_blocks(claim, sides, end))
-        timeout = timeout if time.monotonic() < end - 0.95 * timeout else end - time.monotonic()
+        spent = timeout - (end - time.monotonic())
     if verdict is None:
-        verdict = Prover(claim, sides).advised_verdict(max(timeout, 0.01))
+        verdict = Prover(claim, sides).advised_verdict(timeout, spent)
     if verdict.method == "counting parameters" and claim.lhs._wiring.output_names:  # an import
         return replace(verdict, advice=(*verdict.advice, _USE_COMPARE))
     if verdict.status == "refuted" and verdict.where is None and claim.relation == "==":
