@@ -64,6 +64,7 @@ def test_a_rewrite_is_proved(kind):
     assert result.verdict.check() and {row.status for row in result.blocks} == {"proved"}
 
 
+@pytest.mark.slow
 def test_a_folded_batch_norm_is_only_tested():
     net, other, path, x = architectures.changed(
         lambda: architectures.resnet(1), "folded batch norm"
@@ -117,7 +118,7 @@ RARE = {
 }
 
 
-@pytest.mark.parametrize("name", RARE)
+@pytest.mark.parametrize("name", slow_unless(RARE, ["ignored label", "no value"]))
 def test_it_finds_what_one_random_input_misses(name):
     f, g, draw = RARE[name]
     example = draw()
@@ -190,7 +191,11 @@ def _custom_silu(slope):
     [
         (lambda x, s: s * (1 + x * (1 - s)), "proved"),
         (lambda x, s: s * (1 + x), "different"),
-        (lambda x, s: torch.where(x > 30, 0, s * (1 + x * (1 - s))), "different"),
+        pytest.param(
+            lambda x, s: torch.where(x > 30, 0, s * (1 + x * (1 - s))),
+            "different",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_a_custom_backward_is_checked(slope, status):
