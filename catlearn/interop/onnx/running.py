@@ -33,6 +33,7 @@ class OnnxFile:
 
     Attributes:
         inputs: The description of each input that is not a stored weight, by name.
+        output_names: The name of each output, in order.
     """
 
     def __init__(self, path: StrPath) -> None:
@@ -43,6 +44,7 @@ class OnnxFile:
         stored = {each.name for each in graph.initializer}
         stored.update(each.values.name for each in graph.sparse_initializer)
         self.inputs = {info.name: info for info in graph.input if info.name not in stored}
+        self.output_names: list[str] = [info.name for info in graph.output]
 
     def dtype_of(self, name: str) -> np.dtype[Any]:
         dtype = ELEMENT_TYPES.get(self.inputs[name].type.tensor_type.elem_type)
