@@ -146,7 +146,9 @@ class _Comparer:
         else:
             self._prove(pair, None)
             self._status = "proved" if self._verdict else "unknown"
-        if self._difference is not None:
+        if self._difference is not None and self._difference.is_in_number:
+            self._rows = []
+        elif self._difference is not None:
             self._locate(pair, self._difference.point)
         self._is_finished = True
 
@@ -159,12 +161,15 @@ class _Comparer:
         if self._verdict:
             # The proof is about real numbers, where both sides have a value.
             self._search(probes.edges(), counts_overflow=False)
+            # It counts near constants as equal, and an input may lie between two thresholds.
+            self._search(probes.between_constants(self._rtol), counts_overflow=False)
         elif self._difference is not None:
             self._search(chain(probes.edges(), probes.extremes()))  # for a plainer one
         else:
             self._search_harder(pair, probes)
         if self._difference is None:
-            self._status = "proved" if self._verdict else "close"
+            is_all_proved = self._verdict and not any(side.numbers for side in self._sides)
+            self._status = "proved" if is_all_proved else "close"
 
     def _search_harder(self, pair: Pair, probes: Probes) -> None:
         """Go on where blocks are only tested. Other weights than the user's come last."""
@@ -301,6 +306,13 @@ class _Comparer:
                     f"These weights of the {role} are constants on the other side, and count only "
                     f"at their present values: {format_paths(names, 4)}."
                 )
+            if pair and pair.pairing and (names := pair.pairing.untied(k)):
+                notes.append(
+                    f"These weights of the {role} are tied on the other side, and count only "
+                    f"while they stay equal: {format_paths(names, 4)}."
+                )
+            if self._sides[k].numbers:
+                notes.append(f"The {role} also returns Python numbers, which no proof covers.")
         if self._judge and self._status != "different":
             notes += self._judge.notes.values()
         if not self._is_finished:

@@ -7,6 +7,7 @@ what running those diagrams in float32 changes, since weights and constants were
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple, final
 
 import numpy as np
@@ -21,13 +22,17 @@ _PLAIN = 1e-3  # a gap that a user's own check is sure to see
 
 
 class Difference(NamedTuple):
-    """An entry in which the sources differ. If their shapes do, `entry` is None."""
+    """An entry in which the sources differ. If their shapes do, `entry` is None.
+
+    Plain Python numbers are counted after the tensors.
+    """
 
     point: Point
     output: int
     entry: tuple[int, ...] | None
     values: tuple[object, object]
     clarity: float  # the relative gap, or the absolute one if that is smaller
+    is_in_number: bool = False
 
     @property
     def is_plain(self) -> bool:
@@ -76,6 +81,8 @@ class Judge:
                 return Difference(point, k, None, (a.shape, b.shape), 1)
         gaps = list(map(_gaps, *outputs))
         widest = max((float(gap.max(initial=0)) for gap in gaps), default=0)
+        if widest < _PLAIN and (found := self._difference_in_numbers(point, len(gaps))):
+            return found
         if widest <= max(self._rtol, 2 * self._noise):
             return None
         is_lost = [np.isfinite(a) != np.isfinite(b) for a, b in zip(*outputs, strict=True)]
@@ -91,6 +98,18 @@ class Judge:
             )
         elif widest < _PLAIN / 10 and not point.is_extreme:
             self._noise = widest
+        return None
+
+    def _difference_in_numbers(self, point: Point, n_tensors: int) -> Difference | None:
+        """Compare the Python numbers of the last run. Their rounding is not known, so be lenient."""
+        mine, theirs = (side.numbers for side in self._pair.sides)
+        if point.is_extreme or len(mine) != len(theirs):
+            return None
+        for k, (a, b) in enumerate(zip(mine, theirs, strict=True)):
+            rtol = 0 if isinstance(a, int) and isinstance(b, int) else max(self._rtol, _PLAIN)
+            is_near = math.isclose(a, b, rel_tol=rtol, abs_tol=_PLAIN)
+            if not (is_near or (math.isnan(a) and math.isnan(b))):
+                return Difference(point, n_tensors + k, (), (a, b), 1, is_in_number=True)
         return None
 
     def _run_sources(self, point: Point) -> list[list[Array]] | None:

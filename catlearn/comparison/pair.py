@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, final
+from typing import Any, NamedTuple, TypeVar, final
 
 import numpy as np
 
@@ -23,6 +23,8 @@ from catlearn.proof.blocks.netlist import Netlist, Trail
 from catlearn.proof.blocks.points import draw_weight
 from catlearn.proof.blocks.route import MAX_ENTRIES
 from catlearn.proof.kernel.claim import Statement
+
+T = TypeVar("T")
 
 
 class Point(NamedTuple):
@@ -44,6 +46,8 @@ class Pair:
     Attributes:
         nets: The two netlists, or none if a side has no diagram.
         labels: What to call each output of those.
+        order: For each output of the reference, the number of the candidate's that has its name.
+            It is empty if outputs pair by their place.
     """
 
     def __init__(self, sides: Sequence[Side], example: Example, *, gradients: bool) -> None:
@@ -51,6 +55,7 @@ class Pair:
         self.nets: list[Netlist] = []
         self.pairing: Pairing | None = None
         self.labels: list[str] = []
+        self.order = _match_names(*(side.output_names for side in sides))
         self._changes: list[Array] = []
         self._diagrams = [side.net._wiring for side in sides if side.net is not None]
         if len(self._diagrams) < 2:
@@ -63,7 +68,8 @@ class Pair:
         outputs = self._diagrams[0].target_types
         names = self._diagrams[0].output_names or [""] * len(outputs)
         self.labels = [_label("output", name, k, len(names)) for k, name in enumerate(names)]
-        if gradients and outputs == self._diagrams[1].target_types:
+        theirs = self._in_order(1, self._diagrams[1].target_types)
+        if gradients and [w.shape for w in outputs] == [w.shape for w in theirs]:
             draw = np.random.default_rng(1)
             self._changes = [
                 np.asarray(draw.integers(-64, 64, w.shape) / 32 + 1 / 64) for w in outputs
@@ -127,10 +133,12 @@ class Pair:
     def run_source(self, k: int, point: Point) -> list[Array]:
         """Run a side itself, and return what the outputs of its netlist stand for."""
         side, weights = self.sides[k], self.weights_at(k, point)
-        outputs = side.run(point.inputs, weights)
+        outputs = self._in_order(k, side.run(point.inputs, weights))
         if not self._gradients or self.pairing is None:
             return outputs
-        sent = side.pull_back(point.inputs, weights, self._changes)
+        places = self._in_order(k, range(len(self._changes)))
+        own_changes = [self._changes[places.index(j)] for j in range(len(places))]
+        sent = side.pull_back(point.inputs, weights, own_changes)
         totals = {root: np.zeros(root.wire.shape) for root in self.roots}
         for weight, change in zip(self.pairing.weights[k], sent, strict=False):
             if weight.use:
@@ -139,6 +147,12 @@ class Pair:
         inputs = [by_input.get(j, np.zeros(x.shape)) for j, x in enumerate(point.inputs)]
         changes = [*totals.values(), *inputs]
         return outputs + [changes[wire] for wire in self._differentiated]
+
+    def _in_order(self, side: int, outputs: Sequence[T]) -> list[T]:
+        """Return a side's outputs in the order of the reference's."""
+        if side == 0 or len(outputs) != len(self.order):
+            return list(outputs)
+        return [outputs[k] for k in self.order]
 
     @property
     def changes(self) -> list[Array]:
@@ -181,14 +195,15 @@ class Pair:
     def _build(self, k: int) -> Netlist:
         assert self.pairing is not None
         diagram, count = self._diagrams[k], len(self.roots)
-        changes = [w._replace(kind="real") for w in diagram.target_types] if self._gradients else []
+        targets = self._in_order(k, diagram.target_types)
+        changes = [w._replace(kind="real") for w in targets] if self._gradients else []
         sources = (*(root.wire for root in self.roots), *self._input_types, *changes)
         net = Netlist([Parameter(root.name) for root in self.roots], sources)
         stated: list[tuple[Step, Trail]] | None = [] if self._gradients else None
         numbers = {root: j for j, root in enumerate(self.roots)}
         wires = [_add_weight(net, weight, numbers, stated) for weight in self.pairing.weights[k]]
         wires += [count + position for position in self.sides[k].positions]
-        outputs = net.inline(diagram, wires, stated=stated)
+        outputs = self._in_order(k, net.inline(diagram, wires, stated=stated))
         if stated is not None:
             sent: dict[int, list[int]] = {}
             for change, wire in enumerate(outputs, len(sources) - len(changes)):
@@ -198,6 +213,14 @@ class Pair:
             outputs += [net.total(sent.get(wire, ()), wire) for wire in self._differentiated]
         net.finish(outputs, [*self.example.names, *[""] * len(changes)])
         return net
+
+
+def _match_names(mine: list[str], theirs: list[str]) -> list[int]:
+    """Return the place in `theirs` of each of `mine`, if they are the same names."""
+    if sorted(mine) != sorted(theirs):
+        return []
+    ranked = (sorted(range(len(names)), key=names.__getitem__) for names in (mine, theirs))
+    return [place for _, place in sorted(zip(*ranked, strict=True))]
 
 
 def _add_weight(net: Netlist, weight: Weight, numbers: dict[Any, int], stated: Any) -> int:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import final
 
 import numpy as np
@@ -77,7 +78,17 @@ class Probes:
             yield self._point(
                 "large integers", None, lambda x: self._draw.integers(-300, 300, x.shape)
             )
-        for c in self._constants(whole=False):
+        yield from self._around(self._constants(whole=False))
+
+    def between_constants(self, rtol: float) -> Iterator[Point]:
+        """Yield inputs halfway between two constants that are near, and not on both sides."""
+        mine, theirs = (_constants_in(net, whole=False) for net in self._pair.nets)
+        pairs = (pair for pair in pairwise(sorted(mine | theirs)) if set(pair) & (mine ^ theirs))
+        middles = [(a + b) / 2 for a, b in pairs if math.isclose(a, b, rel_tol=rtol)]
+        return self._around(middles[:_MOST_CONSTANTS])
+
+    def _around(self, constants: Sequence[float]) -> Iterator[Point]:
+        for c in constants:
             around = [c, -c, 1.5 * c, -1.5 * c, c / 2, -c / 2]
             point = self._point(f"an input at and around ±{c:g}", self._mixing(around, 0.7))
             yield point._replace(is_extreme=True)

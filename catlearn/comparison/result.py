@@ -166,7 +166,10 @@ def _describe_rows(rows: Sequence[BlockPair]) -> list[str]:
 
 def describe_difference(pair: Pair, found: Difference) -> Counterexample:
     """Return a difference as a counterexample that the user can run."""
-    label = pair.labels[found.output] if pair.labels else f"output {found.output + 1}"
+    if found.is_in_number:
+        label = "a Python number among the outputs"
+    else:
+        label = pair.labels[found.output] if pair.labels else f"output {found.output + 1}"
     a, b = (f"{x:.7g}" if isinstance(x, float) else str(x) for x in found.values)
     what = f"{label} has the shape" if found.entry is None else f"{label} is"
     if found.entry:

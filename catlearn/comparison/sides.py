@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import numbers
 import os
+import threading
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +21,7 @@ from catlearn.diagram.terms import Diagram
 from catlearn.errors import CatlearnError, InputError, KindError, pluralise, short_repr
 from catlearn.interop.onnx.running import OnnxFile, draw_example
 from catlearn.interop.torch import from_torch
-from catlearn.interop.torch.arguments import call_arguments, input_names, map_tensors
+from catlearn.interop.torch.arguments import call_arguments, input_names, iter_leaves, map_tensors
 from catlearn.interop.torch.functions import as_module
 from catlearn.interop.torch.side_effects import restoring, silencing
 from catlearn.interop.torch.tensors import array_of, is_on_meta, pytorch, submodules, tensors_in
@@ -37,6 +39,8 @@ class Side(ABC):
         net: Its diagram, or None if it has none.
         weights: The value of each parameter of `net`, or None on the meta device.
         positions: For each input of `net`, its position among the example's arrays.
+        output_names: The name of each output, or "". It is empty if none is known.
+        numbers: The plain Python numbers that the last run returned. No diagram has them.
         notes: What the user should know about how it was read.
     """
 
@@ -48,6 +52,8 @@ class Side(ABC):
         self.net: Para | None = None
         self.weights: list[Array] | None = []
         self.positions: list[int] = []
+        self.output_names: list[str] = []
+        self.numbers: list[Any] = []
         self.notes: list[str] = []
 
     def draw_example(self, other: Side) -> Any:
@@ -110,20 +116,39 @@ class _TorchSide(Side):
     def __init__(self, source: Any, role: str) -> None:
         super().__init__(role)
         self._module = as_module(source)
+        self._paused: list[Any] = []  # the modules that were in training mode
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        training = [part for part in submodules(self._module) if part.training]
-        changes_with_mode = ("Dropout", "BatchNorm")
-        if any(word in type(part).__name__ for part in training for word in changes_with_mode):
-            self.notes.append(f"The {self.role} is in training mode, and is read as after eval().")
         try:
-            for part in training:
-                part.training = False
+            self._stop_training(self._module)
             yield
         finally:
-            for part in training:
+            for part in self._paused:
                 part.training = True
+
+    def _stop_training(self, module: Any) -> None:
+        """Put a module and its parts in eval mode, until the side is no longer in use."""
+        for part in submodules(module):
+            if part.training:
+                part.training = False
+                self._paused.append(part)
+                if any(word in type(part).__name__ for word in ("Dropout", "BatchNorm")):
+                    note = f"The {self.role} is in training mode, and is read as after eval()."
+                    self.notes.append(note)
+
+    def _meeting_modules(self) -> Any:
+        """Return a context in which a module that is called leaves training mode first.
+
+        A function may reach a module in any way, such as through a list or another function.
+        """
+        thread = threading.get_ident()
+
+        def meet(module: Any, _: Any) -> None:
+            if module.training and threading.get_ident() == thread:
+                self._stop_training(module)
+
+        return pytorch().nn.modules.module.register_module_forward_pre_hook(meet)
 
     def load(self, example: Example) -> None:
         self._example, self.positions = example, list(range(len(example.arrays)))
@@ -132,7 +157,7 @@ class _TorchSide(Side):
         if not any(example.names):
             example.names = input_names(self._module, *call_arguments(tensors))
         try:
-            with self._noting_warnings():
+            with self._noting_warnings(), self._meeting_modules():
                 self.net, p = from_torch(self._module, tensors, state=False)
         except CatlearnError as failure:
             if is_on_meta(self._module) or not self._runs(example):
@@ -140,6 +165,9 @@ class _TorchSide(Side):
             self.notes.append(f"The {self.role} has no diagram, so it is only tested. {failure}")
             return
         self.weights = None if p is None else list(map(np.asarray, p))
+        self.output_names = list(self.net._wiring.output_names)
+        if p is not None:
+            self._runs(example)  # which shows all that it returns
 
     def _runs(self, example: Example) -> bool:
         try:
@@ -173,6 +201,8 @@ class _TorchSide(Side):
         torch, module = pytorch(), self._module
         own = dict(module.named_parameters())
         state = {name: x.clone() for name, x in module.named_buffers()}
+        if self.net is None:  # or else the import has shown that no weight changes in place
+            state |= {name: x.detach().clone() for name, x in own.items()}
         for name, array in zip(self._names, weights or (), strict=False):
             device = "cpu" if own[name].is_meta else own[name].device
             tensor = torch.tensor(np.asarray(array), dtype=own[name].dtype, device=device)
@@ -184,9 +214,13 @@ class _TorchSide(Side):
             return x.clone()  # which the module may change in place
 
         args, kwargs = map_tensors(track, call_arguments(self._example.as_tensors(inputs)))
-        with silencing(), restoring(module), torch.random.fork_rng([]):
+        with silencing(), restoring(module), self._meeting_modules(), torch.random.fork_rng([]):
             torch.default_generator.manual_seed(0)  # so that equal noise is drawn alike
             result = torch.func.functional_call(module, state, args, kwargs)
+        found = [(".".join(keys), x) for keys, x in iter_leaves(result)]
+        self.output_names = [name for name, x in found if isinstance(x, torch.Tensor)]
+        found.sort(key=lambda each: each[0])
+        self.numbers = [x for _, x in found if isinstance(x, numbers.Real)]
         return tensors_in(result), [*(own[name] for name in self._names), *leaves]
 
 
@@ -197,6 +231,7 @@ class _OnnxSide(Side):
     def __init__(self, path: Any, role: str) -> None:
         super().__init__(role)
         self._file = OnnxFile(path)
+        self.output_names = self._file.output_names
 
     def draw_example(self, other: Side) -> Any:
         files = [side._file for side in (self, other) if isinstance(side, _OnnxSide)]
@@ -238,6 +273,7 @@ class _DiagramSide(Side):
     def __init__(self, net: Para, params: Any, role: str) -> None:
         super().__init__(role)
         self.net, self._values = net, Netlist.of(net._wiring)
+        self.output_names = list(net._wiring.output_names)
         self.weights = None if params is None and net.params else _read_params(net, params, role)
 
     def draw_example(self, other: Side) -> Any:

@@ -105,6 +105,15 @@ class Pairing:
         """Return the names of a side's weights that are constants on the other side."""
         return [weight.name for weight in self.weights[side] if weight.constant is not None]
 
+    def untied(self, side: int) -> list[str]:
+        """Return the names of a side's weights that share entries of one on the other side."""
+        users: dict[Hashable, list[str]] = defaultdict(list)
+        for weight in self.weights[side]:
+            if weight.use:
+                ends = tuple((part.start, part.stop) for part in weight.use.window)
+                users[weight.use.root, ends].append(weight.name)
+        return [name for names in users.values() if len(names) > 1 for name in names]
+
     @property
     def is_complete(self) -> bool:
         return all(len(root.sides) == 2 for root in self.roots)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import inspect
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import partial
 from itertools import zip_longest
@@ -94,14 +94,22 @@ def input_names(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> l
     return names
 
 
-def output_names(result: Any, name: str = "") -> list[str]:
-    """Return the key or field that holds each of ``tensors_in(result)``, or else `name`."""
+def output_names(result: Any) -> list[str]:
+    """Return the key or field that holds each of ``tensors_in(result)``, or else ""."""
+    tensor = pytorch().Tensor
+    return [keys[-1] if keys else "" for keys, x in iter_leaves(result) if isinstance(x, tensor)]
+
+
+def iter_leaves(result: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Yield what nested containers hold, each with the keys and fields that lead to it."""
     if isinstance(result, Mapping):
-        result = [(str(key), part) for key, part in result.items()]
+        parts = [(str(key), part) for key, part in result.items()]
     elif is_dataclass(result):
-        result = [(field.name, getattr(result, field.name)) for field in fields(result)]
+        parts = [(field.name, getattr(result, field.name)) for field in fields(result)]
     elif isinstance(result, tuple | list):
-        result = list(zip_longest(getattr(result, "_fields", ()), result, fillvalue=name))
+        parts = list(zip_longest(getattr(result, "_fields", ()), result, fillvalue=""))
     else:
-        return [name] if isinstance(result, pytorch().Tensor) else []
-    return [each for key, part in result for each in output_names(part, key)]
+        yield keys, result
+        return
+    for key, part in parts:
+        yield from iter_leaves(part, (*keys, key) if key else keys)
