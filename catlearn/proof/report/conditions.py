@@ -21,6 +21,7 @@ from catlearn.notation.printers import to_latex, to_text
 from catlearn.notation.scalars import from_sympy
 from catlearn.notation.tree import Node, unscale
 from catlearn.proof.kernel.certificate import Proof
+from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.conditions import TYPE, Condition, Guard
 from catlearn.proof.kernel.ranges import REALS, Range
 from catlearn.proof.kernel.terms import Term
@@ -162,10 +163,7 @@ def write_assumptions(proof: Proof) -> Iterator[ProofStep]:
     boxes with no formula.
     """
     claim = proof.reading.claim
-    reason = f"counted as equal, to a relative tolerance of {claim.tolerance:g}"
-    for pair in claim.equal_constants:
-        left, right = (to_latex(_shorten_constant(constant)) for constant in pair)
-        yield ProofStep(format_approximation(pair), reason, rf"{left} \approx {right}")
+    yield from write_approximations(claim)
     for k, _, is_assumed in proof.lemmas:
         if is_assumed and not claim.errors[k]._is_arbitrary:
             reason = f"assumed of the error {claim.errors[k].name}, whose inverse has no formula"
@@ -176,6 +174,14 @@ def write_assumptions(proof: Proof) -> Iterator[ProofStep]:
             yield ProofStep(f"{box.name} is one finite array wherever it occurs", reason)
         elif box.role == "opaque":
             yield ProofStep(f"{box.name} has a value", "an imported operation that catlearn lacks")
+
+
+def write_approximations(claim: Statement) -> Iterator[ProofStep]:
+    """Yield the pairs of constants that a claim's tolerance counts as equal."""
+    reason = f"counted as equal, to a relative tolerance of {claim.tolerance:g}"
+    for pair in claim.equal_constants:
+        left, right = (to_latex(_shorten_constant(constant)) for constant in pair)
+        yield ProofStep(format_approximation(pair), reason, rf"{left} \approx {right}")
 
 
 def format_approximation(pair: tuple[Any, Any]) -> str:
