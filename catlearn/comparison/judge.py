@@ -101,7 +101,7 @@ class Judge:
         return None
 
     def _difference_in_numbers(self, point: Point, n_tensors: int) -> Difference | None:
-        """Compare the Python numbers of the last run. Their rounding is not known, so be lenient."""
+        """Compare the Python numbers of the last run. Their rounding may be large."""
         mine, theirs = (side.numbers for side in self._pair.sides)
         if point.is_extreme or len(mine) != len(theirs):
             return None

@@ -285,3 +285,51 @@ def test_a_diagram_is_compared_with_a_module():
 def test_bad_input_is_refused(arguments, options, error, words):
     with pytest.raises(error, match=words):
         compare(*arguments, **options)
+
+
+def test_outputs_pair_by_their_keys():
+    def named(x):
+        return {"a": {"y": x + 1}, "b": {"y": x.sum(0)}, "c": x * x}
+
+    def reordered(x):
+        return {"b": {"y": x.sum(0)}, "c": x * x, "a": {"y": x + 1}}
+
+    x = torch.randn(2, 3)
+    assert compare(named, reordered, x, gradients=True, **LONG).status == "proved"
+    swapped = compare(lambda x: {"a": x + 1, "b": -x}, lambda x: {"b": x + 1, "a": -x}, x, **LONG)
+    assert swapped.status == "different"
+
+
+@pytest.mark.parametrize(("number", "status"), [(1.0, "close"), (2.0, "different")])
+def test_python_numbers_among_the_outputs_are_tested(number, status):
+    result = compare(lambda x: (-x, 1.0), lambda x: (-x, number), torch.randn(2), **LONG)
+    assert result.status == status and "Python number" in str(result)
+
+
+def test_an_input_between_two_near_thresholds_is_found():
+    pair = (lambda x: (x > 1000.0).float()), (lambda x: (x > 1000.01).float())
+    assert_sources_differ(compare(*pair, torch.randn(4), **LONG), *pair)
+
+
+def test_a_module_that_is_reached_through_a_list_is_read_in_eval_mode_and_left_alone():
+    layers = [nn.BatchNorm1d(2)]
+    assert compare(copy.deepcopy(layers[0]), lambda x: layers[0](x), torch.randn(3, 2), **LONG)
+    assert layers[0].training and layers[0].num_batches_tracked == 0
+
+
+def test_a_weight_that_a_module_changes_in_place_is_left_alone():
+    table = nn.Embedding(3, 4, max_norm=0.1)
+    before = table.weight.detach().clone()
+    assert compare(table, table, torch.arange(3), **LONG)
+    assert torch.equal(table.weight, before)
+
+
+def test_gradients_are_compared_if_an_output_has_another_dtype():
+    pair = (lambda x: (x * x, (x > 0).long())), (lambda x: (x * x.detach(), (x > 0).float()))
+    assert compare(*pair, torch.randn(3), gradients=True, **LONG).status == "different"
+
+
+def test_copies_of_a_tied_weight_are_noted():
+    layer = nn.Linear(2, 2, bias=False)
+    tied, untied = nn.Sequential(layer, layer), nn.Sequential(layer, copy.deepcopy(layer))
+    assert "tied on the other side" in str(compare(tied, untied, torch.randn(2), **LONG))

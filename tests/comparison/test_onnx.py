@@ -50,3 +50,13 @@ def test_the_command_refuses_bad_input(files, tmp_path, capsys):
     assert main(["compare", *pair, "-o", pair[0]]) == 2
     assert main(["compare", *pair, "--timeout", "1e-6"]) == 2
     assert "no open length called 'm'" in capsys.readouterr().err
+
+
+def test_outputs_of_two_files_pair_by_name(tmp_path):
+    head = '<ir_version: 10, opset_import: ["" : 18]> g (float[2] x) => '
+    paths = []
+    for first, second in ("ab", "ba"):
+        text = f"(float[2] {first}, float[2] {second}) {{ a = Neg(x) b = Tanh(x) }}"
+        paths.append(tmp_path / f"{first}.onnx")
+        onnx.save(onnx.parser.parse_model(head + text), paths[-1])
+    assert compare(*paths, timeout=600).status == "proved"

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from catlearn import Para, R, ops, prove
+from catlearn.diagram.boxes import Copy
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.overlay import Cut, Overlay
 from catlearn.proof.kernel.rejection import RejectedError
@@ -73,3 +74,36 @@ def test_a_wire_that_may_be_infinite_is_no_variable():
     assert output not in overlay.unbounded
     with pytest.raises(RejectedError, match="infinite"):
         overlay.lemma(Cut(output, output, (masked,)))
+
+
+@pytest.mark.parametrize(
+    ("partly", "wholly"),
+    [
+        (lambda x, y: ops.where(x > 0, y, 0), lambda x, y: y * ops.where(x > 0, 1.0, 0.0)),
+        (lambda x, y: y[0] * x, lambda x, y: (y * np.array([1, 0])).sum() * x),
+    ],
+)
+def test_a_cut_keeps_the_conditions_of_entries_that_only_the_right_side_reads(partly, wholly):
+    f, g = (Para.from_callable(lambda x, h=h: h(x, 1 / x), R(2)) for h in (partly, wholly))
+    overlay = Overlay(Statement(f, g, ()), ())
+    (partner,) = (overlay.left[wire] for wire in overlay.sides[0].outputs)
+    last = sum(type(step.box) is not Copy for step in overlay.sides[1].steps) - 1
+
+    def visit(k, wire):
+        if k == last:  # the two agree for any finite value of 1/x, which is wire 1
+            cut = Cut(wire, partner, (1,))
+            lemma = overlay.lemma(cut)
+            assert prove(lemma.lhs, lemma.rhs, timeout=600).conditions == ()
+            overlay.cut(cut, has_conditions=False)
+
+    overlay.add_right_side(visit)
+    rest = overlay.remaining_claim()
+    assert overlay.is_closed
+    assert prove(rest.lhs, rest.rhs, timeout=600).conditions == ("x ≠ 0",)
+
+
+def test_constants_that_a_lemma_counts_as_equal_are_conditions():
+    f, g = (tower(lambda x, c=c: c * by_sigmoid(x)) for c in (1.5, 1.5000001))
+    verdict = prove(f, g, relabel=False, constant_tolerance=1e-6, timeout=600)
+    assert verdict and "cut" in verdict.certificate
+    assert any("≈" in each for each in verdict.conditions)

@@ -31,6 +31,7 @@ from catlearn.proof.kernel.overlay import Cut, Overlay
 from catlearn.proof.kernel.rejection import RejectedError
 from catlearn.proof.prover import Prover
 from catlearn.proof.report.claims import format_claim
+from catlearn.proof.report.conditions import write_approximations
 from catlearn.proof.report.verdict import ProofStep, Verdict
 
 _MOST_PARTNERS = 3  # that are tried for one wire
@@ -66,7 +67,7 @@ class Lemmas:
     def __init__(self, end: float) -> None:
         self.end = end
         self.certificates: list[list[Any]] = []
-        self.equal_constants: list[tuple[Any, Any]] = []
+        self.approximations: list[list[ProofStep]] = []  # for each certificate
         self.tried: dict[Hashable, _Lemma | None] = {}
 
     def prove(self, overlay: Overlay, cut: Cut) -> _Lemma | None:
@@ -87,7 +88,7 @@ class Lemmas:
         lemma = [bool(proved.tolerance), proved.exact_constants, verdict.certificate]
         has_conditions = check_cut(overlay, cut, lemma)
         self.certificates.append(lemma)
-        self.equal_constants += proved.equal_constants
+        self.approximations.append(list(write_approximations(proved)))
         is_about_values = any(each.reason != SHAPES for each in verdict.conditions)
         return _Lemma(len(self.certificates) - 1, has_conditions, is_about_values)
 
@@ -125,6 +126,7 @@ class Sweep:
         self.right_steps: dict[int, int] = {}
         self._cuts: list[list[Any]] = []
         self._failures = 0
+        self._has_near_tables = False
         self.adds_conditions = False
         left, right = overlay.sides
         self._inputs = (1 << left.n_sources) - (1 << left.n_params)
@@ -206,12 +208,16 @@ class Sweep:
         cuts = [[used.index(n) if n in used else n, *fields] for n, *fields in self._cuts]
         lemmas = [self._lemmas.certificates[number] for number in used]
         cut = {"order": list(self._order), "lemmas": lemmas, "cuts": cuts}
+        near = [each for number in used for each in self._lemmas.approximations[number]]
+        if self._has_near_tables:
+            reason = f"counted as equal, to a relative tolerance of {claim.tolerance:g}"
+            near.append(ProofStep("each table of constants ≈ its partner", reason))
         verdict = Verdict(
             "proved",
             format_claim(claim, sides, "="),
             "a lemma for each pair of blocks",
-            self._describe(len(used)),
-            rest.conditions,
+            self._describe(len(used), is_exact=not near),
+            tuple(dict.fromkeys([*rest.conditions, *near])),
             sides=(claim.lhs, claim.rhs),
             definitions=_needed_definitions(rest),
             certificate={**rest.certificate, "cut": cut},
@@ -219,13 +225,13 @@ class Sweep:
         )
         return verdict if verdict.check() else None
 
-    def _describe(self, n_lemmas: int) -> tuple[ProofStep, ...]:
+    def _describe(self, n_lemmas: int, *, is_exact: bool) -> tuple[ProofStep, ...]:
         same = sum(join.cut.wire == join.cut.partner for join in self.joins)
         steps = [ProofStep(f"The sides share {pluralise(same, 'wire')}: same box, same arguments.")]
         if self._cuts:
             count, lemmas = pluralise(len(self._cuts), "more wire"), pluralise(n_lemmas, "lemma")
             steps.append(ProofStep(f"They are shown to share {count}, by {lemmas}."))
-        if self._lemmas.equal_constants or any(number == -1 for number, *_ in self._cuts):
+        if not is_exact:
             tolerance = self.overlay.claim.tolerance
             steps.append(ProofStep(f"Constants that agree within {tolerance:g} count as equal."))
         return tuple(steps)
@@ -284,6 +290,7 @@ class Sweep:
         overlay, partners = self.overlay, self._partners(k, wire)
         for cut in partners[:_MOST_PARTNERS]:
             if not self._supports[wire] and overlay.are_near_constants(cut):
+                self._has_near_tables |= not overlay.are_near_constants(cut, exactly=True)
                 return self._accept(k, cut, _Lemma(-1, False))
             for frontier in self._frontiers(cut, unpaired):
                 if not assumes and self._failures > _MOST_FAILURES:

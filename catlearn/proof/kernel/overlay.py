@@ -13,6 +13,7 @@ Three things make this sound:
   compose. Both wires of a lemma with conditions become outputs of both sides. The conditions are
   then those of the new claim, which lists them and needs a point that meets them all.
 - A frontier wire that nothing reads any more becomes an output too, to keep its own conditions.
+  If it is still read, but perhaps not in every entry, the wire that was cut becomes an output.
 """
 
 from __future__ import annotations
@@ -31,9 +32,10 @@ from catlearn.diagram.boxes import Box
 from catlearn.diagram.builder import Builder
 from catlearn.diagram.objects import Shape, Wire
 from catlearn.diagram.wiring import Step, Wiring
-from catlearn.primitives.formula import Formula
-from catlearn.primitives.linear import Constant, Sum
-from catlearn.primitives.reductions import Softmax
+from catlearn.primitives.formula import Formula, used_slots
+from catlearn.primitives.layout import Broadcast, Concatenate, Reshape, Split, Transpose
+from catlearn.primitives.linear import Constant, Contract, Sum
+from catlearn.primitives.reductions import Reduction, Softmax
 from catlearn.primitives.stated import strip_stated_reverses
 from catlearn.primitives.tracer import Tracer
 from catlearn.proof.kernel.claim import Order, Statement
@@ -42,6 +44,8 @@ from catlearn.proof.kernel.rejection import require
 from catlearn.proof.kernel.wires import WireReading
 
 _MOST_UNBOUNDED = 200  # boxes that are read to see whether infinite values have gone
+# These have a value only if all the entries of their arguments do.
+_PLAIN_BOXES = Broadcast, Concatenate, Contract, Reshape, Split, Sum, Transpose
 
 
 class Cut(NamedTuple):
@@ -82,7 +86,7 @@ class Overlay:
         self._is_finite: dict[Hashable, bool] = {}
         self._replaced: dict[int, int] = {}
         self._kept: list[int] = []
-        self._frontiers: set[int] = set()
+        self._cuts: list[Cut] = []
         self._outputs: list[int] = []
         self.sides = [strip_stated_reverses(f._wiring).flat for f in (claim.lhs, claim.rhs)]
         left, right = self.sides
@@ -130,7 +134,7 @@ class Overlay:
         new = self._replaced[cut.wire] = self._rearrange(self._builder, cut.partner, cut)
         for step in self._builder.steps[-3:]:
             self._note(step)
-        self._frontiers.update(cut.frontier)
+        self._cuts.append(cut)
         if has_conditions:
             self._kept += [cut.wire, new]
 
@@ -159,7 +163,7 @@ class Overlay:
         lhs, rhs = (Para._from_wiring(builder.finish([end])) for end in ends)
         return Statement(lhs, rhs, ())
 
-    def are_near_constants(self, cut: Cut) -> bool:
+    def are_near_constants(self, cut: Cut, *, exactly: bool = False) -> bool:
         """Return whether a cut joins constant arrays that agree within the claim's tolerance."""
         leaves, steps = self.cone([cut.partner, cut.wire], ())
         if leaves or not all(_is_table(step.box) for step in steps):
@@ -168,14 +172,26 @@ class Overlay:
         (a,), (b,) = (evaluate_numerically(f._wiring, [], float) for f in (lemma.lhs, lemma.rhs))
         with np.errstate(all="ignore"):
             gaps = np.where(a == b, 0, abs(a - b) / np.maximum(abs(a), abs(b)))
-        return lemma.lhs.cod == lemma.rhs.cod and bool((gaps <= self.claim.tolerance).all())
+        tolerance = 0 if exactly else self.claim.tolerance
+        return lemma.lhs.cod == lemma.rhs.cod and bool((gaps <= tolerance).all())
 
     def extra_outputs(self) -> list[int]:
         """Return the wires that both sides must output, so that no condition is lost."""
         ends = [self.left[k] for k in self.sides[0].outputs] + self._outputs + self._kept
         live = {wire for step in self._builder.live_steps(ends) for wire in step.targets}
-        dropped = sorted(w for w in self._frontiers - live if w in self.producers)
-        return list(dict.fromkeys(self._kept + dropped))
+        frontiers = {w for cut in self._cuts for w in cut.frontier if w in self.producers}
+        dropped = sorted(frontiers - live)
+        partly_used = frontiers - self._wires_with_values(ends + dropped)
+        readers = [cut.wire for cut in self._cuts if not partly_used.isdisjoint(cut.frontier)]
+        return list(dict.fromkeys(self._kept + dropped + readers))
+
+    def _wires_with_values(self, ends: list[int]) -> set[int]:
+        """Return wires that have a value in every entry, wherever the wires `ends` do."""
+        found = set(ends)
+        for box, sources, targets in reversed(self._builder.steps):
+            if found.issuperset(targets) and _uses_every_entry(box):
+                found.update(sources)
+        return found
 
     def remaining_claim(self) -> Statement:
         """Return the claim that is left after the cuts, with the left side's parameters."""
@@ -262,6 +278,15 @@ class Overlay:
             x = x.reshape(wanted.shape)
         require(x.type == wanted, "a partner has another type")
         return x.wire
+
+
+def _uses_every_entry(box: Box) -> bool:
+    """Return whether a box is known to need all entries of its arguments, unlike `where`."""
+    if type(box) is Formula:
+        exprs = box.exprs_as_written
+        used = {slot for expr in exprs for slot in used_slots(expr)}
+        return len(used) == len(box.sources) and not any(e.has(sp.Piecewise) for e in exprs)
+    return type(box) in _PLAIN_BOXES or isinstance(box, Reduction)
 
 
 def _is_table(box: Box) -> bool:
