@@ -277,6 +277,20 @@ def test_a_certificate_cannot_sum_along_other_axes():
     assert not verdict.check(json.loads(swapped))
 
 
+@pytest.mark.parametrize("reduce", [ops.sum, ops.max])
+def test_a_certificate_cannot_reduce_a_longer_array_as_it_does_a_shorter(reduce):
+    """A linear sum of two terms cannot bound each of three entries, so absurdities would follow."""
+    f = traced(lambda short, long, other: reduce(short) + long[0] + other[0], R(2) @ R(3) @ R(2))
+    verdict = prove(f, f)
+    reading = check(Statement(f, f, ()), verdict.certificate).reading
+    _, long, other = (source.item() for source in reading.sources)
+    boxes = (term for term in reading.graph.terms if term.op == "box")
+    (total,) = (term for term in boxes if isinstance(term.label.box, ReduceSum | ReduceMax))
+    for array, is_allowed in ((other, True), (long, False)):
+        terms = [*verdict.certificate["terms"], ["like", total.index, array.index]]
+        assert verdict.check(verdict.certificate | {"terms": terms}) is is_allowed
+
+
 def test_the_simplex_method_finds_weights_when_there_are_some():
     draw = np.random.default_rng(0)
     for _ in range(40):

@@ -41,7 +41,13 @@ from catlearn.proof.kernel.functions import FUNCTIONS
 from catlearn.proof.kernel.interpretation import CoordinateReading, Goal, Reading
 from catlearn.proof.kernel.inverses import has_formula, inverse_rule
 from catlearn.proof.kernel.loops import Induction, Recurrence
-from catlearn.proof.kernel.order import AXIS_BOXES, apply_along, broadcasts_to, lengths_by_name
+from catlearn.proof.kernel.order import (
+    AXIS_BOXES,
+    apply_along,
+    broadcasts_to,
+    lengths_by_name,
+    reduces_own_axes,
+)
 from catlearn.proof.kernel.points import Evaluation, Point, admits
 from catlearn.proof.kernel.ranges import NONZERO
 from catlearn.proof.kernel.rejection import RejectedError, require
@@ -391,7 +397,9 @@ def _build_term(reading: Reading, op: str, label: Any, args: list[Any]) -> Term:
     require(all(isinstance(arg, Term) for arg in args), "an argument is not a term")
     match op, len(args):
         case "like", count if count == len(label.args):
-            return label.with_args(args)
+            term = label.with_args(args)
+            require(reduces_own_axes(term, reading.claim.source_types), "other axes")
+            return term
         case "number", 0:
             return graph.number(parse_fraction(label))
         case "power", 1:

@@ -72,6 +72,16 @@ def broadcasts_to(term: Term, shape: Shape, sources: Wires) -> bool:
     return all(axes_of_shape(own_shape(part, sources)).items() <= allowed for part in parts)
 
 
+def reduces_own_axes(term: Term, sources: Wires) -> bool:
+    """Return False for a sum or a maximum of an array that does not have the shape of its wire.
+
+    The rules that these bound their entries would be false of it: two terms cannot bound three.
+    """
+    if term.op != "box" or not isinstance(term.label.box, ReduceSum | ReduceMax):
+        return True
+    return broadcasts_to(term.args[0], term.label.box.wire.shape, sources)
+
+
 def lengths_by_name(wirings: Iterable[Wiring]) -> dict[str, Length]:
     """Return the lengths of the axes in a claim's diagrams, and 1. None of them can be 0."""
     lengths = {n for wiring in wirings for wire in wiring.flat.types for n in wire.shape}
