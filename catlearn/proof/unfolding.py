@@ -32,6 +32,10 @@ _ON_NOISE = ProofStep(
     "uniform ξ outside [0, 1] counts as the nearer of 0 and 1."
 )
 _ON_TURNING = ProofStep("A loop from the last row is a loop from the first, between two flips.")
+_ON_DECAY = ProofStep(
+    "The closed form needs each decay to be positive. Where one is not, the loop still has a "
+    "value, and nothing is proved of it."
+)
 _ON_MODE = ProofStep("One ξ is the mode: a module is in training where that is above 0.")
 _ON_STATISTICS = ProofStep(
     "Batch norm uses its stored statistics, except in what nn.in_training gave."
@@ -116,7 +120,8 @@ class Unfolder:
         for solved in _iter_solutions(claim):
             if verdict := self._prove_on_wires(solved.claim):
                 how = {"turns": turns, "cells": cells, "solved": solved.records, "unrolls": False}
-                verdict = _record_unfolding(verdict, [*steps, *solved.steps], noise=noise, **how)
+                steps += [*solved.steps, _ON_DECAY] if solved.may_add_conditions else solved.steps
+                verdict = _record_unfolding(verdict, steps, noise=noise, **how)
                 return verdict, not solved.may_add_conditions
         return None, False
 
@@ -162,14 +167,18 @@ def _iter_solutions(claim: Statement) -> Iterator[Solved]:
     """Yield the claim as it is, and then with closed forms for its loops, spelt in each way.
 
     At a fixed length cumsum is traced as padded shifts, which a triangular mask is slow to match.
+    With dims it comes second, for a total before each step that is written as cumsum(x) − x.
     """
     yield Solved(claim, [], [])
     is_fixed = any(type(loop.steps) is int for loop in claim_reductions.loops_of(claim))
     may_have_cumsum = is_fixed and claim_reductions.boxes_of(claim, Pad)
-    for by_cumsum in (True, False) if may_have_cumsum else (False,):
+    spellings = []
+    for by_cumsum in (True, False) if may_have_cumsum else (False, True):
         solved = solve_loops(claim, by_cumsum=by_cumsum)
-        if not solved.records:
+        sides = solved.claim.lhs._wiring, solved.claim.rhs._wiring
+        if not solved.records or sides in spellings:
             break
+        spellings.append(sides)
         yield solved
 
 

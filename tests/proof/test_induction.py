@@ -212,6 +212,22 @@ def test_a_decay_that_may_be_negative_hides_no_counterexample():
     assert prove(loop, wrong).status == "refuted"
 
 
+@pytest.mark.parametrize(("decay", "is_assumed"), [(lambda w: w, True), (exp, False)])
+def test_a_proof_says_when_it_leaves_out_decays_that_are_not_positive(decay, is_assumed):
+    loop = traced(lambda s, w, a: decay(w) * s + a, R() ** 3).scan(T)
+    before = traced(lambda s, w, x: loop(2 * s, w, 2 * x), loop.dom)
+    verdict = prove(before, traced(lambda s, w, x: 2 * loop(s, w, x), loop.dom))
+    assert verdict.status == "proved"
+    assert ("nothing is proved of it" in str(verdict)) is is_assumed is bool(verdict.conditions)
+
+
+def test_the_total_before_each_step_is_a_cumsum_less_the_row():
+    loop = traced(lambda s, a: (s + a, s), R() ** 2).scan(T, state=R())
+    assert prove(loop, traced(lambda s, x: (s + x.sum(), s + cumsum(x) - x), loop.dom))
+    twin = traced(lambda s, x: (s + x.sum(), s + cumsum(x) + x), loop.dom)
+    assert prove(loop, twin).status == "refuted"
+
+
 @pytest.mark.parametrize("length", [T, 1, 3])
 @pytest.mark.parametrize("diagonal", [0, -1])
 def test_a_masked_sum_is_positive_only_if_the_mask_keeps_the_diagonal(length, diagonal):
