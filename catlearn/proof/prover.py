@@ -92,6 +92,7 @@ class Prover:
         self._furthest: Attempt | None = None  # whose residual an unknown verdict shows
         self._refutation: Verdict | None = None  # found already, while a clearer one is sought
         self._is_out_of_time = False
+        self._first_effort = QUICK  # of the first search for a counterexample in coordinates
 
     def advised_verdict(self, timeout: float) -> Verdict:
         """Return the verdict. A refuted one also names any keyword that would prove the claim."""
@@ -261,15 +262,18 @@ class Prover:
         if on_wires:
             stages.insert(_FIRST_SIZES, partial(_prove_by_identities, on_wires[0]))
             stages.append(partial(_prove_by_identities, on_wires[0], THOROUGH))
+        # A difference that shows only at a tie or at 0 takes more points to find.
+        stages += [partial(self._refute_at_sizes, sizes, THOROUGH) for sizes in choices[:1]]
         if (verdict := first_verdict(stages)) is None and choices:
             self._tried.append(
                 f"No counterexample at {pluralise(len(choices), 'choice')} of sizes."
             )
         return verdict
 
-    def _refute_at_sizes(self, sizes: Mapping[Dim, int]) -> Verdict | None:
+    def _refute_at_sizes(self, sizes: Mapping[Dim, int], effort: Effort = QUICK) -> Verdict | None:
         """Seek a counterexample with the dims fixed at `sizes`."""
         instance = Prover(unroll_claim(self._claim.at(sizes)), self._naming.sides, is_instance=True)
+        instance._first_effort = effort
         verdict = instance._decide_in_any_order()
         if verdict is None or verdict.counterexample is None:
             return None
@@ -353,7 +357,7 @@ class Prover:
             return verdict
 
         stages: list[Stage] = [
-            lambda: attempt.refute_by_example(QUICK),
+            lambda: attempt.refute_by_example(self._first_effort),
             lambda: None if on_wires is None else _prove_by_identities(on_wires),
             by_special_arrays,
             lambda: attempt.prove(QUICK, identities=True),
