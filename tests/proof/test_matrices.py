@@ -107,6 +107,60 @@ def test_invertibility_is_a_listed_condition(size):
     )
 
 
+# The shapes, a left side, what it equals, and what it does not.
+SCALED = {
+    "logdet of a Kronecker product": (
+        [(n, n), (m, m)],
+        lambda A, B: logdet(kron(A, B)),
+        lambda A, B: m * logdet(A) + n * logdet(B),
+        lambda A, B: n * logdet(A) + m * logdet(B),
+    ),
+    "logdet of a multiple": (
+        [(n, n), ()],
+        lambda A, c: logdet(c * A),
+        lambda A, c: logdet(A) + n * ops.log(abs(c)),
+        lambda A, c: logdet(A) + ops.log(abs(c)),
+    ),
+    "a sign that is squared": (
+        [(n, n)],
+        lambda A: det(-A) ** 2,
+        lambda A: det(A) ** 2,
+        lambda A: det(-A) * det(A),
+    ),
+    "a sign that moves": (
+        [(n, n), (n, n), (m, m)],
+        lambda A, B, C: det(-A) * det(B) * det(C),
+        lambda A, B, C: det(A) * det(-B) * det(C),
+        lambda A, B, C: det(A) * det(B) * det(-C),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SCALED)
+def test_a_scale_of_either_sign_comes_out_of_a_determinant(name):
+    shapes, lhs, rhs, twin = SCALED[name]
+    claim = traced(shapes, lhs, rhs, twin)
+    assert verdict_on(claim.true).status == "proved"
+    assert verdict_on(claim.false).status == "refuted"
+    draw = np.random.default_rng(0)
+    for sizes in ({"n": 1, "m": 2}, {"n": 2, "m": 3}):
+        used = {str(dim): sizes[str(dim)] for shape in shapes for dim in shape}
+        left, right = (f.at(**used) for f in claim.true[:2])
+        point = [-draw.random(wire.shape) for wire in left._wiring.source_types]
+        assert at(left, point) == pytest.approx(at(right, point))
+
+
+@pytest.mark.parametrize(
+    ("shapes", "lhs", "rhs"),
+    [
+        ([(n,)], lambda x: ops.relu(x).argmax(), lambda x: x.argmax()),
+        ([(n, n), ()], lambda A, c: ops.sign(det(c * A)) ** 2, lambda A, c: ops.sign(det(A)) ** 2),
+    ],
+)
+def test_a_claim_that_fails_only_at_ties_or_at_zero_is_refuted_with_dims(shapes, lhs, rhs):
+    assert decide(shapes, lhs, rhs).status == "refuted"
+
+
 # Each would follow if a law were used just outside its domain.
 TEMPTING = {
     "an inverse in a branch not taken": (

@@ -51,7 +51,14 @@ from catlearn.proof.kernel.arrays.indices import (
     variables_in,
 )
 from catlearn.proof.kernel.arrays.moves import normalise
-from catlearn.proof.kernel.arrays.scalars import exp, form_power, log, record_signs
+from catlearn.proof.kernel.arrays.scalars import (
+    apply_uninterpreted,
+    exp,
+    form_power,
+    log,
+    nonzero,
+    record_signs,
+)
 from catlearn.proof.kernel.rejection import require
 from catlearn.proof.kernel.terms import Term
 
@@ -188,7 +195,7 @@ class MatrixForms:
         return forms.product(*parts)
 
     def _determinant_of_scaled(self, term: Term, n: Index) -> Form | None:
-        """Return the determinant of c·A or of A ⊗ B, or None if it is neither or has no formula."""
+        """Return the determinant of c·A or of A ⊗ B, or None if it is neither."""
         forms = self._forms
         if factors := _kronecker_factors(term, n):
             (first, m), (second, p) = factors
@@ -201,8 +208,7 @@ class MatrixForms:
             powers = _whole_power(forms, factor, n), self._determinant(scaled[1], n)
         else:
             return None
-        left, right = powers
-        return None if left is None or right is None else forms.product(left, right)
+        return forms.product(*powers)
 
 
 def _matrix_factors(term: Term, n: Index) -> list[tuple[Term, int]]:
@@ -250,13 +256,17 @@ def _sign(forms: Forms, form: Form) -> Form:
     return form_power(forms, form, 0, True)
 
 
-def _whole_power(forms: Forms, x: Form, n: Index) -> Form | None:
-    """Return xⁿ, or None if n has dims and x may not be positive."""
+def _whole_power(forms: Forms, x: Form, n: Index) -> Form:
+    """Return xⁿ. If n has dims, that is |x|ⁿ times a sign which depends on n and on that of x."""
     if n.number is not None:
         return form_power(forms, x, n.number, n.number % 2 == 1)
-    if _sign(forms, x) != {UNIT: 1}:
-        return None
-    return exp(forms, forms.product(forms.number(n), log(forms, x)))
+    size = exp(forms, forms.product(forms.number(n), log(forms, x)))
+    if (sign := _sign(forms, x)) == {UNIT: 1}:
+        return size
+    raised = apply_uninterpreted(forms, ("power", n), sign)
+    if nonzero(forms, x) == {UNIT: 1}:
+        record_signs(forms, raised, [-1, 1])
+    return forms.product(size, _sign(forms, raised))
 
 
 def _identity(forms: Forms, like: Matrix) -> Form:
@@ -331,9 +341,7 @@ def _take_out_invertible(forms: Forms, matrix: Matrix) -> tuple[Form, Matrix]:
         is_multiple = not summand.lengths and delta in summand.factors and not free_in(multiple)
         if is_multiple and _sign(forms, multiple) == {UNIT: 1}:
             divided = forms.product(matrix.form, form_power(forms, multiple, -1, True))
-            power = _whole_power(forms, multiple, n)
-            assert power is not None
-            return power, Matrix(divided, n)
+            return _whole_power(forms, multiple, n), Matrix(divided, n)
     for form, inverse, rows in forms.invertible:
         for each in (matrix, matrix.transposed(forms)) if rows is n and len(form) == 1 else ():
             if form.items() <= each.form.items():
