@@ -7,6 +7,8 @@ untouched, so a chunk that ends badly is run again in halves to find the step th
 from __future__ import annotations
 
 import math
+import sys
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias, cast, final
 
@@ -31,10 +33,16 @@ from catlearn.training.run import (
 from catlearn.training.settings import Settings
 from catlearn.training.task import Task
 
+BROWSER_SECONDS = 30  # that one run may take in a browser, where no signal can stop it
+
 _WHERE_KEPT = "`error.run`, which at a prompt or in a notebook is `sys.last_value.run`"
 
 # Why a chunk failed: the error that a step raised, or the name of what is no longer finite.
 _Problem: TypeAlias = CatlearnError | str
+
+
+class _TimeUp(KeyboardInterrupt):
+    """The interrupt that a run gives itself in a browser. Its text says how to go on."""
 
 
 class _Checkpoint(NamedTuple):
@@ -94,6 +102,7 @@ class Training:
             return self._run_so_far(self._run_epochs())
         except KeyboardInterrupt as interrupt:
             run = self._run_so_far("interrupted")
+            advice = f" {interrupt}" if isinstance(interrupt, _TimeUp) else ""
             if self._settings.interrupt == "raise":
                 vars(interrupt).update(run=run)
                 interrupt.add_note(
@@ -102,7 +111,7 @@ class Training:
                 raise
         warning = InterruptedWarning(
             f"Training was interrupted after step {run.steps:,}, in epoch {run.epochs + 1:,}. "
-            "The result holds the parameters from that step."
+            f"The result holds the parameters from that step.{advice}"
         )
         warning.run = run
         warn(warning)
@@ -127,9 +136,13 @@ class Training:
         callback = self._settings.callback
         join_epochs = callback is None and self._validator is None
         done, _ = _progress_in_epoch(self._now.position)
+        last_epoch = self._now.position.epochs + self._batches.epochs
+        deadline = time.monotonic() + BROWSER_SECONDS if sys.platform == "emscripten" else math.inf
         chunks = self._batches.chunks(self._runner.max_steps, join_epochs=join_epochs, done=done)
         with Progress(max(self._batches.steps - done, 0), self._settings.progress) as progress:
             for chunk in chunks:
+                if self._now.n_chunks and time.monotonic() >= deadline:
+                    raise _TimeUp(_explain_time_limit(self._now.position, last_epoch))
                 if (problem := self._attempt(chunk)) is not None:
                     raise self._explain_failure(chunk, problem)
                 progress.advance(len(chunk.order), self._now.position)
@@ -251,6 +264,19 @@ def _progress_in_epoch(position: Position) -> tuple[int, Any]:
     if position.unfinished is None:
         return 0, 0
     return position.unfinished.steps, position.unfinished.loss
+
+
+def _explain_time_limit(position: Position, last_epoch: int) -> str:
+    """Return why a run in a browser ends at `position`, and how to reach `last_epoch` from it."""
+    left = last_epoch - position.epochs
+    if position.param_names is None:  # a Model, which has no `resume`
+        way_on = f"train for {pluralise(left, 'more epoch')} from the parameters so far"
+    else:
+        way_on = f"call train again with resume=run and epochs={left}, where run is the run so far"
+    return (
+        f"In a browser Stop does nothing, so a run ends after {BROWSER_SECONDS} seconds. "
+        f"To finish it, {way_on}."
+    )
 
 
 def _stopped_error(run: Run, where: str, problem: CatlearnError) -> CatlearnError:

@@ -63,8 +63,8 @@ class Run:
     Attributes:
         params: The parameters, ready for ``implement``.
         state: Everything that a step changes: the parameters and the optimiser's state.
-        status: "finished"; "stopped" by the callback or an error; "interrupted" by Ctrl-C;
-            "diverged"; or, inside a callback, "running".
+        status: "finished"; "stopped" by the callback or an error; "interrupted" by Ctrl-C or
+            by the time limit in a browser; "diverged"; or, inside a callback, "running".
         source: The Python code that ran the steps.
     """
 
@@ -251,7 +251,7 @@ class DivergenceError(CatlearnError, ArithmeticError):
 
 @final
 class InterruptedWarning(UserWarning):
-    """Ctrl-C ended training early.
+    """Ctrl-C, or the time limit in a browser, ended training early.
 
     Attributes:
         run: The run so far, which `train` also returns.

@@ -87,7 +87,8 @@ def train(
         validation: Other rows ``(xs, ys)``, whose mean loss is taken after each epoch.
         reduction: Whether the gradients of a batch are added or averaged.
         interrupt: What Ctrl-C does: "return" the run so far with a warning, or "raise", so that a
-            loop around `train` stops too. The run is then the exception's `run`.
+            loop around `train` stops too. The run is then the exception's `run`. In a browser,
+            where Stop does nothing, a run interrupts itself after 30 seconds.
 
     Returns:
         The run, with the learnt `params` and the `losses` of the epochs.
