@@ -75,10 +75,10 @@ def build_counterexample(naming: Naming, found: Difference) -> Counterexample:
 
 def _format_choices(claim: Statement, functions: Mapping[str, sp.Lambda]) -> list[str]:
     """Return the definition that was chosen for each arbitrary function and permutation."""
-    choices = [
-        f"{name}({', '.join(map(str, f.variables))}) = {shorten(str(f.expr), 80)}"
-        for name, f in functions.items()
-    ]
+    choices = []
+    for name, f in functions.items():
+        xs = _arguments(len(f.variables))  # sympy gives the identity a dummy variable of its own
+        choices.append(f"{name}({', '.join(map(str, xs))}) = {shorten(str(f(*xs)), 80)}")
     boxes = (step.box for wiring in claim.wirings for step in wiring.flat.steps)
     shuffles = (box for box in boxes if type(box) is Shuffle)
     choices += dict.fromkeys(f"{box.name} = {_format_array(box.example)}" for box in shuffles)
@@ -102,10 +102,15 @@ def _to_rationals(array: Array) -> Array:
     return map_entries(sp.Rational, array)
 
 
+def _arguments(count: int) -> tuple[sp.Symbol, ...]:
+    """Return the variables x1, x2, ... of a function that stands in for an arbitrary one."""
+    return tuple(sp.symbols(f"x1:{count + 1}", real=True))
+
+
 def _to_lambda(stand_in: StandIn) -> sp.Lambda:
     """Return the polynomial that stood in for an arbitrary function, as a sympy `Lambda`."""
     linear, weight, inner, shift, degree = stand_in
-    xs = sp.symbols(f"x1:{len(linear) + 1}", real=True)
+    xs = _arguments(len(linear))
     straight, curved = (sum(map(sp.Mul, row, xs)) for row in (linear, inner))
     return sp.Lambda(xs, straight + sp.Rational(weight) * sp.S(curved + shift) ** degree)
 
