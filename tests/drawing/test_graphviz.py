@@ -16,6 +16,7 @@ def graph(monkeypatch):
 def test_pipe_and_the_notebooks_display(graph):
     assert b"tanh" in graph.pipe(format="svg")
     assert "tanh" in graph._repr_mimebundle_()["image/svg+xml"]
+    assert "<img" in graph._repr_mimebundle_()["text/html"]  # all that an untrusted notebook shows
     assert b"node" in graph.copy().pipe(format="plain")
 
 

@@ -10,6 +10,7 @@ from typing import Any, final
 import graphviz
 
 from catlearn._system import write_atomically
+from catlearn.drawing.formats.svg import as_image
 from catlearn.drawing.layout.graphviz_call import render
 from catlearn.errors import InputError
 
@@ -32,6 +33,14 @@ class Digraph(graphviz.Digraph):
     @property
     def _render(self) -> Callable[..., str]:
         return _render_file
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        # JupyterLab shows saved SVG only in a trusted notebook, and HTML in any.
+        svg = self.pipe(format="svg", encoding="utf-8")
+        return {"image/svg+xml": svg, "text/html": as_image(svg, "String diagram")}
+
+    def __repr__(self) -> str:
+        return "<Digraph: a notebook shows it, and .source is its DOT text>"
 
 
 def _pipe(

@@ -18,6 +18,8 @@ _FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', sans-serif"
 _MATHEMATICS_FONTS = "'DejaVu Sans', Verdana, sans-serif"
 _SERIF_FONTS = "'STIX Two Text', 'Times New Roman', 'Liberation Serif', Times, serif"
 _WHITE_PAPER = re.compile(r'class="background"[^>]*fill="#ffffff"')
+_WIDTH = re.compile(r'<svg[^>]* width="([\d.]+)')
+_LEAST_SCALE = 0.75  # at which a label can still be read
 _DARKENING = (
     '<style>:is([data-jp-theme-light="false"], .vscode-dark) .catlearn-light'
     "{filter:invert(.933) hue-rotate(180deg)}</style>"
@@ -50,12 +52,15 @@ def to_svg(scene: Scene) -> str:
 def as_image(svg: str, alt: str) -> str:
     """Return `svg` as an HTML image, which JupyterLab shows even in an untrusted notebook.
 
-    In a narrow window it scrolls, and in a dark one a picture on white paper turns dark.
+    In a narrow window it shrinks as far as it stays legible, and then scrolls. In a dark one a
+    picture on white paper turns dark.
     """
     data = base64.b64encode(svg.encode()).decode()
     kind = ' class="catlearn-light"' if _WHITE_PAPER.search(svg) else ""
     source = f'src="data:image/svg+xml;base64,{data}" alt="{escape(alt)}"'
-    image = f'<img{kind} {source} style="max-width:none"/>'
+    width = _WIDTH.search(svg)
+    least = round(float(width[1]) * _LEAST_SCALE) if width else 0
+    image = f'<img{kind} {source} style="max-width:100%;min-width:{least}px"/>'
     return f'<div style="overflow-x:auto">{_DARKENING}{image}</div>'
 
 
