@@ -17,6 +17,7 @@ from collections import defaultdict
 from email import message_from_bytes
 from pathlib import Path
 
+import nbformat
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
@@ -52,7 +53,8 @@ SETTINGS = {
     "defaultKernelName": "python",
     "settingsOverrides": {
         "@jupyterlab/docmanager-extension:plugin": {
-            "defaultViewers": {"markdown": "Markdown Preview"}
+            "autosaveInterval": 1,  # second
+            "defaultViewers": {"markdown": "Markdown Preview"},
         }
     },
     "litePluginSettings": {
@@ -157,18 +159,45 @@ def add_python(folder: Path) -> None:
     (folder / "pyodide-lock.json").write_text(json.dumps(lock), encoding="utf-8")
 
 
+def publish(notebook: bytes) -> bytes:
+    """A notebook as the site serves it, with a record of its edition for corrections.mjs.
+
+    A file holds each text as a list of lines, which JupyterLite would show with commas between
+    them. nbformat joins the lines as it reads.
+    """
+    content = nbformat.reads(notebook.decode(), as_version=4)
+    content.metadata["published"] = {
+        "edition": hashlib.sha256(notebook).hexdigest(),
+        "cells": [{"cell_type": cell.cell_type, "source": cell.source} for cell in content.cells],
+    }
+    return json.dumps(content).encode()
+
+
 def add_files(folder: Path) -> None:
     """Copy what JupyterLab's file browser shows: the lessons, and the pages that they link to."""
-    skipped = shutil.ignore_patterns("*.py", "__pycache__", ".*")
+    skipped = shutil.ignore_patterns("*.py", "*.mjs", "__pycache__", ".*")
     shutil.copytree(ROOT / "notebooks", folder / "notebooks", ignore=skipped)
     shutil.copytree(ROOT / "docs", folder / "docs", ignore=skipped)
     shutil.copy(ROOT / "README.md", folder)
     for example in ROOT.glob("docs/examples/*.py"):
         shutil.copy(example, folder / "docs" / "examples")
+    for notebook in folder.rglob("*.ipynb"):
+        notebook.write_bytes(publish(notebook.read_bytes()))
     # JupyterLite shows a picture by way of btoa, which fails on any letter outside Latin-1.
     for picture in folder.rglob("*.svg"):
         text = picture.read_text(encoding="utf-8")
         picture.write_bytes(text.encode("ascii", "xmlcharrefreplace"))
+
+
+def add_corrections(lab: Path) -> None:
+    """Have the lab's page run corrections.mjs before JupyterLite reads the browser's storage."""
+    shutil.copy(Path(__file__).with_name("corrections.mjs"), lab)
+    page = (lab / "index.html").read_text(encoding="utf-8")
+    first = 'await import("./corrections.mjs").catch(console.error);'
+    page, count = re.subn(r"await import\(\s*'\.\./config-utils\.js", rf"{first} \g<0>", page)
+    if count != 1:
+        sys.exit("This JupyterLite starts in an unknown way. Install the one in the extra `site`.")
+    (lab / "index.html").write_text(page, encoding="utf-8")
 
 
 def add_manual(site: Path) -> None:
@@ -204,6 +233,7 @@ def build(site: Path) -> None:
         (work / "jupyter-lite.json").write_text(json.dumps(settings), encoding="utf-8")
         (work / "jupyter_lite_config.json").write_text(json.dumps(BUILD), encoding="utf-8")
         run(sys.executable, "-m", "jupyterlite_core", "build", cwd=work)
+        add_corrections(work / "site" / "lab")
         add_python(work / "site" / "static" / "pyodide")
         add_manual(work / "site")
         (work / "site" / ".nojekyll").touch()  # or GitHub Pages would leave files out

@@ -87,7 +87,17 @@ def executed(notebook: NotebookNode, folder: Path) -> NotebookNode:
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"
         cell.metadata = nbformat.from_dict({k: v for k, v in cell.metadata.items() if k == "tags"})
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if not _is_about_fonts(output)]
     return notebook
+
+
+def _is_about_fonts(output: NotebookNode) -> bool:
+    """Whether an output is only Graphviz's complaint about this machine's font settings."""
+    is_error_stream = output.get("name") == "stderr"
+    return is_error_stream and all(
+        line.startswith("Fontconfig warning:") for line in output.text.splitlines()
+    )
 
 
 def refresh(name: str) -> None:

@@ -11,12 +11,19 @@ PATIENCE = 240_000  # milliseconds
 class Lesson:
     def __init__(self, browser, url, **options):
         self.outside = []
-        context = browser.new_context(viewport={"width": 1300, "height": 900}, **options)
+        context = browser.new_context(viewport={"width": 1280, "height": 900}, **options)
         context.set_default_timeout(PATIENCE)
         context.route(lambda address: self._is_outside(address), lambda route: route.abort())
         self.page = context.new_page()
         self.page.goto(url)
         self.cells = self.page.locator(".jp-Notebook .jp-CodeCell")
+        self._wait_for_kernel()
+
+    def reload(self):
+        self.page.reload()
+        self._wait_for_kernel()
+
+    def _wait_for_kernel(self):
         self.page.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]').wait_for()
 
     def _is_outside(self, address):

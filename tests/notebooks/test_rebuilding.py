@@ -3,6 +3,7 @@
 import pytest
 
 pytest.importorskip("packaging")
+pytest.importorskip("nbformat")
 
 from notebooks.build_site import install
 
