@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
-from typing import final
+from typing import Any, final
 
 import graphviz
 
@@ -13,20 +13,21 @@ from catlearn.diagram.generators import Cap, Cup
 from catlearn.diagram.terms import Diagram
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.composition_law import law_sheet
-from catlearn.drawing.figures.fit import Candidate
-from catlearn.drawing.figures.outline import Outlined, list_candidates
+from catlearn.drawing.figures.fit import LARGEST_FIGURE, Candidate
+from catlearn.drawing.figures.outline import Outlined, list_candidates, list_comparisons
 from catlearn.drawing.formats.dot import add_sheet
 from catlearn.drawing.layout.arrangement import summary_scene
 from catlearn.drawing.layout.circuit import lay_out_circuit
 from catlearn.drawing.layout.scene import Scene
 from catlearn.drawing.layout.scene_builder import lay_out_sheet
 from catlearn.drawing.limits import NOTEBOOK_WIDTH, Budget
-from catlearn.drawing.options import Style
+from catlearn.drawing.options import Style, read_style
 from catlearn.drawing.picture import Options, Picture
+from catlearn.drawing.places import check_patterns
 from catlearn.drawing.sheet import Sheet
 from catlearn.drawing.sheet_builder import sheet_of
 from catlearn.drawing.swaps import have_same_swaps, restore_addresses, seal_swaps
-from catlearn.errors import InputError, LimitError, pluralise, shorten
+from catlearn.errors import InputError, KindError, LimitError, pluralise, short_repr, shorten
 
 _FEW_BOXES = 40
 _MOST_UNASKED = 30_000  # boxes, with every block open, of which a notebook makes a figure
@@ -93,6 +94,26 @@ class DiagramPicture(Picture):
             return super()._candidates(style, asked)
         return list(list_candidates(self._diagram._wiring, style, asked, self._diagram._is_two_way))
 
+    def _comparisons(self, baseline: Any, options: Options) -> tuple[Style, list[Candidate]]:
+        if not isinstance(baseline, Diagram):
+            raise KindError(
+                f"baseline is a morphism to compare this one with, not {short_repr(baseline)}. "
+                "from_torch gives a pair, of which the first is the morphism."
+            )
+        if baseline._is_two_way != self._diagram._is_two_way:
+            raise KindError(
+                f"A {type(self._diagram).__name__} cannot have a {type(baseline).__name__} as its "
+                "baseline. Compare two morphisms of one category."
+            )
+        usual = (self if self._is_network() else DiagramPicture(baseline))._figure_style()
+        style = self._for_category(read_style(options, usual))
+        for name in "opened", "beside", "wrap":
+            if getattr(style, name):
+                raise InputError(f"{name}= cannot be used with baseline=. Leave one of them out.")
+        old, new = baseline._wiring, self._diagram._wiring
+        check_patterns([new, old], style)
+        return style, list(list_comparisons(old, new, style, options, baseline._is_two_way))
+
     def _notebook_svg(self) -> str:
         # As it was written, an imported model is a few blocks, which say nothing of it.
         diagram = self._diagram
@@ -110,6 +131,8 @@ class DiagramPicture(Picture):
         if diagram._size > _MOST_UNASKED or diagram._n_inputs + diagram._n_outputs > _FEW_BOXES:
             return None
         with suppress(LimitError):
+            if len({step.box.targets for step in diagram._wiring.steps}) > LARGEST_FIGURE:
+                return None  # steps of different types do not fold
             if diagram._wiring.size < _MOST_UNASKED and self._is_network():
                 return self._figure(NOTEBOOK_WIDTH, 900, {})._repr_svg_()
         return None

@@ -10,11 +10,12 @@ from typing import Any, final
 
 import graphviz
 
-from catlearn._pickles import keep_former_names
-from catlearn._system import StrPath, as_path, write_atomically
+from catlearn._pickles import FormerRecord, keep_former_names
+from catlearn._system import StrPath, as_path, pause_gc, write_atomically
 from catlearn.diagram.wiring import Wiring
 from catlearn.drawing.explorer import to_html, wrap_in_iframe
 from catlearn.drawing.figures.fit import Candidate, finish_scene, fit_figure
+from catlearn.drawing.figures.outline import list_candidates
 from catlearn.drawing.formats.dot import new_graph
 from catlearn.drawing.formats.drawio import to_drawio
 from catlearn.drawing.formats.svg import as_image, to_svg
@@ -26,7 +27,7 @@ from catlearn.drawing.matplotlib_lock import lock_matplotlib
 from catlearn.drawing.option_readers import read_length
 from catlearn.drawing.options import Style, read_style
 from catlearn.drawing.places import check_patterns
-from catlearn.errors import InputError, LimitError, MissingExtraError
+from catlearn.errors import InputError, KindError, LimitError, MissingExtraError
 
 FORMATS = (".svg", ".png", ".pdf", ".tex", ".dot", ".html", ".drawio")
 
@@ -69,7 +70,8 @@ class Picture:
     def _style(self, options: Options, usual: Style | None = None) -> Style:
         """Check a user's keywords, and fill in the rest from `usual`."""
         style = read_style(options, usual)
-        if style.is_outlined or style.highlight or isinstance(style.depth, frozenset):
+        names_boxes = style.is_outlined or style.highlight or style.notes
+        if names_boxes or isinstance(style.depth, frozenset):
             check_patterns(self._wirings(), style)
         return with_conventions(style, self._free_wirings())
 
@@ -97,11 +99,22 @@ class Picture:
             drawing.save(path)
         return drawing
 
-    def _figure(self, width: float | str, height: float | str | None, options: Options) -> Drawing:
+    def _figure(
+        self, width: float | str, height: float | str | None, options: Options, baseline: Any = None
+    ) -> Drawing:
         wide = read_length("width", width)
         high = math.inf if height is None else read_length("height", height)
-        style = self._style(options, self._figure_style())
-        return Drawing(*fit_figure(self._candidates(style, options), style, options, wide, high))
+        with pause_gc():
+            if baseline is None:
+                style = self._style(options, self._figure_style())
+                candidates = self._candidates(style, options)
+            else:
+                style, candidates = self._comparisons(baseline, options)
+            return Drawing(*fit_figure(candidates, style, options, wide, high))
+
+    def _comparisons(self, baseline: Any, options: Options) -> tuple[Style, list[Candidate]]:
+        """Return the style and the versions of a figure of `baseline` beside this subject."""
+        raise KindError("Only the figure of a morphism takes a baseline.")
 
     def _text(self, suffix: str, options: Options) -> str:
         return Drawing(self, self._style(options))._text(suffix)
@@ -169,8 +182,12 @@ class Drawing:
     def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
         _, slots = state
         subject = slots["_subject"]  # in an older pickle, the thing itself and not its picture
-        self._subject = subject._picture() if hasattr(subject, "_picture") else subject
         self._style, self._scene = slots["_style"], slots["_scene"]
+        if isinstance(subject, FormerRecord):  # an outline of a release, which is made anew
+            former = vars(subject)
+            wiring = former["view"].tree.wiring
+            subject = _redo_outline(wiring, self._style, former["two_way"], self._scene)
+        self._subject = subject._picture() if hasattr(subject, "_picture") else subject
 
     def _repr_svg_(self) -> str:
         return self._text(".svg")
@@ -197,6 +214,15 @@ class Page:
 
     def __repr__(self) -> str:
         return '<Page: a notebook shows it, and draw("name.html") writes it>'
+
+
+def _redo_outline(wiring: Wiring, style: Style, two_way: bool, scene: Scene | None) -> Any:
+    """Return the outline of `wiring` whose number of boxes is nearest to that in `scene`."""
+    count = (
+        sum(shape.kind != "frame" and bool(shape.label) for shape in scene.shapes) if scene else 0
+    )
+    choices = list_candidates(wiring, style, (), two_way)
+    return min(choices, key=lambda each: abs(each.size - count)).subject
 
 
 def _as_graph(subject: Picture, style: Style) -> graphviz.Digraph:

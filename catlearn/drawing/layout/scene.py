@@ -86,6 +86,7 @@ class Shape(NamedTuple):
     scale: float = 1
     stated: bool = False  # whether it has a reverse map of its own, which an arrowhead marks
     polygon: tuple[complex, ...] = ()  # its corners, from its centre, if it has no usual outline
+    paths: tuple[str, ...] = ()  # of the boxes of the user's diagram that it stands for
 
     @property
     def is_round(self) -> bool:
@@ -138,6 +139,7 @@ class Strand(NamedTuple):
     weight: float = LINE
     arrow_gap: float | None = None  # from the arrow to the end; by default it is in the middle
     scale: float = 1
+    is_leader: bool = False  # whether it is no wire, but a line from a shape to a callout
 
     @property
     def arrowhead(self) -> list[complex]:

@@ -22,6 +22,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Literal, NamedTuple, final
 
 from catlearn.categories.para import Para
@@ -38,7 +39,7 @@ from catlearn.primitives.tracer import Tracer, finish, inline, tracers
 from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.conditions import SHAPES, conditions_of
 from catlearn.proof.kernel.interpretation import Reading
-from catlearn.proof.kernel.rejection import require
+from catlearn.proof.kernel.rejection import RejectedError, require
 from catlearn.proof.kernel.terms import subterms
 from catlearn.proof.kernel.wires import WireReading
 
@@ -105,8 +106,8 @@ class Induction:
         self._claim, self._side, self._place = claim, side, place
         self._wiring = (claim.lhs, claim.rhs)[side]._wiring.flat
         loop = self._wiring.steps[place].box
-        assert type(loop) is Scan
-        require(place >= 0 and not loop.backwards, "the loop runs backwards")
+        if type(loop) is not Scan or loop.backwards or place < 0:
+            raise RejectedError("there is no forward loop at that place")
         self.loop = loop
         self.solved: dict[int, Recurrence] = {}
         self._infinite_starts = self._find_infinite_starts() if loop.n_state else {}
@@ -178,8 +179,8 @@ class Induction:
         changes[k] = _filled(state[k], 1)
         tape = Tape(state[k].builder, self.loop.cell, [*at.shared, *state, *at.rows])
         slope = tape.pull_back(changes)[len(at.shared) + k]
-        require(slope is not None, "the state is not used")
-        assert slope is not None
+        if slope is None:
+            raise RejectedError("the state is not used")
         return slope.log()
 
     def on_one_row(self, build: Callable[[_Sources], Sequence[Tracer]]) -> Wiring:
@@ -205,7 +206,8 @@ class Induction:
 
         left = self.on_one_row(lambda at: [self.step(recurrence, start(at))])
         right = self.on_one_row(lambda at: [predicted(start(at))])
-        return Statement(*map(Para._from_wiring, (left, right)), tuple(range(left.n_params)))
+        order = tuple(range(left.n_params))
+        return Statement(Para._from_wiring(left), Para._from_wiring(right), order)
 
     def _find_infinite_starts(self) -> dict[int, float]:
         """Return the wires of the state that start at ±∞. Any other source must be finite."""
@@ -219,7 +221,7 @@ class Induction:
         f = Para._from_wiring(entering[0])
         claim = Statement(f, f, tuple(range(entering[0].n_params)))
         goals, starts = WireReading(claim, claim.pairing).goals, {}
-        for order, finite in zip(goals, goals[1:], strict=False):
+        for order, finite in pairwise(goals):
             if order.position == finite.position:  # the two goals of a value that may be infinite
                 k = order.position[0] - self.loop.n_params
                 require(k in range(self.loop.n_state) and order.left.op == "number", "an infinity")
@@ -298,22 +300,15 @@ class _ClosedForm:
         if weight is None:
             return _History(*totals)
         m, sign, axes = weight
-        exponents = (
-            _aligned(x, axes, total.ndim - start.ndim, total.ndim)
-            for x, total in zip(self._histories[m], totals, strict=True)
-        )
-        return _History(
-            *(total * (-sign * x).exp() for total, x in zip(totals, exponents, strict=True))
-        )
+        unweighted = []
+        for total, exponent in zip(totals, self._histories[m], strict=True):
+            aligned = _aligned(exponent, axes, total.ndim - start.ndim, total.ndim)
+            unweighted.append(total * (-sign * aligned).exp())
+        return _History(*unweighted)
 
     def _solve_decay(self, recurrence: Recurrence, start: Tracer, increments: Tracer) -> _History:
-        rate = self._induction.on_one_row(lambda at: [self._induction.rate(recurrence, at)])
-        g = self._at_each_step(lambda at: self._induction.rate(recurrence, at))
-        if _reads_inputs(rate):
-            logs = self._accumulate(g, "sum")
-        else:  # the same at every step, so its running total is a multiple of it
-            times = arange(g, self._steps).reshape((self._steps, *[1] * start.ndim))
-            logs = _History(times * g, (times + 1) * g, g.sum(0))
+        rates = self._at_each_step(lambda at: self._induction.rate(recurrence, at))
+        logs = self._accumulate(rates, "sum")
         totals = self._accumulate(increments * (-logs.after).exp(), "sum")
         return _History(*(g.exp() * (start + x) for g, x in zip(logs, totals, strict=True)))
 
@@ -368,11 +363,6 @@ def _filled(like: Tracer, value: float) -> Tracer:
     filled = like.constant(value, whole=like.type.is_whole).broadcast_to(like.shape)
     require(filled.type == like.type, "an integer cannot be infinite")
     return filled
-
-
-def _reads_inputs(wiring: Wiring) -> bool:
-    flags = [k >= wiring.n_params for k in range(wiring.n_sources)]
-    return any(wiring.flat.run(flags, lambda box, args: [any(args)] * len(box.targets)))
 
 
 def _is_finite(reading: Reading) -> bool:
