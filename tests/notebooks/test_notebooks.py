@@ -54,6 +54,7 @@ def check_outputs(notebook, path):
             text = text_shown(output)
             assert text.count("\n") <= MOST_LINES and len(text) <= MOST_CHARACTERS, cell.source
             assert not re.search(r" at 0x[0-9a-f]+|/(tmp|home|Users)/|site-packages", text), text
+            assert not re.search(r"\b_x\b", text), text  # one of sympy's dummy variables
 
 
 @each_notebook
@@ -82,6 +83,11 @@ def test_students_notebook_is_derived_from_the_solution(name):
     derived = refresh.for_students(read(SOLUTIONS / name))
     assert sources(read(COURSE / name)) == sources(derived), "run notebooks/refresh.py"
     assert not any("# Solution:" in cell.source for cell in derived.cells)
+
+
+@pytest.mark.parametrize("name", refresh.names())
+def test_a_lesson_says_how_to_hand_in(name):
+    assert any("*File, Download*" in cell.source for cell in read(COURSE / name).cells)
 
 
 def test_the_index_lists_the_whole_course():
