@@ -135,6 +135,10 @@ WRONG = {
         ('activation("relu"', 'activation("sigmoid"'),
         ('activation("relu"', 'activation("gelu"'),
     ],
+    (14, 3): [
+        ("np.tril(Q @ K.T) @ V", "np.triu(Q @ K.T) @ V"),
+        ("np.tril(Q @ K.T) @ V", "np.tril(Q @ K.T, -1) @ V"),
+    ],
     (15, 1): [
         ("join @ X >> join >> split", "X @ join"),
         ("join @ X >> join >> split", "Free.spider(X, 3, 2)"),
