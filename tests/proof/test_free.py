@@ -231,6 +231,30 @@ def test_a_rule_holds_of_daggers_too():
     assert prove(g.dagger() >> f.dagger(), h.dagger(), using=Rule("r", f >> g, h)).check()
 
 
+def test_an_unknown_verdict_names_the_rules_that_it_could_not_use():
+    stuck = prove(k(4), f, using=Rule("square", k(a * a), f))
+    assert stuck.status == "unknown" and "'square' matches nothing" in stuck.advice[0]
+    rule = Rule("deterministic", f >> COPY, COPY >> f @ f)
+    mirrored = rule.lhs.dagger(), rule.rhs.dagger()
+    stuck = prove(*mirrored, using=[rule, MULTIPLY])
+    assert "in the mirror" in stuck.advice[0] and "matches nothing" not in str(stuck)
+    assert prove(*mirrored, using=Rule("mirrored", *mirrored))
+
+
+def test_a_family_holds_of_daggers_too():
+    def idempotent(only):
+        return Rule.for_each_box("once", lambda box: (box >> box, box) if box == only else None)
+
+    claim = f.dagger() >> f.dagger(), f.dagger()
+    assert prove(*claim, using=idempotent(f)).check()
+    assert prove(*claim, using=[Rule("same", f, g), idempotent(g.dagger())]).check()
+    assert status(*claim, using=idempotent(g)) == "refuted"
+    # Here g† first occurs in the mirror image of a family's rule, and has a rule of its own.
+    same = Rule.for_each_box("same", lambda box: (f, g) if box == f else None)
+    known = Rule("known", g >> h, h >> g)
+    assert status(*claim, using=[same, known, idempotent(g.dagger())]) == "proved"
+
+
 def test_an_inequality_goes_one_way(short_searches):
     less = Rule("less", f, g, relation="<=")
     verdict = prove(f >> h >> f, g >> h >> g, using=less, relation="<=")
@@ -334,3 +358,8 @@ def test_lean_checks_a_step_modulo_a_theory_once_it_is_spelt_out(tmp_path):
     hidden = d >> X @ d >> s @ f @ X >> X @ m >> m
     source = Derivation(hidden).by(theory.rules["left antipode"]).to_lean()
     assert "associativity" in source and not complaints(source, tmp_path)
+
+
+def test_a_claim_shows_the_arguments_of_its_boxes():
+    verdict = prove(COPY >> k(2) @ k(3) >> Free.sum(X), k(5))
+    assert verdict.claim == "copy; (k(2) ⊗ k(3)); sum = k(5)"
