@@ -39,6 +39,12 @@ def test_examples(page, tmp_path, monkeypatch):
             assert not runner.run(test, clear_globs=False).failed
 
 
+def test_the_readme_example_that_needs_pytorch():
+    pytest.importorskip("torch")
+    (block,) = re.findall(r"^```py\n(.*?)^```", text_of(PAGES[0]), re.MULTILINE | re.DOTALL)
+    exec(block, {})
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", text_of(page), flags=re.DOTALL)
