@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from catlearn.build.dims import dims_of
 from catlearn.build.source_names import input_names
+from catlearn.categories.lens import Reverse
 from catlearn.categories.para import Para
 from catlearn.diagram.boxes import Box
 from catlearn.diagram.foliation import Foliation
@@ -190,7 +191,8 @@ def format_term(wiring: Wiring) -> str:
     '(m ⊗ X); m'
     """
     title = title_of(wiring)
-    if is_row(title) and "…" not in title:
+    has_derivatives = any(type(step.box) is Reverse for step in wiring.steps)
+    if is_row(title) and "…" not in title and not has_derivatives:
         return title
     return str(_term_of(wiring))
 
@@ -215,7 +217,9 @@ def _as_written(diagram: Diagram) -> Nested[_Term]:
 def _term_of(wiring: Wiring) -> _Term:
     def of_box(box: Box) -> _Term:
         name = shorten(box.caption, 36)
-        is_compound = re.search("; | ⊗ ", re.sub(r"\(.*\)", "", name))
+        if type(box) is Reverse and box.role == "box":  # or R[f; g] and R[f]; R[g] would read alike
+            name = f"R[{name}]"
+        is_compound = re.search("; | ⊗ ", re.sub(r"\(.*\)|\[.*\]", "", name))
         return _Term(((f"({name})" if is_compound else name,),))
 
     term: _Term = Foliation(_Term, lambda x: x).image(wiring, of_box, lambda box: False)
