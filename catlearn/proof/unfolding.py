@@ -21,6 +21,7 @@ from catlearn.primitives.statistic import Statistic
 from catlearn.proof.kernel import claim_reductions
 from catlearn.proof.kernel.certificate import check, is_unconditional
 from catlearn.proof.kernel.claim import Statement
+from catlearn.proof.kernel.conditions import DECLARED, GIVEN, SHAPES, TYPE
 from catlearn.proof.recurrences import Solved, solve_loops
 from catlearn.proof.report.verdict import ProofStep, Verdict
 from catlearn.proof.search.orders import wire_orders
@@ -32,9 +33,9 @@ _ON_NOISE = ProofStep(
     "uniform ξ outside [0, 1] counts as the nearer of 0 and 1."
 )
 _ON_TURNING = ProofStep("A loop from the last row is a loop from the first, between two flips.")
-_ON_DECAY = ProofStep(
-    "The closed form needs each decay to be positive. Where one is not, the loop still has a "
-    "value, and nothing is proved of it."
+_ON_DECAY = (
+    "Found a closed form that holds only where a loop's decay is positive. To assume that, pass "
+    "given=, as in given=lambda w, x: w > 0."
 )
 _ON_MODE = ProofStep("One ξ is the mode: a module is in training where that is above 0.")
 _ON_STATISTICS = ProofStep(
@@ -90,24 +91,17 @@ class Unfolder:
     def _decide_loops(self, claim: Statement, noise: list[int]) -> Verdict | None:
         """Decide a claim whose noise, paired by `noise`, is already among its inputs."""
         loops = claim_reductions.loops_of(claim)
-        by_induction, is_final = self._prove_by_induction(claim, noise) if loops else (None, False)
-        if is_final:
-            return by_induction
+        if loops and (verdict := self._prove_by_induction(claim, noise)):
+            return verdict
         verdict = self._decide_plain(claim_reductions.unroll_claim(claim))
         if not verdict:
-            return by_induction if verdict is None else verdict
+            return verdict
         lengths = dict.fromkeys(loop.steps for loop in loops if type(loop.steps) is int)
         steps = [ProofStep(f"A loop of {n} steps is its unrolling.") for n in lengths]
         return _record_unfolding(verdict, steps, noise=noise, cells=[], unrolls=bool(loops))
 
-    def _prove_by_induction(
-        self, claim: Statement, noise: list[int]
-    ) -> tuple[Verdict | None, bool]:
-        """Seek a proof that does not depend on the lengths of the loops.
-
-        Also return whether it is final. One that may leave out points where the sides have values
-        is not, since there may be a counterexample among those, or a proof that covers them.
-        """
+    def _prove_by_induction(self, claim: Statement, noise: list[int]) -> Verdict | None:
+        """Seek a proof that does not depend on the lengths of the loops."""
         loops, steps = claim_reductions.loops_of(claim), []
         turns = not claim.lhs._is_two_way and any(loop.backwards for loop in loops)
         if turns:
@@ -118,12 +112,15 @@ class Unfolder:
             text = f"The loops of {loops[k].steps} steps have equal cells"
             steps.append(ProofStep(text, "by induction"))
         for solved in _iter_solutions(claim):
-            if verdict := self._prove_on_wires(solved.claim):
-                how = {"turns": turns, "cells": cells, "solved": solved.records, "unrolls": False}
-                steps += [*solved.steps, _ON_DECAY] if solved.may_add_conditions else solved.steps
-                verdict = _record_unfolding(verdict, steps, noise=noise, **how)
-                return verdict, not solved.may_add_conditions
-        return None, False
+            verdict = self._prove_on_wires(solved.claim)
+            if not verdict:
+                continue
+            if solved.may_add_conditions and _has_conditions_of_its_own(verdict):
+                self._tried.append(_ON_DECAY)
+                continue
+            how = {"turns": turns, "cells": cells, "solved": solved.records, "unrolls": False}
+            return _record_unfolding(verdict, steps + solved.steps, noise=noise, **how)
+        return None
 
     def _merge_loops(self, claim: Statement, loops: list[Scan]) -> tuple[Statement, list[Any]]:
         """Replace each outermost loop by the first one whose cell is proved equal to its own.
@@ -180,6 +177,12 @@ def _iter_solutions(claim: Statement) -> Iterator[Solved]:
             break
         spellings.append(sides)
         yield solved
+
+
+def _has_conditions_of_its_own(verdict: Verdict) -> bool:
+    """Whether a proof assumes more than the user gave, which may leave out points with values."""
+    stated = GIVEN, SHAPES, DECLARED, TYPE
+    return not all(condition.reason.startswith(stated) for condition in verdict.conditions)
 
 
 def _record_unfolding(proved: Verdict, steps: list[ProofStep], **unfolded: Any) -> Verdict:

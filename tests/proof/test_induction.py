@@ -12,6 +12,7 @@ from catlearn.proof.kernel.claim_reductions import loops_of
 from catlearn.proof.kernel.loops import Induction, Recurrence
 from catlearn.proof.kernel.rejection import RejectedError
 from catlearn.proof.recurrences import solve_loops
+from tests.support.statuses import final_status
 
 traced = Para.from_callable
 T, D = dims("T d")
@@ -207,18 +208,19 @@ def test_a_decay_that_may_be_negative_hides_no_counterexample():
     def powers(w, x):
         return w ** (T - cumsum(1 + 0 * x)) @ x
 
-    assert "w > 0" in prove(loop, traced(powers, R(T), params=R())).conditions
+    verdict = prove(loop, traced(powers, R(T), params=R()), given=lambda w, x: w > 0)
+    assert verdict and verdict.conditions == ("w > 0",)
     wrong = traced(lambda w, x: powers(abs(w), x), R(T), params=R())
     assert prove(loop, wrong).status == "refuted"
 
 
 @pytest.mark.parametrize(("decay", "is_assumed"), [(lambda w: w, True), (exp, False)])
-def test_a_proof_says_when_it_leaves_out_decays_that_are_not_positive(decay, is_assumed):
+def test_no_proof_leaves_out_decays_that_are_not_positive(decay, is_assumed):
     loop = traced(lambda s, w, a: decay(w) * s + a, R() ** 3).scan(T)
     before = traced(lambda s, w, x: loop(2 * s, w, 2 * x), loop.dom)
     verdict = prove(before, traced(lambda s, w, x: 2 * loop(s, w, x), loop.dom))
-    assert verdict.status == "proved"
-    assert ("nothing is proved of it" in str(verdict)) is is_assumed is bool(verdict.conditions)
+    assert final_status(verdict) == ("unknown" if is_assumed else "proved")
+    assert not verdict.conditions and ("decay is positive" in str(verdict)) is is_assumed
 
 
 def test_the_total_before_each_step_is_a_cumsum_less_the_row():
