@@ -12,7 +12,7 @@ is. Gap k lies before column k. Most bends are S-curves. The exceptions have rig
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple, final
@@ -86,7 +86,7 @@ class Router:
         # For each column that starts a row: the heights at which wires left, and where they land.
         self._returns: dict[int, dict[int, int]] = {}
         # In a figure, a branch leaves its dot or comes to it at right angles, which takes no gap.
-        self._square = {hop: side for hop in grid.hops if (side := self._square_end(hop))}
+        self._square = self._find_square_hops()
         self._gaps = [0.0, *map(self._gap, range(1, len(grid.columns)))]
         self._fans: dict[tuple[Cell, int], bool] = {}
         self._last_box = max(
@@ -119,6 +119,20 @@ class Router:
             cell.node and cell.top < hop.target.top and cell.top + cell.breadth > hop.start - 4
             for cell in self._grid.columns[hop.target.column]
         )
+
+    def _find_square_hops(self) -> dict[Hop, Cell]:
+        """Return the square hops with their dots. Those of two dots never run along one line."""
+        found: dict[Hop, Cell] = {}
+        spans: defaultdict[int, list[tuple[Cell, int, int]]] = defaultdict(list)
+        for hop in self._grid.hops:
+            if dot := self._square_end(hop):
+                low, high = sorted((hop.start, hop.end))
+                if not any(
+                    x is not dot and low <= b and a <= high for x, a, b in spans[dot.column]
+                ):
+                    found[hop] = dot
+                    spans[dot.column].append((dot, low, high))
+        return found
 
     def _square_end(self, hop: Hop) -> Cell | None:
         """Return the dot that `hop` can meet at right angles, or None if there is none."""
