@@ -18,7 +18,7 @@ from catlearn.build import train_mode
 from catlearn.categories.morphism import Morphism
 from catlearn.categories.para import Para
 from catlearn.diagram.objects import R, Ty, Wire
-from catlearn.diagram.wiring import Block, Family, Wiring
+from catlearn.diagram.wiring import Block, Wiring
 from catlearn.errors import InputError, KindError, short_repr
 from catlearn.nn.initialisers import ONE, ZERO, with_starts
 from catlearn.nn.layers import array_shape
@@ -62,7 +62,7 @@ def dropout(x: int | Ty, rate: float = 0.5) -> Para:
     shape = array_shape(x, "dropout", 0)
     _check_number(rate, "The rate of a dropout is a probability", 1)
     layer = Para.from_callable(lambda a: sources.dropout(a, rate), R(*shape))
-    return _as_labelled_block(layer, "dropout", "dropout", f"Dropout {float(rate):g}")
+    return _as_block(layer, "dropout")
 
 
 def batch_norm(x: int | Ty, *, momentum: float = 0.1, eps: float = 1e-5) -> Para:
@@ -98,7 +98,7 @@ def batch_norm(x: int | Ty, *, momentum: float = 0.1, eps: float = 1e-5) -> Para
     traced = with_starts(
         Para.from_callable(layer, R(*shape), R(shape[0]) ** 4), ONE, ZERO, ZERO, ONE
     )
-    return _as_labelled_block(traced, "batch norm", "norm", "BatchNorm")
+    return _as_block(traced, "batch norm")
 
 
 def in_training(f: Net) -> Net:
@@ -124,9 +124,9 @@ def in_training(f: Net) -> Net:
     return f._from_wiring(train_mode.to_train_mode(f._wiring).wiring)
 
 
-def _as_labelled_block(layer: Para, name: str, family: Family, label: str) -> Para:
-    """Return `layer` as a block `name`, which figures show as a `label` of the given `family`."""
-    block = Block(name, layer._wiring, family=family, label=label)
+def _as_block(layer: Para, name: str) -> Para:
+    """Return `layer` as one block called `name`, with the same names for its parameters."""
+    block = Block(name, layer._wiring)
     return Para._from_wiring(Wiring.of_box(block, layer._wiring.parameters))
 
 
