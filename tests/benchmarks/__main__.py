@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
+ONLY_IF_NAMED = {"figure_survey"}  # it takes a quarter of an hour
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
@@ -14,7 +15,7 @@ def main(wanted):
     topics = [m.name for m in pkgutil.iter_modules([str(HERE)]) if not m.name.startswith("_")]
     if unknown := set(wanted) - set(topics):
         sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from {', '.join(topics)}.")
-    for topic in wanted or topics:
+    for topic in wanted or [each for each in topics if each not in ONLY_IF_NAMED]:
         print(f"\n## {topic}\n", flush=True)
         # A process each, so that no benchmark runs in another's heap or thread pool.
         script = f"from tests.benchmarks.{topic} import main; main()"
