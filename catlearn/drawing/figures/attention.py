@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from catlearn.diagram.dims import Length, is_fixed, is_less
 from catlearn.diagram.objects import Shape
-from catlearn.drawing.figures.layers import Attention, Experts
+from catlearn.drawing.figures.layers import Attention, Experts, Operation
 from catlearn.drawing.figures.masks import read_mask
 from catlearn.drawing.figures.operations import (
     ancestors,
@@ -18,7 +18,7 @@ from catlearn.drawing.figures.operations import (
     long_axes,
     only_moves,
 )
-from catlearn.drawing.figures.parts import Leaf, Tree
+from catlearn.drawing.figures.parts import Leaf, Part, Tree
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.indexing import Slice, Take
 from catlearn.primitives.layout import Broadcast
@@ -188,6 +188,16 @@ def read_experts(tree: Tree, leaves: Sequence[Leaf], steps: Sequence[Leaf]) -> E
     dense = [x for x in steps if type(x.box) is Contract and not _count_stacked(tree, x)]
     n_dense = sum(any(tree.fixed.get(wire) for wire in leaf.sources) for leaf in dense)
     return Experts(count, chosen, has_dense_part=n_dense > 2)
+
+
+def read_choice(tree: Tree, part: Part) -> Operation | None:
+    """Read a call of ``topk``, with how many entries it keeps."""
+    if part.class_name or part.name != "topk":
+        return None
+    orders = [leaf for leaf in part.leaves if type(leaf.box) is ArgSort]
+    if len(orders) != 1 or not (kept := _count_kept(tree, orders[0], set(part.leaves))):
+        return None
+    return Operation(f"Top-k, {kept} of {orders[0].box.sources[0].shape[-1]}")
 
 
 def _count_stacked(tree: Tree, leaf: Leaf) -> Length:

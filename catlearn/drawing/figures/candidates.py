@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
 from typing import final
 
 from catlearn.drawing.figures import layers
@@ -246,11 +247,14 @@ def find_u_arms(view: View) -> Sides | None:
         if wire in view.makers and wire not in view.rails
     }
 
+    ancestors = _ancestors_of_items(view)
+
     def count_nested(cut: int) -> int:
-        """Count the items whose wires cross `cut`, or return 0 if those wires do not nest."""
+        """Count the items whose wires cross `cut`, or return 0 unless they nest along one path."""
         farthest = {start: end for start, end in sorted(spans) if start < cut <= end}
         ends = list(farthest.values())
-        return len(ends) if ends == sorted(set(ends), reverse=True) else 0
+        is_chain = all(items[a] in ancestors[items[b]] for a, b in pairwise(farthest))
+        return len(ends) if is_chain and ends == sorted(set(ends), reverse=True) else 0
 
     cut = max(
         range(len(items)), key=lambda k: (count_nested(k), -abs(2 * k - len(items))), default=0

@@ -108,7 +108,8 @@ def fit_figure(
     sizes_needed: list[complex] = []
     least_scale = style.scale if "scale" in asked else SMALLEST_TEXT / SMALL_SIZE
     heights = [_PAGE_HEIGHT, height] if height == math.inf else [height]
-    smallest = min(candidates, key=lambda each: each.size)
+    # Of two arrangements of one view, a single column is much quicker to lay out.
+    smallest = min(candidates, key=lambda each: (each.size, each.prefers_upright))
     for room in heights:
         attempts = [x for each in candidates for x in _attempts(each, style, asked, width, room)]
         for _, candidate, tried in sorted(attempts, key=lambda attempt: -attempt.worth):

@@ -51,6 +51,12 @@ class Forms:
             return self.number((tree.types[wire], tree.stored[wire].is_frozen))
         return self._recipes[wire] if wire in self._recipes else self.number(tree.types[wire])
 
+    def step(self, wire: int) -> Hashable:
+        """Return a key for the one leaf that makes `wire`, with its fixed operands."""
+        leaf, fixed = self._tree.producers[wire], self._tree.fixed
+        operands = (self.recipe(each) if each in fixed else None for each in leaf.sources)
+        return self._boxes[leaf], leaf.targets.index(wire), *operands
+
     def origins(self, wire: int) -> list[int]:
         """Return the varying wires that stand for `wire` in a picture."""
         return self._tree.varying(self._tree.origins.get(wire, [wire]))

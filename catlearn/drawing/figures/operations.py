@@ -10,9 +10,9 @@ from catlearn.drawing.figures.layers import Sign
 from catlearn.drawing.figures.parts import Leaf, Part, Tree
 from catlearn.primitives.base import Primitive
 from catlearn.primitives.formula import Formula
-from catlearn.primitives.indexing import Take
+from catlearn.primitives.indexing import Slice, Take
 from catlearn.primitives.integers import Truncate
-from catlearn.primitives.layout import Broadcast, Reshape, Transpose
+from catlearn.primitives.layout import Broadcast, Reshape, Split, Transpose
 from catlearn.primitives.linear import Sum
 from catlearn.primitives.ranges import InRange
 from catlearn.primitives.scalar.symbols import slot
@@ -91,6 +91,18 @@ def iter_ahead(tree: Tree, wire: int, passes: Callable[[Leaf], bool]) -> Iterato
             return
         yield readers[0]
         (wire,) = readers[0].targets
+
+
+def count_pieces(tree: Tree, wire: int) -> int:
+    """Return the number of pieces that hidden leaves cut all of `wire` into, or 0 if they don't."""
+    pending, sizes = [wire], {}
+    for whole in pending:
+        for leaf in (x for x in tree.consumers[whole] if x.is_hidden):
+            if type(leaf.box) in (Slice, Split):
+                sizes |= {(leaf.box, k): piece.size for k, piece in enumerate(leaf.box.targets)}
+            elif keeps_entries(leaf.box):
+                pending += leaf.targets
+    return len(sizes) if sum(sizes.values()) == tree.types[wire].size else 0
 
 
 def long_axes(tree: Tree, wire: int) -> Shape:

@@ -139,7 +139,8 @@ def list_candidates(
     for view, is_detail in views:
         size, plain = view.n_boxes, Outlined(view, two_way)
         usual = Candidate(plain, size, upright, not is_detail, size, view.longest_path)
-        apart = usual._replace(wraps=False, prefers_upright=True, worth=2 * size, longest_path=0)
+        half = view.longest_path // 2  # one of two sides has at least this much of it
+        apart = usual._replace(wraps=False, prefers_upright=True, worth=2 * size, longest_path=half)
         if style.beside:
             view, named = candidates.split_by_patterns(view, style.beside)
             yield apart._replace(subject=Outlined(view, two_way, named), prefers_upright=False)

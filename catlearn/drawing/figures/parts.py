@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, final
 
 from catlearn.diagram.boxes import Box
@@ -19,6 +20,7 @@ from catlearn.diagram.paths import Place
 from catlearn.diagram.wiring import Block, Nested, Wiring, trampoline
 from catlearn.drawing.figures.layers import Layer, family_of
 from catlearn.drawing.places import Address, inside_of, is_named, places_in, plain_box
+from catlearn.drawing.sheet import has_stated_reverse, is_opaque
 from catlearn.errors import LimitError
 from catlearn.primitives.arange import Arange, Eye
 from catlearn.primitives.indexing import Slice
@@ -205,6 +207,26 @@ class Tree:
         self.origins: dict[int, list[int]] = {}
         self.stored = self._find_weights()
         self.fixed = self._find_fixed_wires()
+
+    @cached_property
+    def stated(self) -> set[Leaf]:
+        """The leaves that have a reverse map of their own."""
+        return {leaf for leaf in self.leaves if has_stated_reverse(leaf.box)}
+
+    @cached_property
+    def opaque(self) -> set[Leaf]:
+        """The leaves that have no definition here."""
+        return {leaf for leaf in self.leaves if is_opaque(leaf.box)}
+
+    @cached_property
+    def users(self) -> defaultdict[Weight, list[Leaf]]:
+        """For each weight, the visible leaves that apply it to data. Ask only after hiding."""
+        users: defaultdict[Weight, list[Leaf]] = defaultdict(list)
+        for leaf in self.leaves:
+            if not leaf.is_hidden and self.varying(leaf.targets):
+                for weight in {x for wire in leaf.sources for x in self.fixed.get(wire, ())}:
+                    users[weight].append(leaf)
+        return users
 
     def varying(self, wires: Iterable[int]) -> list[int]:
         """Return those of `wires` that are not fixed."""

@@ -148,7 +148,7 @@ def name_activation(values: Array) -> str | None:
         if _agree(values, known):
             return name
     slope, cap = values[0, 0] / POINTS[0, 0], values[2, -1]
-    if 0 < slope < 1 and _agree(values, np.maximum(POINTS, slope * POINTS)):
+    if 1e-4 < slope < 0.99 and _agree(values, np.maximum(POINTS, slope * POINTS)):
         return "LeakyReLU"
     if 1 < cap < 100 and _agree(values, round(cap, 2) * np.tanh(POINTS / round(cap, 2))):
         return f"Soft cap, {round(cap, 2):g}"
@@ -156,7 +156,9 @@ def name_activation(values: Array) -> str | None:
 
 
 def _agree(first: Array, second: Array) -> bool:
-    return bool((abs(first - second) <= 1e-5 * (1 + abs(second))).all())
+    # A floor of some small ε, in place of 0, makes another function.
+    allowed = np.where(second == 0, 1e-14, 1e-5 * (1 + abs(second)))
+    return bool((abs(first - second) <= allowed).all())
 
 
 def slope_between(given: Array, values: Array) -> float | None:

@@ -80,7 +80,7 @@ def recognise(tree: Tree, part: Part) -> Layer | None:
     if len(part.leaves) > _MOST_LEAVES:
         return None
     inner = [x for x in layers_in(part.children) if not isinstance(x.layer, layers.Dropout)]
-    whole = read_resize(part) or read_dropout(tree, part)
+    whole = read_resize(part) or read_dropout(tree, part) or attention.read_choice(tree, part)
     if whole or not inner:
         return whole
     steps = computing(tree, part.leaves)

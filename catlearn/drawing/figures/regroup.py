@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ from catlearn.drawing.figures.parts import (
     wires_made_by,
 )
 from catlearn.drawing.figures.recognise import is_known
+from catlearn.drawing.figures.repeats import Folder
 from catlearn.errors import InputError
 
 _LARGEST_WRAPPER = 4  # children, up to which a block that is alone of its class is dissolved
@@ -85,7 +87,7 @@ def tidy(tree: Tree, kept: Sequence[str]) -> None:
 
     A part that one of the patterns in `kept` matches is neither dissolved nor joined to others.
     """
-    uses = tree.count_reads()
+    uses, folder = tree.count_reads(), cache(lambda: Folder(tree))
     class_counts = Counter(part.class_name for part in tree.root.walk())
     for part in reversed(list(tree.root.walk())):
         if not part.children or (part.layer and not can_open_layer(part)):
@@ -97,7 +99,7 @@ def tidy(tree: Tree, kept: Sequence[str]) -> None:
             _gather_regions(tree, uses, part, kept, _FEED_FORWARD)
         if part is not tree.root or len(part.children) > _MOST_UNCHAINED:
             _gather_regions(tree, uses, part, kept, _CHAIN)
-        _gather_tangles(tree, part, kept)
+        _gather_tangles(tree, part, kept, folder)
 
 
 def can_open_layer(part: Part) -> bool:
@@ -201,11 +203,19 @@ def _iter_regions(
             yield members[::-1]
 
 
-def _gather_tangles(tree: Tree, parent: Part, kept: Sequence[str]) -> None:
-    """Make one layer of each large tangle in `parent`, unless it is the whole of `parent`."""
+def _gather_tangles(
+    tree: Tree, parent: Part, kept: Sequence[str], folder: Callable[[], Folder]
+) -> None:
+    """Make one layer of each large tangle in `parent`, unless it is the whole of `parent`.
+
+    A tangle is cut where the body of a loop of layers ends, so that the loop can be folded whole.
+    """
     if len(parent.children) <= _SMALLEST_TANGLE:
         return
-    for members in _find_tangles(parent.children, kept):
+    tangles = [x for x in _find_tangles(parent.children, kept) if len(x) >= _SMALLEST_TANGLE]
+    units = folder().find_units(parent.children) if len(tangles) > 1 else []
+    turns = {x: k for k, unit in enumerate(units) if any(map(is_known, unit)) for x in unit}
+    for members in (list(piece) for tangle in tangles for _, piece in groupby(tangle, turns.get)):
         if not _SMALLEST_TANGLE <= len(members) < len(parent.children):
             continue
         group = _join(tree, "operations", members)

@@ -7,11 +7,13 @@ feeds only the next, and all read the same wires from the side.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple, final
 
 from catlearn.drawing.figures.forms import Form, Forms
+from catlearn.drawing.figures.operations import is_cast, wire_before
 from catlearn.drawing.figures.parts import Part, Tree, join_parts, wires_made_by
+from catlearn.primitives.layout import Reshape
 
 _LONGEST_PERIOD = 80  # parts in one unit
 
@@ -24,7 +26,7 @@ class _Unit(NamedTuple):
 
 def fold_repeats(tree: Tree) -> None:
     """Replace each run by its first unit, which takes over the readers of the last unit."""
-    folder = _Folder(tree)
+    folder = Folder(tree)
     for parent in tree.root.walk():
         if len(parent.children) > 1:
             folder.fold_children(parent)
@@ -40,7 +42,7 @@ def fold_repeats(tree: Tree) -> None:
 
 
 @final
-class _Folder:
+class Folder:
     """Folds runs. `replacements` maps the wires of each last unit to those of the first."""
 
     def __init__(self, tree: Tree) -> None:
@@ -48,14 +50,21 @@ class _Folder:
         self.replacements: dict[int, int] = {}
 
     def fold_children(self, parent: Part) -> None:
-        parts = parent.children
+        runs = self._iter_runs(parent.children)
+        parent.children = [self._fold(run) if run else first for first, run in runs]
+
+    def find_units(self, parts: list[Part]) -> list[list[Part]]:
+        """Return the parts of each unit of each run among `parts`, and fold nothing."""
+        return [unit.part.children for _, run in self._iter_runs(parts) for unit in run]
+
+    def _iter_runs(self, parts: list[Part]) -> Iterator[tuple[Part, list[_Unit]]]:
+        """Yield each run with its first part, and each part outside the runs with an empty list."""
         looks = [self._forms.number(self._look_of(part)) for part in parts]
-        folded, start = [], 0
+        start = 0
         while start < len(parts):
             run = self._longest_run(parts, looks, start)
-            folded.append(self._fold(run) if run else parts[start])
+            yield parts[start], run
             start += sum(len(unit.part.children) for unit in run) or 1
-        parent.children = folded
 
     def _look_of(self, part: Part) -> Hashable:
         """Return what must agree between the parts in the same place of two units."""
@@ -85,7 +94,7 @@ class _Folder:
         run, links = [self._unit_of(candidates[0])], []
         for parts in candidates[1:]:
             unit = self._unit_of(parts)
-            links.append(self._link(run[-1], unit))
+            links.append(self._link(run[0], run[-1], unit))
             if links[-1] is None or links[-1] != links[0]:
                 break
             run.append(unit)
@@ -96,21 +105,66 @@ class _Folder:
         made = {wire: k for k, wire in enumerate(wires_made_by(part.visible))}
         return _Unit(part, self._forms.of(part.leaves), made)
 
-    def _link(self, earlier: _Unit, later: _Unit) -> Hashable | None:
-        """Return how `earlier` feeds `later`, or None if the two cannot be neighbours in a run."""
+    def _link(self, first: _Unit, earlier: _Unit, later: _Unit) -> Hashable | None:
+        """Return how `earlier` feeds `later` in the run from `first`, or None if it may not."""
         forms = self._forms
         if earlier.form.number != later.form.number or self._is_read_elsewhere(earlier, later):
             return None
-        carried = []
+        carried, starts = [], dict[int, tuple[int, int]]()
         for port, (old, new) in enumerate(zip(earlier.form.inputs, later.form.inputs, strict=True)):
             origins = forms.origins(new)
             if not earlier.made.keys().isdisjoint(origins):
                 places = tuple(earlier.made.get(wire, ("side", wire)) for wire in origins)
+                start = self._before_common_steps(first.form.inputs[port], new, earlier)
+                # One wire enters the frame, so all that read it must agree on where a turn starts.
+                is_agreed = starts.setdefault(self._exit_before(new, earlier), start) == start
+                if not is_agreed or not self._also_follows(start[1], earlier, later):
+                    return None
                 carried.append((port, forms.recipe(new), places))
             elif (origins, forms.recipe(new)) != (forms.origins(old), forms.recipe(old)):
                 return None
         pairs = zip(earlier.form.weights, later.form.weights, strict=True)
         return (tuple(carried), tuple(old == new for old, new in pairs)) if carried else None
+
+    def _before_common_steps(self, old: int, new: int, earlier: _Unit) -> tuple[int, int]:
+        """Follow inputs of the first unit and of the one after `earlier` back, while steps agree.
+
+        Such hidden steps are the start of each unit. Reshapes and casts count for nothing.
+        """
+        tree, last = self._tree, earlier.part.leaves[-1].position
+        while True:
+            old, new = self._before_reshapes(old), self._before_reshapes(new)
+            one, other = tree.producers.get(old), tree.producers.get(new)
+            if not (one and other and one.is_hidden and other.is_hidden) or other.position <= last:
+                return old, new
+            if self._forms.step(old) != self._forms.step(new) or not tree.varying(one.sources):
+                return old, new
+            old, new = tree.varying(one.sources)[0], tree.varying(other.sources)[0]
+
+    def _exit_before(self, wire: int, unit: _Unit) -> int:
+        """Return the wire that leaves `unit`, and that hidden steps then turn into `wire`."""
+        tree, last = self._tree, unit.part.leaves[-1].position
+        while (leaf := tree.producers.get(wire)) and leaf.is_hidden and leaf.position > last:
+            if not (given := tree.varying(leaf.sources)):
+                break
+            wire = given[0]
+        return wire
+
+    def _before_reshapes(self, wire: int) -> int:
+        return wire_before(self._tree, wire, lambda box: is_cast(box) or type(box) is Reshape)
+
+    def _also_follows(self, wire: int, earlier: _Unit, later: _Unit) -> bool:
+        """Whether the hidden steps that make `wire` after `earlier` come after `later` too."""
+        tree, maker = self._tree, self._tree.producers.get(wire)
+        if not maker or not maker.is_hidden or maker in earlier.part.leaves:
+            return True
+        pending, reached = list(later.made), set[int]()
+        for each in pending:
+            hidden = [leaf for leaf in tree.consumers[each] if leaf.is_hidden]
+            found = set(wires_made_by(hidden)) - reached
+            reached |= found
+            pending += found
+        return self._forms.recipe(wire) in map(self._forms.recipe, reached)
 
     def _is_read_elsewhere(self, earlier: _Unit, later: _Unit) -> bool:
         """Whether anything but the two units reads a wire that `earlier` makes."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import final
 
@@ -17,14 +16,15 @@ from catlearn.drawing.figures.labels import break_name, display_name, label_of, 
 from catlearn.drawing.figures.operations import (
     ancestors,
     box_before,
+    count_pieces,
     long_axes,
     sign_leaf,
     wire_before,
 )
-from catlearn.drawing.figures.parts import Leaf, Part, Weight, is_called
+from catlearn.drawing.figures.parts import Part, Weight, is_called, wires_made_by
 from catlearn.drawing.figures.view import View
 from catlearn.drawing.options import Style
-from catlearn.drawing.sheet import Shown, has_stated_reverse, is_opaque
+from catlearn.drawing.sheet import Shown
 from catlearn.primitives.formula import Formula
 from catlearn.primitives.indexing import Take
 from catlearn.primitives.linear import Constant
@@ -39,11 +39,7 @@ class BoxMaker:
 
     def __init__(self, view: View, style: Style) -> None:
         self._view, self._tree, self._style = view, view.tree, style
-        self._users: defaultdict[Weight, list[Leaf]] = defaultdict(list)
-        for leaf in self._tree.leaves:
-            if not leaf.is_hidden and self._tree.varying(leaf.targets):
-                for weight in {x for w in leaf.sources for x in self._tree.fixed.get(w, ())}:
-                    self._users[weight].append(leaf)
+        self._users = self._tree.users
         self._is_all_frozen = all(weight.is_frozen for weight in self._users)
 
     def make(self, part: Part, sources: Sequence[Wire], targets: Sequence[Wire]) -> Shown:
@@ -63,11 +59,11 @@ class BoxMaker:
 
     def _finish_closed(self, box: Shown, part: Part) -> None:
         first, highlight = part.leaves[0].box, self._style.highlight
-        box.is_stated = any(has_stated_reverse(leaf.box) for leaf in part.leaves)
+        box.is_stated = not self._tree.stated.isdisjoint(part.leaves)
         for inner in part.walk():
             is_named = highlight and any(is_called(x, highlight) for x in (inner, *inner.twins))
             box.is_marked |= bool(inner.is_changed or inner.holds_change or is_named)
-        if any(is_opaque(leaf.box) for leaf in part.leaves):
+        if not self._tree.opaque.isdisjoint(part.leaves):
             box.role = "opaque"
         elif not part.children:
             box.role = first.role
@@ -103,7 +99,20 @@ class BoxMaker:
             is_frozen = all(weight.is_frozen for weight in weights)
             if is_frozen and not self._is_all_frozen and "params" not in style.show:
                 lines.append("frozen")
+        if (count := self._count_pieces(part)) > 1:
+            lines.append(f"split in {count}")
         return label._replace(lines=(*label.lines, *lines)).format(narrow=style.narrow)
+
+    def _count_pieces(self, part: Part) -> int:
+        """Return into how many pieces the one result of `part` is cut for several boxes, or 0.
+
+        The cut is hidden, so the wires alone would say that each of those boxes reads it whole.
+        """
+        readers, made = self._view.readers, wires_made_by(part.visible)
+        results = [wire for wire in made if set(readers.get(wire, ())) - {part}]
+        if len(results) != 1 or len(set(readers[results[0]])) < 2:
+            return 0
+        return count_pieces(self._tree, results[0])
 
     def _describe_sharing(self, part: Part, weights: set[Weight]) -> list[str]:
         """Return a line of text if most of the `weights` of `part` are used outside it too."""
@@ -113,7 +122,7 @@ class BoxMaker:
             return []
         largest = max(shared, key=lambda weight: (weight.size, weight.name))
         first = self._view.makers.get(self._users[largest][0].targets[0])
-        if first and first.family != part.family and first.layer:
+        if first and first.family not in ("", part.family) and first.layer:
             return [f"tied to {title_of(first).lower()}"]
         return ["shared weights"]
 
@@ -132,7 +141,9 @@ class BoxMaker:
         if not hidden:
             # The layout may reorder the wires into a sum, as it may those into a product.
             is_unordered = sign in "+×" and tree.varying(leaf.sources) == leaf.sources
-            box.role = "sum" if is_unordered or sign == "+" else "box"
+            # A sheet leaves out a sum of one wire, and the other may come from another tower.
+            is_sum = (is_unordered or sign == "+") and len(box.sources) > 1
+            box.role = "sum" if is_sum else "box"
             box.label, box.shape = sign, "circle"
             return
         operand = ", ".join(map(self._name_operand, hidden))
@@ -185,6 +196,8 @@ class BoxMaker:
         tree = self._tree
         if len(tree.fixed[wire]) == 1 and self._is_looked_up_by_position(wire):
             name = "position embedding"
+        elif len(tree.fixed[wire]) > 1:
+            return self._name_operand(wire)
         elif weights := tree.fixed[wire]:
             name = min(weight.name for weight in weights).removesuffix(".weight")
         elif self._is_sinusoidal(wire):
@@ -211,6 +224,8 @@ class BoxMaker:
                 return True
             if type(box) is Constant and box.value.dtype != object and box.value.ndim > 1:
                 rows = box.value.reshape(-1, box.value.shape[-1]) if box.value.size else np.eye(0)
+                if np.abs(rows).max(initial=0) > 2:  # such as a mask, whose squares overflow
+                    continue
                 # The squares of a sine and a cosine add up to 1.
                 squares = 2 * (rows**2).mean(1) if len(rows) > 1 else 0
                 if np.allclose(squares, 1, atol=1e-3) and set(rows[0]) == {0, 1}:

@@ -12,6 +12,7 @@ from __future__ import annotations
 import sympy as sp
 
 from catlearn.diagram.order import live_nodes
+from catlearn.diagram.wiring import Block
 from catlearn.drawing.figures.operations import box_before, is_cast, only_moves, sign_of
 from catlearn.drawing.figures.parts import Leaf, Part, Tree
 from catlearn.drawing.figures.recognise import read_dropout, read_resize
@@ -64,6 +65,8 @@ def _adds_zeros(tree: Tree, leaf: Leaf) -> bool:
 def _find_mixing_transposes(tree: Tree) -> set[Leaf]:
     """Return the transposes that let a linear layer mix tokens, and those that undo them."""
     found: set[Leaf] = set()
+    blocks = (x for x in tree.root.walk() if type(x.box) is Block and x.box.family == "attention")
+    attending = {leaf for block in blocks for leaf in block.leaves}  # learned queries are no layer
     waiting = None  # the type that the last such transpose was given
     for leaf in tree.leaves:
         box = leaf.box
@@ -73,17 +76,17 @@ def _find_mixing_transposes(tree: Tree) -> set[Leaf]:
         if swaps_last and box.targets[0] == waiting:
             found.add(leaf)
             waiting = None
-        elif swaps_last and _turns_tokens_to_a_linear(tree, leaf):
+        elif swaps_last and _turns_tokens_to_a_linear(tree, leaf, attending):
             found.add(leaf)
             waiting = box.wire
     return found
 
 
-def _turns_tokens_to_a_linear(tree: Tree, leaf: Leaf) -> bool:
+def _turns_tokens_to_a_linear(tree: Tree, leaf: Leaf, attending: set[Leaf]) -> bool:
     if type(box_before(tree, leaf.sources[0], is_cast)) in (Reshape, Transpose):
         return False  # it is one step of flattening an image, or of splitting heads
     readers = tree.consumers[leaf.targets[0]]
-    products = [reader for reader in readers if type(reader.box) is Contract]
+    products = [x for x in readers if type(x.box) is Contract and x not in attending]
     return any(tree.fixed.get(wire) for reader in products for wire in reader.sources)
 
 

@@ -32,7 +32,9 @@ def join_towers(
     """
     # A box that only prepares parameters is left out where those are hidden, and so are its wires.
     drawn = {shape.address for scene in (first, second) for shape in scene.shapes}
-    wires = [ends for ends in wires if drawn.issuperset(ends)]
+    wires = [(start, end) for start, end in wires if start in drawn]
+    if any(end not in drawn for _, end in wires):
+        return None
     tiler, tracks, shift = Tiler(style, two_way=False), len(wires), 0.0
     if is_u:
         second = mirror(mirror(second), across=True)

@@ -66,7 +66,7 @@ class _IdiomFinder:
 
     def match_attention(self, softmax: Vertex) -> set[Vertex]:
         """Match a product, scaled and masked, under a softmax that then weighs something else."""
-        before = self._path_back(softmax.sources[0], self._is_product_of_data)
+        before = self._path_back(softmax.sources[0], partial(self._gives_scores, softmax))
         after, wire = [softmax], softmax.targets[0]
         while before and len(after) < _LONGEST and wire in self._last_reader:
             after.append(reader := self._last_reader[wire])
@@ -126,6 +126,24 @@ class _IdiomFinder:
     def _is_square_of(self, x: int, vertex: Vertex) -> bool:
         read = set(map(self._before_casts, vertex.sources))
         return _computes(vertex.box, _X**2, _X * _Y) and read == {x}
+
+    def _gives_scores(self, softmax: Vertex, vertex: Vertex) -> bool:
+        """Whether `vertex` multiplies keys by queries, which may be learned and not data."""
+        box, scores = vertex.box, softmax.box.sources[0]
+        if type(box) is not Contract or self._is_product_of_data(vertex):
+            return type(box) is Contract
+        queries, keys, result = box.letters
+        if vertex.sources[0] in self._varying:
+            queries, keys = keys, queries
+        is_along_last = getattr(softmax.box, "axes", ()) == (len(scores.shape) - 1,)
+        if not is_along_last or box.targets[0] != scores or len(result) < 2:
+            return False
+        is_by_query = result[-2] in queries and result[-2] not in keys
+        return (
+            is_by_query
+            and result[-1] not in queries
+            and not self._varying.isdisjoint(vertex.sources)
+        )
 
     def _is_product_of_data(self, vertex: Vertex) -> bool:
         return type(vertex.box) is Contract and self._varying.issuperset(vertex.sources)

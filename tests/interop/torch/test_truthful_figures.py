@@ -6,6 +6,7 @@ import tracemalloc
 import warnings
 from functools import cache
 from importlib import import_module
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -294,3 +295,129 @@ def test_what_only_pytorch_can_compute_from_a_frozen_weight_keeps_its_value():
     module = Written(lambda x, w: x @ torch.linalg.matrix_exp(w.T), (3, 3)).requires_grad_(False)
     net, p = from_torch(module, x := torch.rand(1, 3))
     assert np.allclose(net.implement(p, x.numpy()), module(x), rtol=1e-4)
+
+
+def written(code, *shapes):
+    return from_torch(Written(code, *shapes), torch.ones(2, 4, 8))[0]
+
+
+def experts(x, router, *weights):
+    gates = (x @ router).softmax(-1)
+    pairs = enumerate(zip(weights[:3], weights[3:], strict=True))
+    return sum(gates[..., k : k + 1] * ((x @ up).relu() @ down) for k, (up, down) in pairs)
+
+
+def test_parallel_branches_are_no_u_and_lose_no_box():
+    net = written(experts, (8, 3), *[(8, 12)] * 3, *[(12, 8)] * 3)
+    figure = net.figure(*COLUMN)
+    assert find_faults(figure._repr_svg_(), net) == []
+    assert [texts(figure).count(sign) for sign in "×+"] == [3, 2]
+    assert figure._subject.sides is None
+
+
+def test_a_sign_is_drawn_though_one_of_its_wires_comes_from_the_other_side():
+    def code(x, *weights):
+        skips = []
+        for weight in weights[:3]:
+            skips.append(x := (x @ weight).relu())
+        for weight in weights[3:]:
+            x = (x @ weight).tanh() * skips.pop()
+        return x
+
+    net = written(code, *[(8, 8)] * 6)
+    figure = net.figure("6.9in")
+    assert figure._subject.is_u and texts(figure).count("×") == 3
+    assert find_faults(figure._repr_svg_(), net) == []
+
+
+@pytest.mark.parametrize(
+    ("shifts", "frames"), [((1, 1, 1), ["3×"]), ((1, 2, 3), []), ((1, 2), []), ((2, 1, 1), ["2×"])]
+)
+def test_a_hidden_step_at_the_start_of_the_first_turn_is_compared_too(shifts, frames):
+    def code(x, *weights):
+        for shift, weight in zip(shifts, weights, strict=True):
+            x = x + (x.roll(shift, 1) @ weight).relu()
+        return x
+
+    found = texts(written(code, *[(8, 8)] * len(shifts)).figure("6.9in"))
+    assert [text for text in found if text.endswith("×")] == frames
+
+
+def test_a_hidden_step_at_the_end_of_each_turn_does_not_stop_a_fold():
+    def code(x, *weights):
+        for weight in weights:
+            x = (x + (x @ weight).relu()).flip(1)
+        return x
+
+    assert "3×" in texts(written(code, *[(8, 8)] * 3).figure("6.9in"))
+
+
+class GatedMessages(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.message, self.gate = nn.Linear(5, 8), nn.Linear(16, 8), nn.Linear(16, 8)
+
+    def forward(self, x, edges):
+        h, starts, ends = self.first(x), edges[0], edges[1]
+        for _ in range(3):
+            sent = self.message(torch.cat([h[starts], h[ends]], -1)).relu()
+            total = torch.zeros_like(h).index_add(0, ends, sent)
+            gate = self.gate(torch.cat([h, total], -1)).sigmoid()
+            h = gate * h + (1 - gate) * total
+        return h
+
+
+def test_a_loop_of_loose_operations_is_folded_whole_and_its_wires_stay_apart():
+    net, _ = from_torch(GatedMessages(), (torch.ones(6, 5), torch.zeros(2, 9, dtype=torch.long)))
+    figure = net.figure(*COLUMN)
+    assert "3×, shared weights" in texts(figure)
+    assert find_faults(figure._repr_svg_(), net) == []
+    # The first stretch of each wire that leaves its dot sideways, by the dot.
+    wires = [x for x in read_svg(figure._repr_svg_())[2] if abs((x[1] - x[0]).imag) < 0.01]
+    bars = [(x[0], sorted((x[0].real, x[1].real))) for x in wires]
+    for (dot, (left, right)), (other, (start, end)) in combinations(bars, 2):
+        assert dot == other or dot.imag != other.imag or right < start or end < left
+
+
+def test_a_hidden_split_is_stated():
+    def gated(x, weight):
+        gate, value = (x @ weight).chunk(2, -1)
+        return gate.sigmoid() * value
+
+    assert "Linear, 6\nsplit in 2" in texts(written(gated, (8, 6)).figure("6.9in"))
+    whole = written(lambda x, weight: (y := x @ weight).tanh() * y, (8, 6))
+    assert "Linear, 6" in texts(whole.figure("6.9in"))
+
+
+def test_learned_queries_are_no_linear_layer():
+    def pool(x, queries, weight):
+        return (queries @ (x @ weight).transpose(1, 2)).softmax(-1) @ x
+
+    def route(x, router):
+        return (x @ router).softmax(-1) @ x
+
+    found = texts(written(pool, (3, 8), (8, 8)).figure("6.9in"))
+    assert found == ["Linear, 8", "Attention\nlearned queries"]
+    assert texts(written(route, (8, 4)).figure("6.9in")) == ["Linear, 4", "Softmax", "MatMul"]
+
+
+def test_a_layer_on_a_first_state_of_zeros_is_no_bias_and_no_tie():
+    def code(x, weight, bias):
+        state = torch.zeros(2, 8)
+        for step in range(2):
+            state = (x[:, step] + F.linear(state, weight, bias)).tanh()
+        return state
+
+    found = texts(written(code, (8, 8), (8,)).figure("6.9in"))
+    assert {"f(w0, w1)", "Linear, 8\nshared weights"} <= set(found)
+
+
+def test_top_k_says_how_many_it_keeps():
+    net = written(lambda x, weight: (x @ weight).topk(2).values, (8, 5))
+    assert "Top-k, 2 of 5" in texts(net.figure("6.9in"))
+
+
+@pytest.mark.parametrize("guard", [lambda x: x + 1e-6, lambda x: x.clamp(min=1e-6)])
+def test_a_guard_against_zero_is_no_activation(guard):
+    found = texts(written(lambda x, weight: guard(x @ weight), (8, 5)).figure("6.9in"))
+    assert len(found) == 2 and "ReLU" not in found[1]
