@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from catlearn.diagram.boxes import Box
+from catlearn.diagram.dims import Length
 from catlearn.diagram.objects import Shape
 from catlearn.drawing.figures.layers import Sign
 from catlearn.drawing.figures.parts import Leaf, Part, Tree
@@ -95,7 +96,7 @@ def iter_ahead(tree: Tree, wire: int, passes: Callable[[Leaf], bool]) -> Iterato
 
 def count_pieces(tree: Tree, wire: int) -> int:
     """Return the number of pieces that hidden leaves cut all of `wire` into, or 0 if they don't."""
-    pending, sizes = [wire], {}
+    pending, sizes = [wire], dict[object, Length]()
     for whole in pending:
         for leaf in (x for x in tree.consumers[whole] if x.is_hidden):
             if type(leaf.box) in (Slice, Split):
