@@ -59,7 +59,7 @@ def compare(
     'proved'
     >>> result = compare((f, p), (g, p))
     >>> result.status, result.where
-    ('different', ('dense#1', 'dense#1'))
+    ('different', ('relu', 'tanh'))
 
     Args:
         reference, candidate: Each is a PyTorch module or function, the path of an ONNX file, or a

@@ -260,8 +260,26 @@ FUNCTIONS = {
 }
 
 
+OF_SQUARE_MATRICES = {
+    "det": np.linalg.det,
+    "inv": np.linalg.inv,
+    "kron": lambda a: np.kron(a, a[:1]),
+    "matrix_power": lambda a: (np.linalg.matrix_power(a, 3), np.linalg.matrix_power(a, -2)),
+    "slogdet": lambda a: tuple(np.linalg.slogdet(a)),
+    "solve": lambda a: np.linalg.solve(a, a.T),
+}
+
+
 def test_every_traceable_function_has_a_case():
-    assert NUMPY_FUNCTIONS.keys() - FUNCTIONS.keys() - UFUNCS.keys() <= set()
+    assert NUMPY_FUNCTIONS.keys() <= {*FUNCTIONS, *UFUNCS, *OF_SQUARE_MATRICES}
+
+
+@pytest.mark.parametrize("jax", [False, True], ids=["numpy", "jax"])
+@pytest.mark.parametrize("name", OF_SQUARE_MATRICES)
+def test_functions_of_square_matrices(name, jax):
+    if jax:
+        pytest.importorskip("jax")
+    check(OF_SQUARE_MATRICES[name], [np.array([[0.5, 3.0], [2.0, -1.25]])], jax, rtol=1e-12)
 
 
 @pytest.mark.parametrize("jax", [False, True], ids=["numpy", "jax"])

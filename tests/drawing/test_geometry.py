@@ -51,12 +51,14 @@ def test_gallery(figure, direction):
     assert faults(Drawing(drawing._subject, style)._laid_out()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("figure", [x for x in FIGURES if x.needs], ids=lambda figure: figure.name)
 def test_published_architectures_fit_a_column(figure):
     if not figure.is_available:
         pytest.skip(f"needs {figure.needs}")
     scene = figure.drawing()._laid_out()
-    assert faults(scene) == [] and scene.extent.real <= 3.3 * 72 and scene.extent.imag <= 9 * 72
+    inches = 6.9 if figure.name == "baseline" else 3.3  # two models take both columns
+    assert faults(scene) == [] and scene.extent.real <= inches * 72 and scene.extent.imag <= 9 * 72
 
 
 @DIRECTIONS

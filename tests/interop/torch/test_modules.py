@@ -199,7 +199,7 @@ def test_an_imported_net_survives_a_file_and_a_pickle(tmp_path):
 @pytest.mark.parametrize(
     ("use", "message"),
     [
-        (lambda: from_torch(torch.tanh, X), "torch.nn.Module"),
+        (lambda: from_torch("tanh", X), "torch.nn.Module"),
         (lambda: from_torch(nn.Tanh(), X.numpy()), "torch.tensor"),
         (lambda: from_torch(nn.Tanh(), (X.numpy(),)), "NumPy array"),
         (lambda: from_torch(nn.Linear(4, 2), X), "runs on this example"),
