@@ -38,7 +38,8 @@ def check(yours: Any, expected: Any, *, pieces: Any = None, **options: Any) -> V
         yours: The answer: a morphism, or a `Derivation`.
         expected: The goal: a morphism, or for a derivation the pair of diagrams that it must join.
         pieces: A list of the morphisms that the answer may be built of, or a dict that also says
-            how often each may be used, with None for any number of times.
+            how often each may be used at most, with None for any number of times. Identities and
+            swaps are always allowed, and no piece has to be used.
         **options: Keywords for `prove`. A derivation takes only `using`, the rules that its steps
             may use in either direction, and `timeout`.
 
@@ -48,6 +49,8 @@ def check(yours: Any, expected: Any, *, pieces: Any = None, **options: Any) -> V
     Raises:
         InputError: The answer is not refuted but breaks the terms of `pieces`, or there are no
             `pieces` and the answer is the goal's own diagram.
+        CompositionError: The answer has other inputs or outputs than the goal, or is in another
+            category. In the message, the answer is on the left.
 
     >>> from catlearn import Para, R
     >>> twice = Para.from_callable(lambda x: 2 * x, R())

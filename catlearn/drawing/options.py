@@ -264,5 +264,6 @@ def _unknown_option_error(name: str) -> KindError:
     close = difflib.get_close_matches(name, OPTIONS, 1)
     hint = f"Did you mean {close[0]}? " if close else ""
     return KindError(
-        f"A picture has no option {name!r}. {hint}The options are {', '.join(OPTIONS)}."
+        f"A picture has no option {name!r}. {hint}The options are {', '.join(OPTIONS)}. "
+        "A morphism's figure also takes a width, a height and a baseline."
     )

@@ -146,9 +146,9 @@ def _check_parallel(lhs: object, rhs: object) -> None:
     if not isinstance(lhs, Diagram) or not isinstance(rhs, Diagram):
         stray = rhs if isinstance(lhs, Diagram) else lhs
         raise KindError(
-            f"prove compares two morphisms, and {short_repr(stray)} is not one. For an object "
-            "write Para.id(x), for a formula Para.from_sympy, and for a system its .lens or "
-            ".to_learner()."
+            f"A proof compares two morphisms, and {short_repr(stray)} is not one. For an object "
+            "write Para.id(x), for a function Para.from_callable, for a formula Para.from_sympy, "
+            "and for a system its .lens or .to_learner()."
         )
     if type(lhs) is not type(rhs):
         lhs._refuse_category(rhs, "compared")

@@ -73,7 +73,7 @@ def _check_supply(box: Box, count: int, pieces: list[Piece]) -> None:
     if not pieces:
         raise InputError(
             f"Your answer has the box {box.caption!r}, which is not one of the pieces that "
-            "this exercise allows."
+            "this exercise allows. It must have the same wires as a piece, not only the same name."
         )
     supply = sum(piece.boxes[box] * piece.limit for piece in pieces)
     if count <= supply:
