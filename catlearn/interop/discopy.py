@@ -355,7 +355,9 @@ class _Importer:
         return declared.with_parameters(parameters)
 
     def _given_meaning(self, box: Any) -> Morphism | None:
-        for key in (box, str(box)) if self._boxes else ():
+        if not self._boxes:
+            return None
+        for key in (box, str(box)):
             if key in self._boxes:
                 self._used_keys.add(key)
                 return self._boxes[key]

@@ -211,8 +211,9 @@ class _Simplifier:
     def _multiply(self, pairs: Iterable[tuple[Node, Exponent]]) -> Node:
         factor, powers = self._flatten(pairs)
         powers = self._cancel(powers)
-        for base, exponent in powers.items() if len(powers) > 1 or factor != 1 else ():
-            if exponent == 1 and unview(base)[0].op in ("add", "cases"):
+        has_others = len(powers) > 1 or factor != 1
+        for base, exponent in powers.items():
+            if has_others and exponent == 1 and unview(base)[0].op in ("add", "cases"):
                 others = [(other, power) for other, power in powers.items() if other is not base]
                 if (inside := self._take_inside(factor, others, base)) is not None:
                     return inside
@@ -341,7 +342,9 @@ class _Simplifier:
         """Return the sum with the terms that divide by the same σ as one quotient."""
         groups: dict[Node, Terms] = {}
         for x, coefficient in terms.items():
-            for base, power in powers_of(x) if self._is_open(x, "multiply") else ():
+            if not self._is_open(x, "multiply"):
+                continue
+            for base, power in powers_of(x):
                 if power == -1 and _is_deviation(base):
                     groups.setdefault(base, {})[x] = coefficient
         group = max(groups.values(), key=len, default={})

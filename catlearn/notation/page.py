@@ -117,7 +117,9 @@ class Page:
     def _name_arguments(self) -> None:
         """Name each whole array that a function takes, if it can only be written with indices."""
         for node in self._order:
-            for arg in node.args if node.op in _TAKES_ARRAYS else ():
+            if node.op not in _TAKES_ARRAYS:
+                continue
+            for arg in node.args:
                 if arg not in self._names and not self._is_writable(arg):
                     self._names[arg] = stand_in("z", arg)
 

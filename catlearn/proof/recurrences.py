@@ -109,7 +109,9 @@ def _guesses(induction: Induction) -> Iterator[Recurrence]:
         yield from (Recurrence(k, kind) for kind in ("sum", "max", "min"))
         for m in induction.solved:
             spare = len(wires[k].shape) - len(wires[m].shape)
-            for axes in dict.fromkeys([spare, 0]) if spare >= 0 else ():
+            if spare < 0:
+                continue
+            for axes in dict.fromkeys([spare, 0]):
                 yield from (Recurrence(k, "sum", (m, sign, axes)) for sign in (1, -1))
     yield from (Recurrence(k, "decay") for k in unsolved)
 

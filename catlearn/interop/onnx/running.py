@@ -132,12 +132,14 @@ def draw_example(
         return found
 
     choices = list(islice(_iter_lengths(len(free)), _MOST_TRIES if free else 1))
-    for choice in choices if free else ():
+    if not free:
+        return draw(choices[0]), False
+    for choice in choices:
         with suppress(Exception):  # of whichever runtime
             example = draw(choice)
             if all(_runs_as_declared(file, example) for file in files):
                 return example, True
-    return draw(choices[0]), bool(free)
+    return draw(choices[0]), True
 
 
 def _runs_as_declared(file: OnnxFile, example: dict[str, Array]) -> bool:

@@ -343,7 +343,9 @@ def _take_out_invertible(forms: Forms, matrix: Matrix) -> tuple[Form, Matrix]:
             divided = forms.product(matrix.form, form_power(forms, multiple, -1, True))
             return _whole_power(forms, multiple, n), Matrix(divided, n)
     for form, inverse, rows in forms.invertible:
-        for each in (matrix, matrix.transposed(forms)) if rows is n and len(form) == 1 else ():
+        if rows is not n or len(form) != 1:
+            continue
+        for each in (matrix, matrix.transposed(forms)):
             if form.items() <= each.form.items():
                 divided = _product(forms, Matrix(inverse, n), each)
                 return _determinant(forms, Matrix(form, n)), Matrix(divided, n)

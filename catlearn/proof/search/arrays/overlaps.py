@@ -94,8 +94,9 @@ class Overlaps:
             if head.number in self._rules:
                 continue
             new = self._rules[head.number] = _as_rule(forms, head)
-            for old in filter(None, self._rules.values()) if new else ():
-                assert new is not None
+            if not new:
+                continue
+            for old in filter(None, self._rules.values()):
                 for rows in _iter_overlaps(forms, old.rows, new.rows):
                     heapq.heappush(
                         self._pending, (len(rows), next(self._ages), rows, old.head, head)

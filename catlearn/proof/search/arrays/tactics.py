@@ -185,8 +185,10 @@ class Advisor:
         if len(self._multiplied) == _MOST_MULTIPLIED:
             return None
         for which, (_, inverse, _) in reversed(list(enumerate(self._forms.invertible))):
+            if which in self._multiplied:
+                continue
             ((entry,),) = (summand.factors for summand in inverse)
-            for factor in factors if which not in self._multiplied else ():
+            for factor in factors:
                 for own, arg in zip(entry.args[-2:], factor.args[-2:], strict=False):
                     if factor.head == entry.head and arg in free and own.symbol:
                         self._multiplied.append(which)
