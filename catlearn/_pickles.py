@@ -84,6 +84,7 @@ _RENAMED = {
     "drawing.picture.Pictured": "drawing.drawable.Drawable",
     "drawing.picture._Shown": "drawing.drawable.Drawable",
     "drawing.style.Theme": "drawing.theme.Theme",
+    "interop.discopy_bridge._Meaning": "interop.discopy.encoding.Meaning",
     "lenses.optimiser.Slot": "lenses.optimiser.StateSlot",
     "morphism.base._NoSuchMethodError": "errors.MissingAttributeError",
     "morphism.compiled.Compiled": "categories.morphism.Morphism",

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from catlearn import CatlearnError, Free, Learn, Lens, Para, R, Ty, interop, nn, prove
-from catlearn.interop import discopy
+from catlearn.interop.discopy import exporting
 from tests.files.samples import samples, scale
 from tests.support import structured_diagrams as sd
 from tests.support.random_diagrams import random_diagram
@@ -148,7 +148,7 @@ def test_refusals(diagram, options, message):
 def test_refusals_to_export(monkeypatch):
     with pytest.raises(CatlearnError, match="one-way"):
         interop.to_discopy(samples()["lens"][0])
-    monkeypatch.setattr(discopy, "MAX_LISTED_WIRES", 1000)
+    monkeypatch.setattr(exporting, "MAX_LISTED_WIRES", 1000)
     with pytest.raises(CatlearnError, match="over 1,000 wires"):
         interop.to_discopy(Para.swap(X**20, Y**20))
     monkeypatch.setitem(sys.modules, "discopy.markov", None)
