@@ -57,7 +57,13 @@ class Probes:
         yield self._point("an input of equal entries", np.ones_like, np.ones_like)
         yield self._point("negative inputs", lambda x: -abs(x))
         yield self._point("zeros and ones", lambda x: 1.0 * (x > 0))
-        for k, x in enumerate(self._example.arrays if len(self._example.arrays) > 1 else ()):
+        if len(self._example.arrays) > 1:
+            yield from self._single_changes()
+        yield from self._labels()
+
+    def _single_changes(self) -> Iterator[Point]:
+        """Yield points that change one of the example's arrays and keep the others."""
+        for k, x in enumerate(self._example.arrays):
             for name, change in (
                 ("padded", self._pad_end),
                 ("with a row of padding", self._pad_row),
@@ -67,7 +73,6 @@ class Probes:
                 yield self._change_one(
                     k, f"zeros and ones as {self._name(k)}", lambda x: 1.0 * (x > 0)
                 )
-        yield from self._labels()
 
     def extremes(self) -> Iterator[Point]:
         """Yield inputs that are large or small, or that lie at the diagrams' own constants."""

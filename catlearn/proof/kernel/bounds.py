@@ -24,7 +24,7 @@ from catlearn.primitives.shuffle import Shuffle
 from catlearn.primitives.windows import OverlapAdd, ReduceMaxFirst
 from catlearn.proof.kernel.functions import enclose, pi, power
 from catlearn.proof.kernel.ranges import POSITIVE, REALS, ZERO, Range, between, exactly, with_signs
-from catlearn.proof.kernel.terms import Term, fill_memo, subterms
+from catlearn.proof.kernel.terms import Term, entrywise_subterms, fill_memo
 
 _FROM_ONE = between(1, math.inf)  # a dim, or a length that has one
 
@@ -103,7 +103,7 @@ def _has_a_positive_term(total: Term, args: Sequence[Range]) -> bool:
 def _on_diagonal(root: Term, first: int, second: int) -> Range:
     """Return a range for the entries whose indices agree on two axes, counted from the end."""
     known: dict[Term, Range] = {}
-    for term in subterms([root], lambda each: each.args if each.is_entrywise else ()):
+    for term in entrywise_subterms([root]):
         box = term.label.box if term.op == "box" else None
         if term.op == "switch" and set(map(_counted_axis, term.args[:2])) == {first, second}:
             known[term] = known[term.args[3]]

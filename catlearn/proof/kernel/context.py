@@ -23,7 +23,7 @@ from catlearn.proof.kernel.inverses import instantiate
 from catlearn.proof.kernel.ranges import NONZERO, REALS, Range, exactly, with_signs
 from catlearn.proof.kernel.rejection import require
 from catlearn.proof.kernel.rules import RULES, Equal, Fact, Lies
-from catlearn.proof.kernel.terms import Port, Term, gap, sign, subterms
+from catlearn.proof.kernel.terms import Port, Term, entrywise_subterms, gap, sign
 
 Step = Sequence[Any]  # a name in STEPS, and that method's arguments
 MOST_PRODUCTS = 4_000_000  # in one step of algebra
@@ -267,7 +267,7 @@ class Context:
     def _resolve_switches(self, root: Term) -> Term:
         """Return a term with each switch whose branch is known here replaced by that branch."""
         resolved: dict[Term, Term] = {}
-        for term in subterms([root], lambda each: each.args if each.is_entrywise else ()):
+        for term in entrywise_subterms([root]):
             signs = self.range(gap(term)).signs if term.op == "switch" else ()
             branches = {term.args[3 + each] for each in signs}
             if len(branches) == 1:

@@ -17,7 +17,7 @@ from catlearn.primitives.layout import Transpose
 from catlearn.primitives.numpy_api.operations import where
 from catlearn.primitives.reductions import ReduceMax, ReduceSum
 from catlearn.primitives.tracer import finish, inline, tracers
-from catlearn.proof.kernel.terms import ArrayOperation, Term, subterms
+from catlearn.proof.kernel.terms import ArrayOperation, Term, entrywise_subterms
 
 AxisBox = type[ReduceSum] | type[ReduceMax] | type[Transpose]
 AXIS_BOXES: dict[str, AxisBox] = {"sum": ReduceSum, "max": ReduceMax, "transpose": Transpose}
@@ -67,7 +67,7 @@ def own_shape(term: Term, sources: Wires) -> Shape:
 
 def broadcasts_to(term: Term, shape: Shape, sources: Wires) -> bool:
     """Return whether every axis along which a term may vary is an axis of this shape."""
-    parts = subterms([term], lambda each: each.args if each.is_entrywise else ())
+    parts = entrywise_subterms([term])
     allowed = axes_of_shape(shape).items()
     return all(axes_of_shape(own_shape(part, sources)).items() <= allowed for part in parts)
 

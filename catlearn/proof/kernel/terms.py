@@ -246,6 +246,11 @@ def subterms(
     return sorted(seen, key=by_age)
 
 
+def entrywise_subterms(roots: Iterable[Term]) -> list[Term]:
+    """Return `subterms`, without looking inside any term that is not entrywise."""
+    return subterms(roots, lambda term: term.args if term.is_entrywise else ())
+
+
 def fill_memo(memo: dict[Term, T], term: Term, compute: Callable[[Term], T]) -> T:
     """Return ``memo[term]``, computing it and any missing subterms without recursion.
 

@@ -77,7 +77,9 @@ def encode_steps(
     subject: ByRules, steps: Sequence[RewriteStep], *, backwards: bool = False
 ) -> list[list[Any]]:
     """Return each step as the kernel takes it: [rule, is reversed, boxes, outputs]."""
-    names = {box: k for k, box in enumerate(subject.boxes() if steps else ())}
+    if not steps:
+        return []
+    names = {box: k for k, box in enumerate(subject.boxes())}
     encoded = []
     for step in steps:
         boxes = [

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, final
 
-from catlearn.proof.kernel.terms import Term, by_age, subterms
+from catlearn.proof.kernel.terms import Term, by_age, entrywise_subterms, subterms
 from catlearn.proof.search.inequalities import seek_contradiction
 from catlearn.proof.search.normal_forms import Normaliser
 from catlearn.proof.search.signs import is_sign
@@ -112,7 +112,7 @@ class CaseAnalysis:
         A case about one entry cannot reach inside an array box, so a sign in there is skipped.
         """
         for roots in (pair, list(map(here.normal, here.facts))):
-            reached = set(subterms(roots, lambda term: term.args if term.is_entrywise else ()))
+            reached = set(entrywise_subterms(roots))
             for term in filter(is_sign, subterms(roots)):
                 inner = term.args[0]
                 is_inside = term not in reached and (term.wide or here.context.at_one_entry)

@@ -46,7 +46,7 @@ from catlearn.proof.kernel.claim import Statement
 from catlearn.proof.kernel.functions import FUNCTIONS, HALF
 from catlearn.proof.kernel.ranges import Number, Range
 from catlearn.proof.kernel.rules import apply
-from catlearn.proof.kernel.terms import Term, subterms
+from catlearn.proof.kernel.terms import Term, entrywise_subterms, subterms
 
 MOST_WORK = 400_000  # products and moves, in one step
 # Those that a certificate need not answer. Stored certificates do not know of questions that were
@@ -336,7 +336,7 @@ def is_determinant(term: Term) -> bool:
 
 def _comparisons_in(root: Term) -> list[tuple[Term, ...]]:
     """Return the pairs of terms that the switches compare, outside any array operation."""
-    terms = subterms([root], lambda term: term.args if term.is_entrywise else ())
+    terms = entrywise_subterms([root])
     return list(dict.fromkeys(term.args[:2] for term in terms if term.op == "switch"))
 
 

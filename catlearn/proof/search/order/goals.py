@@ -14,7 +14,7 @@ from catlearn.proof.kernel.algebra import Polynomial, TooLargeError
 from catlearn.proof.kernel.interpretation import Reading
 from catlearn.proof.kernel.ranges import NONNEGATIVE
 from catlearn.proof.kernel.rules import Lies
-from catlearn.proof.kernel.terms import Term, subterms
+from catlearn.proof.kernel.terms import Term, entrywise_subterms, subterms
 from catlearn.proof.search.arrays.comparison import compare_terms
 from catlearn.proof.search.cases import Effort
 from catlearn.proof.search.order.axes import Axes, Speller
@@ -135,7 +135,7 @@ class OrderSearch:
 
     def facts(self, goal: Polynomial) -> list[Fact]:
         """Return the hypotheses, and the facts about maxima and sums, at the goal's axes."""
-        parts = subterms(self.atoms(goal), lambda term: term.args if term.is_entrywise else ())
+        parts = entrywise_subterms(self.atoms(goal))
         return [
             *hypothesis_facts(self.context, self.speller, self.given, self.axes(goal)),
             *reduction_facts(self.context, self.speller, parts, self.axes(goal)),
@@ -159,7 +159,7 @@ class OrderSearch:
 def substitute(root: Term, old: Term, new: Term) -> Term:
     """Return a term with `new` in the place of `old`, outside its array operations."""
     done = {old: new}
-    for term in subterms([root], lambda each: each.args if each.is_entrywise else ()):
+    for term in entrywise_subterms([root]):
         if term not in done:
             done[term] = (
                 term.with_args(map(done.__getitem__, term.args)) if term.is_entrywise else term

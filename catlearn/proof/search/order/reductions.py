@@ -9,7 +9,7 @@ from catlearn.diagram.dims import Length
 from catlearn.primitives.reductions import ReduceMax, ReduceSum
 from catlearn.proof.kernel.algebra import Monomial, Polynomial
 from catlearn.proof.kernel.ranges import POSITIVE
-from catlearn.proof.kernel.terms import Term, subterms
+from catlearn.proof.kernel.terms import Term, entrywise_subterms
 from catlearn.proof.search.order.axes import lane_of, length_term, positions_after
 from catlearn.proof.search.order.combinations import divide_monomials
 from catlearn.proof.search.order.goals import OrderSearch, substitute
@@ -61,7 +61,7 @@ def _evident_terms(
         # Σᵢ aᵢ / n − aᵢ adds up to 0, so any multiple of it may be added.
         polynomial = search.expand(term)
         roots = [*search.atoms(polynomial), *map(search.speller.spell, search.given)]
-        parts = subterms(roots, lambda each: each.args if each.is_entrywise else ())
+        parts = entrywise_subterms(roots)
         n = length_term(search.graph, length)
         balanced = [
             part / n - _entry(search, part, places[0])

@@ -9,7 +9,7 @@ from fractions import Fraction
 from catlearn.primitives.reductions import ReduceSum
 from catlearn.proof.kernel.algebra import Polynomial
 from catlearn.proof.kernel.ranges import POSITIVE, Number
-from catlearn.proof.kernel.terms import Term, function, subterms
+from catlearn.proof.kernel.terms import Term, entrywise_subterms, function
 from catlearn.proof.search.cases import CaseAnalysis
 from catlearn.proof.search.normal_forms import Normaliser
 from catlearn.proof.search.order.axes import lane_of
@@ -132,7 +132,7 @@ def by_exponentials(search: OrderSearch, goal: Polynomial) -> Iterator[Term]:
 def by_cases(search: OrderSearch, goal: Polynomial) -> Iterator[Term]:
     """Hand a goal with comparisons in it to case analysis, as the equation g = max(g, 0)."""
     term = search.term(goal)
-    parts = subterms([term], lambda each: each.args if each.is_entrywise else ())
+    parts = entrywise_subterms([term])
     if not any(part.op == "switch" or part.label == "floor" for part in parts):
         return
     known = []
