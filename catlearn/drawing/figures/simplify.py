@@ -13,7 +13,14 @@ import sympy as sp
 
 from catlearn.diagram.order import live_nodes
 from catlearn.diagram.wiring import Block
-from catlearn.drawing.figures.operations import box_before, is_cast, only_moves, sign_of
+from catlearn.drawing.figures.operations import (
+    ancestors,
+    box_before,
+    is_cast,
+    keeps_entries,
+    only_moves,
+    sign_of,
+)
 from catlearn.drawing.figures.parts import Leaf, Part, Tree
 from catlearn.drawing.figures.recognise import read_dropout, read_resize
 from catlearn.primitives.formula import Formula
@@ -25,7 +32,7 @@ def hide_plumbing(tree: Tree) -> None:
     """Hide reshapes, casts, masks and positions, but no resizing and no mixing of tokens."""
     signal = _find_signals(tree)
     kept = {leaf for part in tree.root.walk() if read_resize(part) for leaf in part.leaves}
-    kept |= _find_mixing_transposes(tree)
+    kept |= _find_mixing_transposes(tree) | _find_lone_selections(tree)
     for leaf in tree.leaves:
         is_idle = leaf not in kept and (only_moves(tree, leaf) or _adds_zeros(tree, leaf))
         leaf.is_hidden |= is_idle or signal.isdisjoint(leaf.targets)
@@ -60,6 +67,16 @@ def _adds_zeros(tree: Tree, leaf: Leaf) -> bool:
         return False
     box = box_before(tree, fixed[0])
     return type(box) is Constant and box.value.dtype != object and not box.value.any()
+
+
+def _find_lone_selections(tree: Tree) -> set[Leaf]:
+    """Return the slices and shifts without which a result would be drawn as a copy of an input."""
+    found: set[Leaf] = set()
+    for result in (wire for wires in tree.results for wire in wires):
+        moves = ancestors(tree, [result], lambda leaf: only_moves(tree, leaf))
+        if any(source < tree.wiring.n_sources for x in moves for source in tree.varying(x.sources)):
+            found.update(x for x in moves if not (keeps_entries(x.box) or x.box.moves_state))
+    return found
 
 
 def _find_mixing_transposes(tree: Tree) -> set[Leaf]:

@@ -421,3 +421,13 @@ def test_top_k_says_how_many_it_keeps():
 def test_a_guard_against_zero_is_no_activation(guard):
     found = texts(written(lambda x, weight: guard(x @ weight), (8, 5)).figure("6.9in"))
     assert len(found) == 2 and "ReLU" not in found[1]
+
+
+@pytest.mark.parametrize(
+    "move", [lambda x: x.roll(1, 1), lambda x: x[:, 1:], lambda x: x.flip(1), lambda x: x[:, 0]]
+)
+def test_an_output_that_only_moves_an_input_is_not_drawn_as_that_input(move):
+    example = (torch.ones(2, 4, 3),)
+    net, _ = from_torch(move, example)
+    shapes, _, _ = read_svg(net.figure("6.9in")._repr_svg_())
+    assert len([shape for shape in shapes if shape.paths]) == 1
