@@ -238,7 +238,7 @@ def det(a: Tracer) -> Tracer:
 
 
 def logdet(a: Tracer) -> Tracer:
-    """Return log |det a|, without overflow. On floats it is -inf where the determinant is 0.
+    """Return ``log |det a|``, without overflow. On floats it is -inf where the determinant is 0.
 
     Args:
         a: A square matrix, or a stack of them on the last two axes.
