@@ -39,8 +39,9 @@ def test_the_demo(demo):
 def test_the_page_on_a_dark_phone(browser, demo):
     with served_page(browser, demo[1], **DARK_PHONE) as page:
         assert "any permutation σ" in page.inner_text("body")
-        is_unshrunk = "all => all.every(image => image.width >= image.naturalWidth - 1)"
-        assert page.locator("img").evaluate_all(is_unshrunk)
+        # A picture shrinks to three quarters of its width, and then scrolls.
+        is_legible = "all => all.every(image => image.width >= 0.75 * image.naturalWidth - 1)"
+        assert page.locator("img").evaluate_all(is_legible)
         assert_readable_on_a_dark_phone(page)
 
 
