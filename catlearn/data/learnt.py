@@ -74,6 +74,9 @@ class LearntArray(_Carrier, np.ndarray[Any, Any]):
         result = np.asarray(array)
         return result if result.ndim else result[()]
 
+    def copy(self, order: Any = "C") -> Self:
+        return type(self)(np.asarray(self).copy(order), self._learnt_from)
+
 
 @picklable
 @final
@@ -92,6 +95,9 @@ class LearntFloat32(np.float32, _Carrier):
     __new__ = _Carrier.__new__  # type: ignore[assignment]
     __reduce_ex__ = _Carrier.__reduce_ex__
     __copy__, __deepcopy__ = _Carrier.__copy__, _Carrier.__deepcopy__
+
+    def copy(self, order: Any = "C") -> Self:
+        return copy.copy(self)
 
 
 @picklable

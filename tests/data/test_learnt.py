@@ -40,6 +40,10 @@ class Plane(Model):
         return p - 0.001 * g
 
 
+def copy_leaf(x):
+    return x.copy() if isinstance(x, np.ndarray | np.generic) else x
+
+
 def refused():
     return pytest.raises(CatlearnError, match="Column 0 of xs is 'b'")
 
@@ -63,6 +67,7 @@ def test_a_run_carries_its_columns(learner, p, exact, tmp_path):
     for params in [each.params for each in runs] + [
         repickle(run.params),
         copy.deepcopy(run.params),
+        run.params if exact else map_leaves(copy_leaf, run.params),
     ]:
         with refused():
             learner.predict(params, SWAPPED)
