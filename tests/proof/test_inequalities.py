@@ -319,3 +319,12 @@ def test_numpy_sees_through_a_false_proof(first):
     claims = [order_claims.order_claim(seed) for seed in range(first, 14, 2)]
     outcomes = [soundness.judged(claim, lambda: proof, order_claims.fault) for claim in claims]
     assert "false verdict" in {column for _, column, _ in outcomes}
+
+
+def test_a_counterexample_has_its_values_where_the_text_gives_only_ranges():
+    left = Para.from_callable(lambda x: abs(np.tanh(x).mean()), R(5))
+    right = Para.from_callable(lambda x: abs(np.tanh(x).max()), R(5))
+    example = prove(left, right, relation="<=").counterexample
+    y = np.tanh(np.array(example.inputs, dtype=float))
+    assert "between" in example.description
+    assert np.allclose([float(example.lhs), float(example.rhs)], [abs(y.mean()), abs(y.max())])

@@ -269,7 +269,7 @@ def _format_value(value: Range, digits: int) -> Certain:
 def _format_ends(value: Range) -> Certain:
     """Return a wide range in words. Its number is the point of it that is nearest to 0."""
     low, high = _round(value.low, 3, "ROUND_FLOOR"), _round(value.high, 3, "ROUND_CEILING")
-    nearest = Decimal(0) if value.holds(0) else min(low, high, key=abs)
+    nearest = 0.0 if value.holds(0) else min(value.low, value.high, key=abs)
     if low.is_infinite():
         text = f"less than {high:g}"
     elif high.is_infinite():
@@ -280,7 +280,7 @@ def _format_ends(value: Range) -> Certain:
         text = f"below 0 and above {low:g}"
     else:
         text = f"between {low:g} and {high:g}"
-    return Certain(sp.Float(str(nearest), 3), text)
+    return Certain(sp.Float(str(_round(nearest, 15, "ROUND_HALF_EVEN")), 15), text)
 
 
 def _round(end: End, digits: int, rounding: str) -> Decimal:
