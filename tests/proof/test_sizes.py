@@ -90,5 +90,6 @@ def test_llama_attends_alike_with_either_routine():
 
     eager, fused, swapped = attention_pair(128, 4)
     options = {"relabel": "names", "constant_tolerance": 1e-6}
-    assert prove(eager, fused, **options)
+    verdict = prove(eager, fused, **options)
+    assert verdict and "gradient" not in verdict.claim
     assert prove(eager, swapped, **options).status == "refuted"

@@ -34,7 +34,7 @@ def describe_sides(wirings: Sequence[Wiring], forwards: Sequence[Wiring]) -> lis
         wirings, outlines, features, features[::-1], strict=True
     ):
         only = [each for each in own if each not in other]
-        if not is_row(title_of(wiring)) and not wiring.output_names:
+        if not is_row(title_of(wiring)) and not _is_gradient(wiring):
             only = only or own
         described.append(f"{outline} with {_list(only)}" if only else outline)
     first, second = described
@@ -43,11 +43,16 @@ def describe_sides(wirings: Sequence[Wiring], forwards: Sequence[Wiring]) -> lis
     return [first, f"another {second}" if is_row(title_of(wirings[1])) else "another such diagram"]
 
 
+def _is_gradient(wiring: Wiring) -> bool:
+    """Return whether `gradient` named the outputs. An imported net names its outputs too."""
+    return any(name.startswith("∇") for name in wiring.output_names)
+
+
 def _outline(wiring: Wiring) -> str:
     title = title_of(wiring)
     if is_row(title):
         return title
-    if wiring.output_names:
+    if _is_gradient(wiring):
         return f"the gradient {shorten(', '.join(wiring.output_names), 24)}"
     if not wiring.steps:
         return "a permutation"
