@@ -269,7 +269,7 @@ def _format_value(value: Range, digits: int) -> Certain:
 def _format_ends(value: Range) -> Certain:
     """Return a wide range in words. Its number is the point of it that is nearest to 0."""
     low, high = _round(value.low, 3, "ROUND_FLOOR"), _round(value.high, 3, "ROUND_CEILING")
-    nearest = 0.0 if value.holds(0) else min(value.low, value.high, key=abs)
+    nearest = min(max(value.low, 0), value.high)
     if low.is_infinite():
         text = f"less than {high:g}"
     elif high.is_infinite():
